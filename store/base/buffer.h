@@ -1,0 +1,94 @@
+/*
+ * A growing run of bytes. Start one as {0}.
+ *
+ * Running out of memory is sticky: the addition is dropped and buffer_status reports it, so a
+ * caller may add many things and check once, before it uses the contents.
+ */
+#ifndef BASE_BUFFER_H
+#define BASE_BUFFER_H
+
+#include <stdint.h>
+
+#include "base/text.h"
+
+struct buffer {
+    char *data;
+    size_t size;
+    size_t capacity;
+    bool failed;
+};
+
+void buffer_release(struct buffer *buffer);
+
+/* 0, or ENOMEM if anything was dropped since the buffer was started or released. */
+int buffer_status(const struct buffer *buffer);
+
+char *buffer_grow(struct buffer *buffer, size_t room);
+
+/* Room for that many bytes past the end, or NULL. The caller adds what it uses to `size`. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t room)
+{
+    if (buffer->data && buffer->capacity - buffer->size >= room)
+        return buffer->data + buffer->size;
+    return buffer_grow(buffer, room);
+}
+
+static inline void buffer_add(struct buffer *buffer, const void *data, size_t size)
+{
+    char *end = size ? buffer_reserve(buffer, size) : NULL;
+
+    if (end) {
+        memcpy(end, data, size);
+        buffer->size += size;
+    }
+}
+
+static inline void buffer_add_text(struct buffer *buffer, struct text text)
+{
+    buffer_add(buffer, text.data, text.size);
+}
+
+static inline void buffer_add_string(struct buffer *buffer, const char *string)
+{
+    buffer_add(buffer, string, strlen(string));
+}
+
+static inline void buffer_add_char(struct buffer *buffer, char c)
+{
+    buffer_add(buffer, &c, 1);
+}
+
+static inline struct text buffer_text(const struct buffer *buffer)
+{
+    return (struct text){buffer->data, buffer->size};
+}
+
+/* Replaces the contents. `text` must not lie inside the buffer. */
+static inline void buffer_set(struct buffer *buffer, struct text text)
+{
+    buffer->size = 0;
+    buffer_add_text(buffer, text);
+}
+
+/* How many digits buffer_add_number writes. */
+static inline size_t number_digits(uint64_t number)
+{
+    size_t digits = 1;
+
+    for (; number >= 10000; number /= 10000)
+        digits += 4;
+    return digits + (number >= 10) + (number >= 100) + (number >= 1000);
+}
+
+void buffer_add_number(struct buffer *buffer, uint64_t number);
+void buffer_add_repeated(struct buffer *buffer, char c, size_t count);
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Adds the whole of users' text, spelled as text_show spells it. */
+void buffer_add_shown(struct buffer *buffer, struct text text);
+
+/* The contents with a NUL after them, or "" if memory ran out. */
+const char *buffer_string(struct buffer *buffer);
+
+#endif

@@ -1,0 +1,27 @@
+/* Time, in microseconds. */
+#ifndef BASE_CLOCK_H
+#define BASE_CLOCK_H
+
+#include <stdint.h>
+
+#define CLOCK_SECOND UINT64_C(1000000)
+#define CLOCK_DAY (86400 * CLOCK_SECOND)
+
+enum {
+    CLOCK_DATE_SIZE = sizeof "2026-03-05" - 1,
+    CLOCK_TIME_SIZE = sizeof "2026-03-05T10:00:00.000000Z" - 1,
+};
+
+/* Since 1970, in UTC. */
+uint64_t clock_now(void);
+
+/* Since some fixed moment; never goes back. */
+uint64_t clock_steady(void);
+
+/* A system time as views show it: always CLOCK_TIME_SIZE characters. */
+struct clock_text {
+    char string[CLOCK_TIME_SIZE + 1];
+};
+struct clock_text clock_format(uint64_t time);
+
+#endif

@@ -1,0 +1,79 @@
+#include "base/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+int disk_open(int directory, const char *name, int flags, int *fd)
+{
+    *fd = openat(directory, name, flags | O_CLOEXEC, 0600);
+    return *fd < 0 ? error_system("cannot open %s", name) : 0;
+}
+
+int disk_open_scratch(int directory, int *fd)
+{
+    static atomic_uint made;
+    char name[48];
+
+    /* Not O_TMPFILE, which some filesystems lack. */
+    snprintf(name, sizeof name, "scratch-%d-%u", (int)getpid(), atomic_fetch_add(&made, 1));
+    int err = disk_open(directory, name, O_RDWR | O_CREAT | O_TRUNC, fd);
+    if (!err)
+        unlinkat(directory, name, 0);
+    return err;
+}
+
+void disk_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+int disk_read(int fd, void *into, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)into + done, size - done, (off_t)(offset + done));
+
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0)
+            return error_set(EUCLEAN, "a stored file is cut short at byte %" PRIu64, offset + done);
+        else if (errno != EINTR)
+            return error_system("cannot read from the store");
+    }
+    return 0;
+}
+
+int disk_write(int fd, const void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t put = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done));
+
+        if (put > 0)
+            done += (size_t)put;
+        else if (put == 0 || errno != EINTR)
+            return error_system("cannot write to the store");
+    }
+    return 0;
+}
+
+int disk_resize(int fd, uint64_t size)
+{
+    return ftruncate(fd, (off_t)size) ? error_system("cannot resize a file in the store") : 0;
+}
+
+int disk_sync(int fd)
+{
+    return fsync(fd) ? error_system("cannot sync the store") : 0;
+}
+
+void disk_start_writeback(int fd, uint64_t offset, uint64_t size)
+{
+    sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+}

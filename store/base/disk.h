@@ -1,0 +1,28 @@
+/* The one seam for reading, writing and syncing plain files. Short transfers are finished here. */
+#ifndef BASE_DISK_H
+#define BASE_DISK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Opens `name` under a directory's descriptor; what it creates is private to its owner. */
+int disk_open(int directory, const char *name, int flags, int *fd);
+
+/* An empty file with no name, on the filesystem of `directory`. */
+int disk_open_scratch(int directory, int *fd);
+
+/* Closes `*fd` unless it is negative, and sets it to -1. */
+void disk_close(int *fd);
+
+/* Reads exactly `size` bytes; EUCLEAN if the file ends first. */
+int disk_read(int fd, void *into, size_t size, uint64_t offset);
+int disk_write(int fd, const void *data, size_t size, uint64_t offset);
+int disk_resize(int fd, uint64_t size);
+
+/* Makes a file's bytes, or a directory's names, durable. */
+int disk_sync(int fd);
+
+/* Starts writing a range out, so that the sync to come has less to wait for. */
+void disk_start_writeback(int fd, uint64_t offset, uint64_t size);
+
+#endif

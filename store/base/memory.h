@@ -1,0 +1,31 @@
+/* The one seam for allocation. A failure returns NULL and sets the error message. */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+void *memory_new(size_t size) __attribute__((malloc));
+void *memory_zeroed(size_t count, size_t size) __attribute__((malloc));
+/* After a failure `old` is untouched. */
+void *memory_resize(void *old, size_t size);
+/* A copy of `size` bytes, with a NUL after them. */
+char *memory_copy(const void *data, size_t size);
+void memory_free(void *pointer);
+
+/*
+ * Makes room for `wanted` items in a growing array, given the address of its pointer.
+ * Returns 0, or ENOMEM with the array as it was.
+ */
+int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size);
+
+/* Zeroed pages straight from the kernel, huge ones if it has them, and returned to it at once. */
+void *memory_map(size_t size);
+void memory_unmap(void *pages, size_t size);
+
+/* For tests: asked before each allocation, from any thread, whether it is to fail. */
+void memory_set_fault(bool (*fails)(void));
+
+#endif

@@ -1,0 +1,96 @@
+/*
+ * The two things that every stored record is made of:
+ *
+ *   number   unsigned LEB128: seven bits a byte, lowest first, the top bit set on all but the last
+ *   text     a number, then that many bytes
+ *
+ * Unpacking never reads past its input. Failure is sticky: check `failed` once, at the end.
+ */
+#ifndef BASE_PACK_H
+#define BASE_PACK_H
+
+#include "base/buffer.h"
+
+enum {
+    PACK_NUMBER_MAX = 10
+};
+
+/* Writes a number into room that the caller has made. Returns the byte after it. */
+static inline char *pack_number_at(char *at, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *at++ = (char)(number | 0x80);
+    *at++ = (char)number;
+    return at;
+}
+
+static inline char *pack_text_at(char *at, struct text text)
+{
+    at = pack_number_at(at, text.size);
+    if (text.size)
+        memcpy(at, text.data, text.size);
+    return at + text.size;
+}
+
+static inline void pack_number(struct buffer *out, uint64_t number)
+{
+    char *end = buffer_reserve(out, PACK_NUMBER_MAX);
+
+    if (end)
+        out->size += (size_t)(pack_number_at(end, number) - end);
+}
+
+static inline void pack_text(struct buffer *out, struct text text)
+{
+    pack_number(out, text.size);
+    buffer_add_text(out, text);
+}
+
+struct unpack {
+    const char *at;
+    const char *end;
+    bool failed;
+};
+
+static inline struct unpack unpack_of(struct text text)
+{
+    return (struct unpack){text.data, text.size ? text.data + text.size : text.data, false};
+}
+
+static inline bool unpack_has_more(const struct unpack *in)
+{
+    return !in->failed && in->at != in->end;
+}
+
+static inline uint64_t unpack_number(struct unpack *in)
+{
+    uint64_t number = 0;
+
+    for (unsigned shift = 0; in->at != in->end && shift < 64; shift += 7) {
+        unsigned char byte = (unsigned char)*in->at++;
+
+        number |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    in->failed = true;
+    return 0;
+}
+
+/* The result points into the input. */
+static inline struct text unpack_bytes(struct unpack *in, uint64_t size)
+{
+    if (size > (size_t)(in->end - in->at))
+        in->failed = true;
+    if (in->failed)
+        return (struct text){"", 0};
+    in->at += size;
+    return (struct text){in->at - size, size};
+}
+
+static inline struct text unpack_text(struct unpack *in)
+{
+    return unpack_bytes(in, unpack_number(in));
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* A run of bytes that someone else owns. It need not end with a NUL. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct text {
+    const char *data; /* may be NULL when the size is 0 */
+    size_t size;
+};
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+static inline bool text_equal(struct text a, struct text b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* Orders as bytes; a prefix comes first. */
+static inline int text_compare(struct text a, struct text b)
+{
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* What follows the first `count` bytes. */
+static inline struct text text_after(struct text text, size_t count)
+{
+    return count ? (struct text){text.data + count, text.size - count} : text;
+}
+
+/* Without the spaces and tabs around it. */
+static inline struct text text_trim(struct text text)
+{
+    while (text.size && (text.data[0] == ' ' || text.data[0] == '\t'))
+        text = text_after(text, 1);
+    while (text.size && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
+        text.size--;
+    return text;
+}
+
+/* ASCII only, so that no result depends on the locale. */
+static inline char char_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool char_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool text_equal_any_case(struct text a, struct text b);
+bool text_starts_with(struct text text, const char *prefix);
+bool text_ends_with(struct text text, const char *suffix);
+
+/* Reads plain decimal digits. False for anything else, and on overflow. */
+bool text_to_number(struct text text, uint64_t *number);
+
+/* At most `limit` bytes, and no part of a UTF-8 character. */
+struct text text_clip(struct text text, size_t limit);
+
+/* The length of the UTF-8 character that `text` starts with; 0 if it starts with none. */
+size_t text_character_size(struct text text);
+
+/*
+ * Users' text made fit for a message: cut short with "...", and with control characters and bytes
+ * that are not UTF-8 spelled as \n or \xNN. Use it in place: printf("%s", text_show(value).string).
+ */
+struct shown {
+    char string[264];
+};
+struct shown text_show(struct text text);
+
+/* Spells the first character of `text` as text_show would. Returns the bytes of `text` used. */
+size_t text_show_character(struct text text, char spelled[static 8]);
+
+#endif

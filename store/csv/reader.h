@@ -1,0 +1,88 @@
+/*
+ * Turns a file's raw bytes into its data records, in UTF-8, as a stream and in bounded memory.
+ * Titles, headers, blank lines, footers and trailers never come out as records.
+ *
+ * A fault that spoils the file gives EBADMSG with a message that starts "line N: " where a line is
+ * known, and names the remedy. An error from the input comes back as it is. One thread at a time.
+ */
+#ifndef CSV_READER_H
+#define CSV_READER_H
+
+#include "csv/decode.h"
+#include "csv/dialect.h"
+
+/* How much a line looks like the table's header. */
+struct csv_likeness {
+    size_t known;   /* how many of its fields name a column that the table knows */
+    bool every_key; /* the table has a key, and the line names all of its columns */
+};
+
+/* Everything that it points to must outlive the reader. */
+struct csv_request {
+    struct csv_input input;
+    const struct csv_options *options;
+
+    bool has_key;
+    struct csv_likeness (*judge)(void *context, const struct text *fields, size_t count);
+    void *judge_context;
+
+    /* With header = false: the names of the fields, in order. */
+    const struct text *names;
+    size_t name_count;
+
+    /* Set when the input continues a file at the start of a record: that file's dialect. */
+    const struct csv_dialect *continues;
+    /* The physical lines that come before the input. */
+    uint64_t lines_before;
+    /* If set, a file whose first line names no known column is all data, under this header. */
+    const struct csv_dialect *fallback;
+};
+
+/* Valid until the next call on the reader. */
+struct csv_record {
+    /* Unquoted and unescaped. The count is not checked against the header's. */
+    const struct text *fields;
+    size_t field_count;
+    struct text raw; /* as it stood in the file, in UTF-8, without its line end */
+    uint64_t line;   /* the physical line that it starts on, from 1 */
+    /* No field needs quotes in a view, and `raw` is exactly the fields joined by commas. */
+    bool plain;
+    bool ended;             /* a line end follows it */
+    size_t bad_quote_field; /* the first field, from 1, with text after its closing quote; or 0 */
+};
+
+/* What is known once the last record has been read. */
+struct csv_summary {
+    uint64_t lines;         /* physical lines so far, with lines_before and an unended last one */
+    uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
+    bool ended;             /* the input is empty or ends with a line end */
+};
+
+struct csv_reader;
+
+/*
+ * Reads up to the first record. When the table has a key and no line names all of it, the likeliest
+ * line is taken as the header, so that the caller can say which columns it has and lacks. A file
+ * with nothing in it but BOMs and blank lines has no names and no records.
+ */
+int csv_reader_new(struct csv_reader **reader, const struct csv_request *request);
+void csv_reader_destroy(struct csv_reader *reader);
+
+const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader);
+
+/* The line that the header is on, or 0 if it came from the request. */
+uint64_t csv_reader_header_line(const struct csv_reader *reader);
+
+/* Sets `*record` to NULL after the last one, by when any trailer has been checked. */
+int csv_reader_next(struct csv_reader *reader, const struct csv_record **record);
+
+struct csv_summary csv_reader_summary(const struct csv_reader *reader);
+
+/*
+ * Where a later reader could take over from this one, with `continues` and no footer or trailer:
+ * the input's bytes up to the end of the last record returned, and the lines among and before
+ * them. False if the input is compressed or not UTF-8.
+ */
+bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
+
+#endif

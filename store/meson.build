@@ -1,0 +1,27 @@
+store_sources = []
+subdir('base')
+subdir('csv')
+subdir('schema')
+subdir('db')
+subdir('load')
+subdir('view')
+
+store_libraries = [
+  dependency('threads'),
+  dependency('lmdb'),
+  dependency('libxxhash'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  cc.find_library('csv', has_headers: 'csv.h'),
+]
+store_includes = include_directories('.')
+store_dep = declare_dependency(
+  link_with: static_library(
+    'store',
+    store_sources,
+    include_directories: store_includes,
+    dependencies: store_libraries,
+  ),
+  include_directories: store_includes,
+  dependencies: store_libraries,
+)

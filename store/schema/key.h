@@ -1,0 +1,27 @@
+/*
+ * Values as bytes that memcmp puts in their type's order. Each part ends itself, so parts joined
+ * together compare column by column. The empty value is the lowest of every type.
+ * Primary keys and sequences are both stored this way.
+ */
+#ifndef SCHEMA_KEY_H
+#define SCHEMA_KEY_H
+
+#include "schema/value.h"
+
+enum {
+    /* The most text that a key's values may have between them. */
+    KEY_TEXT_MAX = 480,
+    /* A part is never more than this much longer than the value's stored spelling. */
+    KEY_PART_OVERHEAD = 12,
+};
+
+/* Writes one part into room that the caller has made. `clean` is a stored spelling, with no NUL. */
+char *key_write_part(char *at, struct type type, struct text clean);
+
+/*
+ * Takes the first part off `*key` and returns its stored spelling, which lies in the key, in
+ * `scratch` or in a constant. Bytes that key_write_part did not write give some value, safely.
+ */
+struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX]);
+
+#endif

@@ -1,0 +1,30 @@
+/* Column names match exactly, else ignoring case, spaces, `_` and `-`. */
+#ifndef SCHEMA_NAME_H
+#define SCHEMA_NAME_H
+
+#include "base/text.h"
+
+#define NAME_UNKNOWN SIZE_MAX
+#define NAME_AMBIGUOUS (SIZE_MAX - 1)
+
+bool name_matches_loosely(struct text a, struct text b);
+
+/* Finds names in constant time. It borrows them. Start one as {0}. */
+struct name_index {
+    struct name_slot *slots;
+    size_t capacity;
+    size_t count;
+};
+
+/* Adding a name that is there already, exactly, changes nothing. */
+int name_index_add(struct name_index *index, struct text name, size_t value);
+
+/* The value of exactly this name, or NAME_UNKNOWN. */
+size_t name_index_find_exact(const struct name_index *index, struct text name);
+
+/* The same, else the one value whose names match loosely; NAME_AMBIGUOUS if there are several. */
+size_t name_index_find(const struct name_index *index, struct text name);
+
+void name_index_release(struct name_index *index);
+
+#endif

@@ -1,0 +1,109 @@
+/* A table's definition, as parsed from schema.sql. It never changes, so threads may share it. */
+#ifndef SCHEMA_SCHEMA_H
+#define SCHEMA_SCHEMA_H
+
+#include "csv/options.h"
+#include "schema/value.h"
+
+enum {
+    SCHEMA_SIZE_MAX = 1 << 20,
+    SCHEMA_KEY_COLUMNS_MAX = 32, /* for the key, the sequence and the partitioning, each */
+};
+
+/* Values that come from the delivery and not from a field. */
+enum system_column {
+    SYSTEM_NONE,
+    SYSTEM_COMMIT_TIME,
+    SYSTEM_EVENT_DATE,
+    SYSTEM_FILE_NAME,
+    SYSTEM_ROW_NUMBER,
+};
+
+struct name_list {
+    char **items;
+    size_t count;
+};
+
+struct declared_column {
+    char *name;
+    struct type type;
+    bool not_null;
+    char *default_value; /* in its stored spelling; NULL for none */
+};
+
+struct mapping {
+    char *source; /* a file's column, or a system column's name with its `$` */
+    char *target;
+};
+
+enum delete_test {
+    DELETE_NEVER,
+    DELETE_IF_TRUE,     /* c, c = 1, c = true */
+    DELETE_IF_FALSE,    /* c = 0, c = false, NOT c: the same words, the other way; empty does not */
+    DELETE_IF_ONE_OF,   /* c = 'D', c IN ('d', 'x') */
+    DELETE_IF_NOT_NULL, /* c IS NOT NULL */
+};
+
+enum new_columns {
+    NEW_COLUMNS_ADD,
+    NEW_COLUMNS_IGNORE,
+    NEW_COLUMNS_FAIL,
+};
+
+struct guard_limit {
+    double percent;
+    bool is_set; /* by the definition, and not by default */
+};
+
+/*
+ * Where a clause names a declared column or a mapping's target, the name is spelled here exactly
+ * as it is there. System columns keep their `$` and are in lower case.
+ */
+struct schema {
+    struct declared_column *columns;
+    size_t column_count;
+    struct mapping *mappings;
+    size_t mapping_count;
+
+    struct name_list key; /* empty: the table is append-only */
+    struct name_list sequence;
+    struct name_list partitioning;
+    char *from; /* the last part of FROM's name, or NULL */
+
+    enum delete_test delete_test;
+    char *delete_column;
+    struct name_list delete_values;
+
+    bool snapshot;
+    struct guard_limit max_delete;
+    struct guard_limit max_reject;
+    enum new_columns new_columns;
+    bool has_ignore_changes; /* else the sequence columns are the ones ignored */
+    struct name_list ignore_changes;
+    char *soft_delete; /* or NULL */
+    bool allow_empty_key_parts;
+    struct name_list files; /* globs; empty for the default ones */
+    char *done_marker;      /* or NULL */
+    bool pad_short_rows;
+    bool trim;
+    struct name_list null_words;
+    bool expires;
+    uint64_t retain_days;
+
+    struct csv_options csv;
+    struct value_options values;
+
+    /* What the text asks for that is not enforced, as a phrase for the batch's message; or NULL. */
+    char *unenforced;
+};
+
+/* A bad definition gives EBADMSG and a message that starts "line L, column C: ". */
+int schema_parse(struct schema **schema, struct text text);
+void schema_destroy(struct schema *schema);
+
+/* Whether a file's name (its last part) is a data file's. `schema` may be NULL: the defaults. */
+bool schema_is_data_name(const struct schema *schema, const char *name);
+
+enum system_column system_column_of(const char *name);
+
+#endif

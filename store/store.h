@@ -1,0 +1,249 @@
+/*
+ * The upsertfs engine: tables, their files and their views. It knows nothing of FUSE.
+ *
+ * Functions that return int give 0 or an errno value, with a message in error_message(). Any thread
+ * may call anything, and calls may block for as long as a load takes, except where noted. A call
+ * that changes something has made the change durable when it returns 0. Permissions are recorded
+ * here and enforced by the caller.
+ */
+#ifndef STORE_H
+#define STORE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/statvfs.h>
+#include <sys/types.h>
+#include <time.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct store;
+struct table;
+struct handle;
+struct view;
+
+/* Who is asking: the owner of what is made, and the user in audit.csv. */
+struct caller {
+    uid_t uid;
+    gid_t gid;
+};
+
+struct attributes {
+    uint64_t id; /* a file's number within its table, never used again */
+    mode_t mode; /* with S_IFDIR, S_IFREG or S_IFLNK */
+    uid_t uid;
+    gid_t gid;
+    uint64_t size;
+    struct timespec mtime;
+};
+
+/* Which attributes to change. */
+enum {
+    CHANGE_MODE = 1,
+    CHANGE_UID = 2,
+    CHANGE_GID = 4,
+    CHANGE_MTIME = 8,
+};
+
+/* Takes one name of a listing, with its S_IF type. An error stops the listing and is returned. */
+typedef int list_fn(void *context, const char *name, mode_t type, uint64_t id);
+
+/* ---- The store ---- */
+
+/* One line of audit.csv, unquoted. */
+struct audit_line {
+    const char *table;
+    size_t count;
+    const char *const *names;
+    const char *const *values;
+};
+
+struct store_options {
+    bool create;            /* make the store if its directory is missing or empty */
+    bool read_only;         /* every change gives EROFS */
+    size_t memory;          /* for all loads together; 0 for the default */
+    const char *mountpoint; /* what store_find_mount tells others; may be NULL */
+    /* Called after each batch is durable, in order for each table. It must not block or call in. */
+    void (*on_batch)(void *context, const struct audit_line *line);
+    /* Called with trouble that no caller is there to be told of. The text is safe to print. */
+    void (*on_trouble)(void *context, const char *message);
+    void *context;
+};
+
+/*
+ * Takes the store's lock, recovers from any crash and starts threads: do not fork afterwards.
+ * EBUSY if another process has it open; EINVAL if it is not a store, or of an unknown version.
+ */
+int store_open(struct store **store, const char *path, const struct store_options *options);
+
+/* Every handle and view must be closed, and every table released, first. */
+void store_close(struct store *store);
+
+/* Whether a process has the store open, and if so where it is mounted (left empty if nowhere). */
+int store_find_mount(const char *path, bool *in_use, struct buffer *mountpoint);
+
+int store_space(struct store *store, struct statvfs *space);
+
+/* The attributes of the directory of tables. */
+int store_stat(struct store *store, struct attributes *attributes);
+int store_change(struct store *store, unsigned which, const struct attributes *wanted);
+
+/*
+ * These take a store that this process has not opened. Checks and backups may run while another
+ * process has it mounted; compacting gives EBUSY then. Damage gives EUCLEAN and names the place.
+ */
+struct check_totals {
+    uint64_t tables;
+    uint64_t rows;
+    uint64_t batches;
+    uint64_t bytes;
+};
+int store_check(const char *path, struct check_totals *totals);
+int store_backup(const char *path, const char *destination);
+int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after);
+
+/* ---- Tables ---- */
+
+/* The ids that are listed are those of table_id. */
+int store_list(struct store *store, list_fn *take, void *context);
+
+/* Both give a reference, for table_release. Once a table is dropped, calls on it give ENOENT. */
+int table_find(struct store *store, const char *name, struct table **table);
+int table_create(struct store *store, const char *name, mode_t mode, const struct caller *caller,
+                 struct table **table);
+
+/* These four never block. */
+struct table *table_retain(struct table *table);
+void table_release(struct table *table);
+uint64_t table_id(const struct table *table); /* from 1, never used again */
+bool table_is_dropped(struct table *table);
+
+/* Only a table that never held a row can be removed, or replaced; any other gives ENOTEMPTY. */
+int table_rename(struct store *store, const char *from, const char *to, bool may_replace);
+int table_remove(struct store *store, const char *name);
+
+/* Runs one line written to `control`. A wrong one gives EINVAL and a failed batch. */
+int table_command(struct table *table, struct text line, const struct caller *caller);
+
+/* ---- Files: schema.sql and the scratch files beside it, and all under staging/ and review/ ----
+ */
+
+enum {
+    FILE_TABLE = 1, /* the table's own directory; its views are not files in this sense */
+    FILE_STAGING = 2,
+    FILE_REVIEW = 3,
+    FILE_SCHEMA = 4,
+};
+
+/* These three never wait for a load. A file that is open can be seen by id after its removal. */
+int file_find(struct table *table, uint64_t parent, const char *name, struct attributes *found);
+int file_stat(struct table *table, uint64_t id, struct attributes *attributes);
+int file_list(struct table *table, uint64_t directory, list_fn *take, void *context);
+
+int file_change(struct table *table, uint64_t id, unsigned which, const struct attributes *wanted);
+
+/* truncate(2) by name. */
+int file_resize(struct table *table, uint64_t id, uint64_t size, const struct caller *caller);
+
+int file_make_directory(struct table *table, uint64_t parent, const char *name, mode_t mode,
+                        const struct caller *caller, struct attributes *made);
+
+/* unlink or rmdir. Refuses FILE_STAGING, FILE_REVIEW and FILE_SCHEMA with EPERM. */
+int file_remove(struct table *table, uint64_t parent, const char *name, bool is_directory);
+
+struct file_place {
+    uint64_t parent;
+    const char *name;
+};
+
+/*
+ * Renames within a table, which may deliver, approve or define. After EBADMSG the file may have
+ * moved to review/. Renaming schema.sql away leaves it in place, and gives the new name a copy.
+ */
+int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,
+                const struct caller *caller);
+
+/* ---- Open files ---- */
+
+/* Of `flags`, the access mode, O_APPEND, O_TRUNC and O_EXCL count. Neither waits for a load. */
+int handle_open(struct table *table, uint64_t id, int flags, const struct caller *caller,
+                struct handle **handle);
+int handle_create(struct table *table, struct file_place place, mode_t mode, int flags,
+                  const struct caller *caller, struct handle **handle, struct attributes *made);
+
+int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset, size_t *got);
+
+/* An O_APPEND handle ignores `offset`, and streams by itself. A failed write holds the file. */
+int handle_write(struct handle *handle, const void *data, size_t size, uint64_t offset);
+
+/* Whether handle_write would return at once: no load of this handle's bytes is in its way. */
+bool handle_is_ready(struct handle *handle, uint64_t offset);
+
+int handle_resize(struct handle *handle, uint64_t size);
+
+/* For a close that may not be the last: what is written will survive a crash, in review/. */
+int handle_keep(struct handle *handle);
+
+/* For fsync: handle_keep, and an O_APPEND handle streams its whole records first. */
+int handle_sync(struct handle *handle);
+
+/* The writer died or failed, so its file is to be held. `why` is like "was killed by signal 9". */
+void handle_spoil(struct handle *handle, const char *why);
+
+/* Whether handle_finish has anything to do. Never blocks. */
+bool handle_has_work(struct handle *handle);
+
+/*
+ * The file is complete: stores and delivers what was written, and returns the outcome (EBADMSG if
+ * it is held or failed). The handle stays usable; finishing again with nothing new returns 0.
+ */
+int handle_finish(struct handle *handle);
+
+/* Finishes and frees. A handle with no work closes at once. */
+void handle_close(struct handle *handle);
+
+/* ---- Views: the rest of a table's directory, by a path such as "batches/7/plan.csv" ---- */
+
+enum view_kind {
+    VIEW_FIXED,   /* a file whose bytes stay as they are for as long as it is open */
+    VIEW_GROWING, /* a file that follows the table, only ever adding bytes, until it is replaced */
+    VIEW_DIRECTORY, /* "" is the table's directory, and lists the views there */
+    VIEW_LINK,      /* its bytes are its target */
+    VIEW_CONTROL,   /* empty; lines written to it are for table_command */
+};
+
+/* Cheap: nothing is rendered. Keeps the table, and the storage of the version shown, alive. */
+int view_open(struct table *table, const char *path, struct view **view);
+void view_close(struct view *view);
+
+/* These three never block. */
+enum view_kind view_kind(const struct view *view);
+
+/* Two views of one path with the same stamp are the same file, so either can serve for both. */
+uint64_t view_stamp(const struct view *view);
+
+/* Whether it keeps storage alive that the table no longer needs: close it when nobody reads it. */
+bool view_is_superseded(struct view *view);
+
+/* The size is exact; the id is 0. A directory's attributes and listing are always the newest. */
+int view_stat(struct view *view, struct attributes *attributes);
+int view_list(struct view *view, list_fn *take, void *context);
+
+/* Fewer than `size` bytes come back only at the end. Damage gives EUCLEAN, never wrong bytes. */
+int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got);
+
+/* ---- A table at a glance ---- */
+
+struct waiting_file {
+    const char *path;   /* like "review/a.csv" */
+    const char *status; /* "proposed", "held" or "failed" */
+    uint64_t batch;
+    const char *message;
+};
+
+/* Lists the files in review/ that have a batch. The texts are users' own, not fit to print raw. */
+int table_list_waiting(struct table *table,
+                       int (*take)(void *context, const struct waiting_file *file), void *context);
+
+#endif
