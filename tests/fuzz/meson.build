@@ -1,0 +1,11 @@
+fuzz_targets = [
+]
+
+foreach name : fuzz_targets
+  executable(
+    name + '_fuzz',
+    name + '_fuzz.c',
+    dependencies: store_dep,
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach
