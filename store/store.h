@@ -62,6 +62,7 @@ struct audit_line {
 struct store_options {
     bool create;            /* make the store if its directory is missing or empty */
     bool read_only;         /* every change gives EROFS */
+    bool observe;           /* read-only, also beside a mount: the store as it was when opened */
     size_t memory;          /* for all loads together; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
     /* Called after each batch is durable, in order for each table. It must not block or call in. */
