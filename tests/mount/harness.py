@@ -1,0 +1,209 @@
+"""Drives upsertfs as its users do: through a real mount, with ordinary files and commands."""
+
+import contextlib
+import csv
+import errno
+import io
+import os
+import pathlib
+import re
+import subprocess
+import time
+
+import pytest
+
+REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
+BINARY = os.path.abspath(os.environ.get("UPSERTFS", REPOSITORY / "build/tools/upsertfs"))
+
+csv.field_size_limit(1 << 30)
+
+
+def upsertfs(*words, **options):
+    """Runs the command to its end. The caller judges its status and its output, as bytes."""
+    return subprocess.run([BINARY, *map(str, words)], capture_output=True, **options)
+
+
+def parse_csv(text):
+    return list(csv.reader(io.StringIO(text, newline=""), strict=True))
+
+
+def format_csv(rows):
+    """Spells rows as a view does: LF, and quotes only where they are needed."""
+
+    def spell(field):
+        return '"' + field.replace('"', '""') + '"' if re.search('[",\r\n]', field) else field
+
+    return "".join((",".join(spell(str(field)) for field in row) or '""') + "\n" for row in rows)
+
+
+def wait_until(condition, seconds=60):
+    """Polls for something that is due to happen by itself. The limit only ends a failing test."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "what the test waited for did not happen"
+        time.sleep(0.005)
+
+
+@contextlib.contextmanager
+def raises_errno(*codes):
+    with pytest.raises(OSError) as caught:
+        yield
+    assert errno.errorcode[caught.value.errno] in [errno.errorcode[code] for code in codes]
+
+
+class Table:
+    """A table's directory. Names are relative to it; `table / name` gives the full path."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def write(self, name, data, mode="wb"):
+        """Opens, writes and closes from this process, so that the outcome raises OSError."""
+        with open(self / name, mode) as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+
+    def deliver(self, data, name="staging/a.csv", status="applied", mode="wb"):
+        """Writes a file, checks that close and audit.csv both tell `status`, gives the batch."""
+        refused = status in ("held", "failed")
+        code = 0
+        try:
+            self.write(name, data, mode)
+        except OSError as error:
+            code = error.errno
+        batch = self.last_batch()
+        assert (batch["status"], code) == (status, errno.EBADMSG if refused else 0), batch
+        return batch
+
+    def append(self, data, name="staging/a.csv", status="applied"):
+        return self.deliver(data, name, status, "ab")
+
+    def propose(self, data, name="review/a.csv"):
+        return self.deliver(data, name, "proposed")
+
+    def approve(self, name="a.csv"):
+        (self / "review" / name).rename(self / "staging" / name)
+        batch = self.last_batch()
+        assert batch["status"] == "applied", batch
+        return batch
+
+    def define(self, schema, status="applied"):
+        return self.deliver(schema, "schema.sql", status)
+
+    def command(self, line):
+        self.write("control", line + "\n")
+        return self.last_batch()
+
+    def shell(self, script, shell="bash"):
+        """Runs a script in the table's directory. It must succeed; gives what it printed."""
+        done = subprocess.run([shell, "-ec", script], cwd=self.path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def text(self, view="current.csv"):
+        """Reads a whole file, and checks that its size was told exactly."""
+        with open(self / view, "rb") as file:
+            size_before = os.fstat(file.fileno()).st_size
+            data = file.read()
+            assert size_before <= len(data) <= os.fstat(file.fileno()).st_size, view
+        return data.decode()
+
+    def rows(self, view="current.csv"):
+        """The view's records, header first."""
+        return parse_csv(self.text(view))
+
+    def dicts(self, view="current.csv"):
+        header, *rows = self.rows(view) or [[]]
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+    def select(self, view, columns):
+        """Some columns of a view: select("plan.csv", "id,load_action") is like ["1,insert"]."""
+        return [",".join(row[name] for name in columns.split(",")) for row in self.dicts(view)]
+
+    def last_batch(self):
+        return self.dicts("audit.csv")[-1]
+
+    def names(self, directory="."):
+        return sorted(os.listdir(self / directory))
+
+
+class Mount:
+    """A store and its daemon, in `folder`. As a context it starts, and then stops and checks."""
+
+    running = set()
+
+    def __init__(self, folder):
+        self.store = folder / "store"
+        self.root = folder / "tables"
+        self.log = folder / "daemon.log"
+        self.daemon = None
+        self.allowed_output = []  # patterns for the lines that the daemon may print
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        if self.daemon:
+            self.stop()
+        self.check()
+
+    def start(self, options=None, environment=None):
+        """Mounts, with `options` for -o and with `environment` added to the daemon's."""
+        flags = ["-f", "-o", options] if options else ["-f"]
+        with open(self.log, "wb") as log:
+            self.daemon = subprocess.Popen(
+                [BINARY, "mount", self.store, self.root, *flags],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | (environment or {}),
+            )
+        Mount.running.add(self.daemon)
+        wait_until(lambda: self.daemon.poll() is not None or os.path.ismount(self.root))
+        assert self.daemon.poll() is None, self.output()
+
+    def stop(self):
+        """Unmounts. The daemon must exit with 0, having printed nothing unexpected."""
+        try:
+            unmounted = upsertfs("unmount", self.root, timeout=120)
+            assert unmounted.returncode == 0, unmounted.stderr.decode() + self.output()
+            assert self.daemon.wait(timeout=120) == 0, self.output()
+        finally:
+            self.kill()
+        unexpected = [
+            line
+            for line in self.output().splitlines()
+            if not any(re.search(pattern, line) for pattern in self.allowed_output)
+        ]
+        assert not unexpected, self.output()
+
+    def kill(self):
+        """Ends the daemon as a crash would, and clears the dead mount."""
+        self.daemon.kill()
+        self.daemon.wait()
+        Mount.running.discard(self.daemon)
+        self.daemon = None
+        subprocess.run(["fusermount3", "-uqz", self.root], stderr=subprocess.DEVNULL)
+
+    def remount(self, options=None, environment=None):
+        self.stop()
+        self.start(options, environment)
+
+    def check(self):
+        checked = upsertfs("check", self.store)
+        assert checked.returncode == 0, (checked.stdout + checked.stderr).decode()
+
+    def output(self):
+        return self.log.read_text(errors="replace")
+
+    def table(self, schema=None, name="t"):
+        """Makes a table. Defining it is its batch 1."""
+        table = Table(self.root / name)
+        table.path.mkdir()
+        if schema is not None:
+            table.define(schema)
+        return table
