@@ -1,15 +1,27 @@
 """The fixtures that all mount tests share."""
 
+import os
 import shutil
+import subprocess
 import threading
 
+import hypothesis
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Mount  # noqa: E402
+from harness import REPOSITORY, Mount  # noqa: E402
 
 WATCHDOG = pytest.StashKey()
+
+hypothesis.settings.register_profile(
+    "mount",
+    max_examples=int(os.environ.get("UPSERTFS_EXAMPLES", 40)),
+    deadline=None,
+    database=None,
+    suppress_health_check=hypothesis.HealthCheck.all(),
+)
+hypothesis.settings.load_profile("mount")
 
 
 @pytest.fixture
@@ -24,6 +36,15 @@ def mount(tmp_path):
 def table(mount):
     """An empty table whose key is the text column `id`."""
     return mount.table("PRIMARY KEY id")
+
+
+@pytest.fixture(scope="session")
+def days_ago(tmp_path_factory):
+    """Gives the environment for a daemon whose calendar is some days behind."""
+    library = tmp_path_factory.mktemp("past") / "past.so"
+    source = REPOSITORY / "tests/mount/past.c"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return lambda days: {"LD_PRELOAD": str(library), "DAYS_AGO": str(days)}
 
 
 def pytest_timeout_set_timer(item, settings):

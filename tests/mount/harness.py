@@ -15,6 +15,9 @@ import pytest
 REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
 BINARY = os.path.abspath(os.environ.get("UPSERTFS", REPOSITORY / "build/tools/upsertfs"))
 
+# The counts of audit.csv that add up to a delivery's `rows`.
+ROW_COUNTS = "inserted updated unchanged deleted delete_noops late duplicates rejected".split()
+
 csv.field_size_limit(1 << 30)
 
 
@@ -34,6 +37,17 @@ def format_csv(rows):
         return '"' + field.replace('"', '""') + '"' if re.search('[",\r\n]', field) else field
 
     return "".join((",".join(spell(str(field)) for field in row) or '""') + "\n" for row in rows)
+
+
+def numbered(count, rest="x", start=0):
+    """Data lines whose keys sort alike as text and as numbers: "000000,x", "000001,x" ..."""
+    return "".join(f"{key:06},{rest}\n" for key in range(start, start + count))
+
+
+def counts(batch):
+    """The counts of an audit line that are not zero."""
+    names = [*ROW_COUNTS, "snapshot_deletes"]
+    return {name: int(batch[name]) for name in names if int(batch[name])}
 
 
 def wait_until(condition, seconds=60):
@@ -124,6 +138,10 @@ class Table:
 
     def last_batch(self):
         return self.dicts("audit.csv")[-1]
+
+    def rejects(self):
+        """The newest batch's rejected rows, like ["3,null_key"]."""
+        return self.select("batches/latest/rejects.csv", "line,error")
 
     def names(self, directory="."):
         return sorted(os.listdir(self / directory))
