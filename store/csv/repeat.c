@@ -1,0 +1,232 @@
+#include "csv/repeat.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "csv/names.h"
+
+/* What names may differ in, besides case, and still match. A form feed starts a printed page. */
+static const char ignored_bytes[] = " \t\f_-";
+
+static bool is_ignored(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\f' || byte == '_' || byte == '-';
+}
+
+/* Takes the next byte that counts off a name, in lower case; 0 at the end. */
+static char take_letter(struct text *name)
+{
+    while (name->size) {
+        char byte = name->data[0];
+
+        *name = text_after(*name, 1);
+        if (!is_ignored(byte))
+            return char_lower(byte);
+    }
+    return 0;
+}
+
+static bool names_match(struct text a, struct text b)
+{
+    for (;;) {
+        char letter = take_letter(&a);
+
+        if (letter != take_letter(&b))
+            return false;
+        if (!letter)
+            return true;
+    }
+}
+
+/* FNV-1a, so that names which match have the same hash. */
+static uint64_t hash_name(struct text name)
+{
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+
+    for (char letter = take_letter(&name); letter; letter = take_letter(&name))
+        hash = (hash ^ (unsigned char)letter) * UINT64_C(0x100000001B3);
+    return hash;
+}
+
+static bool has_judge(const struct csv_request *request)
+{
+    return request->has_key && request->judge;
+}
+
+/* The shortest run of names that holds the whole key ends with one of its columns. */
+static size_t find_key_column(const struct csv_request *request, const struct csv_dialect *dialect)
+{
+    size_t low = 0;
+    size_t high = dialect->name_count - 1;
+
+    while (low < high) {
+        /* Keys tend to come first, so look there before halving. */
+        size_t middle = low == 0 ? 0 : low + (high - low) / 2;
+
+        if (request->judge(request->judge_context, dialect->names, middle + 1).every_key)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,
+                      const struct csv_dialect *dialect)
+{
+    *repeats = (struct csv_repeats){.request = request, .dialect = dialect};
+    if (dialect->name_count == 0)
+        return;
+    if (has_judge(request)) {
+        repeats->probe_column = find_key_column(request, dialect);
+    } else {
+        /* An unnamed column's name is in no header. */
+        while (repeats->probe_column + 1 < dialect->name_count &&
+               text_starts_with(dialect->names[repeats->probe_column], "column_"))
+            repeats->probe_column++;
+    }
+
+    struct text probe = dialect->names[repeats->probe_column];
+    char first = take_letter(&probe);
+    repeats->starts_probe[(unsigned char)first] = true;
+    if (first >= 'a' && first <= 'z')
+        repeats->starts_probe[first - 'a' + 'A'] = true;
+    for (const char *byte = ignored_bytes; *byte; byte++)
+        repeats->starts_probe[(unsigned char)*byte] = true;
+}
+
+void csv_repeats_release(struct csv_repeats *repeats)
+{
+    memory_free(repeats->name_hashes);
+    repeats->name_hashes = NULL;
+    buffer_release(&repeats->spelling);
+}
+
+static bool is_same_header(struct csv_repeats *repeats, const struct text *fields, size_t count)
+{
+    const struct csv_dialect *dialect = repeats->dialect;
+
+    if (count != dialect->name_count)
+        return false;
+    /* With one column to go by, "ID" under "id" is more likely Idaho. */
+    if (count == 1)
+        return repeats->request->options->header &&
+               text_equal(text_trim(fields[0]), dialect->names[0]);
+
+    for (size_t i = 0; i < count; i++) {
+        repeats->spelling.size = 0;
+        csv_add_name(&repeats->spelling, fields[i], i);
+        if (!names_match(buffer_text(&repeats->spelling), dialect->names[i]))
+            return false;
+    }
+    return true;
+}
+
+static int compare_hashes(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a;
+    uint64_t right = *(const uint64_t *)b;
+
+    return (left > right) - (left < right);
+}
+
+/* How many of the fields name one of the header's columns. */
+static int count_names(struct csv_repeats *repeats, const struct text *fields, size_t count,
+                       size_t *found)
+{
+    size_t name_count = repeats->dialect->name_count;
+
+    if (!repeats->name_hashes) {
+        repeats->name_hashes = memory_new(name_count * sizeof(uint64_t));
+        if (!repeats->name_hashes)
+            return ENOMEM;
+        for (size_t i = 0; i < name_count; i++)
+            repeats->name_hashes[i] = hash_name(repeats->dialect->names[i]);
+        qsort(repeats->name_hashes, name_count, sizeof(uint64_t), compare_hashes);
+    }
+
+    /* The probe counts once, however often a row repeats it. */
+    uint64_t probe = hash_name(repeats->dialect->names[repeats->probe_column]);
+    *found = 1;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hash_name(fields[i]);
+
+        if (hash != probe &&
+            bsearch(&hash, repeats->name_hashes, name_count, sizeof hash, compare_hashes))
+            ++*found;
+    }
+    return 0;
+}
+
+static bool could_be_name(struct text field)
+{
+    field = text_trim(field);
+    return field.size && !char_is_digit(field.data[0]);
+}
+
+/* Whether the fields could all be names, and exactly one is the probe, spelled as in the header. */
+static bool is_only_names(const struct text *fields, size_t count, struct text probe)
+{
+    size_t probes = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!could_be_name(fields[i]))
+            return false;
+        probes += text_equal(text_trim(fields[i]), probe);
+    }
+    return probes == 1;
+}
+
+/* A value may spell a key's name by chance, as in "7,ID", so that alone makes no header. */
+static int is_other_header(struct csv_repeats *repeats, const struct text *fields, size_t count,
+                           bool *other)
+{
+    const struct csv_request *request = repeats->request;
+    size_t column = repeats->probe_column;
+    size_t named;
+
+    *other = false;
+    if (!request->options->header ||
+        (column < count && fields[column].size && char_is_digit(fields[column].data[0])))
+        return 0;
+    if (has_judge(request)) {
+        if (!request->judge(request->judge_context, fields, count).every_key)
+            return 0;
+        *other = is_only_names(fields, count, repeats->dialect->names[column]);
+    }
+
+    int error = count_names(repeats, fields, count, &named);
+    if (!error && named > 1 && (2 * named > count || named == repeats->dialect->name_count))
+        *other = true;
+    return error;
+}
+
+int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
+                         enum csv_line_kind *kind)
+{
+    struct text probe = repeats->dialect->names[repeats->probe_column];
+    const struct text *fields = record->fields;
+    size_t count = record->field_count;
+    bool found = false;
+
+    *kind = CSV_DATA;
+    for (size_t i = 0; i < count && !found; i++)
+        found = names_match(fields[i], probe);
+    if (!found || record->bad_quote_field)
+        return 0;
+
+    if (count > 1 && text_trim(fields[count - 1]).size == 0 &&
+        (repeats->dialect->spare_column || count > repeats->dialect->name_count))
+        count--;
+    if (is_same_header(repeats, fields, count)) {
+        *kind = CSV_SAME_HEADER;
+        return buffer_status(&repeats->spelling);
+    }
+
+    bool other;
+    int error = is_other_header(repeats, fields, count, &other);
+    if (other)
+        *kind = CSV_OTHER_HEADER;
+    return error ? error : buffer_status(&repeats->spelling);
+}

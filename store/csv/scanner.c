@@ -1,0 +1,190 @@
+#include "csv/scanner.h"
+
+#include <endian.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum {
+    BLOCK_SIZE = 64
+};
+
+/* A mask has a bit for each byte of a block, the lowest for the first. */
+typedef uint64_t byte_finder(const char *block, char byte);
+
+/* The bytes from each odd quote up to the next, given all ones if the block starts among them. */
+static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
+{
+    for (unsigned shift = 1; shift < BLOCK_SIZE; shift *= 2)
+        quotes ^= quotes << shift;
+    return quotes ^ carry;
+}
+
+/* Undoubles the quotes in a value, which is then the one in `values`. False if one is single. */
+static bool undouble(struct text *value, char quote, struct buffer *values)
+{
+    char *start = values->data + values->size;
+    char *end = start;
+
+    for (size_t i = 0; i < value->size; i++) {
+        if (value->data[i] == quote && (++i == value->size || value->data[i] != quote))
+            return false;
+        *end++ = value->data[i];
+    }
+    *value = (struct text){start, (size_t)(end - start)};
+    values->size += value->size;
+    return true;
+}
+
+static bool is_enclosed(struct text field, char quote)
+{
+    return field.size >= 2 && field.data[0] == quote && field.data[field.size - 1] == quote;
+}
+
+/* False unless each of the record's quotes encloses a field or is doubled inside one. */
+static bool unquote(struct csv_fields *fields, char quote, size_t quotes, size_t record_size)
+{
+    for (size_t i = 0; i < fields->count; i++)
+        quotes -= is_enclosed(fields->items[i], quote) ? 2 : 0;
+
+    fields->values.size = 0;
+    if (quotes && !buffer_reserve(&fields->values, record_size))
+        return false;
+
+    for (size_t i = 0; i < fields->count; i++) {
+        struct text *field = &fields->items[i];
+
+        if (!is_enclosed(*field, quote))
+            continue;
+        *field = (struct text){field->data + 1, field->size - 2};
+
+        size_t size = field->size;
+        if (quotes && memchr(field->data, quote, size) && !undouble(field, quote, &fields->values))
+            return false;
+        quotes -= 2 * (size - field->size);
+    }
+    return quotes == 0;
+}
+
+static void drop_spaces(struct csv_fields *fields)
+{
+    for (size_t i = 1; i < fields->count; i++) {
+        if (fields->items[i].size && fields->items[i].data[0] == ' ')
+            fields->items[i] = text_after(fields->items[i], 1);
+    }
+}
+
+/* Inlined into each scanner, so that `find` is too. */
+ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields,
+                             const struct csv_syntax *syntax, struct text text,
+                             struct csv_scan *scan)
+{
+    const char *field = text.data;
+    size_t count = 0;
+    size_t quote_count = 0;
+    uint64_t carry = 0;
+    uint64_t ends = 0;
+    size_t at = 0;
+
+    scan->multiline = false;
+    for (; !ends; at += BLOCK_SIZE) {
+        if (at >= text.size || count + CSV_FIELDS_SPARE > fields->capacity)
+            return false;
+
+        const char *block = text.data + at;
+        uint64_t quotes = find(block, syntax->quote);
+        uint64_t quoted = quotes ? quoted_mask(quotes, carry) : carry;
+        uint64_t breaks = find(block, '\n') | find(block, '\r');
+
+        ends = breaks & ~quoted;
+        uint64_t in_record = ~ends & (ends - 1);
+        if (syntax->escape && (find(block, syntax->escape) & in_record))
+            return false;
+        scan->multiline |= (breaks & in_record) != 0;
+        quote_count += (size_t)__builtin_popcountll(quotes & in_record);
+        carry = 0 - (quoted >> (BLOCK_SIZE - 1));
+
+        uint64_t separators = find(block, syntax->delimiter) & ~quoted & in_record;
+        for (struct text *items = fields->items; separators; separators &= separators - 1) {
+            const char *separator = block + __builtin_ctzll(separators);
+
+            items[count++] = (struct text){field, (size_t)(separator - field)};
+            field = separator + 1;
+        }
+    }
+
+    scan->size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
+    scan->quoted = quote_count > 0;
+    if (scan->size >= text.size || count >= CSV_COLUMNS_MAX)
+        return false;
+    fields->items[count] = (struct text){field, (size_t)(text.data + scan->size - field)};
+    fields->count = count + 1;
+    if (syntax->spaced)
+        drop_spaces(fields);
+    return !scan->quoted || unquote(fields, syntax->quote, quote_count, scan->size);
+}
+
+ALWAYS_INLINE uint64_t find_portably(const char *block, char byte)
+{
+    const uint64_t each_byte = UINT64_C(0x0101010101010101);
+    const uint64_t low_bits = 0x7F * each_byte;
+    /* Multiplying by this moves the top bits of the eight bytes, in order, into the top byte. */
+    const uint64_t gather = UINT64_C(0x0002040810204081);
+    uint64_t mask = 0;
+
+    for (unsigned at = 0; at < BLOCK_SIZE; at += sizeof(uint64_t)) {
+        uint64_t word;
+
+        memcpy(&word, block + at, sizeof word);
+        word = le64toh(word) ^ ((unsigned char)byte * each_byte);
+
+        uint64_t zero_bytes = ~(((word & low_bits) + low_bits) | word | low_bits);
+        mask |= (zero_bytes * gather >> 56) << at;
+    }
+    return mask;
+}
+
+static bool scan_portably(struct csv_fields *fields, const struct csv_syntax *syntax,
+                          struct text text, struct csv_scan *scan)
+{
+    return scan_with(find_portably, fields, syntax, text, scan);
+}
+
+#ifdef CSV_AVX2_FUNCTION
+#include <immintrin.h>
+
+CSV_AVX2_FUNCTION ALWAYS_INLINE uint64_t find_with_avx2(const char *block, char byte)
+{
+    __m256i wanted = _mm256_set1_epi8(byte);
+    __m256i low = _mm256_loadu_si256((const void *)block);
+    __m256i high = _mm256_loadu_si256((const void *)(block + sizeof low));
+
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)) |
+           (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)) << 32;
+}
+
+CSV_AVX2_FUNCTION static bool scan_with_avx2(struct csv_fields *fields,
+                                             const struct csv_syntax *syntax, struct text text,
+                                             struct csv_scan *scan)
+{
+    return scan_with(find_with_avx2, fields, syntax, text, scan);
+}
+#endif
+
+static bool scan_nothing(struct csv_fields *fields, const struct csv_syntax *syntax,
+                         struct text text, struct csv_scan *scan)
+{
+    (void)fields;
+    (void)syntax;
+    (void)text;
+    (void)scan;
+    return false;
+}
+
+csv_scanner *csv_scanner_for(enum csv_speed speed)
+{
+#ifdef CSV_AVX2_FUNCTION
+    if (speed == CSV_SPEED_AVX2)
+        return scan_with_avx2;
+#endif
+    return speed == CSV_SPEED_GENERAL ? scan_nothing : scan_portably;
+}

@@ -1,0 +1,26 @@
+/*
+ * The fast reader. It finds a record's separators 64 bytes at a time, and takes only records that
+ * RFC 4180 allows. Whatever it takes, the general reader would have read in the same way.
+ */
+#ifndef CSV_SCANNER_H
+#define CSV_SCANNER_H
+
+#include "csv/fields.h"
+#include "csv/processor.h"
+
+struct csv_scan {
+    size_t size; /* without the line end */
+    bool quoted;
+    bool multiline;
+};
+
+/*
+ * Splits the record that `text` starts with, if its line end is in `text` too. The 64 bytes after
+ * `text` must be readable. False leaves the record to the general reader.
+ */
+typedef bool csv_scanner(struct csv_fields *fields, const struct csv_syntax *syntax,
+                         struct text text, struct csv_scan *scan);
+
+csv_scanner *csv_scanner_for(enum csv_speed speed);
+
+#endif

@@ -1,0 +1,16 @@
+/* Tells text from bytes that only claim to be. */
+#ifndef CSV_UTF8_H
+#define CSV_UTF8_H
+
+#include "base/text.h"
+
+#define CSV_UTF8_BOM "\xEF\xBB\xBF"
+
+enum {
+    CSV_CHARACTER_MAX = 4
+};
+
+/* How many of the leading bytes are whole UTF-8 characters other than NUL. */
+size_t csv_utf8_prefix(struct text bytes);
+
+#endif
