@@ -1,0 +1,19 @@
+/* One column of a CREATE TABLE: its name, type, default and constraints. */
+#ifndef SCHEMA_COLUMN_H
+#define SCHEMA_COLUMN_H
+
+#include "schema/parser.h"
+
+/* Takes a column's definition and adds the column. */
+void column_take(struct parser *parser);
+
+/* Takes what follows DEFAULT, whose place is `start`. A literal is kept as it is written. */
+void column_take_default(struct parser *parser, struct declared_column *column, const char *start);
+
+/* Takes what follows REFERENCES. */
+void column_skip_reference(struct parser *parser);
+
+/* Puts a default into its stored spelling, once the options are known. */
+void column_clean_default(struct parser *parser, struct declared_column *column);
+
+#endif

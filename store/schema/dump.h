@@ -1,0 +1,19 @@
+/* The statements that surround a table in a database's dump, and say nothing that is kept. */
+#ifndef SCHEMA_DUMP_H
+#define SCHEMA_DUMP_H
+
+#include "schema/parser.h"
+
+/* SQL Server's scripts have GO, or nothing, in place of a semicolon. */
+#define STATEMENT_ENDS ";|GO|CREATE TABLE|ALTER TABLE"
+
+/* Passes over such a statement if one is next. */
+bool dump_skip_statement(struct parser *parser);
+
+/* Whether WITH is next with options of ours, and not with another database's. */
+bool dump_at_options(const struct parser *parser);
+
+/* Like parser_skip_until, but it stops at every clause of ours: a missing `;` must not hide one. */
+void dump_skip_until(struct parser *parser, const char *phrases);
+
+#endif

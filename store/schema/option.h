@@ -1,0 +1,16 @@
+/* The options in WITH (...). */
+#ifndef SCHEMA_OPTION_H
+#define SCHEMA_OPTION_H
+
+#include "schema/parser.h"
+
+/* Takes what follows WITH. */
+void option_take_list(struct parser *parser);
+
+/* Whether a name is an option's, or near enough to be a slip for one. */
+bool option_is_meant(struct text name);
+
+/* Where an option is given in the text; NULL if it is not. */
+const char *option_origin(const struct parser *parser, const char *name);
+
+#endif

@@ -1,0 +1,108 @@
+/*
+ * What every part of the grammar of schema.sql reads tokens and reports faults with.
+ *
+ * Failure is sticky. The first refusal or lack of memory is the one reported; from then on the
+ * text seems to have ended, so every loop ends and no rule needs to check after each step.
+ *
+ * `phrases` are keywords or signs with spaces between them, and `|` between alternatives:
+ * "NOT NULL|NULL". The first alternative that matches counts.
+ */
+#ifndef SCHEMA_PARSER_H
+#define SCHEMA_PARSER_H
+
+#include "schema/draft.h"
+#include "schema/name.h"
+#include "schema/token.h"
+
+/* The clauses that can be told from any SQL around them by their first words. */
+#define CLAUSE_STARTS "PRIMARY KEY|SEQUENCE BY|DELETE WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
+
+struct parser {
+    struct text text;
+    struct lexer lexer;
+    struct token token;       /* the next to be taken */
+    const char *previous_end; /* of the last one taken */
+    int status;
+
+    struct draft *draft;
+    struct schema *schema;
+    bool has_content;          /* a table or a clause has been read */
+    const char *table_name;    /* once CREATE TABLE has been read */
+    struct name_index columns; /* the declared ones, to their places */
+    struct name_index untyped; /* those among them that were given no type */
+    struct name_index options; /* those given, to the offsets of their names */
+
+    struct buffer unenforced;
+    size_t unenforced_left_out;
+    struct buffer value; /* for the token being read */
+    char nothing[1];     /* stands in for a string after a failure */
+};
+
+/* `origin` is the place in the text that is at fault. */
+void parser_refuse(struct parser *parser, const char *origin, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Refuses the next token: "expected WHAT, found ...". */
+void parser_expected(struct parser *parser, const char *what);
+
+/* The same, suggesting the one of `phrases` that the token is nearest to, if any is near. */
+void parser_expected_among(struct parser *parser, const char *what, const char *phrases);
+
+/* Records another function's error, if it is one. Returns whether all is still well. */
+bool parser_check(struct parser *parser, int status);
+
+static inline const char *parser_here(const struct parser *parser)
+{
+    return parser->token.source.data;
+}
+
+static inline bool parser_at_end(const struct parser *parser)
+{
+    return parser->token.kind == TOKEN_END;
+}
+
+void parser_advance(struct parser *parser);
+
+/* The token that lies so many after the next. */
+struct token parser_peek(const struct parser *parser, size_t distance);
+
+bool parser_at(const struct parser *parser, const char *phrases);
+bool parser_take(struct parser *parser, const char *phrases);
+void parser_expect(struct parser *parser, const char *phrase);
+
+/* Passes over one token, or over brackets and all that is in them. */
+void parser_skip(struct parser *parser);
+
+/* The same, only if a round bracket is next. */
+bool parser_skip_brackets(struct parser *parser);
+
+/* Passes over all that comes before one of `phrases`, one of CLAUSE_STARTS, or the end. */
+void parser_skip_until(struct parser *parser, const char *phrases);
+
+/* A string that the definition owns. Never NULL. */
+char *parser_keep(struct parser *parser, struct text value, const char *origin);
+
+/* Takes any token, and keeps what it stands for. */
+char *parser_take_value(struct parser *parser);
+
+bool parser_at_name(const struct parser *parser);
+char *parser_take_name(struct parser *parser, const char *what);
+
+/* Takes a name like sales.orders or daily-orders, and keeps its last dotted part. */
+char *parser_take_table_name(struct parser *parser, const char *what);
+
+/* Makes room for one more item in an array that only this function has grown. */
+bool parser_make_room(struct parser *parser, void *array, size_t count, size_t item_size);
+void parser_add_name(struct parser *parser, struct name_list *list, char *name);
+
+/* Notes that the text from `start` to the last token taken is not enforced. `column` may be NULL.
+ */
+void parser_note_unenforced(struct parser *parser, const char *column, const char *start,
+                            const char *remark);
+
+static inline struct shown name_show(const char *name)
+{
+    return text_show(text_of(name));
+}
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * A definition is any number of these, in any order:
+ *
+ *   a clause of ours, options included                 clause.c, option.c
+ *   CREATE TABLE, once, and ALTER TABLE                table.c, column.c, sql_type.c
+ *   a statement that dumps have around their tables    dump.c
+ *
+ * When all have been read, resolve.c matches their names and refuses contradictions.
+ */
+#include "schema/schema.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+#include "schema/clause.h"
+#include "schema/dump.h"
+#include "schema/resolve.h"
+#include "schema/table.h"
+
+static void check_text(struct parser *parser)
+{
+    struct text text = parser->text;
+    const char *nul = memchr(text.data, '\0', text.size);
+
+    if (nul)
+        parser_refuse(parser, nul,
+                      "the definition has a NUL byte, as UTF-16 text does; save it as UTF-8");
+}
+
+static void refuse_stray_text(struct parser *parser)
+{
+    parser_expected_among(parser,
+                          "CREATE TABLE, PRIMARY KEY, SEQUENCE BY, DELETE WHEN, "
+                          "MAP_COLUMNS_BY_NAME, PARTITIONED BY, FROM or WITH",
+                          "CREATE TABLE|" CLAUSE_STARTS "|FROM|WITH");
+}
+
+static void take_definition(struct parser *parser)
+{
+    parser_advance(parser);
+    while (!parser_at_end(parser)) {
+        if (!clause_take(parser) && !table_take_statement(parser) && !dump_skip_statement(parser))
+            refuse_stray_text(parser);
+    }
+    if (!parser->has_content)
+        parser_refuse(parser, parser->text.data,
+                      "the definition is empty; write one like PRIMARY KEY id SEQUENCE BY "
+                      "updated_at, or CREATE TABLE t () for a table that only appends");
+}
+
+static void keep_unenforced(struct parser *parser)
+{
+    struct buffer *list = &parser->unenforced;
+
+    if (parser->unenforced_left_out)
+        buffer_printf(list, " and %zu more", parser->unenforced_left_out);
+    if (parser_check(parser, buffer_status(list)) && list->size)
+        parser->schema->unenforced = parser_keep(parser, buffer_text(list), parser->text.data);
+}
+
+int schema_parse(struct schema **schema, struct text text)
+{
+    struct parser parser = {.text = text.size ? text : text_of(""), .draft = draft_new()};
+
+    *schema = NULL;
+    if (!parser.draft)
+        return ENOMEM;
+    parser.schema = &parser.draft->schema;
+    if (text_starts_with(text, BYTE_ORDER_MARK))
+        parser.text = text_after(text, strlen(BYTE_ORDER_MARK));
+    parser.lexer.rest = parser.text;
+    if (text.size > SCHEMA_SIZE_MAX)
+        parser_refuse(&parser, parser.text.data,
+                      "the definition is over 1 MiB; it is for one table, and rows go in staging/");
+
+    check_text(&parser);
+    take_definition(&parser);
+    resolve_definition(&parser);
+    keep_unenforced(&parser);
+
+    name_index_release(&parser.columns);
+    name_index_release(&parser.untyped);
+    name_index_release(&parser.options);
+    buffer_release(&parser.unenforced);
+    buffer_release(&parser.value);
+    if (parser.status)
+        schema_destroy(parser.schema);
+    else
+        *schema = parser.schema;
+    return parser.status;
+}
+
+enum system_column system_column_of(const char *name)
+{
+    static const char *const names[] = {
+        [SYSTEM_COMMIT_TIME] = "$commit_time",
+        [SYSTEM_EVENT_DATE] = "$event_date",
+        [SYSTEM_FILE_NAME] = "$file_name",
+        [SYSTEM_ROW_NUMBER] = "$row_number",
+    };
+
+    for (size_t i = SYSTEM_NONE + 1; name[0] == '$' && i < COUNT_OF(names); i++) {
+        if (text_equal_any_case(text_of(name), text_of(names[i])))
+            return (enum system_column)i;
+    }
+    return SYSTEM_NONE;
+}
