@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "schema/suggest.h"
 
@@ -18,6 +17,7 @@ bool parser_check(struct parser *parser, int status)
 {
     if (status && !parser->status) {
         parser->status = status == ENOMEM ? error_set(ENOMEM, "out of memory") : status;
+        error_save(parser->failure, parser->status);
         parser->lexer.rest.size = 0;
         parser->token = (struct token){.kind = TOKEN_END, .source = parser->lexer.rest};
     }

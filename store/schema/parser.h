@@ -10,6 +10,7 @@
 #ifndef SCHEMA_PARSER_H
 #define SCHEMA_PARSER_H
 
+#include "base/error.h"
 #include "schema/draft.h"
 #include "schema/name.h"
 #include "schema/token.h"
@@ -23,6 +24,7 @@ struct parser {
     struct token token;       /* the next to be taken */
     const char *previous_end; /* of the last one taken */
     int status;
+    struct error *failure; /* its message, which a later lack of memory must not replace */
 
     struct draft *draft;
     struct schema *schema;

@@ -60,7 +60,12 @@ static void keep_unenforced(struct parser *parser)
 
 int schema_parse(struct schema **schema, struct text text)
 {
-    struct parser parser = {.text = text.size ? text : text_of(""), .draft = draft_new()};
+    struct error failure;
+    struct parser parser = {
+        .text = text.size ? text : text_of(""),
+        .failure = &failure,
+        .draft = draft_new(),
+    };
 
     *schema = NULL;
     if (!parser.draft)
@@ -83,11 +88,12 @@ int schema_parse(struct schema **schema, struct text text)
     name_index_release(&parser.options);
     buffer_release(&parser.unenforced);
     buffer_release(&parser.value);
-    if (parser.status)
+    if (parser.status) {
         schema_destroy(parser.schema);
-    else
-        *schema = parser.schema;
-    return parser.status;
+        return error_restore(&failure);
+    }
+    *schema = parser.schema;
+    return 0;
 }
 
 enum system_column system_column_of(const char *name)

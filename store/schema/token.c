@@ -183,7 +183,7 @@ static struct token read_token(const struct lexer *lexer, bool attached)
         return quoted_token(rest, 1, ']', false);
 
     size_t word = word_size(rest);
-    size_t number = number_size(rest);
+    size_t number = attached && first == '.' ? 0 : number_size(rest);
 
     if (number && number >= word)
         return plain_token(TOKEN_NUMBER, rest, number);
@@ -227,6 +227,5 @@ void token_add_value(struct buffer *out, const struct token *token)
 
 bool token_is(const struct token *token, struct text spelling)
 {
-    return (token->kind == TOKEN_WORD || token->kind == TOKEN_SIGN) &&
-           text_equal_any_case(token->source, spelling);
+    return token->kind != TOKEN_FAULT && text_equal_any_case(token->source, spelling);
 }

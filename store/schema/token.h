@@ -37,7 +37,7 @@ struct token token_next(struct lexer *lexer);
 /* Adds what a word, name, string or number stands for. */
 void token_add_value(struct buffer *out, const struct token *token);
 
-/* Whether the token is this sign, or this word in any case. */
+/* Whether the token is this sign or number, or this word in any case. */
 bool token_is(const struct token *token, struct text spelling);
 
 #endif
