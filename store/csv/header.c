@@ -37,6 +37,7 @@ struct reading {
     struct csv_likeness likeness;
     size_t field_count;
     size_t filled_count;
+    bool ends_empty;
     bool well_quoted;
     size_t support; /* how many of the records after it have as many fields */
 };
@@ -116,6 +117,7 @@ static int read_as(struct search *search, const struct line *line, struct csv_sy
         fields[i] = text_trim(fields[i]);
         reading->filled_count += fields[i].size > 0;
     }
+    reading->ends_empty = fields[record->field_count - 1].size == 0;
     if (request->options->header && request->judge)
         reading->likeness = request->judge(request->judge_context, fields, record->field_count);
     return 0;
@@ -253,12 +255,18 @@ static int refuse_data_above(const struct search *search, const struct line *lin
                      header->start.lines - search->request->lines_before);
 }
 
+/* A row may have the header's empty last column, or not. */
+static bool looks_like_data(const struct reading *reading, const struct reading *header)
+{
+    return (reading->field_count == header->field_count ||
+            reading->field_count == header->field_count - header->ends_empty) &&
+           2 * reading->filled_count > reading->field_count;
+}
+
 /* Rows above the header would be lost without a word. */
 static int check_above(struct search *search, struct csv_cursor cursor,
                        const struct reading *header)
 {
-    struct csv_syntax syntax = header->syntax;
-
     while (cursor.offset < header->start.offset) {
         struct reading reading = {0};
         struct line line;
@@ -266,16 +274,10 @@ static int check_above(struct search *search, struct csv_cursor cursor,
 
         if (error || line.start.offset >= header->start.offset)
             return error;
-        syntax.spaced = header->syntax.spaced;
-        error = read_as(search, &line, syntax, &reading);
-        if (!error && reading.field_count == 0) {
-            syntax.spaced = false;
-            error = read_as(search, &line, syntax, &reading);
-        }
+        error = read_with(search, &line, header->syntax.delimiter, &reading);
         if (error)
             return error;
-        if (reading.field_count == header->field_count &&
-            2 * reading.filled_count > reading.field_count)
+        if (looks_like_data(&reading, header))
             return refuse_data_above(search, &line, header);
     }
     return 0;

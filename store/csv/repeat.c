@@ -6,16 +6,20 @@
 #include "base/memory.h"
 #include "csv/names.h"
 
+enum {
+    SHORT_NAME_MAX = 5 /* names this short, in another case, turn up as values: ID, KEY, EMAIL */
+};
+
 /* What names may differ in, besides case, and still match. A form feed starts a printed page. */
 static const char ignored_bytes[] = " \t\f_-";
 
 static bool is_ignored(char byte)
 {
-    return byte == ' ' || byte == '\t' || byte == '\f' || byte == '_' || byte == '-';
+    return memchr(ignored_bytes, byte, sizeof ignored_bytes - 1) != NULL;
 }
 
 /* Takes the next byte that counts off a name, in lower case; 0 at the end. */
-static char take_letter(struct text *name)
+static inline char take_letter(struct text *name)
 {
     while (name->size) {
         char byte = name->data[0];
@@ -72,6 +76,16 @@ static size_t find_key_column(const struct csv_request *request, const struct cs
     return low;
 }
 
+/* Marks the bytes that may stand at the edge of a name whose outermost letter is this one. */
+static void allow_edge(bool allowed[static 256], char letter)
+{
+    allowed[(unsigned char)letter] = true;
+    if (letter >= 'a' && letter <= 'z')
+        allowed[letter - 'a' + 'A'] = true;
+    for (const char *byte = ignored_bytes; *byte; byte++)
+        allowed[(unsigned char)*byte] = true;
+}
+
 void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,
                       const struct csv_dialect *dialect)
 {
@@ -89,11 +103,11 @@ void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *req
 
     struct text probe = dialect->names[repeats->probe_column];
     char first = take_letter(&probe);
-    repeats->starts_probe[(unsigned char)first] = true;
-    if (first >= 'a' && first <= 'z')
-        repeats->starts_probe[first - 'a' + 'A'] = true;
-    for (const char *byte = ignored_bytes; *byte; byte++)
-        repeats->starts_probe[(unsigned char)*byte] = true;
+    char last = first;
+    for (char letter = first; letter; letter = take_letter(&probe))
+        last = letter;
+    allow_edge(repeats->starts_probe, first);
+    allow_edge(repeats->ends_probe, last);
 }
 
 void csv_repeats_release(struct csv_repeats *repeats)
@@ -165,7 +179,7 @@ static bool could_be_name(struct text field)
     return field.size && !char_is_digit(field.data[0]);
 }
 
-/* Whether the fields could all be names, and exactly one is the probe, spelled as in the header. */
+/* Whether the fields could all be names, and exactly one of them is surely the probe. */
 static bool is_only_names(const struct text *fields, size_t count, struct text probe)
 {
     size_t probes = 0;
@@ -173,7 +187,8 @@ static bool is_only_names(const struct text *fields, size_t count, struct text p
     for (size_t i = 0; i < count; i++) {
         if (!could_be_name(fields[i]))
             return false;
-        probes += text_equal(text_trim(fields[i]), probe);
+        probes += probe.size <= SHORT_NAME_MAX ? text_equal(text_trim(fields[i]), probe)
+                                               : names_match(fields[i], probe);
     }
     return probes == 1;
 }
@@ -183,23 +198,28 @@ static int is_other_header(struct csv_repeats *repeats, const struct text *field
                            bool *other)
 {
     const struct csv_request *request = repeats->request;
+    const struct csv_dialect *dialect = repeats->dialect;
+    struct csv_likeness likeness = {0};
     size_t column = repeats->probe_column;
     size_t named;
 
     *other = false;
-    if (!request->options->header ||
-        (column < count && fields[column].size && char_is_digit(fields[column].data[0])))
+    if (has_judge(request))
+        likeness = request->judge(request->judge_context, fields, count);
+    if (!request->options->header || (has_judge(request) && !likeness.every_key))
         return 0;
-    if (has_judge(request)) {
-        if (!request->judge(request->judge_context, fields, count).every_key)
-            return 0;
-        *other = is_only_names(fields, count, repeats->dialect->names[column]);
-    }
 
     int error = count_names(repeats, fields, count, &named);
-    if (!error && named > 1 && (2 * named > count || named == repeats->dialect->name_count))
-        *other = true;
-    return error;
+    if (error)
+        return error;
+
+    /* A number where the key belongs speaks for data, and takes one more name to outweigh. */
+    bool numbered = column < count && fields[column].size && char_is_digit(fields[column].data[0]);
+    bool mostly_names =
+        named >= (numbered ? 3 : 2) && (2 * named > count || named == dialect->name_count);
+    *other = mostly_names ||
+             (likeness.every_key && is_only_names(fields, count, dialect->names[column]));
+    return 0;
 }
 
 int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
@@ -212,7 +232,7 @@ int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *r
 
     *kind = CSV_DATA;
     for (size_t i = 0; i < count && !found; i++)
-        found = names_match(fields[i], probe);
+        found = csv_may_be_probe(repeats, fields[i]) && names_match(fields[i], probe);
     if (!found || record->bad_quote_field)
         return 0;
 

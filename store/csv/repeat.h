@@ -21,7 +21,8 @@ struct csv_repeats {
     const struct csv_dialect *dialect;
     size_t probe_column;
     bool starts_probe[256]; /* whether a spelling of the probe can start with a byte */
-    uint64_t *name_hashes;  /* sorted; made when first needed */
+    bool ends_probe[256];
+    uint64_t *name_hashes; /* sorted; made when first needed */
     struct buffer spelling;
 };
 
@@ -33,14 +34,18 @@ void csv_repeats_release(struct csv_repeats *repeats);
 int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
                          enum csv_line_kind *kind);
 
+static inline bool csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
+{
+    return field.size && (repeats->starts_probe[(unsigned char)field.data[0]] &
+                          repeats->ends_probe[(unsigned char)field.data[field.size - 1]]);
+}
+
 /* False for nearly all data, which then needs no classifying. */
 static inline bool csv_repeats_suspect(const struct csv_repeats *repeats,
                                        const struct csv_record *record)
 {
     for (size_t i = 0; i < record->field_count; i++) {
-        struct text field = record->fields[i];
-
-        if (field.size && repeats->starts_probe[(unsigned char)field.data[0]])
+        if (csv_may_be_probe(repeats, record->fields[i]))
             return true;
     }
     return false;

@@ -1,4 +1,6 @@
 fuzz_targets = [
+  'csv_reader',
+  'csv_scanner',
 ]
 
 foreach name : fuzz_targets

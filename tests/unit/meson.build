@@ -1,4 +1,8 @@
 unit_tests = [
+  'csv_bytes',
+  'csv_dialect',
+  'csv_property',
+  'csv_reader',
 ]
 
 foreach name : unit_tests

@@ -1,0 +1,44 @@
+/*
+ * Both scanners give the records that libcsv does, and the same refusals.
+ * The first byte chooses the syntax; the rest is records.
+ */
+#include "../unit/csv_transcript.h"
+#include "csv/syntax.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 1)
+        return 0;
+
+    struct text names[] = {text_of("id"), text_of("v"), text_of("w")};
+    const struct csv_dialect dialect = {
+        .delimiter = CSV_DELIMITERS[data[0] & 3],
+        .spaced = data[0] & 4,
+        .names = names,
+        .name_count = COUNT_OF(names),
+    };
+    const struct trial trial = {
+        .options.escape = data[0] & 8 ? '\\' : 0,
+        .quote = data[0] & 16 ? '\'' : '"',
+        .quoteless = data[0] & 32,
+        .continues = &dialect,
+        .detailed = true,
+    };
+    struct text file = {(const char *)data + 1, size - 1};
+    struct buffer wanted = {0};
+    struct buffer got = {0};
+
+    csv_limit_speed(CSV_SPEED_GENERAL);
+    transcribe_outcome(&trial, file, &wanted);
+    for (enum csv_speed speed = CSV_SPEED_PORTABLE; speed <= CSV_SPEED_AVX2; speed++) {
+        csv_limit_speed(speed);
+        transcribe_outcome(&trial, file, &got);
+        if (!text_equal(buffer_text(&got), buffer_text(&wanted)))
+            abort();
+    }
+    buffer_release(&wanted);
+    buffer_release(&got);
+    return 0;
+}

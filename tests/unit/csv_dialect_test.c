@@ -1,0 +1,148 @@
+/* What is kept of a file's start, and the bytes that are written from it. */
+#include "csv/compression.h"
+#include "csv/encoding.h"
+#include "csv/utf8.h"
+#include "csv_expect.h"
+
+static void pack_dialect_of(const struct trial *trial, struct text file, struct buffer *packed)
+{
+    struct trial_run run;
+
+    assert_int_equal(trial_start(&run, trial, file), 0);
+    csv_dialect_pack(csv_reader_dialect(run.reader), packed);
+    csv_reader_destroy(run.reader);
+}
+
+/* The head made from a file's stored dialect must give that dialect again. */
+static void check_head(struct trial trial, const char *text, const char *encoding,
+                       enum csv_compression compression)
+{
+    struct csv_options options = trial_options(&trial);
+    struct csv_dialect dialect;
+    struct buffer encoded = {0};
+    struct buffer file = {0};
+    struct buffer packed = {0};
+    struct buffer again = {0};
+
+    assert_int_equal(csv_encode(encoding, text_of(text), &encoded), 0);
+    assert_int_equal(csv_compress(compression, buffer_text(&encoded), &file), 0);
+    pack_dialect_of(&trial, buffer_text(&file), &packed);
+    assert_int_equal(csv_dialect_unpack(&dialect, buffer_text(&packed)), 0);
+
+    file.size = 0;
+    assert_int_equal(csv_dialect_add_head(&dialect, &options, &file), 0);
+    assert_int_equal(csv_dialect_add_line_end(&dialect, &file), 0);
+    pack_dialect_of(&trial, buffer_text(&file), &again);
+    assert_int_equal(again.size, packed.size);
+    assert_memory_equal(again.data, packed.data, packed.size);
+
+    csv_dialect_release(&dialect);
+    buffer_release(&encoded);
+    buffer_release(&file);
+    buffer_release(&packed);
+    buffer_release(&again);
+}
+
+static void a_head_gives_the_same_dialect(void **state)
+{
+    (void)state;
+    check_head(keyed, "Sales\nid; \"a;\"\"b\"; ; c,d;\n", "", CSV_PLAIN);
+    check_head(keyed, "sep=;\nid\n", "", CSV_ZSTD);
+    check_head(keyed, CSV_UTF8_BOM "id\té\n", "UTF-16BE", CSV_GZIP);
+    check_head((struct trial){.options = {.encoding = "IBM037", .skip_lines = 2}}, "a\nb\nid|é\n",
+               "IBM037", CSV_PLAIN);
+    check_head((struct trial){.options.encoding = "latin1"}, CSV_UTF8_BOM "id,é\n", "", CSV_PLAIN);
+    check_head((struct trial){.quoteless = true, .options.escape = '\\'}, "a\\,\\\\,b\n", "",
+               CSV_PLAIN);
+}
+
+static void a_damaged_dialect_is_refused(void **state)
+{
+    struct csv_dialect dialect;
+    struct buffer packed = {0};
+
+    (void)state;
+    pack_dialect_of(&keyed, text_of("id,v\n"), &packed);
+    for (size_t size = 0; size < packed.size; size++)
+        assert_int_equal(csv_dialect_unpack(&dialect, (struct text){packed.data, size}), EUCLEAN);
+    buffer_add_char(&packed, 0);
+    assert_int_equal(csv_dialect_unpack(&dialect, buffer_text(&packed)), EUCLEAN);
+    assert_string_equal(error_message(), "the stored dialect of a file is damaged");
+    buffer_release(&packed);
+}
+
+static void expect_whole(const struct csv_dialect *dialect, struct trial trial,
+                         const char *encoding, const char *whole, const char *rest)
+{
+    struct csv_options options = trial_options(&trial);
+    struct buffer raw = {0};
+
+    assert_int_equal(csv_encode(encoding, text_of(whole), &raw), 0);
+    size_t size = raw.size;
+    assert_int_equal(csv_encode(encoding, text_of(rest), &raw), 0);
+    assert_int_equal(csv_whole_records(dialect, &options, buffer_text(&raw)), size);
+    buffer_release(&raw);
+}
+
+static void finds_the_end_of_the_last_whole_record(void **state)
+{
+    const struct csv_dialect commas = {.delimiter = ','};
+    const struct csv_dialect wide = {.delimiter = ',', .encoding = "UTF-16BE"};
+
+    (void)state;
+    expect_whole(&commas, keyed, "", "", "1,a");
+    expect_whole(&commas, keyed, "", "1,5\" pipe\n2,\"a\nb\"\r\n", "3,\"c\n");
+    expect_whole(&commas, keyed, "", "1,a\r\n", "2,b\r");
+    expect_whole(&commas, keyed, "", "1,a\r2,b\r", "");
+    expect_whole(&commas, (struct trial){.options.escape = '\\'}, "", "1,a\\\\\n", "2,b\\\n");
+    expect_whole(&wide, keyed, "UTF-16BE", "1,\"é\n\"\n", "2,ਊ");
+    expect_whole(&(struct csv_dialect){.compression = CSV_GZIP}, keyed, "", "", "a\n");
+
+    expect_whole(NULL, keyed, "", "Sales, March\nid;v\n1;a,\"b\n", "2;\"c\n");
+    expect_whole(NULL, keyed, "", "id, v\n", "1, \"a\n");
+    expect_whole(NULL, keyed, "", "", CSV_UTF8_BOM "\"a\n");
+    expect_whole(NULL, keyed, "UTF-16LE", CSV_UTF8_BOM "id,v\r\n", "1,\"\n");
+    expect_whole(NULL, (struct trial){.options.skip_lines = 1}, "", "\"Sales\nid\n", "1");
+    expect_whole(NULL, (struct trial){.options.encoding = "IBM037"}, "IBM037", "id\xC2\x85", "1");
+}
+
+static void written_fields_read_back(void **state)
+{
+    const char *const values[] = {"a", "", " b ", "c,d", "\"", "e\"\",f", "g\r", "\n", ""};
+    struct buffer row = {0};
+    struct buffer value = {0};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        size_t before = row.size;
+
+        csv_add_field(&row, text_of(values[i]));
+        assert_int_equal(row.size - before, csv_field_size(text_of(values[i])));
+        buffer_add_char(&row, ',');
+    }
+    row.size--;
+    assert_string_equal(buffer_string(&row),
+                        "a,, b ,\"c,d\",\"\"\"\",\"e\"\"\"\",f\",\"g\r\",\"\n\",");
+
+    struct text rest = buffer_text(&row);
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        value.size = 0;
+        csv_add_unquoted(&value, csv_take_field(&rest));
+        assert_string_equal(buffer_string(&value), values[i]);
+    }
+    assert_int_equal(csv_take_field(&rest).size, 0);
+    buffer_release(&row);
+    buffer_release(&value);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_head_gives_the_same_dialect),
+        cmocka_unit_test(a_damaged_dialect_is_refused),
+        cmocka_unit_test(finds_the_end_of_the_last_whole_record),
+        cmocka_unit_test(written_fields_read_back),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,246 @@
+/* Random files. Each run prints its seed; SEED=N in the environment replays one. */
+#include <csv.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "csv/compression.h"
+#include "csv/encoding.h"
+#include "csv/syntax.h"
+#include "csv/utf8.h"
+#include "csv_expect.h"
+
+static uint64_t random_state;
+
+static size_t random_below(size_t limit)
+{
+    random_state = random_state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (size_t)(random_state >> 33) % limit;
+}
+
+static void add_random_text(struct buffer *out, size_t pieces_max)
+{
+    static const char *const pieces[] = {
+        "a",  "bc", "é", "表", "😀", ",", ",",  ";",    "\t", "|",
+        "\"", "\"", "'", "\\", "N", " ", "\n", "\r\n", "\r", "some text that is longer",
+    };
+
+    for (size_t count = random_below(pieces_max + 1); count > 0; count--)
+        buffer_add_string(out, pieces[random_below(COUNT_OF(pieces))]);
+}
+
+/* One of the ways to write a table. */
+struct style {
+    struct trial trial;
+    struct csv_syntax syntax;
+    const char *line_end;
+};
+
+static struct style random_style(bool standard)
+{
+    static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+    struct style style = {.trial = keyed, .line_end = line_ends[random_below(3)]};
+
+    if (!standard) {
+        style.trial.quote = random_below(4) ? '"' : '\'';
+        style.trial.options.escape = random_below(3) ? 0 : '\\';
+    }
+
+    struct csv_options options = trial_options(&style.trial);
+    style.syntax =
+        csv_syntax_of(&options, CSV_DELIMITERS[random_below(4)], !standard && !random_below(4));
+    return style;
+}
+
+static void write_value(const struct csv_syntax *syntax, const char *value, struct buffer *out)
+{
+    const char special[] = {syntax->delimiter, syntax->quote, '\r', '\n', '\0'};
+    bool must_protect = strpbrk(value, special) != NULL;
+    bool quoted = (must_protect && !syntax->escape) || text_ends_with(text_of(value), "\r") ||
+                  random_below(3) == 0;
+
+    if (quoted)
+        buffer_add_char(out, syntax->quote);
+    for (; *value; value++) {
+        if (syntax->escape && (*value == syntax->escape || (!quoted && strchr(special, *value))))
+            buffer_add_char(out, syntax->escape);
+        else if (*value == syntax->quote)
+            buffer_add_char(out, (char)(syntax->escape ? syntax->escape : syntax->quote));
+        buffer_add_char(out, *value);
+    }
+    if (quoted)
+        buffer_add_char(out, syntax->quote);
+}
+
+/* Writes a table of three columns, and the transcript that reading it should give. */
+static void write_table(const struct style *style, size_t rows, struct buffer *file,
+                        struct buffer *wanted)
+{
+    const char separator[] = {style->syntax.delimiter, style->syntax.spaced ? ' ' : '\0', '\0'};
+    struct buffer value = {0};
+    uint64_t line = 2;
+
+    buffer_printf(file, "id%sv%sw", separator, separator);
+    buffer_set(wanted, text_of("<id><v><w>"));
+    for (size_t row = 0; row < rows; row++) {
+        size_t start = file->size;
+
+        buffer_printf(file, "%s%zu", style->line_end, row);
+        buffer_printf(wanted, " %" PRIu64 ":<%zu>", line, row);
+        for (size_t column = 1; column < 3; column++) {
+            value.size = 0;
+            add_random_text(&value, 8);
+            buffer_add_string(file, separator);
+            write_value(&style->syntax, buffer_string(&value), file);
+            buffer_printf(wanted, "<%s>", buffer_string(&value));
+        }
+        line += csv_count_line_ends(text_after(buffer_text(file), start));
+    }
+    if (random_below(2))
+        buffer_add_string(file, style->line_end);
+    buffer_release(&value);
+}
+
+static void expect_at_every_split(struct trial trial, struct text file, const char *wanted)
+{
+    struct buffer out = {0};
+
+    for (enum csv_speed speed = CSV_SPEED_GENERAL; speed <= CSV_SPEED_AVX2; speed++) {
+        csv_limit_speed(speed);
+        for (trial.first_read = 1; trial.first_read <= file.size; trial.first_read++)
+            assert_string_equal(transcribe_outcome(&trial, file, &out), wanted);
+    }
+    buffer_release(&out);
+}
+
+/* libcsv on its own, with nothing of ours around it. */
+struct reference {
+    struct buffer *out;
+    struct buffer row;
+    uint64_t line;
+};
+
+static void reference_field(void *bytes, size_t size, void *context)
+{
+    struct reference *reference = context;
+
+    transcribe_fields(&reference->row, &(struct text){bytes, size}, 1);
+}
+
+static void reference_row(int line_end, void *context)
+{
+    struct reference *reference = context;
+
+    (void)line_end;
+    if (reference->line > 1)
+        buffer_printf(reference->out, " %" PRIu64 ":", reference->line);
+    buffer_add_text(reference->out, buffer_text(&reference->row));
+    reference->line += 1 + csv_count_line_ends(buffer_text(&reference->row));
+    reference->row.size = 0;
+}
+
+static int no_space(unsigned char byte)
+{
+    (void)byte;
+    return 0;
+}
+
+static void read_with_libcsv(struct text file, char delimiter, struct buffer *out)
+{
+    struct reference reference = {.out = out, .line = 1};
+    struct csv_parser parser;
+
+    out->size = 0;
+    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    csv_set_space_func(&parser, no_space);
+    csv_set_delim(&parser, (unsigned char)delimiter);
+    assert_int_equal(
+        csv_parse(&parser, file.data, file.size, reference_field, reference_row, &reference),
+        file.size);
+    assert_int_equal(csv_fini(&parser, reference_field, reference_row, &reference), 0);
+    csv_free(&parser);
+    buffer_release(&reference.row);
+}
+
+static void standard_files_give_the_records_of_libcsv(void **state)
+{
+    struct buffer file = {0};
+    struct buffer wanted = {0};
+
+    (void)state;
+    for (size_t round = 0; round < 200; round++) {
+        struct style style = random_style(true);
+
+        file.size = 0;
+        write_table(&style, random_below(10), &file, &wanted);
+        read_with_libcsv(buffer_text(&file), style.syntax.delimiter, &wanted);
+        expect_at_every_split(style.trial, buffer_text(&file), buffer_string(&wanted));
+    }
+    buffer_release(&file);
+    buffer_release(&wanted);
+}
+
+static void any_text_reads_alike_at_every_speed_and_split(void **state)
+{
+    struct buffer file = {0};
+    struct buffer wanted = {0};
+
+    (void)state;
+    for (size_t round = 0; round < 400; round++) {
+        struct style style = random_style(false);
+
+        file.size = 0;
+        write_table(&style, random_below(2), &file, &wanted);
+        add_random_text(&file, 80);
+        style.trial.detailed = true;
+        style.trial.options.skip_footer = random_below(2);
+        csv_limit_speed(CSV_SPEED_GENERAL);
+        expect_at_every_split(style.trial, buffer_text(&file),
+                              transcribe_outcome(&style.trial, buffer_text(&file), &wanted));
+    }
+    buffer_release(&file);
+    buffer_release(&wanted);
+}
+
+static void a_table_survives_any_dialect_encoding_and_compression(void **state)
+{
+    static const char *const encodings[] = {"", "", "UTF-16LE", "UTF-32BE", "GB18030"};
+    struct buffer text = {0};
+    struct buffer encoded = {0};
+    struct buffer file = {0};
+    struct buffer wanted = {0};
+
+    (void)state;
+    for (size_t round = 0; round < 300; round++) {
+        struct style style = random_style(false);
+        const char *encoding = encodings[random_below(COUNT_OF(encodings))];
+
+        text.size = encoded.size = file.size = 0;
+        if (random_below(2))
+            buffer_add_string(&text, CSV_UTF8_BOM);
+        if (text.size == 0 || encoding[0] == 'G')
+            snprintf(style.trial.options.encoding, CSV_ENCODING_MAX, "%s", encoding);
+        write_table(&style, random_below(round % 30 ? 50 : 10000), &text, &wanted);
+        assert_int_equal(csv_encode(encoding, buffer_text(&text), &encoded), 0);
+        assert_int_equal(csv_compress(random_below(3), buffer_text(&encoded), &file), 0);
+        expect_bytes(style.trial, buffer_text(&file), buffer_string(&wanted));
+    }
+    buffer_release(&text);
+    buffer_release(&encoded);
+    buffer_release(&file);
+    buffer_release(&wanted);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(standard_files_give_the_records_of_libcsv),
+        cmocka_unit_test(any_text_reads_alike_at_every_speed_and_split),
+        cmocka_unit_test(a_table_survives_any_dialect_encoding_and_compression),
+    };
+    const char *seed = getenv("SEED");
+
+    if (!seed || !text_to_number(text_of(seed), &random_state))
+        random_state = clock_now();
+    printf("SEED=%" PRIu64 "\n", random_state);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

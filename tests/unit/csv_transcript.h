@@ -1,0 +1,208 @@
+/* Reads bytes through a reader and writes down what came out, for tests and fuzz targets. */
+#ifndef TESTS_CSV_TRANSCRIPT_H
+#define TESTS_CSV_TRANSCRIPT_H
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "csv/processor.h"
+#include "csv/reader.h"
+#include "csv/writer.h"
+
+/* What to read, and how. All zeros is a table with the default options and no key. */
+struct trial {
+    struct csv_options options; /* but for `header` and `quote` */
+    bool headerless;
+    bool quoteless;
+    char quote;
+    const char *keys[3];
+    const char *columns[4]; /* the other known columns; if headerless, all the names */
+    const struct csv_dialect *continues;
+    const struct csv_dialect *fallback;
+    uint64_t lines_before;
+    size_t first_read; /* the most that the first read gives, if not 0 */
+    size_t later_reads;
+    bool detailed; /* write down every fact about each record, and the summary */
+};
+
+struct feed {
+    struct text rest;
+    size_t next_read;
+    size_t later_reads;
+};
+
+static inline int feed_read(void *context, void *into, size_t room, size_t *got)
+{
+    struct feed *feed = context;
+
+    *got = feed->rest.size < room ? feed->rest.size : room;
+    if (feed->next_read && feed->next_read < *got)
+        *got = feed->next_read;
+    if (*got)
+        memcpy(into, feed->rest.data, *got);
+    feed->rest = text_after(feed->rest, *got);
+    feed->next_read = feed->later_reads;
+    return 0;
+}
+
+static inline size_t count_named(const char *const *names, const struct text *fields, size_t count)
+{
+    size_t found = 0;
+
+    for (; *names; names++) {
+        size_t i = 0;
+
+        while (i < count && !text_equal_any_case(text_trim(fields[i]), text_of(*names)))
+            i++;
+        found += i < count;
+    }
+    return found;
+}
+
+static inline struct csv_likeness trial_judge(void *context, const struct text *fields,
+                                              size_t count)
+{
+    const struct trial *trial = context;
+    size_t keys = count_named(trial->keys, fields, count);
+
+    return (struct csv_likeness){keys + count_named(trial->columns, fields, count),
+                                 keys > 0 && !trial->keys[keys]};
+}
+
+static inline struct csv_options trial_options(const struct trial *trial)
+{
+    struct csv_options options = trial->options;
+
+    options.header = !trial->headerless;
+    options.quote = (char)(trial->quoteless ? 0 : trial->quote ? trial->quote : '"');
+    return options;
+}
+
+/* A reader, with all that it points to. */
+struct trial_run {
+    struct trial trial;
+    struct feed feed;
+    struct csv_options options;
+    struct text names[4];
+    struct csv_reader *reader;
+};
+
+static inline struct csv_request trial_request(struct trial_run *run, const struct trial *trial,
+                                               struct text bytes)
+{
+    size_t name_count = 0;
+
+    *run = (struct trial_run){
+        .trial = *trial,
+        .feed = {bytes, trial->first_read ? trial->first_read : trial->later_reads,
+                 trial->later_reads},
+        .options = trial_options(trial),
+    };
+    for (; trial->columns[name_count]; name_count++)
+        run->names[name_count] = text_of(trial->columns[name_count]);
+    return (struct csv_request){
+        .input = {feed_read, &run->feed},
+        .options = &run->options,
+        .has_key = trial->keys[0] != NULL,
+        .judge = trial_judge,
+        .judge_context = &run->trial,
+        .names = run->names,
+        .name_count = name_count,
+        .continues = trial->continues,
+        .lines_before = trial->lines_before,
+        .fallback = trial->fallback,
+    };
+}
+
+static inline int trial_start(struct trial_run *run, const struct trial *trial, struct text bytes)
+{
+    struct csv_request request = trial_request(run, trial, bytes);
+
+    return csv_reader_new(&run->reader, &request);
+}
+
+static inline void transcribe_fields(struct buffer *out, const struct text *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_char(out, '<');
+        buffer_add_text(out, fields[i]);
+        buffer_add_char(out, '>');
+    }
+}
+
+/* Aborts if a record claims to be plain and is not what a view would show. */
+static inline void check_plain(const struct csv_record *record)
+{
+    struct buffer row = {0};
+
+    for (size_t i = 0; record->plain && i < record->field_count; i++) {
+        if (i > 0)
+            buffer_add_char(&row, ',');
+        csv_add_field(&row, record->fields[i]);
+    }
+    if (record->plain && !row.failed && !text_equal(buffer_text(&row), record->raw))
+        abort();
+    buffer_release(&row);
+}
+
+static inline void transcribe_record(struct buffer *out, const struct trial_run *run,
+                                     const struct csv_record *record)
+{
+    uint64_t offset;
+    uint64_t lines;
+
+    buffer_printf(out, " %" PRIu64 ":", record->line);
+    transcribe_fields(out, record->fields, record->field_count);
+    if (record->bad_quote_field)
+        buffer_printf(out, "!%zu", record->bad_quote_field);
+    check_plain(record);
+    if (!run->trial.detailed)
+        return;
+    buffer_add_char(out, '[');
+    buffer_add_text(out, record->raw);
+    buffer_printf(out, "]%s%s", record->plain ? "plain" : "", record->ended ? "" : "unended");
+    if (csv_reader_place(run->reader, &offset, &lines))
+        buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
+}
+
+/* Like "<id><v> 2:<1><a> 3:<2><b>!2": the names, then each record's line, fields and bad quote. */
+static inline int transcribe(const struct trial *trial, struct text bytes, struct buffer *out)
+{
+    struct trial_run run;
+    const struct csv_record *record;
+    int error = trial_start(&run, trial, bytes);
+
+    out->size = 0;
+    if (error)
+        return error;
+
+    const struct csv_dialect *dialect = csv_reader_dialect(run.reader);
+    transcribe_fields(out, dialect->names, dialect->name_count);
+    while (!(error = csv_reader_next(run.reader, &record)) && record)
+        transcribe_record(out, &run, record);
+    if (!error && trial->detailed) {
+        struct csv_summary summary = csv_reader_summary(run.reader);
+
+        buffer_printf(out, " header %" PRIu64 ", lines %" PRIu64 ", skipped %" PRIu64 "%s",
+                      csv_reader_header_line(run.reader), summary.lines, summary.lines_skipped,
+                      summary.ended ? "" : ", unended");
+    }
+    csv_reader_destroy(run.reader);
+    return error ? error : buffer_status(out);
+}
+
+/* The transcript, followed by any refusal. */
+static inline const char *transcribe_outcome(const struct trial *trial, struct text bytes,
+                                             struct buffer *out)
+{
+    int error = transcribe(trial, bytes, out);
+
+    if (error)
+        buffer_printf(out, " %s: %s", error == EBADMSG ? "refused" : "failed", error_message());
+    return buffer_string(out);
+}
+
+#endif
