@@ -63,6 +63,13 @@ static void skip_expression(struct parser *parser)
     } while (!parser_at_end(parser));
 }
 
+/* x'1F' and b'101' are not the numbers that their digits spell; a lone bit is. */
+static bool is_in_other_base(const struct token *token)
+{
+    return token->kind == TOKEN_STRING && token->inner.size > 1 &&
+           strchr("BbXx", token->source.data[0]);
+}
+
 /* Takes a literal with any brackets, sign and casts around it. `*literal` is NULL for NULL. */
 static bool take_literal(struct parser *parser, char **literal)
 {
@@ -79,7 +86,7 @@ static bool take_literal(struct parser *parser, char **literal)
     if (token.kind == TOKEN_NUMBER && negative && token.source.data == origin + 1) {
         *literal = parser_keep(parser, (struct text){origin, token.source.size + 1}, origin);
         parser_advance(parser);
-    } else if (negative || token.kind == TOKEN_SIGN || token.kind == TOKEN_END ||
+    } else if (negative || token.kind == TOKEN_SIGN || token.kind == TOKEN_END || is_in_other_base(&token) ||
                (token.kind == TOKEN_WORD && !parser_at(parser, "TRUE|FALSE|NULL"))) {
         return false;
     } else {

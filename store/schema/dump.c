@@ -8,7 +8,7 @@
     "TRIGGER"
 
 #define IDLE_STATEMENTS                                                                            \
-    "SET|SELECT pg_catalog|DROP|COMMENT ON|GRANT|USE|PRAGMA|BEGIN|START TRANSACTION|"              \
+    "SELECT pg_catalog|COMMENT ON|GRANT|USE|PRAGMA|BEGIN|START TRANSACTION|"              \
     "COMMIT|LOCK TABLES|UNLOCK TABLES|ANALYZE|EXEC|DELIMITER"
 
 bool dump_at_options(const struct parser *parser)
@@ -75,6 +75,24 @@ static void skip_object(struct parser *parser)
     }
 }
 
+static void skip_drop(struct parser *parser)
+{
+    if (!parser_at(parser, "TABLE|" OBJECT_KINDS))
+        parser_refuse(parser, parser_here(parser),
+                      "nothing is dropped from here; write drop column NAME to the control file");
+    dump_skip_until(parser, STATEMENT_ENDS);
+}
+
+void dump_skip_setting(struct parser *parser)
+{
+    parser_take(parser, "SET (|SET TBLPROPERTIES (|SET");
+    if (option_exists(parser->token.inner))
+        parser_refuse(parser, parser_here(parser),
+                      "SET does not set options; write WITH (%s = ...)",
+                      text_show(parser->token.inner).string);
+    dump_skip_until(parser, STATEMENT_ENDS);
+}
+
 bool dump_skip_statement(struct parser *parser)
 {
     if (parser_at(parser, "INSERT INTO|REPLACE INTO|COPY"))
@@ -83,6 +101,10 @@ bool dump_skip_statement(struct parser *parser)
                       "mysqldump --no-data), and write the rows to staging/ as CSV");
     else if (parser_take(parser, "CREATE|ALTER"))
         skip_object(parser);
+    else if (parser_take(parser, "DROP"))
+        skip_drop(parser);
+    else if (parser_at(parser, "SET"))
+        dump_skip_setting(parser);
     else if (parser_take(parser, "REVOKE"))
         parser_skip_until(parser, STATEMENT_ENDS);
     else if (parser_take(parser, IDLE_STATEMENTS))

@@ -10,6 +10,9 @@
 /* Passes over such a statement if one is next. */
 bool dump_skip_statement(struct parser *parser);
 
+/* Passes over a SET, unless it tries to set one of our options. */
+void dump_skip_setting(struct parser *parser);
+
 /* Whether WITH is next with options of ours, and not with another database's. */
 bool dump_at_options(const struct parser *parser);
 

@@ -6,7 +6,7 @@
  *   boolean    1 for false, 2 for true
  *   bigint     0x80 + N, then the value in N bytes, as few as hold it. Below zero: 0x7F - N, then
  *              the low N bytes of its two's complement, as few as leave only ones above them
- *   date       3 bytes: DAY = 16384 + (year * 12 + month - 1) * 31 + day - 1
+ *   date       3 bytes: DAY = 65536 + (year * 12 + month - 1) * 31 + day - 1
  *   timestamp  5 bytes: DAY << 18 | second of the day << 1 | F; then, if F, 4 bytes of nanoseconds
  *   decimal    0x80 for zero. Any other magnitude is 0.PAIRS times 100 to the power of E, where
  *   and double neither the first nor the last pair of digits is 00:
@@ -26,7 +26,7 @@ enum {
     KEY_TRUE = 2,
     KEY_ZERO = 0x80,
 
-    DAY_BIAS = 16384,
+    DAY_BIAS = 65536,
     DATE_BYTES = 3,
     TIMESTAMP_BYTES = 5,
     NANOSECOND_BYTES = 4,

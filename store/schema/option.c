@@ -319,6 +319,20 @@ static const struct option *find_nearest(struct text name)
     return nearest;
 }
 
+static const struct option *find_exact(struct text name)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (text_equal_any_case(name, text_of(options[i].name)))
+            return &options[i];
+    }
+    return NULL;
+}
+
+bool option_exists(struct text name)
+{
+    return find_exact(name) != NULL;
+}
+
 bool option_is_meant(struct text name)
 {
     return find_nearest(name) != NULL;
@@ -331,8 +345,9 @@ const char *option_origin(const struct parser *parser, const char *name)
     return offset == NAME_UNKNOWN ? NULL : parser->text.data + offset;
 }
 
-static void refuse_unknown(struct parser *parser, const struct option *nearest)
+static void refuse_unknown(struct parser *parser)
 {
+    const struct option *nearest = find_nearest(parser->token.inner);
     struct buffer names = {0};
 
     for (size_t i = 0; !nearest && i < COUNT_OF(options); i++)
@@ -371,14 +386,14 @@ static char *take_value(struct parser *parser, const char *name)
 static void take_option(struct parser *parser)
 {
     const char *origin = parser_here(parser);
-    const struct option *option = find_nearest(parser->token.inner);
+    const struct option *option = find_exact(parser->token.inner);
 
     if (at_storage_parameter(parser)) {
         parser_skip_until(parser, ",|)");
     } else if (!parser_at_name(parser)) {
         parser_expected(parser, "an option like load = 'snapshot'");
-    } else if (!option || !text_equal_any_case(parser->token.inner, text_of(option->name))) {
-        refuse_unknown(parser, option);
+    } else if (!option) {
+        refuse_unknown(parser);
     } else if (option_origin(parser, option->name)) {
         parser_refuse(parser, origin, "%s is given twice; keep one", option->name);
     } else {

@@ -7,6 +7,8 @@
 /* Takes what follows WITH. */
 void option_take_list(struct parser *parser);
 
+bool option_exists(struct text name);
+
 /* Whether a name is an option's, or near enough to be a slip for one. */
 bool option_is_meant(struct text name);
 

@@ -226,10 +226,12 @@ static void take_alteration(struct parser *parser, const char *name)
 {
     parser_take(parser, "WITH CHECK|WITH NOCHECK");
     /* A dump made with --clean drops the old table's parts before it creates the new one. */
-    if (parser_at(parser, "OWNER TO|ENABLE|DISABLE|FORCE|CLUSTER ON|REPLICA IDENTITY|SET|"
+    if (parser_at(parser, "OWNER TO|ENABLE|DISABLE|FORCE|CLUSTER ON|REPLICA IDENTITY|"
                           "CHECK CONSTRAINT|NOCHECK CONSTRAINT|ATTACH PARTITION") ||
         (!parser->table_name && parser_at(parser, "DROP|ALTER"))) {
         dump_skip_until(parser, STATEMENT_ENDS);
+    } else if (parser_at(parser, "SET")) {
+        dump_skip_setting(parser);
     } else if (parser->table_name &&
                !text_equal_any_case(text_of(name), text_of(parser->table_name))) {
         parser_refuse(parser, draft_origin(name),

@@ -156,9 +156,9 @@ static struct token word_token(const struct lexer *lexer, size_t size)
 
     if (tag_end)
         return dollar_token(rest, (size_t)(tag_end - rest.data) + 1);
-    /* A prefix says how the string is escaped or encoded: E, N, b, _utf8mb4. */
+    /* A prefix says how the string is escaped or encoded: E, N, b, x, _utf8mb4. */
     if (char_at(rest, size) == '\'' &&
-        (rest.data[0] == '_' || (size == 1 && is_one_of(rest.data[0], "EeNnBb"))))
+        (rest.data[0] == '_' || (size == 1 && is_one_of(rest.data[0], "EeNnBbXx"))))
         return quoted_token(rest, size + 1, '\'',
                             lexer->backslash_escapes || char_lower(rest.data[0]) == 'e');
     return plain_token(TOKEN_WORD, rest, size);
