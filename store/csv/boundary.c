@@ -2,7 +2,6 @@
 #include "csv/dialect.h"
 #include "csv/encoding.h"
 #include "csv/syntax.h"
-#include "csv/utf8.h"
 
 enum {
     SAMPLE_LINES = 100,
@@ -86,7 +85,7 @@ static size_t whole_records(const struct csv_syntax *syntax, struct text text)
     for (;;) {
         struct csv_frame frame = {0};
         struct text rest = text_after(text, whole);
-        size_t mark = text_starts_with(rest, CSV_UTF8_BOM) ? strlen(CSV_UTF8_BOM) : 0;
+        size_t mark = csv_mark_size(rest);
 
         if (!csv_frame_extend(&frame, syntax, text_after(rest, mark)))
             return whole;
@@ -97,11 +96,11 @@ static size_t whole_records(const struct csv_syntax *syntax, struct text text)
 static size_t whole_text(const struct csv_dialect *dialect, const struct csv_options *options,
                          struct text text)
 {
-    /* A last CR waits for its LF, unless the line before shows that none will come. */
+    /* A last CR waits for its LF if the line before had both. */
     if (text_ends_with(text, "\r")) {
         size_t start = last_line_start(text, text.size - 1);
 
-        text.size -= start == 0 || text.data[start - 1] == '\n';
+        text.size -= text_ends_with((struct text){text.data, start}, "\r\n");
     }
 
     struct text rest = text;

@@ -76,14 +76,27 @@ static bool is_null(const struct csv_syntax *syntax, struct text rest)
            (rest.size == 2 || rest.data[2] == syntax->delimiter);
 }
 
-/* Before any other byte the escape is text, as in the C:\temp that Spark leaves bare. */
+/* The tab-separated text of PostgreSQL and MySQL spells control characters as C does. Else 0. */
+static char control_character(const struct csv_syntax *syntax, char letter)
+{
+    static const char letters[] = "bfnrtv";
+    static const char controls[] = "\b\f\n\r\t\v";
+    const char *found = syntax->delimiter == '\t' ? strchr(letters, letter) : NULL;
+
+    return (char)(found ? controls[found - letters] : 0);
+}
+
+/* An escape that protects nothing is text, as in the C:\temp that Spark leaves bare. */
 static char *write_escaped(struct passage *passage, char *at, char byte)
 {
-    const char *escapable = memchr(passage->escapable, byte, STAND_IN_COUNT);
+    char control = control_character(passage->syntax, byte);
+    const char *escapable = memchr(passage->escapable, control ? control : byte, STAND_IN_COUNT);
 
     if (escapable) {
         passage->has_stand_ins = true;
         *at++ = (char)(FIRST_STAND_IN + (escapable - passage->escapable));
+    } else if (control) {
+        *at++ = control;
     } else {
         *at++ = passage->syntax->escape;
         *at++ = byte;

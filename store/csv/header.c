@@ -84,6 +84,7 @@ static int next_line(struct search *search, struct csv_cursor *cursor, uint64_t 
     struct text text;
 
     do {
+        csv_splitter_hurry(search->splitter, cursor);
         *line = (struct line){.start = *cursor};
         if (cursor->offset > limit)
             return 0;

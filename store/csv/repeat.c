@@ -11,12 +11,9 @@ enum {
 };
 
 /* What names may differ in, besides case, and still match. A form feed starts a printed page. */
-static const char ignored_bytes[] = " \t\f_-";
-
-static bool is_ignored(char byte)
-{
-    return memchr(ignored_bytes, byte, sizeof ignored_bytes - 1) != NULL;
-}
+static const uint8_t ignored[256] = {
+    [' '] = true, ['\t'] = true, ['\f'] = true, ['_'] = true, ['-'] = true,
+};
 
 /* Takes the next byte that counts off a name, in lower case; 0 at the end. */
 static inline char take_letter(struct text *name)
@@ -25,7 +22,7 @@ static inline char take_letter(struct text *name)
         char byte = name->data[0];
 
         *name = text_after(*name, 1);
-        if (!is_ignored(byte))
+        if (!ignored[(unsigned char)byte])
             return char_lower(byte);
     }
     return 0;
@@ -77,13 +74,12 @@ static size_t find_key_column(const struct csv_request *request, const struct cs
 }
 
 /* Marks the bytes that may stand at the edge of a name whose outermost letter is this one. */
-static void allow_edge(bool allowed[static 256], char letter)
+static void allow_edge(uint8_t allowed[static 256], char letter)
 {
+    memcpy(allowed, ignored, sizeof ignored);
     allowed[(unsigned char)letter] = true;
     if (letter >= 'a' && letter <= 'z')
         allowed[letter - 'a' + 'A'] = true;
-    for (const char *byte = ignored_bytes; *byte; byte++)
-        allowed[(unsigned char)*byte] = true;
 }
 
 void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,

@@ -20,8 +20,8 @@ struct csv_repeats {
     const struct csv_request *request;
     const struct csv_dialect *dialect;
     size_t probe_column;
-    bool starts_probe[256]; /* whether a spelling of the probe can start with a byte */
-    bool ends_probe[256];
+    uint8_t starts_probe[256]; /* whether a spelling of the probe can start with a byte */
+    uint8_t ends_probe[256];
     uint64_t *name_hashes; /* sorted; made when first needed */
     struct buffer spelling;
 };
@@ -34,21 +34,24 @@ void csv_repeats_release(struct csv_repeats *repeats);
 int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
                          enum csv_line_kind *kind);
 
-static inline bool csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
+static inline unsigned csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
 {
-    return field.size && (repeats->starts_probe[(unsigned char)field.data[0]] &
-                          repeats->ends_probe[(unsigned char)field.data[field.size - 1]]);
+    if (field.size == 0)
+        return 0;
+    return repeats->starts_probe[(unsigned char)field.data[0]] &
+           repeats->ends_probe[(unsigned char)field.data[field.size - 1]];
 }
 
 /* False for nearly all data, which then needs no classifying. */
 static inline bool csv_repeats_suspect(const struct csv_repeats *repeats,
                                        const struct csv_record *record)
 {
-    for (size_t i = 0; i < record->field_count; i++) {
-        if (csv_may_be_probe(repeats, record->fields[i]))
-            return true;
-    }
-    return false;
+    unsigned found = 0;
+
+    /* No early exit: a branch on the data's bytes would often be mispredicted. */
+    for (size_t i = 0; i < record->field_count; i++)
+        found |= csv_may_be_probe(repeats, record->fields[i]);
+    return found;
 }
 
 #endif

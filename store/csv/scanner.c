@@ -11,9 +11,21 @@ enum {
 /* A mask has a bit for each byte of a block, the lowest for the first. */
 typedef uint64_t byte_finder(const char *block, char byte);
 
+/* The bits of `mask` below the lowest of `limits`; all of them if it has none. */
+static inline uint64_t before_first(uint64_t mask, uint64_t limits)
+{
+    return mask & ~limits & (limits - 1);
+}
+
+static inline size_t count_before_first(uint64_t mask, uint64_t limits)
+{
+    return (size_t)__builtin_popcountll(before_first(mask, limits));
+}
+
 /* The bytes from each odd quote up to the next, given all ones if the block starts among them. */
 static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
 {
+#pragma GCC unroll 6
     for (unsigned shift = 1; shift < BLOCK_SIZE; shift *= 2)
         quotes ^= quotes << shift;
     return quotes ^ carry;
@@ -65,6 +77,20 @@ static bool unquote(struct csv_fields *fields, char quote, size_t quotes, size_t
     return quotes == 0;
 }
 
+/* False unless each of the record's escapes is that of a field that is just \N. */
+static bool empty_nulls(struct csv_fields *fields, char escape, size_t escapes)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        struct text *field = &fields->items[i];
+
+        if (field->size == 2 && field->data[0] == escape && field->data[1] == 'N') {
+            field->size = 0;
+            escapes--;
+        }
+    }
+    return escapes == 0;
+}
+
 static void drop_spaces(struct csv_fields *fields)
 {
     for (size_t i = 1; i < fields->count; i++) {
@@ -75,52 +101,61 @@ static void drop_spaces(struct csv_fields *fields)
 
 /* Inlined into each scanner, so that `find` is too. */
 ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields,
-                             const struct csv_syntax *syntax, struct text text,
+                             const struct csv_syntax *given, struct text text,
                              struct csv_scan *scan)
 {
+    /* A copy, which the compiler knows that no store to a field can change. */
+    const struct csv_syntax syntax = *given;
+    struct text *item = fields->items;
     const char *field = text.data;
-    size_t count = 0;
+    bool multiline = false;
     size_t quote_count = 0;
+    size_t escape_count = 0;
     uint64_t carry = 0;
     uint64_t ends = 0;
     size_t at = 0;
 
-    scan->multiline = false;
     for (; !ends; at += BLOCK_SIZE) {
-        if (at >= text.size || count + CSV_FIELDS_SPARE > fields->capacity)
+        if (at >= text.size || (size_t)(item - fields->items) + CSV_FIELDS_SPARE > fields->capacity)
             return false;
 
         const char *block = text.data + at;
-        uint64_t quotes = find(block, syntax->quote);
-        uint64_t quoted = quotes ? quoted_mask(quotes, carry) : carry;
-        uint64_t breaks = find(block, '\n') | find(block, '\r');
+        uint64_t quotes = find(block, syntax.quote);
+        uint64_t separators = find(block, syntax.delimiter);
 
-        ends = breaks & ~quoted;
-        uint64_t in_record = ~ends & (ends - 1);
-        if (syntax->escape && (find(block, syntax->escape) & in_record))
-            return false;
-        scan->multiline |= (breaks & in_record) != 0;
-        quote_count += (size_t)__builtin_popcountll(quotes & in_record);
-        carry = 0 - (quoted >> (BLOCK_SIZE - 1));
+        ends = find(block, '\n') | find(block, '\r');
+        if (quotes | carry) {
+            uint64_t quoted = quoted_mask(quotes, carry);
+            uint64_t quoted_ends = ends & quoted;
 
-        uint64_t separators = find(block, syntax->delimiter) & ~quoted & in_record;
-        for (struct text *items = fields->items; separators; separators &= separators - 1) {
+            ends &= ~quoted;
+            separators &= ~quoted;
+            multiline |= before_first(quoted_ends, ends) != 0;
+            quote_count += count_before_first(quotes, ends);
+            carry = 0 - (quoted >> (BLOCK_SIZE - 1));
+        }
+        if (syntax.escape)
+            escape_count += count_before_first(find(block, syntax.escape), ends);
+
+        for (separators = before_first(separators, ends); separators;
+             separators &= separators - 1) {
             const char *separator = block + __builtin_ctzll(separators);
 
-            items[count++] = (struct text){field, (size_t)(separator - field)};
+            *item++ = (struct text){field, (size_t)(separator - field)};
             field = separator + 1;
         }
     }
 
-    scan->size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
-    scan->quoted = quote_count > 0;
-    if (scan->size >= text.size || count >= CSV_COLUMNS_MAX)
+    size_t size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
+    *item++ = (struct text){field, (size_t)(text.data + size - field)};
+    fields->count = (size_t)(item - fields->items);
+    *scan = (struct csv_scan){size, quote_count + escape_count > 0, multiline};
+    if (size >= text.size || fields->count > CSV_COLUMNS_MAX)
         return false;
-    fields->items[count] = (struct text){field, (size_t)(text.data + scan->size - field)};
-    fields->count = count + 1;
-    if (syntax->spaced)
+    if (syntax.spaced)
         drop_spaces(fields);
-    return !scan->quoted || unquote(fields, syntax->quote, quote_count, scan->size);
+    return (escape_count == 0 || empty_nulls(fields, syntax.escape, escape_count)) &&
+           (quote_count == 0 || unquote(fields, syntax.quote, quote_count, size));
 }
 
 ALWAYS_INLINE uint64_t find_portably(const char *block, char byte)

@@ -1,6 +1,6 @@
 /*
  * The fast reader. It finds a record's separators 64 bytes at a time, and takes only records that
- * RFC 4180 allows. Whatever it takes, the general reader would have read in the same way.
+ * RFC 4180 allows, with no escape but \N. The general reader would read those in the same way.
  */
 #ifndef CSV_SCANNER_H
 #define CSV_SCANNER_H
@@ -9,8 +9,8 @@
 #include "csv/processor.h"
 
 struct csv_scan {
-    size_t size; /* without the line end */
-    bool quoted;
+    size_t size;    /* without the line end */
+    bool marked_up; /* it has quotes, escapes or padding */
     bool multiline;
 };
 

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "csv/utf8.h"
 
 int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding)
 {
@@ -52,16 +51,6 @@ static bool is_undecided(struct text text, size_t line_size)
     return line_size + 1 == text.size && text.data[line_size] == '\r';
 }
 
-/* Files that were joined leave their BOMs and Ctrl-Zs at the start of a line. */
-static size_t mark_size(struct text text)
-{
-    if (text.size == 0)
-        return 0;
-    if (text.data[0] == CSV_UTF8_BOM[0] && text_starts_with(text, CSV_UTF8_BOM))
-        return sizeof CSV_UTF8_BOM - 1;
-    return text.data[0] == CSV_CONTROL_Z;
-}
-
 static int refuse_size(uint64_t line)
 {
     return error_set(EBADMSG,
@@ -75,7 +64,7 @@ static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
     for (size_t skipped = 0; skipped <= CSV_RECORD_MAX;) {
         int error = reach_past(splitter, cursor, 0);
-        size_t size = mark_size(text_at(splitter, cursor));
+        size_t size = csv_mark_size(text_at(splitter, cursor));
 
         if (error || size == 0)
             return error;
@@ -86,8 +75,8 @@ static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
 }
 
 /* Moves past `size` bytes of `text` and the line end after them. False if there is none. */
-static bool advance(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text text,
-                    size_t size)
+static inline bool advance(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                           struct text text, size_t size)
 {
     bool ended = size < text.size;
 
@@ -152,7 +141,7 @@ static inline struct csv_record *take_record(struct csv_splitter *splitter,
     record->raw = (struct text){text.data, scan->size};
     record->line = cursor->lines + 1;
     record->plain =
-        !scan->quoted && syntax->delimiter == ',' && syntax->quote == '"' && !syntax->spaced;
+        !scan->marked_up && syntax->delimiter == ',' && syntax->quote == '"' && !syntax->spaced;
     record->bad_quote_field = 0;
     record->ended = advance(splitter, cursor, text, scan->size);
     if (scan->multiline)
@@ -167,7 +156,7 @@ static int take_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
     struct text raw = {text.data, frame->size};
     struct csv_scan scan = {
         .size = raw.size,
-        .quoted = frame->irregular || memchr(raw.data, '"', raw.size),
+        .marked_up = frame->irregular || memchr(raw.data, '"', raw.size),
         .multiline = true,
     };
     int error = csv_fields_split(&splitter->fields, &splitter->syntax, frame, raw);
@@ -205,8 +194,9 @@ int csv_refuse_columns(uint64_t line)
                      line);
 }
 
-static int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,
-                           const struct csv_record **record)
+__attribute__((noinline)) static int next_in_general(struct csv_splitter *splitter,
+                                                     struct csv_cursor *cursor,
+                                                     const struct csv_record **record)
 {
     struct csv_frame frame;
     int error = skip_marks(splitter, cursor);
@@ -226,18 +216,18 @@ static int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cur
     return take_frame(splitter, cursor, &frame, record);
 }
 
-/* Passes all but the last of the empty lines that `text` starts with. */
-static struct text skip_empty_lines(struct csv_cursor *cursor, struct text text)
+void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
+    struct text text = text_at(splitter, cursor);
     size_t size = 0;
+    uint64_t lines = 0;
 
-    for (; size + 2 < text.size && csv_is_line_end(text.data[size + 1]); size++) {
-        if (text.data[size] == '\r' && text.data[size + 1] == '\n')
-            continue;
-        cursor->lines++;
-    }
+    for (; size + 2 < text.size && csv_is_line_end(text.data[size]) &&
+           csv_is_line_end(text.data[size + 1]);
+         size++)
+        lines += text.data[size] != '\r' || text.data[size + 1] != '\n';
     cursor->offset += size;
-    return text_after(text, size);
+    cursor->lines += lines;
 }
 
 int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
@@ -246,9 +236,12 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
     struct text text = text_at(splitter, cursor);
     struct csv_scan scan;
 
-    if (text.size && csv_is_line_end(text.data[0]))
-        text = skip_empty_lines(cursor, text);
-    if (mark_size(text) || !splitter->scanner(&splitter->fields, &splitter->syntax, text, &scan) ||
+    if (text.size && csv_is_line_end(text.data[0])) {
+        csv_splitter_hurry(splitter, cursor);
+        text = text_at(splitter, cursor);
+    }
+    if (csv_mark_size(text) ||
+        !splitter->scanner(&splitter->fields, &splitter->syntax, text, &scan) ||
         scan.size > CSV_RECORD_MAX || is_undecided(text, scan.size))
         return next_in_general(splitter, cursor, record);
     *record = take_record(splitter, cursor, text, &scan);

@@ -31,6 +31,9 @@ struct csv_splitter {
 int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding);
 void csv_splitter_release(struct csv_splitter *splitter);
 
+/* Passes most of a run of empty lines, faster than taking them would. */
+void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor);
+
 /* Takes a physical line, whatever its quotes. At the end of the text, `line->data` is NULL. */
 int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text *line);
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "csv/options.h"
+#include "csv/utf8.h"
 
 /* The delimiters that are detected, likeliest first. */
 #define CSV_DELIMITERS ",;\t|"
@@ -75,6 +76,16 @@ static inline bool csv_is_line_end(char byte)
 static inline size_t csv_line_end_size(struct text text)
 {
     return text.size > 1 && text.data[0] == '\r' && text.data[1] == '\n' ? 2 : 1;
+}
+
+/* Files that were joined leave their BOMs and Ctrl-Zs at the start of a line. */
+static inline size_t csv_mark_size(struct text text)
+{
+    if (text.size == 0)
+        return 0;
+    if (text.data[0] == CSV_UTF8_BOM[0] && text_starts_with(text, CSV_UTF8_BOM))
+        return sizeof CSV_UTF8_BOM - 1;
+    return text.data[0] == CSV_CONTROL_Z;
 }
 
 /* How many bytes come before the first line end; all of them, if there is none. */

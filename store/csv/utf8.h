@@ -7,7 +7,8 @@
 #define CSV_UTF8_BOM "\xEF\xBB\xBF"
 
 enum {
-    CSV_CHARACTER_MAX = 4
+    CSV_CHARACTER_MAX = 4,
+    CSV_CONTROL_Z = 0x1A,
 };
 
 /* How many of the leading bytes are whole UTF-8 characters other than NUL. */

@@ -12,7 +12,6 @@
 
 enum {
     CSV_WINDOW_PADDING = 64, /* this many bytes after the text may be read, and mean nothing */
-    CSV_CONTROL_Z = 0x1A,
 };
 
 /* It points into itself, so it must not be moved. */

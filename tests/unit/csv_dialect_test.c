@@ -95,6 +95,9 @@ static void finds_the_end_of_the_last_whole_record(void **state)
     expect_whole(&commas, keyed, "", "1,a\r\n", "2,b\r");
     expect_whole(&commas, keyed, "", "1,a\r2,b\r", "");
     expect_whole(&commas, (struct trial){.options.escape = '\\'}, "", "1,a\\\\\n", "2,b\\\n");
+    expect_whole(&commas, keyed, "", "1,a\r", "");
+    expect_whole(&(struct csv_dialect){.delimiter = ',', .encoding = "CP1258"}, keyed, "CP1258",
+                 "a\n", "bc");
     expect_whole(&wide, keyed, "UTF-16BE", "1,\"é\n\"\n", "2,ਊ");
     expect_whole(&(struct csv_dialect){.compression = CSV_GZIP}, keyed, "", "", "a\n");
 

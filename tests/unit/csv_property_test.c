@@ -20,8 +20,8 @@ static size_t random_below(size_t limit)
 static void add_random_text(struct buffer *out, size_t pieces_max)
 {
     static const char *const pieces[] = {
-        "a",  "bc", "é", "表", "😀", ",", ",",  ";",    "\t", "|",
-        "\"", "\"", "'", "\\", "N", " ", "\n", "\r\n", "\r", "some text that is longer",
+        "a",  "bc", "é", "表", "😀",   ",", ",",  ";",    "\t", "|",
+        "\"", "\"", "'", "\\", "\\N", " ", "\n", "\r\n", "\r", "some text that is longer",
     };
 
     for (size_t count = random_below(pieces_max + 1); count > 0; count--)

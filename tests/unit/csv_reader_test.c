@@ -44,8 +44,9 @@ static void reads_escapes(void **state)
            "<id><v> 2:<1><d:\\tmp\\> 3:<2><6\" a\">");
     expect(escaped, "id,v\n\\N,\\N\n\"\\N\",\\Nx\n\\\\N,a\\N\n\\N\n",
            "<id><v> 2:<><> 3:<\\N><\\Nx> 4:<\\N><a\\N> 5:<>");
-    expect(escaped, "id\tv\n1\ta\\\tb\\\nc\\\r\nd\n\\\"2\tC:\\temp\\",
-           "<id><v> 2:<1><a\tb\nc\r\nd> 5:<\"2><C:\\temp\\>");
+    expect(escaped, "id\tv\n1\ta\\\tb\\\nc\\\r\nd\n\\\"2\t\\t\\n\\f\\x\\",
+           "<id><v> 2:<1><a\tb\nc\r\nd> 5:<\"2><\t\n\f\\x\\>");
+    expect(escaped, "id,v\n1,C:\\temp\\new\n", "<id><v> 2:<1><C:\\temp\\new>");
     expect((struct trial){.options.escape = '"'}, "id,v\n1,\"a\"\"\"\n", "<id><v> 2:<1><a\">");
     expect(keyed, "id,v\n1,\\N\n", "<id><v> 2:<1><\\N>");
 }
