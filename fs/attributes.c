@@ -1,0 +1,175 @@
+#include "attributes.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "file.h"
+
+enum {
+    BLOCK_SIZE = 512,
+    DIRECTORY_TRANSFER_SIZE = 4096,
+    BRIEFLY = 1, /* seconds */
+    FOR_LONG = 3600,
+};
+
+int attributes_read(struct fs *fs, struct node *node, struct attributes *attributes)
+{
+    struct view *view = NULL;
+
+    if (node->kind == NODE_ROOT)
+        return store_stat(fs->store, attributes);
+    if (!node_is_view(node))
+        return file_stat(node->table, node->number, attributes);
+
+    int code = nodes_borrow_view(&fs->nodes, node, &view);
+    if (!code) {
+        code = view_stat(view, attributes);
+        nodes_return_view(&fs->nodes, node, view);
+    }
+    return code;
+}
+
+static struct stat stat_of(const struct node *node, const struct attributes *attributes)
+{
+    return (struct stat){
+        .st_ino = node->inode,
+        .st_mode = attributes->mode,
+        .st_nlink = 1, /* on a directory this tells find that subdirectories are not counted */
+        .st_uid = attributes->uid,
+        .st_gid = attributes->gid,
+        .st_size = (off_t)attributes->size,
+        /* With fewer blocks, tar and cp would take the file for a hole. */
+        .st_blocks = (blkcnt_t)((attributes->size + BLOCK_SIZE - 1) / BLOCK_SIZE),
+        .st_blksize = S_ISDIR(attributes->mode) ? DIRECTORY_TRANSFER_SIZE : SESSION_TRANSFER_MAX,
+        .st_atim = attributes->mtime,
+        .st_mtim = attributes->mtime,
+        .st_ctim = attributes->mtime,
+    };
+}
+
+/* Every lookup brings new attributes, so this bears only on what is open or long known. */
+static double attribute_timeout(const struct node *node)
+{
+    if (node->kind == NODE_GROWING_VIEW)
+        return 0;
+    return node->kind == NODE_FIXED_VIEW ? FOR_LONG : BRIEFLY;
+}
+
+/* Any name but a table's, staging/ and review/ can change without the kernel's knowing. */
+static double entry_timeout(const struct node *node)
+{
+    return node->kind == NODE_DIRECTORY && node->number <= FILE_REVIEW ? FOR_LONG : 0;
+}
+
+struct fuse_entry_param attributes_entry(const struct node *node,
+                                         const struct attributes *attributes)
+{
+    return (struct fuse_entry_param){
+        .ino = node_id(node),
+        .attr = stat_of(node, attributes),
+        .attr_timeout = attribute_timeout(node),
+        .entry_timeout = entry_timeout(node),
+    };
+}
+
+static void reply_attributes(fuse_req_t request, struct node *node)
+{
+    struct attributes attributes;
+    int code = attributes_read(request_fs(request), node, &attributes);
+
+    if (code) {
+        request_reply(request, code);
+        return;
+    }
+    struct stat answer = stat_of(node, &attributes);
+    fuse_reply_attr(request, &answer, attribute_timeout(node));
+}
+
+void serve_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct node *node = request_node(request, id);
+
+    (void)info;
+    /* Directories do not wait, or one busy table would stall `ls -l` of them all. */
+    if (node->kind == NODE_FILE || node->kind == NODE_GROWING_VIEW)
+        tickets_wait(&request_fs(request)->tickets, node->table);
+    if (node_is_view(node))
+        session_step_aside();
+    reply_attributes(request, node);
+}
+
+static int change(struct fs *fs, struct node *node, const struct stat *wanted, int asked)
+{
+    struct attributes values = {
+        .mode = wanted->st_mode,
+        .uid = wanted->st_uid,
+        .gid = wanted->st_gid,
+        .mtime = wanted->st_mtim,
+    };
+    unsigned which = 0;
+
+    if (asked & FUSE_SET_ATTR_MODE)
+        which |= CHANGE_MODE;
+    if (asked & FUSE_SET_ATTR_UID)
+        which |= CHANGE_UID;
+    if (asked & FUSE_SET_ATTR_GID)
+        which |= CHANGE_GID;
+    /* A change of size sets the time by itself. */
+    if ((asked & FUSE_SET_ATTR_MTIME) && !(asked & FUSE_SET_ATTR_SIZE))
+        which |= CHANGE_MTIME;
+    if (asked & FUSE_SET_ATTR_MTIME_NOW)
+        clock_gettime(CLOCK_REALTIME, &values.mtime);
+
+    if (!which)
+        return 0;
+    if (node->kind == NODE_ROOT)
+        return store_change(fs->store, which, &values);
+    return file_change(node->table, node->number, which, &values);
+}
+
+/* Truncating `control` is part of writing to it, and changes nothing. */
+static int change_view(const struct node *node, int asked)
+{
+    int access = FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID;
+
+    return node->kind == NODE_CONTROL && !(asked & access) ? 0 : EACCES;
+}
+
+void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
+                   struct fuse_file_info *info)
+{
+    struct fs *fs = request_fs(request);
+    struct node *node = request_node(request, id);
+    int code = 0;
+
+    if (node->kind == NODE_FILE)
+        tickets_wait(&fs->tickets, node->table);
+    session_step_aside();
+
+    if (node_is_view(node)) {
+        code = change_view(node, which);
+    } else {
+        if (which & FUSE_SET_ATTR_SIZE)
+            code = resize_file(request, node, info, (uint64_t)wanted->st_size);
+        if (!code)
+            code = change(fs, node, wanted, which);
+    }
+    if (code)
+        request_reply(request, code);
+    else
+        reply_attributes(request, node);
+}
+
+void serve_statfs(fuse_req_t request, fuse_ino_t id)
+{
+    struct statvfs space;
+    int code = store_space(request_fs(request)->store, &space);
+
+    (void)id;
+    space.f_namemax = NAME_MAX;
+    if (code)
+        request_reply(request, code);
+    else
+        fuse_reply_statfs(request, &space);
+}

@@ -1,0 +1,156 @@
+#include "control.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "process.h"
+
+enum {
+    BUFFER_UNIT = 512,
+    COMMAND_MAX = 64 << 10,
+};
+
+struct control {
+    struct opened opened;
+    struct table *table; /* the node's reference */
+    pthread_mutex_t lock;
+    struct buffer line; /* what has come of the next line */
+};
+
+struct table_name {
+    uint64_t id;
+    char string[NAME_MAX + 1];
+};
+
+static int match_table(void *context, const char *name, mode_t type, uint64_t id)
+{
+    struct table_name *wanted = context;
+
+    (void)type;
+    if (id == wanted->id)
+        snprintf(wanted->string, sizeof wanted->string, "%s", name);
+    return 0;
+}
+
+static int run_command(struct control *control, fuse_req_t request, struct text command)
+{
+    struct fs *fs = request_fs(request);
+    struct caller caller = request_caller(request);
+    struct table_name name = {.id = table_id(control->table)};
+    int code = store_list(fs->store, match_table, &name);
+
+    if (!code)
+        code = table_command(control->table, command, &caller);
+    /* The kernel trusts a table's name for long, and knows nothing of this removal. */
+    if (!code && table_is_dropped(control->table))
+        fuse_lowlevel_notify_inval_entry(fs->fuse, FUSE_ROOT_ID, name.string, strlen(name.string));
+    if (code)
+        error_prefix(code, "%s/control: %s: ", name.string, text_show(command).string);
+    return code;
+}
+
+/* Runs the line that has come, if it is not blank, and starts the next. */
+static int run_line(struct control *control, fuse_req_t request)
+{
+    struct text line = buffer_text(&control->line);
+    int code = buffer_status(&control->line);
+
+    if (text_ends_with(line, "\r"))
+        line.size--;
+    line = text_trim(line);
+    if (!code && line.size > 0)
+        code = run_command(control, request, line);
+    buffer_release(&control->line);
+    return code;
+}
+
+static int run_lines(struct control *control, fuse_req_t request, struct text data)
+{
+    bool more_may_come = data.size % BUFFER_UNIT == 0;
+    int code = 0;
+
+    while (!code && data.size > 0) {
+        const char *end = memchr(data.data, '\n', data.size);
+        size_t size = end ? (size_t)(end - data.data) : data.size;
+
+        if (control->line.size + size > COMMAND_MAX) {
+            buffer_release(&control->line);
+            return error_set(E2BIG, "control: a command is over %d bytes", COMMAND_MAX);
+        }
+        buffer_add(&control->line, data.data, size);
+        data = text_after(data, end ? size + 1 : size);
+        if (end || !more_may_come)
+            code = run_line(control, request);
+    }
+    return code;
+}
+
+/* EINVAL has made a failed batch, which is reported as such. */
+static int conclude(fuse_req_t request, int code)
+{
+    if (code && code != EINVAL && !error_is_trouble(code))
+        request_report(request);
+    return code;
+}
+
+static int write_control(struct opened *opened, fuse_req_t request, struct text data,
+                         uint64_t offset)
+{
+    struct control *control = (struct control *)opened;
+
+    (void)offset;
+    request_wait_turn(request, control->table);
+    pthread_mutex_lock(&control->lock);
+    int code = run_lines(control, request, data);
+    pthread_mutex_unlock(&control->lock);
+    return conclude(request, code);
+}
+
+static int flush_control(struct opened *opened, fuse_req_t request)
+{
+    struct control *control = (struct control *)opened;
+    struct process_failure failure;
+
+    request_wait_turn(request, control->table);
+    pthread_mutex_lock(&control->lock);
+    /* Part of "restore 12" is a command too. */
+    if (control->line.size > 0 && process_is_failing(request_thread(request), &failure))
+        buffer_release(&control->line);
+    int code = run_line(control, request);
+    pthread_mutex_unlock(&control->lock);
+    return conclude(request, code);
+}
+
+static void close_control(struct opened *opened, struct fs *fs, fuse_req_t request)
+{
+    struct control *control = (struct control *)opened;
+
+    (void)fs;
+    (void)request;
+    buffer_release(&control->line);
+    memory_free(control);
+}
+
+static const struct opened_methods methods = {
+    .write = write_control,
+    .flush = flush_control,
+    .close = close_control,
+};
+
+int open_control(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+{
+    struct control *control = memory_new(sizeof *control);
+
+    if (!control)
+        return ENOMEM;
+    *control = (struct control){
+        .opened.methods = &methods,
+        .table = node->table,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    opened_add(request_fs(request), &control->opened, info);
+    info->direct_io = true;
+    return 0;
+}

@@ -1,0 +1,212 @@
+#include "file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "lookup.h"
+#include "writers.h"
+
+struct file {
+    struct opened opened;
+    struct node *node;
+    struct handle *handle;
+    struct writers writers;
+    atomic_bool has_unkept_bytes;
+};
+
+static int read_file(struct opened *opened, fuse_req_t request, char *into, size_t size,
+                     uint64_t offset, size_t *got)
+{
+    (void)request;
+    session_step_aside();
+    return handle_read(((struct file *)opened)->handle, into, size, offset, got);
+}
+
+static int note_write(struct file *file, fuse_req_t request)
+{
+    int code = writers_note_write(&file->writers, request_thread(request));
+
+    if (code)
+        handle_spoil(file->handle, "could not write, for lack of memory");
+    request_fs(request)->last_write = clock_steady();
+    return code;
+}
+
+static int write_file(struct opened *opened, fuse_req_t request, struct text data, uint64_t offset)
+{
+    struct file *file = (struct file *)opened;
+    int code = note_write(file, request);
+
+    if (code)
+        return code;
+    if (!handle_is_ready(file->handle, offset))
+        session_step_aside();
+    code = handle_write(file->handle, data.data, data.size, offset);
+    file->has_unkept_bytes = true;
+    return code;
+}
+
+static int flush_file(struct opened *opened, fuse_req_t request)
+{
+    struct file *file = (struct file *)opened;
+    pid_t thread = request_thread(request);
+    struct process_failure failure;
+
+    /* A writer that is killed sends the same requests as one that has finished. */
+    if (writers_note_close(&file->writers, thread) && process_is_failing(thread, &failure))
+        handle_spoil(file->handle, failure.string);
+    if (!handle_has_work(file->handle))
+        return 0;
+
+    request_wait_turn(request, file->node->table);
+    bool has_unkept_bytes = atomic_exchange(&file->has_unkept_bytes, false);
+    if (writers_are_done(&file->writers, thread, file->node->inode))
+        return handle_finish(file->handle);
+    return has_unkept_bytes ? handle_keep(file->handle) : 0;
+}
+
+static int sync_file(struct opened *opened, fuse_req_t request)
+{
+    (void)request;
+    session_step_aside();
+    return handle_sync(((struct file *)opened)->handle);
+}
+
+/* A logger's whole records are applied, as they would have been within seconds. */
+static void abandon_file(struct opened *opened)
+{
+    struct handle *handle = ((struct file *)opened)->handle;
+
+    handle_sync(handle);
+    handle_spoil(handle, "still had the file open when the mount ended");
+}
+
+static void close_file(struct opened *opened, struct fs *fs, fuse_req_t request)
+{
+    struct file *file = (struct file *)opened;
+    struct ticket ticket;
+
+    if (request && handle_has_work(file->handle)) {
+        tickets_take(&fs->tickets, &ticket, file->node->table);
+        handle_close(file->handle);
+        tickets_return(&fs->tickets, &ticket);
+    } else {
+        handle_close(file->handle);
+    }
+    writers_release(&file->writers);
+    memory_free(file);
+}
+
+static const struct opened_methods reading = {.read = read_file, .close = close_file};
+
+static const struct opened_methods writing = {
+    .read = read_file,
+    .write = write_file,
+    .flush = flush_file,
+    .sync = sync_file,
+    .abandon = abandon_file,
+    .close = close_file,
+};
+
+static void hand_over(struct file *file, fuse_req_t request, struct fuse_file_info *info)
+{
+    file->opened.methods = (info->flags & O_ACCMODE) == O_RDONLY ? &reading : &writing;
+    writers_init(&file->writers, request_thread(request));
+    opened_add(request_fs(request), &file->opened, info);
+    /* A delivery changes files behind the kernel's back, and each write must name its writer. */
+    info->direct_io = true;
+}
+
+int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+{
+    struct caller caller = request_caller(request);
+    struct file *file = memory_zeroed(1, sizeof *file);
+
+    if (!file)
+        return ENOMEM;
+    tickets_wait(&request_fs(request)->tickets, node->table);
+
+    int code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
+    if (code) {
+        memory_free(file);
+        /* It went since its lookup. This has the kernel look again, and create it if asked to. */
+        return code == ENOENT && !table_is_dropped(node->table) ? ESTALE : code;
+    }
+    file->node = node;
+    hand_over(file, request, info);
+    return 0;
+}
+
+static int create_handle(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
+                         int flags, struct handle **handle, struct attributes *made)
+{
+    struct caller creator = request_creator(request, directory);
+    struct file_place place = {directory->number, name};
+
+    if (schema_reveal(request, directory, name))
+        flags = (flags & ~O_EXCL) | O_TRUNC;
+    return handle_create(directory->table, place, mode, flags, &creator, handle, made);
+}
+
+int create_file(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
+                struct fuse_file_info *info, struct attributes *made, struct node **node)
+{
+    struct fs *fs = request_fs(request);
+    struct file *file = memory_zeroed(1, sizeof *file);
+
+    if (!file)
+        return ENOMEM;
+    tickets_wait(&fs->tickets, directory->table);
+
+    int code = create_handle(request, directory, name, mode, info->flags, &file->handle, made);
+    if (!code)
+        code = nodes_add_file(&fs->nodes, directory->table, made, &file->node);
+    if (code) {
+        if (file->handle) {
+            session_step_aside();
+            handle_close(file->handle);
+        }
+        memory_free(file);
+        return code;
+    }
+    *node = file->node;
+    hand_over(file, request, info);
+    return 0;
+}
+
+int resize_file(fuse_req_t request, struct node *node, struct fuse_file_info *info, uint64_t size)
+{
+    struct caller caller = request_caller(request);
+
+    if (!info)
+        return file_resize(node->table, node->number, size, &caller);
+
+    struct file *file = (struct file *)opened_of(info);
+    int code = note_write(file, request);
+    if (!code)
+        code = handle_resize(file->handle, size);
+    file->has_unkept_bytes = true;
+    return code;
+}
+
+/* Sets the size, as asked, but reserves no space: a full disk shows at the write. */
+void serve_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offset, off_t length,
+                     struct fuse_file_info *info)
+{
+    struct node *node = request_node(request, id);
+    uint64_t end = (uint64_t)offset + (uint64_t)length;
+    struct attributes now;
+
+    if (node->kind != NODE_FILE || (mode & ~FALLOC_FL_KEEP_SIZE)) {
+        request_reply(request, EOPNOTSUPP);
+        return;
+    }
+    session_step_aside();
+
+    int code = file_stat(node->table, node->number, &now);
+    if (!code && mode == 0 && end > now.size)
+        code = resize_file(request, node, info, end);
+    request_reply(request, code);
+}

@@ -1,0 +1,134 @@
+#include "listing.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "lookup.h"
+
+struct listing {
+    struct opened opened;
+    struct node *node;
+    bool is_made;
+    struct buffer entries; /* as the kernel wants them; an entry's offset is its place here */
+    fuse_req_t request;    /* while it is being made */
+};
+
+static int add_entry(struct listing *listing, const char *name, mode_t type, uint64_t inode)
+{
+    struct stat entry = {.st_ino = inode, .st_mode = type};
+    size_t size = fuse_add_direntry(listing->request, NULL, 0, name, NULL, 0);
+    char *room = buffer_reserve(&listing->entries, size);
+
+    if (!room)
+        return ENOMEM;
+    listing->entries.size += size;
+    fuse_add_direntry(listing->request, room, size, name, &entry, (off_t)listing->entries.size);
+    return 0;
+}
+
+static int add_table(void *listing, const char *name, mode_t type, uint64_t id)
+{
+    return add_entry(listing, name, type, inode_of_file(id, FILE_TABLE));
+}
+
+static int add_file(void *context, const char *name, mode_t type, uint64_t id)
+{
+    struct listing *listing = context;
+
+    return add_entry(listing, name, type, inode_of_file(table_id(listing->node->table), id));
+}
+
+static int add_view(void *context, const char *name, mode_t type, uint64_t id)
+{
+    struct listing *listing = context;
+    char path[PATH_MAX];
+    int code = view_path(listing->node, name, path);
+
+    (void)id;
+    if (code)
+        return code;
+    return add_entry(listing, name, type,
+                     inode_of_view(table_id(listing->node->table), text_of(path)));
+}
+
+static int add_views(struct listing *listing)
+{
+    struct view *view = NULL;
+    int code = view_open(listing->node->table, listing->node->path, &view);
+
+    if (!code) {
+        code = view_list(view, add_view, listing);
+        view_close(view);
+    }
+    return code;
+}
+
+static int add_children(struct listing *listing, fuse_req_t request)
+{
+    struct node *node = listing->node;
+    int code = 0;
+
+    if (node->kind == NODE_ROOT)
+        return store_list(request_fs(request)->store, add_table, listing);
+    request_wait_turn(request, node->table);
+    if (node->kind == NODE_DIRECTORY)
+        code = file_list(node->table, node->number, add_file, listing);
+    if (!code && node_has_views(node))
+        code = add_views(listing);
+    return code;
+}
+
+static int make_listing(struct listing *listing, fuse_req_t request)
+{
+    buffer_release(&listing->entries);
+    listing->request = request;
+
+    /* Nodes do not know their parents; stat("..") gives the true number. */
+    int code = add_entry(listing, ".", S_IFDIR, listing->node->inode);
+    if (!code)
+        code = add_entry(listing, "..", S_IFDIR, FUSE_ROOT_ID);
+    if (!code)
+        code = add_children(listing, request);
+    listing->is_made = !code;
+    return code;
+}
+
+/* The kernel sends one read of an open directory at a time, and ignores a cut-off last entry. */
+static int read_listing(struct opened *opened, fuse_req_t request, char *into, size_t size,
+                        uint64_t offset, size_t *got)
+{
+    struct listing *listing = (struct listing *)opened;
+    int code = offset == 0 || !listing->is_made ? make_listing(listing, request) : 0;
+
+    if (!code && offset < listing->entries.size) {
+        struct text rest = text_after(buffer_text(&listing->entries), offset);
+
+        *got = rest.size < size ? rest.size : size;
+        memcpy(into, rest.data, *got);
+    }
+    return code;
+}
+
+static void close_listing(struct opened *opened, struct fs *fs, fuse_req_t request)
+{
+    struct listing *listing = (struct listing *)opened;
+
+    (void)fs;
+    (void)request;
+    buffer_release(&listing->entries);
+    memory_free(listing);
+}
+
+static const struct opened_methods methods = {.read = read_listing, .close = close_listing};
+
+int open_listing(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+{
+    struct listing *listing = memory_new(sizeof *listing);
+
+    if (!listing)
+        return ENOMEM;
+    *listing = (struct listing){.opened.methods = &methods, .node = node};
+    opened_add(request_fs(request), &listing->opened, info);
+    return 0;
+}

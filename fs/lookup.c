@@ -1,0 +1,147 @@
+#include "lookup.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "attributes.h"
+#include "base/clock.h"
+
+#define SCHEMA_HIDDEN_FOR CLOCK_SECOND
+
+static bool is_schema(const struct node *directory, const char *name)
+{
+    return node_is_table(directory) && strcmp(name, "schema.sql") == 0;
+}
+
+static bool schema_is_hidden(fuse_req_t request, struct node *directory, const char *name)
+{
+    return is_schema(directory, name) &&
+           directory->schema_hidden_from == fuse_req_ctx(request)->pid &&
+           clock_steady() < directory->schema_hidden_until;
+}
+
+bool schema_hide(fuse_req_t request, struct node *directory, const char *name)
+{
+    if (!is_schema(directory, name))
+        return false;
+    directory->schema_hidden_from = fuse_req_ctx(request)->pid;
+    directory->schema_hidden_until = clock_steady() + SCHEMA_HIDDEN_FOR;
+    return true;
+}
+
+bool schema_reveal(fuse_req_t request, struct node *directory, const char *name)
+{
+    if (!schema_is_hidden(request, directory, name))
+        return false;
+    directory->schema_hidden_until = 0;
+    return true;
+}
+
+bool node_has_views(const struct node *directory)
+{
+    return node_is_table(directory) || directory->kind == NODE_VIEW_DIRECTORY;
+}
+
+int view_path(const struct node *directory, const char *name, char path[static PATH_MAX])
+{
+    const char *separator = node_is_view(directory) ? "/" : "";
+
+    if (snprintf(path, PATH_MAX, "%s%s%s", directory->path, separator, name) >= PATH_MAX)
+        return ENAMETOOLONG;
+    return 0;
+}
+
+static void reply_entry(fuse_req_t request, const struct node *node,
+                        const struct attributes *attributes)
+{
+    struct fuse_entry_param entry = attributes_entry(node, attributes);
+
+    fuse_reply_entry(request, &entry);
+}
+
+void reply_file_entry(fuse_req_t request, int code, struct table *table,
+                      const struct attributes *file)
+{
+    struct node *node = NULL;
+
+    if (!code)
+        code = nodes_add_file(&request_fs(request)->nodes, table, file, &node);
+    if (code)
+        request_reply(request, code);
+    else
+        reply_entry(request, node, file);
+}
+
+/* Never waits: the kernel looks up one name of a directory at a time. */
+static void look_up_table(fuse_req_t request, const char *name)
+{
+    struct table *table = NULL;
+    struct attributes attributes = {0};
+    int code = table_find(request_fs(request)->store, name, &table);
+
+    if (!code)
+        code = file_stat(table, FILE_TABLE, &attributes);
+    reply_file_entry(request, code, table, &attributes);
+    if (table)
+        table_release(table);
+}
+
+static void look_up_view(fuse_req_t request, struct node *directory, const char *name)
+{
+    struct fs *fs = request_fs(request);
+    struct view *view = NULL;
+    struct node *node = NULL;
+    struct attributes attributes;
+    char path[PATH_MAX];
+    int code = view_path(directory, name, path);
+
+    session_step_aside();
+    if (!code)
+        code = view_open(directory->table, path, &view);
+    if (!code)
+        code = nodes_add_view(&fs->nodes, directory->table, path, view, &node);
+    if (!code)
+        code = attributes_read(fs, node, &attributes);
+    if (!code) {
+        reply_entry(request, node, &attributes);
+        return;
+    }
+    if (node)
+        nodes_forget(&fs->nodes, node, 1);
+    request_reply(request, code);
+}
+
+static void look_up_in_table(fuse_req_t request, struct node *directory, const char *name)
+{
+    struct attributes file = {0};
+    int code = ENOENT;
+
+    tickets_wait(&request_fs(request)->tickets, directory->table);
+    if (directory->kind == NODE_DIRECTORY && !schema_is_hidden(request, directory, name))
+        code = file_find(directory->table, directory->number, name, &file);
+    if (code == ENOENT && node_has_views(directory))
+        look_up_view(request, directory, name);
+    else
+        reply_file_entry(request, code, directory->table, &file);
+}
+
+void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct node *directory = request_node(request, parent);
+
+    if (request_fs(request)->is_closing)
+        request_reply(request, ENOTCONN);
+    else if (directory->kind != NODE_VIEW_DIRECTORY && strlen(name) > NAME_MAX)
+        request_reply(request, ENAMETOOLONG); /* but a key may be longer */
+    else if (directory->kind == NODE_ROOT)
+        look_up_table(request, name);
+    else
+        look_up_in_table(request, directory, name);
+}
+
+void serve_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
+{
+    nodes_forget(&request_fs(request)->nodes, request_node(request, id), lookups);
+    fuse_reply_none(request);
+}

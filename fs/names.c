@@ -1,0 +1,223 @@
+#include "names.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "attributes.h"
+#include "control.h"
+#include "file.h"
+#include "listing.h"
+#include "lookup.h"
+#include "view_file.h"
+
+static int open_node(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+{
+    switch (node->kind) {
+    case NODE_ROOT:
+    case NODE_DIRECTORY:
+    case NODE_VIEW_DIRECTORY:
+        return open_listing(request, node, info);
+    case NODE_FILE:
+        return open_file(request, node, info);
+    case NODE_FIXED_VIEW:
+    case NODE_GROWING_VIEW:
+        return open_view_file(request, node, info);
+    case NODE_CONTROL:
+        return open_control(request, node, info);
+    case NODE_LINK:
+        break;
+    }
+    return ELOOP;
+}
+
+void serve_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    int code = open_node(request, request_node(request, id), info);
+
+    if (code)
+        request_reply(request, code);
+    else
+        fuse_reply_open(request, info);
+}
+
+void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                  struct fuse_file_info *info)
+{
+    struct node *directory = request_node(request, parent);
+    struct node *node = NULL;
+    struct attributes made;
+    int code = EACCES;
+
+    if (directory->kind == NODE_DIRECTORY)
+        code = create_file(request, directory, name, mode, info, &made, &node);
+    if (code) {
+        request_reply(request, code);
+        return;
+    }
+    struct fuse_entry_param entry = attributes_entry(node, &made);
+    fuse_reply_create(request, &entry, info);
+}
+
+static void make_table(fuse_req_t request, struct node *root, const char *name, mode_t mode)
+{
+    struct caller creator = request_creator(request, root);
+    struct table *table = NULL;
+    struct attributes made = {0};
+
+    session_step_aside();
+    int code = table_create(request_fs(request)->store, name, mode, &creator, &table);
+    if (!code)
+        code = file_stat(table, FILE_TABLE, &made);
+    reply_file_entry(request, code, table, &made);
+    if (table)
+        table_release(table);
+}
+
+static void make_directory(fuse_req_t request, struct node *parent, const char *name, mode_t mode)
+{
+    struct caller creator = request_creator(request, parent);
+    struct attributes made = {0};
+
+    request_wait_turn(request, parent->table);
+    int code = file_make_directory(parent->table, parent->number, name, mode, &creator, &made);
+    reply_file_entry(request, code, parent->table, &made);
+}
+
+void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
+{
+    struct node *directory = request_node(request, parent);
+
+    if (directory->kind == NODE_ROOT)
+        make_table(request, directory, name, mode);
+    else if (directory->kind == NODE_DIRECTORY)
+        make_directory(request, directory, name, mode);
+    else
+        request_reply(request, EACCES);
+}
+
+/* Whether the name is a view's, or in a directory where only views can be. */
+static bool is_kept_for_views(const struct node *directory, const char *name)
+{
+    struct view *view = NULL;
+
+    if (!node_is_table(directory))
+        return node_is_view(directory);
+    if (view_open(directory->table, name, &view) != 0)
+        return false;
+    view_close(view);
+    return true;
+}
+
+static int remove_in_table(fuse_req_t request, struct node *directory, const char *name,
+                           bool is_directory)
+{
+    request_wait_turn(request, directory->table);
+    if (is_kept_for_views(directory, name))
+        return EACCES;
+    if (schema_hide(request, directory, name))
+        return 0;
+    return file_remove(directory->table, directory->number, name, is_directory);
+}
+
+/* A delivery that is on its way decides whether the table of that name, if any, may go. */
+static void wait_for_table(fuse_req_t request, const char *name)
+{
+    struct table *table = NULL;
+
+    if (table_find(request_fs(request)->store, name, &table) == 0) {
+        request_wait_turn(request, table);
+        table_release(table);
+    }
+    session_step_aside();
+}
+
+void serve_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct node *directory = request_node(request, parent);
+
+    if (directory->kind == NODE_ROOT)
+        request_reply(request, EISDIR);
+    else
+        request_reply(request, remove_in_table(request, directory, name, false));
+}
+
+void serve_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
+{
+    struct node *directory = request_node(request, parent);
+
+    if (directory->kind == NODE_ROOT) {
+        wait_for_table(request, name);
+        request_reply(request, table_remove(request_fs(request)->store, name));
+    } else {
+        request_reply(request, remove_in_table(request, directory, name, true));
+    }
+}
+
+static int rename_in_tables(fuse_req_t request, struct node *from, const char *name,
+                            struct node *to, const char *new_name, bool may_replace)
+{
+    struct caller caller = request_caller(request);
+
+    /* The kernel allows one rename between directories at a time, so refusals must not wait. */
+    if (from->table == to->table)
+        tickets_wait(&request_fs(request)->tickets, from->table);
+    session_step_aside();
+    if (is_kept_for_views(from, name) || is_kept_for_views(to, new_name))
+        return EACCES;
+    if (from->table != to->table)
+        return EXDEV;
+    if (schema_reveal(request, to, new_name))
+        may_replace = true;
+
+    int code = file_rename(from->table, (struct file_place){from->number, name},
+                           (struct file_place){to->number, new_name}, may_replace, &caller);
+    if (!code)
+        schema_hide(request, from, name);
+    return code;
+}
+
+void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
+                  const char *new_name, unsigned flags)
+{
+    struct node *from = request_node(request, parent);
+    struct node *to = request_node(request, new_parent);
+    bool may_replace = !(flags & RENAME_NOREPLACE);
+    int code = 0;
+
+    if (flags & ~RENAME_NOREPLACE) {
+        code = EINVAL;
+    } else if (from->kind != NODE_ROOT && to->kind != NODE_ROOT) {
+        code = rename_in_tables(request, from, name, to, new_name, may_replace);
+    } else if (from == to) {
+        wait_for_table(request, new_name);
+        code = table_rename(request_fs(request)->store, name, new_name, may_replace);
+    } else {
+        code = EACCES; /* with EXDEV, mv would copy a table and then empty it */
+    }
+    request_reply(request, code);
+}
+
+void serve_mknod(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
+{
+    (void)parent;
+    (void)name;
+    (void)mode;
+    (void)device;
+    request_reply(request, EPERM);
+}
+
+void serve_symlink(fuse_req_t request, const char *target, fuse_ino_t parent, const char *name)
+{
+    (void)target;
+    (void)parent;
+    (void)name;
+    request_reply(request, EPERM);
+}
+
+void serve_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t parent, const char *name)
+{
+    (void)id;
+    (void)parent;
+    (void)name;
+    request_reply(request, EPERM);
+}

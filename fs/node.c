@@ -1,0 +1,305 @@
+#include "node.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "session.h"
+
+enum {
+    FIRST_BUCKET_COUNT = 256,
+    FILE_ID_BITS = 40,
+};
+
+#define VIEW_INODE_BIT (UINT64_C(1) << 62)
+
+/* An open follows its lookup well within this time. */
+#define SUPERSEDED_VIEW_LIFE (CLOCK_SECOND / 2)
+#define UNUSED_VIEW_LIFE (30 * CLOCK_SECOND)
+
+uint64_t inode_of_file(uint64_t table, uint64_t file)
+{
+    return table << FILE_ID_BITS | file;
+}
+
+static uint64_t inode_of_hash(uint64_t hash)
+{
+    return VIEW_INODE_BIT | hash % VIEW_INODE_BIT;
+}
+
+uint64_t inode_of_view(uint64_t table, struct text path)
+{
+    return inode_of_hash(XXH3_64bits_withSeed(path.data, path.size, table));
+}
+
+static struct node *node_new(enum node_kind kind, struct table *table, const char *path)
+{
+    size_t path_size = strlen(path) + 1;
+    struct node *node = memory_zeroed(1, sizeof *node + path_size);
+
+    if (node) {
+        node->kind = kind;
+        node->table = table ? table_retain(table) : NULL;
+        memcpy(node->path, path, path_size);
+    }
+    return node;
+}
+
+static void node_destroy(struct node *node)
+{
+    if (node->view)
+        view_close(node->view);
+    if (node->table)
+        table_release(node->table);
+    memory_free(node);
+}
+
+int nodes_init(struct nodes *nodes)
+{
+    *nodes = (struct nodes){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .root = node_new(NODE_ROOT, NULL, ""),
+        .buckets = memory_zeroed(FIRST_BUCKET_COUNT, sizeof(struct node *)),
+    };
+    if (!nodes->root || !nodes->buckets)
+        return ENOMEM;
+    nodes->root->inode = FUSE_ROOT_ID;
+    nodes->bucket_count = FIRST_BUCKET_COUNT;
+    return 0;
+}
+
+void nodes_release(struct nodes *nodes)
+{
+    for (size_t i = 0; i < nodes->bucket_count; i++) {
+        while (nodes->buckets[i]) {
+            struct node *node = nodes->buckets[i];
+
+            nodes->buckets[i] = node->next_in_bucket;
+            node_destroy(node);
+        }
+    }
+    memory_free(nodes->buckets);
+    memory_free(nodes->root);
+}
+
+struct node *nodes_get(struct nodes *nodes, fuse_ino_t id)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back what node_id gave it */
+    return id == FUSE_ROOT_ID ? nodes->root : (struct node *)(uintptr_t)id;
+}
+
+fuse_ino_t node_id(const struct node *node)
+{
+    return node->kind == NODE_ROOT ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+bool node_is_table(const struct node *node)
+{
+    return node->kind == NODE_DIRECTORY && node->number == FILE_TABLE;
+}
+
+bool node_is_view(const struct node *node)
+{
+    return node->path[0] != '\0';
+}
+
+static bool nodes_are_same(const struct node *a, const struct node *b)
+{
+    return a->table == b->table && a->number == b->number && strcmp(a->path, b->path) == 0;
+}
+
+/* The link that points to the node's equal, or the empty one at the end of its bucket. */
+static struct node **find_link(struct nodes *nodes, const struct node *node)
+{
+    uint64_t hash = XXH3_64bits_withSeed(&node->number, sizeof node->number, node->inode);
+    struct node **link = &nodes->buckets[hash % nodes->bucket_count];
+
+    while (*link && !nodes_are_same(*link, node))
+        link = &(*link)->next_in_bucket;
+    return link;
+}
+
+/* Without the memory for it, the chains only get longer. */
+static void add_buckets(struct nodes *nodes)
+{
+    struct node **old = nodes->buckets;
+    size_t old_count = nodes->bucket_count;
+    struct node **buckets = memory_zeroed(2 * old_count, sizeof(struct node *));
+
+    if (!buckets)
+        return;
+    nodes->buckets = buckets;
+    nodes->bucket_count = 2 * old_count;
+    for (size_t i = 0; i < old_count; i++) {
+        while (old[i]) {
+            struct node *node = old[i];
+
+            old[i] = node->next_in_bucket;
+            node->next_in_bucket = NULL;
+            *find_link(nodes, node) = node;
+        }
+    }
+    memory_free(old);
+}
+
+/* Counts a lookup of the candidate, or of its equal if there is one. Takes over both arguments. */
+static struct node *add(struct nodes *nodes, struct node *candidate, struct view *view)
+{
+    pthread_mutex_lock(&nodes->lock);
+    if (nodes->count > nodes->bucket_count)
+        add_buckets(nodes);
+
+    struct node **link = find_link(nodes, candidate);
+    if (!*link) {
+        *link = candidate;
+        nodes->count++;
+    }
+
+    struct node *node = *link;
+    node->lookups++;
+    node->last_used = clock_steady();
+    if (view && !node->view) {
+        node->view = view;
+        view = NULL;
+        LIST_INSERT_HEAD(&nodes->with_view, node, with_view);
+    }
+    pthread_mutex_unlock(&nodes->lock);
+
+    if (view)
+        view_close(view);
+    if (node != candidate)
+        node_destroy(candidate);
+    return node;
+}
+
+int nodes_add_file(struct nodes *nodes, struct table *table, const struct attributes *file,
+                   struct node **node)
+{
+    struct node *candidate = node_new(S_ISDIR(file->mode) ? NODE_DIRECTORY : NODE_FILE, table, "");
+
+    if (!candidate)
+        return ENOMEM;
+    candidate->number = file->id;
+    candidate->inode = inode_of_file(table_id(table), file->id);
+    *node = add(nodes, candidate, NULL);
+    return 0;
+}
+
+int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, struct view *view,
+                   struct node **node)
+{
+    static const enum node_kind kinds[] = {
+        [VIEW_FIXED] = NODE_FIXED_VIEW,         [VIEW_GROWING] = NODE_GROWING_VIEW,
+        [VIEW_DIRECTORY] = NODE_VIEW_DIRECTORY, [VIEW_LINK] = NODE_LINK,
+        [VIEW_CONTROL] = NODE_CONTROL,
+    };
+    struct node *candidate = node_new(kinds[view_kind(view)], table, path);
+    uint64_t stamp = view_stamp(view);
+
+    if (!candidate) {
+        view_close(view);
+        return ENOMEM;
+    }
+    candidate->inode = inode_of_view(table_id(table), text_of(path));
+    if (candidate->kind == NODE_GROWING_VIEW) {
+        candidate->number = ++nodes->growing_lookups;
+        candidate->inode =
+            inode_of_hash(XXH3_64bits_withSeed(&stamp, sizeof stamp, candidate->inode));
+    } else if (candidate->kind == NODE_FIXED_VIEW || candidate->kind == NODE_LINK) {
+        candidate->number = stamp;
+    } else { /* it has no versions, so it is opened by its path whenever it is needed */
+        view_close(view);
+        view = NULL;
+    }
+    *node = add(nodes, candidate, view);
+    return 0;
+}
+
+void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)
+{
+    if (node->kind == NODE_ROOT)
+        return;
+
+    pthread_mutex_lock(&nodes->lock);
+    node->lookups -= lookups;
+    bool is_forgotten = node->lookups == 0;
+    if (is_forgotten) {
+        *find_link(nodes, node) = node->next_in_bucket;
+        nodes->count--;
+        if (node->view)
+            LIST_REMOVE(node, with_view);
+    }
+    pthread_mutex_unlock(&nodes->lock);
+
+    if (!is_forgotten)
+        return;
+    if (node->view && view_is_superseded(node->view))
+        session_step_aside(); /* closing it may reclaim storage */
+    node_destroy(node);
+}
+
+static bool has_versions(const struct node *node)
+{
+    return node->kind != NODE_VIEW_DIRECTORY && node->kind != NODE_CONTROL && node_is_view(node);
+}
+
+int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view)
+{
+    if (!has_versions(node))
+        return view_open(node->table, node->path, view);
+
+    pthread_mutex_lock(&nodes->lock);
+    *view = node->view;
+    node->borrowers += *view != NULL;
+    pthread_mutex_unlock(&nodes->lock);
+    return *view ? 0 : error_plain(ESTALE);
+}
+
+void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view)
+{
+    if (!has_versions(node)) {
+        view_close(view);
+        return;
+    }
+    pthread_mutex_lock(&nodes->lock);
+    node->borrowers--;
+    pthread_mutex_unlock(&nodes->lock);
+}
+
+static bool view_is_unwanted(const struct node *node, uint64_t now)
+{
+    uint64_t unused = now - node->last_used;
+
+    if (node->borrowers > 0 || unused < SUPERSEDED_VIEW_LIFE)
+        return false;
+    return unused > UNUSED_VIEW_LIFE || view_is_superseded(node->view);
+}
+
+void nodes_sweep(struct nodes *nodes)
+{
+    struct view **unwanted = NULL;
+    size_t capacity = 0;
+    size_t count = 0;
+
+    pthread_mutex_lock(&nodes->lock);
+    uint64_t now = clock_steady();
+    struct node *next = LIST_FIRST(&nodes->with_view);
+    while (next) {
+        struct node *node = next;
+
+        next = LIST_NEXT(node, with_view);
+        if (view_is_unwanted(node, now) &&
+            memory_grow(&unwanted, &capacity, count + 1, sizeof(struct view *)) == 0) {
+            unwanted[count++] = node->view;
+            node->view = NULL;
+            LIST_REMOVE(node, with_view);
+        }
+    }
+    pthread_mutex_unlock(&nodes->lock);
+
+    for (size_t i = 0; i < count; i++)
+        view_close(unwanted[i]);
+    memory_free(unwanted);
+}

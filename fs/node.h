@@ -1,0 +1,100 @@
+/*
+ * What the kernel knows as an inode. A node's id is its address, and it lives from the lookup that
+ * first names it until the kernel has forgotten every such lookup. A handler may use its request's
+ * nodes until it replies, and no longer.
+ *
+ * The kernel caches pages by node, so a node never shows two versions of a view:
+ *
+ *  1. A fixed view has a node for each version, and all of its readers share one cache.
+ *  2. A growing view has a node for each lookup. The cached last page is padded with zeros, and
+ *     the kernel shows a new size a moment before it drops that page: a reader that shared the
+ *     node with whoever saw the growth could read the zeros.
+ *  3. Versions have one st_ino, or cp would say that the file was replaced while being copied.
+ *     Only a growing view that is replaced gets another, which is how tail -F notices.
+ *
+ * An open view pins storage, and the kernel may remember a node for ever. So nodes_sweep closes
+ * the views that nobody is using. The node stays as a husk that gives ESTALE, on which the kernel
+ * looks the name up again. (Asking the kernel to forget would wait, unkillably, for its locks.)
+ */
+#ifndef FS_NODE_H
+#define FS_NODE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "libfuse.h"
+#include "store.h"
+
+enum node_kind {
+    NODE_ROOT,
+    NODE_DIRECTORY, /* a table's own, staging/, review/ or one below those */
+    NODE_FILE,
+    NODE_VIEW_DIRECTORY,
+    NODE_FIXED_VIEW,
+    NODE_GROWING_VIEW,
+    NODE_LINK,
+    NODE_CONTROL,
+};
+
+struct node {
+    /* These never change. */
+    enum node_kind kind;
+    struct table *table;
+    uint64_t number; /* a file's id, or what tells a view from the others at its path */
+    uint64_t inode;
+
+    /* On a table's directory: the thread to which schema.sql seems removed, and until when. */
+    _Atomic pid_t schema_hidden_from;
+    _Atomic uint64_t schema_hidden_until;
+
+    /* These are under the lock of the nodes. */
+    struct node *next_in_bucket;
+    uint64_t lookups;
+    struct view *view;
+    LIST_ENTRY(node) with_view;
+    unsigned borrowers;
+    uint64_t last_used;
+
+    char path[]; /* a view's; empty for files */
+};
+
+struct nodes {
+    pthread_mutex_t lock;
+    struct node *root;
+    struct node **buckets;
+    size_t bucket_count;
+    size_t count;
+    LIST_HEAD(, node) with_view;
+    _Atomic uint64_t growing_lookups;
+};
+
+int nodes_init(struct nodes *nodes);
+void nodes_release(struct nodes *nodes);
+
+struct node *nodes_get(struct nodes *nodes, fuse_ino_t id);
+fuse_ino_t node_id(const struct node *node);
+
+bool node_is_table(const struct node *node);
+bool node_is_view(const struct node *node);
+
+uint64_t inode_of_file(uint64_t table, uint64_t file);
+uint64_t inode_of_view(uint64_t table, struct text path);
+
+/* Each counts one lookup. The view is taken over, also on failure. */
+int nodes_add_file(struct nodes *nodes, struct table *table, const struct attributes *file,
+                   struct node **node);
+int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, struct view *view,
+                   struct node **node);
+
+/* For handlers; may step aside. */
+void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups);
+
+/* Keeps a node's view open until it is given back. ESTALE for a husk. */
+int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view);
+void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view);
+
+/* Closes the views that are superseded or long unused, unless they are borrowed. */
+void nodes_sweep(struct nodes *nodes);
+
+#endif

@@ -1,0 +1,113 @@
+#include "opened.h"
+
+#include <errno.h>
+
+#include "request.h"
+
+void opened_list_init(struct opened_list *list)
+{
+    *list = (struct opened_list){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+bool opened_list_has_writers(struct opened_list *list)
+{
+    pthread_mutex_lock(&list->lock);
+    struct opened *opened = LIST_FIRST(&list->all);
+    while (opened && !opened->methods->abandon)
+        opened = LIST_NEXT(opened, link);
+    pthread_mutex_unlock(&list->lock);
+    return opened != NULL;
+}
+
+void opened_close_all(struct fs *fs)
+{
+    struct opened *next = LIST_FIRST(&fs->opened.all);
+
+    LIST_INIT(&fs->opened.all);
+    while (next) {
+        struct opened *opened = next;
+
+        next = LIST_NEXT(opened, link);
+        if (opened->methods->abandon)
+            opened->methods->abandon(opened);
+        opened->methods->close(opened, fs, NULL);
+    }
+}
+
+void opened_add(struct fs *fs, struct opened *opened, struct fuse_file_info *info)
+{
+    pthread_mutex_lock(&fs->opened.lock);
+    LIST_INSERT_HEAD(&fs->opened.all, opened, link);
+    pthread_mutex_unlock(&fs->opened.lock);
+    info->fh = (uintptr_t)opened;
+    info->noflush = !opened->methods->flush;
+}
+
+struct opened *opened_of(const struct fuse_file_info *info)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back what opened_add gave it */
+    return (struct opened *)(uintptr_t)info->fh;
+}
+
+void serve_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
+                struct fuse_file_info *info)
+{
+    struct opened *opened = opened_of(info);
+    char *into = session_scratch(size);
+    size_t got = 0;
+    int code = into ? 0 : ENOMEM;
+
+    (void)id;
+    if (!code && opened->methods->read)
+        code = opened->methods->read(opened, request, into, size, (uint64_t)offset, &got);
+    if (code)
+        request_reply(request, code);
+    else
+        fuse_reply_buf(request, into, got);
+}
+
+void serve_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t size, off_t offset,
+                 struct fuse_file_info *info)
+{
+    struct opened *opened = opened_of(info);
+    int code = EBADF;
+
+    (void)id;
+    if (opened->methods->write)
+        code = opened->methods->write(opened, request, (struct text){data, size}, (uint64_t)offset);
+    if (code)
+        request_reply(request, code);
+    else
+        fuse_reply_write(request, size);
+}
+
+void serve_flush(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct opened *opened = opened_of(info);
+
+    (void)id;
+    request_reply(request, opened->methods->flush ? opened->methods->flush(opened, request) : 0);
+}
+
+void serve_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_file_info *info)
+{
+    struct opened *opened = opened_of(info);
+
+    (void)data_only;
+    /* The root has no table, so syncing it waits for every closed file of the mount. */
+    tickets_wait(&request_fs(request)->tickets, request_node(request, id)->table);
+    request_reply(request, opened->methods->sync ? opened->methods->sync(opened, request) : 0);
+}
+
+void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
+{
+    struct fs *fs = request_fs(request);
+    struct opened *opened = opened_of(info);
+
+    (void)id;
+    pthread_mutex_lock(&fs->opened.lock);
+    LIST_REMOVE(opened, link);
+    pthread_mutex_unlock(&fs->opened.lock);
+    opened->methods->close(opened, fs, request);
+    request_reply(request, 0);
+}

@@ -1,0 +1,68 @@
+#include "request.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+struct fs *request_fs(fuse_req_t request)
+{
+    return fuse_req_userdata(request);
+}
+
+struct node *request_node(fuse_req_t request, fuse_ino_t id)
+{
+    return nodes_get(&request_fs(request)->nodes, id);
+}
+
+struct caller request_caller(fuse_req_t request)
+{
+    const struct fuse_ctx *context = fuse_req_ctx(request);
+
+    return (struct caller){context->uid, context->gid};
+}
+
+struct caller request_creator(fuse_req_t request, const struct node *directory)
+{
+    struct caller creator = request_caller(request);
+    struct attributes parent;
+    int code = directory->kind == NODE_ROOT
+                   ? store_stat(request_fs(request)->store, &parent)
+                   : file_stat(directory->table, directory->number, &parent);
+
+    if (!code && (parent.mode & S_ISGID))
+        creator.gid = parent.gid;
+    return creator;
+}
+
+pid_t request_thread(fuse_req_t request)
+{
+    return request_fs(request)->sees_processes ? fuse_req_ctx(request)->pid : 0;
+}
+
+void request_wait_turn(fuse_req_t request, struct table *table)
+{
+    tickets_wait(&request_fs(request)->tickets, table);
+    session_step_aside();
+}
+
+void request_report(fuse_req_t request)
+{
+    const struct fs_options *options = &request_fs(request)->options;
+    struct buffer shown = {0};
+
+    buffer_add_shown(&shown, text_of(error_message()));
+    options->on_trouble(options->context, buffer_string(&shown));
+    buffer_release(&shown);
+}
+
+bool error_is_trouble(int code)
+{
+    return code == EIO || code == EUCLEAN || code == ENOSPC || code == EDQUOT || code == ENOMEM ||
+           code == EMFILE || code == ENFILE;
+}
+
+void request_reply(fuse_req_t request, int code)
+{
+    if (error_is_trouble(code))
+        request_report(request);
+    fuse_reply_err(request, code);
+}

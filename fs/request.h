@@ -1,0 +1,47 @@
+/* What every handler shares: the filesystem's state, who is asking, and how to say no. */
+#ifndef FS_REQUEST_H
+#define FS_REQUEST_H
+
+#include "fs.h"
+#include "node.h"
+#include "opened.h"
+#include "session.h"
+#include "tickets.h"
+
+struct fs {
+    struct fs_options options;
+    struct store *store;
+    struct fuse_session *fuse;
+    struct session *session;
+    bool is_mounted;
+    bool sees_processes;
+    atomic_bool is_closing;      /* no new names are looked up */
+    _Atomic uint64_t last_write; /* by clock_steady */
+    struct nodes nodes;
+    struct tickets tickets;
+    struct opened_list opened;
+};
+
+struct fs *request_fs(fuse_req_t request);
+struct node *request_node(fuse_req_t request, fuse_ino_t id);
+struct caller request_caller(fuse_req_t request);
+
+/* The owner of what the caller makes in a directory, whose group it gets if that is set-gid. */
+struct caller request_creator(fuse_req_t request, const struct node *directory);
+
+/* The calling thread as /proc knows it, or 0. */
+pid_t request_thread(fuse_req_t request);
+
+/* Waits for the table's earlier deliveries, and steps aside for a call that may take long. */
+void request_wait_turn(fuse_req_t request, struct table *table);
+
+/* Whether an errno tells of a fault in the store or the machine, and not in the request. */
+bool error_is_trouble(int code);
+
+/* Replies with 0 or an errno, and reports the message if it is trouble. */
+void request_reply(fuse_req_t request, int code);
+
+/* Reports the calling thread's error message. */
+void request_report(fuse_req_t request);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * The threads that serve requests.
+ *
+ * One thread at a time, the leader, receives a request and runs its handler. A handler that may
+ * wait first steps aside, and another thread becomes the leader. So:
+ *
+ *  1. Up to where they step aside, handlers run one at a time, in the kernel's order. In
+ *     particular a RELEASE is seen before anything that the closing process does next.
+ *  2. A quick request wakes no other thread.
+ *  3. There is a thread for every request that waits, so waiting starves nobody.
+ */
+#ifndef FS_SESSION_H
+#define FS_SESSION_H
+
+#include <stddef.h>
+
+#include "libfuse.h"
+
+enum {
+    SESSION_TRANSFER_MAX = 1 << 20 /* the most that libfuse lets one request carry */
+};
+
+struct session;
+
+/* Answers the kernel's INIT on this thread, and leaves the rest to others. */
+int session_start(struct session **session, struct fuse_session *fuse);
+
+/* A descriptor that turns readable when the session ends. */
+int session_end_signal(const struct session *session);
+
+/* Serves on until no request is waiting or in hand, then ends the threads and frees. */
+void session_stop(struct session *session);
+
+/* For handlers: lets later requests overtake this one. A second call does nothing. */
+void session_step_aside(void);
+
+/* For handlers: room for a reply, valid until the handler returns. NULL if memory ran out. */
+char *session_scratch(size_t size);
+
+#endif

@@ -1,0 +1,97 @@
+#include "writers.h"
+
+#include "base/memory.h"
+
+void writers_init(struct writers *writers, pid_t opening_thread)
+{
+    *writers = (struct writers){
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .opener = process_of(opening_thread),
+    };
+}
+
+void writers_release(struct writers *writers)
+{
+    memory_free(writers->others);
+}
+
+static bool has_written(const struct writers *writers, pid_t process)
+{
+    for (size_t i = 0; i < writers->other_count; i++) {
+        if (writers->others[i] == process)
+            return true;
+    }
+    return false;
+}
+
+/* A shell loop may run a new writer for every line. */
+static void forget_the_gone(struct writers *writers)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < writers->other_count; i++) {
+        if (process_exists(writers->others[i]))
+            writers->others[kept++] = writers->others[i];
+    }
+    writers->other_count = kept;
+}
+
+static int add_other(struct writers *writers, pid_t process)
+{
+    if (writers->other_count == writers->other_capacity)
+        forget_the_gone(writers);
+
+    int code = memory_grow(&writers->others, &writers->other_capacity, writers->other_count + 1,
+                           sizeof *writers->others);
+    if (!code)
+        writers->others[writers->other_count++] = process;
+    return code;
+}
+
+/* Asked at once, because a thread may be gone by the time its process closes the file. */
+static pid_t identify(const struct writers *writers, pid_t thread)
+{
+    return thread == writers->opener ? thread : process_of(thread);
+}
+
+int writers_note_write(struct writers *writers, pid_t thread)
+{
+    pid_t process = identify(writers, thread);
+    int code = 0;
+
+    if (process == writers->opener)
+        return 0;
+    pthread_mutex_lock(&writers->lock);
+    writers->is_shared = true;
+    if (!has_written(writers, process))
+        code = add_other(writers, process);
+    pthread_mutex_unlock(&writers->lock);
+    return code;
+}
+
+bool writers_note_close(struct writers *writers, pid_t thread)
+{
+    pid_t process = identify(writers, thread);
+
+    if (process == writers->opener)
+        return true;
+    pthread_mutex_lock(&writers->lock);
+    writers->is_shared = true;
+    bool wrote = has_written(writers, process);
+    pthread_mutex_unlock(&writers->lock);
+    return wrote;
+}
+
+static bool is_shared(struct writers *writers)
+{
+    pthread_mutex_lock(&writers->lock);
+    bool shared = writers->is_shared;
+    pthread_mutex_unlock(&writers->lock);
+    return shared;
+}
+
+bool writers_are_done(struct writers *writers, pid_t thread, uint64_t inode)
+{
+    /* Asked twice: a child may pass the file on and exit while the family is being searched. */
+    return !is_shared(writers) && !process_may_hold(thread, inode) && !is_shared(writers);
+}
