@@ -86,7 +86,8 @@ static bool take_literal(struct parser *parser, char **literal)
     if (token.kind == TOKEN_NUMBER && negative && token.source.data == origin + 1) {
         *literal = parser_keep(parser, (struct text){origin, token.source.size + 1}, origin);
         parser_advance(parser);
-    } else if (negative || token.kind == TOKEN_SIGN || token.kind == TOKEN_END || is_in_other_base(&token) ||
+    } else if (negative || token.kind == TOKEN_SIGN || token.kind == TOKEN_END ||
+               is_in_other_base(&token) ||
                (token.kind == TOKEN_WORD && !parser_at(parser, "TRUE|FALSE|NULL"))) {
         return false;
     } else {

@@ -74,7 +74,7 @@ static bool take_spaces(struct reading *in)
 
 static size_t digits_ahead(const struct reading *in)
 {
-    return number_count_digits(in->rest);
+    return digits_count(in->rest);
 }
 
 /* The caller knows that so many digits follow. */

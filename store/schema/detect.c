@@ -29,7 +29,7 @@ static bool looks_like_code(struct text raw)
     return raw.data[0] == '+' || (raw.size > 1 && raw.data[0] == '0' && char_is_digit(raw.data[1]));
 }
 
-static unsigned detect_unusual(struct text raw)
+static OUT_OF_LINE unsigned detect_unusual(struct text raw)
 {
     bool flag = false;
 
@@ -45,7 +45,7 @@ static unsigned detect_unusual(struct text raw)
             return DETECTED_BIGINT;
         return DETECTED_DECIMAL;
     }
-    if (number_count_digits(raw) == raw.size || !fits(TYPE_TIMESTAMP, raw))
+    if (digits_count(raw) == raw.size || !fits(TYPE_TIMESTAMP, raw))
         return DETECTED_TEXT;
     return !memchr(raw.data, ':', raw.size) && fits(TYPE_DATE, raw) ? DETECTED_DATE
                                                                     : DETECTED_TIMESTAMP;
@@ -55,15 +55,16 @@ unsigned detect_value(struct text raw)
 {
     struct plain_number number;
 
-    if (raw.size >= MOMENT_DATE_SIZE && moment_is_stored_date(raw.data)) {
-        if (raw.size == MOMENT_DATE_SIZE)
-            return DETECTED_DATE;
-        if (fits(TYPE_TIMESTAMP, raw))
-            return DETECTED_TIMESTAMP;
-    } else if (number_split_plain(raw, &number) && number.whole.size <= NUMBER_SAFE_DIGITS &&
-               raw.size <= DECIMAL_PRECISION_MAX) {
+    if (number_is_natural(raw))
+        return DETECTED_BIGINT;
+    if (raw.size == MOMENT_DATE_SIZE && moment_is_stored_date(raw.data))
+        return DETECTED_DATE;
+    if (raw.size >= MOMENT_MINUTES_SIZE && raw.data[sizeof "2026-03-05 10" - 1] == ':' &&
+        fits(TYPE_TIMESTAMP, raw))
+        return DETECTED_TIMESTAMP;
+    if (number_split_plain(raw, &number) && number.whole.size <= NUMBER_SAFE_DIGITS &&
+        raw.size <= DECIMAL_PRECISION_MAX)
         return number.fraction.size ? DETECTED_DECIMAL : DETECTED_BIGINT;
-    }
     return detect_unusual(raw);
 }
 

@@ -8,7 +8,7 @@
     "TRIGGER"
 
 #define IDLE_STATEMENTS                                                                            \
-    "SELECT pg_catalog|COMMENT ON|GRANT|USE|PRAGMA|BEGIN|START TRANSACTION|"              \
+    "SELECT pg_catalog|COMMENT ON|GRANT|USE|PRAGMA|BEGIN|START TRANSACTION|"                       \
     "COMMIT|LOCK TABLES|UNLOCK TABLES|ANALYZE|EXEC|DELIMITER"
 
 bool dump_at_options(const struct parser *parser)
@@ -29,7 +29,7 @@ static bool at_from_clause(const struct parser *parser)
     do {
         parser_advance(&ahead);
         parser_advance(&ahead);
-    } while (parser_at(&ahead, ".|-"));
+    } while (parser_at(&ahead, ".|-") && !parser_at(&ahead, ". FROM|- FROM"));
     return parser_at_end(&ahead) || parser_at(&ahead, ";|WITH (|" CLAUSE_STARTS);
 }
 

@@ -42,11 +42,19 @@ enum {
     PAIRS_MAX = DECIMAL_PRECISION_MAX / 2,
 };
 
+/* Writes up to 8 bytes as one whole word, which KEY_PART_OVERHEAD leaves room for. */
 static inline char *write_bytes(char *at, uint64_t number, unsigned count)
 {
-    while (count--)
-        *at++ = (char)(number >> (8 * count));
-    return at;
+    uint64_t word = htobe64(number << (64 - 8 * count) % 64);
+
+    memcpy(at, &word, sizeof word);
+    return at + count;
+}
+
+static inline char *write_byte(char *at, unsigned byte)
+{
+    *at = (char)byte;
+    return at + 1;
 }
 
 /* A key that has run out gives zeros. */
@@ -67,12 +75,7 @@ static uint64_t take_bytes(struct text *key, unsigned count)
 static char *write_bigint(char *at, struct text clean)
 {
     bool negative = clean.data[0] == '-';
-    uint64_t magnitude = 0;
-
-    for (size_t i = negative; i < clean.size; i++)
-        magnitude = magnitude * 10 + (uint64_t)(clean.data[i] - '0');
-    magnitude -= negative;
-
+    uint64_t magnitude = digits_value(text_after(clean, negative)) - negative;
     unsigned count = magnitude ? (unsigned)(71 - __builtin_clzll(magnitude)) / 8 : 0;
 
     *at++ = (char)(negative ? KEY_ZERO - 1 - count : KEY_ZERO + count);
@@ -103,7 +106,7 @@ static struct text take_bigint(struct text *key, char *scratch)
 static char *write_exponent(char *at, long exponent)
 {
     if (exponent >= EXPONENT_SHORT_MIN && exponent <= EXPONENT_SHORT_MAX)
-        return write_bytes(at, (uint64_t)(EXPONENT_BIAS + exponent), 1);
+        return write_byte(at, (unsigned)(EXPONENT_BIAS + exponent));
     *at++ = (char)(exponent < 0 ? EXPONENT_LOW : EXPONENT_HIGH);
     return write_bytes(at, (uint64_t)(EXPONENT_LONG_BIAS + exponent), 2);
 }
@@ -138,17 +141,44 @@ static char *write_magnitude(char *at, struct text whole, struct text fraction)
     return at;
 }
 
-static char *write_decimal(char *at, struct text clean)
+/* The four pairs of a word of digits, a byte each, with the first pair highest. */
+static inline uint64_t pack_pairs(uint64_t word)
+{
+    uint64_t pairs = digits_pairs(word);
+
+    pairs = (pairs << 8 | pairs >> 16) & UINT64_C(0x0000FFFF0000FFFF);
+    return (pairs << 16 | pairs >> 32) & UINT32_MAX;
+}
+
+/* What write_magnitude writes for a whole number of up to 16 digits, without a loop. */
+static char *write_counter(char *at, struct text digits)
+{
+    size_t low = digits.size < DIGITS_PER_WORD ? digits.size : DIGITS_PER_WORD;
+    uint64_t pairs = pack_pairs(digits_load(digits.data + digits.size - low, low));
+    unsigned exponent = (unsigned)(digits.size + 1) / 2;
+
+    if (digits.size > low)
+        pairs |= pack_pairs(digits_load(digits.data, digits.size - low)) << 32;
+    if (pairs == 0)
+        return write_byte(at, KEY_ZERO);
+
+    unsigned zero_pairs = (unsigned)__builtin_ctzll(pairs) / 8;
+
+    return write_bytes(write_byte(at, EXPONENT_BIAS + exponent),
+                       (pairs >> 8 * zero_pairs) * 2 + DIGITS_EACH_BYTE - 1, exponent - zero_pairs);
+}
+
+static OUT_OF_LINE char *write_decimal(char *at, struct text clean)
 {
     bool negative = clean.data[0] == '-';
     struct text digits = text_after(clean, negative);
-    struct text whole = {digits.data, number_count_digits(digits)};
+    struct text whole = {digits.data, digits_count(digits)};
     struct text fraction = text_after(digits, whole.size + (whole.size < digits.size));
 
     while (fraction.size && fraction.data[fraction.size - 1] == '0')
         fraction.size--;
     if (whole.data[0] == '0' && fraction.size == 0)
-        return write_bytes(at, KEY_ZERO, 1);
+        return write_byte(at, KEY_ZERO);
 
     char *end = write_magnitude(at, whole, fraction);
 
@@ -258,15 +288,17 @@ static struct text take_text(struct text *key)
 char *key_write_part(char *at, struct type type, struct text clean)
 {
     if (clean.size == 0)
-        return write_bytes(at, 0, 1);
+        return write_byte(at, 0);
     switch (type.kind) {
     case TYPE_BIGINT:
         return write_bigint(at, clean);
     case TYPE_DECIMAL:
     case TYPE_DOUBLE:
+        if (clean.size <= 2 * DIGITS_PER_WORD && digits_only(clean))
+            return write_counter(at, clean);
         return write_decimal(at, clean);
     case TYPE_BOOLEAN:
-        return write_bytes(at, clean.data[0] == 't' ? KEY_TRUE : KEY_FALSE, 1);
+        return write_byte(at, clean.data[0] == 't' ? KEY_TRUE : KEY_FALSE);
     case TYPE_DATE:
         return write_bytes(at, day_number(clean), DATE_BYTES);
     case TYPE_TIMESTAMP:
@@ -275,7 +307,7 @@ char *key_write_part(char *at, struct type type, struct text clean)
         break;
     }
     memcpy(at, clean.data, clean.size);
-    return write_bytes(at + clean.size, 0, 1);
+    return write_byte(at + clean.size, 0);
 }
 
 struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX])

@@ -15,7 +15,10 @@ enum {
     KEY_PART_OVERHEAD = 12,
 };
 
-/* Writes one part into room that the caller has made. `clean` is a stored spelling, with no NUL. */
+/*
+ * Writes one part into room that the caller has made: the size of `clean` plus KEY_PART_OVERHEAD,
+ * all of which may be overwritten. `clean` is a stored spelling, with no NUL.
+ */
 char *key_write_part(char *at, struct type type, struct text clean);
 
 /*

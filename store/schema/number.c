@@ -42,7 +42,7 @@ static void add_digit(struct reading *number, char digit)
 /* Returns how many digits it took. */
 static size_t take_digits(struct text *rest, struct reading *number, bool whole)
 {
-    size_t count = number_count_digits(*rest);
+    size_t count = digits_count(*rest);
 
     for (size_t i = 0; i < count; i++) {
         char digit = rest->data[i];
@@ -111,7 +111,7 @@ static bool take_exponent(struct text *rest, struct reading *number)
     if (!take(rest, "e") && !take(rest, "E"))
         return true;
     bool negative = !take(rest, "+") && take(rest, "-");
-    size_t count = number_count_digits(*rest);
+    size_t count = digits_count(*rest);
 
     for (size_t i = 0; i < count && exponent < EXPONENT_MAX; i++)
         exponent = exponent * 10 + (rest->data[i] - '0');

@@ -2,6 +2,7 @@
 #ifndef SCHEMA_NUMBER_H
 #define SCHEMA_NUMBER_H
 
+#include "schema/digits.h"
 #include "schema/value.h"
 
 enum {
@@ -24,33 +25,29 @@ struct exact_digits {
     long point;
 };
 
-static inline size_t number_count_digits(struct text text)
-{
-    size_t count = 0;
-
-    while (count < text.size && char_is_digit(text.data[count]))
-        count++;
-    return count;
-}
-
 /*
  * Splits a number that has nothing but an optional minus, digits with no needless zero in front,
  * and optionally a point and more digits. False for any other text.
  */
-static inline bool number_split_plain(struct text text, struct plain_number *number)
+static IN_LINE bool number_split_plain(struct text text, struct plain_number *number)
 {
     number->negative = text.size && text.data[0] == '-';
     text = text_after(text, number->negative);
-    number->whole = (struct text){text.data, number_count_digits(text)};
-    if (number->whole.size == 0 || (number->whole.size > 1 && text.data[0] == '0'))
+
+    size_t point = digits_last_stray(text);
+
+    number->whole = (struct text){text.data, point ? point - 1 : text.size};
+    number->fraction = text_after(text, point ? point : text.size);
+    if (point && (text.data[point - 1] != '.' || point == text.size || !digits_only(number->whole)))
         return false;
-    text = text_after(text, number->whole.size);
-    number->fraction = text;
-    if (text.size == 0)
-        return true;
-    number->fraction = text_after(text, 1);
-    return text.data[0] == '.' && number->fraction.size &&
-           number_count_digits(number->fraction) == number->fraction.size;
+    return number->whole.size == 1 || (text.size && text.data[0] != '0');
+}
+
+/* Whether this is a bigint of no sign in its stored spelling: the commonest value of all. */
+static inline bool number_is_natural(struct text text)
+{
+    return text.size <= NUMBER_SAFE_DIGITS && digits_only(text) &&
+           (text.data[0] != '0' || text.size == 1);
 }
 
 /* The stored spelling, with at least `scale` decimal places; "" if it would not fit in `out`. */

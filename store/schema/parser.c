@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "csv/utf8.h"
 #include "schema/suggest.h"
 
 enum {
@@ -167,16 +168,9 @@ void parser_skip_until(struct parser *parser, const char *phrases)
         parser_skip(parser);
 }
 
-static bool is_utf8(struct text text)
-{
-    for (size_t size = 1; text.size && size; text = text_after(text, size))
-        size = text_character_size(text);
-    return text.size == 0;
-}
-
 char *parser_keep(struct parser *parser, struct text value, const char *origin)
 {
-    if (!is_utf8(value))
+    if (csv_utf8_prefix(value) < value.size)
         parser_refuse(parser, origin, "\"%s\" is not UTF-8; save the definition as UTF-8",
                       text_show(value).string);
 

@@ -12,6 +12,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "csv/utf8.h"
 #include "schema/clause.h"
 #include "schema/dump.h"
 #include "schema/resolve.h"
@@ -71,8 +72,8 @@ int schema_parse(struct schema **schema, struct text text)
     if (!parser.draft)
         return ENOMEM;
     parser.schema = &parser.draft->schema;
-    if (text_starts_with(text, BYTE_ORDER_MARK))
-        parser.text = text_after(text, strlen(BYTE_ORDER_MARK));
+    if (text_starts_with(text, CSV_UTF8_BOM))
+        parser.text = text_after(text, strlen(CSV_UTF8_BOM));
     parser.lexer.rest = parser.text;
     if (text.size > SCHEMA_SIZE_MAX)
         parser_refuse(&parser, parser.text.data,

@@ -1,7 +1,8 @@
 #include "schema/token.h"
 
 #include "base/memory.h"
-#include "schema/number.h"
+#include "csv/utf8.h"
+#include "schema/digits.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
@@ -18,7 +19,7 @@ static bool is_one_of(char c, const char *choices)
 /* The bytes of the white space that `text` starts with: one character's, or 0. */
 static size_t space_size(struct text text)
 {
-    if (text_starts_with(text, BYTE_ORDER_MARK) || text_starts_with(text, NO_BREAK_SPACE))
+    if (text_starts_with(text, CSV_UTF8_BOM) || text_starts_with(text, NO_BREAK_SPACE))
         return text_character_size(text);
     return is_one_of(char_at(text, 0), " \t\r\n\f\v\x1A");
 }
@@ -49,15 +50,15 @@ static size_t word_size(struct text text)
 
 static size_t number_size(struct text text)
 {
-    size_t size = number_count_digits(text);
+    size_t size = digits_count(text);
 
     if (char_at(text, size) == '.' && char_is_digit(char_at(text, size + 1)))
-        size += 1 + number_count_digits(text_after(text, size + 1));
+        size += 1 + digits_count(text_after(text, size + 1));
     if (size && is_one_of(char_at(text, size), "eE")) {
         size_t start = size + 1 + is_one_of(char_at(text, size + 1), "+-");
 
         if (char_is_digit(char_at(text, start)))
-            size = start + number_count_digits(text_after(text, start));
+            size = start + digits_count(text_after(text, start));
     }
     return size;
 }
@@ -135,6 +136,16 @@ static struct token quoted_token(struct text rest, size_t start, char quote, boo
     return fault_token(rest, "this quoted name is never closed; add its closing quote");
 }
 
+/* The bytes of the $tag$ that `text` starts with; 0 if its `$` starts a name. */
+static size_t dollar_tag_size(struct text text)
+{
+    size_t size = 1;
+
+    while (char_at(text, size) != '$' && word_size(text_clip(text_after(text, size), 1)))
+        size++;
+    return char_at(text, size) == '$' ? size + 1 : 0;
+}
+
 /* PostgreSQL's $tag$ ... $tag$, in which it dumps functions. */
 static struct token dollar_token(struct text rest, size_t tag_size)
 {
@@ -152,10 +163,7 @@ static struct token dollar_token(struct text rest, size_t tag_size)
 static struct token word_token(const struct lexer *lexer, size_t size)
 {
     struct text rest = lexer->rest;
-    const char *tag_end = rest.data[0] == '$' ? memchr(rest.data + 1, '$', size - 1) : NULL;
 
-    if (tag_end)
-        return dollar_token(rest, (size_t)(tag_end - rest.data) + 1);
     /* A prefix says how the string is escaped or encoded: E, N, b, x, _utf8mb4. */
     if (char_at(rest, size) == '\'' &&
         (rest.data[0] == '_' || (size == 1 && is_one_of(rest.data[0], "EeNnBbXx"))))
@@ -181,6 +189,8 @@ static struct token read_token(const struct lexer *lexer, bool attached)
     /* In text[] and ARRAY[1, 2] the bracket quotes nothing. */
     if (first == '[' && !attached && char_at(rest, 1) != ']')
         return quoted_token(rest, 1, ']', false);
+    if (first == '$' && dollar_tag_size(rest))
+        return dollar_token(rest, dollar_tag_size(rest));
 
     size_t word = word_size(rest);
     size_t number = attached && first == '.' ? 0 : number_size(rest);

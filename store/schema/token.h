@@ -4,8 +4,6 @@
 
 #include "base/buffer.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 enum token_kind {
     TOKEN_END,
     TOKEN_WORD,

@@ -43,7 +43,7 @@ bool value_read_flag(struct text raw, bool *flag)
     return true;
 }
 
-static const char *clean_boolean(struct text raw, struct text *clean)
+static OUT_OF_LINE const char *clean_boolean(struct text raw, struct text *clean)
 {
     bool flag = false;
 
@@ -58,7 +58,7 @@ static const char *clean_boolean(struct text raw, struct text *clean)
 }
 
 /* May say no to a rare stored spelling, such as a very long one; never yes to another. */
-static inline bool is_stored_number(struct type type, char decimal_mark, struct text raw)
+static IN_LINE bool is_stored_number(struct type type, char decimal_mark, struct text raw)
 {
     struct plain_number number;
 
@@ -74,11 +74,30 @@ static inline bool is_stored_number(struct type type, char decimal_mark, struct 
            (raw.data[raw.size - 1] != '0' && raw.size <= DECIMAL_PRECISION_MAX);
 }
 
+/* Cleans 2026-03-05 and 2026-03-05 10:00, the latter with a T or not. */
+static bool clean_short_timestamp(struct text raw, char *scratch, struct text *clean)
+{
+    static const char midnight[] = " 00:00:00";
+
+    if ((raw.size != MOMENT_DATE_SIZE && raw.size != MOMENT_MINUTES_SIZE) ||
+        !moment_is_stored_date(raw.data))
+        return false;
+    memcpy(scratch, raw.data, MOMENT_DATE_SIZE);
+    memcpy(scratch + MOMENT_DATE_SIZE, midnight, sizeof midnight);
+    *clean = (struct text){scratch, MOMENT_SECONDS_SIZE};
+    if (raw.size == MOMENT_DATE_SIZE)
+        return true;
+    memcpy(scratch + MOMENT_DATE_SIZE + 1, raw.data + MOMENT_DATE_SIZE + 1, sizeof "10:00" - 1);
+    return (moment_has_shape(raw.data + 8, "00 00:00", "99 29:59") ||
+            moment_has_shape(raw.data + 8, "00T00:00", "99T29:59")) &&
+           moment_two_digits(raw.data + MOMENT_DATE_SIZE + 1) < 24;
+}
+
 /* Cleans 2026-03-05 10:00:00, with a T or not, a fraction or not and a Z or not. */
 static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct text *clean)
 {
     if (raw.size < MOMENT_SECONDS_SIZE)
-        return false;
+        return clean_short_timestamp(raw, scratch, clean);
 
     char joint = raw.data[MOMENT_DATE_SIZE];
 
@@ -90,7 +109,7 @@ static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct 
         struct text fraction = text_after(raw, MOMENT_SECONDS_SIZE + 1);
 
         if (raw.data[MOMENT_SECONDS_SIZE] != '.' || fraction.size == 0 ||
-            raw.size > MOMENT_SIZE_MAX || number_count_digits(fraction) != fraction.size)
+            raw.size > MOMENT_SIZE_MAX || digits_count(fraction) != fraction.size)
             return false;
         while (raw.data[raw.size - 1] == '0')
             raw.size--;
@@ -109,31 +128,46 @@ static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct 
     return true;
 }
 
+static OUT_OF_LINE const char *clean_number(struct type type, char decimal_mark, struct text raw,
+                                            char *scratch, struct text *clean)
+{
+    if (!is_stored_number(type, decimal_mark, raw))
+        return number_clean(type, decimal_mark, raw, scratch, clean);
+    *clean = raw;
+    return NULL;
+}
+
+static OUT_OF_LINE const char *clean_date(enum date_order order, struct text raw, char *scratch,
+                                          struct text *clean)
+{
+    if (raw.size != MOMENT_DATE_SIZE || !moment_is_stored_date(raw.data))
+        return date_clean(TYPE_DATE, order, raw, scratch, clean);
+    *clean = raw;
+    return NULL;
+}
+
+static OUT_OF_LINE const char *clean_timestamp(enum date_order order, struct text raw,
+                                               char *scratch, struct text *clean)
+{
+    if (clean_usual_timestamp(raw, scratch, clean))
+        return NULL;
+    return date_clean(TYPE_TIMESTAMP, order, raw, scratch, clean);
+}
+
 const char *value_clean(struct type type, const struct value_options *options, struct text raw,
                         char scratch[static VALUE_MAX], struct text *clean)
 {
-    switch (type.kind) {
-    case TYPE_BIGINT:
-    case TYPE_DECIMAL:
-    case TYPE_DOUBLE:
-        if (!is_stored_number(type, options->decimal_mark, raw))
-            return number_clean(type, options->decimal_mark, raw, scratch, clean);
-        break;
-    case TYPE_BOOLEAN:
-        return clean_boolean(raw, clean);
-    case TYPE_DATE:
-        if (raw.size != MOMENT_DATE_SIZE || !moment_is_stored_date(raw.data))
-            return date_clean(TYPE_DATE, options->date_order, raw, scratch, clean);
-        break;
-    case TYPE_TIMESTAMP:
-        if (clean_usual_timestamp(raw, scratch, clean))
-            return NULL;
-        return date_clean(TYPE_TIMESTAMP, options->date_order, raw, scratch, clean);
-    case TYPE_TEXT:
-        break;
+    if (type.kind == TYPE_TEXT || (type.kind == TYPE_BIGINT && number_is_natural(raw))) {
+        *clean = raw;
+        return NULL;
     }
-    *clean = raw;
-    return NULL;
+    if (type.kind == TYPE_TIMESTAMP)
+        return clean_timestamp(options->date_order, raw, scratch, clean);
+    if (type.kind == TYPE_DATE)
+        return clean_date(options->date_order, raw, scratch, clean);
+    if (type.kind == TYPE_BOOLEAN)
+        return clean_boolean(raw, clean);
+    return clean_number(type, options->decimal_mark, raw, scratch, clean);
 }
 
 static bool starts_as_iso_date(struct text raw)
@@ -141,7 +175,7 @@ static bool starts_as_iso_date(struct text raw)
     return raw.size >= MOMENT_DATE_SIZE && moment_has_shape(raw.data, "0000-00-", "9999-99-");
 }
 
-static bool clean_sequence_number(struct text raw, char *scratch, struct text *clean)
+static OUT_OF_LINE bool clean_sequence_number(struct text raw, char *scratch, struct text *clean)
 {
     if (!is_stored_number((struct type){.kind = TYPE_DECIMAL}, '.', raw))
         return number_clean_bare(raw, scratch, clean);
@@ -149,23 +183,18 @@ static bool clean_sequence_number(struct text raw, char *scratch, struct text *c
     return true;
 }
 
-static const char *clean_sequence_time(struct text raw, char *scratch, struct text *clean)
-{
-    if (clean_usual_timestamp(raw, scratch, clean) ||
-        !date_clean(TYPE_TIMESTAMP, DATE_ORDER_NONE, raw, scratch, clean))
-        return NULL;
-    return "is not a valid ISO date or timestamp; correct it, or declare the column's type";
-}
-
 const char *value_clean_sequence(enum type_kind *kind, struct text raw,
                                  char scratch[static VALUE_MAX], struct text *clean)
 {
+    if (*kind == TYPE_DECIMAL && number_is_natural(raw)) {
+        *clean = raw;
+        return NULL;
+    }
     if (*kind != TYPE_DECIMAL && starts_as_iso_date(raw)) {
-        const char *cause = clean_sequence_time(raw, scratch, clean);
-
-        if (!cause)
-            *kind = TYPE_TIMESTAMP;
-        return cause;
+        if (clean_timestamp(DATE_ORDER_NONE, raw, scratch, clean))
+            return "is not a valid ISO date or timestamp; correct it, or declare the column's type";
+        *kind = TYPE_TIMESTAMP;
+        return NULL;
     }
     if (*kind == TYPE_TIMESTAMP)
         return "is not an ISO date or timestamp, as the column's first value was; declare the "

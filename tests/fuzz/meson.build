@@ -1,6 +1,8 @@
 fuzz_targets = [
   'csv_reader',
   'csv_scanner',
+  'schema',
+  'value',
 ]
 
 foreach name : fuzz_targets

@@ -3,6 +3,11 @@ unit_tests = [
   'csv_dialect',
   'csv_property',
   'csv_reader',
+  'dump',
+  'key',
+  'name',
+  'schema',
+  'value',
 ]
 
 foreach name : unit_tests
