@@ -1,0 +1,30 @@
+#include <errno.h>
+
+#include "command.h"
+#include "mounts.h"
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    const char *store = invocation->operands[0];
+    char mountpoint[PATH_MAX];
+    uint64_t before = 0;
+    uint64_t after = 0;
+    int code = store_compact(store, &before, &after);
+
+    if (code == EBUSY && mount_of_store(store, mountpoint))
+        error_format("the store %s is in use: unmount %s first", store, mountpoint);
+    if (!code)
+        printf("compacted from %s to %s\n", phrase_bytes(before).string,
+               phrase_bytes(after).string);
+    return conclude(code);
+}
+
+const struct verb compact_verb = {
+    .name = "compact",
+    .operands = {"STORE"},
+    .summary = "give an unmounted store's free space back",
+    .details = "A store reuses the space that it frees, but does not shrink by itself. This\n"
+               "rewrites an unmounted store without that space, and needs room for the copy.",
+    .example = "upsertfs unmount ~/tables && upsertfs compact ~/store",
+    .run = run,
+};

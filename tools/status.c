@@ -1,0 +1,209 @@
+#include <locale.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "command.h"
+#include "report.h"
+
+enum {
+    OPTION_JSON
+};
+
+enum column {
+    COLUMN_TABLE,
+    COLUMN_ROWS,
+    COLUMN_BATCH,
+    COLUMN_STATUS,
+    COLUMN_TIME,
+    COLUMN_WAITING,
+    COLUMN_COUNT,
+};
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define GREEN "\033[32m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[0m"
+
+struct line {
+    struct shown cells[COLUMN_COUNT];
+    const char *styles[COLUMN_COUNT];
+};
+
+static const struct line heading = {
+    {{"TABLE"}, {"ROWS"}, {"BATCH"}, {"STATUS"}, {"TIME (UTC)"}, {"IN REVIEW"}},
+    {BOLD, BOLD, BOLD, BOLD, BOLD, BOLD},
+};
+
+static const char *string_at(const json_t *object, const char *key)
+{
+    const char *string = json_string_value(json_object_get(object, key));
+
+    return string ? string : "";
+}
+
+static uint64_t number_at(const json_t *object, const char *key)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+static const char *style_of_status(const char *status)
+{
+    if (strcmp(status, "applied") == 0)
+        return GREEN;
+    return strcmp(status, "proposed") == 0 ? YELLOW : RED;
+}
+
+static void print_styled(const char *style, const char *text)
+{
+    const char *no_colour = getenv("NO_COLOR");
+
+    if (style && is_capable_terminal(stdout) && !(no_colour && no_colour[0]))
+        printf("%s%s" PLAIN, style, text);
+    else
+        fputs(text, stdout);
+}
+
+static void set_cell(struct line *line, enum column column, const char *text)
+{
+    line->cells[column] = text_show(text_of(text[0] ? text : "-"));
+}
+
+static struct line line_of(const json_t *table)
+{
+    const json_t *batch = json_object_get(table, "last_batch");
+    const json_t *waiting = json_object_get(table, "waiting");
+    const char *time = string_at(batch, "time");
+    char second[sizeof "2026-03-05 10:00:00"] = "";
+    struct line line = {0};
+
+    if (strlen(time) == CLOCK_TIME_SIZE)
+        snprintf(second, sizeof second, "%.10s %.8s", time, time + CLOCK_DATE_SIZE + 1);
+    set_cell(&line, COLUMN_TABLE, string_at(table, "name"));
+    set_cell(&line, COLUMN_ROWS, phrase_number(number_at(table, "rows")).string);
+    set_cell(&line, COLUMN_BATCH, phrase_number(number_at(batch, "batch")).string);
+    set_cell(&line, COLUMN_STATUS, string_at(batch, "status"));
+    set_cell(&line, COLUMN_TIME, second);
+    set_cell(&line, COLUMN_WAITING, phrase_number(json_array_size(waiting)).string);
+    if (json_is_object(batch))
+        line.styles[COLUMN_STATUS] = style_of_status(string_at(batch, "status"));
+    return line;
+}
+
+/* How many cells of a terminal the UTF-8 text takes. */
+static int width_of(const struct shown *text)
+{
+    wchar_t wide[sizeof text->string];
+    size_t count = mbstowcs(wide, text->string, sizeof text->string);
+    int width = count == (size_t)-1 ? -1 : wcswidth(wide, count);
+
+    return width < 0 ? (int)strlen(text->string) : width;
+}
+
+static void widen(int widths[static COLUMN_COUNT], const struct line *line)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        if (widths[i] < width_of(&line->cells[i]))
+            widths[i] = width_of(&line->cells[i]);
+    }
+}
+
+static void print_line(const int widths[static COLUMN_COUNT], const struct line *line)
+{
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        bool is_number = i == COLUMN_ROWS || i == COLUMN_BATCH || i == COLUMN_WAITING;
+        int padding = widths[i] - width_of(&line->cells[i]);
+
+        printf("%*s", (i > 0 ? 2 : 0) + (is_number ? padding : 0), "");
+        print_styled(line->styles[i], line->cells[i].string);
+        printf("%*s", is_number ? 0 : padding, "");
+    }
+    putchar('\n');
+}
+
+static void print_tables(const json_t *tables)
+{
+    int widths[COLUMN_COUNT] = {0};
+
+    setlocale(LC_CTYPE, "C.UTF-8");
+    widen(widths, &heading);
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        struct line line = line_of(json_array_get(tables, i));
+
+        widen(widths, &line);
+    }
+    print_line(widths, &heading);
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        struct line line = line_of(json_array_get(tables, i));
+
+        print_line(widths, &line);
+    }
+}
+
+static void print_waiting_file(const json_t *table, const json_t *file)
+{
+    print_shown(stdout, text_of(string_at(table, "name")));
+    putchar('/');
+    print_shown(stdout, text_of(string_at(file, "file")));
+    printf(": batch %ju ", (uintmax_t)number_at(file, "batch"));
+    print_styled(style_of_status(string_at(file, "status")), string_at(file, "status"));
+    fputs(string_at(file, "message")[0] ? ": " : "", stdout);
+    print_shown(stdout, text_of(string_at(file, "message")));
+    putchar('\n');
+}
+
+static void print_for_people(const json_t *report)
+{
+    const json_t *tables = json_object_get(report, "tables");
+    const char *mountpoint = string_at(report, "mountpoint");
+    const char *gap = "\n";
+
+    print_shown(stdout, text_of(string_at(report, "store")));
+    fputs(mountpoint[0] ? " is mounted on " : " is not mounted", stdout);
+    print_shown(stdout, text_of(mountpoint));
+    puts(json_array_size(tables) > 0 ? "\n" : ", and has no tables");
+    if (json_array_size(tables) > 0)
+        print_tables(tables);
+
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        const json_t *waiting = json_object_get(table, "waiting");
+
+        for (size_t j = 0; j < json_array_size(waiting); j++) {
+            fputs(gap, stdout);
+            gap = "";
+            print_waiting_file(table, json_array_get(waiting, j));
+        }
+    }
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    json_t *report = NULL;
+
+    if (report_new(&report, invocation->operands[0]))
+        return complain(EXIT_REFUSED);
+    if (invocation->options[OPTION_JSON]) {
+        json_dumpf(report, stdout, JSON_INDENT(2));
+        putchar('\n');
+    } else {
+        print_for_people(report);
+    }
+
+    bool needs_attention = number_at(report, "held_or_failed") > 0;
+    json_decref(report);
+    return needs_attention ? EXIT_REFUSED : EXIT_DONE;
+}
+
+const struct verb status_verb = {
+    .name = "status",
+    .operands = {"STORE"},
+    .summary = "show all tables at a glance",
+    .details = "Shows each table's rows, its newest batch, and the files that wait in its\n"
+               "review/, whether the store is mounted or not. Exits with 1 if a held or failed\n"
+               "file is among them.",
+    .example = "upsertfs status ~/store > /dev/null || echo 'a file needs attention'",
+    .options = {[OPTION_JSON] = {"json", 0, NULL, "print JSON, for programs"}},
+    .run = run,
+};
