@@ -19,7 +19,7 @@ struct fs_options {
 };
 
 /* EINVAL if FUSE refuses an option. */
-int fs_new(struct fs **fs, const struct fs_options *options);
+int fs_new(struct fs **made, const struct fs_options *options);
 
 /* Requests are being served when this returns. Block signals first: it starts threads. */
 int fs_mount(struct fs *fs, struct store *store, const char *mountpoint);

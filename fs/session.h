@@ -23,7 +23,7 @@ enum {
 struct session;
 
 /* Answers the kernel's INIT on this thread, and leaves the rest to others. */
-int session_start(struct session **session, struct fuse_session *fuse);
+int session_start(struct session **started, struct fuse_session *fuse);
 
 /* A descriptor that turns readable when the session ends. */
 int session_end_signal(const struct session *session);

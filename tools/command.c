@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "suggest.h"
+#include "schema/suggest.h"
 
 enum {
     FIRST_OPTION_CODE = 256, /* for an option given by name, clear of all letters */
@@ -171,11 +171,12 @@ static int refuse_option(const struct parser *parser, const char *word)
     if (optopt)
         return error_set(EINVAL, "unknown option -%c", optopt);
 
-    struct suggestion suggestion = suggestion_for((struct text){word + 2, strcspn(word + 2, "=")});
+    struct suggestion suggestion = {.word = {word + 2, strcspn(word + 2, "=")}};
     for (size_t i = 0; i < parser->count; i++)
         suggestion_consider(&suggestion, parser->options[i]->name);
-    if (suggestion.best)
-        return error_set(EINVAL, "unknown option %s (did you mean --%s?)", word, suggestion.best);
+    if (suggestion.best.size > 0)
+        return error_set(EINVAL, "unknown option %s (did you mean --%s?)", word,
+                         suggestion.best.data);
     return error_set(EINVAL, "unknown option %s", word);
 }
 

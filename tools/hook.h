@@ -10,7 +10,7 @@
 struct hook;
 
 /* Checks that the program can be run. A name without a slash is looked for in PATH. */
-int hook_new(struct hook **hook, const char *program, const char *mountpoint,
+int hook_new(struct hook **made, const char *program, const char *mountpoint,
              struct alerts *alerts);
 
 /* Never waits. From any thread. */

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "command.h"
-#include "suggest.h"
+#include "schema/suggest.h"
 
 static const struct verb *const verbs[] = {
     &mount_verb,  &unmount_verb, &load_verb,   &cat_verb,
@@ -50,7 +50,7 @@ static const struct verb *find_verb(const char *name)
 
 static enum exit_status refuse_verb(const char *word)
 {
-    struct suggestion suggestion = suggestion_for(text_of(word));
+    struct suggestion suggestion = {.word = text_of(word)};
     const char *kind = word[0] == '-' ? "option" : "command";
 
     suggestion_consider(&suggestion, "--help");
@@ -58,8 +58,8 @@ static enum exit_status refuse_verb(const char *word)
     /* Backwards, so that "umount" is taken for "unmount". */
     for (size_t i = COUNT_OF(verbs); i-- > 0;)
         suggestion_consider(&suggestion, verbs[i]->name);
-    if (suggestion.best)
-        error_format("unknown %s \"%s\" (did you mean %s?)", kind, word, suggestion.best);
+    if (suggestion.best.size > 0)
+        error_format("unknown %s \"%s\" (did you mean %s?)", kind, word, suggestion.best.data);
     else
         error_format("unknown %s \"%s\"; see upsertfs --help", kind, word);
     return complain(EXIT_USAGE);

@@ -20,7 +20,6 @@ tool_sources = files(
   'records.c',
   'report.c',
   'status.c',
-  'suggest.c',
   'unmount.c',
 )
 upsertfs = static_library('upsertfs', tool_sources, dependencies: [fs_dep, dependency('jansson')])

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "suggest.h"
+#include "schema/suggest.h"
 
 enum {
     MEMORY_MIN = 16 << 20,
@@ -98,7 +98,7 @@ static int take_option(struct mount_options *options, const char *option, struct
 {
     struct text name = {option, strcspn(option, "=")};
     struct text value = text_of(option + name.size + (option[name.size] == '='));
-    struct suggestion suggestion = suggestion_for(name);
+    struct suggestion suggestion = {.word = name};
 
     if (is_among(name, own_options, COUNT_OF(own_options), &suggestion))
         return take_own_option(options, name, value);
@@ -112,9 +112,9 @@ static int take_option(struct mount_options *options, const char *option, struct
     if (text_equal(name, text_of("fsname")) || text_equal(name, text_of("subtype")))
         return error_set(EINVAL, "the mount option %s cannot be set: unmount, load and cat need it",
                          text_show(name).string);
-    if (suggestion.best)
+    if (suggestion.best.size > 0)
         return error_set(EINVAL, "unknown mount option \"%s\" (did you mean %s?)",
-                         text_show(name).string, suggestion.best);
+                         text_show(name).string, suggestion.best.data);
     return error_set(EINVAL, "unknown mount option \"%s\"; see upsertfs mount --help",
                      text_show(name).string);
 }
