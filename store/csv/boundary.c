@@ -152,7 +152,7 @@ size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_opt
     struct buffer text = {0};
     decode(raw, encoding, SIZE_MAX, &text);
 
-    size_t whole = whole_text(dialect, options, buffer_text(&text));
+    size_t whole = text.size ? whole_text(dialect, options, buffer_text(&text)) : 0;
     size_t used = decode(raw, encoding, whole, &text);
     bool reached = text.size == whole;
     buffer_release(&text);

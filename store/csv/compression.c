@@ -16,6 +16,10 @@ enum {
     GZIP_MEMORY_LEVEL = 8,
     GROWTH_BYTES_MAX = 1 << 30,
     GROWTH_RATIO_MAX = 1000,
+    /* Any archive that is over both limits as it reaches the first does so within this much. */
+    STORAGE_SIZE = GROWTH_BYTES_MAX / GROWTH_RATIO_MAX,
+    SUSPECT_BYTES = 16 << 20,
+    SUSPECT_RATIO = 100,
 };
 
 enum csv_compression csv_compression_of(struct text start)
@@ -62,7 +66,7 @@ int csv_decompressor_init(struct csv_decompressor *decompressor, struct csv_inpu
     if (decompressor->compression == CSV_PLAIN)
         return 0;
 
-    decompressor->storage = memory_new(STRETCH_SIZE);
+    decompressor->storage = memory_new(STORAGE_SIZE);
     if (!decompressor->storage)
         return ENOMEM;
     if (decompressor->compression == CSV_GZIP)
@@ -131,14 +135,18 @@ static int step_zstd(struct csv_decompressor *decompressor, void *into, size_t r
     return 0;
 }
 
+/* Adds to what is pending. The storage starts over only when it is full and nothing is. */
 static int refill(struct csv_decompressor *decompressor)
 {
+    size_t used = (size_t)(decompressor->bytes_in % STORAGE_SIZE);
+    size_t room = STORAGE_SIZE - used < STRETCH_SIZE ? STORAGE_SIZE - used : STRETCH_SIZE;
     size_t got;
-    int error = csv_source_read(&decompressor->source, decompressor->storage, STRETCH_SIZE, &got);
+    int error = csv_source_read(&decompressor->source, decompressor->storage + used, room, &got);
 
     if (error)
         return error;
-    decompressor->pending = (struct text){decompressor->storage, got};
+    decompressor->pending.data = decompressor->storage + used - decompressor->pending.size;
+    decompressor->pending.size += got;
     decompressor->bytes_in += got;
     return 0;
 }
@@ -163,11 +171,52 @@ static int read_compressed(struct csv_decompressor *decompressor, void *into, si
     }
 
     decompressor->bytes_out += *got;
-    if (decompressor->bytes_out > GROWTH_BYTES_MAX &&
-        decompressor->bytes_out / GROWTH_RATIO_MAX > decompressor->bytes_in)
-        return error_set(EBADMSG, "the compressed file grows past 1 GiB and 1,000 times its size; "
-                                  "if that is right, deliver it uncompressed");
     return 0;
+}
+
+static int check_growth(uint64_t bytes_in, uint64_t bytes_out)
+{
+    if (bytes_out <= GROWTH_BYTES_MAX || bytes_out / GROWTH_RATIO_MAX <= bytes_in)
+        return 0;
+    return error_set(EBADMSG, "the compressed file grows past 1 GiB and 1,000 times its size; "
+                              "if that is right, deliver it uncompressed");
+}
+
+/* What an archive's start grows to, up to its first fault or just past the limit. */
+static uint64_t measure(struct text start)
+{
+    struct csv_decompressor trial;
+    char *stretch = memory_new(STRETCH_SIZE);
+    size_t got = 1;
+    int error = csv_decompressor_init(&trial, csv_input_of(&start));
+
+    while (stretch && !error && got && trial.bytes_out <= GROWTH_BYTES_MAX + GROWTH_RATIO_MAX)
+        error = read_compressed(&trial, stretch, STRETCH_SIZE, &got);
+
+    uint64_t size = trial.bytes_out;
+    csv_decompressor_release(&trial);
+    memory_free(stretch);
+    return size;
+}
+
+/*
+ * Loading 1 GiB of rows takes far longer than decompressing it. So an archive that grows fast is
+ * first tried out, to be refused sooner. If the trial fails, the limit still holds.
+ */
+static int try_out(struct csv_decompressor *decompressor)
+{
+    decompressor->tried_out = true;
+    if (decompressor->bytes_in > STORAGE_SIZE)
+        return 0;
+    while (decompressor->bytes_in < STORAGE_SIZE && !decompressor->source.ended) {
+        int error = refill(decompressor);
+
+        if (error)
+            return error;
+    }
+
+    struct text start = {decompressor->storage, (size_t)decompressor->bytes_in};
+    return check_growth(start.size, measure(start));
 }
 
 static int read_output(void *context, void *into, size_t room, size_t *got)
@@ -176,7 +225,12 @@ static int read_output(void *context, void *into, size_t room, size_t *got)
 
     if (decompressor->compression == CSV_PLAIN)
         return csv_source_read(&decompressor->source, into, room, got);
-    return read_compressed(decompressor, into, room, got);
+
+    int error = read_compressed(decompressor, into, room, got);
+    if (!error && !decompressor->tried_out && decompressor->bytes_out > SUSPECT_BYTES &&
+        decompressor->bytes_out / SUSPECT_RATIO > decompressor->bytes_in)
+        error = try_out(decompressor);
+    return error ? error : check_growth(decompressor->bytes_in, decompressor->bytes_out);
 }
 
 struct csv_input csv_decompressor_output(struct csv_decompressor *decompressor)

@@ -12,6 +12,7 @@ struct csv_decompressor {
     char *storage;
     struct text pending; /* read into the storage, and not yet decompressed */
     bool in_member;      /* a gzip member or zstd frame has begun and not ended */
+    bool tried_out;      /* its growth has been measured ahead */
     uint64_t bytes_in;
     uint64_t bytes_out;
 };

@@ -185,9 +185,11 @@ static int refuse_other_header(const struct csv_record *record)
                      record->line, text_show(record->raw).string);
 }
 
-/* Sets `*is_data`, or refuses a record that spoils the file. */
-static inline int examine(struct csv_reader *reader, struct position *position,
-                          const struct csv_record *record, bool *is_data)
+/* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
+__attribute__((always_inline)) static inline int examine(struct csv_reader *reader,
+                                                         struct position *position,
+                                                         const struct csv_record *record,
+                                                         bool *is_data)
 {
     enum csv_line_kind kind = CSV_DATA;
 
@@ -221,10 +223,11 @@ static int refuse_lookahead(const struct csv_reader *reader)
 }
 
 /* Moves a position past its next data record. The window keeps all from `reader->next` on. */
-static inline int read_data(struct csv_reader *reader, struct position *position,
-                            const struct csv_record **record)
+__attribute__((always_inline)) static inline int
+read_data(struct csv_reader *reader, struct position *position, const struct csv_record **record)
 {
     for (bool is_data = false; !is_data;) {
+        /* Until the scout finds a record, there is nothing to come back for. */
         if (position == &reader->scout && reader->rows_ahead == 0)
             reader->next = reader->scout;
         reader->splitter.window.keep = reader->next.cursor.offset;
@@ -257,7 +260,7 @@ static int check_trailer(struct csv_reader *reader)
 }
 
 /* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
-static int scout_ahead(struct csv_reader *reader, bool *has_more)
+__attribute__((noinline)) static int scout_ahead(struct csv_reader *reader, bool *has_more)
 {
     const struct csv_options *options = reader->request.options;
     uint64_t trailers = options->trailer ? 1 : 0;

@@ -1,4 +1,5 @@
 /* Encodings, compression, limits and failed allocations. */
+#include <endian.h>
 #include <stdio.h>
 
 #include "csv/compression.h"
@@ -163,26 +164,44 @@ static int count_bytes(void *context, struct text bytes)
     return 0;
 }
 
-static void an_archive_may_not_grow_without_limit(void **state)
+/* Decompresses zstd that has `padding` bytes to skip, then so many MiB of line ends. */
+static int grow(uint32_t padding, size_t mebibytes, uint64_t *total)
 {
     struct buffer plain = {0};
     struct buffer member = {0};
     struct buffer file = {0};
-    uint64_t total = 0;
 
-    (void)state;
+    buffer_add_string(&file, "\x50\x2A\x4D\x18");
+    buffer_add(&file, &(uint32_t){htole32(padding)}, sizeof padding);
+    buffer_add_repeated(&file, 0, padding);
     buffer_add_repeated(&plain, '\n', 1 << 20);
     assert_int_equal(csv_compress(CSV_ZSTD, buffer_text(&plain), &member), 0);
-    for (size_t i = 0; i < 2048; i++)
+    for (size_t i = 0; i < mebibytes; i++)
         buffer_add_text(&file, buffer_text(&member));
 
     struct text rest = buffer_text(&file);
-    assert_int_equal(csv_decompress(csv_input_of(&rest), count_bytes, &total), EBADMSG);
-    assert_non_null(strstr(error_message(), "grows past 1 GiB and 1,000 times its size"));
-    assert_int_equal(total, 1 << 30);
+    *total = 0;
+    int error = csv_decompress(csv_input_of(&rest), count_bytes, total);
     buffer_release(&plain);
     buffer_release(&member);
     buffer_release(&file);
+    return error;
+}
+
+static void an_archive_may_not_grow_without_limit(void **state)
+{
+    uint64_t total;
+
+    (void)state;
+    assert_int_equal(grow(65000, 1024, &total), 0);
+    assert_int_equal(total, 1 << 30);
+    assert_int_equal(grow(2000000, 1100, &total), 0);
+    assert_int_equal(total, 1100 << 20);
+
+    assert_int_equal(grow(0, 1025, &total), EBADMSG);
+    assert_non_null(strstr(error_message(), "grows past 1 GiB and 1,000 times its size"));
+    assert_int_equal(total, 16 << 20);
+    assert_int_equal(grow(1100000, 2048, &total), EBADMSG);
 }
 
 /* A file whose second line is `count` of one byte, between two strings. */
