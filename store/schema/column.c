@@ -209,7 +209,7 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
 
         if (parser_at(parser, "("))
             parser_refuse(parser, start, "a comma is missing before PRIMARY KEY (...); add it");
-        parser_add_name(parser, &key, parser_keep(parser, text_of(column->name), start));
+        parser_add_name(parser, &key, column->name);
         clause_set_key(parser, key);
     } else if (parser_take(parser, "DEFAULT")) {
         column_take_default(parser, column, start);
@@ -218,8 +218,10 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
     } else if (parser_take(parser, HARMLESS_SETTINGS)) {
         parser_advance(parser);
     } else if (!parser_take(parser, HARMLESS_WORDS)) {
-        parser_expected_among(parser, "a comma, a closing bracket or a constraint such as NOT NULL",
-                              CONSTRAINT_STARTS);
+        parser_expected_among(
+            parser, "a comma, a closing bracket or a constraint such as NOT NULL",
+            CONSTRAINT_STARTS,
+            "columns need commas between them, and a name with spaces needs quotes");
     }
 }
 

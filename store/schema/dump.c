@@ -71,7 +71,7 @@ static void skip_object(struct parser *parser)
     } else if (parser_at(parser, OBJECT_KINDS)) {
         dump_skip_until(parser, STATEMENT_ENDS);
     } else {
-        parser_expected_among(parser, "TABLE", "TABLE");
+        parser_expected_among(parser, "TABLE", "TABLE", "keep only the table's own statements");
     }
 }
 

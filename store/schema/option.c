@@ -12,7 +12,7 @@ enum {
 
 #define ROWS_PLACEHOLDER "{rows}"
 
-/* One `name = value`. Whether the value was quoted makes no difference. */
+/* One `name = value`. Quotes make no difference, but for `none`, which stands for ''. */
 struct setting {
     struct parser *parser;
     struct schema *schema;
@@ -24,11 +24,6 @@ static void refuse_value(const struct setting *setting, const char *wanted)
 {
     parser_refuse(setting->parser, draft_origin(setting->value), "%s cannot be '%s'; it takes %s",
                   setting->name, name_show(setting->value).string, wanted);
-}
-
-static bool value_is(const struct setting *setting, const char *word)
-{
-    return text_equal_any_case(text_of(setting->value), text_of(word));
 }
 
 /* `choices` are like "'add', 'ignore' or 'fail'". Returns the place of the one chosen. */
@@ -43,6 +38,11 @@ static unsigned choose(const struct setting *setting, const char *choices)
     }
     refuse_value(setting, choices);
     return 0;
+}
+
+static char *optional_value(const struct setting *setting)
+{
+    return text_trim(text_of(setting->value)).size ? setting->value : NULL;
 }
 
 static bool read_flag(const struct setting *setting)
@@ -122,7 +122,7 @@ static char read_character(const struct setting *setting, bool may_be_none)
 {
     char c = (char)(strlen(setting->value) == 1 ? setting->value[0] : read_escape(setting->value));
 
-    if (may_be_none && (!*setting->value || value_is(setting, "none")))
+    if (may_be_none && !*setting->value)
         return 0;
     if (c == 0 || (unsigned char)c >= 0x80 || c == '\n' || c == '\r' || char_is_digit(c) ||
         (char_lower(c) >= 'a' && char_lower(c) <= 'z'))
@@ -159,9 +159,7 @@ static void set_ignore_changes(const struct setting *setting)
 
 static void set_soft_delete(const struct setting *setting)
 {
-    if (text_trim(text_of(setting->value)).size == 0)
-        refuse_value(setting, "a column's name");
-    setting->schema->soft_delete = setting->value;
+    setting->schema->soft_delete = optional_value(setting);
 }
 
 static void set_empty_key_parts(const struct setting *setting)
@@ -222,18 +220,18 @@ static void set_trailer(const struct setting *setting)
 {
     const char *brace = strchr(setting->value, '{');
 
-    if (!*setting->value || strpbrk(setting->value, "\r\n") ||
+    if (strpbrk(setting->value, "\r\n") ||
         (brace && (!text_starts_with(text_of(brace), ROWS_PLACEHOLDER) || strchr(brace + 1, '{'))))
         refuse_value(setting, "a file's last line, with " ROWS_PLACEHOLDER
                               " at most once for its count of rows, like 'TRL,{rows}'");
-    setting->schema->csv.trailer = setting->value;
+    setting->schema->csv.trailer = optional_value(setting);
 }
 
 static void set_done_marker(const struct setting *setting)
 {
-    if (!*setting->value || strpbrk(setting->value, "/*"))
+    if (strpbrk(setting->value, "/*"))
         refuse_value(setting, "the ending of a marker's name, like '.done'");
-    setting->schema->done_marker = setting->value;
+    setting->schema->done_marker = optional_value(setting);
 }
 
 static void set_short_rows(const struct setting *setting)
@@ -253,13 +251,15 @@ static void set_null(const struct setting *setting)
 
 static void set_date_order(const struct setting *setting)
 {
-    setting->schema->values.date_order =
-        choose(setting, "'dmy' or 'mdy'") ? DATE_ORDER_MDY : DATE_ORDER_DMY;
+    if (optional_value(setting))
+        setting->schema->values.date_order =
+            choose(setting, "'dmy' or 'mdy'") ? DATE_ORDER_MDY : DATE_ORDER_DMY;
 }
 
 static void set_decimal_mark(const struct setting *setting)
 {
-    setting->schema->values.decimal_mark = choose(setting, "'.' or ','") ? ',' : '.';
+    if (optional_value(setting))
+        setting->schema->values.decimal_mark = choose(setting, "'.' or ','") ? ',' : '.';
 }
 
 static void set_retain_days(const struct setting *setting)
@@ -375,11 +375,14 @@ static bool at_storage_parameter(const struct parser *parser)
 static char *take_value(struct parser *parser, const char *name)
 {
     enum token_kind kind = parser->token.kind;
+    const char *origin = parser_here(parser);
 
     if (kind == TOKEN_SIGN || kind == TOKEN_END)
         parser_refuse(parser, parser_here(parser),
                       "%s needs a value: a number from 0 up, a word, or text in single quotes",
                       name);
+    if (parser_take(parser, "NONE"))
+        return parser_keep(parser, text_of(""), origin);
     return parser_take_value(parser);
 }
 

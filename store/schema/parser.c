@@ -9,6 +9,7 @@
 #include "schema/suggest.h"
 
 enum {
+    NAME_SIZE_MAX = 1024,
     /* These keep the list of what is not enforced short enough for a batch's message. */
     UNENFORCED_ITEM_MAX = 60,
     UNENFORCED_MAX = 700,
@@ -57,7 +58,8 @@ void parser_refuse(struct parser *parser, const char *origin, const char *format
     parser_check(parser, error_set(EBADMSG, "line %zu, column %zu: %s", line, column, cause));
 }
 
-void parser_expected_among(struct parser *parser, const char *what, const char *phrases)
+void parser_expected_among(struct parser *parser, const char *what, const char *phrases,
+                           const char *remedy)
 {
     struct suggestion near = {.word = parser->token.source};
     const char *quote = parser->token.quote ? "" : "\"";
@@ -70,13 +72,13 @@ void parser_expected_among(struct parser *parser, const char *what, const char *
         parser_refuse(parser, parser_here(parser), "expected %s, found \"%s\"; did you mean %s?",
                       what, text_show(near.word).string, text_show(near.best).string);
     else
-        parser_refuse(parser, parser_here(parser), "expected %s, found %s%s%s", what, quote,
-                      text_show(near.word).string, quote);
+        parser_refuse(parser, parser_here(parser), "expected %s, found %s%s%s%s%s", what, quote,
+                      text_show(near.word).string, quote, *remedy ? "; " : "", remedy);
 }
 
 void parser_expected(struct parser *parser, const char *what)
 {
-    parser_expected_among(parser, what, "");
+    parser_expected_among(parser, what, "", "");
 }
 
 void parser_advance(struct parser *parser)
@@ -209,6 +211,11 @@ char *parser_take_name(struct parser *parser, const char *what)
         parser_expected(parser, what);
     else if (text_trim(parser->token.inner).size == 0)
         parser_refuse(parser, parser_here(parser), "a name cannot be empty; write %s", what);
+    else if (parser->token.inner.size > NAME_SIZE_MAX)
+        parser_refuse(
+            parser, parser_here(parser),
+            "a name can have at most %d bytes; shorten it, or look for a quote that is missing",
+            NAME_SIZE_MAX);
 
     char *name = parser_take_value(parser);
 

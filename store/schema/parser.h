@@ -47,8 +47,9 @@ void parser_refuse(struct parser *parser, const char *origin, const char *format
 /* Refuses the next token: "expected WHAT, found ...". */
 void parser_expected(struct parser *parser, const char *what);
 
-/* The same, suggesting the one of `phrases` that the token is nearest to, if any is near. */
-void parser_expected_among(struct parser *parser, const char *what, const char *phrases);
+/* The same, suggesting the one of `phrases` that the token is near to, or else `remedy`. */
+void parser_expected_among(struct parser *parser, const char *what, const char *phrases,
+                           const char *remedy);
 
 /* Records another function's error, if it is one. Returns whether all is still well. */
 bool parser_check(struct parser *parser, int status);

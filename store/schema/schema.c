@@ -18,6 +18,9 @@
 #include "schema/resolve.h"
 #include "schema/table.h"
 
+#define EXAMPLE                                                                                    \
+    "PRIMARY KEY id SEQUENCE BY updated_at, or CREATE TABLE t () for a table that only appends"
+
 static void check_text(struct parser *parser)
 {
     struct text text = parser->text;
@@ -33,7 +36,10 @@ static void refuse_stray_text(struct parser *parser)
     parser_expected_among(parser,
                           "CREATE TABLE, PRIMARY KEY, SEQUENCE BY, DELETE WHEN, "
                           "MAP_COLUMNS_BY_NAME, PARTITIONED BY, FROM or WITH",
-                          "CREATE TABLE|" CLAUSE_STARTS "|FROM|WITH");
+                          "CREATE TABLE|" CLAUSE_STARTS "|FROM|WITH",
+                          parser->has_content
+                              ? "names need commas between them, and one with spaces needs quotes"
+                              : "a definition is like " EXAMPLE);
 }
 
 static void take_definition(struct parser *parser)
@@ -45,8 +51,7 @@ static void take_definition(struct parser *parser)
     }
     if (!parser->has_content)
         parser_refuse(parser, parser->text.data,
-                      "the definition is empty; write one like PRIMARY KEY id SEQUENCE BY "
-                      "updated_at, or CREATE TABLE t () for a table that only appends");
+                      "the definition is empty; write one like " EXAMPLE);
 }
 
 static void keep_unenforced(struct parser *parser)

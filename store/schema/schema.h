@@ -59,6 +59,7 @@ struct guard_limit {
  * Where a clause names a declared column or a mapping's target, the name is spelled here exactly
  * as it is there. System columns keep their `$` and are in lower case.
  */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one to a table */
 struct schema {
     struct declared_column *columns;
     size_t column_count;

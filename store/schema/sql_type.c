@@ -9,28 +9,28 @@ enum {
 };
 
 #define BIGINT_NAMES "bigint|int8|int64"
-#define BIT_NAME "bit"
 
 /* Types that are known, so no misspelling, but whose values are kept as written. */
 #define FOREIGN_NAMES                                                                              \
     "time|timetz|interval|uuid|uniqueidentifier|json|jsonb|xml|xmltype|enum|set|money|bytea|blob|" \
-    "tinyblob|mediumblob|longblob|binary|varbinary|bytes|raw|long|image|varbit|inet|cidr|macaddr|" \
+    "tinyblob|mediumblob|longblob|binary|varbinary|bytes|raw|image|varbit|inet|cidr|macaddr|"      \
     "point|line|geometry|geography|tsvector|hstore|array|map|struct|variant|any|rowversion|oid|"   \
     "inet4|inet6|daterange|numrange|int4range|int8range|tsrange|tstzrange"
 
 /* Words that only continue a type's name. */
 #define LATER_WORDS                                                                                \
     "VARYING|PRECISION|CHARACTER VARYING|LARGE OBJECT|WITH TIME ZONE|WITHOUT TIME ZONE|"           \
-    "WITH LOCAL TIME ZONE|SIGNED|ZEROFILL|RAW|YEAR|MONTH|DAY|HOUR|MINUTE|SECOND|TO"
+    "WITH LOCAL TIME ZONE|SIGNED|ZEROFILL|YEAR|MONTH|DAY|HOUR|MINUTE|SECOND|TO"
 
 static const char *const names_of_kind[] = {
     [TYPE_TEXT] = "text|string|varchar|char|character|nchar|nvarchar|varchar2|nvarchar2|bpchar|"
                   "tinytext|mediumtext|longtext|ntext|clob|nclob|name|sysname",
     [TYPE_BIGINT] = "integer|int|" BIGINT_NAMES "|smallint|tinyint|mediumint|int2|int4|int16|int32|"
-                    "serial|bigserial|smallserial|serial2|serial4|serial8|year",
-    [TYPE_DECIMAL] = "decimal|numeric|number|dec|fixed|bignumeric|smallmoney",
+                    "serial|bigserial|smallserial|serial2|serial4|serial8|year|"
+                    "long|short|byte|uinteger|usmallint|utinyint",
+    [TYPE_DECIMAL] = "decimal|numeric|number|dec|fixed|bignumeric|hugeint|ubigint|smallmoney",
     [TYPE_DOUBLE] = "double|float|real|float4|float8|float32|float64|binary_float|binary_double",
-    [TYPE_BOOLEAN] = "boolean|bool|" BIT_NAME,
+    [TYPE_BOOLEAN] = "boolean|bool|bit",
     [TYPE_DATE] = "date",
     [TYPE_TIMESTAMP] = "timestamp|timestamptz|datetime|datetime2|smalldatetime|datetimeoffset|"
                        "timestamp_ntz|timestamp_ltz|timestamp_tz",
@@ -44,7 +44,7 @@ struct spelling {
     bool has_arguments;
     bool is_qualified;
     bool is_unsigned;
-    bool is_collection;
+    bool is_collection; /* an array, or a run of bits or bytes */
 };
 
 static bool is_among(struct text name, const char *names)
@@ -108,7 +108,8 @@ static struct spelling take_spelling(struct parser *parser)
             skip_angle_brackets(parser);
         } else if (parser_take(parser, "UNSIGNED")) {
             spelling.is_unsigned = true;
-        } else if (is_among(spelling.name, BIT_NAME) && parser_take(parser, "VARYING")) {
+        } else if (is_among(spelling.name, "bit|long") &&
+                   parser_take(parser, "VARYING|RAW|VARCHAR|VARBINARY")) {
             spelling.is_collection = true;
         } else if (!parser_take(parser, LATER_WORDS)) {
             return spelling;

@@ -103,7 +103,7 @@ static void take_constraint(struct parser *parser)
         parser_note_unenforced(parser, NULL, start, "");
     } else {
         parser_expected_among(parser, "PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK",
-                              "PRIMARY KEY|UNIQUE|FOREIGN KEY|CHECK");
+                              "PRIMARY KEY|UNIQUE|FOREIGN KEY|CHECK", "");
     }
     if (parser_at(parser, CONSTRAINT_TAILS) && !dump_at_options(parser))
         dump_skip_until(parser, ELEMENT_ENDS);

@@ -134,6 +134,8 @@ static void types_are_exact_or_else_text(void **state)
          "e national character varying, f unsigned big int)",
          "columns a bigint|b double|c decimal(5,0)|d timestamp|e text|f decimal(20,0); "
          "unenforced f unsigned big int"},
+        {"CREATE TABLE t (a long, b long raw)",
+         "columns a bigint|b text; unenforced b long raw (kept as text)"},
         {"CREATE TABLE t (a time, b money, c bit(8), d int[], e map<string, array<int>>, "
          "f interval day to second, g postcode, h binary(16))",
          "columns a text|b text|c text|d text|e text|f text|g text|h text; unenforced "

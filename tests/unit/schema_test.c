@@ -119,6 +119,9 @@ static void every_option_is_read(void **state)
          "trailer TRL,{rows}; done_marker .ok; pad; trim"},
         {"WITH (date_order = 'mdy', decimal_mark = '.', retain_days = 0)",
          "date_order mdy; decimal_mark .; retain_days 0"},
+        {"WITH (soft_delete = none, trailer = NONE, null = none, date_order = none, escape = none)",
+         ""},
+        {"WITH (null = 'None')", "null None"},
         {"WITH (date_order = 'DMY', retain_days = 30)", "date_order dmy; retain_days 30"},
     };
 
@@ -148,6 +151,8 @@ static void bad_syntax_is_refused_with_its_place(void **state)
         {"CREATE TABLE t (a int) PARTITION BY a", "did you mean PARTITIONED BY?"},
         {"CREATE TABEL t ()", "did you mean TABLE?"},
         {"PRIMARY KEY größe order", "line 1, column 19: "},
+        {"PRIMARY KEY Order ID", "one with spaces needs quotes"},
+        {"id,name\n1,a", "found \"id\"; a definition is like PRIMARY KEY id"},
         {"PRIMARY KEY order-id", "column 18: a name that has \"-\" in it needs quotes"},
         {"PRIMARY KEY \"\"", "a name cannot be empty"},
         {"PRIMARY KEY \"a", "column 13: this quoted name is never closed"},
@@ -310,6 +315,11 @@ static void limits_are_exact(void **state)
     buffer_add_char(&sql, ' ');
     assert_int_equal(schema_parse(&schema, buffer_text(&sql)), EBADMSG);
     assert_non_null(strstr(error_message(), "over 1 MiB"));
+    buffer_release(&sql);
+
+    buffer_printf(&sql, "PRIMARY KEY n%01024d", 0);
+    assert_int_equal(schema_parse(&schema, buffer_text(&sql)), EBADMSG);
+    assert_non_null(strstr(error_message(), "at most 1024 bytes"));
     buffer_release(&sql);
 
     assert_int_equal(schema_parse(&schema, (struct text){"P\0R\0", 4}), EBADMSG);
