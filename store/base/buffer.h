@@ -70,6 +70,14 @@ static inline void buffer_set(struct buffer *buffer, struct text text)
     buffer_add_text(buffer, text);
 }
 
+/* Removes the first `count` bytes. */
+static inline void buffer_drop(struct buffer *buffer, size_t count)
+{
+    buffer->size -= count;
+    if (count && buffer->size)
+        memmove(buffer->data, buffer->data + count, buffer->size);
+}
+
 /* How many digits buffer_add_number writes. */
 static inline size_t number_digits(uint64_t number)
 {

@@ -1,1 +1,13 @@
-store_sources += files('buffer.c', 'clock.c', 'disk.c', 'error.c', 'memory.c', 'text.c')
+store_sources += files(
+  'budget.c',
+  'buffer.c',
+  'chore.c',
+  'clock.c',
+  'crew.c',
+  'disk.c',
+  'error.c',
+  'memory.c',
+  'scratch.c',
+  'squeeze.c',
+  'text.c',
+)

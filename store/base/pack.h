@@ -46,6 +46,17 @@ static inline void pack_text(struct buffer *out, struct text text)
     buffer_add_text(out, text);
 }
 
+/* Packs a struct whose members are all uint64_t, as that many numbers in their order. */
+static inline void pack_numbers(struct buffer *out, const void *numbers, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t number;
+
+        memcpy(&number, (const char *)numbers + at, sizeof number);
+        pack_number(out, number);
+    }
+}
+
 struct unpack {
     const char *at;
     const char *end;
@@ -75,6 +86,15 @@ static inline uint64_t unpack_number(struct unpack *in)
     }
     in->failed = true;
     return 0;
+}
+
+static inline void unpack_numbers(struct unpack *in, void *numbers, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t number = unpack_number(in);
+
+        memcpy((char *)numbers + at, &number, sizeof number);
+    }
 }
 
 /* The result points into the input. */

@@ -12,6 +12,16 @@ struct text {
     size_t size;
 };
 
+static inline uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 static inline struct text text_of(const char *string)
 {
     return (struct text){string, strlen(string)};

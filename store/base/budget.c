@@ -1,0 +1,66 @@
+#include "base/budget.h"
+
+#include "base/text.h"
+
+enum {
+    MIB = 1 << 20,
+    BUFFERS_FOR_A_LOAD = 12,
+};
+
+void budget_init(struct budget *budget, size_t total)
+{
+    size_t for_buffers = larger(total / 8, smaller(total / 2, (size_t)24 * MIB));
+    size_t buffer_size = smaller(larger(total / 128, MIB), (size_t)8 * MIB);
+
+    *budget = (struct budget){
+        .for_rows = total - for_buffers,
+        .buffer_size = buffer_size,
+        .seats = larger(for_buffers / (BUFFERS_FOR_A_LOAD * buffer_size), 2),
+    };
+    pthread_mutex_init(&budget->lock, NULL);
+    pthread_cond_init(&budget->seat_freed, NULL);
+}
+
+void budget_release(struct budget *budget)
+{
+    pthread_mutex_destroy(&budget->lock);
+    pthread_cond_destroy(&budget->seat_freed);
+}
+
+bool budget_take(struct budget *budget, size_t size, bool insist)
+{
+    if (atomic_fetch_add(&budget->used, size) + size <= budget->for_rows || insist)
+        return true;
+    budget_give_back(budget, size);
+    return false;
+}
+
+void budget_give_back(struct budget *budget, size_t size)
+{
+    atomic_fetch_sub(&budget->used, size);
+}
+
+void budget_sit(struct budget *budget)
+{
+    pthread_mutex_lock(&budget->lock);
+    while (budget->seated == budget->seats)
+        pthread_cond_wait(&budget->seat_freed, &budget->lock);
+    budget->seated++;
+    pthread_mutex_unlock(&budget->lock);
+}
+
+void budget_stand(struct budget *budget)
+{
+    pthread_mutex_lock(&budget->lock);
+    budget->seated--;
+    pthread_cond_signal(&budget->seat_freed);
+    pthread_mutex_unlock(&budget->lock);
+}
+
+bool budget_is_idle(struct budget *budget)
+{
+    pthread_mutex_lock(&budget->lock);
+    bool is_idle = budget->seated == 0;
+    pthread_mutex_unlock(&budget->lock);
+    return is_idle && atomic_load(&budget->reading_ahead) == 0;
+}

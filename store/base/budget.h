@@ -1,0 +1,37 @@
+/*
+ * The memory that all loads share. Most of it is for rows, which spill to disk when refused. The
+ * rest is for the buffers of large loads, of which only so many may run at once.
+ */
+#ifndef BASE_BUDGET_H
+#define BASE_BUDGET_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct budget {
+    size_t for_rows;
+    size_t buffer_size; /* how much a large load handles at a time, on each of its threads */
+    size_t seats;       /* how many large loads may run at once, and how many may read ahead */
+    atomic_size_t used;
+    atomic_size_t reading_ahead;
+
+    pthread_mutex_t lock;
+    pthread_cond_t seat_freed;
+    size_t seated;
+};
+
+void budget_init(struct budget *budget, size_t total);
+void budget_release(struct budget *budget);
+
+/* With `insist`, for the little that a load cannot work without, it is never refused. */
+bool budget_take(struct budget *budget, size_t size, bool insist);
+void budget_give_back(struct budget *budget, size_t size);
+
+/* Waits for a large load's turn. */
+void budget_sit(struct budget *budget);
+void budget_stand(struct budget *budget);
+bool budget_is_idle(struct budget *budget);
+
+#endif

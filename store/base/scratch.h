@@ -1,0 +1,27 @@
+/* Bytes that are added once and read back later: in memory while few, else in a nameless file. */
+#ifndef BASE_SCRATCH_H
+#define BASE_SCRATCH_H
+
+#include "base/buffer.h"
+
+struct scratch {
+    int directory;
+    int fd;
+    uint64_t written;   /* how many of the bytes are in the file */
+    struct buffer tail; /* the rest */
+};
+
+void scratch_init(struct scratch *scratch, int directory);
+void scratch_release(struct scratch *scratch);
+
+static inline uint64_t scratch_size(const struct scratch *scratch)
+{
+    return scratch->written + scratch->tail.size;
+}
+
+int scratch_add(struct scratch *scratch, struct text bytes);
+
+/* Several threads may read at once, while none adds. */
+int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
+
+#endif

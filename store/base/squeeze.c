@@ -1,0 +1,69 @@
+#include "base/squeeze.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <zstd.h>
+
+#include "base/error.h"
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t compressor_key;
+static pthread_key_t decompressor_key;
+
+static void free_compressor(void *context)
+{
+    ZSTD_freeCCtx(context);
+}
+
+static void free_decompressor(void *context)
+{
+    ZSTD_freeDCtx(context);
+}
+
+static void make_keys(void)
+{
+    pthread_key_create(&compressor_key, free_compressor);
+    pthread_key_create(&decompressor_key, free_decompressor);
+}
+
+int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
+{
+    pthread_once(&once, make_keys);
+    ZSTD_CCtx *context = pthread_getspecific(compressor_key);
+    if (!context) {
+        context = ZSTD_createCCtx();
+        pthread_setspecific(compressor_key, context);
+    }
+
+    size_t room = ZSTD_compressBound(plain.size);
+    out->size = 0;
+    if (!context || !buffer_reserve(out, room))
+        return error_plain(ENOMEM);
+
+    size_t size = ZSTD_compressCCtx(context, out->data, room, plain.data, plain.size, effort);
+    if (ZSTD_isError(size))
+        return error_set(ENOMEM, "cannot compress: %s", ZSTD_getErrorName(size));
+    out->size = size;
+    return 0;
+}
+
+int unsqueeze(struct text frame, struct buffer *out)
+{
+    pthread_once(&once, make_keys);
+    ZSTD_DCtx *context = pthread_getspecific(decompressor_key);
+    if (!context) {
+        context = ZSTD_createDCtx();
+        pthread_setspecific(decompressor_key, context);
+    }
+
+    unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    if (size > UINT32_MAX)
+        return error_set(EUCLEAN, "the store is damaged: a compressed record has no size");
+    out->size = 0;
+    if (!context || !buffer_reserve(out, size))
+        return error_plain(ENOMEM);
+    if (ZSTD_decompressDCtx(context, out->data, size, frame.data, frame.size) != size)
+        return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
+    out->size = size;
+    return 0;
+}

@@ -1,0 +1,142 @@
+#include "db/block.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+/* How much of each of the builder's buffers an entry takes. */
+struct block_mark {
+    uint32_t entry_size;
+    uint32_t row_size;
+    uint32_t fields;
+};
+
+void row_add_padded(struct buffer *out, const struct row *row, size_t columns)
+{
+    buffer_add_text(out, row->text);
+    if (columns > row->fields)
+        buffer_add_repeated(out, ',', columns - row->fields);
+    buffer_add_char(out, '\n');
+}
+
+void row_add_line(struct buffer *out, const struct row *row, size_t columns)
+{
+    if (columns == 1 && row->text.size == 0)
+        buffer_add_string(out, "\"\"");
+    row_add_padded(out, row, columns);
+}
+
+int block_load(struct block *block, struct db *db, uint64_t table, uint64_t id)
+{
+    struct address address;
+
+    block->entries = block->rows = (struct unpack){0};
+    int err = db_need(db, address_in(&address, SPACE_BLOCK, table, id), &block->bytes);
+    if (err)
+        return err;
+    block->rows = unpack_of(buffer_text(&block->bytes));
+    block->entries = unpack_of(unpack_text(&block->rows));
+    return block->rows.failed ? db_damaged(address_text(&address), "is malformed") : 0;
+}
+
+void block_release(struct block *block)
+{
+    buffer_release(&block->bytes);
+    *block = (struct block){0};
+}
+
+int block_builder_add(struct block_builder *builder, const struct entry *entry)
+{
+    const struct row *row = &entry->row;
+    size_t room = entry->key.size + entry->sequence.size + row->unseen.size;
+    char *start = buffer_reserve(&builder->entries, room + (size_t)7 * PACK_NUMBER_MAX);
+    char *text = buffer_reserve(&builder->rows, row->text.size + 1);
+
+    if (!start || !text)
+        return error_plain(ENOMEM);
+    if (builder->count == builder->capacity &&
+        memory_grow(&builder->marks, &builder->capacity, builder->count + 1,
+                    sizeof *builder->marks))
+        return ENOMEM;
+
+    char *at = pack_text_at(start, entry->key);
+    at = pack_text_at(at, entry->sequence);
+    at = pack_number_at(at, entry->batch);
+    at = pack_number_at(at, row->since);
+    at = pack_number_at(at, row->fields * 2 + (row->unseen.size != 0));
+    size_t row_size = 0;
+    if (row_is_live(row)) {
+        at = pack_number_at(at, row->text.size);
+        if (row->text.size)
+            memcpy(text, row->text.data, row->text.size);
+        text[row->text.size] = '\n';
+        row_size = row->text.size + 1;
+    }
+    if (row->unseen.size)
+        at = pack_text_at(at, row->unseen);
+
+    builder->entries.size += (size_t)(at - start);
+    builder->rows.size += row_size;
+    builder->marks[builder->count++] =
+        (struct block_mark){(uint32_t)(at - start), (uint32_t)row_size, (uint32_t)row->fields};
+    return 0;
+}
+
+void block_builder_release(struct block_builder *builder)
+{
+    buffer_release(&builder->entries);
+    buffer_release(&builder->rows);
+    memory_free(builder->marks);
+    *builder = (struct block_builder){0};
+}
+
+void block_builder_truncate(struct block_builder *builder, size_t count)
+{
+    while (builder->count > count) {
+        const struct block_mark *mark = &builder->marks[--builder->count];
+
+        builder->entries.size -= mark->entry_size;
+        builder->rows.size -= mark->row_size;
+    }
+}
+
+struct text block_builder_first_key(const struct block_builder *builder)
+{
+    struct unpack in = unpack_of(buffer_text(&builder->entries));
+
+    return unpack_text(&in);
+}
+
+struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
+                               uint64_t id, struct buffer *parcel)
+{
+    struct tally tally = {0};
+    size_t entries_size = 0;
+    size_t count = 0;
+
+    for (; count < builder->count; count++) {
+        const struct block_mark *mark = &builder->marks[count];
+
+        if (count && entries_size + tally.bytes + mark->entry_size + mark->row_size > limit)
+            break;
+        entries_size += mark->entry_size;
+        if (mark->fields)
+            tally_add(&tally, tally_of_line(mark->row_size - 1, mark->fields));
+    }
+
+    struct address address;
+    char length[PACK_NUMBER_MAX];
+    struct text parts[] = {
+        {length, (size_t)(pack_number_at(length, entries_size) - length)},
+        {builder->entries.data, entries_size},
+        {builder->rows.data, tally.bytes},
+    };
+    db_parcel_add(parcel, address_in(&address, SPACE_BLOCK, table, id), parts, COUNT_OF(parts));
+
+    buffer_drop(&builder->entries, entries_size);
+    buffer_drop(&builder->rows, tally.bytes);
+    builder->count -= count;
+    memmove(builder->marks, builder->marks + count, builder->count * sizeof *builder->marks);
+    return tally;
+}

@@ -1,0 +1,125 @@
+/*
+ * A block holds what the table knows about a range of keys. It never changes once written.
+ *
+ *   text   the entries, in key order, each:
+ *            text    key
+ *            text    remembered sequence
+ *            number  batch
+ *            number  since
+ *            number  fields * 2, plus 1 if there are unseen values
+ *            number  the size of the row's text      (only if there are fields)
+ *            text    unseen values                   (only if there are any)
+ *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
+ */
+#ifndef DB_BLOCK_H
+#define DB_BLOCK_H
+
+#include "db/db.h"
+#include "db/tally.h"
+
+enum {
+    /* Four pages, less LMDB's header, the checksum and the entries' length. */
+    BLOCK_SIZE = 4 * 4096 - 16 - 8 - 3,
+};
+
+/* What current.csv shows for a key. */
+struct row {
+    uint64_t since;     /* the batch that inserted, updated or deleted it; 0 if none has */
+    uint64_t fields;    /* how many the text has; 0 if there is no live row */
+    struct text text;   /* CSV, without a line end */
+    struct text unseen; /* CSV: the system values that it is partitioned on but does not show */
+};
+
+static inline bool row_is_live(const struct row *row)
+{
+    return row->fields != 0;
+}
+
+/* Adds the row's text, padded to `columns`, and a line end. */
+void row_add_padded(struct buffer *out, const struct row *row, size_t columns);
+
+/* The same for a row that is a line by itself. */
+void row_add_line(struct buffer *out, const struct row *row, size_t columns);
+
+/* Every key that a batch ever decided about has an entry. Without a live row, it is a tombstone. */
+struct entry {
+    struct text key;
+    struct text sequence; /* empty, which is the lowest, if none is remembered */
+    uint64_t batch;       /* the last that decided about the key */
+    struct row row;
+};
+
+/* Reads a block's entries in turn. Start one as {0}; it may be loaded many times. */
+struct block {
+    struct buffer bytes;
+    struct unpack entries;
+    struct unpack rows;
+};
+
+int block_load(struct block *block, struct db *db, uint64_t table, uint64_t id);
+void block_release(struct block *block);
+
+/* The entry's texts last until the next load. False after the last one. */
+static inline bool block_next(struct block *block, struct entry *entry)
+{
+    struct unpack *in = &block->entries;
+
+    if (!unpack_has_more(in))
+        return false;
+    entry->key = unpack_text(in);
+    entry->sequence = unpack_text(in);
+    entry->batch = unpack_number(in);
+    entry->row = (struct row){.since = unpack_number(in)};
+
+    uint64_t shape = unpack_number(in);
+    entry->row.fields = shape / 2;
+    if (entry->row.fields) {
+        entry->row.text = unpack_bytes(&block->rows, unpack_number(in));
+        unpack_bytes(&block->rows, 1);
+    }
+    if (shape % 2)
+        entry->row.unseen = unpack_text(in);
+    return true;
+}
+
+/* All the rows that block_next has not yet given. */
+static inline struct text block_rows(const struct block *block)
+{
+    return (struct text){block->rows.at, (size_t)(block->rows.end - block->rows.at)};
+}
+
+/* What the index knows about a block. */
+struct block_ref {
+    uint64_t id;
+    struct text first_key;
+    struct tally tally; /* of its live rows */
+};
+
+/* Gathers entries, in key order, and cuts blocks off the front. Start one as {0}. */
+struct block_builder {
+    struct buffer entries;
+    struct buffer rows;
+    struct block_mark *marks;
+    size_t count;
+    size_t capacity;
+};
+
+int block_builder_add(struct block_builder *builder, const struct entry *entry);
+void block_builder_release(struct block_builder *builder);
+
+static inline size_t block_builder_size(const struct block_builder *builder)
+{
+    return builder->entries.size + builder->rows.size;
+}
+
+/* Forgets all but the first `count` entries. */
+void block_builder_truncate(struct block_builder *builder, size_t count);
+
+/* Lasts until the builder is next changed. */
+struct text block_builder_first_key(const struct block_builder *builder);
+
+/* Moves as many entries as fit in `limit`, and at least one, to a parcel. Returns their tally. */
+struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
+                               uint64_t id, struct buffer *parcel);
+
+#endif

@@ -1,0 +1,129 @@
+/*
+ * LMDB, with what it lacks: a checksum on every value, and group commit.
+ *
+ * A stored value is the record, then 8 bytes of XXH3 over it, seeded with the XXH3 of its address.
+ *
+ *  1. No transaction outlives a call, so no reader keeps LMDB from reusing pages.
+ *  2. All changes are made by jobs, which run one at a time. A job takes effect whole or not at
+ * all.
+ *  3. A job's thread sees its changes, and those of the jobs before it. Other threads see only what
+ *     is durable.
+ */
+#ifndef DB_DB_H
+#define DB_DB_H
+
+#include "base/buffer.h"
+#include "base/pack.h"
+#include "db/address.h"
+
+#define DB_FILE "data.mdb"
+
+struct db;
+
+enum db_mode {
+    DB_CREATE,
+    DB_WRITE,
+    DB_READ,
+    DB_FROZEN, /* reads, from one thread at a time, see the moment of opening */
+};
+
+/* `directory` is a descriptor of `path`, and must stay open. */
+int db_open(struct db **db, const char *path, int directory, enum db_mode mode);
+void db_close(struct db *db);
+
+/* Writes a consistent copy, without free pages. It is for the caller to sync. */
+int db_copy(struct db *db, int fd);
+
+/* ---- Reading ---- */
+
+/* Replaces `value` with the record. If there is none, db_get gives ENOENT and db_need EUCLEAN. */
+int db_get(struct db *db, const struct address *address, struct buffer *value);
+int db_need(struct db *db, const struct address *address, struct buffer *value);
+
+/* Gives EUCLEAN, with a message that names the record and says that it `is` so. */
+int db_damaged(struct text address, const char *is);
+
+/* 0 if all of a record was unpacked, and no more. */
+int db_check_unpacked(const struct address *address, const struct unpack *in);
+
+/* The same as db_get, for a record that is a struct of uint64_t. */
+int db_get_numbers(struct db *db, const struct address *address, void *numbers, size_t size);
+
+enum {
+    DB_STOP = -1 /* from a visitor: ends the scan without an error */
+};
+
+/* `rest` is the address after the prefix. Both texts last for the call, which must not write. */
+typedef int db_visit_fn(void *context, struct text rest, struct text value);
+
+/* Visits in order, from `start`, the records whose addresses share its first `prefix` bytes. */
+int db_scan(struct db *db, const struct address *start, size_t prefix, db_visit_fn *visit,
+            void *context);
+
+/* Visits all records whose addresses start with `prefix`. */
+int db_scan_all(struct db *db, const struct address *prefix, db_visit_fn *visit, void *context);
+
+/* Visits only the last record that has the prefix and is not past `limit`, if there is one. */
+int db_visit_last(struct db *db, const struct address *limit, size_t prefix, db_visit_fn *visit,
+                  void *context);
+
+/* The highest number that follows `prefix` in any address, or 0. */
+int db_last_number(struct db *db, const struct address *prefix, uint64_t *number);
+
+struct number_list {
+    uint64_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+int number_list_add(struct number_list *list, uint64_t number);
+void number_list_release(struct number_list *list);
+
+/* Adds the number that follows `prefix` in each address that has it. */
+int db_list_numbers(struct db *db, const struct address *prefix, struct number_list *list);
+
+/* ---- Writing ---- */
+
+typedef int db_job_fn(void *context);
+
+/*
+ * Runs a job, perhaps on another thread and in one commit with others, and returns when it is
+ * durable. Called from within a job, it only runs the function, as part of that job.
+ */
+int db_write(struct db *db, db_job_fn *job, void *context);
+
+/* The same for a job that makes room. On a full disk it may use the reserve, and run twice. */
+int db_write_urgently(struct db *db, db_job_fn *job, void *context);
+
+/* Sets the reserve aside again if it was used and the disk has room. */
+void db_refill_reserve(struct db *db);
+
+bool db_is_in_job(void);
+
+/* Told, in the order of asking and before the next group starts, whether a job became durable. */
+struct db_hook {
+    void (*settle)(struct db_hook *hook, bool is_durable);
+    struct db_hook *next;
+};
+
+/* These are for jobs only. Deleting what is not there succeeds. */
+void db_add_hook(struct db *db, struct db_hook *hook);
+int db_put(struct db *db, const struct address *address, struct text value);
+int db_put_numbers(struct db *db, const struct address *address, const void *numbers, size_t size);
+int db_delete(struct db *db, const struct address *address);
+
+/* Puts a packed record, unless packing it ran out of memory, and releases it. */
+int db_put_packed(struct db *db, const struct address *address, struct buffer *value);
+
+/* Deletes what db_scan would visit. Outside a job, it does so in many small ones. */
+int db_delete_from(struct db *db, const struct address *start, size_t prefix);
+int db_delete_all(struct db *db, const struct address *prefix);
+
+/* A parcel is a buffer of records that were made ready, checksums and all, outside any job. */
+void db_parcel_add(struct buffer *parcel, const struct address *address, const struct text *parts,
+                   size_t count);
+
+/* Writes the parcel's records, as a job, and empties it. */
+int db_parcel_send(struct db *db, struct buffer *parcel);
+
+#endif

@@ -1,0 +1,105 @@
+#include "db/definition.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "csv/writer.h"
+#include "db/document.h"
+#include "schema/key.h"
+
+int definition_parse(struct text text, struct definition **parsed)
+{
+    struct definition *definition = memory_zeroed(1, sizeof *definition);
+
+    if (!definition)
+        return ENOMEM;
+    int err = schema_parse(&definition->schema, text);
+    if (err) {
+        memory_free(definition);
+        return err;
+    }
+    atomic_init(&definition->references, 1);
+
+    const struct name_list *key = &definition->schema->key;
+    for (size_t i = 0; i < key->count; i++) {
+        const struct declared_column *column = definition_column(definition, key->items[i]);
+
+        if (column)
+            definition->key_types[i] = column->type;
+    }
+    *parsed = definition;
+    return 0;
+}
+
+int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition)
+{
+    struct buffer text = {0};
+    int err = document_get(db, table, id, &text);
+
+    *definition = NULL;
+    if (!err && id)
+        err = definition_parse(buffer_text(&text), definition);
+    buffer_release(&text);
+    return err == EBADMSG ? error_prefix(EUCLEAN, "a stored definition cannot be read here: ")
+                          : err;
+}
+
+struct definition *definition_retain(struct definition *definition)
+{
+    if (definition)
+        atomic_fetch_add(&definition->references, 1);
+    return definition;
+}
+
+void definition_release(struct definition *definition)
+{
+    if (!definition || atomic_fetch_sub(&definition->references, 1) != 1)
+        return;
+    schema_destroy(definition->schema);
+    memory_free(definition);
+}
+
+const struct schema *definition_schema(const struct definition *definition)
+{
+    return definition ? definition->schema : NULL;
+}
+
+const struct declared_column *definition_column(const struct definition *definition,
+                                                const char *name)
+{
+    const struct schema *schema = definition->schema;
+
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return &schema->columns[i];
+    return NULL;
+}
+
+void definition_add_key_names(const struct definition *definition, struct buffer *out)
+{
+    for (size_t i = 0; definition && i < definition->schema->key.count; i++) {
+        csv_add_field(out, text_of(definition->schema->key.items[i]));
+        buffer_add_char(out, ',');
+    }
+}
+
+void definition_add_key(const struct definition *definition, struct text key, struct buffer *out)
+{
+    char scratch[VALUE_MAX];
+
+    for (size_t i = 0; i < definition->schema->key.count; i++) {
+        csv_add_field(out, key_take_part(&key, definition->key_types[i], scratch));
+        buffer_add_char(out, ',');
+    }
+}
+
+size_t definition_key_size(const struct definition *definition, struct text key)
+{
+    char scratch[VALUE_MAX];
+    size_t size = 0;
+
+    for (size_t i = 0; i < definition->schema->key.count; i++)
+        size += csv_field_size(key_take_part(&key, definition->key_types[i], scratch)) + 1;
+    return size;
+}

@@ -1,0 +1,37 @@
+/* A parsed schema.sql, shared by every version that it governs. Its text is a document. */
+#ifndef DB_DEFINITION_H
+#define DB_DEFINITION_H
+
+#include <stdatomic.h>
+
+#include "db/db.h"
+#include "schema/schema.h"
+
+struct definition {
+    atomic_size_t references;
+    struct schema *schema;
+    struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
+};
+
+int definition_parse(struct text text, struct definition **definition);
+
+/* Id 0 gives NULL: the table has no definition. */
+int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition);
+
+/* These three take NULL too. */
+struct definition *definition_retain(struct definition *definition);
+void definition_release(struct definition *definition);
+const struct schema *definition_schema(const struct definition *definition);
+
+/* The declared column of exactly this name, or NULL. */
+const struct declared_column *definition_column(const struct definition *definition,
+                                                const char *name);
+
+/* Adds the key columns' names, or a key's values, as CSV with a comma after each. */
+void definition_add_key_names(const struct definition *definition, struct buffer *out);
+void definition_add_key(const struct definition *definition, struct text key, struct buffer *out);
+
+/* How many bytes definition_add_key adds. */
+size_t definition_key_size(const struct definition *definition, struct text key);
+
+#endif

@@ -1,0 +1,170 @@
+/* Opening LMDB safely, and its errors. */
+#include "db/env.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/memory.h"
+
+#define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
+#define MAP_SIZE_MIN ((size_t)1 << 26)
+
+enum {
+    READERS_MAX = 2048,
+    NEARLY_FULL = 1 << 20,
+};
+
+uint64_t env_checksum(struct text address, struct text record)
+{
+    return hash_text(record, hash_text(address, 0));
+}
+
+static bool disk_is_full(const struct db *db)
+{
+    struct statvfs space;
+
+    return fstatvfs(db->directory, &space) == 0 &&
+           (uint64_t)space.f_bavail * space.f_frsize < NEARLY_FULL;
+}
+
+int env_error(struct db *db, int result)
+{
+    switch (result) {
+    case 0:
+        return 0;
+    case MDB_MAP_FULL:
+        return error_set(ENOSPC, "the store has filled the address space that it could map");
+    case MDB_PANIC:
+        return error_set(EIO, "a write to the store's disk failed; mend the disk and mount again");
+    case MDB_READERS_FULL:
+        return error_set(EAGAIN, "the store has too many readers; try again");
+    case EIO: /* which is also how LMDB reports a short write */
+        result = disk_is_full(db) ? ENOSPC : EIO;
+        break;
+    default:
+        break;
+    }
+    if (result < 0)
+        return error_set(EUCLEAN, "the store is damaged: " DB_FILE ": %s", mdb_strerror(result));
+    return error_prefix(error_plain(result), "cannot use the store: ");
+}
+
+/* The map is never resized, so it is as large as the process is allowed. */
+static int open_env(struct db *db, const char *path, unsigned flags)
+{
+    for (size_t size = MAP_SIZE_MAX;; size /= 2) {
+        int result = mdb_env_create(&db->env);
+
+        if (result)
+            return result;
+        mdb_env_set_mapsize(db->env, size);
+        mdb_env_set_maxreaders(db->env, READERS_MAX);
+        result = mdb_env_open(db->env, path, flags | MDB_NOTLS, 0600);
+        if (!result)
+            return 0;
+        mdb_env_close(db->env);
+        db->env = NULL;
+        if ((result != ENOMEM && result != EINVAL) || size <= MAP_SIZE_MIN)
+            return result;
+    }
+}
+
+static int file_size(const struct db *db, uint64_t *size)
+{
+    struct stat status;
+
+    if (fstatat(db->directory, DB_FILE, &status, 0))
+        return errno == ENOENT ? error_set(EUCLEAN, "the store is damaged: " DB_FILE " is missing")
+                               : error_system("cannot open " DB_FILE);
+    *size = (uint64_t)status.st_size;
+    return 0;
+}
+
+/* LMDB would open a truncated file, and raise SIGBUS later. */
+static int check_length(const struct db *db)
+{
+    MDB_envinfo info;
+    MDB_stat pages;
+    uint64_t size = 0;
+
+    mdb_env_info(db->env, &info);
+    mdb_env_stat(db->env, &pages);
+    uint64_t wanted = ((uint64_t)info.me_last_pgno + 1) * pages.ms_psize;
+    int err = file_size(db, &size);
+    if (!err && size < wanted)
+        err = error_set(EUCLEAN,
+                        "the store is damaged: " DB_FILE " is cut short, to %" PRIu64
+                        " of its %" PRIu64 " bytes",
+                        size, wanted);
+    return err;
+}
+
+static int open_database(struct db *db, enum db_mode mode)
+{
+    MDB_txn *txn;
+    int result = mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn);
+
+    if (result)
+        return env_error(db, result);
+    result = mdb_dbi_open(txn, NULL, 0, &db->dbi);
+    if (mode == DB_FROZEN)
+        db->frozen = txn;
+    else
+        mdb_txn_abort(txn);
+    return env_error(db, result);
+}
+
+int db_open(struct db **opened, const char *path, int directory, enum db_mode mode)
+{
+    struct db *db = memory_zeroed(1, sizeof *db);
+    uint64_t size = 0;
+
+    if (!db)
+        return ENOMEM;
+    db->directory = directory;
+    db->is_writable = mode == DB_CREATE || mode == DB_WRITE;
+    db->waiting_end = &db->waiting;
+    pthread_mutex_init(&db->lock, NULL);
+
+    /* LMDB would take a missing or empty file for a new database. */
+    int err = mode == DB_CREATE ? 0 : file_size(db, &size);
+    if (!err && mode != DB_CREATE && size == 0)
+        err = error_set(EUCLEAN, "the store is damaged: " DB_FILE " is empty");
+    if (!err)
+        err = env_error(db, open_env(db, path, db->is_writable ? 0 : MDB_RDONLY));
+    if (!err)
+        err = check_length(db);
+    if (!err)
+        err = open_database(db, mode);
+    if (err) {
+        db_close(db);
+        return err;
+    }
+    db_refill_reserve(db);
+    *opened = db;
+    return 0;
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    if (db->frozen)
+        mdb_txn_abort(db->frozen);
+    if (db->env)
+        mdb_env_close(db->env);
+    pthread_mutex_destroy(&db->lock);
+    memory_free(db);
+}
+
+int db_copy(struct db *db, int fd)
+{
+    int result = mdb_env_copyfd2(db->env, fd, MDB_CP_COMPACT);
+
+    return result > 0 ? error_prefix(error_plain(result), "cannot write the copy: ")
+                      : env_error(db, result);
+}

@@ -1,0 +1,55 @@
+/* What the parts of db.h's implementation share. Nothing else includes lmdb.h. */
+#ifndef DB_ENV_H
+#define DB_ENV_H
+
+#include <lmdb.h>
+#include <pthread.h>
+
+#include "db/db.h"
+
+enum {
+    CHECKSUM_SIZE = 8
+};
+
+struct db {
+    MDB_env *env;
+    MDB_dbi dbi;
+    MDB_txn *frozen;
+    int directory;
+    bool is_writable;
+
+    pthread_mutex_t lock;
+    struct job *waiting;
+    struct job **waiting_end;
+    bool is_committing;
+    bool has_reserve;
+
+    /* The committing thread's own. */
+    struct db_hook *hooks;
+    struct db_hook **hooks_end;
+};
+
+/* The transaction of the job that this thread is running, or NULL. */
+MDB_txn *env_job_transaction(void);
+
+/* Turns LMDB's result into an errno value and a message. */
+int env_error(struct db *db, int result);
+
+uint64_t env_checksum(struct text address, struct text record);
+
+static inline MDB_val env_value(struct text text)
+{
+    return (MDB_val){text.size, (void *)text.data};
+}
+
+static inline struct text env_text(MDB_val value)
+{
+    return (struct text){value.mv_data, value.mv_size};
+}
+
+static inline bool env_has_prefix(MDB_val key, const struct address *address, size_t prefix)
+{
+    return key.mv_size >= prefix && memcmp(key.mv_data, address->data, prefix) == 0;
+}
+
+#endif

@@ -1,0 +1,270 @@
+#include "db/past.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+
+/* Both caches have one place for each batch, by its number. */
+enum {
+    READERS = 509,
+    NOTES = 1021,
+};
+
+struct known_projection {
+    uint64_t from; /* a layout's id */
+    struct projection projection;
+    struct known_projection *next;
+};
+
+void past_init(struct past *past, const struct version *version)
+{
+    *past = (struct past){
+        .version = version,
+        .layout = version->layout,
+        .reshaped = version_state(version)->reshaped,
+    };
+}
+
+void past_release(struct past *past)
+{
+    for (size_t i = 0; past->readers && i < READERS; i++) {
+        if (past->readers[i])
+            plan_reader_release(past->readers[i]);
+        memory_free(past->readers[i]);
+    }
+    while (past->projections) {
+        struct known_projection *known = past->projections;
+
+        past->projections = known->next;
+        projection_release(&known->projection);
+        memory_free(known);
+    }
+    memory_free(past->readers);
+    memory_free(past->notes);
+    finder_release(&past->finder);
+    buffer_release(&past->sequence);
+    buffer_release(&past->text);
+    buffer_release(&past->unseen);
+    buffer_release(&past->before);
+    buffer_release(&past->after);
+    *past = (struct past){0};
+}
+
+int past_note(struct past *past, uint64_t batch, const struct batch_note **found)
+{
+    const struct table *table = past->version->table;
+    struct batch_facts facts;
+
+    if (!past->notes && !(past->notes = memory_zeroed(NOTES, sizeof *past->notes)))
+        return ENOMEM;
+
+    struct batch_note *note = &past->notes[batch % NOTES];
+    *found = note;
+    if (note->number == batch)
+        return 0;
+    int err = batch_load_facts(&facts, table->db, table->id, batch);
+    if (!err)
+        *note = (struct batch_note){batch, facts.state.layout, clock_format(facts.time)};
+    return err;
+}
+
+int past_decision(struct past *past, uint64_t batch, struct text key,
+                  const struct decision **decision)
+{
+    const struct table *table = past->version->table;
+
+    if (!past->readers && !(past->readers = memory_zeroed(READERS, sizeof(struct plan_reader *))))
+        return ENOMEM;
+
+    struct plan_reader **reader = &past->readers[batch % READERS];
+    if (!*reader && !(*reader = memory_zeroed(1, sizeof **reader)))
+        return ENOMEM;
+    if (!(*reader)->db || (*reader)->batch != batch)
+        plan_reader_start(*reader, table->db, table->id, batch);
+    return plan_reader_find(*reader, key, decision);
+}
+
+int past_find(struct past *past, struct text key, struct entry *entry)
+{
+    const struct version *version = past->version;
+
+    return finder_find(&past->finder, version->table->db, version->table->id, version->tree, key,
+                       entry);
+}
+
+/* The decision's texts would not outlast the next step. */
+static int take_row(struct past *past, struct entry *entry, const struct row *row)
+{
+    buffer_set(&past->text, row->text);
+    buffer_set(&past->unseen, row->unseen);
+    entry->row = *row;
+    entry->row.text = buffer_text(&past->text);
+    entry->row.unseen = buffer_text(&past->unseen);
+    return past->text.failed ? buffer_status(&past->text) : buffer_status(&past->unseen);
+}
+
+int past_rewind(struct past *past, struct entry *entry, uint64_t batch)
+{
+    while (entry->batch > batch) {
+        const struct decision *decision;
+        int err = past_decision(past, entry->batch, entry->key, &decision);
+
+        if (!err && decision->has_sequence) {
+            buffer_set(&past->sequence, decision->sequence);
+            entry->sequence = buffer_text(&past->sequence);
+            err = buffer_status(&past->sequence);
+        }
+        if (!err && (decision->changes_row || decision->action == ACTION_RESHAPE))
+            err = take_row(past, entry, &decision->before);
+        if (err)
+            return err;
+        entry->batch = smaller(decision->previous, entry->batch - 1);
+    }
+    return 0;
+}
+
+int past_rewind_row(struct past *past, struct entry *entry, uint64_t batch)
+{
+    /* A reshape rewrites a row without changing its `since`. */
+    if (batch < version_state(past->version)->reshaped)
+        return past_rewind(past, entry, batch);
+
+    while (entry->row.since > batch) {
+        const struct decision *decision;
+        uint64_t since = entry->row.since;
+        int err = past_decision(past, since, entry->key, &decision);
+
+        if (!err)
+            err = take_row(past, entry, &decision->before);
+        if (err)
+            return err;
+        entry->row.since = smaller(entry->row.since, since - 1);
+    }
+    return 0;
+}
+
+static int find_projection(struct past *past, uint64_t from, struct projection **projection)
+{
+    const struct table *table = past->version->table;
+    struct known_projection *known = past->projections;
+    struct layout *layout;
+
+    while (known && known->from != from)
+        known = known->next;
+    if (!known) {
+        int err = layout_load(table->db, table->id, from, &layout);
+        if (err)
+            return err;
+
+        known = memory_zeroed(1, sizeof *known);
+        err = known ? projection_init(&known->projection, layout, past->layout, false) : ENOMEM;
+        layout_release(layout);
+        if (err) {
+            memory_free(known);
+            return err;
+        }
+        known->from = from;
+        known->next = past->projections;
+        past->projections = known;
+    }
+    *projection = &known->projection;
+    return 0;
+}
+
+int past_project(struct past *past, uint64_t batch, struct row *row, struct buffer *room)
+{
+    const struct batch_note *note;
+    struct projection *projection;
+
+    if (!row_is_live(row) || batch >= past->reshaped)
+        return 0;
+    int err = past_note(past, batch, &note);
+    if (!err)
+        err = find_projection(past, note->layout, &projection);
+    return err ? err : projection_apply(projection, row, room);
+}
+
+int past_change(struct past *past, uint64_t batch, const struct decision *decision,
+                struct row *before, struct row *after)
+{
+    int err = 0;
+
+    *before = decision->before;
+    *after = decision->after;
+    if (decision->action == ACTION_INSERT && !decision->has_after) {
+        struct entry entry;
+
+        err = past_find(past, decision->key, &entry);
+        if (!err)
+            err = past_rewind_row(past, &entry, batch);
+        *after = entry.row;
+    }
+    if (!err)
+        err = past_project(past, batch - 1, before, &past->before);
+    return err ? err : past_project(past, batch, after, &past->after);
+}
+
+const char *change_type_before(const struct row *after)
+{
+    return row_is_live(after) ? "update_preimage" : "delete";
+}
+
+const char *change_type_after(const struct row *before)
+{
+    return row_is_live(before) ? "update_postimage" : "insert";
+}
+
+void volume_count_change(struct volume *volume, uint64_t batch, const struct row *before,
+                         const struct row *after)
+{
+    /* `,batch,time,` in both views, and in history.csv another time and batch. */
+    size_t stamp = number_digits(batch) + CLOCK_TIME_SIZE + 3;
+
+    if (row_is_live(before)) {
+        size_t size = stamp + before->text.size;
+
+        tally_add(&volume->changes,
+                  tally_of_line(strlen(change_type_before(after)) + size, before->fields));
+        tally_add(&volume->closed,
+                  tally_of_line(CLOCK_TIME_SIZE + number_digits(before->since) + 1 + size,
+                                before->fields));
+    }
+    if (row_is_live(after))
+        tally_add(&volume->changes,
+                  tally_of_line(strlen(change_type_after(before)) + stamp + after->text.size,
+                                after->fields));
+}
+
+static int measure_chunk(struct past *past, struct plan_reader *reader, struct batch_facts *facts)
+{
+    for (const struct decision *decision; (decision = plan_reader_next(reader));) {
+        struct row before;
+        struct row after;
+
+        if (!decision->changes_row)
+            continue;
+        int err = past_change(past, facts->number, decision, &before, &after);
+        if (err)
+            return err;
+        volume_count_change(&facts->volume, facts->number, &before, &after);
+    }
+    return 0;
+}
+
+int past_measure(struct past *past, struct batch_facts *facts)
+{
+    const struct table *table = past->version->table;
+    struct plan_reader reader = {0};
+    bool has_chunk = facts->volume.changes.rows != 0;
+    int err = 0;
+
+    facts->volume.changes = facts->volume.closed = (struct tally){0};
+    plan_reader_start(&reader, table->db, table->id, facts->number);
+    while (has_chunk && !err) {
+        err = plan_reader_load_after(&reader, buffer_text(&reader.last_key), &has_chunk);
+        if (!err)
+            err = measure_chunk(past, &reader, facts);
+    }
+    plan_reader_release(&reader);
+    return err;
+}

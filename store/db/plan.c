@@ -1,0 +1,266 @@
+#include "db/plan.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/squeeze.h"
+#include "csv/writer.h"
+
+enum {
+    CHUNK_SIZE = 32 << 10,
+
+    ACTION_MASK = 7,
+    CHANGES_ROW = 8,
+    HAS_SEQUENCE = 16,
+    HAS_REASON = 32,
+    HAS_DUPLICATES = 64,
+    HAS_AFTER = 128,
+};
+
+#define WORDS(string)                                                                              \
+    {                                                                                              \
+        (string), sizeof(string) - 1                                                               \
+    }
+
+static const struct {
+    struct text name;
+    struct text usual_reason;
+} actions[] = {
+    [ACTION_INSERT] = {WORDS("insert"), WORDS("new row")},
+    [ACTION_UPDATE] = {WORDS("update"), WORDS("")},
+    [ACTION_UNCHANGED] = {WORDS("unchanged"), WORDS("no compared column differs")},
+    [ACTION_DELETE_CANDIDATE] = {WORDS("delete_candidate"), WORDS("the snapshot lacks this key")},
+    [ACTION_LATE] = {WORDS("late"), WORDS("")},
+};
+
+void plan_add_header(const struct definition *definition, struct buffer *out)
+{
+    definition_add_key_names(definition, out);
+    buffer_add_string(out, "load_action,changed_columns,source_line,duplicates,reason\n");
+}
+
+void decision_add_line(const struct decision *decision, const struct definition *definition,
+                       struct buffer *out)
+{
+    if (decision->action >= ACTION_RESHAPE)
+        return;
+    definition_add_key(definition, decision->key, out);
+    buffer_add_text(out, actions[decision->action].name);
+    buffer_add_char(out, ',');
+    csv_add_field(out, decision->changed_columns);
+    buffer_add_char(out, ',');
+    if (decision->line)
+        buffer_add_number(out, decision->line);
+    buffer_add_char(out, ',');
+    buffer_add_number(out, decision->duplicates);
+    buffer_add_char(out, ',');
+    if (decision->reason.size)
+        csv_add_field(out, decision->reason);
+    else
+        buffer_add_text(out, actions[decision->action].usual_reason);
+    buffer_add_char(out, '\n');
+}
+
+size_t decision_line_size(const struct decision *decision, const struct definition *definition)
+{
+    if (decision->action >= ACTION_RESHAPE)
+        return 0;
+
+    size_t size = definition_key_size(definition, decision->key) +
+                  actions[decision->action].name.size + number_digits(decision->duplicates) +
+                  strlen(",,,,\n");
+    if (decision->line)
+        size += number_digits(decision->line);
+    if (decision->reason.size)
+        return size + csv_field_size(decision->changed_columns) + csv_field_size(decision->reason);
+    return size + actions[decision->action].usual_reason.size;
+}
+
+static char *pack_row_at(char *at, const struct row *row)
+{
+    at = pack_number_at(at, row->since);
+    at = pack_number_at(at, row->fields);
+    return row_is_live(row) ? pack_text_at(pack_text_at(at, row->text), row->unseen) : at;
+}
+
+static struct row unpack_row(struct unpack *in)
+{
+    struct row row = {.since = unpack_number(in)};
+
+    row.fields = unpack_number(in);
+    if (row_is_live(&row)) {
+        row.text = unpack_text(in);
+        row.unseen = unpack_text(in);
+    }
+    return row;
+}
+
+static size_t packed_size_bound(const struct decision *decision)
+{
+    return (size_t)17 * PACK_NUMBER_MAX + decision->key.size + decision->changed_columns.size +
+           decision->reason.size + decision->sequence.size + decision->before.text.size +
+           decision->before.unseen.size + decision->after.text.size + decision->after.unseen.size;
+}
+
+int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
+{
+    char *at = buffer_reserve(&writer->chunk, packed_size_bound(decision));
+    size_t limit = smaller(writer->key_size, decision->key.size);
+    size_t shared = 0;
+
+    if (!at)
+        return error_plain(ENOMEM);
+    assert(decision->key.size <= sizeof writer->key);
+    while (shared < limit && writer->key[shared] == decision->key.data[shared])
+        shared++;
+    memcpy(writer->key, decision->key.data, decision->key.size);
+    writer->key_size = decision->key.size;
+
+    at = pack_number_at(at, shared);
+    at = pack_text_at(at, text_after(decision->key, shared));
+    at = pack_number_at(at, decision->action | (decision->changes_row ? CHANGES_ROW : 0) |
+                                (decision->has_sequence ? HAS_SEQUENCE : 0) |
+                                (decision->reason.size ? HAS_REASON : 0) |
+                                (decision->duplicates ? HAS_DUPLICATES : 0) |
+                                (decision->has_after ? HAS_AFTER : 0));
+    at = pack_number_at(at, decision->line);
+    at = pack_number_at(at, decision->previous);
+    if (decision->duplicates)
+        at = pack_number_at(at, decision->duplicates);
+    if (decision->reason.size)
+        at = pack_text_at(pack_text_at(at, decision->changed_columns), decision->reason);
+    if (decision->has_sequence)
+        at = pack_text_at(at, decision->sequence);
+    if (decision->changes_row || decision->action == ACTION_RESHAPE)
+        at = pack_row_at(at, &decision->before);
+    if (decision->has_after)
+        at = pack_row_at(at, &decision->after);
+    writer->chunk.size = (size_t)(at - writer->chunk.data);
+    return writer->chunk.size < CHUNK_SIZE ? 0 : plan_writer_flush(writer);
+}
+
+int plan_writer_flush(struct plan_writer *writer)
+{
+    struct address address;
+
+    if (writer->chunk.size == 0)
+        return 0;
+    int err = squeeze(buffer_text(&writer->chunk), SQUEEZE_QUICK, &writer->frame);
+    if (err)
+        return err;
+
+    struct text frame = buffer_text(&writer->frame);
+    address_in(&address, SPACE_PLAN, writer->table, writer->batch);
+    address_add_bytes(&address, (struct text){writer->key, writer->key_size});
+    db_parcel_add(writer->parcel, &address, &frame, 1);
+    writer->chunk.size = 0;
+    writer->key_size = 0;
+    return buffer_status(writer->parcel);
+}
+
+void plan_writer_release(struct plan_writer *writer)
+{
+    buffer_release(&writer->chunk);
+    buffer_release(&writer->frame);
+}
+
+void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table, uint64_t batch)
+{
+    reader->db = db;
+    reader->table = table;
+    reader->batch = batch;
+    reader->last_key.size = 0;
+    reader->rest = (struct unpack){0};
+}
+
+void plan_reader_release(struct plan_reader *reader)
+{
+    buffer_release(&reader->chunk);
+    buffer_release(&reader->last_key);
+}
+
+static int take_chunk(void *context, struct text last_key, struct text frame)
+{
+    struct plan_reader *reader = context;
+    int err = unsqueeze(frame, &reader->chunk);
+
+    if (err)
+        return err;
+    buffer_set(&reader->last_key, last_key);
+    reader->rest = unpack_of(buffer_text(&reader->chunk));
+    reader->decision.key = (struct text){reader->key, 0};
+    return reader->last_key.failed ? buffer_status(&reader->last_key) : DB_STOP;
+}
+
+/* Loads the first chunk whose last key is `key` or later; or with `is_past`, later. */
+static int load_chunk(struct plan_reader *reader, struct text key, bool is_past)
+{
+    struct address start;
+    size_t prefix = address_in(&start, SPACE_PLAN, reader->table, reader->batch)->size;
+
+    address_add_bytes(&start, key);
+    if (is_past)
+        address_add_bytes(&start, (struct text){"", 1});
+    reader->last_key.size = 0;
+    reader->rest = (struct unpack){0};
+    return db_scan(reader->db, &start, prefix, take_chunk, reader);
+}
+
+int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *found)
+{
+    int err = load_chunk(reader, key, true);
+
+    *found = reader->last_key.size != 0;
+    return err;
+}
+
+const struct decision *plan_reader_next(struct plan_reader *reader)
+{
+    struct unpack *in = &reader->rest;
+    struct decision *decision = &reader->decision;
+
+    if (!unpack_has_more(in))
+        return NULL;
+    uint64_t shared = unpack_number(in);
+    struct text rest = unpack_text(in);
+    if (shared > decision->key.size || shared + rest.size > sizeof reader->key)
+        return NULL;
+    memcpy(reader->key + shared, rest.data, rest.size);
+
+    uint64_t flags = unpack_number(in);
+    decision->key = (struct text){reader->key, shared + rest.size};
+    decision->action = (enum load_action)(flags & ACTION_MASK);
+    decision->changes_row = flags & CHANGES_ROW;
+    decision->has_sequence = flags & HAS_SEQUENCE;
+    decision->has_after = flags & HAS_AFTER;
+    decision->line = unpack_number(in);
+    decision->previous = unpack_number(in);
+    decision->duplicates = flags & HAS_DUPLICATES ? unpack_number(in) : 0;
+    decision->changed_columns = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
+    decision->reason = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
+    decision->sequence = decision->has_sequence ? unpack_text(in) : (struct text){0};
+    if (decision->changes_row || decision->action == ACTION_RESHAPE)
+        decision->before = unpack_row(in);
+    decision->after = decision->has_after ? unpack_row(in) : (struct row){0};
+    return in->failed ? NULL : decision;
+}
+
+int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision)
+{
+    struct address address;
+
+    if (text_compare(key, buffer_text(&reader->last_key)) > 0 ||
+        text_compare(key, reader->decision.key) < 0) {
+        int err = load_chunk(reader, key, false);
+
+        if (err)
+            return err;
+    }
+    *decision = reader->last_key.size ? &reader->decision : NULL;
+    while (*decision && text_compare((*decision)->key, key) < 0)
+        *decision = plan_reader_next(reader);
+    if (*decision && text_equal((*decision)->key, key))
+        return 0;
+    return db_damaged(address_text(address_in(&address, SPACE_PLAN, reader->table, reader->batch)),
+                      "is missing");
+}
