@@ -5,8 +5,9 @@
 #include "base/clock.h"
 #include "csv/compression.h"
 #include "csv/encoding.h"
-#include "csv/syntax.h"
+#include "csv/scanner.h"
 #include "csv/utf8.h"
+#include "csv/window.h"
 #include "csv_expect.h"
 
 static uint64_t random_state;
@@ -179,6 +180,41 @@ static void standard_files_give_the_records_of_libcsv(void **state)
     buffer_release(&wanted);
 }
 
+/* Leaving a record to libcsv changes only the speed, so no comparison of records would show it. */
+static void the_scanners_take_every_standard_record(void **state)
+{
+    struct buffer file = {0};
+    struct buffer wanted = {0};
+    struct csv_fields fields;
+
+    (void)state;
+    csv_limit_speed(CSV_SPEED_AVX2);
+    csv_fields_init(&fields);
+    assert_int_equal(
+        memory_grow(&fields.items, &fields.capacity, 3 + CSV_FIELDS_SPARE, sizeof *fields.items),
+        0);
+    for (size_t round = 0; round < 100; round++) {
+        struct style style = random_style(true);
+        csv_scanner *scanner = csv_scanner_for(round % 2 ? csv_speed() : CSV_SPEED_PORTABLE);
+        struct csv_scan scan;
+
+        file.size = 0;
+        write_table(&style, 50, &file, &wanted);
+        buffer_add_string(&file, style.line_end);
+        buffer_add_repeated(&file, 0, CSV_WINDOW_PADDING);
+
+        struct text rest = {file.data, file.size - CSV_WINDOW_PADDING};
+        for (size_t line = 0; line <= 50; line++) {
+            assert_true(scanner(&fields, &style.syntax, rest, &scan));
+            assert_int_equal(fields.count, 3);
+            rest = text_after(rest, scan.size + strlen(style.line_end));
+        }
+    }
+    csv_fields_release(&fields);
+    buffer_release(&file);
+    buffer_release(&wanted);
+}
+
 static void any_text_reads_alike_at_every_speed_and_split(void **state)
 {
     struct buffer file = {0};
@@ -234,6 +270,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(standard_files_give_the_records_of_libcsv),
+        cmocka_unit_test(the_scanners_take_every_standard_record),
         cmocka_unit_test(any_text_reads_alike_at_every_speed_and_split),
         cmocka_unit_test(a_table_survives_any_dialect_encoding_and_compression),
     };
