@@ -37,7 +37,7 @@ struct parser {
     struct buffer unenforced;
     size_t unenforced_left_out;
     struct buffer value; /* for the token being read */
-    char nothing[1];     /* stands in for a string after a failure */
+    char *nothing;       /* stands in for a kept string after a failure */
 };
 
 /* `origin` is the place in the text that is at fault. */

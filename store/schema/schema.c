@@ -21,11 +21,13 @@
 #define EXAMPLE                                                                                    \
     "PRIMARY KEY id SEQUENCE BY updated_at, or CREATE TABLE t () for a table that only appends"
 
-static void check_text(struct parser *parser)
+static void check_text(struct parser *parser, struct text text)
 {
-    struct text text = parser->text;
-    const char *nul = memchr(text.data, '\0', text.size);
+    const char *nul = text.size ? memchr(text.data, '\0', text.size) : NULL;
 
+    if (text.size > SCHEMA_SIZE_MAX)
+        parser_refuse(parser, parser->text.data,
+                      "the definition is over 1 MiB; it is for one table, and rows go in staging/");
     if (nul)
         parser_refuse(parser, nul,
                       "the definition has a NUL byte, as UTF-16 text does; save it as UTF-8");
@@ -77,14 +79,16 @@ int schema_parse(struct schema **schema, struct text text)
     if (!parser.draft)
         return ENOMEM;
     parser.schema = &parser.draft->schema;
+    parser.nothing = draft_keep(parser.draft, text_of(""), parser.text.data);
+    if (!parser.nothing) {
+        schema_destroy(parser.schema);
+        return ENOMEM;
+    }
     if (text_starts_with(text, CSV_UTF8_BOM))
         parser.text = text_after(text, strlen(CSV_UTF8_BOM));
     parser.lexer.rest = parser.text;
-    if (text.size > SCHEMA_SIZE_MAX)
-        parser_refuse(&parser, parser.text.data,
-                      "the definition is over 1 MiB; it is for one table, and rows go in staging/");
 
-    check_text(&parser);
+    check_text(&parser, text);
     take_definition(&parser);
     resolve_definition(&parser);
     keep_unenforced(&parser);
