@@ -291,8 +291,7 @@ void parser_note_unenforced(struct parser *parser, const char *column, const cha
         parser->unenforced_left_out++;
         return;
     }
-    if (out->size)
-        buffer_add_string(out, ", ");
+    buffer_add_string(out, out->size ? ", " : "not enforced: ");
     if (column) {
         add_excerpt(out, text_of(column));
         buffer_add_char(out, ' ');

@@ -117,7 +117,7 @@ static inline void describe_options(struct buffer *out, const struct schema *sch
     describe_flag(out, "date_order mdy", schema->values.date_order == DATE_ORDER_MDY);
     describe_string(out, "decimal_mark", (char[]){schema->values.decimal_mark, '\0'});
     describe_number(out, "retain_days", schema->expires, (double)schema->retain_days);
-    describe_string(out, "unenforced", schema->unenforced);
+    describe_flag(out, schema->unenforced, schema->unenforced);
 }
 
 static long allocations_left;

@@ -87,9 +87,10 @@ static void defaults_are_stored_or_named(void **state)
          "WITH (decimal_mark = ',')",
          "columns a decimal = 1.234|b decimal = 1.5; decimal_mark ,"},
         {"CREATE TABLE t (a int DEFAULT 1 + 2 NOT NULL, b text DEFAULT 'a' || 'b')",
-         "columns a bigint not null|b text; unenforced a DEFAULT 1 + 2, b DEFAULT 'a' || 'b'"},
+         "columns a bigint not null|b text; not enforced: a DEFAULT 1 + 2, b DEFAULT 'a' || 'b'"},
         {"CREATE TABLE t (a date DEFAULT CURRENT_DATE PRIMARY KEY, b date DEFAULT '0000-00-00')",
-         "columns a date|b date; key a; unenforced a DEFAULT CURRENT_DATE, b DEFAULT '0000-00-00'"},
+         "columns a date|b date; key a; not enforced: a DEFAULT CURRENT_DATE, b DEFAULT "
+         "'0000-00-00'"},
     };
 
     (void)state;
