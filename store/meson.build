@@ -1,10 +1,12 @@
-store_sources = []
+store_sources = files('store.c')
 subdir('base')
 subdir('csv')
 subdir('schema')
 subdir('db')
 subdir('load')
+subdir('files')
 subdir('view')
+subdir('care')
 
 store_libraries = [
   dependency('threads'),

@@ -63,6 +63,7 @@ struct store_options {
     bool create;            /* make the store if its directory is missing or empty */
     bool read_only;         /* every change gives EROFS */
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
+    bool without_chores;    /* start no background threads, so nothing streams or is reclaimed */
     size_t memory;          /* for all loads together; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
     /* Called after each batch is durable, in order for each table. It must not block or call in. */
@@ -119,6 +120,9 @@ struct table *table_retain(struct table *table);
 void table_release(struct table *table);
 uint64_t table_id(const struct table *table); /* from 1, never used again */
 bool table_is_dropped(struct table *table);
+
+/* Whether FROM feeds `table` from `other`, directly or not. Never blocks. */
+bool table_follows(struct table *table, struct table *other);
 
 /* Only a table that never held a row can be removed, or replaced; any other gives ENOTEMPTY. */
 int table_rename(struct store *store, const char *from, const char *to, bool may_replace);

@@ -145,6 +145,7 @@ struct batch_facts {
 
     struct cargo cargo;
     struct progress after;
+    uint64_t is_stream;
     uint64_t skipped; /* leading records that had been applied before */
 
     uint64_t restored; /* a restore's target */

@@ -32,6 +32,7 @@ int table_record_get(struct table *table, struct table_record *record)
 
     record->is_dropped = unpack_number(&in);
     record->reclaimed = unpack_number(&in);
+    record->created = unpack_number(&in);
     snprintf(record->name.string, sizeof record->name.string, "%.*s", (int)(in.end - in.at),
              err ? "" : in.at);
     buffer_release(&value);
@@ -45,6 +46,7 @@ int table_record_put(struct table *table, const struct table_record *record)
 
     pack_number(&value, record->is_dropped);
     pack_number(&value, record->reclaimed);
+    pack_number(&value, record->created);
     buffer_add_string(&value, record->name.string);
     return db_put_packed(table->db, address_of(&address, SPACE_TABLE, table->id), &value);
 }
@@ -151,6 +153,7 @@ static int load_table(struct store *store, uint64_t id)
     if (err)
         return err;
     memcpy(table->name, record.name.string, sizeof table->name);
+    table->created = record.created;
     table->is_dropped = record.is_dropped;
     if (table->is_dropped)
         return 0;

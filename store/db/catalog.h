@@ -18,6 +18,7 @@ struct table {
     struct store *store;
     struct db *db;
     uint64_t id;
+    uint64_t created;
     atomic_size_t references; /* a dropped table with none is deleted in the background */
     atomic_bool is_dropped;
     _Atomic uint64_t next_file;

@@ -13,6 +13,7 @@
 #define DB_DB_H
 
 #include "base/buffer.h"
+#include "base/numbers.h"
 #include "base/pack.h"
 #include "db/address.h"
 
@@ -69,15 +70,6 @@ int db_visit_last(struct db *db, const struct address *limit, size_t prefix, db_
 
 /* The highest number that follows `prefix` in any address, or 0. */
 int db_last_number(struct db *db, const struct address *prefix, uint64_t *number);
-
-struct number_list {
-    uint64_t *items;
-    size_t count;
-    size_t capacity;
-};
-
-int number_list_add(struct number_list *list, uint64_t number);
-void number_list_release(struct number_list *list);
 
 /* Adds the number that follows `prefix` in each address that has it. */
 int db_list_numbers(struct db *db, const struct address *prefix, struct number_list *list);

@@ -28,14 +28,6 @@ struct loading {
     struct buffer keys;
 };
 
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a;
-    uint64_t second = *(const uint64_t *)b;
-
-    return (first > second) - (first < second);
-}
-
 static int compare_first_keys(const void *a, const void *b)
 {
     const struct tree_edit *first = a;
@@ -58,14 +50,12 @@ static int take_garbage(void *list, struct text rest, struct text value)
 static int take_entry(void *context, struct text rest, struct text value)
 {
     struct loading *loading = context;
-    const struct number_list *garbage = &loading->garbage;
     struct block_ref block = {.id = address_take(&rest)};
     struct unpack in = unpack_of(value);
 
     if (block.id >= loading->next_block)
         return DB_STOP;
-    if (garbage->count &&
-        bsearch(&block.id, garbage->items, garbage->count, sizeof block.id, compare_numbers))
+    if (number_list_has(&loading->garbage, block.id))
         return 0;
     if (memory_grow(&loading->edits, &loading->capacity, loading->count + 1,
                     sizeof *loading->edits))
@@ -84,8 +74,7 @@ int index_load(struct db *db, uint64_t table, uint64_t next_block, struct tree *
     struct address address;
 
     int err = db_scan_all(db, address_of(&address, SPACE_GARBAGE, table), take_garbage, garbage);
-    if (garbage->count)
-        qsort(garbage->items, garbage->count, sizeof *garbage->items, compare_numbers);
+    number_list_sort(garbage);
     if (!err)
         err = db_scan_all(db, address_of(&address, SPACE_INDEX, table), take_entry, &loading);
     if (!err && loading.count) {

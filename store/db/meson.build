@@ -15,6 +15,7 @@ store_sources += files(
   'path.c',
   'plan.c',
   'read.c',
+  'reading.c',
   'registry.c',
   'rejects.c',
   'source.c',

@@ -272,8 +272,7 @@ int node_delete(struct table *table, const struct node *node)
     return err ? err : remove_name(table, node);
 }
 
-/* Where the ending that makes a name a data file's starts: ".csv", or ".csv.gz". */
-static size_t find_extension(struct text name)
+size_t name_stem_size(struct text name)
 {
     const char *dot = memrchr(name.data, '.', name.size);
 
@@ -289,7 +288,7 @@ static size_t find_extension(struct text name)
 
 static void number_name(struct node *node, struct text wanted, uint64_t number, unsigned attempt)
 {
-    size_t stem_size = find_extension(wanted);
+    size_t stem_size = name_stem_size(wanted);
     struct text extension = text_clip(text_after(wanted, stem_size), NAME_MAX / 2);
     char tag[48];
 

@@ -32,6 +32,7 @@ struct node_facts {
 
     uint64_t standing;
     uint64_t batch;           /* that last read it */
+    uint64_t is_spoiled;      /* it is loose, and its writer died or failed */
     uint64_t is_appendage;    /* it is a header and bytes that were appended to another file */
     struct progress progress; /* if it is applied */
 };
@@ -83,6 +84,9 @@ int node_delete(struct table *table, const struct node *node);
  */
 int node_settle(struct table *table, struct node *node, uint64_t top, struct text path,
                 uint64_t number);
+
+/* How long a name is without its ".csv" or ".csv.gz". */
+size_t name_stem_size(struct text name);
 
 /* Numbers the node's name if another file has its place. */
 int node_make_way(struct table *table, struct node *node, uint64_t number);

@@ -218,21 +218,6 @@ int db_last_number(struct db *db, const struct address *prefix, uint64_t *number
     return db_visit_last(db, &limit, prefix->size, take_number, number);
 }
 
-int number_list_add(struct number_list *list, uint64_t number)
-{
-    int err = memory_grow(&list->items, &list->capacity, list->count + 1, sizeof *list->items);
-
-    if (!err)
-        list->items[list->count++] = number;
-    return err;
-}
-
-void number_list_release(struct number_list *list)
-{
-    memory_free(list->items);
-    *list = (struct number_list){0};
-}
-
 static int list_number(void *list, struct text rest, struct text value)
 {
     (void)value;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "db/version.h"
 
 static int check_name(const char *name)
@@ -35,7 +36,7 @@ static int found_table(void *context)
         [FILE_REVIEW] = {{FILE_TABLE, "review"}, directory},
         [FILE_SCHEMA] = {{FILE_TABLE, "schema.sql"}, S_IFREG | (founding->mode & 0666)},
     };
-    struct table_record record = {.reclaimed = 1};
+    struct table_record record = {.reclaimed = 1, .created = table->created};
     struct root_record root;
 
     int err = root_get(table->db, &root);
@@ -68,6 +69,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
     if (!table)
         return ENOMEM;
     snprintf(table->name, sizeof table->name, "%s", name);
+    table->created = clock_now();
 
     pthread_mutex_lock(&store->catalog_lock);
     struct table *other = table_look_up(store, 0, name);

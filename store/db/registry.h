@@ -1,8 +1,8 @@
 /*
  * What catalog.c shares with registry.c, which makes, renames and drops tables.
  *
- * The root record is the numbers of a struct root_record. A table's record is two numbers,
- * is_dropped and its first batch that has not been reclaimed, and then its name.
+ * The root record is the numbers of a struct root_record. A table's record is three numbers,
+ * is_dropped, its first batch that has not been reclaimed and when it was made, and then its name.
  */
 #ifndef DB_REGISTRY_H
 #define DB_REGISTRY_H
@@ -17,6 +17,7 @@ struct root_record {
 struct table_record {
     uint64_t is_dropped;
     uint64_t reclaimed;
+    uint64_t created;
     struct table_name name;
 };
 

@@ -1,0 +1,23 @@
+/* A growing list of numbers. Start one as {0}. */
+#ifndef BASE_NUMBERS_H
+#define BASE_NUMBERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct number_list {
+    uint64_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+int number_list_add(struct number_list *list, uint64_t number);
+void number_list_release(struct number_list *list);
+
+void number_list_sort(struct number_list *list);
+
+/* For a sorted list. */
+bool number_list_has(const struct number_list *list, uint64_t number);
+
+#endif

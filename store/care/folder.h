@@ -1,0 +1,26 @@
+/*
+ * A store's directory:
+ *
+ *   format        "upsertfs store, format 1" and a line end; written last, so it marks a whole
+ * store lock          locked by the one process that has the store open; holds the mountpoint
+ *   removal.lock  shared by checks and backups; no spool is removed while one of them has it
+ *   data.mdb      LMDB's records, with its own lock.mdb
+ *   sources/      the bytes of large files
+ *   reserve       space set aside for getting out of a full disk
+ */
+#ifndef CARE_FOLDER_H
+#define CARE_FOLDER_H
+
+#include "db/catalog.h"
+
+/* Opens the directory, its locks and its database, making them all if `options.create` allows. */
+int folder_open(struct store *store, const char *path);
+void folder_close(struct store *store);
+
+/* Makes a private directory, or takes an empty one, for a new store. */
+int folder_make(const char *path, int *directory);
+
+/* Makes it a store, once all else in it is durable. */
+int folder_write_format(int directory);
+
+#endif

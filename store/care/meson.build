@@ -1,0 +1,7 @@
+store_sources += files(
+  'check.c',
+  'copy.c',
+  'folder.c',
+  'pack.c',
+  'reclaim.c',
+)

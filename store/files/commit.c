@@ -1,0 +1,423 @@
+#include "files/commit.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+#include "files/marker.h"
+#include "files/role.h"
+#include "files/twin.h"
+#include "load/define.h"
+
+/* Some bytes on their way to a file. */
+struct commit {
+    struct open_file *file;
+    struct table *table;
+    const struct authorship *authorship;
+    struct file_state state;
+    enum role role;
+
+    struct draft *draft; /* NULL once it is the store's */
+    bool is_append;
+    struct draft *absorbed;
+    enum standing standing; /* for bytes that are only stored */
+};
+
+static int look(struct commit *commit)
+{
+    int err = open_file_look(commit->file, &commit->state);
+    const char *path = buffer_string(&commit->state.path);
+
+    commit->role = role_of(commit->table, path);
+    /* A log that has been rotated to another name still delivers, through descriptors open on it.
+     */
+    if (commit->is_append && commit->authorship->delivers && commit->role == ROLE_PLAIN &&
+        text_starts_with(text_of(path), "staging/"))
+        commit->role = ROLE_DATA;
+    if (commit->role == ROLE_UNMARKED && commit->authorship->spoiled[0])
+        commit->role = ROLE_DATA;
+    return err;
+}
+
+static void note_recorded(struct commit *commit)
+{
+    draft_hand_over(commit->draft);
+    commit->draft = NULL;
+    if (commit->absorbed)
+        commit->absorbed->has_record = false;
+}
+
+static int store_bytes(void *context)
+{
+    struct commit *commit = context;
+    struct node node;
+
+    int err = written_file_refresh(commit->table, &commit->state.written, &node);
+    if (err)
+        return err;
+    if (!commit->is_append)
+        node.facts = (struct node_facts){node.facts.parent,  node.facts.mode,
+                                         node.facts.uid,     node.facts.gid,
+                                         node.facts.seconds, .nanoseconds = node.facts.nanoseconds};
+    node.facts.size += commit->draft->size;
+    node.facts.standing = commit->standing;
+    node.facts.is_spoiled = commit->authorship->spoiled[0] != '\0';
+    err = source_add_draft(&commit->table->store->depot, &node.facts.source, commit->draft);
+    return err ? err : node_put(commit->table, &node);
+}
+
+/* Stores the bytes with no batch. Those of a file that has been removed go with it. */
+static int store(struct commit *commit)
+{
+    struct db *db = commit->table->db;
+    int write_error = commit->authorship->write_error;
+    int err = draft_seal(commit->draft);
+
+    if (!err)
+        err = (write_error || !commit->draft->size ? db_write_urgently : db_write)(db, store_bytes,
+                                                                                   commit);
+    if (err == ENOENT) {
+        draft_discard(commit->draft);
+        commit->draft = NULL;
+        return 0;
+    }
+    if (err)
+        return err;
+    note_recorded(commit);
+    open_file_note_stored(commit->file, &commit->state, true);
+    if (write_error)
+        return error_plain(write_error);
+    if (commit->role != ROLE_MARKER || commit->authorship->spoiled[0])
+        return 0;
+    return marker_deliver(commit->table, node_place(&commit->state.written.node),
+                          &commit->authorship->caller);
+}
+
+static int redefine(struct commit *commit)
+{
+    const struct authorship *authorship = commit->authorship;
+    struct defining defining = {
+        .table = commit->table,
+        .caller = authorship->caller,
+        .content = content_of_draft(commit->draft),
+        .file = commit->state.written,
+        .draft = commit->absorbed ? commit->absorbed : commit->draft,
+        .spoiled = authorship->spoiled[0] ? authorship->spoiled : NULL,
+    };
+    int err = define(&defining);
+
+    open_file_note_stored(commit->file, &commit->state, true);
+    return err;
+}
+
+static int deliver_bytes(struct commit *commit)
+{
+    const struct authorship *authorship = commit->authorship;
+    struct delivery delivery = {
+        .table = commit->table,
+        .arrival = commit->is_append ? ARRIVAL_APPEND : ARRIVAL_WRITE,
+        .user = user_name(authorship->caller.uid),
+        .path = buffer_string(&commit->state.path),
+        .file = commit->state.written,
+        .draft = commit->draft,
+        .ahead = commit->is_append ? NULL : commit->file->ahead,
+        .spoiled = authorship->spoiled[0] ? authorship->spoiled : NULL,
+        .write_error = authorship->write_error,
+        .is_stream = authorship->is_stream,
+        .spares_file = commit->absorbed != NULL,
+        .absorbed = commit->absorbed,
+    };
+
+    /* Programs remove a file that they could not complete. */
+    if (commit->state.is_removed && !commit->is_append && !commit->absorbed && !delivery.spoiled)
+        delivery.spoiled = "the file was removed or replaced before it was closed";
+
+    int err = deliver(&delivery);
+    if (!commit->is_append) {
+        ahead_destroy(commit->file->ahead);
+        commit->file->ahead = NULL;
+    }
+    if (delivery.is_recorded) {
+        note_recorded(commit);
+        open_file_note_stored(commit->file, &commit->state, delivery.file_is_stored);
+    }
+    return err;
+}
+
+static int commit_whole(struct commit *commit)
+{
+    bool is_twin = false;
+
+    if (commit->role == ROLE_DEFINITION)
+        return redefine(commit);
+    if (!commit->draft->size || (commit->role != ROLE_DATA && commit->role != ROLE_PROPOSAL))
+        return store(commit);
+
+    int err = 0;
+    if (commit->role == ROLE_DATA && !commit->authorship->spoiled[0])
+        err = twin_check(commit->table, node_place(&commit->state.written.node),
+                         content_of_draft(commit->draft), &is_twin);
+    if (!is_twin)
+        return err ? err : deliver_bytes(commit);
+    commit->standing = STANDING_APPLIED;
+    return store(commit);
+}
+
+/* DELIVERY_NEEDS_WHOLE if the bytes cannot be dealt with apart from the file's others. */
+static int commit_addition(struct commit *commit)
+{
+    node_touch(&commit->state.written.node);
+    commit->state.written.changes |= CHANGE_MTIME;
+    if (commit->role == ROLE_DATA)
+        return deliver_bytes(commit);
+    if (commit->role == ROLE_PROPOSAL || commit->role == ROLE_DEFINITION)
+        return DELIVERY_NEEDS_WHOLE;
+    return store(commit);
+}
+
+/* A new draft with `size` of the file's stored bytes, and then those of `more`. */
+static int join(struct table *table, const struct node *node, uint64_t size,
+                const struct draft *more, struct draft **joined)
+{
+    struct depot *depot = &table->store->depot;
+
+    int err = draft_new(depot, joined);
+    if (!err)
+        err = content_copy(depot, (struct content){.source = node->facts.source, .to = size},
+                           *joined);
+    if (!err && more)
+        err = content_copy(depot, content_of_draft(more), *joined);
+    if (err) {
+        draft_destroy(*joined);
+        *joined = NULL;
+    }
+    return err;
+}
+
+/* The caller holds the file's turn alone. */
+static int commit_as_whole(struct commit *commit)
+{
+    const struct node *node = &commit->state.written.node;
+    struct draft *whole;
+
+    int err = join(commit->table, node, node->facts.size, commit->draft, &whole);
+    if (err)
+        return err;
+    commit->absorbed = commit->draft;
+    commit->draft = whole;
+    commit->is_append = false;
+    return commit_whole(commit);
+}
+
+/* A draft that is left has met an error. If it was kept, the next mount finds it. */
+static void commit_release(struct commit *commit)
+{
+    draft_destroy(commit->draft);
+    draft_destroy(commit->absorbed);
+    buffer_release(&commit->state.path);
+}
+
+static int append_alone(struct open_file *file, struct draft *draft,
+                        const struct authorship *authorship, bool continues_line)
+{
+    struct commit commit = {file, file->table, authorship, .draft = draft, .is_append = true};
+
+    int err = look(&commit);
+    /* A write at the end of a line that has no line end changes that line. */
+    if (!err && continues_line && commit.role == ROLE_DATA &&
+        commit.state.written.node.facts.progress.last_size)
+        err = DELIVERY_NEEDS_WHOLE;
+    else if (!err)
+        err = commit_addition(&commit);
+    if (err == DELIVERY_NEEDS_WHOLE)
+        err = commit_as_whole(&commit);
+    commit_release(&commit);
+    return err;
+}
+
+static void commit_deferred(struct open_file *file)
+{
+    while (file->deferred) {
+        struct deferred_append *append = file->deferred;
+        int err = append_alone(file, append->draft, &append->authorship, false);
+
+        if (err && err != EBADMSG)
+            store_report(file->table->store, file->table, "storing an append");
+        file->deferred = append->next;
+        memory_free(append);
+    }
+}
+
+int commit_draft(struct open_file *file, const struct authorship *authorship)
+{
+    struct commit commit = {file, file->table, authorship, .draft = file->draft};
+    struct error outcome;
+    int err = 0;
+
+    if (file->base && file->draft->size) {
+        commit.draft = NULL;
+        err = append_alone(file, file->draft, authorship, true);
+    } else if (file->draft && !file->base) {
+        err = look(&commit);
+        pthread_mutex_lock(&file->table->files_lock);
+        if (file->is_marked && commit.role == ROLE_UNMARKED)
+            commit.role = ROLE_DATA;
+        pthread_mutex_unlock(&file->table->files_lock);
+        /* Only the delivery of a whole file can use what was read ahead. */
+        if (commit.role != ROLE_DATA && commit.role != ROLE_PROPOSAL) {
+            ahead_destroy(file->ahead);
+            file->ahead = NULL;
+        }
+        if (!err)
+            err = commit_whole(&commit);
+    }
+    error_save(&outcome, err);
+    ahead_destroy(file->ahead);
+    commit_release(&commit);
+    file->ahead = NULL;
+    file->draft = NULL;
+    file->base = 0;
+
+    pthread_mutex_lock(&file->table->files_lock);
+    file->is_drafted = file->is_marked = false;
+    pthread_mutex_unlock(&file->table->files_lock);
+    commit_deferred(file);
+    return err ? error_restore(&outcome) : 0;
+}
+
+static bool is_drafted(struct open_file *file)
+{
+    pthread_mutex_lock(&file->table->files_lock);
+    bool is_drafted = file->is_drafted;
+    pthread_mutex_unlock(&file->table->files_lock);
+    return is_drafted;
+}
+
+static int defer(struct open_file *file, struct draft *draft, const struct authorship *authorship)
+{
+    struct deferred_append *append = memory_new(sizeof *append);
+    struct deferred_append **end = &file->deferred;
+
+    int err = append ? commit_keep(file, draft, true, &authorship->caller) : ENOMEM;
+    if (err) {
+        memory_free(append);
+        draft_destroy(draft);
+        return err;
+    }
+    *append = (struct deferred_append){draft, *authorship, NULL};
+    while (*end)
+        end = &(*end)->next;
+    *end = append;
+    return 0;
+}
+
+int commit_append(struct open_file *file, struct draft *draft, const struct authorship *authorship)
+{
+    struct commit commit = {file, file->table, authorship, .draft = draft, .is_append = true};
+
+    pthread_rwlock_rdlock(&file->turn);
+    int err = is_drafted(file) ? DELIVERY_NEEDS_WHOLE : look(&commit);
+    if (!err)
+        err = commit_addition(&commit);
+    pthread_rwlock_unlock(&file->turn);
+
+    if (err == DELIVERY_NEEDS_WHOLE) {
+        commit.draft = NULL;
+        pthread_rwlock_wrlock(&file->turn);
+        err = is_drafted(file) ? defer(file, draft, authorship)
+                               : append_alone(file, draft, authorship, false);
+        pthread_rwlock_unlock(&file->turn);
+    }
+    commit_release(&commit);
+    return err;
+}
+
+int commit_keep(struct open_file *file, struct draft *draft, bool is_append,
+                const struct caller *caller)
+{
+    struct file_state state = {0};
+    const struct node_facts *facts = &state.written.node.facts;
+
+    int err = open_file_look(file, &state);
+    struct draft_label label = {
+        .table = file->table->id,
+        .is_append = is_append,
+        .dialect = is_append ? facts->progress.dialect : 0,
+        .writer = caller->uid,
+        .mode = facts->mode,
+        .uid = facts->uid,
+        .gid = facts->gid,
+    };
+    if (!err)
+        err = draft_keep(draft, &label, buffer_string(&state.path));
+    buffer_release(&state.path);
+    return err;
+}
+
+int commit_unshare(struct open_file *file, uint64_t limit)
+{
+    struct file_state state = {0};
+    struct draft *whole = NULL;
+
+    int err = open_file_look(file, &state);
+    if (!err)
+        err = join(file->table, &state.written.node, smaller(limit, file->base),
+                   limit > file->base ? file->draft : NULL, &whole);
+    buffer_release(&state.path);
+    if (!err && file->draft->has_record)
+        err = commit_keep(file, whole, false,
+                          &(struct caller){(uid_t)state.written.node.facts.uid, 0});
+    if (err) {
+        draft_destroy(whole);
+        return err;
+    }
+    draft_discard(file->draft);
+    file->draft = whole;
+    file->base = 0;
+    return 0;
+}
+
+static int recover_draft(struct store *store, uint64_t id)
+{
+    struct delivery delivery = {
+        .spoiled =
+            "the mount stopped before this file's last close was seen, so it may be incomplete",
+    };
+    struct draft_label label;
+    struct buffer path = {0};
+
+    int err = draft_recover(&store->depot, id, &delivery.draft, &label, &path);
+    if (!err)
+        delivery.table = catalog_find(store, label.table);
+    if (delivery.table && delivery.draft->size) {
+        delivery.arrival = label.is_append ? ARRIVAL_APPEND : ARRIVAL_WRITE;
+        delivery.user = user_name((uid_t)label.writer);
+        delivery.path = buffer_string(&path);
+        delivery.file.node.facts =
+            (struct node_facts){.mode = label.mode, .uid = label.uid, .gid = label.gid};
+        delivery.cargo.before.dialect = label.dialect;
+        err = deliver(&delivery);
+    }
+    if (delivery.is_recorded)
+        draft_hand_over(delivery.draft);
+    else if (err)
+        draft_destroy(delivery.draft);
+    else
+        draft_discard(delivery.draft);
+    table_release(delivery.table);
+    buffer_release(&path);
+    return delivery.is_recorded ? 0 : err;
+}
+
+int commit_recover(struct store *store)
+{
+    struct number_list drafts = {0};
+    struct address prefix;
+
+    int err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_DRAFT), &drafts);
+    for (size_t i = 0; i < drafts.count && !err; i++)
+        if (recover_draft(store, drafts.items[i]))
+            store_report(store, NULL,
+                         "an unfinished file cannot be put in review/ until the next mount");
+    number_list_release(&drafts);
+    return err;
+}

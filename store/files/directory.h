@@ -1,0 +1,14 @@
+/* Finding, listing, making and removing a table's files: store.h has most of it. */
+#ifndef FILES_DIRECTORY_H
+#define FILES_DIRECTORY_H
+
+#include "db/node.h"
+
+/* A new node for `place`, which takes its directory's group if that is setgid. */
+int file_init_node(struct table *table, struct file_place place, mode_t mode,
+                   const struct caller *caller, struct node *node);
+
+/* ENOTEMPTY if a directory has any file, stored or being made. */
+int file_check_empty(struct table *table, uint64_t directory);
+
+#endif

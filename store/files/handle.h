@@ -1,0 +1,33 @@
+/* One opening of a file. */
+#ifndef FILES_HANDLE_H
+#define FILES_HANDLE_H
+
+#include "files/open_file.h"
+
+struct handle {
+    struct open_file *file;
+    struct table *table;
+    uint64_t id;
+    bool appends;
+    bool is_counted; /* among the file's appenders; under the table's files_lock */
+
+    pthread_mutex_t commit_lock; /* keeps its commits in order; taken before `lock` */
+    atomic_bool has_work;
+
+    pthread_mutex_t lock;
+    struct authorship authorship;
+    bool is_touched; /* it made the file or opened a marker, so finishing matters with no bytes */
+    struct source_reader reader;
+    struct draft *pending; /* what an appender has written and not committed */
+    int stream_error;      /* what a delivery met while the writer was not waiting for it */
+
+    /* For stream.c. The times are steady, and 0 while nothing new is pending. */
+    _Atomic uint64_t first_write;
+    _Atomic uint64_t last_write;
+    struct handle *next_stream; /* under the store's lock, as are the next two */
+    pthread_t streamer;
+    bool has_streamer;
+    atomic_bool is_streaming;
+};
+
+#endif

@@ -1,0 +1,11 @@
+store_sources += files(
+  'commit.c',
+  'directory.c',
+  'handle.c',
+  'marker.c',
+  'open_file.c',
+  'rename.c',
+  'role.c',
+  'stream.c',
+  'twin.c',
+)

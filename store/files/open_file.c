@@ -1,0 +1,215 @@
+#include "files/open_file.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+
+struct open_file *open_file_by_id(struct table *table, uint64_t id)
+{
+    struct open_file *file = table->open_files;
+
+    while (file && file->known.node.id != id)
+        file = file->next;
+    return file;
+}
+
+struct open_file *open_file_by_place(struct table *table, struct file_place place)
+{
+    for (struct open_file *file = table->open_files; file; file = file->next) {
+        const struct node *node = &file->known.node;
+
+        if (!file->known.is_stored && node->facts.parent == place.parent &&
+            strcmp(node->name, place.name) == 0)
+            return file;
+    }
+    return NULL;
+}
+
+void open_file_overlay(const struct open_file *file, struct attributes *attributes)
+{
+    struct attributes known = node_attributes(&file->known.node);
+
+    if (file->known.changes & CHANGE_MODE)
+        attributes->mode = known.mode;
+    if (file->known.changes & CHANGE_UID)
+        attributes->uid = known.uid;
+    if (file->known.changes & CHANGE_GID)
+        attributes->gid = known.gid;
+    if (file->known.changes & CHANGE_MTIME)
+        attributes->mtime = known.mtime;
+    if (file->is_drafted)
+        attributes->size = file->size;
+}
+
+/* The caller holds the table's files_lock. */
+static struct open_file *add_file(struct table *table, const struct written_file *known)
+{
+    struct open_file *file = memory_zeroed(1, sizeof *file);
+    pthread_rwlockattr_t fair;
+
+    if (!file)
+        return NULL;
+    file->table = table_retain(table);
+    file->known = *known;
+    pthread_rwlockattr_init(&fair);
+    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+    pthread_rwlock_init(&file->turn, &fair);
+    pthread_rwlockattr_destroy(&fair);
+    file->next = table->open_files;
+    table->open_files = file;
+    return file;
+}
+
+int open_file_create(struct table *table, const struct node *node, struct open_file **file)
+{
+    int err = 0;
+
+    pthread_mutex_lock(&table->files_lock);
+    if (open_file_by_place(table, node_place(node)))
+        err = error_plain(EEXIST);
+    else if ((*file = add_file(table, &(struct written_file){.node = *node})))
+        (*file)->handles++;
+    else
+        err = ENOMEM;
+    pthread_mutex_unlock(&table->files_lock);
+    return err;
+}
+
+int open_file_join(struct table *table, uint64_t id, struct open_file **file)
+{
+    pthread_mutex_lock(&table->files_lock);
+    *file = open_file_by_id(table, id);
+    if (!*file)
+        *file = add_file(table, &(struct written_file){.node.id = id, .is_stored = true});
+    if (*file)
+        (*file)->handles++;
+    pthread_mutex_unlock(&table->files_lock);
+    return *file ? 0 : ENOMEM;
+}
+
+void open_file_leave(struct open_file *file)
+{
+    struct table *table = file->table;
+    struct open_file **link = &table->open_files;
+
+    pthread_mutex_lock(&table->files_lock);
+    bool is_last = --file->handles == 0;
+    while (is_last && *link != file)
+        link = &(*link)->next;
+    if (is_last)
+        *link = file->next;
+    pthread_mutex_unlock(&table->files_lock);
+    if (!is_last)
+        return;
+
+    assert(!file->draft && !file->deferred);
+    source_unpin(&table->store->depot, file->known.node.facts.source);
+    pthread_rwlock_destroy(&file->turn);
+    buffer_release(&file->path);
+    memory_free(file);
+    table_release(table);
+}
+
+/* Brings `known` up to date, with its source pinned. The caller holds the table's files_lock. */
+static int refresh(struct open_file *file)
+{
+    struct table *table = file->table;
+    struct written_file *known = &file->known;
+    struct node node;
+
+    while (known->is_stored && !file->is_removed) {
+        uint64_t pinned = known->node.facts.source;
+        int err = written_file_refresh(table, known, &node);
+
+        if (err == ENOENT && known->node.facts.mode) {
+            file->is_removed = true;
+            return 0;
+        }
+        if (!err && node.facts.source != pinned)
+            err = source_pin(&table->store->depot, node.facts.source);
+        if (err)
+            return err;
+        known->node = node;
+        if (node.facts.source == pinned)
+            break;
+        /* The pin holds only if the file is then seen to have that source still. */
+        source_unpin(&table->store->depot, pinned);
+    }
+    return file->is_removed ? 0 : node_path(table, node_place(&known->node), &file->path);
+}
+
+int open_file_look(struct open_file *file, struct file_state *state)
+{
+    pthread_mutex_lock(&file->table->files_lock);
+    int err = refresh(file);
+    state->written = file->known;
+    state->is_removed = file->is_removed;
+    buffer_set(&state->path, buffer_text(&file->path));
+    if (file->path.failed)
+        buffer_release(&file->path);
+    pthread_mutex_unlock(&file->table->files_lock);
+    buffer_string(&state->path);
+    return err ? err : buffer_status(&state->path);
+}
+
+void open_file_note_stored(struct open_file *file, const struct file_state *state, bool is_stored)
+{
+    const struct node_facts *then = &state->written.node.facts;
+    const struct node_facts *now = &file->known.node.facts;
+
+    if (!is_stored)
+        return;
+    pthread_mutex_lock(&file->table->files_lock);
+    file->known.is_stored = true;
+    if (then->mode == now->mode && then->uid == now->uid && then->gid == now->gid &&
+        then->seconds == now->seconds && then->nanoseconds == now->nanoseconds)
+        file->known.changes = 0;
+    /* For its readers, should the file now be removed. A failure leaves them the older bytes. */
+    if (file->handles > 1)
+        refresh(file);
+    pthread_mutex_unlock(&file->table->files_lock);
+}
+
+struct storing {
+    struct table *table;
+    const struct written_file *file;
+};
+
+static int store_node(void *context)
+{
+    const struct storing *storing = context;
+    struct node node;
+    int err = written_file_refresh(storing->table, storing->file, &node);
+
+    if (err)
+        return err == ENOENT ? 0 : err;
+    return node_put(storing->table, &node);
+}
+
+int open_file_store(struct open_file *file)
+{
+    struct file_state state = {0};
+    int err = open_file_look(file, &state);
+
+    if (!err && (!state.written.is_stored || state.written.changes)) {
+        err = db_write(file->table->db, store_node, &(struct storing){file->table, &state.written});
+        open_file_note_stored(file, &state, !err);
+    }
+    buffer_release(&state.path);
+    return err;
+}
+
+int open_file_store_at(struct table *table, struct file_place place)
+{
+    pthread_mutex_lock(&table->files_lock);
+    struct open_file *file = open_file_by_place(table, place);
+    if (file)
+        file->handles++;
+    pthread_mutex_unlock(&table->files_lock);
+    if (!file)
+        return 0;
+
+    int err = open_file_store(file);
+    open_file_leave(file);
+    return err;
+}

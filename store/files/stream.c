@@ -1,0 +1,185 @@
+#include "files/stream.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "db/document.h"
+#include "files/commit.h"
+#include "files/role.h"
+
+#define PAUSE CLOCK_SECOND
+#define LONGEST_WAIT (4 * CLOCK_SECOND) /* which leaves a second for the batch itself */
+#define TICK (CLOCK_SECOND / 10)
+
+void stream_watch(struct handle *handle)
+{
+    struct store *store = handle->table->store;
+
+    pthread_mutex_lock(&store->lock);
+    handle->next_stream = store->streams;
+    store->streams = handle;
+    pthread_mutex_unlock(&store->lock);
+}
+
+void stream_unwatch(struct handle *handle)
+{
+    struct store *store = handle->table->store;
+    struct handle **link = &store->streams;
+
+    pthread_mutex_lock(&store->lock);
+    while (*link && *link != handle)
+        link = &(*link)->next_stream;
+    if (*link)
+        *link = handle->next_stream;
+    pthread_mutex_unlock(&store->lock);
+    if (handle->has_streamer)
+        pthread_join(handle->streamer, NULL);
+}
+
+void stream_note_write(struct handle *handle)
+{
+    handle->last_write = clock_steady();
+    if (!handle->first_write)
+        handle->first_write = handle->last_write;
+}
+
+/* Where the last line, or the whole file, means something, a part cannot be read by itself. */
+static bool may_stream(const struct schema *schema)
+{
+    return schema && !schema->snapshot && !schema->csv.trailer && !schema->csv.skip_footer &&
+           !schema->done_marker;
+}
+
+static int measure_records(const struct draft *draft, const struct csv_dialect *dialect,
+                           const struct schema *schema, uint64_t *size)
+{
+    if (draft->fd < 0) {
+        *size = csv_whole_records(dialect, &schema->csv, buffer_text(&draft->bytes));
+        return 0;
+    }
+
+    void *bytes = mmap(NULL, draft->size, PROT_READ, MAP_SHARED, draft->fd, 0);
+    if (bytes == MAP_FAILED)
+        return error_system("cannot read an appender's bytes");
+    *size = csv_whole_records(dialect, &schema->csv, (struct text){bytes, draft->size});
+    munmap(bytes, draft->size);
+    return 0;
+}
+
+/* How many of the pending bytes can be delivered now. */
+static int measure(struct handle *handle, uint64_t *size)
+{
+    struct table *table = handle->table;
+    struct version *version = version_published(table);
+    struct csv_dialect dialect = {0};
+    struct file_state state = {0};
+
+    *size = 0;
+    int err = open_file_look(handle->file, &state);
+    const char *path = buffer_string(&state.path);
+    uint64_t document = state.written.node.facts.progress.dialect;
+    bool delivers = handle->authorship.delivers ? text_starts_with(text_of(path), "staging/")
+                                                : role_of(table, path) == ROLE_DATA;
+    if (!err && delivers && may_stream(version_schema(version))) {
+        err = document_get_dialect(table->db, table->id, document, &dialect);
+        if (!err)
+            err = measure_records(handle->pending, document ? &dialect : NULL,
+                                  version_schema(version), size);
+    }
+    csv_dialect_release(&dialect);
+    buffer_release(&state.path);
+    version_release(version);
+    return err;
+}
+
+/* Takes the first `size` bytes off what is pending. Whatever had been kept stays kept. */
+static int split(struct handle *handle, uint64_t size, struct draft **records)
+{
+    struct draft *all = handle->pending;
+    struct draft *rest = NULL;
+    int err = 0;
+
+    if (size < all->size) {
+        err = draft_new(all->depot, &rest);
+        if (!err)
+            err = content_copy(all->depot,
+                               (struct content){.draft = all, .from = size, .to = all->size}, rest);
+        if (!err && all->has_record)
+            err = commit_keep(handle->file, rest, true, &handle->authorship.caller);
+        if (!err)
+            err = draft_resize(all, size);
+    }
+    if (err) {
+        draft_discard(rest);
+        return err;
+    }
+    *records = all;
+    handle->pending = rest;
+    return 0;
+}
+
+int stream_now(struct handle *handle)
+{
+    struct draft *records = NULL;
+    uint64_t size = 0;
+    int err = 0;
+
+    pthread_mutex_lock(&handle->commit_lock);
+    pthread_mutex_lock(&handle->lock);
+    handle->first_write = 0;
+    if (handle->pending && handle->pending->size && !handle->authorship.spoiled[0])
+        err = measure(handle, &size);
+    if (!err && size)
+        err = split(handle, size, &records);
+    handle->authorship.is_stream |= records != NULL;
+    struct authorship authorship = handle->authorship;
+    pthread_mutex_unlock(&handle->lock);
+
+    if (records)
+        err = commit_append(handle->file, records, &authorship);
+    /* Its writer was not there to be told, so its next write or close is. */
+    if (records && err && err != EBADMSG) {
+        pthread_mutex_lock(&handle->lock);
+        handle->stream_error = err;
+        handle->has_work = true;
+        pthread_mutex_unlock(&handle->lock);
+    }
+    pthread_mutex_unlock(&handle->commit_lock);
+    return err;
+}
+
+static void *stream_aside(void *context)
+{
+    struct handle *handle = context;
+    int err = stream_now(handle);
+
+    if (err && err != EBADMSG)
+        store_report(handle->table->store, handle->table, "streaming an append");
+    handle->is_streaming = false;
+    return NULL;
+}
+
+/* Each delivery has a thread of its own, since it may have to wait for its table's long load. */
+uint64_t stream_tend(void *context)
+{
+    struct store *store = context;
+    uint64_t now = clock_steady();
+
+    pthread_mutex_lock(&store->lock);
+    for (struct handle *handle = store->streams; handle; handle = handle->next_stream) {
+        uint64_t first = handle->first_write;
+
+        if (!first || handle->is_streaming ||
+            (now < handle->last_write + PAUSE && now < first + LONGEST_WAIT))
+            continue;
+        if (handle->has_streamer)
+            pthread_join(handle->streamer, NULL);
+        handle->is_streaming = true;
+        handle->has_streamer = pthread_create(&handle->streamer, NULL, stream_aside, handle) == 0;
+        if (!handle->has_streamer)
+            handle->is_streaming = false;
+    }
+    bool has_streams = store->streams != NULL;
+    pthread_mutex_unlock(&store->lock);
+    return has_streams ? TICK : PAUSE - TICK;
+}

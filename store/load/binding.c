@@ -1,0 +1,366 @@
+#include "load/binding.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+enum {
+    SAMPLE_SIZE = 400
+};
+
+/* What binding works from, and its notes on the way. */
+struct binder {
+    struct binding *binding;
+    const struct reading *reading;
+    const struct csv_dialect *header;
+    size_t *term_fields; /* for each term, the field of its name, or NO_FIELD */
+    size_t *term_cells;  /* and its cell, or NO_FIELD */
+    size_t *field_terms; /* for each field, its term, or NAME_UNKNOWN */
+};
+
+void add_name_sample(struct buffer *out, const struct text *names, size_t count)
+{
+    size_t start = out->size;
+    size_t shown = 0;
+
+    for (; shown < count && out->size - start < SAMPLE_SIZE; shown++)
+        buffer_printf(out, "%s\"%s\"", shown ? ", " : "", text_show(names[shown]).string);
+    if (shown < count)
+        buffer_printf(out, " and %zu more", count - shown);
+}
+
+static int refuse_twice(size_t first, size_t second, struct text name)
+{
+    return error_set(EBADMSG,
+                     "the header gives the column \"%s\" twice, as fields %zu and %zu; rename or "
+                     "remove one",
+                     text_show(name).string, first + 1, second + 1);
+}
+
+static int check_distinct(const struct binder *binder)
+{
+    const struct text *names = binder->header->names;
+    struct name_index seen = {0};
+    int err = 0;
+
+    for (size_t i = 0; i < binder->header->name_count && !err; i++) {
+        size_t earlier = name_index_find_exact(&seen, names[i]);
+
+        err = earlier == NAME_UNKNOWN ? name_index_add(&seen, names[i], i)
+                                      : refuse_twice(earlier, i, names[i]);
+    }
+    name_index_release(&seen);
+    return err;
+}
+
+/* Exact names first. A loose match for a term that is taken exactly is another column. */
+static int match_fields(struct binder *binder)
+{
+    const struct reading *reading = binder->reading;
+    const struct text *names = binder->header->names;
+
+    for (size_t i = 0; i < binder->header->name_count; i++) {
+        size_t term = name_index_find_exact(&reading->index, names[i]);
+
+        binder->field_terms[i] = term;
+        if (term == NAME_UNKNOWN)
+            continue;
+        if (binder->term_fields[term] != NO_FIELD)
+            return refuse_twice(binder->term_fields[term], i, reading->terms[term].name);
+        binder->term_fields[term] = i;
+    }
+    for (size_t i = 0; i < binder->header->name_count; i++) {
+        size_t term = name_index_find(&reading->index, names[i]);
+
+        if (binder->field_terms[i] != NAME_UNKNOWN || term >= reading->term_count)
+            continue;
+        size_t rival = binder->term_fields[term];
+        if (rival == NO_FIELD) {
+            binder->field_terms[i] = term;
+            binder->term_fields[term] = i;
+        } else if (name_index_find_exact(&reading->index, names[rival]) != term) {
+            return refuse_twice(rival, i, reading->terms[term].name);
+        }
+    }
+    return 0;
+}
+
+/* The field that supplies a term: the one mapped to it, else the one of its own name. */
+static size_t supplier_of(const struct binder *binder, size_t term)
+{
+    const struct term *wanted = &binder->reading->terms[term];
+
+    if (wanted->system)
+        return NO_FIELD;
+    if (wanted->source != NAME_UNKNOWN && binder->term_fields[wanted->source] != NO_FIELD)
+        return binder->term_fields[wanted->source];
+    return binder->term_fields[term];
+}
+
+static size_t add_cell(struct binder *binder, struct cell cell)
+{
+    binder->binding->cells[binder->binding->cell_count] = cell;
+    return binder->binding->cell_count++;
+}
+
+/* The cell for a name in the definition, made now if it is not a column. */
+static size_t cell_named(struct binder *binder, const char *name)
+{
+    enum system_column system = system_column_of(name);
+
+    if (system)
+        return add_cell(binder, (struct cell){text_of(name), NO_FIELD, .system = system});
+
+    size_t term = reading_term(binder->reading, name);
+    if (binder->term_cells[term] == NO_FIELD)
+        binder->term_cells[term] =
+            add_cell(binder, (struct cell){text_of(name), .field = supplier_of(binder, term)});
+    return binder->term_cells[term];
+}
+
+static int add_column(struct binder *binder, struct text name, size_t field, size_t term)
+{
+    struct layout *layout = binder->binding->layout;
+
+    if (layout->count == CSV_COLUMNS_MAX)
+        return error_set(EBADMSG,
+                         "the column \"%s\" would give the table more than %d; drop some, or set "
+                         "new_columns = 'ignore'",
+                         text_show(name).string, CSV_COLUMNS_MAX);
+    if (term != NAME_UNKNOWN)
+        binder->term_cells[term] = layout->count;
+    add_cell(binder, (struct cell){name, .field = field});
+    return layout_add(layout, (struct column){.name = name});
+}
+
+static bool names_term(const struct binder *binder, char *const *names, size_t count, size_t term)
+{
+    for (size_t i = 0; i < count; i++)
+        if (names[i] && reading_term(binder->reading, names[i]) == term)
+            return true;
+    return false;
+}
+
+/* Whether a field whose name only the definition knows so far becomes a column. */
+static bool becomes_column(const struct binder *binder, size_t term)
+{
+    const struct schema *schema = binder->binding->schema;
+
+    if (binder->term_cells[term] != NO_FIELD || binder->reading->terms[term].is_only_source ||
+        names_term(binder, &schema->delete_column, 1, term))
+        return false;
+    return schema->new_columns != NEW_COLUMNS_IGNORE ||
+           names_term(binder, schema->key.items, schema->key.count, term) ||
+           names_term(binder, schema->partitioning.items, schema->partitioning.count, term);
+}
+
+static int add_new_columns(struct binder *binder)
+{
+    const struct schema *schema = binder->binding->schema;
+    const struct term *terms = binder->reading->terms;
+    int err = 0;
+
+    for (size_t i = 0; i < binder->header->name_count && !err; i++) {
+        struct text name = binder->header->names[i];
+        size_t term = binder->field_terms[i];
+
+        if (term != NAME_UNKNOWN) {
+            if (becomes_column(binder, term))
+                err = add_column(binder, terms[term].name, supplier_of(binder, term), term);
+        } else if (schema->new_columns == NEW_COLUMNS_ADD) {
+            err = add_column(binder, name, i, NAME_UNKNOWN);
+        } else if (schema->new_columns == NEW_COLUMNS_FAIL) {
+            err = error_set(EBADMSG,
+                            "field %zu, \"%s\", is not a column of the table, and new_columns is "
+                            "'fail'; declare or map it in schema.sql",
+                            i + 1, text_show(name).string);
+        }
+    }
+    if (!err && schema->soft_delete) {
+        size_t term = reading_term(binder->reading, schema->soft_delete);
+
+        if (binder->term_cells[term] == NO_FIELD)
+            err = add_column(binder, terms[term].name, NO_FIELD, term);
+        binder->binding->soft_column = binder->term_cells[term];
+    }
+    return err;
+}
+
+static void bind_old_columns(struct binder *binder)
+{
+    struct binding *binding = binder->binding;
+    const struct schema *schema = binding->schema;
+
+    for (size_t i = 0; i < binding->old_count; i++) {
+        const struct column *column = &binding->layout->columns[i];
+
+        binder->term_cells[i] = add_cell(binder, (struct cell){
+                                                     .name = column->name,
+                                                     .field = supplier_of(binder, i),
+                                                     .system = binder->reading->terms[i].system,
+                                                     .type = column->type,
+                                                     .is_declared = column->is_declared,
+                                                 });
+    }
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct declared_column *declared = &schema->columns[i];
+        size_t at = name_index_find_exact(&binding->layout->names, text_of(declared->name));
+
+        if (at == NAME_UNKNOWN)
+            continue;
+        binding->cells[at].not_null = declared->not_null;
+        if (declared->default_value)
+            binding->cells[at].fixed = text_of(declared->default_value);
+    }
+}
+
+static int refuse_lacking(const struct binder *binder, const char *role, const struct cell *cell)
+{
+    struct buffer found = {0};
+
+    add_name_sample(&found, binder->header->names, binder->header->name_count);
+    error_format(
+        "the file lacks the %s column \"%s\"; its header has %s; rename the column, or add "
+        "MAP_COLUMNS_BY_NAME to schema.sql",
+        role, text_show(cell->name).string, buffer_string(&found));
+    buffer_release(&found);
+    return EBADMSG;
+}
+
+static int bind_roles(struct binder *binder)
+{
+    struct binding *binding = binder->binding;
+    const struct schema *schema = binding->schema;
+
+    for (size_t i = 0; i < schema->key.count; i++) {
+        struct cell *cell =
+            &binding->cells[binding->key[i] = cell_named(binder, schema->key.items[i])];
+
+        cell->is_key = true;
+        if (!cell_is_given(cell))
+            return refuse_lacking(binder, "key", cell);
+    }
+    for (size_t i = 0; i < schema->sequence.count; i++) {
+        binding->sequence[i] = cell_named(binder, schema->sequence.items[i]);
+
+        struct cell *cell = &binding->cells[binding->sequence[i]];
+        cell->is_sequence = true;
+        if (i == 0 && !cell_is_given(cell))
+            return refuse_lacking(binder, "sequence", cell);
+    }
+    for (size_t i = 0; i < schema->partitioning.count; i++)
+        if (system_column_of(schema->partitioning.items[i]))
+            binding->unseen[binding->unseen_count++] =
+                cell_named(binder, schema->partitioning.items[i]);
+    if (schema->delete_column)
+        binding->marker_field =
+            supplier_of(binder, reading_term(binder->reading, schema->delete_column));
+    return 0;
+}
+
+static void choose_treatments(struct binding *binding)
+{
+    const struct schema *schema = binding->schema;
+    size_t count = binding->layout->count;
+
+    binding->is_in_order = binding->header->name_count == count;
+    for (size_t i = 0; i < count; i++) {
+        const struct cell *cell = &binding->cells[i];
+
+        if (cell->system || (cell->is_sequence && !schema->has_ignore_changes))
+            binding->treatments[i] = TREATMENT_IGNORE;
+        binding->is_in_order &= cell->field == i;
+        binding->lacks_required |= cell->not_null && !cell_is_given(cell) && !cell->fixed.size;
+    }
+    for (size_t i = 0; i < schema->ignore_changes.count; i++) {
+        size_t at =
+            name_index_find(&binding->layout->names, text_of(schema->ignore_changes.items[i]));
+
+        if (at < count)
+            binding->treatments[at] = TREATMENT_IGNORE;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!cell_is_given(&binding->cells[i]) && !schema->snapshot)
+            binding->treatments[i] = TREATMENT_KEEP;
+    if (binding->soft_column != NO_FIELD)
+        binding->treatments[binding->soft_column] = TREATMENT_COMPARE;
+}
+
+static int bind(struct binder *binder)
+{
+    struct binding *binding = binder->binding;
+
+    int err = check_distinct(binder);
+    if (!err)
+        err = match_fields(binder);
+    if (err)
+        return err;
+    bind_old_columns(binder);
+    err = add_new_columns(binder);
+
+    /* A missing key is the likelier mistake, and explains a strange column too. */
+    if (!err || err == EBADMSG) {
+        int lack = bind_roles(binder);
+
+        err = lack ? lack : err;
+    }
+    if (!err && binding->layout->count == 0)
+        err = error_set(EBADMSG, "the table has no columns, and new_columns = 'ignore' lets the "
+                                 "file bring none; declare some in schema.sql");
+    if (err)
+        return err;
+    if (binding->soft_column != NO_FIELD) {
+        binding->cells[binding->soft_column].field = NO_FIELD;
+        binding->cells[binding->soft_column].fixed = binding_soft_flag(binding, true);
+    }
+    choose_treatments(binding);
+    return 0;
+}
+
+int binding_init(struct binding *binding, const struct reading *reading,
+                 const struct definition *definition, const struct layout *layout)
+{
+    const struct csv_dialect *header = csv_reader_dialect(reading->reader);
+    size_t terms = reading->term_count;
+    size_t cells_max = terms + header->name_count + definition->schema->sequence.count +
+                       definition->schema->partitioning.count;
+    size_t *notes = memory_new((2 * terms + header->name_count) * sizeof *notes);
+
+    *binding = (struct binding){
+        .schema = definition->schema,
+        .old_count = layout->count,
+        .cells = memory_zeroed(cells_max, sizeof *binding->cells),
+        .treatments = memory_zeroed(cells_max, sizeof *binding->treatments),
+        .marker_field = NO_FIELD,
+        .soft_column = NO_FIELD,
+        .header = header,
+    };
+
+    int err = notes && binding->cells && binding->treatments ? 0 : ENOMEM;
+    if (!err)
+        err = layout_copy(layout, &binding->layout);
+    if (!err) {
+        for (size_t i = 0; i < 2 * terms; i++)
+            notes[i] = NO_FIELD;
+        err = bind(
+            &(struct binder){binding, reading, header, notes, notes + terms, notes + 2 * terms});
+    }
+    memory_free(notes);
+    return err;
+}
+
+void binding_release(struct binding *binding)
+{
+    layout_release(binding->layout);
+    memory_free(binding->cells);
+    memory_free(binding->treatments);
+    *binding = (struct binding){0};
+}
+
+struct text binding_soft_flag(const struct binding *binding, bool is_live)
+{
+    if (binding->cells[binding->soft_column].type.kind == TYPE_BOOLEAN)
+        return text_of(is_live ? "true" : "false");
+    return text_of(is_live ? "1" : "0");
+}

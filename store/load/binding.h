@@ -1,0 +1,66 @@
+/* How one file's fields become the table's columns, key, sequence and delete marker. */
+#ifndef LOAD_BINDING_H
+#define LOAD_BINDING_H
+
+#include "db/reading.h"
+
+#define NO_FIELD SIZE_MAX
+
+/* One value that each row needs. */
+struct cell {
+    struct text name;
+    size_t field;              /* where a record has it, or NO_FIELD; */
+    enum system_column system; /* else the system column that gives it; */
+    struct text fixed;         /* else this: its default, in its stored spelling */
+    struct type type;
+    bool is_declared;
+    bool not_null;
+    bool is_key;
+    bool is_sequence;
+};
+
+static inline bool cell_is_given(const struct cell *cell)
+{
+    return cell->field != NO_FIELD || cell->system;
+}
+
+/* What an update does with a column. */
+enum treatment {
+    TREATMENT_COMPARE, /* takes the new value, and a difference is a change */
+    TREATMENT_IGNORE,  /* takes the new value, but only if something else changes */
+    TREATMENT_KEEP,    /* the file lacks it */
+};
+
+struct binding {
+    const struct schema *schema;
+    struct layout *layout; /* the table's, with the columns that the file brings */
+    size_t old_count;      /* how many it had before */
+
+    struct cell *cells; /* one for each column, then any that are used but not shown */
+    size_t cell_count;
+    enum treatment *treatments;
+
+    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three lists are of cells */
+    size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
+    size_t unseen[SCHEMA_KEY_COLUMNS_MAX];
+    size_t unseen_count;
+    size_t marker_field; /* the delete column's, or NO_FIELD */
+    size_t soft_column;  /* or NO_FIELD */
+
+    const struct csv_dialect *header;
+    bool is_in_order;    /* the fields are exactly the columns */
+    bool lacks_required; /* the file lacks a NOT NULL column that has no default */
+};
+
+/* A header that does not fit gives EBADMSG. Release it even so. Start one as {0}. */
+int binding_init(struct binding *binding, const struct reading *reading,
+                 const struct definition *definition, const struct layout *layout);
+void binding_release(struct binding *binding);
+
+/* What the soft_delete column holds. */
+struct text binding_soft_flag(const struct binding *binding, bool is_live);
+
+/* Adds up to a few names, as `"a", "b" and 5 more`. */
+void add_name_sample(struct buffer *out, const struct text *names, size_t count);
+
+#endif

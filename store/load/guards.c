@@ -1,0 +1,143 @@
+#include "load/guards.h"
+
+#include <inttypes.h>
+
+#include "db/document.h"
+
+enum {
+    ALWAYS_ALLOWED = 10 /* rows, while the definition sets no limit */
+};
+
+static struct buffer *trip(struct buffer *trips)
+{
+    if (trips->size)
+        buffer_add_string(trips, "; ");
+    return trips;
+}
+
+static bool passes(struct guard_limit limit, uint64_t part, uint64_t whole)
+{
+    return (limit.is_set || part > ALWAYS_ALLOWED) &&
+           (double)part * 100 > limit.percent * (double)whole;
+}
+
+static void check_rejects(const struct intake *intake, struct buffer *trips)
+{
+    struct guard_limit limit = intake->binding.schema->max_reject;
+    uint64_t rejected = intake->rejects.count;
+
+    if (rejected && rejected == intake->rows)
+        buffer_add_string(trip(trips), "all of its rows are rejected");
+    else if (passes(limit, rejected, intake->rows))
+        buffer_printf(trip(trips),
+                      "%" PRIu64 " of %" PRIu64 " rows are rejected, over max_reject_percent = %g",
+                      rejected, intake->rows, limit.percent);
+}
+
+static void check_renamed_marker(const struct version *base, const struct intake *intake,
+                                 struct buffer *trips)
+{
+    const struct binding *binding = &intake->binding;
+    const struct layout *seen = intake->event_layout;
+    size_t seen_before = base->event_layout->count;
+
+    if (!binding->schema->delete_column || binding->marker_field != NO_FIELD ||
+        !version_state(base)->habits.has_seen_marker)
+        return;
+
+    /* A column that the table ignores is new only the first time. */
+    const struct column *brought = NULL;
+    if (binding->layout->count > binding->old_count)
+        brought = &binding->layout->columns[binding->old_count];
+    for (size_t i = seen_before; !brought && i < seen->count; i++)
+        if (name_index_find(&intake->reading.index, seen->columns[i].name) == NAME_UNKNOWN)
+            brought = &seen->columns[i];
+    if (brought)
+        buffer_printf(trip(trips),
+                      "it lacks the delete column \"%s\" and brings the new column \"%s\"; if that "
+                      "is a rename, add MAP_COLUMNS_BY_NAME to schema.sql",
+                      text_show(text_of(binding->schema->delete_column)).string,
+                      text_show(brought->name).string);
+}
+
+static int check_snapshot_columns(const struct version *base, const struct intake *intake,
+                                  struct buffer *trips)
+{
+    const struct binding *binding = &intake->binding;
+    const struct reading *reading = &intake->reading;
+    struct csv_dialect last = {0};
+
+    int err = document_get_dialect(base->table->db, base->table->id,
+                                   version_state(base)->habits.snapshot_dialect, &last);
+    for (size_t i = 0; i < binding->old_count && !err; i++) {
+        const struct term *column = &reading->terms[i];
+        bool had_it = false;
+
+        if (cell_is_given(&binding->cells[i]) || i == binding->soft_column)
+            continue;
+        for (size_t field = 0; field < last.name_count && !had_it; field++) {
+            size_t term = name_index_find(&reading->index, last.names[field]);
+
+            had_it = term == i || (term == column->source && term != NAME_UNKNOWN);
+        }
+        if (had_it) {
+            buffer_printf(trip(trips), "it lacks the column \"%s\", which the last snapshot had",
+                          text_show(column->name).string);
+            break;
+        }
+    }
+    csv_dialect_release(&last);
+    return err;
+}
+
+static int check_snapshot_age(const struct version *base, const struct intake *intake,
+                              struct buffer *trips)
+{
+    const struct cleaner *cleaner = &intake->cleaner;
+    struct text highest = buffer_text(&cleaner->highest);
+    struct buffer last = {0};
+
+    int err = document_get(base->table->db, base->table->id,
+                           version_state(base)->habits.snapshot_highest, &last);
+    if (!err && highest.size && text_compare(highest, buffer_text(&last)) < 0) {
+        buffer_add_string(trip(trips), "its highest sequence, ");
+        sequence_describe(&intake->binding, cleaner->sequence_kinds, highest, trips);
+        buffer_add_string(trips, ", is below the last snapshot's, ");
+        sequence_describe(&intake->binding, cleaner->sequence_kinds, buffer_text(&last), trips);
+    }
+    buffer_release(&last);
+    return err;
+}
+
+int guards_check_file(const struct pending *pending, const struct intake *intake, bool is_stream,
+                      struct buffer *trips)
+{
+    const struct version *base = pending->base;
+
+    if (!is_stream)
+        check_rejects(intake, trips);
+    check_renamed_marker(base, intake, trips);
+    if (!intake->binding.schema->snapshot || !version_state(base)->rows.rows)
+        return 0;
+
+    if (!intake->rows)
+        buffer_add_string(trip(trips), "the snapshot is empty, and would delete every row");
+    if (intake->ends_in_cut_row)
+        buffer_add_string(trip(trips),
+                          "its last line has no line end and is rejected: it may be cut short");
+    int err = check_snapshot_columns(base, intake, trips);
+    return err ? err : check_snapshot_age(base, intake, trips);
+}
+
+void guards_check_plan(const struct pending *pending, struct buffer *trips)
+{
+    struct guard_limit limit = pending->definition->schema->max_delete;
+    uint64_t lacking = pending->batch.facts.counts.snapshot_deletes;
+    uint64_t live = version_state(pending->base)->rows.rows;
+
+    if (passes(limit, lacking, live))
+        buffer_printf(trip(trips),
+                      "the snapshot lacks %" PRIu64 " of the table's %" PRIu64
+                      " keys, over max_delete_percent = %g",
+                      lacking, live, limit.percent);
+}

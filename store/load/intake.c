@@ -1,0 +1,215 @@
+#include "load/intake.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "csv/writer.h"
+
+static int merge_event_names(struct intake *intake)
+{
+    const struct csv_dialect *header = intake->binding.header;
+    size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
+    int err =
+        positions ? layout_copy(intake->version->event_layout, &intake->event_layout) : ENOMEM;
+
+    if (!err)
+        err = layout_merge(intake->event_layout, header->names, header->name_count, positions);
+    memory_free(positions);
+    return err;
+}
+
+static int read_header(struct intake *intake, const struct intake_request *request)
+{
+    const struct version *version = intake->version;
+    struct reading_request opening = {
+        .db = version->table->db,
+        .table = version->table->id,
+        .definition = version->definition,
+        .layout = version->layout,
+        .cargo = &request->cargo,
+        .input = request->input,
+    };
+
+    if (!version->definition)
+        return error_set(EBADMSG, "the table has no definition yet; write one, such as: echo "
+                                  "'PRIMARY KEY id' > schema.sql");
+    int err = reading_open(&intake->reading, &opening);
+    if (err)
+        return err;
+
+    const struct csv_dialect *header = csv_reader_dialect(intake->reading.reader);
+    if (!request->cargo.before.dialect) {
+        intake->progress.is_headless = csv_reader_header_line(intake->reading.reader) == 0;
+        intake->progress.fingerprint = intake->progress.is_headless;
+        for (size_t i = 0; i < header->name_count; i++)
+            intake->progress.fingerprint =
+                hash_text(header->names[i], intake->progress.fingerprint);
+    }
+    if (header->name_count == 0)
+        return error_set(EBADMSG, "the file has only blank lines; it needs at least a header");
+    err = binding_init(&intake->binding, &intake->reading, version->definition, version->layout);
+    return err ? err : merge_event_names(intake);
+}
+
+static void count_event(struct intake *intake, const struct csv_record *record)
+{
+    size_t fields = intake->binding.header->name_count;
+    size_t size = record->raw.size;
+
+    if (!record->plain || record->field_count != fields) {
+        size = fields - 1;
+        for (size_t i = 0; i < smaller(fields, record->field_count); i++)
+            size += csv_field_size(record->fields[i]);
+    }
+    tally_add(&intake->events, tally_of_line(number_digits(record->line) + 1 + size, fields));
+}
+
+static int keep_reject(struct intake *intake, const struct reject *reject)
+{
+    struct buffer *first = &intake->first_reject;
+
+    if (intake->rejects.count == 0) {
+        buffer_printf(first, "line %" PRIu64 ": ", reject->line);
+        if (reject->column.size)
+            buffer_printf(first, "%s: ", text_show(reject->column).string);
+        buffer_add_text(first, reject->message);
+    }
+    return rejects_add(&intake->rejects, reject);
+}
+
+static int take_record(struct intake *intake, const struct csv_record *record)
+{
+    int err = cleaner_take(&intake->cleaner, record, intake->progress.records);
+    bool is_rejected = intake->cleaner.reject.error != NULL;
+
+    intake->rows++;
+    intake->ends_in_cut_row = is_rejected && !record->ended;
+    count_event(intake, record);
+    return !err && is_rejected ? keep_reject(intake, &intake->cleaner.reject) : err;
+}
+
+/* The records so far turn out to have been applied before. */
+static void start_over(struct intake *intake, uint64_t skipped)
+{
+    dedupe_release(&intake->dedupe);
+    rejects_release(&intake->rejects);
+    intake->cleaner.ordinal = version_state(intake->version)->next_ordinal;
+    intake->first_reject.size = 0;
+    intake->events = (struct tally){0};
+    intake->rows = 0;
+    intake->skipped = larger(intake->skipped, skipped);
+}
+
+/*
+ * An append-only table knows a retry by a hash chained through the header and the records. If the
+ * last record applied had no line end, it may have been cut short, and is new if it has grown.
+ */
+static void follow_fingerprint(struct intake *intake, const struct csv_record *record)
+{
+    struct progress *progress = &intake->progress;
+    const struct progress *seen = &intake->seen;
+    uint64_t before = progress->fingerprint;
+
+    progress->fingerprint = hash_text(record->raw, before);
+    if (progress->records != seen->records)
+        return;
+    if (progress->fingerprint == seen->fingerprint)
+        start_over(intake, progress->records);
+    else if (seen->last_size && seen->last_size < record->raw.size &&
+             hash_text((struct text){record->raw.data, seen->last_size}, before) ==
+                 seen->fingerprint)
+        start_over(intake, progress->records - 1);
+}
+
+static int read_records(struct intake *intake, const struct cargo *cargo)
+{
+    struct progress *progress = &intake->progress;
+    bool is_append_only = intake->binding.schema->key.count == 0;
+
+    intake->skipped = cargo->skip;
+    for (;;) {
+        const struct csv_record *record;
+        int err = csv_reader_next(intake->reading.reader, &record);
+
+        if (err || !record)
+            return err;
+        progress->records++;
+        progress->last_size = record->ended ? 0 : record->raw.size;
+        if (is_append_only)
+            follow_fingerprint(intake, record);
+        if (progress->records - cargo->before.records > intake->skipped)
+            err = take_record(intake, record);
+        if (err)
+            return err;
+    }
+}
+
+int intake_read(struct intake **made, const struct intake_request *request)
+{
+    struct store *store = request->version->table->store;
+    struct intake *intake = *made = memory_zeroed(1, sizeof *intake);
+
+    if (!intake)
+        return ENOMEM;
+    intake->version = version_retain(request->version);
+    intake->seen = request->seen;
+    intake->progress = request->cargo.before;
+    intake->progress.last_size = 0;
+    dedupe_init(&intake->dedupe, &store->budget, store->depot.directory);
+    rejects_init(&intake->rejects, store->depot.directory);
+    intake->cleaner = (struct cleaner){
+        .binding = &intake->binding,
+        .version = intake->version,
+        .dedupe = &intake->dedupe,
+        .file_name = request->path,
+        .commit_time = clock_format(request->cargo.time),
+        .event_time = clock_format(request->cargo.first_time),
+    };
+
+    int err = read_header(intake, request);
+    if (!err)
+        err = cleaner_start(&intake->cleaner);
+    if (!err)
+        err = read_records(intake, &request->cargo);
+    if (err)
+        return err;
+
+    struct csv_summary summary = csv_reader_summary(intake->reading.reader);
+    intake->progress.lines = summary.lines;
+    intake->lines_skipped = summary.lines_skipped;
+    /* A header or a footer may be the line that lacks its end. */
+    intake->progress.last_size = summary.ended ? 0 : larger(intake->progress.last_size, 1);
+    if (intake->first_reject.failed || intake->cleaner.highest.failed)
+        return error_plain(ENOMEM);
+    return dedupe_finish(&intake->dedupe);
+}
+
+void intake_destroy(struct intake *intake)
+{
+    if (!intake)
+        return;
+    cleaner_release(&intake->cleaner);
+    dedupe_release(&intake->dedupe);
+    rejects_release(&intake->rejects);
+    binding_release(&intake->binding);
+    reading_release(&intake->reading);
+    layout_release(intake->event_layout);
+    buffer_release(&intake->first_reject);
+    version_release(intake->version);
+    memory_free(intake);
+}
+
+bool intake_fits(const struct intake *intake, const struct intake_request *request)
+{
+    const struct table_state *then = version_state(intake->version);
+    const struct table_state *now = version_state(request->version);
+
+    if (intake->binding.lacks_required && then->touches.current != now->touches.current)
+        return false;
+    return then->definition == now->definition && then->layout == now->layout &&
+           then->event_layout == now->event_layout && then->next_ordinal == now->next_ordinal &&
+           then->habits.sequence_kinds == now->habits.sequence_kinds &&
+           memcmp(&intake->seen, &request->seen, sizeof intake->seen) == 0;
+}

@@ -1,0 +1,212 @@
+#include "load/merge.h"
+
+#include <stdlib.h>
+
+#include "base/crew.h"
+#include "load/apply.h"
+
+enum {
+    ROWS_WORTH_THREADS = 4096,
+    THREADS_MAX = 4, /* each has its buffers, and only one can commit at a time */
+};
+
+struct merging {
+    const struct merge_request *request;
+    struct applying applying;
+    pthread_mutex_t slice_lock;
+    bool is_over; /* under that lock: a thread has failed, or the only slice is taken */
+};
+
+/* One thread's part in a merge. */
+struct merger {
+    const struct merge_request *request;
+    const struct version *base;
+    struct applier applier;
+    struct verdict_room room;
+    struct block block;
+    struct slice slice;
+    struct staged_item winner; /* the next; it has no row when the slice has run out */
+};
+
+static void take_winner(struct merger *merger)
+{
+    merger->winner =
+        merger->slice.count ? slice_take_winner(&merger->slice) : (struct staged_item){0};
+}
+
+static int decide(struct merger *merger, const struct entry *stored, bool has_winner)
+{
+    const struct merge_request *request = merger->request;
+    struct verdict verdict = {.sequence = stored->sequence, .shown = stored->row};
+
+    int err = request->rule(request->context, stored, has_winner ? &merger->winner : NULL,
+                            &merger->room, &verdict);
+    if (!err && verdict.is_decided)
+        err = applier_decide(&merger->applier, stored, &verdict);
+    else if (!err && stored->batch)
+        err = applier_keep(&merger->applier, stored);
+    if (has_winner)
+        take_winner(merger);
+    return err;
+}
+
+/* Decides the winners before `limit`, which the table lacks. An empty limit is after all. */
+static int decide_new_keys(struct merger *merger, struct text limit, bool *is_at_limit)
+{
+    *is_at_limit = false;
+    while (merger->winner.row) {
+        struct text key = staged_key(merger->winner.row);
+        int order = limit.size ? text_compare(key, limit) : -1;
+
+        if (order >= 0) {
+            *is_at_limit = order == 0;
+            return 0;
+        }
+        int err = decide(merger, &(struct entry){.key = key}, true);
+        if (err)
+            return err;
+    }
+    return 0;
+}
+
+static int merge_entries(struct merger *merger, bool is_shared)
+{
+    const struct slice *slice = &merger->slice;
+    struct entry stored;
+    int err = 0;
+
+    while (!err && block_next(&merger->block, &stored)) {
+        bool has_winner;
+
+        if (is_shared && text_compare(stored.key, slice->from) < 0)
+            continue;
+        if (is_shared && slice->to.size && text_compare(stored.key, slice->to) >= 0)
+            break;
+        err = decide_new_keys(merger, stored.key, &has_winner);
+        if (!err && (has_winner || merger->request->visits_all))
+            err = decide(merger, &stored, has_winner);
+        else if (!err)
+            err = applier_keep(&merger->applier, &stored);
+    }
+    return err;
+}
+
+/* A block that two slices share is replaced by both, each writing its own part. */
+static int merge_block(struct merger *merger, size_t position, bool is_shared)
+{
+    const struct tree *tree = merger->base->tree;
+    const struct table *table = merger->base->table;
+    struct text next_block = {0};
+    bool is_at_limit;
+
+    if (position + 1 < tree_count(tree))
+        next_block = tree_at(tree, position + 1)->first_key;
+
+    int err = applier_enter(&merger->applier, position, is_shared);
+    if (!err && tree)
+        err = block_load(&merger->block, table->db, table->id, tree_at(tree, position)->id);
+    if (!err && tree)
+        err = merge_entries(merger, is_shared);
+    if (!err)
+        err = decide_new_keys(merger, next_block, &is_at_limit);
+    return err ? err : applier_leave(&merger->applier);
+}
+
+static int merge_slice(struct merger *merger)
+{
+    const struct tree *tree = merger->base->tree;
+    const struct slice *slice = &merger->slice;
+    size_t first = slice->from.size ? tree_find(tree, slice->from) : 0;
+    size_t last = slice->to.size ? tree_find(tree, slice->to) : larger(tree_count(tree), 1) - 1;
+    int err = 0;
+
+    take_winner(merger);
+    for (size_t position = first; !err && position <= last;) {
+        bool is_shared =
+            (position == first && slice->from.size) || (position == last && slice->to.size);
+
+        if (is_shared || merger->request->visits_all) {
+            err = merge_block(merger, position++, is_shared && tree);
+            continue;
+        }
+
+        size_t wanted = merger->winner.row ? tree_find(tree, staged_key(merger->winner.row))
+                                           : last + !slice->to.size;
+        if (wanted > position)
+            position = wanted;
+        else
+            err = merge_block(merger, position++, false);
+    }
+    return err ? err : applier_flush(&merger->applier);
+}
+
+static int next_slice(struct merging *merging, struct slice *slice, int outcome, bool *found)
+{
+    int err = outcome;
+
+    *found = false;
+    pthread_mutex_lock(&merging->slice_lock);
+    if (!err && !merging->is_over) {
+        *found = true;
+        if (merging->request->winners)
+            err = dedupe_next_slice(merging->request->winners, slice, found);
+    }
+    merging->is_over |= err || !merging->request->winners;
+    pthread_mutex_unlock(&merging->slice_lock);
+    return err;
+}
+
+static int merge_slices(void *context)
+{
+    struct merging *merging = context;
+    struct merger merger = {.request = merging->request, .base = merging->applying.pending->base};
+    bool found;
+    int err = 0;
+
+    applier_init(&merger.applier, &merging->applying);
+    while (!(err = next_slice(merging, &merger.slice, err, &found)) && found)
+        err = merge_slice(&merger);
+    if (!err)
+        err = applier_finish(&merger.applier);
+    applier_release(&merger.applier);
+    verdict_room_release(&merger.room);
+    block_release(&merger.block);
+    slice_release(&merger.slice);
+    return err;
+}
+
+static int compare_edits(const void *a, const void *b)
+{
+    const struct tree_edit *first = a;
+    const struct tree_edit *second = b;
+
+    if (first->position != second->position)
+        return first->position < second->position ? -1 : 1;
+    return text_compare(first->added.first_key, second->added.first_key);
+}
+
+int merge(struct pending *pending, const struct merge_request *request)
+{
+    const struct dedupe *winners = request->winners;
+    bool is_large = winners && (winners->runs.count || winners->count >= ROWS_WORTH_THREADS);
+    struct merging merging = {
+        .request = request,
+        .applying = {.pending = pending,
+                     .writes_rows = request->writes_rows,
+                     .keeps_inserted_rows = !is_large,
+                     .wants_digest = request->wants_digest,
+                     .next_block = pending_state(pending)->next_block,
+                     .lock = PTHREAD_MUTEX_INITIALIZER},
+        .slice_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+
+    /* One more thread than processors, since one is usually waiting for the disk. */
+    size_t threads = is_large && !db_is_in_job() ? smaller(crew_processors() + 1, THREADS_MAX) : 1;
+    int err = crew_run(threads, merge_slices, &merging);
+    pending_state(pending)->next_block = merging.applying.next_block;
+    if (!err && pending->edit_count)
+        qsort(pending->edits, pending->edit_count, sizeof *pending->edits, compare_edits);
+    pthread_mutex_destroy(&merging.applying.lock);
+    pthread_mutex_destroy(&merging.slice_lock);
+    return err;
+}

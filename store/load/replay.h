@@ -1,0 +1,24 @@
+/*
+ * Deliveries of files that were applied before: by an undo, to their own table; and by FROM, to a
+ * follower. How far either has got is part of each batch's state, so both go on exactly where they
+ * were after a crash.
+ */
+#ifndef LOAD_REPLAY_H
+#define LOAD_REPLAY_H
+
+#include "load/audit.h"
+
+/* The caller has the gate alone. A batch that cannot be undone gives EINVAL. */
+int undo(struct table *table, uint64_t batch, struct text user);
+
+/* Finishes an undo that a crash or an error cut short, if there is one. */
+int undo_resume(struct table *table);
+
+/* Delivers all that the table's leader, and its leader in turn, has applied so far. */
+int follow_catch_up(struct table *table);
+
+/* Has the table's followers catch up soon, or now. */
+void follow_wake(struct table *leader);
+void follow_feed_all(struct table *leader);
+
+#endif

@@ -1,0 +1,44 @@
+/* Sorted runs of winners in scratch, for a batch that outgrows memory, and their merge. */
+#ifndef LOAD_RUNS_H
+#define LOAD_RUNS_H
+
+#include "base/scratch.h"
+#include "load/staged.h"
+
+struct runs {
+    struct scratch scratch; /* each winner is its duplicates, as a uint64_t, and then its row */
+    struct run *runs;
+    size_t count;
+    size_t capacity;
+
+    struct run **heap; /* while merging: the runs with rows left, least key first */
+    size_t heap_size;
+    size_t read_size;
+};
+
+void runs_init(struct runs *runs, int scratch_directory);
+
+/* Leaves it empty, and fit to use again. */
+void runs_release(struct runs *runs);
+
+/* A run's winners come in key order, and there is at least one. */
+int runs_add(struct runs *runs, struct staged_item winner);
+int runs_end_run(struct runs *runs);
+
+/* `memory` is for the read buffers of all runs together. */
+int runs_start_merge(struct runs *runs, size_t memory);
+
+/* Winners over all runs, in key order. Start one as {0}. */
+struct run_batch {
+    struct buffer rows;
+    struct staged_item *items;
+    size_t count;
+    size_t capacity;
+    struct buffer next_key; /* of the first winner after them; empty if there is none */
+};
+
+/* Refills a batch with about `size` bytes of rows; with none, at the end. */
+int runs_take(struct runs *runs, size_t size, struct run_batch *batch);
+void run_batch_release(struct run_batch *batch);
+
+#endif

@@ -1,0 +1,26 @@
+/* A radix sort of staged rows by key. No key may be the start of another. */
+#ifndef LOAD_SORT_H
+#define LOAD_SORT_H
+
+#include "load/staged.h"
+
+/* The eight bytes of a key from `depth`, as a number; zeros past its end. */
+static inline uint64_t sort_prefix(const struct staged_row *row, size_t depth)
+{
+    uint64_t prefix = 0;
+
+    if (depth + sizeof prefix <= row->key_size)
+        memcpy(&prefix, row->bytes + depth, sizeof prefix);
+    else if (depth < row->key_size)
+        memcpy(&prefix, row->bytes + depth, row->key_size - depth);
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(prefix) : prefix;
+}
+
+/*
+ * The keys all share their first `depth` bytes, and each item has its prefix from there. `spare`
+ * has room for as many items. Afterwards every item has no duplicates.
+ */
+void sort_items(struct staged_item *items, struct staged_item *spare, size_t count, size_t depth,
+                size_t threads);
+
+#endif

@@ -1,0 +1,83 @@
+/* A clean row on its way to the table. It lives in memory, or in scratch: never in the store. */
+#ifndef LOAD_STAGED_H
+#define LOAD_STAGED_H
+
+#include "base/text.h"
+
+enum staged_kind {
+    STAGED_ROW,
+    STAGED_DELETE,
+    STAGED_PRESENCE, /* a snapshot's rejected row: only its key, which is then not lacking */
+};
+
+enum {
+    STAGED_SEQUENCE_MAX = UINT16_MAX,
+    STAGED_ALIGNMENT = 8,
+};
+
+struct staged_row {
+    uint64_t line : 46;
+    uint64_t kind : 2;
+    uint64_t unseen_size : 16;
+    uint32_t text_size;
+    uint16_t key_size;
+    uint16_t sequence_size;
+    char bytes[]; /* key, sequence, unseen values, and the row as CSV with every column */
+};
+
+static inline struct text staged_key(const struct staged_row *row)
+{
+    return (struct text){row->bytes, row->key_size};
+}
+
+static inline struct text staged_sequence(const struct staged_row *row)
+{
+    return (struct text){row->bytes + row->key_size, row->sequence_size};
+}
+
+static inline struct text staged_unseen(const struct staged_row *row)
+{
+    return (struct text){row->bytes + row->key_size + row->sequence_size, row->unseen_size};
+}
+
+static inline struct text staged_text(const struct staged_row *row)
+{
+    return (struct text){row->bytes + row->key_size + row->sequence_size + row->unseen_size,
+                         row->text_size};
+}
+
+/* The room that a row with so many bytes takes. */
+static inline size_t staged_room(size_t bytes)
+{
+    return (sizeof(struct staged_row) + bytes + STAGED_ALIGNMENT - 1) / STAGED_ALIGNMENT *
+           STAGED_ALIGNMENT;
+}
+
+static inline size_t staged_size(const struct staged_row *row)
+{
+    return staged_room((size_t)row->key_size + row->sequence_size + row->unseen_size +
+                       row->text_size);
+}
+
+/* A row in a list that is being sorted, or has been. */
+struct staged_item {
+    union {
+        uint64_t prefix;     /* while sorting: eight bytes of the key */
+        uint64_t duplicates; /* afterwards: how many rows it has beaten so far */
+    };
+    const struct staged_row *row;
+};
+
+/* Of two rows with one key, the higher sequence wins; on a tie, the later line. */
+static inline struct staged_item staged_contest(struct staged_item a, struct staged_item b)
+{
+    if (a.row->kind == STAGED_PRESENCE || b.row->kind == STAGED_PRESENCE)
+        return a.row->kind == STAGED_PRESENCE ? b : a;
+
+    int order = text_compare(staged_sequence(a.row), staged_sequence(b.row));
+    bool a_wins = order ? order > 0 : a.row->line > b.row->line;
+    return (struct staged_item){.duplicates = a.duplicates + b.duplicates + 1,
+                                .row = a_wins ? a.row : b.row};
+}
+
+#endif

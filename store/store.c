@@ -1,0 +1,151 @@
+/* Opening and closing a store, and the chores that run while it is open. */
+#include <errno.h>
+
+#include "base/memory.h"
+#include "care/folder.h"
+#include "care/pack.h"
+#include "care/reclaim.h"
+#include "files/commit.h"
+#include "files/stream.h"
+#include "load/expiry.h"
+#include "load/gate.h"
+#include "load/replay.h"
+
+#define DEFAULT_MEMORY ((size_t)1 << 30)
+#define RETRY_DELAY (30 * CLOCK_SECOND)
+
+/* How long a chore waits before its next run: longer, after an error that is worth telling. */
+static uint64_t delay_after(struct store *store, struct table *table, int err, const char *doing,
+                            uint64_t usual)
+{
+    if (!err || err == ECANCELED || (table && table->is_dropped))
+        return usual;
+    store_report(store, table, doing);
+    return RETRY_DELAY;
+}
+
+static uint64_t reclaim(void *store)
+{
+    return delay_after(store, NULL, reclaim_all(store), "freeing space", CLOCK_SECOND);
+}
+
+static uint64_t pack(void *context)
+{
+    struct store *store = context;
+    int err = atomic_exchange(&store->depot.has_raw, false) ? pack_all(store, true) : 0;
+
+    if (err && err != EUCLEAN)
+        store->depot.has_raw = true;
+    return delay_after(store, NULL, err, "compressing delivered files", 2 * CLOCK_SECOND);
+}
+
+static uint64_t tend_tables(void *context)
+{
+    struct store *store = context;
+    uint64_t delay = CLOCK_DAY / 24;
+
+    for (struct table *table = NULL; (table = catalog_next(store, table));) {
+        if (!table_is_usable(table) || store->follower.is_stopping)
+            continue;
+
+        int err = undo_resume(table);
+        if (!err)
+            err = follow_catch_up(table);
+        if (!err)
+            err = expiry_tend(table);
+        delay = delay_after(store, table, err, "catching up", delay);
+    }
+    return delay;
+}
+
+/* A table that cannot be put right now, on a full disk say, is tried again before its next batch.
+ */
+static int recover(struct store *store)
+{
+    for (struct table *table = NULL; (table = catalog_next(store, table));)
+        if (table_is_usable(table) && (gate_sweep(table) || undo_resume(table)))
+            store_report(store, table, "recovering");
+
+    int err = depot_sweep(&store->depot);
+    return err ? err : commit_recover(store);
+}
+
+static int start_chores(struct store *store)
+{
+    int err = chore_start(&store->reclaimer, reclaim, store);
+
+    if (!err)
+        err = chore_start(&store->packer, pack, store);
+    if (!err)
+        err = chore_start(&store->follower, tend_tables, store);
+    return err ? err : chore_start(&store->streamer, stream_tend, store);
+}
+
+static struct store *store_new(const struct store_options *options)
+{
+    struct store *store = memory_zeroed(1, sizeof *store);
+
+    if (!store)
+        return NULL;
+    store->options = *options;
+    store->options.read_only |= options->observe;
+    store->options.create &= !store->options.read_only;
+    store->directory = store->lock_fd = store->removal_lock_fd = -1;
+    depot_init(&store->depot);
+    budget_init(&store->budget, options->memory ? options->memory : DEFAULT_MEMORY);
+    pthread_mutex_init(&store->catalog_lock, NULL);
+    pthread_mutex_init(&store->lock, NULL);
+    pthread_mutex_init(&store->reclaim_lock, NULL);
+    chore_init(&store->reclaimer);
+    chore_init(&store->packer);
+    chore_init(&store->follower);
+    chore_init(&store->streamer);
+    return store;
+}
+
+int store_open(struct store **opened, const char *path, const struct store_options *options)
+{
+    struct store *store = store_new(options);
+
+    if (!store)
+        return ENOMEM;
+    int err = folder_open(store, path);
+    if (!err)
+        err = depot_open(&store->depot, store->db, store->directory);
+    if (!err)
+        err = catalog_load(store);
+    if (!err && !store->options.read_only)
+        err = recover(store);
+    if (!err && !store->options.read_only && !options->without_chores)
+        err = start_chores(store);
+    if (!err) {
+        *opened = store;
+        return 0;
+    }
+    store_close(store);
+    return error_prefix(err, "%s: ", text_show(text_of(path)).string);
+}
+
+void store_close(struct store *store)
+{
+    struct chore *chores[] = {&store->streamer, &store->follower, &store->packer,
+                              &store->reclaimer};
+
+    for (size_t i = 0; i < COUNT_OF(chores); i++)
+        chore_stop(chores[i]);
+    for (size_t i = 0; i < COUNT_OF(chores); i++)
+        chore_release(chores[i]);
+    catalog_unload(store);
+    depot_release(&store->depot);
+    folder_close(store);
+    budget_release(&store->budget);
+    pthread_mutex_destroy(&store->catalog_lock);
+    pthread_mutex_destroy(&store->lock);
+    pthread_mutex_destroy(&store->reclaim_lock);
+    memory_free(store);
+}
+
+int store_space(struct store *store, struct statvfs *space)
+{
+    return fstatvfs(store->directory, space) ? error_system("cannot measure the store's disk") : 0;
+}

@@ -1,0 +1,168 @@
+/* Which view a path names, and the directories that lead to views. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "view/view.h"
+
+enum {
+    BATCHES_LISTED = 100
+};
+
+struct member {
+    const char *name;
+    const struct view_type *type;
+};
+
+static const struct view_type control_view = {.kind = VIEW_CONTROL};
+static const struct view_type keys_view = {.kind = VIEW_DIRECTORY};
+
+static int prepare_latest(struct view *view)
+{
+    view->stamp = view->touched = version_number(view->version);
+    buffer_add_number(&view->head, view->stamp);
+    return view->stamp ? 0 : error_plain(ENOENT);
+}
+
+static const struct view_type latest_view = {.kind = VIEW_LINK, .prepare = prepare_latest};
+
+static int list_batches(struct view *view, struct version *version, list_fn *take, void *context)
+{
+    uint64_t last = version_number(version);
+    uint64_t first =
+        larger(version_state(version)->first_batch, last - smaller(last, BATCHES_LISTED) + 1);
+    int err = 0;
+
+    (void)view;
+    for (uint64_t number = first; number <= last && !err; number++) {
+        char name[24];
+
+        snprintf(name, sizeof name, "%" PRIu64, number);
+        err = take(context, name, S_IFDIR, 0);
+    }
+    return err || !last ? err : take(context, "latest", S_IFLNK, 0);
+}
+
+static const struct view_type batches_view = {.kind = VIEW_DIRECTORY, .list = list_batches};
+
+/* Each list ends with no name. */
+static const struct member table_members[] = {
+    {"current.csv", &current_view}, {"plan.csv", &plan_view},
+    {"audit.csv", &audit_view},     {"rejects.csv", &rejects_view},
+    {"status.txt", &status_view},   {"columns.csv", &columns_view},
+    {"events.csv", &events_view},   {"changes.csv", &changes_view},
+    {"history.csv", &history_view}, {"batches", &batches_view},
+    {"keys", &keys_view},           {"partitions", &partitions_view},
+    {"control", &control_view},     {NULL, NULL},
+};
+static const struct member batch_members[] = {
+    {"plan.csv", &plan_view},       {"rejects.csv", &rejects_view}, {"changes.csv", &changes_view},
+    {"current.csv", &earlier_view}, {"source", &source_view},       {NULL, NULL},
+};
+static const struct member key_members[] = {
+    {"current.csv", &key_current_view},
+    {"history.csv", &key_history_view},
+    {"plan.csv", &key_plan_view},
+    {NULL, NULL},
+};
+
+static int list_members(const struct member *member, list_fn *take, void *context)
+{
+    int err = 0;
+
+    for (; member->name && !err; member++)
+        err = take(context, member->name, member->type->kind == VIEW_DIRECTORY ? S_IFDIR : S_IFREG,
+                   0);
+    return err;
+}
+
+static int list_table(struct view *view, struct version *version, list_fn *take, void *context)
+{
+    (void)view;
+    (void)version;
+    return list_members(table_members, take, context);
+}
+
+static int list_batch(struct view *view, struct version *version, list_fn *take, void *context)
+{
+    (void)view;
+    (void)version;
+    return list_members(batch_members, take, context);
+}
+
+static int list_key(struct view *view, struct version *version, list_fn *take, void *context)
+{
+    struct finder finder = {0};
+    struct entry entry;
+
+    int err = finder_find(&finder, view->table->db, view->table->id, version->tree,
+                          buffer_text(&view->subject), &entry);
+    finder_release(&finder);
+    return err ? err : list_members(key_members + !row_is_live(&entry.row), take, context);
+}
+
+static const struct view_type table_view = {.kind = VIEW_DIRECTORY, .list = list_table};
+static const struct view_type batch_view = {.kind = VIEW_DIRECTORY, .list = list_batch};
+static const struct view_type key_view = {.kind = VIEW_DIRECTORY, .list = list_key};
+
+static struct text take_name(struct text *path)
+{
+    const char *slash = memchr(path->data, '/', path->size);
+    struct text name = {path->data, slash ? (size_t)(slash - path->data) : path->size};
+
+    *path = text_after(*path, smaller(name.size + 1, path->size));
+    return name;
+}
+
+/* An empty name is the directory itself. */
+static int resolve_member(struct view *view, const struct view_type *directory,
+                          const struct member *member, struct text name)
+{
+    while (member->name && !text_equal(name, text_of(member->name)))
+        member++;
+    view->type = name.size ? member->type : directory;
+    return view->type ? 0 : error_plain(ENOENT);
+}
+
+static int resolve_batch(struct view *view, struct text path)
+{
+    const struct version *version = view->version;
+    struct text name = take_name(&path);
+    uint64_t number = version_number(version);
+
+    if (text_equal(name, text_of("latest")) && !path.size) {
+        view->type = &latest_view;
+        return 0;
+    }
+    if (!text_equal(name, text_of("latest")) &&
+        (!text_to_number(name, &number) || name.data[0] == '0'))
+        return error_plain(ENOENT);
+    if (number < version_state(version)->first_batch || number > version_number(version))
+        return error_plain(ENOENT);
+
+    int err = batch_load(&view->batch, view->table->db, view->table->id, number);
+    if (!err)
+        err = resolve_member(view, &batch_view, batch_members, path);
+    if (view->type == &earlier_view &&
+        view->batch.facts.state.touches.current == version_state(version)->touches.current)
+        view->type = &current_view;
+    return err;
+}
+
+int view_resolve(struct view *view, struct text path)
+{
+    int err = resolve_member(view, &table_view, table_members, take_name(&path));
+
+    if (err || !path.size)
+        return err;
+    if (view->type == &batches_view)
+        return resolve_batch(view, path);
+    if (view->type == &partitions_view)
+        return view_resolve_partition(view, path);
+    if (view->type != &keys_view)
+        return error_plain(ENOENT);
+    err = view_resolve_key(view, take_name(&path));
+    return err ? err : resolve_member(view, &key_view, key_members, path);
+}

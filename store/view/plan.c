@@ -1,0 +1,34 @@
+/* plan.csv: what the newest batch, or any one, does to each key. */
+#include "view/view.h"
+
+static const struct batch_facts *planned(const struct view *view)
+{
+    return view_is_of_batch(view) ? &view->batch.facts : &view->version->batch.facts;
+}
+
+static int prepare_plan(struct view *view)
+{
+    const struct batch_facts *facts = planned(view);
+    int err = 0;
+
+    if (facts->state.definition == version_state(view->version)->definition)
+        view->definition = definition_retain(view->version->definition);
+    else
+        err = definition_load(view->table->db, view->table->id, facts->state.definition,
+                              &view->definition);
+    plan_add_header(view->definition, &view->head);
+    view->body_size = facts->plan.bytes;
+    view->stamp = view->touched = facts->state.touches.plan;
+    return err;
+}
+
+static int render_plan(struct view *view, struct position *position, struct buffer *out, bool *more)
+{
+    int err = view_next_chunk(view, planned(view)->number, position, more);
+
+    for (const struct decision *decision; !err && (decision = plan_reader_next(&view->plan));)
+        decision_add_line(decision, view->definition, out);
+    return err;
+}
+
+const struct view_type plan_view = {VIEW_FIXED, prepare_plan, .render = render_plan};

@@ -1,0 +1,218 @@
+/* status.txt: a table at a glance, for people. Users' text in it is made safe for a terminal. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "db/node.h"
+#include "files/role.h"
+#include "view/memory.h"
+#include "view/view.h"
+
+enum {
+    FILES_SHOWN = 200
+};
+
+typedef int unsettled_fn(void *context, const struct node *node, const char *path,
+                         const struct batch *batch);
+
+/* Visits the files that are not applied, at most `limit`, each with its batch if it is waiting. */
+static int visit_unsettled(struct table *table, size_t limit, unsettled_fn *visit, void *context,
+                           size_t *left_out)
+{
+    struct number_list files = {0};
+    struct batch batch = {0};
+    struct buffer path = {0};
+    struct address prefix;
+
+    int err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &files);
+    *left_out = files.count - smaller(files.count, limit);
+    for (size_t i = *left_out; i < files.count && !err; i++) {
+        struct node node;
+
+        err = node_get(table, files.items[i], &node);
+        bool is_waiting = !err && node.facts.standing == STANDING_WAITING;
+        if (!err)
+            err = node_path(table, node_place(&node), &path);
+        if (!err && is_waiting)
+            err = batch_load(&batch, table->db, table->id, node.facts.batch);
+        if (!err)
+            err = visit(context, &node, path.data, is_waiting ? &batch : NULL);
+        else if (err == ENOENT)
+            err = 0;
+    }
+    number_list_release(&files);
+    batch_release(&batch);
+    buffer_release(&path);
+    return err;
+}
+
+struct waiting_listing {
+    int (*take)(void *context, const struct waiting_file *file);
+    void *context;
+};
+
+static int list_if_waiting(void *context, const struct node *node, const char *path,
+                           const struct batch *batch)
+{
+    const struct waiting_listing *listing = context;
+    struct buffer message = {0};
+
+    if (!batch)
+        return 0;
+    buffer_add_text(&message, batch->message);
+
+    struct waiting_file file = {path, batch_status_name(batch->facts.status), node->facts.batch,
+                                buffer_string(&message)};
+    int err = message.failed ? buffer_status(&message) : listing->take(listing->context, &file);
+    buffer_release(&message);
+    return err;
+}
+
+int table_list_waiting(struct table *table,
+                       int (*take)(void *context, const struct waiting_file *file), void *context)
+{
+    size_t left_out;
+
+    return visit_unsettled(table, SIZE_MAX, list_if_waiting,
+                           &(struct waiting_listing){take, context}, &left_out);
+}
+
+static void add_counts(const struct counts *counts, struct buffer *out)
+{
+    const struct {
+        uint64_t count;
+        const char *words;
+    } parts[] = {
+        {counts->inserted, "inserted"},
+        {counts->updated, "updated"},
+        {counts->unchanged, "unchanged"},
+        {counts->deleted + counts->snapshot_deletes, "deleted"},
+        {counts->delete_noops, "deleted already"},
+        {counts->late, "late"},
+        {counts->duplicates, "duplicate"},
+        {counts->rejected, "rejected"},
+    };
+    const char *lead = "    ";
+
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        if (!parts[i].count)
+            continue;
+        buffer_printf(out, "%s%" PRIu64 " %s", lead, parts[i].count, parts[i].words);
+        lead = ", ";
+    }
+    if (*lead == ',')
+        buffer_add_char(out, '\n');
+}
+
+static void add_batch(const struct batch *batch, struct text name, struct buffer *out)
+{
+    buffer_add_string(out, "  ");
+    buffer_add_shown(out, name);
+    buffer_printf(out, ": %s, batch %" PRIu64 ", %s\n", batch_status_name(batch->facts.status),
+                  batch->facts.number, clock_format(batch->facts.time).string);
+    add_counts(&batch->facts.counts, out);
+    if (batch->message.size) {
+        buffer_add_string(out, "    ");
+        buffer_add_shown(out, batch->message);
+        buffer_add_char(out, '\n');
+    }
+}
+
+struct sections {
+    struct table *table;
+    struct buffer review;
+    struct buffer staging;
+};
+
+static int add_unsettled(void *context, const struct node *node, const char *path,
+                         const struct batch *batch)
+{
+    static const char *const causes[] = {
+        [ROLE_PLAIN] = "not a data file's name (see the files option), or under a name that starts "
+                       "with . or _",
+        [ROLE_DATA] = "stored before it had a data file's name; copy it in again to deliver it",
+        [ROLE_PROPOSAL] = "stored before it had a data file's name; copy it in again to plan it",
+        [ROLE_UNMARKED] = "waits for its done_marker",
+    };
+    struct sections *sections = context;
+    struct buffer *out =
+        text_starts_with(text_of(path), "review/") ? &sections->review : &sections->staging;
+    enum role role = role_of(sections->table, path);
+
+    (void)node;
+    if (batch) {
+        add_batch(batch, text_of(path), out);
+    } else if (causes[role]) {
+        buffer_add_string(out, "  ");
+        buffer_add_shown(out, text_of(path));
+        buffer_printf(out, ": %s\n", causes[role]);
+    }
+    return 0;
+}
+
+static void add_section(const char *title, const struct buffer *lines, struct buffer *out)
+{
+    if (lines->size)
+        buffer_printf(out, "\n%s\n", title);
+    buffer_add_text(out, buffer_text(lines));
+    out->failed |= lines->failed;
+}
+
+static void add_summary(struct view *view, struct buffer *out)
+{
+    const struct version *version = view->version;
+    const struct table_state *state = version_state(version);
+    size_t columns = version->layout->count;
+
+    buffer_add_shown(out, text_of(table_name(view->table).string));
+    buffer_printf(out, ": %" PRIu64 " row%s, %zu column%s, %" PRIu64 " bytes of rows\n",
+                  state->rows.rows, state->rows.rows == 1 ? "" : "s", columns,
+                  columns == 1 ? "" : "s", tally_size(state->rows, columns));
+    if (!version->definition)
+        buffer_add_string(
+            out, "It has no definition yet. Write one: echo 'PRIMARY KEY id' > schema.sql\n");
+    if (state->first_batch > 1)
+        buffer_printf(out, "Batches before %" PRIu64 " have expired.\n", state->first_batch);
+    if (state->undoing.restore)
+        buffer_printf(out, "The undo that batch %" PRIu64 " began is still under way.\n",
+                      state->undoing.restore);
+    if (version_number(version)) {
+        buffer_add_string(out, "\nNewest batch\n");
+        add_batch(&version->batch, version->batch.file, out);
+    }
+}
+
+static int prepare_status(struct view *view)
+{
+    struct view_memory *memory = view_memory_of(view->table);
+    struct sections sections = {.table = view->table};
+    struct buffer *out = &view->head;
+    size_t left_out = 0;
+
+    add_summary(view, out);
+    int err = memory
+                  ? visit_unsettled(view->table, FILES_SHOWN, add_unsettled, &sections, &left_out)
+                  : ENOMEM;
+    add_section("Waiting in review/ (to approve a planned file, move it to staging/)",
+                &sections.review, out);
+    add_section("Stored in staging/, and not loaded", &sections.staging, out);
+    if (left_out)
+        buffer_printf(out, "\n%zu older files that are not applied are left out.\n", left_out);
+    buffer_release(&sections.review);
+    buffer_release(&sections.staging);
+    if (err)
+        return err;
+
+    view->stamp = hash_text(buffer_text(out), 0);
+    view->touched = version_number(view->version);
+    pthread_mutex_lock(&view->table->lock);
+    if (memory->status_stamp && memory->status_stamp != view->stamp)
+        memory->status_mtime = clock_now();
+    memory->status_stamp = view->stamp;
+    view->mtime = memory->status_mtime;
+    pthread_mutex_unlock(&view->table->lock);
+    view->stamp += view->mtime;
+    return 0;
+}
+
+const struct view_type status_view = {.kind = VIEW_FIXED, .prepare = prepare_status};

@@ -1,0 +1,338 @@
+#include "view/view.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "db/node.h"
+#include "load/replay.h"
+
+enum {
+    WORTH_RESTING = 1 << 20 /* a view of this size frees its buffers when its end has been read */
+};
+
+static int prepare(struct view *view)
+{
+    view->head.size = 0;
+
+    int err = view->type->prepare ? view->type->prepare(view) : 0;
+    return err ? err : buffer_status(&view->head);
+}
+
+int view_open(struct table *table, const char *path, struct view **opened)
+{
+    if (table->is_dropped)
+        return error_plain(ENOENT);
+
+    struct view *view = memory_zeroed(1, sizeof *view);
+    if (!view)
+        return ENOMEM;
+    /* A follower that cannot catch up, on a full disk say, shows what it has. */
+    follow_catch_up(table);
+    view->table = table_retain(table);
+    view->version = version_published(table);
+    past_init(&view->past, view->version);
+    pthread_mutex_init(&view->lock, NULL);
+
+    int err = view_resolve(view, text_of(path));
+    if (!err)
+        err = prepare(view);
+    if (err) {
+        view_close(view);
+        return err;
+    }
+    if (view_kind(view) != VIEW_FIXED && view_kind(view) != VIEW_GROWING) {
+        past_release(&view->past);
+        version_release(view->version);
+        view->version = NULL;
+    }
+    *opened = view;
+    return 0;
+}
+
+void view_close(struct view *view)
+{
+    if (!view)
+        return;
+    if (view->type && view->type->release)
+        view->type->release(view);
+    past_release(&view->past);
+    pager_release(&view->pager);
+    plan_reader_release(&view->plan);
+    layout_release(view->layout);
+    definition_release(view->definition);
+    batch_release(&view->batch);
+    buffer_release(&view->subject);
+    buffer_release(&view->head);
+    version_release(view->version);
+    table_release(view->table);
+    pthread_mutex_destroy(&view->lock);
+    memory_free(view);
+}
+
+enum view_kind view_kind(const struct view *view)
+{
+    return view->type->kind == VIEW_GROWING && view_is_of_batch(view) ? VIEW_FIXED
+                                                                      : view->type->kind;
+}
+
+uint64_t view_stamp(const struct view *view)
+{
+    return view->stamp;
+}
+
+/* Moves a growing view on to the newest version, unless that replaces it. The lock is held. */
+static bool grow(struct view *view)
+{
+    struct view newest = {
+        .type = view->type, .table = view->table, .version = version_published(view->table)};
+    bool is_same_file = newest.version == view->version;
+
+    if (!is_same_file && prepare(&newest) == 0 && newest.stamp == view->stamp) {
+        struct version *older = view->version;
+
+        is_same_file = true;
+        view->version = newest.version;
+        view->body_size = newest.body_size;
+        view->touched = newest.touched;
+        newest.version = older;
+        past_release(&view->past);
+        past_init(&view->past, view->version);
+    }
+    layout_release(newest.layout);
+    buffer_release(&newest.head);
+    version_release(newest.version);
+    return is_same_file;
+}
+
+bool view_is_superseded(struct view *view)
+{
+    bool is_superseded = view->table->is_dropped;
+
+    if (is_superseded || pthread_mutex_trylock(&view->lock))
+        return is_superseded;
+    if (view_kind(view) == VIEW_GROWING) {
+        is_superseded = !grow(view);
+    } else if (view->version) {
+        struct version *newest = version_published(view->table);
+
+        is_superseded =
+            newest->tree != view->version->tree ||
+            version_state(newest)->first_batch != version_state(view->version)->first_batch;
+        version_release(newest);
+    }
+    pthread_mutex_unlock(&view->lock);
+    return is_superseded;
+}
+
+/* Readies the head and the size. The lock is held. */
+static int settle(struct view *view)
+{
+    if (view_kind(view) == VIEW_GROWING)
+        grow(view);
+    if (!view->type->fill || view->is_filled)
+        return 0;
+
+    size_t size = view->head.size;
+    int err = view->type->fill(view);
+    if (!err)
+        err = buffer_status(&view->head);
+    view->is_filled = !err;
+    if (err)
+        view->head.size = size;
+    past_release(&view->past);
+    past_init(&view->past, view->version);
+    return err;
+}
+
+static int find_mtime(const struct view *view, uint64_t touched, uint64_t *mtime)
+{
+    struct batch_facts facts = {0};
+
+    if (view_kind(view) == VIEW_DIRECTORY && !view_is_of_batch(view)) {
+        struct version *newest = version_published(view->table);
+
+        facts.time = newest->batch.facts.time;
+        version_release(newest);
+    } else if (view->mtime || view_is_of_batch(view)) {
+        facts.time = view->mtime ? view->mtime : view->batch.facts.time;
+    } else {
+        int err = batch_load_facts(&facts, view->table->db, view->table->id, touched);
+
+        if (err)
+            return err;
+    }
+    *mtime = facts.time ? facts.time : view->table->created;
+    return 0;
+}
+
+/* A view belongs to whoever owns its table, and may be read by those who may read that. */
+int view_stat(struct view *view, struct attributes *attributes)
+{
+    static const struct {
+        mode_t type;
+        mode_t permitted;
+    } modes[] = {
+        [VIEW_FIXED] = {S_IFREG, 0444},     [VIEW_GROWING] = {S_IFREG, 0444},
+        [VIEW_DIRECTORY] = {S_IFDIR, 0555}, [VIEW_LINK] = {S_IFLNK | 0777, 0},
+        [VIEW_CONTROL] = {S_IFREG, 0222},
+    };
+    struct node directory;
+    uint64_t mtime = 0;
+
+    pthread_mutex_lock(&view->lock);
+    int err = settle(view);
+    uint64_t size = view->head.size + view->body_size;
+    uint64_t touched = view->touched;
+    pthread_mutex_unlock(&view->lock);
+    if (!err)
+        err = find_mtime(view, touched, &mtime);
+    if (!err)
+        err = node_get(view->table, FILE_TABLE, &directory);
+    if (err)
+        return err;
+
+    *attributes = node_attributes(&directory);
+    attributes->id = 0;
+    attributes->mode =
+        modes[view_kind(view)].type | (attributes->mode & modes[view_kind(view)].permitted);
+    attributes->size = size;
+    attributes->mtime =
+        (struct timespec){(time_t)(mtime / CLOCK_SECOND), (long)(mtime % CLOCK_SECOND * 1000)};
+    return 0;
+}
+
+int view_list(struct view *view, list_fn *take, void *context)
+{
+    if (!view->type->list)
+        return view_kind(view) == VIEW_DIRECTORY ? 0 : error_plain(ENOTDIR);
+
+    struct version *version = version_published(view->table);
+    int err = view->type->list(view, version, take, context);
+    version_release(version);
+    return err;
+}
+
+static void rest(struct view *view)
+{
+    const struct layout *layout = view->past.layout;
+    uint64_t reshaped = view->past.reshaped;
+
+    pager_rest(&view->pager);
+    past_release(&view->past);
+    past_init(&view->past, view->version);
+    view->past.layout = layout;
+    view->past.reshaped = reshaped;
+}
+
+int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got)
+{
+    pthread_mutex_lock(&view->lock);
+    int err = settle(view);
+    uint64_t end = view->head.size + view->body_size;
+    size_t wanted = !err && offset < end ? smaller(size, end - offset) : 0;
+    size_t of_head = offset < view->head.size ? smaller(wanted, view->head.size - offset) : 0;
+    uint64_t body_offset = offset + of_head - view->head.size;
+
+    if (of_head)
+        memcpy(into, view->head.data + offset, of_head);
+    if (wanted > of_head && view->type->render) {
+        err = pager_read(&view->pager, view, (char *)into + of_head, wanted - of_head, body_offset);
+        if (offset + wanted == end && view->pager.window.capacity >= WORTH_RESTING)
+            rest(view);
+    }
+    pthread_mutex_unlock(&view->lock);
+
+    if (wanted > of_head && view->type->read)
+        err = view->type->read(view, (char *)into + of_head, wanted - of_head, body_offset);
+    *got = err ? 0 : wanted;
+    return err;
+}
+
+int view_verify(struct view *view)
+{
+    struct position position = {0};
+    struct buffer piece = {0};
+    uint64_t size = 0;
+    int err = 0;
+
+    for (bool more = true; more && !err; size += piece.size) {
+        piece.size = 0;
+        err = view->type->render(view, &position, &piece, &more);
+    }
+    if (!err)
+        err = buffer_status(&piece);
+    buffer_release(&piece);
+    if (err || size == view->body_size)
+        return err;
+    return error_set(EUCLEAN,
+                     "the store is damaged: its rows come to %" PRIu64
+                     " bytes, and not the %" PRIu64 " recorded",
+                     size, view->body_size);
+}
+
+int view_load_layout(struct view *view)
+{
+    const struct table_state *state = &view->batch.facts.state;
+
+    if (view_is_of_batch(view) && state->layout != version_state(view->version)->layout)
+        return layout_load(view->table->db, view->table->id, state->layout, &view->layout);
+    view->layout = layout_retain(view->version->layout);
+    return 0;
+}
+
+int view_batch_at(struct view *view, struct position *position, struct batch *batch, bool *more)
+{
+    uint64_t own = view->batch.facts.number;
+    uint64_t first = own ? own : version_state(view->version)->first_batch;
+    uint64_t last = own ? own : version_number(view->version);
+
+    if (position->batch < first)
+        *position = (struct position){.batch = first};
+    for (; (*more = position->batch <= last); position->batch++) {
+        int err = batch_load(batch, view->table->db, view->table->id, position->batch);
+
+        if (err || own || batch->facts.status == STATUS_APPLIED)
+            return err;
+    }
+    return 0;
+}
+
+int view_locate_batch(struct view *view, uint64_t first,
+                      uint64_t (*size_after)(const struct view *view,
+                                             const struct table_state *state),
+                      uint64_t offset, struct position *position, uint64_t *start)
+{
+    uint64_t last = view_is_of_batch(view) ? 0 : version_number(view->version);
+
+    while (first <= last) {
+        uint64_t middle = first + (last - first) / 2;
+        struct batch_facts facts;
+        int err = batch_load_facts(&facts, view->table->db, view->table->id, middle);
+
+        if (err)
+            return err;
+        uint64_t size = size_after(view, &facts.state);
+        if (size > offset) {
+            last = middle - 1;
+        } else {
+            *start = size;
+            first = position->batch = middle + 1;
+        }
+    }
+    return 0;
+}
+
+int view_next_chunk(struct view *view, uint64_t batch, struct position *position, bool *found)
+{
+    struct plan_reader *reader = &view->plan;
+
+    plan_reader_start(reader, view->table->db, view->table->id, batch);
+    int err =
+        plan_reader_load_after(reader, (struct text){position->key, position->key_size}, found);
+    if (!err && *found) {
+        position->key_size = smaller(reader->last_key.size, sizeof position->key);
+        memcpy(position->key, reader->last_key.data, position->key_size);
+    }
+    return err;
+}

@@ -1,0 +1,105 @@
+/*
+ * What every view has in common. A view is a head, which is kept in memory, and then a body, which
+ * its type makes on demand: either at any offset, or piece by piece from a position.
+ */
+#ifndef VIEW_VIEW_H
+#define VIEW_VIEW_H
+
+#include "db/past.h"
+#include "view/pager.h"
+
+struct view_type {
+    enum view_kind kind;
+
+    /* Sets the head, the body's size, the stamp and `touched`. A growing view's may run again. */
+    int (*prepare)(struct view *view);
+    /* For a small view that is not cheap: adds all the rest to the head, when first wanted. */
+    int (*fill)(struct view *view);
+
+    /* Reads exactly these bytes of the body. Several threads may call it at once. */
+    int (*read)(struct view *view, char *into, size_t size, uint64_t offset);
+    /* Or: see pager.h. */
+    render_fn *render;
+    locate_fn *locate;
+
+    /* For a directory, which holds no version: it is given the newest. */
+    int (*list)(struct view *view, struct version *version, list_fn *take, void *context);
+    void (*release)(struct view *view);
+};
+
+struct view {
+    const struct view_type *type;
+    struct table *table;
+    struct version *version;
+
+    /* What it is about, where its path says. */
+    struct batch batch;    /* number 0: the table as a whole */
+    struct buffer subject; /* an encoded key, or a partition's path */
+
+    uint64_t stamp;
+    uint64_t touched; /* the batch that last changed its bytes; */
+    uint64_t mtime;   /* or when they changed, if that is not 0 */
+
+    pthread_mutex_t lock; /* for the rest, and a growing view's version */
+    struct buffer head;
+    uint64_t body_size;
+    bool is_filled;
+    struct pager pager;
+    struct past past;
+    struct plan_reader plan;
+    struct layout *layout;         /* the batch's, if the view needs it */
+    struct definition *definition; /* likewise */
+    void *own;                     /* for the type to use */
+};
+
+extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
+    current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
+    key_history_view, key_plan_view, partition_view, partitions_view;
+
+/* Sets the view's type, and what it is about, from its path. */
+int view_resolve(struct view *view, struct text path);
+int view_resolve_key(struct view *view, struct text name);
+int view_resolve_partition(struct view *view, struct text path);
+
+static inline bool view_is_of_batch(const struct view *view)
+{
+    return view->batch.facts.number != 0;
+}
+
+/* Sets `view->layout` to the columns of its batch, or else of its version. */
+int view_load_layout(struct view *view);
+
+/*
+ * For views that go batch by batch. Loads the batch that `position` is in, having moved it on to
+ * the first that the view shows: an applied one that has not expired, or the view's own.
+ */
+int view_batch_at(struct view *view, struct position *position, struct batch *batch, bool *more);
+
+/*
+ * A locate_fn's work for such a view, given how large its body was after a batch, which must not
+ * shrink from batch `first` on.
+ */
+int view_locate_batch(struct view *view, uint64_t first,
+                      uint64_t (*size_after)(const struct view *view,
+                                             const struct table_state *state),
+                      uint64_t offset, struct position *position, uint64_t *start);
+
+/* Loads the chunk of a batch's plan that follows the position's key, and moves the position on. */
+int view_next_chunk(struct view *view, uint64_t batch, struct position *position, bool *found);
+
+/* A render_fn's work for a view that goes through the table's entries, a block at a time. */
+typedef int entry_fn(struct view *view, struct entry *entry, struct buffer *out);
+int view_render_block(struct view *view, struct position *position, entry_fn *add,
+                      struct buffer *out, bool *more);
+
+/* Adds a key's lines of history.csv. */
+int history_add_key(struct view *view, struct entry *entry, struct buffer *out);
+void history_add_header(const struct layout *layout, struct buffer *out);
+
+/* Puts the lines that start at `starts`, the last of which runs to the end, in reverse order. */
+int reverse_lines(struct buffer *out, const struct number_list *starts);
+
+/* Renders the whole view, and gives EUCLEAN unless that comes to its size. */
+int view_verify(struct view *view);
+
+#endif
