@@ -24,7 +24,7 @@ void clause_set_key(struct parser *parser, struct name_list key)
         return;
     }
     if (!parser->status && !same_names(known, &key))
-        parser_refuse(parser, draft_origin(key.items[0]),
+        parser_refuse(parser, outline_origin(key.items[0]),
                       "the table already has another PRIMARY KEY; keep one, and write a key of "
                       "several columns as PRIMARY KEY (a, b)");
     memory_free(key.items);

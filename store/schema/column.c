@@ -32,7 +32,7 @@ static bool at_constraint_or_end(const struct parser *parser)
 
 static bool was_quoted(const char *kept)
 {
-    return *draft_origin(kept) != *kept;
+    return *outline_origin(kept) != *kept;
 }
 
 static void skip_casts(struct parser *parser)
@@ -150,10 +150,10 @@ void column_clean_default(struct parser *parser, struct declared_column *column)
     if (cause)
         cause = value_clean(column->type, &parser->schema->values, raw, scratch, &clean);
     if (cause)
-        parser_refuse(parser, draft_origin(literal),
+        parser_refuse(parser, outline_origin(literal),
                       "the default of %s does not fit its type: \"%s\" %s",
                       name_show(column->name).string, name_show(literal).string, cause);
-    column->default_value = parser_keep(parser, clean, draft_origin(literal));
+    column->default_value = parser_keep(parser, clean, outline_origin(literal));
 }
 
 void column_skip_reference(struct parser *parser)
@@ -232,17 +232,17 @@ static void check_name(struct parser *parser, const char *name)
     const char *other = place < schema->column_count ? schema->columns[place].name : NULL;
 
     if (system_column_of(name) != SYSTEM_NONE)
-        parser_refuse(parser, draft_origin(name),
+        parser_refuse(parser, outline_origin(name),
                       "%s comes from the delivery and cannot be declared; declare another name and "
                       "write MAP_COLUMNS_BY_NAME %s AS that name",
                       name, name);
     if (other && (strcmp(other, name) == 0 || (text_equal_any_case(text_of(other), text_of(name)) &&
                                                !was_quoted(name) && !was_quoted(other))))
-        parser_refuse(parser, draft_origin(name),
+        parser_refuse(parser, outline_origin(name),
                       "the column %s is declared twice; remove or rename one of the two",
                       name_show(name).string);
     if (schema->column_count == CSV_COLUMNS_MAX)
-        parser_refuse(parser, draft_origin(name),
+        parser_refuse(parser, outline_origin(name),
                       "a table can have at most %d columns; split it into several tables",
                       CSV_COLUMNS_MAX);
 }

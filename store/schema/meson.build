@@ -4,7 +4,7 @@ store_sources += files(
   'data_name.c',
   'date.c',
   'detect.c',
-  'draft.c',
+  'outline.c',
   'dump.c',
   'key.c',
   'moment.c',

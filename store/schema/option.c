@@ -22,7 +22,7 @@ struct setting {
 
 static void refuse_value(const struct setting *setting, const char *wanted)
 {
-    parser_refuse(setting->parser, draft_origin(setting->value), "%s cannot be '%s'; it takes %s",
+    parser_refuse(setting->parser, outline_origin(setting->value), "%s cannot be '%s'; it takes %s",
                   setting->name, name_show(setting->value).string, wanted);
 }
 
@@ -96,7 +96,7 @@ static void read_list(const struct setting *setting, struct name_list *list)
             refuse_value(setting, "a list of at most 4096 items");
         if (item.size)
             parser_add_name(setting->parser, list,
-                            parser_keep(setting->parser, item, draft_origin(setting->value)));
+                            parser_keep(setting->parser, item, outline_origin(setting->value)));
     }
 }
 

@@ -176,7 +176,7 @@ char *parser_keep(struct parser *parser, struct text value, const char *origin)
         parser_refuse(parser, origin, "\"%s\" is not UTF-8; save the definition as UTF-8",
                       text_show(value).string);
 
-    char *kept = parser->status ? NULL : draft_keep(parser->draft, value, origin);
+    char *kept = parser->status ? NULL : outline_keep(parser->outline, value, origin);
 
     parser_check(parser, kept ? 0 : ENOMEM);
     return kept ? kept : parser->nothing;

@@ -11,8 +11,8 @@
 #define SCHEMA_PARSER_H
 
 #include "base/error.h"
-#include "schema/draft.h"
 #include "schema/name.h"
+#include "schema/outline.h"
 #include "schema/token.h"
 
 /* The clauses that can be told from any SQL around them by their first words. */
@@ -26,7 +26,7 @@ struct parser {
     int status;
     struct error *failure; /* its message, which a later lack of memory must not replace */
 
-    struct draft *draft;
+    struct outline *outline;
     struct schema *schema;
     bool has_content;          /* a table or a clause has been read */
     const char *table_name;    /* once CREATE TABLE has been read */

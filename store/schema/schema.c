@@ -72,14 +72,14 @@ int schema_parse(struct schema **schema, struct text text)
     struct parser parser = {
         .text = text.size ? text : text_of(""),
         .failure = &failure,
-        .draft = draft_new(),
+        .outline = outline_new(),
     };
 
     *schema = NULL;
-    if (!parser.draft)
+    if (!parser.outline)
         return ENOMEM;
-    parser.schema = &parser.draft->schema;
-    parser.nothing = draft_keep(parser.draft, text_of(""), parser.text.data);
+    parser.schema = &parser.outline->schema;
+    parser.nothing = outline_keep(parser.outline, text_of(""), parser.text.data);
     if (!parser.nothing) {
         schema_destroy(parser.schema);
         return ENOMEM;

@@ -60,8 +60,8 @@ static struct declared_column *take_declared_column(struct parser *parser)
         return NULL;
     if (place < parser->schema->column_count)
         return &parser->schema->columns[place];
-    parser_refuse(parser, draft_origin(name), "the table declares no column %s; add it to the list",
-                  name_show(name).string);
+    parser_refuse(parser, outline_origin(name),
+                  "the table declares no column %s; add it to the list", name_show(name).string);
     return NULL;
 }
 
@@ -234,7 +234,7 @@ static void take_alteration(struct parser *parser, const char *name)
         dump_skip_setting(parser);
     } else if (parser->table_name &&
                !text_equal_any_case(text_of(name), text_of(parser->table_name))) {
-        parser_refuse(parser, draft_origin(name),
+        parser_refuse(parser, outline_origin(name),
                       "this alters %s, but the table is %s; remove the statement",
                       name_show(name).string, name_show(parser->table_name).string);
     } else if (parser_take(parser, "ADD COLUMN IF NOT EXISTS|ADD COLUMN")) {

@@ -1,4 +1,4 @@
-#include "schema/draft.h"
+#include "schema/outline.h"
 
 #include "base/memory.h"
 
@@ -13,48 +13,48 @@ struct kept_string {
     char string[];
 };
 
-struct draft *draft_new(void)
+struct outline *outline_new(void)
 {
-    struct draft *draft = memory_zeroed(1, sizeof *draft);
+    struct outline *outline = memory_zeroed(1, sizeof *outline);
 
-    if (draft)
-        draft->schema = (struct schema){
+    if (outline)
+        outline->schema = (struct schema){
             .max_delete.percent = DEFAULT_MAX_DELETE_PERCENT,
             .max_reject.percent = DEFAULT_MAX_REJECT_PERCENT,
             .csv = {.header = true, .quote = '"'},
         };
-    return draft;
+    return outline;
 }
 
-char *draft_keep(struct draft *draft, struct text value, const char *origin)
+char *outline_keep(struct outline *outline, struct text value, const char *origin)
 {
     struct kept_string *kept = memory_zeroed(1, sizeof *kept + value.size + 1);
 
     if (!kept)
         return NULL;
-    kept->next = draft->strings;
+    kept->next = outline->strings;
     kept->origin = origin;
     if (value.size)
         memcpy(kept->string, value.data, value.size);
-    draft->strings = kept;
+    outline->strings = kept;
     return kept->string;
 }
 
-const char *draft_origin(const char *kept)
+const char *outline_origin(const char *kept)
 {
     return ((const struct kept_string *)(kept - offsetof(struct kept_string, string)))->origin;
 }
 
 void schema_destroy(struct schema *schema)
 {
-    struct draft *draft = (struct draft *)schema;
+    struct outline *outline = (struct outline *)schema;
 
     if (!schema)
         return;
-    while (draft->strings) {
-        struct kept_string *kept = draft->strings;
+    while (outline->strings) {
+        struct kept_string *kept = outline->strings;
 
-        draft->strings = kept->next;
+        outline->strings = kept->next;
         memory_free(kept);
     }
     memory_free(schema->columns);
@@ -66,5 +66,5 @@ void schema_destroy(struct schema *schema)
     memory_free(schema->ignore_changes.items);
     memory_free(schema->files.items);
     memory_free(schema->null_words.items);
-    memory_free(draft);
+    memory_free(outline);
 }
