@@ -12,7 +12,7 @@ void tickets_init(struct tickets *tickets)
 
 static bool concerns(const struct ticket *ticket, struct table *table)
 {
-    return !table || table == ticket->table;
+    return !table || table == ticket->table || table_follows(table, ticket->table);
 }
 
 static bool any_before(struct tickets *tickets, struct table *table, uint64_t number)

@@ -3,7 +3,7 @@
  *
  * The kernel sends RELEASE and lets the closing process run on. A RELEASE that delivers therefore
  * holds a ticket until it is done, and a request that could see its effect waits for the tickets
- * that were taken before it came, in its own table only. Later tickets never delay it.
+ * that were taken before it came, in its own table and those that feed it. No others delay it.
  *
  * Both calls must come before the handler steps aside, which is what puts them in order.
  */

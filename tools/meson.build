@@ -22,4 +22,9 @@ tool_sources = files(
   'status.c',
   'unmount.c',
 )
-upsertfs = static_library('upsertfs', tool_sources, dependencies: [fs_dep, dependency('jansson')])
+upsertfs = executable(
+  'upsertfs',
+  tool_sources,
+  dependencies: [fs_dep, dependency('jansson')],
+  install: true,
+)
