@@ -12,16 +12,18 @@ enum {
     COMMAND_MAX = 64 << 10,
 };
 
+struct table_name {
+    uint64_t id;
+    char string[NAME_MAX + 1];
+};
+
 struct control {
     struct opened opened;
     struct table *table; /* the node's reference */
     pthread_mutex_t lock;
-    struct buffer line; /* what has come of the next line */
-};
-
-struct table_name {
-    uint64_t id;
-    char string[NAME_MAX + 1];
+    struct buffer line;     /* what has come of the next line */
+    struct table_name name; /* as of the last command */
+    bool has_dropped_table;
 };
 
 static int match_table(void *context, const char *name, mode_t type, uint64_t id)
@@ -36,18 +38,15 @@ static int match_table(void *context, const char *name, mode_t type, uint64_t id
 
 static int run_command(struct control *control, fuse_req_t request, struct text command)
 {
-    struct fs *fs = request_fs(request);
     struct caller caller = request_caller(request);
-    struct table_name name = {.id = table_id(control->table)};
-    int code = store_list(fs->store, match_table, &name);
+    int code = store_list(request_fs(request)->store, match_table, &control->name);
 
     if (!code)
         code = table_command(control->table, command, &caller);
-    /* The kernel trusts a table's name for long, and knows nothing of this removal. */
     if (!code && table_is_dropped(control->table))
-        fuse_lowlevel_notify_inval_entry(fs->fuse, FUSE_ROOT_ID, name.string, strlen(name.string));
+        control->has_dropped_table = true;
     if (code)
-        error_prefix(code, "%s/control: %s: ", name.string, text_show(command).string);
+        error_prefix(code, "%s/control: %s: ", control->name.string, text_show(command).string);
     return code;
 }
 
@@ -108,6 +107,15 @@ static int write_control(struct opened *opened, fuse_req_t request, struct text 
     return conclude(request, code);
 }
 
+/*
+ * The kernel trusts a table's name for long, and knows nothing of a drop. Telling it takes the
+ * root's lock, so that waits for the close: a writer holds a lock that `rm -r` may be waiting for.
+ */
+static void withdraw_name(fuse_req_t request, const char *name)
+{
+    fuse_lowlevel_notify_inval_entry(request_fs(request)->fuse, FUSE_ROOT_ID, name, strlen(name));
+}
+
 static int flush_control(struct opened *opened, fuse_req_t request)
 {
     struct control *control = (struct control *)opened;
@@ -119,7 +127,12 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     if (control->line.size > 0 && process_is_failing(request_thread(request), &failure))
         buffer_release(&control->line);
     int code = run_line(control, request);
+    struct table_name dropped = control->has_dropped_table ? control->name : (struct table_name){0};
+    control->has_dropped_table = false;
     pthread_mutex_unlock(&control->lock);
+
+    if (dropped.id)
+        withdraw_name(request, dropped.string);
     return conclude(request, code);
 }
 
@@ -149,6 +162,7 @@ int open_control(fuse_req_t request, struct node *node, struct fuse_file_info *i
         .opened.methods = &methods,
         .table = node->table,
         .lock = PTHREAD_MUTEX_INITIALIZER,
+        .name.id = table_id(node->table),
     };
     opened_add(request_fs(request), &control->opened, info);
     info->direct_io = true;

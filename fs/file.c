@@ -24,12 +24,18 @@ static int read_file(struct opened *opened, fuse_req_t request, char *into, size
     return handle_read(((struct file *)opened)->handle, into, size, offset, got);
 }
 
+static void spoil(struct file *file, const char *why)
+{
+    session_step_aside();
+    handle_spoil(file->handle, why);
+}
+
 static int note_write(struct file *file, fuse_req_t request)
 {
     int code = writers_note_write(&file->writers, request_thread(request));
 
     if (code)
-        handle_spoil(file->handle, "could not write, for lack of memory");
+        spoil(file, "could not write, for lack of memory");
     request_fs(request)->last_write = clock_steady();
     return code;
 }
@@ -56,7 +62,7 @@ static int flush_file(struct opened *opened, fuse_req_t request)
 
     /* A writer that is killed sends the same requests as one that has finished. */
     if (writers_note_close(&file->writers, thread) && process_is_failing(thread, &failure))
-        handle_spoil(file->handle, failure.string);
+        spoil(file, failure.string);
     if (!handle_has_work(file->handle))
         return 0;
 
@@ -119,6 +125,13 @@ static void hand_over(struct file *file, fuse_req_t request, struct fuse_file_in
     info->direct_io = true;
 }
 
+static void wait_to_open(fuse_req_t request, struct table *table, int flags)
+{
+    tickets_wait(&request_fs(request)->tickets, table);
+    if ((flags & O_APPEND) && (flags & O_TRUNC)) /* an appender's truncation commits at once */
+        session_step_aside();
+}
+
 int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info)
 {
     struct caller caller = request_caller(request);
@@ -126,7 +139,7 @@ int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info
 
     if (!file)
         return ENOMEM;
-    tickets_wait(&request_fs(request)->tickets, node->table);
+    wait_to_open(request, node->table, info->flags);
 
     int code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
     if (code) {
@@ -158,7 +171,7 @@ int create_file(fuse_req_t request, struct node *directory, const char *name, mo
 
     if (!file)
         return ENOMEM;
-    tickets_wait(&fs->tickets, directory->table);
+    wait_to_open(request, directory->table, info->flags);
 
     int code = create_handle(request, directory, name, mode, info->flags, &file->handle, made);
     if (!code)
