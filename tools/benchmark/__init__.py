@@ -1,0 +1,1 @@
+"""Measures upsertfs beside DuckDB and SQLite. tools/bench runs it."""

@@ -1,0 +1,198 @@
+"""The three ways to keep the table, each driven as a cron job would: a process for each file."""
+
+import os
+import shutil
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from .data import MARKER, SEQUENCE, Shape, sql_string
+from .measure import Peak, disk_used, shell, wait_until_idle, watching_heap
+
+
+class Engine(ABC):
+    name: str
+
+    def __init__(self, shape: Shape, directory: Path) -> None:
+        self.shape = shape
+        self.directory = directory
+        self.names = [column.name for column in shape.columns]
+        self.peak = Peak()
+        directory.mkdir()
+
+    @abstractmethod
+    def load(self, file: Path) -> None:
+        """Dedupes and upserts a file, durably."""
+
+    @abstractmethod
+    def export_command(self) -> list[str]:
+        """A command that prints the table as CSV, in key order."""
+
+    def load_large(self, file: Path) -> None:
+        self.load(file)
+
+    def count_lines(self) -> None:
+        shell('"$@" | wc -l', *self.export_command())
+
+    def export(self, file: Path) -> None:
+        with file.open("wb") as out:
+            subprocess.run(self.export_command(), check=True, stdout=out)
+
+    def settle(self) -> None:
+        """Lets work that is left over end, so that it slows nobody's next step."""
+        os.sync()
+
+    def disk_used(self) -> int:
+        return disk_used(self.directory)
+
+    def close(self) -> None:
+        shutil.rmtree(self.directory)
+
+
+class Peer(Engine):
+    @abstractmethod
+    def load_command(self, file: Path) -> list[str]:
+        ...
+
+    def load(self, file: Path) -> None:
+        subprocess.run(self.load_command(file), check=True, stdout=subprocess.DEVNULL)
+
+    def load_large(self, file: Path) -> None:
+        with subprocess.Popen(self.load_command(file), stdout=subprocess.DEVNULL) as process:
+            with watching_heap(process.pid, self.peak):
+                if process.wait():
+                    raise RuntimeError(f"{self.name} could not load {file}")
+
+    def differences(self, old: str, new: str, operator: str) -> str:
+        return " OR ".join(f"{old}.{column.name} {operator} {new}.{column.name}"
+                           for column in self.shape.values)
+
+
+class DuckDB(Peer):
+    """Typed columns, no index, and MERGE over a row_number() dedupe."""
+
+    name = "DuckDB"
+
+    def __init__(self, shape: Shape, directory: Path) -> None:
+        super().__init__(shape, directory)
+        self.command = ["duckdb", str(directory / "orders.duckdb"), "-c"]
+        columns = ", ".join(f"{column.name} {column.type}" for column in shape.columns)
+        subprocess.run([*self.command, f"CREATE TABLE t ({columns})"], check=True)
+
+    def load_command(self, file: Path) -> list[str]:
+        types = "".join(f"{column.name}: '{column.type}', " for column in self.shape.columns)
+        changes = ", ".join(f"{name} = s.{name}" for name in self.names[len(self.shape.key):])
+        return [*self.command, f"""
+            MERGE INTO t USING (
+                SELECT * FROM read_csv({sql_string(file)}, header = true, auto_detect = false,
+                                       columns = {{{types} {MARKER}: 'int'}})
+                QUALIFY row_number() OVER (PARTITION BY {self.shape.key_list}
+                                           ORDER BY {SEQUENCE} DESC) = 1) s
+            USING ({self.shape.key_list})
+            WHEN MATCHED AND s.{SEQUENCE} >= t.{SEQUENCE} AND s.{MARKER} = 1 THEN DELETE
+            WHEN MATCHED AND s.{SEQUENCE} >= t.{SEQUENCE}
+                AND ({self.differences("t", "s", "IS DISTINCT FROM")}) THEN UPDATE SET {changes}
+            WHEN NOT MATCHED AND s.{MARKER} = 0
+                THEN INSERT VALUES ({", ".join("s." + name for name in self.names)})"""]
+
+    def export_command(self) -> list[str]:
+        return [*self.command, f"COPY (FROM t ORDER BY {self.shape.key_list})"
+                               " TO '/dev/stdout' (HEADER)"]
+
+
+class SQLite(Peer):
+    """WITHOUT ROWID, WAL, synchronous=FULL, a 1 GB cache, and a sorted INSERT ... ON CONFLICT."""
+
+    name = "SQLite"
+
+    def __init__(self, shape: Shape, directory: Path) -> None:
+        super().__init__(shape, directory)
+        self.command = ["sqlite3", "-bail", str(directory / "orders.sqlite")]
+        self.columns = ", ".join(f"{column.name} {'int' if column.type == 'bigint' else 'text'}"
+                                 for column in shape.columns)
+        subprocess.run([*self.command, "PRAGMA journal_mode = WAL",
+                        f"CREATE TABLE t ({self.columns}, PRIMARY KEY ({shape.key_list}))"
+                        " WITHOUT ROWID"], check=True, stdout=subprocess.DEVNULL)
+
+    def load_command(self, file: Path) -> list[str]:
+        key = self.shape.key_list
+        changes = ", ".join(f"{name} = excluded.{name}"
+                            for name in self.names[len(self.shape.key):])
+        return [
+            *self.command,
+            "PRAGMA synchronous = FULL; PRAGMA cache_size = -1000000; PRAGMA temp_store = MEMORY",
+            f"CREATE TEMP TABLE s ({self.columns}, {MARKER} int)",
+            f'.import --csv --skip 1 --schema temp "{file}" s',
+            f"""BEGIN;
+                INSERT INTO t SELECT {", ".join(self.names)} FROM s WHERE {MARKER} = 0
+                    ORDER BY {key}, {SEQUENCE}
+                    ON CONFLICT DO UPDATE SET {changes} WHERE excluded.{SEQUENCE} >= t.{SEQUENCE}
+                    AND ({self.differences("t", "excluded", "IS NOT")});
+                DELETE FROM t WHERE ({key}) IN (SELECT {key} FROM s WHERE {MARKER} = 1);
+                COMMIT""",
+        ]
+
+    def export_command(self) -> list[str]:
+        return ["sqlite3", "-csv", "-header", self.command[-1], "SELECT * FROM t"]
+
+
+class Upsertfs(Engine):
+    """cp into staging/, through a mount."""
+
+    name = "upsertfs"
+
+    def __init__(self, shape: Shape, directory: Path, mount_options: str = "rw",
+                 options: str = "load = 'upsert'") -> None:
+        super().__init__(shape, directory)
+        self.mount_options = mount_options
+        self.store = directory / "store"
+        self.mountpoint = directory / "tables"
+        self.table = self.mountpoint / "orders"
+        self.files = 0
+        self.mountpoint.mkdir()
+        self.mount()
+        self.table.mkdir()
+        columns = ", ".join(f"{column.name} {column.type}" for column in shape.columns)
+        (self.table / "schema.sql").write_text(
+            (f"CREATE TABLE orders ({columns}) " if shape.is_declared else "")
+            + f"PRIMARY KEY {shape.key_list} SEQUENCE BY {SEQUENCE} DELETE WHEN {MARKER} = 1"
+            + f" WITH ({options})")
+
+    def mount(self) -> None:
+        self.daemon = subprocess.Popen([os.environ["UPSERTFS"], "mount", self.store,
+                                        self.mountpoint, "-f", "-o", self.mount_options])
+        while not self.mountpoint.is_mount():
+            if self.daemon.poll() is not None:
+                raise RuntimeError("upsertfs could not mount")
+            time.sleep(0.002)
+        os.listdir(self.mountpoint)
+
+    def unmount(self) -> None:
+        subprocess.run([os.environ["UPSERTFS"], "unmount", self.mountpoint], check=True)
+        self.daemon.wait()
+
+    def next_name(self) -> Path:
+        self.files += 1
+        return self.table / "staging" / f"{self.files}.csv"
+
+    def load(self, file: Path) -> None:
+        subprocess.run(["cp", file, self.next_name()], check=True)
+
+    def load_large(self, file: Path) -> None:
+        with watching_heap(self.daemon.pid, self.peak):
+            self.load(file)
+
+    def export_command(self) -> list[str]:
+        return ["cat", str(self.table / "current.csv")]
+
+    def settle(self) -> None:
+        # Compression starts within two seconds of a large delivery.
+        wait_until_idle(self.daemon.pid, 2.2 if any(self.store.glob("sources/*")) else 0.1)
+
+    def disk_used(self) -> int:
+        return disk_used(self.store)
+
+    def close(self) -> None:
+        self.unmount()
+        super().close()

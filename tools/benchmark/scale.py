@@ -1,0 +1,114 @@
+"""How upsertfs bears less memory, more rows, a long history and the passing of days."""
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from . import data
+from .data import Shape
+from .engines import Upsertfs
+from .measure import MIB, process_figure, seconds
+
+Figures = Iterator[tuple[str, str]]
+DAYS = 30
+
+
+def milliseconds(work: Callable[[], object], times: int) -> float:
+    return 1000 * median(seconds(work) for _ in range(times))
+
+
+def load_and_upsert(shape: Shape, work: Path) -> tuple[float, float, int]:
+    """Under memory=64M: seconds for the first load, milliseconds for 100 rows, and peak heap."""
+    file = data.write_full(shape, work / "first.csv")
+    small = [data.write_mixed(shape, work / f"small{n}.csv", 100, n) for n in range(30)]
+    with closing(Upsertfs(shape, work / "upsertfs", "memory=64M")) as engine:
+        os.sync()
+        first = seconds(lambda: engine.load_large(file))
+        file.unlink()
+        engine.settle()
+        return first, milliseconds(lambda: engine.load(small.pop(0)), 30), engine.peak.bytes
+
+
+def memory(rows: int, work: Path) -> Figures:
+    first, small, heap = load_and_upsert(Shape(rows), work)
+    yield f"{rows:,} rows under `memory=64M`", f"{first:.1f} s, {heap / MIB:.0f} MiB of heap"
+    first10, small10, heap = load_and_upsert(Shape(10 * rows), work)
+    yield (f"{10 * rows:,} rows under `memory=64M`",
+           f"{first10:.1f} s ({first10 / first:.1f} ×), {heap / MIB:.0f} MiB of heap")
+    yield ("100 mixed rows into each of those",
+           f"{small:.1f} ms and {small10:.1f} ms ({small10 / small:.2f} ×)")
+
+
+class Appender:
+    """Appends one changed row at a time, each time to another key."""
+
+    def __init__(self, engine: Upsertfs, work: Path, count: int) -> None:
+        self.log = engine.table / "staging/log.csv"
+        self.lines = data.write_mixed(engine.shape, work / "rows.csv", count, 0) \
+            .read_bytes().splitlines(keepends=True)[1:]
+        self.keys = [line.split(b",")[0].decode() for line in self.lines[:2000:20]]
+        self.lines.reverse()
+
+    def append(self) -> None:
+        with self.log.open("ab", buffering=0) as log:
+            log.write(self.lines.pop())
+
+
+def history(rows: int, batches: int, work: Path) -> Figures:
+    shape = Shape(rows)
+    with closing(Upsertfs(shape, work / "upsertfs")) as engine:
+        engine.load(data.write_full(shape, work / "first.csv"))
+        appender = Appender(engine, work, batches + 400)
+        engine.settle()
+        written = process_figure(engine.daemon.pid, "io", "wchar")
+        early = milliseconds(appender.append, 200)
+        written = process_figure(engine.daemon.pid, "io", "wchar") - written
+        for _ in range(batches):
+            appender.append()
+        engine.settle()
+        late = milliseconds(appender.append, 200)
+        yield "a one-row append writes", f"{written / 200 / 1024:.0f} KiB"
+        yield (f"a one-row append, in the first batches and after {batches:,}",
+               f"{early:.2f} ms and {late:.2f} ms ({late / early:.2f} ×)")
+
+        engine.unmount()
+        yield "mounting that store", f"{1000 * seconds(engine.mount):.0f} ms"
+        listing = seconds(lambda: subprocess.run(["ls", "-l", engine.table], check=True,
+                                                 stdout=subprocess.DEVNULL))
+        yield "the first `ls -l` of the table", f"{1000 * listing:.1f} ms"
+        for view in ("current.csv", "history.csv"):
+            paths = [engine.table / "keys" / key / view for key in appender.keys]
+            took = milliseconds(lambda: paths.pop().read_bytes(), len(paths))
+            yield f"a key's `{view}`", f"{took:.2f} ms"
+
+
+def daily_sizes(engine: Upsertfs, work: Path) -> tuple[int, list[int]]:
+    """The bytes delivered, and the store's size after each ten days."""
+    delivered = 0
+    sizes = []
+    for day in range(DAYS):
+        file = data.write_full(engine.shape, work / "day.csv", day)
+        delivered += file.stat().st_size
+        subprocess.run(["cp", file, engine.table / "staging/dump.csv"], check=True)
+        if day % 10 == 9:
+            engine.settle()
+            sizes.append(engine.disk_used())
+    return delivered, sizes
+
+
+def space(rows: int, work: Path) -> Figures:
+    options = "load = 'snapshot'"
+    with closing(Upsertfs(Shape(rows), work / "upsertfs", options=options)) as engine:
+        delivered, sizes = daily_sizes(engine, work)
+    yield (f"{DAYS} snapshots of {rows:,} rows, 1% changed each day",
+           f"{sizes[-1] / MIB:.0f} MiB, {sizes[-1] / delivered:.0%} of the bytes delivered")
+
+    # No day passes here, so the table is told to keep none.
+    options += ", retain_days = 0"
+    with closing(Upsertfs(Shape(rows), work / "upsertfs", options=options)) as engine:
+        _, sizes = daily_sizes(engine, work)
+    yield ("the same with `retain_days`, after 10, 20 and 30",
+           ", ".join(f"{size / MIB:.0f}" for size in sizes) + " MiB")

@@ -1,0 +1,151 @@
+"""The same work for upsertfs and its peers, in the same run."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+
+from . import data
+from .data import Shape
+from .engines import DuckDB, Engine, SQLite, Upsertfs
+from .measure import MIB, seconds, shell
+
+ENGINES = (Upsertfs, DuckDB, SQLite)
+SMALL_FILES = 30
+Step = Callable[[Engine], object]
+
+
+@dataclass
+class Results:
+    """For each workload, each engine's figure from each run."""
+
+    times: dict[str, dict[str, list[float]]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(list)))
+    sizes: dict[str, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
+
+    def medians(self) -> Iterator[tuple[str, dict[str, float]]]:
+        for workload, engines in self.times.items():
+            yield workload, {name: median(runs) for name, runs in engines.items()}
+
+
+def loading(*files: Path) -> Step:
+    def step(engine: Engine) -> None:
+        for file in files:
+            (engine.load_large if len(files) == 1 else engine.load)(file)
+    return step
+
+
+def run_steps(shape: Shape, steps: dict[str, Step], work: Path, results: Results,
+              keeps_sizes: bool = False) -> None:
+    """Takes each engine through the steps, and checks that all end with the same rows."""
+    prints = {}
+    for kind in ENGINES:
+        with closing(kind(shape, work / kind.name)) as engine:
+            for workload, step in steps.items():
+                engine.settle()
+                results.times[workload][kind.name].append(seconds(lambda: step(engine)))
+            if keeps_sizes:
+                engine.settle()
+                results.sizes["peak heap"][kind.name] = engine.peak.bytes
+                results.sizes["disk used"][kind.name] = engine.disk_used()
+            engine.export(work / "export.csv")
+        prints[kind.name] = data.fingerprint(work / "export.csv")
+    if len(set(prints.values())) != 1:
+        raise RuntimeError(f"the engines end with different rows: {prints}")
+
+
+def main_workloads(rows: int, runs: int, work: Path, results: Results) -> None:
+    shape = Shape(rows)
+    first = data.write_full(shape, work / "first.csv")
+    steps = {
+        f"first load, {first.stat().st_size / 1e6:.0f} MB": loading(first),
+        "the full file again, 1% changed": loading(data.write_full(shape, work / "again.csv", 1)),
+        f"{rows // 10:,} mixed rows":
+            loading(data.write_mixed(shape, work / "mixed.csv", rows // 10, 0)),
+        f"{SMALL_FILES} files of 100 mixed rows":
+            loading(*(data.write_mixed(shape, work / f"small{number}.csv", 100, number)
+                      for number in range(1, SMALL_FILES + 1))),
+        "the sorted table through wc -l": Engine.count_lines,
+    }
+    for _ in range(runs):
+        os.sync()
+        results.times["cp and sync of that file, to the disk"]["cp"].append(
+            seconds(lambda: shell('cp "$1" "$2" && sync "$2"', first, work / "copy.csv")))
+        (work / "copy.csv").unlink()
+        run_steps(shape, steps, work, results, keeps_sizes=True)
+
+
+def in_small_writes(file: Path) -> Step:
+    """The peers have no such path: they get the file as it is."""
+    def step(engine: Engine) -> None:
+        if isinstance(engine, Upsertfs):
+            shell('dd if="$1" of="$2" bs=8k status=none', file, engine.next_name())
+        else:
+            engine.load(file)
+    return step
+
+
+def append_and_read(files: Iterable[Path]) -> Step:
+    """Each file has one row. It goes in, and is then read back by its key."""
+    def step(engine: Engine) -> None:
+        for file in files:
+            row = file.read_text().splitlines()[1]
+            key = row.split(",")[0]
+            if isinstance(engine, Upsertfs):
+                shell('echo "$1" >>"$2"; cat "$3"', row, engine.table / "staging/log.csv",
+                      engine.table / "keys" / key / "current.csv")
+            elif isinstance(engine, (DuckDB, SQLite)):
+                query = f"SELECT * FROM t WHERE order_id = '{key}'"
+                engine.load(file)
+                shell('"$@"', *engine.command, query)
+    return step
+
+
+def other_shapes(rows: int, runs: int, work: Path, results: Results) -> None:
+    usual = Shape(rows)
+    shapes = {
+        "declared types": replace(usual, is_declared=True),
+        "an integer key": replace(usual, key=data.INTEGER_KEY, is_declared=True),
+        "a composite key": replace(usual, key=data.COMPOSITE_KEY, is_declared=True),
+        "sorted input": replace(usual, is_sorted=True),
+        "200 columns": replace(usual, rows=rows // 10, values=data.ORDER + data.WIDE),
+        "heavy quoting": replace(usual, values=data.ORDER + data.QUOTED, quotes_all=True),
+    }
+    for name, shape in shapes.items():
+        file = data.write_full(shape, work / "first.csv")
+        for _ in range(runs):
+            run_steps(shape, {f"{shape.rows:,} rows, {name}": loading(file)}, work, results)
+
+    one_row_files = [data.write_mixed(usual, work / f"small{number}.csv", 1, number)
+                     for number in range(SMALL_FILES)]
+    steps = {
+        f"{rows:,} rows, 8 KiB writes": in_small_writes(data.write_full(usual, work / "first.csv")),
+        f"{SMALL_FILES} one-row appends, each read back": append_and_read(one_row_files),
+    }
+    for _ in range(runs):
+        run_steps(usual, steps, work, results)
+
+
+def speedup(times: dict[str, float]) -> float:
+    """How many times as fast as the faster peer upsertfs is."""
+    return min(times[DuckDB.name], times[SQLite.name]) / times[Upsertfs.name]
+
+
+def table_lines(results: Results) -> Iterator[str]:
+    names = [kind.name for kind in ENGINES]
+    yield f"| Workload | {' | '.join(names)} | Speed against the faster peer |"
+    yield "|---|---:|---:|---:|---:|"
+    notes = []
+    for workload, times in results.medians():
+        if Upsertfs.name in times:
+            figures = " | ".join(f"{times[name]:.{2 if times[name] >= 1 else 3}f} s"
+                                 for name in names)
+            yield f"| {workload} | {figures} | {speedup(times):.1f} × |"
+        else:
+            notes.append(f"\nA bare {workload} took {times['cp']:.2f} s.")
+    for gauge, sizes in results.sizes.items():
+        yield f"| {gauge} | {' | '.join(f'{sizes[name] / MIB:,.0f} MiB' for name in names)} | |"
+    yield from notes
