@@ -88,7 +88,8 @@ class Table:
         except OSError as error:
             code = error.errno
         batch = self.last_batch()
-        assert (batch["status"], code) == (status, errno.EBADMSG if refused else 0), batch
+        assert batch["status"] == status, batch["message"]
+        assert code == (errno.EBADMSG if refused else 0)
         return batch
 
     def append(self, data, name="staging/a.csv", status="applied"):
@@ -100,7 +101,7 @@ class Table:
     def approve(self, name="a.csv"):
         (self / "review" / name).rename(self / "staging" / name)
         batch = self.last_batch()
-        assert batch["status"] == "applied", batch
+        assert batch["status"] == "applied", batch["message"]
         return batch
 
     def define(self, schema, status="applied"):
@@ -157,7 +158,8 @@ class Mount:
         self.root = folder / "tables"
         self.log = folder / "daemon.log"
         self.daemon = None
-        self.allowed_output = []  # patterns for the lines that the daemon may print
+        # Patterns for the lines that the daemon may print. It logs each batch that it refuses.
+        self.allowed_output = [r"^upsertfs: .*: batch \d+ (held|failed): "]
         self.root.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self):

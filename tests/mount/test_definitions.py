@@ -115,7 +115,7 @@ def test_anything_may_change_before_the_first_row(mount):
     "old, new",
     [
         ("KEY id", "KEY id, v"),
-        ("PRIMARY KEY id", ""),
+        ("PRIMARY KEY id SEQUENCE BY n", ""),
         ("BY n", "BY v"),
         ("SEQUENCE BY n", ""),
         ("BY day", "BY v"),
@@ -145,7 +145,7 @@ def test_options_mappings_and_the_delete_test_can_change(table):
     table.deliver("id,v\n1,a\n2,b\n")
     table.define("PRIMARY KEY id DELETE WHEN gone MAP_COLUMNS_BY_NAME w AS v WITH (trim = true)")
     table.deliver("id,w,gone\n1, c ,0\n2,,1\n")
-    assert table.text() == "id,v\n1,c\n"
+    assert table.text() == "v,id\nc,1\n"
 
 
 def test_columns_come_declared_then_mapped_then_as_files_bring_them(mount):

@@ -153,6 +153,7 @@ def test_postgresql_reads_current_csv_back_as_the_same_rows(mount, postgres):
     same = postgres(
         "psql",
         *["--quiet", "--tuples-only", "--command", "CREATE TEMP TABLE back (LIKE orders)"],
+        *["--command", "SET TIME ZONE 'UTC'"],
         *["--command", f"\\copy back FROM '{table / 'current.csv'}' (FORMAT csv, HEADER)"],
         *["--command", "SELECT count(*) FROM (TABLE orders INTERSECT TABLE back) AS both_have"],
     )

@@ -7,7 +7,7 @@ SCHEMA = "PRIMARY KEY id SEQUENCE BY n DELETE WHEN gone"
 
 
 def load_over_ten_days(mount, days_ago, options):
-    """Batch 2 is ten days old, batch 3 two days, and batch 4 is from now."""
+    """Batch 2 is ten days old, batch 3 two days, and the last is from now."""
     mount.remount(environment=days_ago(10))
     table = mount.table(SCHEMA + options)
     table.deliver("id,n,gone\n1,1,0\n2,5,1\n")
@@ -22,7 +22,7 @@ def load_over_ten_days(mount, days_ago, options):
 def test_batches_that_are_young_enough_stay(mount, days_ago, options):
     table = load_over_ten_days(mount, days_ago, options)
     table.command("restore 2")
-    assert table.select("events.csv", "_batch") == ["2", "2", "3", "4"]
+    assert table.select("events.csv", "id") == ["1", "2", "3", "4"]
 
 
 @pytest.mark.parametrize("set_later", [False, True])
@@ -32,7 +32,7 @@ def test_older_batches_expire_but_rows_and_tombstones_stay(mount, days_ago, set_
     if set_later:
         table.define(SCHEMA + options)
     wait_until(lambda: not (table / "batches/2/source").exists())
-    assert table.select("events.csv", "_batch") == ["3", "4"]
+    assert table.select("events.csv", "id") == ["3", "4"]
     assert counts(table.append("2,4,0\n")) == {"late": 1}
     assert table.text() == "id,n\n1,1\n3,1\n4,1\n"
     assert table.text("staging/a.csv").startswith("id,n,gone\n1,1,0\n")

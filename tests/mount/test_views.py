@@ -87,7 +87,7 @@ def test_a_rejected_record_can_be_fixed_and_delivered_again(table):
 
 def test_events_keep_every_row_as_it_came(table):
     table.propose("id,proposed\n9,x\n")
-    table.deliver("id,w\n4, new \n", "staging/a.csv")
+    table.deliver("id,w,gone\n4, new ,\n", "staging/a.csv")
     (table / "staging/b.csv").unlink()
     assert table.text("events.csv").splitlines() == [
         "_batch,_file,_line,id,v,gone,w",
@@ -117,7 +117,7 @@ def test_changes_go_by_batch_and_then_key(table):
 
 
 def test_history_goes_by_key_and_then_batch(table):
-    table.deliver("id,w\n2,back\n")
+    table.deliver("id,w,gone\n2,back,0\n")
     _, second, third, fourth = table.select("audit.csv", "time")
     assert table.rows("history.csv")[1:] == [
         [second, third, "2", "3", "1", "a", ""],
@@ -168,7 +168,7 @@ def test_views_stay_utf8_whatever_a_file_is_called(table):
 
 
 def test_fields_are_quoted_only_where_needed(table):
-    table.deliver('"id","a,b"\r\n"1"," x "\r\n"3","say ""hi""\r\n"\r\n')
+    table.deliver('"id","a,b",gone\r\n"1"," x ",0\r\n"3","say ""hi""\r\n",0\r\n')
     assert table.text() == 'id,v,"a,b"\n1,b, x \n3,c,"say ""hi""\r\n"\n'
 
 
@@ -183,7 +183,7 @@ def test_a_row_of_one_empty_field_is_two_quotes(mount):
 @pytest.mark.parametrize("view", GROWING + FIXED)
 def test_a_view_can_be_read_at_any_offset_and_mapped(mount, table, view):
     table.deliver("id,v\n" + numbered(20000, "x" * 30) + "bad,row\n" * 900)
-    table.deliver("id,w\n" + numbered(3000, "y", start=9000))
+    table.deliver("id,w,gone\n" + numbered(3000, "y,0", start=9000))
     whole = (table / view).read_bytes()
     mount.remount()
     chance = random.Random(1)
@@ -219,7 +219,7 @@ def test_an_mtime_moves_only_with_the_bytes(mount, table):
         lambda: table.deliver("v\n2\n", status="failed"),
         mount.remount,
         table.approve,
-        lambda: table.deliver("id,new\n1,\n"),
+        lambda: table.deliver("id,new,gone\n1,,0\n"),
     ]:
         before = look()
         step()
@@ -232,7 +232,7 @@ def test_an_open_view_keeps_its_version(table, view):
     table.deliver("id,v\n" + numbered(20000, "old"))
     with open(table / view, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        table.deliver("id,v,w\n" + numbered(21000, "newer,x"))
+        table.deliver("id,v,w,gone\n" + numbered(21000, "newer,x,0"))
         table.command("expire 5")
         data = file.read()
     assert len(data) == size and b"newer" not in data
@@ -255,7 +255,7 @@ def test_a_growing_view_can_be_followed(table, view):
 def test_a_new_column_replaces_a_growing_view_as_rotation_would(table, view):
     before = table.text(view)
     with open(table / view, "rb") as file:
-        table.deliver("id,w\n1,x\n")
+        table.deliver("id,w,gone\n1,x,0\n")
         assert table.rows(view)[0][-1] == "w"
         assert not os.path.samestat(os.fstat(file.fileno()), (table / view).stat())
         assert file.read().decode() == before
