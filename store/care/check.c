@@ -158,7 +158,7 @@ static int check_files(struct checking *checking, struct table *table)
         err = node_get(table, ids.items[i], &node);
         if (!err)
             err = note_use(checking, node.facts.source, node.facts.size);
-        if (err || table->is_dropped)
+        if (err || table->is_dropped || node.id == FILE_TABLE)
             continue;
         err = node_find(table, node_place(&node), &named);
         if (err == ENOENT || (!err && named.id != node.id))

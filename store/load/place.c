@@ -63,7 +63,7 @@ static int store_bytes(struct attempt *attempt, struct node *file, struct cargo 
     if (!draft)
         return 0;
     cargo->source = cargo->from = 0;
-    if (file && delivery->arrival == ARRIVAL_APPEND) {
+    if (file && delivery->arrival == ARRIVAL_APPEND && !attempt->is_aside) {
         lead = buffer_text(&attempt->line_end);
         cargo->source = file->facts.source;
         cargo->from = file->facts.size + lead.size;
