@@ -20,6 +20,7 @@ enum {
     FOLLOWERS_MAX = 4,
     /* A client's next request tends to come sooner than a sleeping thread can be woken. */
     SPIN_MICROSECONDS = 100,
+    SPIN_REST_MICROSECONDS = 100000,
     STOPPING_POLL_MILLISECONDS = 2,
 };
 
@@ -37,6 +38,7 @@ struct session {
     int stop_signal;
     int end_signal;
     atomic_bool is_stopping;
+    uint64_t spin_resumes; /* by clock_steady; only the leader uses it */
 
     pthread_mutex_t lock;
     pthread_cond_t vacancy;  /* there is no leader, or the session has ended */
@@ -100,11 +102,25 @@ static void sleep_until_request(struct session *session)
         poll(sources, COUNT_OF(sources), -1);
 }
 
+/* Spinning pays only on a processor that nothing else wants, which a slow yield disproves. */
+static void await_request(struct session *session, uint64_t idle_since)
+{
+    uint64_t now = clock_steady();
+
+    if (now >= idle_since + SPIN_MICROSECONDS || now < session->spin_resumes) {
+        sleep_until_request(session);
+        return;
+    }
+    sched_yield();
+    if (clock_steady() > now + 5 * SPIN_MICROSECONDS)
+        session->spin_resumes = now + SPIN_REST_MICROSECONDS;
+}
+
 /* Waits for the next request and handles it. False if there will be no more. */
 static bool serve_request(struct worker *worker)
 {
     struct session *session = worker->session;
-    uint64_t spin_until = clock_steady() + SPIN_MICROSECONDS;
+    uint64_t idle_since = clock_steady();
 
     for (;;) {
         ssize_t size = read(session->device, worker->request, REQUEST_MAX);
@@ -119,10 +135,7 @@ static bool serve_request(struct worker *worker)
             return false;
         if (session->is_stopping && !has_work_in_hand(session))
             return false;
-        if (clock_steady() < spin_until)
-            sched_yield();
-        else
-            sleep_until_request(session);
+        await_request(session, idle_since);
     }
 }
 

@@ -56,6 +56,7 @@ static int find_batch(const struct delivery *delivery, struct records *audit)
 
 static void print_counts(struct records *audit)
 {
+    bool is_applied = strcmp(records_value(audit, "status"), "applied") == 0;
     const char *separator = ": ";
 
     printf(": %s", phrase_count(records_number(audit, "rows"), "row", "rows").string);
@@ -67,7 +68,7 @@ static void print_counts(struct records *audit)
             separator = ", ";
         }
     }
-    printf("; %s in the table",
+    printf(is_applied ? "; %s in the table" : "; would leave %s in the table",
            phrase_count(records_number(audit, "table_rows"), "row", "rows").string);
 }
 
@@ -87,6 +88,15 @@ static void print_message(struct records *records)
     putchar('\n');
 }
 
+static void print_reject(struct records *rejects)
+{
+    printf("  line %" PRIu64 ": ", records_number(rejects, "line"));
+    if (records_value(rejects, "column")[0])
+        printf("%s: ", text_show(text_of(records_value(rejects, "column"))).string);
+    printf("%s: ", records_value(rejects, "error"));
+    print_message(rejects);
+}
+
 static int print_rejects(const struct delivery *delivery, uint64_t batch, uint64_t count)
 {
     struct records rejects;
@@ -96,11 +106,8 @@ static int print_rejects(const struct delivery *delivery, uint64_t batch, uint64
     int code = records_open(&rejects, delivery->client, delivery->table, view);
     for (int i = 0; !code && i < REJECTS_SHOWN && records_remain(&rejects); i++) {
         code = records_read_first(&rejects);
-        if (!code) {
-            printf("  line %" PRIu64 ": ", records_number(&rejects, "line"));
-            printf("%s: ", records_value(&rejects, "error"));
-            print_message(&rejects);
-        }
+        if (!code)
+            print_reject(&rejects);
     }
     if (!code && count > REJECTS_SHOWN)
         printf("  and %s more, in %s\n", phrase_number(count - REJECTS_SHOWN).string, view);
