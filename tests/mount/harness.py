@@ -44,6 +44,10 @@ def numbered(count, rest="x", start=0):
     return "".join(f"{key:06},{rest}\n" for key in range(start, start + count))
 
 
+def zstd(data):
+    return subprocess.run(["zstd"], input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
 def counts(batch):
     """The counts of an audit line that are not zero."""
     names = [*ROW_COUNTS, "snapshot_deletes"]

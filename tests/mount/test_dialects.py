@@ -4,10 +4,9 @@ import codecs
 import gzip
 import itertools
 import os
-import subprocess
 
 import pytest
-from harness import counts, format_csv, numbered
+from harness import counts, format_csv, numbered, zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,10 +21,6 @@ ENCODINGS = [
     ("cp037", b"", "IBM037", "é¢"),
 ]
 TABLE_NAMES = (f"t{number}" for number in itertools.count())
-
-
-def zstd(data):
-    return subprocess.run(["zstd"], input=data, stdout=subprocess.PIPE, check=True).stdout
 
 
 def gzip_in_two_members(data):

@@ -1,9 +1,7 @@
 """Inputs at each limit, which load, and just past it, which are refused."""
 
-import subprocess
-
 import pytest
-from harness import counts, numbered
+from harness import counts, numbered, zstd
 
 MIB = 1 << 20
 
@@ -48,8 +46,7 @@ def test_a_definition_of_1_mib(table):
 
 
 def test_an_archive_that_grows_past_1_gib_and_1000_times_fails(table):
-    script = "{ echo id,v; yes \"$(printf %01000d 0 | tr 0 ,)\" | head -c 1100M; } | zstd -1"
-    bomb = subprocess.run(script, shell=True, check=True, stdout=subprocess.PIPE).stdout
+    bomb = zstd(b"id,v\n") + zstd(b"1,x\n" * 4 * MIB) * 65
     assert "1 GiB" in table.deliver(bomb, "staging/a.csv.zst", "failed")["message"]
 
 
