@@ -188,7 +188,9 @@ class Mount:
             )
         Mount.running.add(self.daemon)
         wait_until(lambda: self.daemon.poll() is not None or os.path.ismount(self.root))
-        assert self.daemon.poll() is None, self.output()
+        if self.daemon.poll() is not None:
+            self.kill()
+            pytest.fail(self.output())
 
     def stop(self):
         """Unmounts. The daemon must exit with 0, having printed nothing unexpected."""

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 # Python's codec, the BOM, the `encoding` option, and letters that the encoding has.
 ENCODINGS = [
-    ("utf-8", b"", None, "é€語😀\ufeff\x00"),
+    ("utf-8", b"", None, "é€語😀\ufeff"),
     ("utf-8", codecs.BOM_UTF8, None, "é€語😀"),
     ("utf-16-le", codecs.BOM_UTF16_LE, None, "é€語😀\u0a2c"),
     ("utf-16-be", codecs.BOM_UTF16_BE, None, "é€語😀\u2c0a"),
@@ -99,8 +99,9 @@ def test_current_csv_reproduces_itself(mount):
         st.dates(),
         st.datetimes(),
     ]
-    key = st.text(min_size=1, max_size=20).map("k{}".format)
-    rows = st.lists(st.tuples(key, *(kind | st.just("") for kind in typed), st.text()), min_size=1)
+    text = st.text(st.characters(min_codepoint=1, blacklist_categories=["Cs"]), max_size=20)
+    key = text.map("k{}".format)
+    rows = st.lists(st.tuples(key, *(kind | st.just("") for kind in typed), text), min_size=1)
 
     @given(rows)
     def check(rows):
@@ -144,10 +145,11 @@ def test_clutter_is_skipped(mount, data):
         ("a.csv", b"id,total,total\n1,2,3\n", "total"),
         ("a.csv", b'id,v\n1,a\n2,"b\n3,c\n', "line 3"),
         ("a.csv", b"id,v\n1,a\n2,caf\xe9\n", "encoding"),
+        ("a.csv", b"id,v\n1,a\x00\n", "NUL"),
         ("a.csv.gz", gzip.compress(("id,v\n" + numbered(999)).encode())[:-9], "gzip"),
         ("a.csv", b"PK\x03\x04" + bytes(range(256)), "a.csv"),
     ],
-    ids=["sunken header", "no header", "name twice", "open quote", "latin-1", "cut", "binary"],
+    ids=["sunken", "no header", "name twice", "open quote", "latin-1", "NUL", "cut", "binary"],
 )
 def test_a_file_that_cannot_be_read_fails_whole(table, name, data, hint):
     assert hint in table.deliver(data, f"staging/{name}", "failed")["message"]

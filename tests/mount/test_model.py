@@ -113,17 +113,19 @@ class TableLife(RuleBasedStateMachine):
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
         assert int(batch["rows"]) == len(delivery.rows)
 
-    def write(self, name, text, mode, delivery):
-        """Tells whether the delivery was applied. One that a guard holds is thrown away."""
+    def write(self, name, text, mode, delivery, in_review):
+        """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
         all_rejected = all(is_rejected(row) for _, row in delivery.rows)
         try:
             self.table.write(f"staging/{name}", text, mode)
         except OSError as error:
             assert (error.errno, self.table.last_batch()["status"]) == (errno.EBADMSG, "held")
             assert all_rejected or self.table_rules.snapshot
-            self.check_plan(delivery)
+            self.check_plan(in_review.delivery)
             self.model.add_batch()
-            (self.table / "review" / name).unlink()
+            (held,) = set(self.table.names("review")) - self.proposed.keys()
+            assert self.table.text(f"review/{held}") == in_review.text
+            (self.table / "review" / held).unlink()
             return False
         assert not all_rejected
         self.check_plan(delivery)
@@ -139,7 +141,7 @@ class TableLife(RuleBasedStateMachine):
     def deliver(self, name, header, runs):
         file = File(header).plus(runs)
         self.staged.pop(name, None)
-        if self.write(name, file.text, "wb", file.delivery):
+        if self.write(name, file.text, "wb", file.delivery, file):
             self.staged[name] = file
 
     @precondition(lambda self: self.staged)
@@ -150,7 +152,8 @@ class TableLife(RuleBasedStateMachine):
         new = old.plus(runs)
         first = 0 if self.table_rules.snapshot else len(old.delivery.rows)
         delivery = new.delivery._replace(rows=new.delivery.rows[first:])
-        if self.write(name, new.text.removeprefix(old.text), "ab", delivery):
+        in_review = new if self.table_rules.snapshot else File(delivery.header).plus(runs)
+        if self.write(name, new.text.removeprefix(old.text), "ab", delivery, in_review):
             self.staged[name] = new
 
     @rule(name=st.sampled_from(["p.csv", "q.csv"]), header=HEADERS, runs=RUNS, now=st.booleans())
