@@ -26,4 +26,6 @@ endif
 subdir('store')
 subdir('fs')
 subdir('tools')
+subdir('tools/packaging')
+subdir('docs/man')
 subdir('tests')

@@ -1,0 +1,18 @@
+manual_pages = {
+  'upsertfs.1': ['../command.md', '../service.md'],
+  'upsertfs.5': ['../tables.md'],
+  'upsertfs-schema.5': ['../schema.md', '../values.md', '../formats.md'],
+}
+
+if find_program('lowdown', required: get_option('man')).found()
+  foreach name, pages : manual_pages
+    custom_target(
+      output: name,
+      input: [name + '.md', pages],
+      command: [find_program('render'), '@INPUT@'],
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man' + name.split('.')[1],
+    )
+  endforeach
+endif
