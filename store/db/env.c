@@ -2,8 +2,6 @@
 #include "db/env.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/error.h"
@@ -73,36 +71,6 @@ static int open_env(struct db *db, const char *path, unsigned flags)
     }
 }
 
-static int file_size(const struct db *db, uint64_t *size)
-{
-    struct stat status;
-
-    if (fstatat(db->directory, DB_FILE, &status, 0))
-        return errno == ENOENT ? error_set(EUCLEAN, "the store is damaged: " DB_FILE " is missing")
-                               : error_system("cannot open " DB_FILE);
-    *size = (uint64_t)status.st_size;
-    return 0;
-}
-
-/* LMDB would open a truncated file, and raise SIGBUS later. */
-static int check_length(const struct db *db)
-{
-    MDB_envinfo info;
-    MDB_stat pages;
-    uint64_t size = 0;
-
-    mdb_env_info(db->env, &info);
-    mdb_env_stat(db->env, &pages);
-    uint64_t wanted = ((uint64_t)info.me_last_pgno + 1) * pages.ms_psize;
-    int err = file_size(db, &size);
-    if (!err && size < wanted)
-        err = error_set(EUCLEAN,
-                        "the store is damaged: " DB_FILE " is cut short, to %" PRIu64
-                        " of its %" PRIu64 " bytes",
-                        size, wanted);
-    return err;
-}
-
 static int open_database(struct db *db, enum db_mode mode)
 {
     MDB_txn *txn;
@@ -131,13 +99,13 @@ int db_open(struct db **opened, const char *path, int directory, enum db_mode mo
     pthread_mutex_init(&db->lock, NULL);
 
     /* LMDB would take a missing or empty file for a new database. */
-    int err = mode == DB_CREATE ? 0 : file_size(db, &size);
+    int err = mode == DB_CREATE ? 0 : env_file_size(db, &size);
     if (!err && mode != DB_CREATE && size == 0)
         err = error_set(EUCLEAN, "the store is damaged: " DB_FILE " is empty");
     if (!err)
         err = env_error(db, open_env(db, path, db->is_writable ? 0 : MDB_RDONLY));
     if (!err)
-        err = check_length(db);
+        err = env_check_length(db);
     if (!err)
         err = open_database(db, mode);
     if (err) {

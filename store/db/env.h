@@ -35,6 +35,11 @@ MDB_txn *env_job_transaction(void);
 /* Turns LMDB's result into an errno value and a message. */
 int env_error(struct db *db, int result);
 
+int env_file_size(const struct db *db, uint64_t *size);
+
+/* EUCLEAN if the file has been truncated. */
+int env_check_length(struct db *db);
+
 uint64_t env_checksum(struct text address, struct text record);
 
 static inline MDB_val env_value(struct text text)

@@ -10,6 +10,7 @@ store_sources += files(
   'env.c',
   'index.c',
   'layout.c',
+  'length.c',
   'node.c',
   'past.c',
   'path.c',

@@ -204,12 +204,16 @@ static int prepare_status(struct view *view)
         return err;
 
     view->stamp = hash_text(buffer_text(out), 0);
-    view->touched = version_number(view->version);
+    view->mtime = view->version->batch.facts.time;
+
+    /* Files also come and go without a batch. */
     pthread_mutex_lock(&view->table->lock);
-    if (memory->status_stamp && memory->status_stamp != view->stamp)
-        memory->status_mtime = clock_now();
+    if (memory->status_stamp == view->stamp)
+        view->mtime = memory->status_mtime;
+    else if (memory->status_stamp && view->mtime <= memory->status_mtime)
+        view->mtime = clock_now();
     memory->status_stamp = view->stamp;
-    view->mtime = memory->status_mtime;
+    memory->status_mtime = view->mtime;
     pthread_mutex_unlock(&view->table->lock);
     view->stamp += view->mtime;
     return 0;
