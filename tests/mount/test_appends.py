@@ -123,3 +123,33 @@ def test_a_proposed_retry_plans_what_approval_adds(log):
     assert counts(log.propose("n\n1\n2\n")) == {"inserted": 1}
     log.approve()
     assert log.text() == "n\n1\n2\n"
+
+
+def test_a_retry_that_completes_an_unended_line_adds_no_fragment(log):
+    log.deliver("n\n1\n2")
+    log.deliver("n\n1\n2\n3\n")
+    assert log.text() == "n\n1\n2\n3\n"
+    log.deliver("n\n1\n2\n3\n4")
+    log.deliver("n\n1\n2\n3\n45\n")
+    assert "5" not in log.select("current.csv", "n")
+
+
+def test_an_append_follows_the_header_below_a_title(table):
+    table.deliver("sep=;\r\nReport\r\nid;v\r\n1;a\r\n")
+    table.append("2;b\r\n")
+    assert table.text() == "id,v\n1,a\n2,b\n"
+    assert table.select("plan.csv", "source_line") == ["5"]
+
+
+def test_skipped_lines_are_not_skipped_again_in_an_append(mount):
+    table = mount.table("PRIMARY KEY id WITH (skip_lines = 1)")
+    table.deliver("a,b\nid,v\n1,a\n")
+    table.append("2,b\n3,c\n")
+    assert table.text() == "id,v\n1,a\n2,b\n3,c\n"
+
+
+def test_row_numbers_go_on_through_an_append(mount):
+    log = mount.table("CREATE TABLE log () MAP_COLUMNS_BY_NAME $row_number AS number")
+    log.deliver("v\na\nb\n")
+    log.append("c\n")
+    assert log.text() == "number,v\n1,a\n2,b\n3,c\n"

@@ -60,7 +60,8 @@ def test_approve_applies_the_file_of_a_plan(table):
     assert table.text("staging/new.csv") == HEADER + "6,1,0,f\n"
 
 
-def test_approve_refuses_a_plan_that_is_no_longer_the_files(table):
+def test_approve_refuses_a_plan_that_is_no_longer_the_files(mount, table):
+    mount.allowed_output.append("approve 6: the table has changed")
     table.propose(HEADER + "6,1,0,seen\n")
     table.propose(HEADER + "6,1,0,swapped\n")
     with raises_errno(errno.EINVAL):
@@ -215,3 +216,46 @@ def test_drop_removes_the_table_and_frees_its_name(mount, table):
     mount.remount()
     assert os.listdir(mount.root) == []
     assert mount.table(SCHEMA).dicts() == []
+
+
+def test_undo_of_a_file_that_a_later_one_extends_loses_no_row_of_the_later(mount):
+    log = mount.table("CREATE TABLE log ()")
+    log.deliver("n\n1\n")
+    log.deliver("n\n1\n2\n")
+    log.command("undo 2")
+    assert log.text() == "n\n1\n2\n"
+
+
+def test_a_file_can_be_delivered_again_after_its_undo(mount):
+    log = mount.table("CREATE TABLE log ()")
+    log.deliver("n\n1\n")
+    log.command("undo 2")
+    assert log.dicts() == []
+    log.deliver("n\n1\n")
+    assert log.text() == "n\n1\n"
+
+
+def test_undo_frees_the_kind_of_sequence_that_a_bad_first_file_settled(mount):
+    table = mount.table(SCHEMA)
+    table.deliver("id,n\n1,5\n")
+    table.command("undo 2")
+    table.deliver("id,n\n1,2026-03-05\n")
+    assert table.text() == "id,n\n1,2026-03-05\n"
+
+
+def test_undo_does_not_bring_back_a_column_dropped_since(table):
+    table.command("drop column v")
+    table.command("undo 4")
+    assert table.rows()[0] == ["id", "n"]
+
+
+def test_a_batch_is_undone_once(table):
+    table.command("undo 3")
+    with raises_errno(errno.EINVAL):
+        table.command("undo 3")
+
+
+def test_restore_to_an_empty_table_does_not_free_its_key(table):
+    table.command("restore 1")
+    assert table.dicts() == []
+    table.define("PRIMARY KEY v", "failed")

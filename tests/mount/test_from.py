@@ -145,3 +145,15 @@ def test_replay_under_a_corrected_key_and_swap(mount):
     orders.deliver("id,line,total\n9,2,8\n")
     assert os.listdir(mount.root) == ["orders"]
     assert orders.text() == "id,line,total\n9,1,7.00\n9,2,8.00\n10,1,5.00\n10,2,6.00\n"
+
+
+def test_a_follower_of_a_keyed_table_gets_its_losing_and_rejected_rows_too(mount, table):
+    table.deliver("id,v\n1,a\n1,b\n,c\n")
+    assert mount.table("CREATE TABLE t () FROM t", "all").text() == "id,v\n1,a\n1,b\n,c\n"
+
+
+def test_a_follower_reads_an_append_under_its_own_options(mount, raw):
+    follower = mount.table("PRIMARY KEY customer FROM raw WITH (null = 'new')")
+    raw.deliver("Report\ncustomer;status\ncy;old\n", "staging/b.csv")
+    raw.append("di;new\n", "staging/b.csv")
+    assert follower.select("current.csv", "customer,status") == ["ana,", "bo,", "cy,old", "di,"]

@@ -81,3 +81,9 @@ def test_an_open_partition_keeps_its_version(table):
     with open(table / "partitions/region=east/current.csv") as file:
         table.deliver("id,region,v\n1,west,a\n")
         assert file.read() == "id,region\n1,east\n"
+
+
+def test_a_value_too_long_for_a_name_spoils_no_listing(table):
+    table.deliver(f"id,region\n1,east\n2,{'x' * 300}\n")
+    listed = sum(text.count("\n") - 1 for text in partitions(table).values())
+    assert listed == len(table.dicts())

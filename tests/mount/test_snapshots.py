@@ -87,3 +87,17 @@ def test_a_snapshot_cut_off_in_its_last_line_is_held(table):
     table.deliver("id,v\n1,1\n2", status="held")
     table.deliver("id,v\n1,1\n2\n")
     table.deliver("id,v\n1,1\n2,2")
+
+
+def test_a_held_append_waits_in_review_as_the_whole_snapshot(table):
+    table.append("bad,row\n" * 11, status="held")
+    table.approve()
+    assert table.text() == "id,v\n1,1\n2,2\n3,3\n"
+
+
+def test_the_guards_forget_a_snapshot_that_was_undone(mount):
+    table = mount.table(f"PRIMARY KEY id SEQUENCE BY day {SNAPSHOT}")
+    table.deliver("id,day\n1,2026-03-01\n")
+    table.deliver("id,day,stray\n1,2062-03-02,x\n")
+    table.command("undo 3")
+    table.deliver("id,day\n1,2026-03-02\n")

@@ -259,3 +259,12 @@ def test_a_new_column_replaces_a_growing_view_as_rotation_would(table, view):
         assert table.rows(view)[0][-1] == "w"
         assert not os.path.samestat(os.fstat(file.fileno()), (table / view).stat())
         assert file.read().decode() == before
+
+
+def test_events_keep_their_values_when_the_definition_changes(mount):
+    table = mount.table("PRIMARY KEY id WITH (delimiter = '~', encoding = 'latin1')", "u")
+    table.deliver(b"id~v\n1~caf\xe9\n")
+    table.define("PRIMARY KEY id")
+    table.deliver("id,v\n2,b\n")
+    mount.remount()
+    assert table.select("events.csv", "id,v") == ["1,café", "2,b"]
