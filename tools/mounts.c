@@ -7,17 +7,22 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
+#define MOUNT_TABLE "/proc/self/mounts"
+#define MOUNT_TYPE "fuse.upsertfs"
 #define STORE_PATIENCE (10 * CLOCK_SECOND)
 
 enum {
-    RETRY_MILLISECONDS = 5
+    MOUNT_LINE_MAX = 4 * PATH_MAX,
+    RETRY_MILLISECONDS = 5,
 };
 
 int path_resolve(const char *path, char resolved[static PATH_MAX])
@@ -58,8 +63,8 @@ bool path_is_within(const char *path, const char *directory)
 
 enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MAX])
 {
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    char line[4 * PATH_MAX];
+    FILE *table = setmntent(MOUNT_TABLE, "re");
+    char line[MOUNT_LINE_MAX];
     struct mntent entry;
     struct statfs space;
     bool is_ours = false;
@@ -69,7 +74,7 @@ enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MA
     /* Of several mounts on one directory, the last is on top. */
     while (getmntent_r(table, &entry, line, sizeof line)) {
         if (strcmp(entry.mnt_dir, mountpoint) == 0) {
-            is_ours = strcmp(entry.mnt_type, "fuse.upsertfs") == 0;
+            is_ours = strcmp(entry.mnt_type, MOUNT_TYPE) == 0;
             snprintf(store, PATH_MAX, "%s", entry.mnt_fsname);
         }
     }
@@ -83,18 +88,49 @@ enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MA
     return MOUNT_LIVE;
 }
 
+/* Any user can name any store as a mount's source, so only root and its owner are believed. */
+static bool is_mounted_by(const struct mntent *entry, uid_t owner)
+{
+    const char *option = hasmntopt(entry, "user_id");
+    unsigned long user = option ? strtoul(option + strlen("user_id="), NULL, 10) : ULONG_MAX;
+
+    return user == 0 || user == owner;
+}
+
+/* For those who may use a mount, by allow_other, but may not read its store. */
+static bool search_mount_table(const char *store, struct buffer *mountpoint)
+{
+    struct stat directory;
+    FILE *table = stat(store, &directory) == 0 ? setmntent(MOUNT_TABLE, "re") : NULL;
+    char line[MOUNT_LINE_MAX];
+    struct mntent entry;
+
+    if (!table)
+        return false;
+    while (getmntent_r(table, &entry, line, sizeof line)) {
+        if (strcmp(entry.mnt_type, MOUNT_TYPE) == 0 && strcmp(entry.mnt_fsname, store) == 0 &&
+            is_mounted_by(&entry, directory.st_uid))
+            buffer_set(mountpoint, text_of(entry.mnt_dir));
+    }
+    endmntent(table);
+    return mountpoint->size > 0;
+}
+
 bool mount_of_store(const char *store, char mountpoint[static PATH_MAX])
 {
-    struct buffer recorded = {0};
+    struct buffer found = {0};
     char resolved[PATH_MAX];
     char mounted[PATH_MAX];
     bool in_use = false;
-    bool found = store_find_mount(store, &in_use, &recorded) == 0 && in_use && recorded.size > 0;
 
-    snprintf(mountpoint, PATH_MAX, "%s", buffer_string(&recorded));
-    buffer_release(&recorded);
-    return found && path_resolve(store, resolved) == 0 &&
-           mount_inspect(mountpoint, mounted) == MOUNT_LIVE && strcmp(mounted, resolved) == 0;
+    if (path_resolve(store, resolved))
+        return false;
+    if (store_find_mount(store, &in_use, &found) == EACCES)
+        in_use = search_mount_table(resolved, &found);
+    snprintf(mountpoint, PATH_MAX, "%s", buffer_string(&found));
+    buffer_release(&found);
+    return in_use && mount_inspect(mountpoint, mounted) == MOUNT_LIVE &&
+           strcmp(mounted, resolved) == 0;
 }
 
 void mount_settle(const char *mountpoint)
@@ -115,19 +151,39 @@ void mount_settle_store(const char *store)
         mount_settle(mountpoint);
 }
 
-/* Users other than root unmount through a set-uid helper. */
+static int spawn_with_errors_to(int errors, char **words, pid_t *child)
+{
+    posix_spawn_file_actions_t actions;
+
+    posix_spawn_file_actions_init(&actions);
+    int code = posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    if (!code)
+        code = posix_spawnp(child, words[0], &actions, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return code ? error_prefix(error_plain(code), "cannot run %s: ", words[0]) : 0;
+}
+
+/* Users other than root unmount through a set-uid helper, which gives its cause only in words. */
 static int run_fusermount(const char *mountpoint, const char *flags)
 {
     char *words[] = {"fusermount3", (char *)flags, "--", (char *)mountpoint, NULL};
+    char said[ERROR_MESSAGE_MAX] = "";
+    int errors = memfd_create("fusermount3", MFD_CLOEXEC);
     pid_t helper = 0;
     int status = 0;
-    int code = posix_spawnp(&helper, words[0], NULL, NULL, words, environ);
 
-    if (code)
-        return error_prefix(error_plain(code), "cannot run fusermount3: ");
-    if (waitpid(helper, &status, 0) < 0 || status != 0)
-        return error_set(EBUSY, "cannot unmount %s: it is busy, or another user's", mountpoint);
-    return 0;
+    if (errors < 0)
+        return error_system("cannot run fusermount3");
+
+    int code = spawn_with_errors_to(errors, words, &helper);
+    if (!code && (waitpid(helper, &status, 0) < 0 || status != 0)) {
+        if (pread(errors, said, sizeof said - 1, 0) <= 0)
+            snprintf(said, sizeof said, "fusermount3 failed");
+        code = error_set(strstr(said, strerror(EBUSY)) ? EBUSY : EPERM, "cannot unmount %s: %.*s",
+                         mountpoint, (int)strcspn(said, "\n"), said);
+    }
+    close(errors);
+    return code;
 }
 
 int mount_remove(const char *mountpoint, enum mount_state state)
@@ -135,7 +191,7 @@ int mount_remove(const char *mountpoint, enum mount_state state)
     if (umount2(mountpoint, UMOUNT_NOFOLLOW | (state == MOUNT_DEAD ? MNT_DETACH : 0)) == 0)
         return 0;
     if (errno == EPERM)
-        return run_fusermount(mountpoint, state == MOUNT_DEAD ? "-uqz" : "-uq");
+        return run_fusermount(mountpoint, state == MOUNT_DEAD ? "-uz" : "-u");
     return error_system("cannot unmount %s", mountpoint);
 }
 

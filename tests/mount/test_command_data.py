@@ -188,6 +188,13 @@ def test_a_killed_load_is_held(mount, table):
     assert table.last_batch()["status"] == "held"
 
 
+def test_load_leaves_followers_caught_up(store):
+    store.define("PRIMARY KEY id FROM t", "follower")
+    large = store.file("a.csv", "id\n" + "".join(f"{n}\n" for n in range(300_000)))
+    store.run("load", "t", large, store.file("b.csv", "id\n-1\n"))
+    assert store.cat("follower/keys/-1/current.csv") == "id\n-1\n"
+
+
 def test_load_draws_a_bar_only_on_a_terminal(store):
     assert store.load("id\n1\n").stderr == ""
     assert "[########################] 100%" in store.on_terminal("load", "t", "a.csv")

@@ -137,7 +137,7 @@ def test_unmount_leaves_other_filesystems_alone(tmp_path):
 
 
 def test_unmount_waits_for_a_file_whose_close_did_not(mount, table):
-    rows = "(echo id; seq 300000) > staging/a.csv; cd /"
+    rows = "{ echo id; seq 300000; } > staging/a.csv; cd /"
     table.shell(f"{rows}; '{BINARY}' unmount '{mount.root}'", "dash")
     assert upsertfs("cat", mount.store, "t/current.csv").stdout.count(b"\n") == 300_001
     assert mount.daemon.wait() == 0
@@ -145,7 +145,7 @@ def test_unmount_waits_for_a_file_whose_close_did_not(mount, table):
 
 
 def test_sigterm_finishes_the_batch_in_hand(mount, table):
-    table.shell("(echo id; seq 500000) > staging/a.csv", "dash")
+    table.shell("{ echo id; seq 500000; } > staging/a.csv", "dash")
     mount.daemon.terminate()
     assert (mount.daemon.wait(), mount.output()) == (0, "")
     assert os.listdir(mount.root) == []

@@ -70,7 +70,7 @@ def test_files_move_between_tables_only_by_copying(mount, table):
 
 def test_a_follower_shows_a_file_whose_close_did_not_wait(mount, table):
     follower = mount.table("PRIMARY KEY id FROM t", "follower")
-    table.shell("(echo id; seq 200000) > staging/a.csv", "dash")
+    table.shell("{ echo id; seq 200000; } > staging/a.csv", "dash")
     assert follower.last_batch()["table_rows"] == "200000"
 
 
