@@ -151,7 +151,8 @@ const struct verb cat_verb = {
     .details = "Prints a view or a file of a table, such as current.csv, audit.csv, schema.sql\n"
                "or batches/7/plan.csv. The store need not be mounted, and FUSE is not needed.",
     .example = "upsertfs cat ~/store customers/current.csv --excel > customers.csv",
-    .options = {[OPTION_EXCEL] = {"excel", 0, NULL,
-                                  "add a BOM, and a ' before cells that look like formulas"}},
+    .options = {[OPTION_EXCEL] = {.name = "excel",
+                                  .help =
+                                      "add a BOM, and a ' before cells that look like formulas"}},
     .run = run,
 };

@@ -308,10 +308,13 @@ const struct verb load_verb = {
     .example = "upsertfs load ~/store customers monday.csv --schema customers.sql",
     .options =
         {
-            [OPTION_PLAN] = {"plan", 0, NULL, "deliver to review/: plan, and change no row"},
-            [OPTION_SCHEMA] = {"schema", 0, "FILE",
-                               "define the table; creates it and the store if need be"},
-            [OPTION_NAME] = {"name", 0, "NAME", "deliver the one FILE under this name"},
+            [OPTION_PLAN] = {.name = "plan", .help = "deliver to review/: plan, and change no row"},
+            [OPTION_SCHEMA] = {.name = "schema",
+                               .value = "FILE",
+                               .help = "define the table; creates it and the store if need be"},
+            [OPTION_NAME] = {.name = "name",
+                             .value = "NAME",
+                             .help = "deliver the one FILE under this name"},
         },
     .run = run,
 };

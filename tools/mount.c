@@ -196,9 +196,14 @@ const struct verb mount_verb = {
     .example = "upsertfs mount ~/store ~/tables -o memory=256M",
     .options =
         {
-            [OPTION_OPTIONS] = {"options", 'o', "LIST", "mount options, joined by commas", true},
-            [OPTION_FOREGROUND] = {"foreground", 'f', NULL,
-                                   "stay in the foreground, and log to standard error too"},
+            [OPTION_OPTIONS] = {.name = "options",
+                                .letter = 'o',
+                                .value = "LIST",
+                                .help = "mount options, joined by commas",
+                                .adds_up = true},
+            [OPTION_FOREGROUND] = {.name = "foreground",
+                                   .letter = 'f',
+                                   .help = "stay in the foreground, and log to standard error too"},
         },
     .run = run,
 };
@@ -211,12 +216,16 @@ const struct verb mount_helper_verb = {
     .example = "mount -t fuse.upsertfs /var/lib/store /srv/tables -o allow_other",
     .options =
         {
-            [OPTION_OPTIONS] = {"options", 'o', "LIST", "see upsertfs mount --help", true},
-            [HELPER_OPTION_FAKE] = {"fake", 'f', NULL, "do not mount"},
-            {"no-mtab", 'n', NULL, "ignored"},
-            {"sloppy", 's', NULL, "ignored"},
-            {"types", 't', "TYPE", "ignored"},
-            {"verbose", 'v', NULL, "ignored"},
+            [OPTION_OPTIONS] = {.name = "options",
+                                .letter = 'o',
+                                .value = "LIST",
+                                .help = "see upsertfs mount --help",
+                                .adds_up = true},
+            [HELPER_OPTION_FAKE] = {.name = "fake", .letter = 'f', .help = "do not mount"},
+            {.name = "no-mtab", .letter = 'n', .help = "ignored"},
+            {.name = "sloppy", .letter = 's', .help = "ignored"},
+            {.name = "types", .letter = 't', .value = "TYPE", .help = "ignored"},
+            {.name = "verbose", .letter = 'v', .help = "ignored"},
         },
     .run = run_as_helper,
 };

@@ -204,6 +204,6 @@ const struct verb status_verb = {
                "review/, whether the store is mounted or not. Exits with 1 if a held or failed\n"
                "file is among them.",
     .example = "upsertfs status ~/store > /dev/null || echo 'a file needs attention'",
-    .options = {[OPTION_JSON] = {"json", 0, NULL, "print JSON, for programs"}},
+    .options = {[OPTION_JSON] = {.name = "json", .help = "print JSON, for programs"}},
     .run = run,
 };
