@@ -15,8 +15,14 @@ add_project_arguments(
   '-Wstrict-prototypes',
   '-Wmissing-prototypes',
   '-Wvla',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
+
+# GCC would copy a pointer and a size as one vector, which stalls just after each was stored alone.
+if cc.get_id() == 'gcc'
+  add_project_arguments('-fno-tree-slp-vectorize', language: 'c')
+endif
 
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')

@@ -131,6 +131,11 @@ void store_close(struct store *store)
     struct chore *chores[] = {&store->streamer, &store->follower, &store->packer,
                               &store->reclaimer};
 
+    /* So that a closed store can be read as it is. */
+    for (struct table *table = NULL;
+         store->follower.is_started && (table = catalog_next(store, table));)
+        if (table_is_usable(table) && follow_catch_up(table))
+            store_report(store, table, "catching up");
     for (size_t i = 0; i < COUNT_OF(chores); i++)
         chore_stop(chores[i]);
     for (size_t i = 0; i < COUNT_OF(chores); i++)

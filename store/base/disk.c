@@ -77,3 +77,8 @@ void disk_start_writeback(int fd, uint64_t offset, uint64_t size)
 {
     sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
+
+void disk_forget(int fd, uint64_t offset, uint64_t size)
+{
+    posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
+}

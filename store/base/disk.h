@@ -25,4 +25,7 @@ int disk_sync(int fd);
 /* Starts writing a range out, so that the sync to come has less to wait for. */
 void disk_start_writeback(int fd, uint64_t offset, uint64_t size);
 
+/* Says that a range will not be read again soon. Pages that are not on disk yet stay. */
+void disk_forget(int fd, uint64_t offset, uint64_t size);
+
 #endif

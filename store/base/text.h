@@ -41,6 +41,19 @@ static inline int text_compare(struct text a, struct text b)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+/* How many bytes two texts have in common at their start. */
+static inline size_t text_shared_size(struct text a, struct text b)
+{
+    size_t limit = smaller(a.size, b.size);
+    size_t size = 0;
+
+    while (size + 8 <= limit && memcmp(a.data + size, b.data + size, 8) == 0)
+        size += 8;
+    while (size < limit && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
 /* What follows the first `count` bytes. */
 static inline struct text text_after(struct text text, size_t count)
 {

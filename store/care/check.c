@@ -65,7 +65,7 @@ static int check_rows(const struct version *version)
     for (size_t position = 0; position < tree_count(version->tree) && !err; position++) {
         const struct block_ref *ref = tree_at(version->tree, position);
 
-        err = block_load(&check.block, table->db, table->id, ref->id);
+        err = block_load(&check.block, table->db, table->id, ref);
         const char *fault = err ? NULL : find_fault(&check, ref);
         if (fault)
             err = db_damaged(address_text(address_in(&address, SPACE_BLOCK, table->id, ref->id)),

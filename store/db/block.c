@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "db/patch.h"
 
 /* How much of each of the builder's buffers an entry takes. */
 struct block_mark {
@@ -27,60 +28,82 @@ void row_add_line(struct buffer *out, const struct row *row, size_t columns)
     row_add_padded(out, row, columns);
 }
 
-int block_load(struct block *block, struct db *db, uint64_t table, uint64_t id)
+bool block_rewind(struct block *block)
 {
-    struct address address;
-
-    block->entries = block->rows = (struct unpack){0};
-    int err = db_need(db, address_in(&address, SPACE_BLOCK, table, id), &block->bytes);
-    if (err)
-        return err;
     block->rows = unpack_of(buffer_text(&block->bytes));
     block->entries = unpack_of(unpack_text(&block->rows));
-    return block->rows.failed ? db_damaged(address_text(&address), "is malformed") : 0;
+    return !block->rows.failed;
+}
+
+int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref)
+{
+    struct address address;
+    bool is_whole = true;
+
+    block->entries = block->rows = (struct unpack){0};
+    block->bytes.size = block->patch.size = 0;
+    int err = ref->base
+                  ? db_need(db, address_in(&address, SPACE_BLOCK, table, ref->base), &block->base)
+                  : 0;
+    if (!err)
+        err = db_need(db, address_in(&address, SPACE_BLOCK, table, ref->id),
+                      ref->base ? &block->patch : &block->bytes);
+    if (!err && ref->base) {
+        is_whole =
+            patch_apply(buffer_text(&block->patch), buffer_text(&block->base), &block->bytes);
+        err = buffer_status(&block->bytes);
+    }
+    return err || (is_whole && block_rewind(block))
+               ? err
+               : db_damaged(address_text(&address), "is malformed");
 }
 
 void block_release(struct block *block)
 {
     buffer_release(&block->bytes);
+    buffer_release(&block->patch);
+    buffer_release(&block->base);
     *block = (struct block){0};
 }
 
-int block_builder_add(struct block_builder *builder, const struct entry *entry)
+void block_pack_entry(struct buffer *out, const struct entry *entry)
 {
     const struct row *row = &entry->row;
-    size_t room = entry->key.size + entry->sequence.size + row->unseen.size;
-    char *start = buffer_reserve(&builder->entries, room + (size_t)7 * PACK_NUMBER_MAX);
-    char *text = buffer_reserve(&builder->rows, row->text.size + 1);
+    char *at = buffer_reserve(out, entry->key.size + entry->sequence.size + row->unseen.size +
+                                       (size_t)7 * PACK_NUMBER_MAX);
 
-    if (!start || !text)
-        return error_plain(ENOMEM);
-    if (builder->count == builder->capacity &&
-        memory_grow(&builder->marks, &builder->capacity, builder->count + 1,
-                    sizeof *builder->marks))
-        return ENOMEM;
-
-    char *at = pack_text_at(start, entry->key);
+    if (!at)
+        return;
+    at = pack_text_at(at, entry->key);
     at = pack_text_at(at, entry->sequence);
     at = pack_number_at(at, entry->batch);
     at = pack_number_at(at, row->since);
     at = pack_number_at(at, row->fields * 2 + (row->unseen.size != 0));
-    size_t row_size = 0;
-    if (row_is_live(row)) {
+    if (row_is_live(row))
         at = pack_number_at(at, row->text.size);
-        if (row->text.size)
-            memcpy(text, row->text.data, row->text.size);
-        text[row->text.size] = '\n';
-        row_size = row->text.size + 1;
-    }
     if (row->unseen.size)
         at = pack_text_at(at, row->unseen);
+    out->size = (size_t)(at - out->data);
+}
 
-    builder->entries.size += (size_t)(at - start);
-    builder->rows.size += row_size;
-    builder->marks[builder->count++] =
-        (struct block_mark){(uint32_t)(at - start), (uint32_t)row_size, (uint32_t)row->fields};
-    return 0;
+int block_builder_add(struct block_builder *builder, const struct entry *entry)
+{
+    size_t entries_size = builder->entries.size;
+    size_t rows_size = builder->rows.size;
+
+    if (builder->count == builder->capacity &&
+        memory_grow(&builder->marks, &builder->capacity, builder->count + 1,
+                    sizeof *builder->marks))
+        return ENOMEM;
+    block_pack_entry(&builder->entries, entry);
+    if (row_is_live(&entry->row)) {
+        buffer_add_text(&builder->rows, entry->row.text);
+        buffer_add_char(&builder->rows, '\n');
+    }
+    builder->marks[builder->count++] = (struct block_mark){
+        (uint32_t)(builder->entries.size - entries_size),
+        (uint32_t)(builder->rows.size - rows_size), (uint32_t)entry->row.fields};
+    return builder->entries.failed || builder->rows.failed ? error_plain(ENOMEM) : 0;
 }
 
 void block_builder_release(struct block_builder *builder)
@@ -89,16 +112,6 @@ void block_builder_release(struct block_builder *builder)
     buffer_release(&builder->rows);
     memory_free(builder->marks);
     *builder = (struct block_builder){0};
-}
-
-void block_builder_truncate(struct block_builder *builder, size_t count)
-{
-    while (builder->count > count) {
-        const struct block_mark *mark = &builder->marks[--builder->count];
-
-        builder->entries.size -= mark->entry_size;
-        builder->rows.size -= mark->row_size;
-    }
 }
 
 struct text block_builder_first_key(const struct block_builder *builder)

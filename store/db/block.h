@@ -10,6 +10,9 @@
  *            number  the size of the row's text      (only if there are fields)
  *            text    unseen values                   (only if there are any)
  *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
+ *
+ * A block that differs little from an earlier one is stored as a patch of it: see patch.h. The base
+ * of a patch is always a block that is stored whole.
  */
 #ifndef DB_BLOCK_H
 #define DB_BLOCK_H
@@ -20,6 +23,9 @@
 enum {
     /* Four pages, less LMDB's header, the checksum and the entries' length. */
     BLOCK_SIZE = 4 * 4096 - 16 - 8 - 3,
+    /* A patch takes at most one page, and makes a block at most half as large again. */
+    BLOCK_PATCH_MAX = 4096 - 16 - 8,
+    BLOCK_PATCHED_MAX = BLOCK_SIZE * 3 / 2,
 };
 
 /* What current.csv shows for a key. */
@@ -49,21 +55,40 @@ struct entry {
     struct row row;
 };
 
+/* What the index knows about a block. */
+struct block_ref {
+    uint64_t id;
+    uint64_t base; /* the block that its record is a patch of; 0 if it is stored whole */
+    struct text first_key;
+    struct tally tally; /* of its live rows */
+};
+
 /* Reads a block's entries in turn. Start one as {0}; it may be loaded many times. */
 struct block {
     struct buffer bytes;
+    struct buffer patch; /* these two made the bytes, if the block is stored as a patch */
+    struct buffer base;
     struct unpack entries;
     struct unpack rows;
+
+    /* Where the entry last given starts, and its row; after the last entry, where they end. */
+    const char *entry_at;
+    const char *row_at;
 };
 
-int block_load(struct block *block, struct db *db, uint64_t table, uint64_t id);
+int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref);
 void block_release(struct block *block);
+
+/* Starts on a block that is in `bytes` already. False if it is malformed. */
+bool block_rewind(struct block *block);
 
 /* The entry's texts last until the next load. False after the last one. */
 static inline bool block_next(struct block *block, struct entry *entry)
 {
     struct unpack *in = &block->entries;
 
+    block->entry_at = in->at;
+    block->row_at = block->rows.at;
     if (!unpack_has_more(in))
         return false;
     entry->key = unpack_text(in);
@@ -82,18 +107,14 @@ static inline bool block_next(struct block *block, struct entry *entry)
     return true;
 }
 
+/* Adds an entry as a block has it, without its row's text. */
+void block_pack_entry(struct buffer *out, const struct entry *entry);
+
 /* All the rows that block_next has not yet given. */
 static inline struct text block_rows(const struct block *block)
 {
     return (struct text){block->rows.at, (size_t)(block->rows.end - block->rows.at)};
 }
-
-/* What the index knows about a block. */
-struct block_ref {
-    uint64_t id;
-    struct text first_key;
-    struct tally tally; /* of its live rows */
-};
 
 /* Gathers entries, in key order, and cuts blocks off the front. Start one as {0}. */
 struct block_builder {
@@ -111,9 +132,6 @@ static inline size_t block_builder_size(const struct block_builder *builder)
 {
     return builder->entries.size + builder->rows.size;
 }
-
-/* Forgets all but the first `count` entries. */
-void block_builder_truncate(struct block_builder *builder, size_t count);
 
 /* Lasts until the builder is next changed. */
 struct text block_builder_first_key(const struct block_builder *builder);

@@ -8,12 +8,13 @@
 void index_add(struct buffer *parcel, uint64_t table, const struct block_ref *block)
 {
     struct address address;
-    char tally[4 * PACK_NUMBER_MAX];
+    char tally[5 * PACK_NUMBER_MAX];
 
     char *end = pack_number_at(tally, block->tally.rows);
     end = pack_number_at(end, block->tally.bytes);
     end = pack_number_at(end, block->tally.fields);
     end = pack_number_at(end, block->tally.blanks);
+    end = pack_number_at(end, block->base);
     struct text parts[] = {{tally, (size_t)(end - tally)}, block->first_key};
     db_parcel_add(parcel, address_in(&address, SPACE_INDEX, table, block->id), parts,
                   COUNT_OF(parts));
@@ -43,7 +44,7 @@ static int take_garbage(void *list, struct text rest, struct text value)
 
     (void)rest;
     while (!err && unpack_has_more(&in))
-        err = number_list_add(list, unpack_number(&in));
+        err = number_list_add(list, unpack_number(&in) / 2);
     return err;
 }
 
@@ -61,6 +62,7 @@ static int take_entry(void *context, struct text rest, struct text value)
                     sizeof *loading->edits))
         return ENOMEM;
     unpack_numbers(&in, &block.tally, sizeof block.tally);
+    block.base = unpack_number(&in);
     block.first_key.size = (size_t)(in.end - in.at);
     buffer_add(&loading->keys, in.at, block.first_key.size);
     loading->edits[loading->count++] = (struct tree_edit){.added = block};
@@ -100,9 +102,16 @@ int index_retire(struct db *db, uint64_t table, uint64_t batch, const struct tre
 
     if (!old || !count)
         return 0;
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || edits[i].position != edits[i - 1].position)
-            pack_number(&ids, tree_at(old, edits[i].position)->id);
+    for (size_t i = 0; i < count; i++) {
+        const struct block_ref *replaced = tree_at(old, edits[i].position);
+        bool is_patched = edits[i].added.base != 0;
+
+        if (i && edits[i].position == edits[i - 1].position)
+            continue;
+        pack_number(&ids, replaced->id * 2 + (is_patched && !replaced->base));
+        if (replaced->base && !is_patched)
+            pack_number(&ids, replaced->base * 2);
+    }
     return db_put_packed(db, address_in(&address, SPACE_GARBAGE, table, batch), &ids);
 }
 
@@ -126,14 +135,17 @@ int index_reclaim(struct db *db, uint64_t table, uint64_t batch, uint64_t keep_b
 
     int err = db_need(db, address_in(&record, SPACE_GARBAGE, table, batch), &listed);
     for (struct unpack in = unpack_of(buffer_text(&listed)); !err && unpack_has_more(&in);) {
-        uint64_t id = unpack_number(&in);
+        uint64_t item = unpack_number(&in);
+        uint64_t id = item / 2;
+        bool lives_on = item % 2;
 
-        if (id < keep_below || *allowance == 0) {
-            pack_number(&kept, id);
+        if ((id < keep_below && !lives_on) || *allowance == 0) {
+            pack_number(&kept, item);
             continue;
         }
         --*allowance;
-        err = db_delete(db, address_in(&address, SPACE_BLOCK, table, id));
+        if (!lives_on)
+            err = db_delete(db, address_in(&address, SPACE_BLOCK, table, id));
         if (!err)
             err = db_delete(db, address_in(&address, SPACE_INDEX, table, id));
     }

@@ -2,9 +2,11 @@
  * Which blocks make up a table. Blocks are numbered as they are made, and each has an index entry:
  *
  *   4 numbers  its tally
+ *   number     its base
  *   bytes      its first key
  *
- * A batch that replaces blocks leaves a garbage record, which lists their ids as numbers. So a
+ * A batch that replaces blocks leaves a garbage record, which lists each as a number: its id times
+ * 2, plus 1 if it lives on as a patch's base, so that only its index entry is garbage. So a
  * table is the blocks below its newest batch's `next_block` that no garbage record lists, and any
  * block from `next_block` on is left over from a batch that was never published.
  */

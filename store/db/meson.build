@@ -13,6 +13,7 @@ store_sources += files(
   'length.c',
   'node.c',
   'past.c',
+  'patch.c',
   'path.c',
   'plan.c',
   'read.c',

@@ -274,7 +274,7 @@ int node_delete(struct table *table, const struct node *node)
 
 size_t name_stem_size(struct text name)
 {
-    const char *dot = memrchr(name.data, '.', name.size);
+    const char *dot = name.size ? memrchr(name.data, '.', name.size) : NULL;
 
     if (!dot || dot == name.data)
         return name.size;

@@ -191,7 +191,7 @@ int past_change(struct past *past, uint64_t batch, const struct decision *decisi
 
     *before = decision->before;
     *after = decision->after;
-    if (decision->action == ACTION_INSERT && !decision->has_after) {
+    if (decision->leaves_row && !decision->has_after) {
         struct entry entry;
 
         err = past_find(past, decision->key, &entry);

@@ -11,10 +11,13 @@ enum {
 
     ACTION_MASK = 7,
     CHANGES_ROW = 8,
-    HAS_SEQUENCE = 16,
-    HAS_REASON = 32,
-    HAS_DUPLICATES = 64,
-    HAS_AFTER = 128,
+    LEAVES_ROW = 16,
+    HAS_PREVIOUS = 32,
+    HAS_SEQUENCE = 64,
+    HAS_REASON = 128,
+    HAS_DUPLICATES = 256,
+    HAS_AFTER = 512,
+    HAS_BEFORE = 1024,
 };
 
 #define WORDS(string)                                                                              \
@@ -102,36 +105,42 @@ static size_t packed_size_bound(const struct decision *decision)
            decision->before.unseen.size + decision->after.text.size + decision->after.unseen.size;
 }
 
+static unsigned flags_of(const struct decision *decision)
+{
+    bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;
+
+    return decision->action | (decision->changes_row ? CHANGES_ROW : 0) |
+           (decision->leaves_row ? LEAVES_ROW : 0) | (decision->previous ? HAS_PREVIOUS : 0) |
+           (decision->has_sequence ? HAS_SEQUENCE : 0) | (decision->reason.size ? HAS_REASON : 0) |
+           (decision->duplicates ? HAS_DUPLICATES : 0) | (decision->has_after ? HAS_AFTER : 0) |
+           (replaces_row && decision->before.since ? HAS_BEFORE : 0);
+}
+
 int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
 {
     char *at = buffer_reserve(&writer->chunk, packed_size_bound(decision));
-    size_t limit = smaller(writer->key_size, decision->key.size);
-    size_t shared = 0;
+    size_t shared = text_shared_size((struct text){writer->key, writer->key_size}, decision->key);
+    unsigned flags = flags_of(decision);
 
     if (!at)
         return error_plain(ENOMEM);
     assert(decision->key.size <= sizeof writer->key);
-    while (shared < limit && writer->key[shared] == decision->key.data[shared])
-        shared++;
     memcpy(writer->key, decision->key.data, decision->key.size);
     writer->key_size = decision->key.size;
 
     at = pack_number_at(at, shared);
     at = pack_text_at(at, text_after(decision->key, shared));
-    at = pack_number_at(at, decision->action | (decision->changes_row ? CHANGES_ROW : 0) |
-                                (decision->has_sequence ? HAS_SEQUENCE : 0) |
-                                (decision->reason.size ? HAS_REASON : 0) |
-                                (decision->duplicates ? HAS_DUPLICATES : 0) |
-                                (decision->has_after ? HAS_AFTER : 0));
+    at = pack_number_at(at, flags);
     at = pack_number_at(at, decision->line);
-    at = pack_number_at(at, decision->previous);
+    if (decision->previous)
+        at = pack_number_at(at, decision->previous);
     if (decision->duplicates)
         at = pack_number_at(at, decision->duplicates);
     if (decision->reason.size)
         at = pack_text_at(pack_text_at(at, decision->changed_columns), decision->reason);
     if (decision->has_sequence)
         at = pack_text_at(at, decision->sequence);
-    if (decision->changes_row || decision->action == ACTION_RESHAPE)
+    if (flags & HAS_BEFORE)
         at = pack_row_at(at, &decision->before);
     if (decision->has_after)
         at = pack_row_at(at, &decision->after);
@@ -231,16 +240,16 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     decision->key = (struct text){reader->key, shared + rest.size};
     decision->action = (enum load_action)(flags & ACTION_MASK);
     decision->changes_row = flags & CHANGES_ROW;
+    decision->leaves_row = flags & LEAVES_ROW;
     decision->has_sequence = flags & HAS_SEQUENCE;
     decision->has_after = flags & HAS_AFTER;
     decision->line = unpack_number(in);
-    decision->previous = unpack_number(in);
+    decision->previous = flags & HAS_PREVIOUS ? unpack_number(in) : 0;
     decision->duplicates = flags & HAS_DUPLICATES ? unpack_number(in) : 0;
     decision->changed_columns = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
     decision->reason = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
     decision->sequence = decision->has_sequence ? unpack_text(in) : (struct text){0};
-    if (decision->changes_row || decision->action == ACTION_RESHAPE)
-        decision->before = unpack_row(in);
+    decision->before = flags & HAS_BEFORE ? unpack_row(in) : (struct row){0};
     decision->after = decision->has_after ? unpack_row(in) : (struct row){0};
     return in->failed ? NULL : decision;
 }

@@ -6,15 +6,15 @@
  *
  *   number  how many bytes the key shares with the one before it in the chunk
  *   text    the rest of the key
- *   number  the action, plus 8 times these bits: 1 changes_row, 2 has_sequence, 4 has a reason,
- *           8 has duplicates, 16 has_after
+ *   number  the action, plus 8 times these bits: 1 changes_row, 2 leaves_row, 4 has a previous,
+ *           8 has_sequence, 16 has a reason, 32 has duplicates, 64 has_after, 128 has a before
  *   number  line
- *   number  previous
- *   number  duplicates                         (if it has any)
- *   texts   changed_columns, reason            (if it has a reason)
- *   text    sequence                           (if has_sequence)
- *   row     before                             (if changes_row, or the action is a reshape)
- *   row     after                              (if has_after)
+ *   number  previous                           (each of the rest only if its bit is set)
+ *   number  duplicates
+ *   texts   changed_columns, reason
+ *   text    sequence
+ *   row     before                             (else it is all zeros)
+ *   row     after
  *
  * and a row is two numbers, since and fields, and if it has fields two texts, text and unseen.
  */
@@ -47,7 +47,8 @@ struct decision {
     struct text sequence;
     bool changes_row;  /* it inserted, updated or deleted the row */
     struct row before; /* under the columns of the batch before */
-    bool has_after;    /* false for a large batch's inserts, whose rows the table itself has */
+    bool leaves_row;   /* it changed the row, and there is one afterwards */
+    bool has_after;    /* false in a large batch, whose rows are looked up in the table */
     struct row after;
 };
 

@@ -286,7 +286,7 @@ int finder_find(struct finder *finder, struct db *db, uint64_t table, const stru
         finder->has_entry = false;
         finder->position = tree_find(tree, key);
 
-        int err = block_load(&finder->block, db, table, tree_at(tree, finder->position)->id);
+        int err = block_load(&finder->block, db, table, tree_at(tree, finder->position));
         if (err)
             return err;
         finder->has_entry = block_next(&finder->block, &finder->entry);

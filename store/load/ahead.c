@@ -7,7 +7,8 @@
 #include "db/path.h"
 
 enum {
-    WAKE_SIZE = 1 << 20 /* so that small writes do not each wake the reader */
+    FORGET_SIZE = 16 << 20,
+    WAKE_SIZE = 1 << 20, /* so that small writes do not each wake the reader */
 };
 
 struct ahead {
@@ -20,6 +21,7 @@ struct ahead {
 
     /* The thread's own, until it is joined. */
     uint64_t offset;
+    uint64_t forgotten;
     struct intake *intake;
 
     pthread_mutex_t lock;
@@ -41,6 +43,12 @@ static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
     pthread_mutex_unlock(&ahead->lock);
     if (is_cancelled)
         return error_plain(ECANCELED);
+
+    /* The rows are about to take as much memory again, and can have the file's pages. */
+    if (ahead->offset - ahead->forgotten >= (uint64_t)2 * FORGET_SIZE) {
+        disk_forget(ahead->fd, ahead->forgotten, FORGET_SIZE);
+        ahead->forgotten += FORGET_SIZE;
+    }
     ahead->offset += *got;
     return disk_read(ahead->fd, into, *got, ahead->offset - *got);
 }

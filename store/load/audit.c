@@ -266,8 +266,7 @@ int pending_publish(struct pending *pending, pending_fn *also, void *context)
     struct store *store = pending->table->store;
     int err = db_write(store->db, publish, &(struct publishing){pending, also, context});
 
-    if (!err &&
-        atomic_fetch_add(&store->garbage, pending->edit_count / 2) > GARBAGE_WORTH_WAKING_FOR)
+    if (!err && atomic_fetch_add(&store->garbage, pending->edit_count) > GARBAGE_WORTH_WAKING_FOR)
         chore_wake(&store->reclaimer);
     return err;
 }

@@ -264,10 +264,13 @@ static void choose_treatments(struct binding *binding)
     const struct schema *schema = binding->schema;
     size_t count = binding->layout->count;
 
-    binding->is_in_order = binding->header->name_count == count;
+    binding->is_in_order = true;
     for (size_t i = 0; i < count; i++) {
-        const struct cell *cell = &binding->cells[i];
+        struct cell *cell = &binding->cells[i];
 
+        cell->is_as_written = cell->field != NO_FIELD && cell->type.kind == TYPE_TEXT &&
+                              !cell->not_null && !cell->is_key && !cell->is_sequence &&
+                              !schema->trim && !schema->null_words.count;
         if (cell->system || (cell->is_sequence && !schema->has_ignore_changes))
             binding->treatments[i] = TREATMENT_IGNORE;
         binding->is_in_order &= cell->field == i;

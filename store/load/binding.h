@@ -17,6 +17,7 @@ struct cell {
     bool not_null;
     bool is_key;
     bool is_sequence;
+    bool is_as_written; /* its field is its value, with nothing to check or change */
 };
 
 static inline bool cell_is_given(const struct cell *cell)
@@ -48,7 +49,7 @@ struct binding {
     size_t soft_column;  /* or NO_FIELD */
 
     const struct csv_dialect *header;
-    bool is_in_order;    /* the fields are exactly the columns */
+    bool is_in_order;    /* the first fields are exactly the columns */
     bool lacks_required; /* the file lacks a NOT NULL column that has no default */
 };
 

@@ -23,15 +23,27 @@ int cleaner_start(struct cleaner *cleaner)
     cleaner->scratch = memory_new(binding->cell_count * VALUE_MAX);
     if (!cleaner->values || !cleaner->scratch)
         return ENOMEM;
-    for (size_t i = 0; i < binding->cell_count; i++)
-        cleaner->values[i] = binding->cells[i].fixed;
-    return 0;
+
+    int err = 0;
+    for (size_t i = 0; i < binding->cell_count && !err; i++) {
+        const struct cell *cell = &binding->cells[i];
+
+        cleaner->values[i] = cell->fixed;
+        if (cell_is_given(cell) && !cell->is_as_written)
+            err = number_list_add(&cleaner->busy, i);
+        if (!err && i < binding->layout->count && cell->type.kind == TYPE_TEXT &&
+            !(binding->layout->columns[i].findings & DETECTED_TEXT))
+            err = number_list_add(&cleaner->undetected, i);
+    }
+    return err;
 }
 
 void cleaner_release(struct cleaner *cleaner)
 {
     memory_free(cleaner->values);
     memory_free(cleaner->scratch);
+    number_list_release(&cleaner->busy);
+    number_list_release(&cleaner->undetected);
     buffer_release(&cleaner->highest);
     buffer_release(&cleaner->message);
     buffer_release(&cleaner->key);
@@ -79,7 +91,14 @@ static struct text field_of(const struct csv_record *record, size_t field)
     return field < record->field_count ? record->fields[field] : (struct text){0};
 }
 
-static bool is_null_word(const struct schema *schema, struct text trimmed)
+static inline struct text value_of(const struct cleaner *cleaner, size_t index)
+{
+    const struct cell *cell = &cleaner->binding->cells[index];
+
+    return cell->is_as_written ? field_of(cleaner->record, cell->field) : cleaner->values[index];
+}
+
+static inline bool is_null_word(const struct schema *schema, struct text trimmed)
 {
     for (size_t i = 0; i < schema->null_words.count; i++)
         if (text_equal(trimmed, text_of(schema->null_words.items[i])))
@@ -88,13 +107,22 @@ static bool is_null_word(const struct schema *schema, struct text trimmed)
 }
 
 /* Outside plain text, NULL and \N mean empty too. */
-static inline struct text strict_value(const struct schema *schema, struct text raw)
+static inline bool is_strictly_null(const struct schema *schema, struct text trimmed)
 {
-    struct text value = text_trim(raw);
-    bool is_null = (value.size == 4 && memcmp(value.data, "NULL", 4) == 0) ||
-                   (value.size == 2 && memcmp(value.data, "\\N", 2) == 0);
+    return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
+           (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0) ||
+           is_null_word(schema, trimmed);
+}
 
-    return is_null || is_null_word(schema, value) ? (struct text){0} : value;
+static bool clean_typed(struct cleaner *cleaner, size_t index, struct text value)
+{
+    const struct cell *cell = &cleaner->binding->cells[index];
+    const char *cause = value_clean(cell->type, &cleaner->binding->schema->values, value,
+                                    cleaner->scratch + index * VALUE_MAX, &cleaner->values[index]);
+
+    return !cause ||
+           reject(cleaner, cell->is_sequence && !cell->is_key ? "bad_sequence" : "bad_value",
+                  cell->name, value, cause);
 }
 
 /* Sets the value of a cell that the file or the system gives. */
@@ -102,28 +130,24 @@ static inline bool clean_cell(struct cleaner *cleaner, size_t index)
 {
     const struct schema *schema = cleaner->binding->schema;
     const struct cell *cell = &cleaner->binding->cells[index];
-    struct text raw =
+    const struct text raw =
         cell->system ? system_value(cleaner, cell) : field_of(cleaner->record, cell->field);
-    struct text value = raw;
+    const struct text trimmed = text_trim(raw);
+    struct text *value = &cleaner->values[index];
+    bool is_typed = cell->type.kind != TYPE_TEXT;
 
-    if (cell->type.kind != TYPE_TEXT || cell->is_key || cell->is_sequence)
-        value = strict_value(schema, raw);
-    else if (schema->null_words.count && is_null_word(schema, text_trim(raw)))
-        value = (struct text){0};
+    if (is_typed || cell->is_key || cell->is_sequence ? is_strictly_null(schema, trimmed)
+                                                      : is_null_word(schema, trimmed)) {
+        *value = (struct text){raw.data, 0};
+    } else if (!is_typed) {
+        bool trims = schema->trim || cell->is_key;
 
-    if (cell->type.kind != TYPE_TEXT && value.size) {
-        const char *cause = value_clean(cell->type, &schema->values, value,
-                                        cleaner->scratch + index * VALUE_MAX, &value);
-
-        if (cause)
-            return reject(cleaner,
-                          cell->is_sequence && !cell->is_key ? "bad_sequence" : "bad_value",
-                          cell->name, text_trim(raw), cause);
-    } else if (value.size && !cell->is_key) {
-        value = schema->trim ? text_trim(raw) : raw;
+        value->data = trims ? trimmed.data : raw.data;
+        value->size = trims ? trimmed.size : raw.size;
+    } else if (!clean_typed(cleaner, index, trimmed)) {
+        return false;
     }
-    cleaner->values[index] = value;
-    cleaner->is_altered |= value.size != raw.size || (value.size && value.data != raw.data);
+    cleaner->is_altered |= value->size != raw.size || value->data != raw.data;
     return true;
 }
 
@@ -180,10 +204,20 @@ static bool has_own_order(const struct cell *cell)
     return cell->is_declared || cell->system == SYSTEM_FILE_NAME;
 }
 
-static struct type sequence_type(const struct cell *cell, uint64_t kinds, size_t part)
+static enum type_kind settled_kind(uint64_t kinds, size_t part)
 {
-    return has_own_order(cell) ? cell->type
-                               : (struct type){.kind = settled_kinds[kinds >> 2 * part & 3]};
+    return settled_kinds[kinds >> 2 * part & 3];
+}
+
+static const struct type *sequence_type(const struct cell *cell, enum type_kind settled)
+{
+    static const struct type plain_types[] = {
+        [TYPE_TEXT] = {.kind = TYPE_TEXT},
+        [TYPE_DECIMAL] = {.kind = TYPE_DECIMAL},
+        [TYPE_TIMESTAMP] = {.kind = TYPE_TIMESTAMP},
+    };
+
+    return has_own_order(cell) ? &cell->type : &plain_types[settled];
 }
 
 static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
@@ -194,7 +228,7 @@ static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
     cleaner->sequence.size = 0;
     for (size_t i = 0; i < binding->schema->sequence.count; i++) {
         const struct cell *cell = &binding->cells[binding->sequence[i]];
-        struct type type = sequence_type(cell, *kinds, i);
+        enum type_kind kind = settled_kind(*kinds, i);
         struct text value = {0};
 
         if (cell_is_given(cell)) {
@@ -207,13 +241,13 @@ static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
                           "the sequence is empty; every row needs one");
         if (value.size && !has_own_order(cell)) {
             struct text raw = value;
-            const char *cause = value_clean_sequence(&type.kind, raw, scratch, &value);
+            const char *cause = value_clean_sequence(&kind, raw, scratch, &value);
 
             if (cause)
                 return reject(cleaner, "bad_sequence", cell->name, raw, cause);
-            *kinds |= (uint64_t)(type.kind == TYPE_DECIMAL ? 1 : 2) << 2 * i;
+            *kinds |= (uint64_t)(kind == TYPE_DECIMAL ? 1 : 2) << 2 * i;
         }
-        add_part(&cleaner->sequence, type, value);
+        add_part(&cleaner->sequence, *sequence_type(cell, kind), value);
         if (cleaner->sequence.size > STAGED_SEQUENCE_MAX)
             return reject(cleaner, "too_long", cell->name, value, "is too long for a sequence");
     }
@@ -226,7 +260,8 @@ void sequence_describe(const struct binding *binding, uint64_t kinds, struct tex
     char scratch[VALUE_MAX];
 
     for (size_t i = 0; i < binding->schema->sequence.count; i++) {
-        struct type type = sequence_type(&binding->cells[binding->sequence[i]], kinds, i);
+        struct type type =
+            *sequence_type(&binding->cells[binding->sequence[i]], settled_kind(kinds, i));
         struct text value = key_take_part(&sequence, type, scratch);
 
         buffer_add_string(out, i ? ", " : "");
@@ -237,12 +272,11 @@ void sequence_describe(const struct binding *binding, uint64_t kinds, struct tex
 static bool read_marker(struct cleaner *cleaner, bool *is_delete)
 {
     const struct schema *schema = cleaner->binding->schema;
-    struct text value =
-        strict_value(schema, field_of(cleaner->record, cleaner->binding->marker_field));
+    struct text value = text_trim(field_of(cleaner->record, cleaner->binding->marker_field));
     bool flag;
 
     *is_delete = false;
-    if (!value.size)
+    if (is_strictly_null(schema, value))
         return true;
     if (schema->delete_test == DELETE_IF_NOT_NULL) {
         *is_delete = true;
@@ -262,11 +296,10 @@ static bool clean_others(struct cleaner *cleaner)
 {
     const struct binding *binding = cleaner->binding;
 
-    for (size_t i = 0; i < binding->cell_count; i++) {
+    for (size_t busy = 0; busy < cleaner->busy.count; busy++) {
+        size_t i = cleaner->busy.items[busy];
         const struct cell *cell = &binding->cells[i];
 
-        if (!cell_is_given(cell))
-            continue;
         if (!cell->is_key && !cell->is_sequence && !clean_cell(cleaner, i))
             return false;
         if (cell->not_null && !cleaner->values[i].size)
@@ -315,7 +348,7 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
                       (struct text){0},
                       "text follows the closing quote; double each quote inside a quoted field, "
                       "or set escape");
-    cleaner->is_altered = count != wanted;
+    cleaner->is_altered = count < wanted;
     if (count == wanted + 1 && header->spare_column && !text_trim(record->fields[wanted]).size)
         return true;
     if (count == wanted || (count < wanted && cleaner->binding->schema->pad_short_rows))
@@ -343,9 +376,9 @@ static char *write_text(const struct cleaner *cleaner, char *at)
         if (i)
             *at++ = ',';
         if (cleaner->record->plain && binding->cells[i].field != NO_FIELD)
-            at = put(at, cleaner->values[i]);
+            at = put(at, value_of(cleaner, i));
         else
-            at = csv_write_field(at, cleaner->values[i]);
+            at = csv_write_field(at, value_of(cleaner, i));
     }
     return at;
 }
@@ -358,26 +391,29 @@ static int stage(struct cleaner *cleaner, enum staged_kind kind)
     size_t bound = is_verbatim ? record->raw.size : 0;
     struct staged_row *row;
 
+    for (size_t i = binding->layout->count; is_verbatim && i < record->field_count; i++)
+        bound -= record->fields[i].size + 1;
     cleaner->unseen.size = 0;
     for (size_t i = 0; kind == STAGED_ROW && i < binding->unseen_count; i++) {
         csv_add_field(&cleaner->unseen, cleaner->values[binding->unseen[i]]);
         buffer_add_char(&cleaner->unseen, ',');
     }
     for (size_t i = 0; kind == STAGED_ROW && !is_verbatim && i < binding->layout->count; i++)
-        bound += 2 * cleaner->values[i].size + 3;
+        bound += 2 * value_of(cleaner, i).size + 3;
     if (cleaner->key.failed || cleaner->sequence.failed || cleaner->unseen.failed)
         return error_plain(ENOMEM);
 
     int err = dedupe_reserve(
-        cleaner->dedupe, cleaner->key.size + cleaner->sequence.size + cleaner->unseen.size + bound,
-        &row);
+        cleaner->dedupe, buffer_text(&cleaner->key),
+        cleaner->key.size + cleaner->sequence.size + cleaner->unseen.size + bound, &row);
     if (err)
         return err;
     char *text = put(row->bytes, buffer_text(&cleaner->key));
     text = put(put(text, buffer_text(&cleaner->sequence)), buffer_text(&cleaner->unseen));
     char *end = text;
     if (kind == STAGED_ROW)
-        end = is_verbatim ? put(text, record->raw) : write_text(cleaner, text);
+        end = is_verbatim ? put(text, (struct text){record->raw.data, bound})
+                          : write_text(cleaner, text);
 
     *row = (struct staged_row){
         .line = record->line,
@@ -387,7 +423,7 @@ static int stage(struct cleaner *cleaner, enum staged_kind kind)
         .key_size = (uint16_t)cleaner->key.size,
         .sequence_size = (uint16_t)cleaner->sequence.size,
     };
-    dedupe_add(cleaner->dedupe, row);
+    dedupe_add(cleaner->dedupe);
     return 0;
 }
 
@@ -408,14 +444,15 @@ static int stage_presence(struct cleaner *cleaner)
 
 static void note_findings(struct cleaner *cleaner)
 {
-    const struct binding *binding = cleaner->binding;
+    struct number_list *undetected = &cleaner->undetected;
 
-    for (size_t i = 0; i < binding->layout->count; i++) {
-        struct column *column = &binding->layout->columns[i];
+    for (size_t i = undetected->count; i--;) {
+        struct column *column = &cleaner->binding->layout->columns[undetected->items[i]];
+        struct text value = value_of(cleaner, undetected->items[i]);
 
-        if (!(column->findings & DETECTED_TEXT) && column->type.kind == TYPE_TEXT &&
-            cleaner->values[i].size)
-            column->findings |= detect_value(cleaner->values[i]);
+        column->findings |= value.size ? detect_value(value) : DETECTED_NOTHING;
+        if (column->findings & DETECTED_TEXT)
+            undetected->items[i] = undetected->items[--undetected->count];
     }
 }
 

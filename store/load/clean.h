@@ -21,12 +21,15 @@ struct cleaner {
     uint64_t ordinal;        /* the next row's key, in an append-only table */
     struct buffer highest;   /* sequence, of a snapshot */
 
+    struct number_list busy;       /* the cells that are given, and not taken as written */
+    struct number_list undetected; /* the text columns whose values have all fitted some type */
+
     /* About the record in hand. */
     const struct csv_record *record;
     uint64_t row_number;
     struct reject reject; /* has an error if the record was rejected */
     struct buffer message;
-    struct text *values; /* for each cell */
+    struct text *values; /* for each cell that is not taken as written */
     char *scratch;       /* VALUE_MAX for each cell */
     bool is_altered;     /* some value differs from its field */
     struct buffer key;

@@ -3,38 +3,32 @@
 #include <errno.h>
 
 #include "base/crew.h"
+#include "base/error.h"
 #include "base/memory.h"
+#include "db/address.h"
 #include "load/sort.h"
 
 enum {
-    ARENA_MIN = 32 << 10,
-    ARENA_MAPPED = 2 << 20, /* from this size on, memory comes straight from the kernel */
-    ALWAYS_ALLOWED = 2 * ARENA_MAPPED, /* so that a load goes on, however busy the others are */
+    RANGES = 64,
+    ALWAYS_ALLOWED = 2 * PILE_ARENA_MAX, /* so that a load goes on, however busy the others are */
     ROWS_CHARGED_AT_ONCE = 1024,
     ROWS_WORTH_THREADS = 1 << 16,
     SLICE_ROWS_MIN = 2048,
     SLICES_WANTED = 32,
+
+    SAMPLE_BYTES = 2 * PILE_ARENA_MAX,
+    SAMPLE_ROWS_MIN = 16 * RANGES,
+    /* Every pile may have an arena that is nearly empty. */
+    BUDGET_WORTH_DIVIDING = 4 * RANGES * PILE_ARENA_MAX,
 };
 
-/* Rows, one after another. */
-struct arena {
-    char *start;
-    size_t size;
-    size_t rows_before;
+/* Key ranges, each with a pile. Range i starts where a key's prefix reaches bounds[i]. */
+struct ranges {
+    size_t depth;
+    char shared[ENCODED_KEY_MAX]; /* the bytes before the prefix, in every key of the sample */
+    uint64_t bounds[RANGES];
+    struct pile piles[RANGES];
 };
-
-static void *allocate(size_t size)
-{
-    return size >= ARENA_MAPPED ? memory_map(size) : memory_new(size);
-}
-
-static void deallocate(void *start, size_t size)
-{
-    if (size >= ARENA_MAPPED)
-        memory_unmap(start, size);
-    else
-        memory_free(start);
-}
 
 void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_directory)
 {
@@ -44,10 +38,11 @@ void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_direc
 
 static void drop_rows(struct dedupe *dedupe)
 {
-    for (size_t i = 0; i < dedupe->arena_count; i++)
-        deallocate(dedupe->arenas[i].start, dedupe->arenas[i].size);
-    memory_free(dedupe->arenas);
-    deallocate(dedupe->items, dedupe->count * sizeof *dedupe->items);
+    for (size_t i = 0; dedupe->ranges && i < RANGES; i++)
+        pile_release(&dedupe->ranges->piles[i]);
+    memory_free(dedupe->ranges);
+    pile_release(&dedupe->pile);
+    buffer_release(&dedupe->bound);
     budget_give_back(dedupe->budget, dedupe->taken);
     *dedupe = (struct dedupe){.budget = dedupe->budget, .runs = dedupe->runs};
 }
@@ -58,57 +53,84 @@ void dedupe_release(struct dedupe *dedupe)
     runs_release(&dedupe->runs);
 }
 
-struct listing {
-    struct dedupe *dedupe;
-    atomic_size_t next_arena;
-};
-
-static int list_rows(void *context)
+static struct pile *pile_for(struct dedupe *dedupe, struct text key)
 {
-    struct listing *listing = context;
-    const struct dedupe *dedupe = listing->dedupe;
+    struct ranges *ranges = dedupe->ranges;
+    size_t at = 0;
 
-    for (size_t i; (i = atomic_fetch_add(&listing->next_arena, 1)) < dedupe->arena_count;) {
-        const struct arena *arena = &dedupe->arenas[i];
-        size_t end = i + 1 < dedupe->arena_count ? arena[1].rows_before : dedupe->count;
-        const char *at = arena->start;
+    if (!ranges)
+        return &dedupe->pile;
+    if (ranges->depth) {
+        int order = text_compare((struct text){key.data, smaller(key.size, ranges->depth)},
+                                 (struct text){ranges->shared, ranges->depth});
 
-        for (size_t item = arena->rows_before; item < end; item++) {
-            const struct staged_row *row = (const struct staged_row *)at;
-
-            __builtin_prefetch(at + 2048);
-            dedupe->items[item].row = row;
-            dedupe->items[item].prefix = dedupe->is_in_order ? 0 : sort_prefix(row, dedupe->depth);
-            at += staged_size(row);
-        }
+        if (order)
+            return &ranges->piles[order < 0 ? 0 : RANGES - 1];
     }
+
+    uint64_t prefix = sort_prefix(key, ranges->depth);
+    for (size_t step = RANGES / 2; step; step /= 2)
+        at += step * (prefix >= ranges->bounds[at + step]);
+    return &ranges->piles[at];
+}
+
+static int copy_row(struct dedupe *dedupe, const struct staged_row *row)
+{
+    struct pile *pile = pile_for(dedupe, staged_key(row));
+    size_t size = staged_size(row);
+
+    if (pile->room < size) {
+        size_t arena = pile_next_arena(pile, size);
+        int err = pile_add_arena(pile, arena);
+
+        if (err)
+            return err;
+        budget_take(dedupe->budget, arena, true);
+        dedupe->taken += arena;
+    }
+    memcpy(pile->free, row, size);
+    pile_add(pile);
     return 0;
 }
 
-static int sort_rows(struct dedupe *dedupe)
+/* Takes the rows so far as a sample of all, and divides its keys into ranges of equal size. */
+static int divide(struct dedupe *dedupe)
 {
-    size_t threads = dedupe->count >= ROWS_WORTH_THREADS ? crew_processors() : 1;
-    size_t size = dedupe->count * sizeof *dedupe->items;
+    struct pile *sample = &dedupe->pile;
+    struct ranges *ranges = dedupe->ranges = memory_zeroed(1, sizeof *ranges);
 
-    dedupe->items = allocate(size);
-    if (!dedupe->items)
-        return ENOMEM;
-    crew_run(threads, list_rows, &(struct listing){.dedupe = dedupe});
-    if (dedupe->is_in_order)
-        return 0;
+    int err = ranges ? pile_sort(sample, 1) : ENOMEM;
+    if (err)
+        return err;
+    ranges->depth = sample->depth;
+    memcpy(ranges->shared, sample->last->bytes, sample->depth);
+    for (size_t i = 1; i < RANGES; i++)
+        ranges->bounds[i] = larger(
+            sort_prefix(staged_key(sample->items[sample->count * i / RANGES].row), sample->depth),
+            1);
+    for (size_t i = 0; i < sample->count && !err; i++)
+        err = copy_row(dedupe, sample->items[i].row);
+    pile_release(sample);
+    return err;
+}
 
-    struct staged_item *spare = allocate(size);
-    if (!spare)
-        return ENOMEM;
-    sort_items(dedupe->items, spare, dedupe->count, dedupe->depth, threads);
-    deallocate(spare, size);
-    return 0;
+static int sort_as_one(struct dedupe *dedupe)
+{
+    int err = 0;
+
+    for (size_t i = 0; dedupe->ranges && i < RANGES && !err; i++)
+        err = pile_absorb(&dedupe->pile, &dedupe->ranges->piles[i]);
+    if (err)
+        return err;
+    memory_free(dedupe->ranges);
+    dedupe->ranges = NULL;
+    return pile_sort(&dedupe->pile, dedupe->count >= ROWS_WORTH_THREADS ? crew_processors() : 1);
 }
 
 static int spill(struct dedupe *dedupe)
 {
-    int err = sort_rows(dedupe);
-    struct slice all = {.items = dedupe->items, .count = dedupe->count};
+    int err = sort_as_one(dedupe);
+    struct slice all = {.items = dedupe->pile.items, .count = dedupe->count};
 
     while (!err && all.count)
         err = runs_add(&dedupe->runs, slice_take_winner(&all));
@@ -128,90 +150,91 @@ static bool charge(struct dedupe *dedupe, size_t size)
     return is_granted;
 }
 
-static int add_arena(struct dedupe *dedupe, size_t size)
+static bool is_worth_dividing(const struct dedupe *dedupe)
 {
-    if (memory_grow(&dedupe->arenas, &dedupe->arena_capacity, dedupe->arena_count + 1,
-                    sizeof *dedupe->arenas))
-        return ENOMEM;
+    const struct pile *pile = &dedupe->pile;
 
-    char *start = allocate(size);
-    if (!start)
-        return ENOMEM;
-    dedupe->arenas[dedupe->arena_count++] = (struct arena){start, size, dedupe->count};
-    dedupe->free = start;
-    dedupe->room = size;
-    return 0;
+    return !dedupe->ranges && !dedupe->runs.count && pile->is_out_of_order &&
+           pile->bytes >= SAMPLE_BYTES && pile->bytes < (size_t)4 * SAMPLE_BYTES &&
+           pile->count >= SAMPLE_ROWS_MIN && dedupe->budget->for_rows >= BUDGET_WORTH_DIVIDING;
 }
 
-static size_t next_arena_size(const struct dedupe *dedupe, size_t room)
+/* One step towards room for a row. It may change which pile the row is for. */
+static int make_room(struct dedupe *dedupe, struct pile *pile, size_t room)
 {
-    size_t size = ARENA_MIN;
-
-    if (dedupe->bytes > ARENA_MAPPED / 8 || dedupe->runs.count)
-        size = larger(dedupe->budget->buffer_size / ARENA_MAPPED, 1) * ARENA_MAPPED;
-    else if (dedupe->bytes)
-        size = larger(size, dedupe->bytes);
-    /* Large rows come several to an arena, so that little of it is wasted. */
-    return room > size ? room : larger(size, smaller(8 * room, dedupe->budget->buffer_size));
-}
-
-int dedupe_reserve(struct dedupe *dedupe, size_t bytes, struct staged_row **row)
-{
-    size_t room = staged_room(bytes);
-    int err = 0;
-
-    while (!err && (dedupe->count == dedupe->allowed || dedupe->room < room)) {
-        if (dedupe->count == dedupe->allowed) {
-            if (charge(dedupe, (size_t)2 * ROWS_CHARGED_AT_ONCE * sizeof *dedupe->items))
-                dedupe->allowed += ROWS_CHARGED_AT_ONCE;
-            else
-                err = spill(dedupe);
-        } else {
-            size_t size = next_arena_size(dedupe, room);
-
-            err = charge(dedupe, size) ? add_arena(dedupe, size) : spill(dedupe);
-        }
+    if (dedupe->count == dedupe->allowed) {
+        if (!charge(dedupe, (size_t)2 * ROWS_CHARGED_AT_ONCE * sizeof(struct staged_item)))
+            return spill(dedupe);
+        dedupe->allowed += ROWS_CHARGED_AT_ONCE;
+        return 0;
     }
-    *row = (struct staged_row *)dedupe->free;
-    return err;
+    if (is_worth_dividing(dedupe))
+        return divide(dedupe);
+
+    size_t size = pile_next_arena(pile, room);
+    return charge(dedupe, size) ? pile_add_arena(pile, size) : spill(dedupe);
 }
 
-void dedupe_add(struct dedupe *dedupe, const struct staged_row *row)
+int dedupe_reserve(struct dedupe *dedupe, struct text key, size_t bytes, struct staged_row **row)
 {
-    const struct staged_row *last = dedupe->last;
-    size_t size = staged_size(row);
+    for (size_t room = staged_room(bytes);;) {
+        struct pile *pile = dedupe->open = pile_for(dedupe, key);
 
-    if (!last) {
-        dedupe->depth = row->key_size;
-        dedupe->is_in_order = true;
-    } else {
-        size_t shared = 0;
-
-        while (shared < dedupe->depth && row->bytes[shared] == last->bytes[shared])
-            shared++;
-        dedupe->depth = shared;
-        if (dedupe->is_in_order)
-            dedupe->is_in_order = text_compare(staged_key(last), staged_key(row)) <= 0;
+        *row = (struct staged_row *)pile->free;
+        if (dedupe->count < dedupe->allowed && pile->room >= room)
+            return 0;
+        int err = make_room(dedupe, pile, room);
+        if (err)
+            return err;
     }
-    dedupe->last = row;
-    dedupe->free += size;
-    dedupe->room -= size;
-    dedupe->bytes += size;
-    dedupe->count++;
+}
+
+/* The sample may have been nothing like the rest. */
+static bool is_evenly_divided(const struct dedupe *dedupe)
+{
+    for (size_t i = 0; dedupe->ranges && i < RANGES; i++)
+        if (dedupe->ranges->piles[i].count > dedupe->count / 4)
+            return false;
+    return dedupe->ranges != NULL;
 }
 
 int dedupe_finish(struct dedupe *dedupe)
 {
     if (!dedupe->runs.count)
-        return sort_rows(dedupe);
+        return is_evenly_divided(dedupe) ? 0 : sort_as_one(dedupe);
 
     int err = dedupe->count ? spill(dedupe) : 0;
     return err ? err : runs_start_merge(&dedupe->runs, 4 * dedupe->budget->buffer_size);
 }
 
-static void slice_memory(struct dedupe *dedupe, struct slice *slice)
+/* The least text that falls in a range. A short key's prefix is padded with zeros. */
+static void set_bound(const struct ranges *ranges, size_t range, struct buffer *bound)
 {
-    const struct staged_item *items = dedupe->items;
+    bound->size = 0;
+    if (range == RANGES)
+        return;
+    buffer_add(bound, ranges->shared, ranges->depth);
+    for (uint64_t rest = ranges->bounds[range]; rest; rest <<= 8)
+        buffer_add_char(bound, (char)(rest >> 56));
+}
+
+/* Each pile goes to its slice, to be sorted by that slice's thread and freed when it is done. */
+static void slice_range(struct dedupe *dedupe, struct slice *slice)
+{
+    struct ranges *ranges = dedupe->ranges;
+
+    /* Of ranges with one bound, only the last has rows. */
+    while (dedupe->next + 1 < RANGES &&
+           ranges->bounds[dedupe->next + 1] == ranges->bounds[dedupe->next])
+        dedupe->next++;
+    slice->pile = ranges->piles[dedupe->next];
+    ranges->piles[dedupe->next++] = (struct pile){0};
+    set_bound(ranges, dedupe->next, &dedupe->bound);
+}
+
+static void slice_pile(struct dedupe *dedupe, struct slice *slice)
+{
+    const struct staged_item *items = dedupe->pile.items;
     size_t start = dedupe->next;
     size_t end =
         smaller(start + larger(dedupe->count / SLICES_WANTED, SLICE_ROWS_MIN), dedupe->count);
@@ -221,30 +244,63 @@ static void slice_memory(struct dedupe *dedupe, struct slice *slice)
         end++;
     slice->items = items + start;
     slice->count = end - start;
-    slice->to = end < dedupe->count ? staged_key(items[end].row) : (struct text){0};
     dedupe->next = end;
+    buffer_set(&dedupe->bound, end < dedupe->count ? staged_key(items[end].row) : (struct text){0});
+}
+
+static int slice_runs(struct dedupe *dedupe, struct slice *slice)
+{
+    int err = runs_take(&dedupe->runs, dedupe->budget->buffer_size, &slice->own);
+
+    slice->items = slice->own.items;
+    slice->count = slice->own.count;
+    buffer_set(&dedupe->bound, err ? (struct text){0} : runs_next_key(&dedupe->runs));
+    return err;
 }
 
 int dedupe_next_slice(struct dedupe *dedupe, struct slice *slice, bool *found)
 {
-    if (dedupe->runs.count) {
-        int err = runs_take(&dedupe->runs, dedupe->budget->buffer_size, &slice->own);
+    int err = 0;
 
-        if (err)
-            return err;
-        slice->items = slice->own.items;
-        slice->count = slice->own.count;
-        slice->to = buffer_text(&slice->own.next_key);
-    } else {
-        slice_memory(dedupe, slice);
-    }
-    *found = slice->count || !dedupe->has_sliced;
-    slice->from = dedupe->has_sliced && *found ? staged_key(slice->items->row) : (struct text){0};
+    *found = !dedupe->has_sliced || dedupe->bound.size;
+    if (!*found)
+        return 0;
     dedupe->has_sliced = true;
-    return 0;
+    buffer_set(&slice->bounds, buffer_text(&dedupe->bound));
+    if (dedupe->runs.count)
+        err = slice_runs(dedupe, slice);
+    else if (dedupe->ranges)
+        slice_range(dedupe, slice);
+    else
+        slice_pile(dedupe, slice);
+
+    size_t from_size = slice->bounds.size;
+    buffer_add_text(&slice->bounds, buffer_text(&dedupe->bound));
+    slice->from = (struct text){slice->bounds.data, from_size};
+    slice->to = text_after(buffer_text(&slice->bounds), from_size);
+    return err || (!dedupe->bound.failed && !slice->bounds.failed) ? err : error_plain(ENOMEM);
+}
+
+int slice_sort(struct slice *slice)
+{
+    if (!slice->pile.count)
+        return 0;
+
+    int err = pile_sort(&slice->pile, 1);
+    slice->items = slice->pile.items;
+    slice->count = err ? 0 : slice->pile.count;
+    return err;
+}
+
+void slice_empty(struct slice *slice)
+{
+    pile_release(&slice->pile);
+    slice->count = 0;
 }
 
 void slice_release(struct slice *slice)
 {
+    slice_empty(slice);
     run_batch_release(&slice->own);
+    buffer_release(&slice->bounds);
 }

@@ -7,7 +7,8 @@
 
 enum {
     ROWS_WORTH_THREADS = 4096,
-    THREADS_MAX = 4, /* each has its buffers, and only one can commit at a time */
+    IDS_AT_ONCE = 4096, /* so that each thread's blocks lie together in LMDB */
+    THREADS_MAX = 4,    /* each has its buffers, and only one can commit at a time */
 };
 
 struct merging {
@@ -44,7 +45,7 @@ static int decide(struct merger *merger, const struct entry *stored, bool has_wi
     if (!err && verdict.is_decided)
         err = applier_decide(&merger->applier, stored, &verdict);
     else if (!err && stored->batch)
-        err = applier_keep(&merger->applier, stored);
+        err = editor_keep(&merger->applier.editor, stored);
     if (has_winner)
         take_winner(merger);
     return err;
@@ -69,7 +70,15 @@ static int decide_new_keys(struct merger *merger, struct text limit, bool *is_at
     return 0;
 }
 
-static int merge_entries(struct merger *merger, bool is_shared)
+/* Whether the rest of a block, which ends before `limit`, is sure to stay as it is. */
+static bool is_done_with_block(const struct merger *merger, struct text limit)
+{
+    return !merger->request->visits_all && !merger->applier.editor.is_rebuilding &&
+           (!merger->winner.row ||
+            (limit.size && text_compare(staged_key(merger->winner.row), limit) >= 0));
+}
+
+static int merge_entries(struct merger *merger, bool is_shared, struct text limit)
 {
     const struct slice *slice = &merger->slice;
     struct entry stored;
@@ -86,7 +95,9 @@ static int merge_entries(struct merger *merger, bool is_shared)
         if (!err && (has_winner || merger->request->visits_all))
             err = decide(merger, &stored, has_winner);
         else if (!err)
-            err = applier_keep(&merger->applier, &stored);
+            err = editor_keep(&merger->applier.editor, &stored);
+        if (has_winner && is_done_with_block(merger, limit))
+            break;
     }
     return err;
 }
@@ -96,20 +107,21 @@ static int merge_block(struct merger *merger, size_t position, bool is_shared)
 {
     const struct tree *tree = merger->base->tree;
     const struct table *table = merger->base->table;
+    struct editor *editor = &merger->applier.editor;
     struct text next_block = {0};
     bool is_at_limit;
 
     if (position + 1 < tree_count(tree))
         next_block = tree_at(tree, position + 1)->first_key;
 
-    int err = applier_enter(&merger->applier, position, is_shared);
+    int err = tree ? block_load(&merger->block, table->db, table->id, tree_at(tree, position)) : 0;
+    if (!err && merger->request->writes_rows)
+        err = editor_enter(editor, position, tree ? &merger->block : NULL, is_shared);
     if (!err && tree)
-        err = block_load(&merger->block, table->db, table->id, tree_at(tree, position)->id);
-    if (!err && tree)
-        err = merge_entries(merger, is_shared);
+        err = merge_entries(merger, is_shared, next_block);
     if (!err)
         err = decide_new_keys(merger, next_block, &is_at_limit);
-    return err ? err : applier_leave(&merger->applier);
+    return err || !merger->request->writes_rows ? err : editor_leave(editor);
 }
 
 static int merge_slice(struct merger *merger)
@@ -159,13 +171,18 @@ static int next_slice(struct merging *merging, struct slice *slice, int outcome,
 static int merge_slices(void *context)
 {
     struct merging *merging = context;
-    struct merger merger = {.request = merging->request, .base = merging->applying.pending->base};
+    struct merger merger = {.request = merging->request,
+                            .base = merging->applying.editing.pending->base};
     bool found;
     int err = 0;
 
     applier_init(&merger.applier, &merging->applying);
-    while (!(err = next_slice(merging, &merger.slice, err, &found)) && found)
-        err = merge_slice(&merger);
+    while (!(err = next_slice(merging, &merger.slice, err, &found)) && found) {
+        err = slice_sort(&merger.slice);
+        if (!err)
+            err = merge_slice(&merger);
+        slice_empty(&merger.slice);
+    }
     if (!err)
         err = applier_finish(&merger.applier);
     applier_release(&merger.applier);
@@ -191,22 +208,23 @@ int merge(struct pending *pending, const struct merge_request *request)
     bool is_large = winners && (winners->runs.count || winners->count >= ROWS_WORTH_THREADS);
     struct merging merging = {
         .request = request,
-        .applying = {.pending = pending,
+        .applying = {.editing = {.pending = pending,
+                                 .next_block = pending_state(pending)->next_block,
+                                 .ids_at_once = is_large ? IDS_AT_ONCE : 1,
+                                 .lock = PTHREAD_MUTEX_INITIALIZER},
                      .writes_rows = request->writes_rows,
-                     .keeps_inserted_rows = !is_large,
-                     .wants_digest = request->wants_digest,
-                     .next_block = pending_state(pending)->next_block,
-                     .lock = PTHREAD_MUTEX_INITIALIZER},
+                     .keeps_new_rows = winners && !is_large,
+                     .wants_digest = request->wants_digest},
         .slice_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
     /* One more thread than processors, since one is usually waiting for the disk. */
     size_t threads = is_large && !db_is_in_job() ? smaller(crew_processors() + 1, THREADS_MAX) : 1;
     int err = crew_run(threads, merge_slices, &merging);
-    pending_state(pending)->next_block = merging.applying.next_block;
+    pending_state(pending)->next_block = merging.applying.editing.next_block;
     if (!err && pending->edit_count)
         qsort(pending->edits, pending->edit_count, sizeof *pending->edits, compare_edits);
-    pthread_mutex_destroy(&merging.applying.lock);
+    pthread_mutex_destroy(&merging.applying.editing.lock);
     pthread_mutex_destroy(&merging.slice_lock);
     return err;
 }

@@ -175,7 +175,7 @@ static int take_winner(struct runs *runs, struct run_batch *batch)
 
 int runs_take(struct runs *runs, size_t size, struct run_batch *batch)
 {
-    batch->rows.size = batch->count = batch->next_key.size = 0;
+    batch->rows.size = batch->count = 0;
     while (runs->heap_size && batch->rows.size < size) {
         int err = take_winner(runs, batch);
 
@@ -186,15 +186,17 @@ int runs_take(struct runs *runs, size_t size, struct run_batch *batch)
     const char *at = batch->rows.data;
     for (size_t i = 0; i < batch->count; at += staged_size(batch->items[i++].row))
         batch->items[i].row = (const struct staged_row *)at;
-    if (runs->heap_size)
-        buffer_add_text(&batch->next_key, staged_key(runs->heap[0]->head.row));
-    return buffer_status(&batch->next_key);
+    return 0;
+}
+
+struct text runs_next_key(const struct runs *runs)
+{
+    return runs->heap_size ? staged_key(runs->heap[0]->head.row) : (struct text){0};
 }
 
 void run_batch_release(struct run_batch *batch)
 {
     buffer_release(&batch->rows);
-    buffer_release(&batch->next_key);
     memory_free(batch->items);
     *batch = (struct run_batch){0};
 }

@@ -34,11 +34,13 @@ struct run_batch {
     struct staged_item *items;
     size_t count;
     size_t capacity;
-    struct buffer next_key; /* of the first winner after them; empty if there is none */
 };
 
 /* Refills a batch with about `size` bytes of rows; with none, at the end. */
 int runs_take(struct runs *runs, size_t size, struct run_batch *batch);
 void run_batch_release(struct run_batch *batch);
+
+/* The key of the first winner that has not been taken; empty if there is none. */
+struct text runs_next_key(const struct runs *runs);
 
 #endif

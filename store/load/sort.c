@@ -57,7 +57,7 @@ static uint64_t find_difference(struct range *range)
         for (size_t i = 0; i < range->count; i++) {
             if (i + AHEAD < range->count)
                 __builtin_prefetch(items[i + AHEAD].row->bytes + range->depth);
-            items[i].prefix = sort_prefix(items[i].row, range->depth);
+            items[i].prefix = sort_prefix(staged_key(items[i].row), range->depth);
         }
     }
 }

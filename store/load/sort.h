@@ -5,14 +5,14 @@
 #include "load/staged.h"
 
 /* The eight bytes of a key from `depth`, as a number; zeros past its end. */
-static inline uint64_t sort_prefix(const struct staged_row *row, size_t depth)
+static inline uint64_t sort_prefix(struct text key, size_t depth)
 {
     uint64_t prefix = 0;
 
-    if (depth + sizeof prefix <= row->key_size)
-        memcpy(&prefix, row->bytes + depth, sizeof prefix);
-    else if (depth < row->key_size)
-        memcpy(&prefix, row->bytes + depth, row->key_size - depth);
+    if (depth + sizeof prefix <= key.size)
+        memcpy(&prefix, key.data + depth, sizeof prefix);
+    else if (depth < key.size)
+        memcpy(&prefix, key.data + depth, key.size - depth);
     return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(prefix) : prefix;
 }
 

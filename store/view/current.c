@@ -26,7 +26,7 @@ static int load_rows(struct view *view, const struct block_ref *ref, struct bloc
     struct address address;
     struct entry entry;
 
-    int err = block_load(block, view->table->db, view->table->id, ref->id);
+    int err = block_load(block, view->table->db, view->table->id, ref);
     *rows = block_rows(block);
     if (!err && size != ref->tally.bytes) {
         padded->size = 0;
@@ -85,8 +85,7 @@ int view_render_block(struct view *view, struct position *position, entry_fn *ad
     *more = position->item < tree_count(tree);
     if (!*more)
         return 0;
-    int err =
-        block_load(&block, view->table->db, view->table->id, tree_at(tree, position->item++)->id);
+    int err = block_load(&block, view->table->db, view->table->id, tree_at(tree, position->item++));
     while (!err && block_next(&block, &entry))
         err = add(view, &entry, out);
     block_release(&block);

@@ -194,7 +194,7 @@ static int split(struct splitting *splitting)
 
     int err = grow_slots(splitting);
     for (size_t position = 0; position < tree_count(version->tree) && !err; position++) {
-        err = block_load(&block, table->db, table->id, tree_at(version->tree, position)->id);
+        err = block_load(&block, table->db, table->id, tree_at(version->tree, position));
         while (!err && block_next(&block, &entry))
             if (row_is_live(&entry.row))
                 err = add_row(splitting, &entry.row);

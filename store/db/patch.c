@@ -1,0 +1,123 @@
+#include "db/patch.h"
+
+#include <assert.h>
+
+struct step {
+    uint64_t size;
+    uint64_t offset;
+    const char *bytes; /* NULL for a copy */
+};
+
+static inline struct step take_step(struct unpack *in)
+{
+    uint64_t lead = unpack_number(in);
+
+    if (lead % 2 == 0)
+        return (struct step){lead / 2, unpack_number(in), NULL};
+
+    struct text bytes = unpack_bytes(in, lead / 2);
+    return (struct step){bytes.size, 0, bytes.data};
+}
+
+static inline void add_step(struct buffer *patch, struct step step)
+{
+    char *at =
+        step.size
+            ? buffer_reserve(patch, (size_t)2 * PACK_NUMBER_MAX + (step.bytes ? step.size : 0))
+            : NULL;
+
+    if (!at)
+        return;
+    at = pack_number_at(at, step.size * 2 + (step.bytes != NULL));
+    at = step.bytes ? mempcpy(at, step.bytes, step.size) : pack_number_at(at, step.offset);
+    patch->size = (size_t)(at - patch->data);
+}
+
+void patch_add_bytes(struct buffer *patch, struct text bytes)
+{
+    add_step(patch, (struct step){bytes.size, 0, bytes.data});
+}
+
+void patcher_start(struct patcher *patcher, const char *base, const char *stretch)
+{
+    patcher->steps.size = patcher->size = 0;
+    patcher->base = base;
+    patcher->copied_from = patcher->next = (size_t)(stretch - base);
+}
+
+void patcher_release(struct patcher *patcher)
+{
+    buffer_release(&patcher->steps);
+}
+
+static void write_copy(struct patcher *patcher, size_t end)
+{
+    add_step(&patcher->steps,
+             (struct step){end - patcher->copied_from, patcher->copied_from, NULL});
+    patcher->size += end - patcher->copied_from;
+    patcher->copied_from = end;
+}
+
+void patcher_replace(struct patcher *patcher, struct text old, struct text new)
+{
+    size_t start = (size_t)(old.data - patcher->base);
+    size_t shorter = smaller(old.size, new.size);
+    size_t head = text_shared_size(old, new);
+    size_t tail = 0;
+
+    while (head + tail < shorter && old.data[old.size - tail - 1] == new.data[new.size - tail - 1])
+        tail++;
+    patcher->next = start + old.size;
+    write_copy(patcher, start + head);
+    patch_add_bytes(&patcher->steps,
+                    (struct text){text_after(new, head).data, new.size - head - tail});
+    patcher->size += new.size - head - tail;
+    patcher->copied_from = patcher->next - tail;
+}
+
+void patcher_finish(struct patcher *patcher, const char *end)
+{
+    write_copy(patcher, end ? (size_t)(end - patcher->base) : patcher->next);
+}
+
+bool patch_apply(struct text patch, struct text base, struct buffer *out)
+{
+    struct unpack in = unpack_of(patch);
+
+    while (unpack_has_more(&in)) {
+        struct step step = take_step(&in);
+
+        if (!step.bytes && (step.offset > base.size || step.size > base.size - step.offset))
+            return false;
+        buffer_add(out, step.bytes ? step.bytes : base.data + step.offset, step.size);
+    }
+    return !in.failed;
+}
+
+void patch_compose(struct text first, struct text second, struct buffer *out)
+{
+    struct unpack earlier = unpack_of(first);
+    struct step source = {0};
+    uint64_t start = 0; /* of `source`, in what the first patch makes */
+
+    for (struct unpack later = unpack_of(second); unpack_has_more(&later);) {
+        struct step step = take_step(&later);
+
+        if (step.bytes)
+            add_step(out, step);
+        while (!step.bytes && step.size) {
+            while (start + source.size <= step.offset && unpack_has_more(&earlier)) {
+                start += source.size;
+                source = take_step(&earlier);
+            }
+            assert(start <= step.offset && step.offset < start + source.size);
+
+            uint64_t skip = step.offset - start;
+            uint64_t size = smaller(step.size, source.size - skip);
+            add_step(out, (struct step){size, source.offset + skip,
+                                        source.bytes ? source.bytes + skip : NULL});
+            step.offset += size;
+            step.size -= size;
+        }
+    }
+}

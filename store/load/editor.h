@@ -1,0 +1,73 @@
+/*
+ * Writes the blocks that a batch changes. A stored block gets a patch while that stays small, which
+ * costs only its changes. Otherwise it is rebuilt, together with its neighbours if they are too.
+ */
+#ifndef LOAD_EDITOR_H
+#define LOAD_EDITOR_H
+
+#include "db/patch.h"
+#include "load/audit.h"
+
+/* What the editors of one batch share. */
+struct editing {
+    struct pending *pending;
+    _Atomic uint64_t next_block;
+    uint64_t ids_at_once;
+    pthread_mutex_t lock; /* for adding to the pending batch */
+};
+
+/* Set `shared`, and zero the rest. */
+struct editor {
+    struct editing *shared;
+    struct buffer parcel;
+    uint64_t next_id;
+    uint64_t ids_left;
+
+    /* The stored block in hand. */
+    const struct block *block;
+    size_t position;
+    bool is_patched;
+    bool is_rebuilding;
+
+    struct patcher entries;
+    struct patcher rows;
+    const char *row_end; /* in the block, after the row of the last change */
+    struct tally tally;
+    struct text first_key;
+    struct buffer patch;
+    struct block patched; /* room for what a patch makes */
+
+    struct block_builder builder;
+    size_t rebuilt; /* the position of the last block that the builder took over */
+};
+
+void editor_release(struct editor *editor);
+
+/*
+ * Starts on a block that has just been loaded; on NULL, if the table has none. A block that is
+ * shared with another editor is rebuilt, from only the entries that this one is given.
+ */
+int editor_enter(struct editor *editor, size_t position, const struct block *block, bool is_shared);
+
+/*
+ * Puts `entry` in the place of `stored`, which block_next has just given; or if `stored` has no
+ * batch, before what block_next has just given. Its key must last until the block is left.
+ */
+int editor_put(struct editor *editor, const struct entry *stored, const struct entry *entry);
+
+int editor_add_rebuilt(struct editor *editor, const struct entry *entry);
+
+/* Every other entry must be kept, but for those at the end of a block that is not being rebuilt. */
+static inline int editor_keep(struct editor *editor, const struct entry *stored)
+{
+    return editor->is_rebuilding ? editor_add_rebuilt(editor, stored) : 0;
+}
+
+int editor_leave(struct editor *editor);
+
+/* Ends a range of keys. */
+int editor_flush(struct editor *editor);
+
+int editor_send_if_full(struct editor *editor);
+
+#endif
