@@ -294,6 +294,7 @@ class TableLife(RuleBasedStateMachine):
             assert view.stat().st_size == len(view.read_bytes())
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("snapshot", [False, True], ids=["upsert", "snapshot"])
 @pytest.mark.parametrize("sequenced", [True, False], ids=["sequenced", "by arrival"])
 def test_a_table_follows_the_model(sequenced, snapshot):
