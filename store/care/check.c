@@ -263,7 +263,9 @@ int store_check(const char *path, struct check_totals *totals)
     int err = store_open(&checking.store, path, &(struct store_options){.observe = true});
     if (err)
         return err;
-    err = check_store(&checking);
+    err = db_check_pages(checking.store->db);
+    if (!err)
+        err = check_store(&checking);
     number_list_release(&checking.uses);
     store_close(checking.store);
     return err ? error_prefix(err, "%s: ", text_show(text_of(path)).string) : 0;

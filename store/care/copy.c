@@ -17,9 +17,11 @@
 
 static int copy_records(struct db *db, int directory, const char *name)
 {
-    int fd;
+    int fd = -1;
 
-    int err = disk_open(directory, name, O_WRONLY | O_CREAT | O_TRUNC, &fd);
+    int err = db_check_pages(db);
+    if (!err)
+        err = disk_open(directory, name, O_WRONLY | O_CREAT | O_TRUNC, &fd);
     if (!err)
         err = db_copy(db, fd);
     if (!err)

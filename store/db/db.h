@@ -32,6 +32,9 @@ enum db_mode {
 int db_open(struct db **db, const char *path, int directory, enum db_mode mode);
 void db_close(struct db *db);
 
+/* Verifies LMDB's own pages, including those of large values, which db_open leaves unread. */
+int db_check_pages(struct db *db);
+
 /* Writes a consistent copy, without free pages. It is for the caller to sync. */
 int db_copy(struct db *db, int fd);
 

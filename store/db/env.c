@@ -2,17 +2,20 @@
 #include "db/env.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/statvfs.h>
 
+#include "base/disk.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "db/pages.h"
 
-#define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
 #define MAP_SIZE_MIN ((size_t)1 << 26)
 
 enum {
     READERS_MAX = 2048,
+    TRIES_MAX = 1000,
     NEARLY_FULL = 1 << 20,
 };
 
@@ -71,25 +74,69 @@ static int open_env(struct db *db, const char *path, unsigned flags)
     }
 }
 
+/* LMDB would take a missing or empty file for a new database. */
+static int check_file(const struct db *db)
+{
+    int fd;
+    int err = disk_open(db->directory, DB_FILE, O_RDONLY, &fd);
+
+    if (err == ENOENT)
+        return error_set(EUCLEAN, "the store is damaged: " DB_FILE " is missing");
+    if (!err)
+        err = pages_check_head(fd);
+    disk_close(&fd);
+    return err;
+}
+
+/* Begins a transaction whose pages are sound, or else leaves it NULL. */
+static int begin_checked(struct db *db, bool is_thorough, MDB_txn **txn)
+{
+    int fd;
+    int err = EAGAIN;
+
+    mdb_env_get_fd(db->env, &fd);
+    for (int tries = 0; err == EAGAIN && tries < TRIES_MAX; tries++) {
+        *txn = NULL;
+        err = env_error(db, mdb_txn_begin(db->env, NULL, MDB_RDONLY, txn));
+        if (err)
+            return err;
+        err = pages_check_trees(fd, mdb_txn_id(*txn), is_thorough);
+        if (err) {
+            mdb_txn_abort(*txn);
+            *txn = NULL;
+        }
+    }
+    return err;
+}
+
 static int open_database(struct db *db, enum db_mode mode)
 {
     MDB_txn *txn;
-    int result = mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn);
+    int err = begin_checked(db, false, &txn);
 
-    if (result)
-        return env_error(db, result);
-    result = mdb_dbi_open(txn, NULL, 0, &db->dbi);
+    if (err)
+        return err;
+    err = env_error(db, mdb_dbi_open(txn, NULL, 0, &db->dbi));
     if (mode == DB_FROZEN)
         db->frozen = txn;
     else
         mdb_txn_abort(txn);
-    return env_error(db, result);
+    return err;
+}
+
+int db_check_pages(struct db *db)
+{
+    MDB_txn *txn;
+    int err = begin_checked(db, true, &txn);
+
+    if (!err)
+        mdb_txn_abort(txn);
+    return err;
 }
 
 int db_open(struct db **opened, const char *path, int directory, enum db_mode mode)
 {
     struct db *db = memory_zeroed(1, sizeof *db);
-    uint64_t size = 0;
 
     if (!db)
         return ENOMEM;
@@ -98,14 +145,9 @@ int db_open(struct db **opened, const char *path, int directory, enum db_mode mo
     db->waiting_end = &db->waiting;
     pthread_mutex_init(&db->lock, NULL);
 
-    /* LMDB would take a missing or empty file for a new database. */
-    int err = mode == DB_CREATE ? 0 : env_file_size(db, &size);
-    if (!err && mode != DB_CREATE && size == 0)
-        err = error_set(EUCLEAN, "the store is damaged: " DB_FILE " is empty");
+    int err = mode == DB_CREATE ? 0 : check_file(db);
     if (!err)
         err = env_error(db, open_env(db, path, db->is_writable ? 0 : MDB_RDONLY));
-    if (!err)
-        err = env_check_length(db);
     if (!err)
         err = open_database(db, mode);
     if (err) {

@@ -7,6 +7,8 @@
 
 #include "db/db.h"
 
+#define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
+
 enum {
     CHECKSUM_SIZE = 8
 };
@@ -34,11 +36,6 @@ MDB_txn *env_job_transaction(void);
 
 /* Turns LMDB's result into an errno value and a message. */
 int env_error(struct db *db, int result);
-
-int env_file_size(const struct db *db, uint64_t *size);
-
-/* EUCLEAN if the file has been truncated. */
-int env_check_length(struct db *db);
 
 uint64_t env_checksum(struct text address, struct text record);
 
