@@ -95,6 +95,9 @@ void db_refill_reserve(struct db *db);
 
 bool db_is_in_job(void);
 
+/* Whether a commit has failed so late that it may be on the disk. All else then gives EIO. */
+bool db_is_in_doubt(struct db *db);
+
 /* Told, in the order of asking and before the next group starts, whether a job became durable. */
 struct db_hook {
     void (*settle)(struct db_hook *hook, bool is_durable);

@@ -169,8 +169,10 @@ static int sync_spool(struct draft *draft)
 {
     if (draft->fd < 0 || draft->is_synced)
         return 0;
+    if (draft->sync_error)
+        return error_prefix(error_plain(draft->sync_error), "cannot sync the store: ");
 
-    int err = disk_sync(draft->fd);
+    int err = draft->sync_error = disk_sync(draft->fd);
     if (!err && !draft->is_name_synced)
         err = disk_sync(draft->depot->directory);
     draft->is_synced = draft->is_name_synced = !err;

@@ -34,6 +34,7 @@ struct draft {
     struct buffer bytes;
     int fd;                       /* -1 while the bytes are in memory */
     struct number_list checksums; /* of the spool's first frames */
+    int sync_error;               /* the bytes may be lost, though a second sync would succeed */
     bool is_synced;
     bool is_name_synced;
     bool has_record;

@@ -171,6 +171,16 @@ void db_close(struct db *db)
     memory_free(db);
 }
 
+bool db_is_in_doubt(struct db *db)
+{
+    MDB_txn *txn;
+    int result = mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn);
+
+    if (!result)
+        mdb_txn_abort(txn);
+    return result != 0;
+}
+
 int db_copy(struct db *db, int fd)
 {
     int result = mdb_env_copyfd2(db->env, fd, MDB_CP_COMPACT);

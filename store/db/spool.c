@@ -95,7 +95,8 @@ int spool_open(struct depot *depot, uint64_t id, int flags, int *fd)
 
 void spool_unlink(struct depot *depot, uint64_t id)
 {
-    unlinkat(depot->directory, spool_name(id).string, 0);
+    if (!db_is_in_doubt(depot->db))
+        unlinkat(depot->directory, spool_name(id).string, 0);
 }
 
 int spool_get(struct depot *depot, uint64_t id, struct spool *spool)

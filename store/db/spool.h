@@ -56,6 +56,8 @@ struct spool_name {
 struct spool_name spool_name(uint64_t id);
 
 int spool_open(struct depot *depot, uint64_t id, int flags, int *fd);
+
+/* Leaves the file for the next sweep if a commit that seemed to fail may yet have named it. */
 void spool_unlink(struct depot *depot, uint64_t id);
 
 int spool_get(struct depot *depot, uint64_t id, struct spool *spool);
