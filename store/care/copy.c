@@ -116,7 +116,12 @@ int store_backup(const char *path, const char *destination)
         return err;
     err = write_backup(store, destination);
     store_close(store);
-    return err;
+    if (err)
+        return err;
+
+    /* Damage is copied as it is, and must not lie unseen until the copy is needed. */
+    err = store_check(destination, &(struct check_totals){0});
+    return err ? error_prefix(err, "the copy was made, but fails its check: ") : 0;
 }
 
 static uint64_t measure_directory(int directory)
