@@ -2,6 +2,7 @@
  * LMDB, with what it lacks: a checksum on every value, and group commit.
  *
  * A stored value is the record, then 8 bytes of XXH3 over it, seeded with the XXH3 of its address.
+ * Their low 16 bits are the seed's own, to tell a damaged address, which would hide the record.
  *
  *  1. No transaction outlives a call, so no reader keeps LMDB from reusing pages.
  *  2. All changes are made by jobs, which run one at a time. A job takes effect whole or not at

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "db/pages.h"
 
+#define ADDRESS_BITS UINT64_C(0xFFFF) /* of a checksum */
 #define MAP_SIZE_MIN ((size_t)1 << 26)
 
 enum {
@@ -21,7 +22,19 @@ enum {
 
 uint64_t env_checksum(struct text address, struct text record)
 {
-    return hash_text(record, hash_text(address, 0));
+    uint64_t seed = hash_text(address, 0);
+
+    return (hash_text(record, seed) & ~ADDRESS_BITS) | (seed & ADDRESS_BITS);
+}
+
+bool env_is_address_of(struct text address, struct text value)
+{
+    uint64_t checksum;
+
+    if (value.size < CHECKSUM_SIZE)
+        return false;
+    memcpy(&checksum, value.data + value.size - CHECKSUM_SIZE, sizeof checksum);
+    return ((checksum ^ hash_text(address, 0)) & ADDRESS_BITS) == 0;
 }
 
 static bool disk_is_full(const struct db *db)

@@ -39,6 +39,9 @@ int env_error(struct db *db, int result);
 
 uint64_t env_checksum(struct text address, struct text record);
 
+/* Whether a stored value was made for this address, be its record sound or not. */
+bool env_is_address_of(struct text address, struct text value);
+
 static inline MDB_val env_value(struct text text)
 {
     return (MDB_val){text.size, (void *)text.data};

@@ -241,12 +241,16 @@ static int check_overflow(struct walk *walk, size_t leaf, size_t first, size_t s
     return err;
 }
 
-static int check_value(struct walk *walk, size_t leaf, struct slot slot, const char *value)
+static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct text key)
 {
+    struct text value = {key.data + key.size, slot.size};
+
     walk->records++;
     if (slot.flags == SLOT_OVERFLOWS)
-        return check_overflow(walk, leaf, number_at(value), slot.size);
-    return is_free_tree(walk) ? claim_free_list(walk, leaf, (struct text){value, slot.size}) : 0;
+        return check_overflow(walk, leaf, number_at(value.data), slot.size);
+    if (is_free_tree(walk))
+        return claim_free_list(walk, leaf, value);
+    return env_is_address_of(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
 }
 
 static size_t count_slots(const struct page_head *head)
@@ -312,7 +316,7 @@ static int check_page(struct walk *walk, size_t parent, size_t number, size_t le
         if ((is_leaf || i > 0) && !is_next_key(walk, key, !is_leaf))
             err = damaged(number, "has a key out of order");
         else if (is_leaf)
-            err = check_value(walk, number, slot, key.data + key.size);
+            err = check_value(walk, number, slot, key);
         else
             err = check_page(walk, number, slot.size | (uint64_t)slot.flags << 32, level + 1);
     }
