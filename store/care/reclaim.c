@@ -143,6 +143,15 @@ static int purge(struct table *table)
     return err;
 }
 
+/* A mere reference does not count: the kernel may cache a dropped table's names for days. */
+static bool is_being_read(struct table *table)
+{
+    pthread_mutex_lock(&table->files_lock);
+    bool has_open_files = table->open_files != NULL;
+    pthread_mutex_unlock(&table->files_lock);
+    return has_open_files || version_any_in_use(table);
+}
+
 static int reclaim_table(struct table *table)
 {
     int err = run_sweep(&(struct sweep){.table = table}, SPACE_GARBAGE, delete_garbage);
@@ -211,7 +220,7 @@ int reclaim_all(struct store *store)
     store->garbage = 0;
     while (table) {
         struct table *next = catalog_next(store, table_retain(table));
-        bool is_purged = table->is_dropped && table->references == 1;
+        bool is_purged = table->is_dropped && !is_being_read(table);
         int err = is_purged ? purge(table) : table_is_usable(table) ? reclaim_table(table) : 0;
 
         if (is_purged && !err)

@@ -123,6 +123,15 @@ void version_release(struct version *version)
         version_destroy(version);
 }
 
+bool version_any_in_use(struct table *table)
+{
+    pthread_mutex_lock(&table->lock);
+    const struct version *newest = table->versions;
+    bool is_in_use = newest && (newest->next || newest->references > 2);
+    pthread_mutex_unlock(&table->lock);
+    return is_in_use;
+}
+
 /* Puts a reference in the published or the working place, and lets go of the one that was there. */
 static void replace(struct table *table, struct version **slot, struct version *version)
 {

@@ -56,6 +56,9 @@ struct version *version_working(struct table *table);
 struct version *version_retain(struct version *version);
 void version_release(struct version *version);
 
+/* Whether anyone but the table itself has a reference to one of its versions. */
+bool version_any_in_use(struct table *table);
+
 /*
  * The last step of a job that has stored batch `number`: makes it the working version now, and the
  * published one when the job is durable. `parts` has its definition, layouts and tree.
