@@ -7,6 +7,7 @@ unit_tests = [
   'key',
   'name',
   'schema',
+  'store_fault',
   'value',
 ]
 
