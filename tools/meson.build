@@ -28,3 +28,4 @@ upsertfs = executable(
   dependencies: [fs_dep, dependency('jansson')],
   install: true,
 )
+subdir('delta')

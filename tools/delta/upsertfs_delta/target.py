@@ -1,0 +1,201 @@
+"""The Delta table.
+
+Every commit carries the mark of the batch that it reaches, as two application transactions. So
+rows and mark move together, and of two commits that start from one mark, Delta fails the second.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import deltalake
+import pyarrow as pa
+from deltalake.exceptions import TableNotFoundError
+
+from . import Refusal
+from .rows import NetChanges
+from .table import Mark
+
+SHARD = "_shard"
+DELETED = "_upsertfs_deleted"  # only in the source of a merge
+
+# deltalake writes a decimal's bounds as doubles. Readers would skip rows by the rounded bounds,
+# and one that is rounded up past the column's precision makes the whole table unreadable.
+NO_BOUNDS_IN_THE_LOG = {"delta.dataSkippingNumIndexedCols": "0"}
+
+
+class TargetFailure(Refusal):
+    """The library or the storage failed, perhaps only because another writer came first."""
+
+
+@dataclass(frozen=True)
+class Address:
+    uri: str
+    shard: str | None
+
+    @property
+    def application(self) -> str:
+        return f"upsertfs/{self.shard}" if self.shard else "upsertfs"
+
+    def __str__(self) -> str:
+        return f"shard {self.shard} of {self.uri}" if self.shard else self.uri
+
+
+@contextlib.contextmanager
+def explained(action: str) -> Iterator[None]:
+    """deltalake raises all kinds of exception, plain ones too, with coloured lines of causes."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:
+        without_backtrace = re.split(r"\n +0: ", str(error))[0]
+        cause = " ".join(re.sub(r"\x1b\[[0-9;]*m|↳", " ", without_backtrace).split())
+        raise TargetFailure(f"cannot {action}: {cause}") from error
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Target:
+    """One version of the Delta table, or its absence. It is good for one commit."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.delta: deltalake.DeltaTable | None = None
+        self.version = -1
+        self.mark: Mark | None = None
+        self.schema = pa.schema([])
+        with explained(f"read {address.uri}"), contextlib.suppress(TableNotFoundError):
+            self.delta = deltalake.DeltaTable(address.uri)
+            self.version = self.delta.version()
+            self.schema = pa.schema(self.delta.schema().to_arrow())
+            number = self.delta.transaction_version(address.application)
+            time = self.delta.transaction_version(f"{address.application}@time")
+            if number is not None:
+                self.mark = Mark(number, time or 0)
+
+    def _paths(self) -> list[str]:
+        if not self.delta:
+            return []
+        with explained(f"read {self.address.uri}"):
+            return list(pa.table(self.delta.get_add_actions())["path"].to_pylist())
+
+    def has_rows_of_others(self) -> bool:
+        """Whether a snapshot would replace rows that no publisher put there."""
+        return not self.mark and not self.address.shard and bool(self._paths())
+
+    def can_merge(self) -> bool:
+        """A merge in deltalake 1.5.0 duplicates the rows of any file with an escape in its path."""
+        return deltalake.__version__ != "1.5.0" or not any("%" in path for path in self._paths())
+
+    def append(self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark) -> None:
+        self._write(rows, schema, mark, "append", None)
+
+    def replace(
+        self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
+    ) -> None:
+        """Makes these the publisher's only rows. `partitioning` is for a table that is new."""
+        if self.delta:
+            partitioning = self.delta.metadata().partition_columns
+        elif self.address.shard:
+            partitioning = [SHARD, *partitioning]
+        self._write(rows, schema, mark, "overwrite", partitioning)
+
+    def merge(self, changes: NetChanges, key: list[str], mark: Mark) -> None:
+        assert self.delta
+        rows = self._with_shard(changes.rows)
+        # Equality joins faster, and is enough unless a part of some key is empty.
+        matches = [
+            f"(target.{quoted(name)} {'IS NOT DISTINCT FROM' if rows[name].null_count else '='} "
+            f"source.{quoted(name)})"
+            for name in key
+        ]
+        if self.address.shard:
+            matches.append(f"target.{SHARD} = '{self.address.shard}'")
+        values = {quoted(name): f"source.{quoted(name)}" for name in rows.column_names}
+
+        with explained(f"commit to {self.address.uri}"):
+            merger = self.delta.merge(
+                rows.append_column(DELETED, changes.is_deleted),
+                " AND ".join(matches),
+                source_alias="source",
+                target_alias="target",
+                merge_schema=not set(rows.column_names) <= set(self.schema.names),
+                commit_properties=self._properties(mark),
+            )
+            merger.when_matched_delete(f"source.{DELETED}")
+            merger.when_matched_update(values)
+            merger.when_not_matched_insert(values, f"NOT source.{DELETED}")
+            merger.execute()
+        # Changes that cancel out make no commit, and so leave the mark and new columns to this one.
+        if self.delta.version() == self.version:
+            self.append([], changes.rows.schema, mark)
+
+    def _with_shard(self, rows: pa.Table) -> pa.Table:
+        if not self.address.shard:
+            return rows
+        return rows.append_column(SHARD, pa.repeat(self.address.shard, rows.num_rows))
+
+    def _properties(self, mark: Mark) -> deltalake.CommitProperties:
+        application = self.address.application
+        return deltalake.CommitProperties(
+            app_transactions=[
+                deltalake.Transaction(application, mark.number),
+                deltalake.Transaction(f"{application}@time", mark.microseconds),
+            ],
+            # Whoever loses the race to create the table has to look at the winner's first.
+            max_commit_retries=None if self.delta else 0,
+        )
+
+    def _write(
+        self,
+        rows: Iterable[pa.Table],
+        schema: pa.Schema,
+        mark: Mark,
+        mode: Literal["append", "overwrite"],
+        partitioning: list[str] | None,
+    ) -> None:
+        failures: list[Exception] = []
+
+        def stream() -> Iterator[pa.RecordBatch]:
+            try:
+                for part in rows:
+                    yield from self._with_shard(part).to_batches()
+            except Exception as error:
+                failures.append(error)  # deltalake would pass on only the text of its traceback
+                raise
+
+        shard = self.address.shard
+        reader = pa.RecordBatchReader.from_batches(
+            self._with_shard(schema.empty_table()).schema, stream()
+        )
+        try:
+            with explained(f"commit to {self.address.uri}"):
+                if self.delta and mode == "overwrite":
+                    deltalake.write_deltalake(
+                        self.delta,
+                        reader,
+                        mode="overwrite",
+                        schema_mode="merge" if shard else "overwrite",
+                        predicate=f"{SHARD} = '{shard}'" if shard else None,
+                        partition_by=partitioning,
+                        commit_properties=self._properties(mark),
+                    )
+                else:
+                    deltalake.write_deltalake(
+                        self.delta or self.address.uri,
+                        reader,
+                        mode="append" if self.delta else "error",
+                        schema_mode="merge" if self.delta else None,
+                        partition_by=partitioning,
+                        configuration=None if self.delta else NO_BOUNDS_IN_THE_LOG,
+                        commit_properties=self._properties(mark),
+                    )
+        except TargetFailure:
+            if failures:
+                raise failures[0] from None
+            raise
