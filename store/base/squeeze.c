@@ -40,7 +40,13 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
     if (!context || !buffer_reserve(out, room))
         return error_plain(ENOMEM);
 
-    size_t size = ZSTD_compressCCtx(context, out->data, room, plain.data, plain.size, effort);
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort);
+    /* Short matches cost much time, and in rows save little. */
+    if (effort == SQUEEZE_QUICK)
+        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+
+    size_t size = ZSTD_compress2(context, out->data, room, plain.data, plain.size);
     if (ZSTD_isError(size))
         return error_set(ENOMEM, "cannot compress: %s", ZSTD_getErrorName(size));
     out->size = size;

@@ -27,17 +27,32 @@ static inline struct text text_of(const char *string)
     return (struct text){string, strlen(string)};
 }
 
+/* Eight bytes as a number that compares as they do. */
+static inline uint64_t text_word(const char *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(word) : word;
+}
+
+/* Keys mostly differ early, so these look at the first word themselves before calling memcmp. */
 static inline bool text_equal(struct text a, struct text b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size || (a.size >= 8 && text_word(a.data) != text_word(b.data)))
+        return false;
+    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
 }
 
 /* Orders as bytes; a prefix comes first. */
 static inline int text_compare(struct text a, struct text b)
 {
-    size_t shared = a.size < b.size ? a.size : b.size;
-    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    size_t shared = smaller(a.size, b.size);
 
+    if (shared >= 8 && text_word(a.data) != text_word(b.data))
+        return text_word(a.data) < text_word(b.data) ? -1 : 1;
+
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
@@ -47,8 +62,12 @@ static inline size_t text_shared_size(struct text a, struct text b)
     size_t limit = smaller(a.size, b.size);
     size_t size = 0;
 
-    while (size + 8 <= limit && memcmp(a.data + size, b.data + size, 8) == 0)
-        size += 8;
+    for (; size + 8 <= limit; size += 8) {
+        uint64_t difference = text_word(a.data + size) ^ text_word(b.data + size);
+
+        if (difference)
+            return size + (size_t)__builtin_clzll(difference) / 8;
+    }
     while (size < limit && a.data[size] == b.data[size])
         size++;
     return size;

@@ -3,9 +3,15 @@
 static bool needs_quotes(struct text value)
 {
     static const bool special[256] = {[','] = true, ['"'] = true, ['\r'] = true, ['\n'] = true};
+    const uint64_t ones = UINT64_MAX / 255;
     bool found = false;
+    size_t i = 0;
 
-    for (size_t i = 0; i < value.size; i++)
+    /* Passes over words that have no byte as low as a comma, which is the highest of the four. */
+    while (i + 8 <= value.size && !((text_word(value.data + i) - ones * (',' + 1)) &
+                                    ~text_word(value.data + i) & ones * 128))
+        i += 8;
+    for (; i < value.size; i++)
         found |= special[(unsigned char)value.data[i]];
     return found;
 }

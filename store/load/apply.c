@@ -75,7 +75,9 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
 {
     const struct applying *shared = applier->shared;
     struct decision *decision = &verdict->decision;
-    struct entry entry = {stored->key, verdict->sequence, applier->plan.batch, stored->row};
+    bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;
+    struct entry entry = {stored->key, verdict->sequence, applier->plan.batch,
+                          replaces_row ? decision->after : stored->row};
 
     decision->key = stored->key;
     decision->previous = stored->batch;
@@ -83,9 +85,7 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
     decision->sequence = stored->sequence;
     decision->before = stored->row;
     if (decision->changes_row)
-        decision->after.since = applier->plan.batch;
-    if (decision->changes_row || decision->action == ACTION_RESHAPE)
-        entry.row = decision->after;
+        entry.row.since = decision->after.since = applier->plan.batch;
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
     decision->has_after = decision->leaves_row && shared->keeps_new_rows;
     count_verdict(applier, verdict);

@@ -16,6 +16,19 @@ struct verdict {
     bool is_absence;      /* a snapshot lacks the key */
 };
 
+/* Undecided. Member by member, since clearing the whole would cost a tenth of a large merge. */
+static inline void verdict_init(struct verdict *verdict, const struct entry *stored)
+{
+    struct decision *decision = &verdict->decision;
+
+    verdict->is_decided = verdict->is_absence = decision->changes_row = false;
+    verdict->sequence = stored->sequence;
+    verdict->shown = stored->row;
+    decision->line = decision->duplicates = 0;
+    decision->changed_columns = decision->reason = (struct text){0};
+    decision->after = (struct row){0};
+}
+
 /* Room for a verdict's texts, which last until the next. Start one as {0}. */
 struct verdict_room {
     struct buffer row;

@@ -43,6 +43,7 @@ static void drop_rows(struct dedupe *dedupe)
     memory_free(dedupe->ranges);
     pile_release(&dedupe->pile);
     buffer_release(&dedupe->bound);
+    stock_destroy(dedupe->stock);
     budget_give_back(dedupe->budget, dedupe->taken);
     *dedupe = (struct dedupe){.budget = dedupe->budget, .runs = dedupe->runs};
 }
@@ -81,7 +82,7 @@ static int copy_row(struct dedupe *dedupe, const struct staged_row *row)
 
     if (pile->room < size) {
         size_t arena = pile_next_arena(pile, size);
-        int err = pile_add_arena(pile, arena);
+        int err = pile_add_arena(pile, arena, NULL);
 
         if (err)
             return err;
@@ -172,7 +173,11 @@ static int make_room(struct dedupe *dedupe, struct pile *pile, size_t room)
         return divide(dedupe);
 
     size_t size = pile_next_arena(pile, room);
-    return charge(dedupe, size) ? pile_add_arena(pile, size) : spill(dedupe);
+    if (!dedupe->stock && size == STOCK_PAGE && dedupe->taken > (size_t)STOCK_PAGES * STOCK_PAGE &&
+        dedupe->budget->for_rows >= BUDGET_WORTH_DIVIDING &&
+        charge(dedupe, (size_t)STOCK_PAGES * STOCK_PAGE))
+        dedupe->stock = stock_new();
+    return charge(dedupe, size) ? pile_add_arena(pile, size, dedupe->stock) : spill(dedupe);
 }
 
 int dedupe_reserve(struct dedupe *dedupe, struct text key, size_t bytes, struct staged_row **row)
@@ -200,6 +205,8 @@ static bool is_evenly_divided(const struct dedupe *dedupe)
 
 int dedupe_finish(struct dedupe *dedupe)
 {
+    stock_destroy(dedupe->stock);
+    dedupe->stock = NULL;
     if (!dedupe->runs.count)
         return is_evenly_divided(dedupe) ? 0 : sort_as_one(dedupe);
 

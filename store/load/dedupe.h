@@ -22,6 +22,7 @@ struct dedupe {
     struct pile pile; /* has them all, unless there are ranges */
     struct ranges *ranges;
     struct pile *open; /* the one with the room last reserved */
+    struct stock *stock;
     struct runs runs;
 
     bool has_sliced;

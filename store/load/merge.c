@@ -38,8 +38,9 @@ static void take_winner(struct merger *merger)
 static int decide(struct merger *merger, const struct entry *stored, bool has_winner)
 {
     const struct merge_request *request = merger->request;
-    struct verdict verdict = {.sequence = stored->sequence, .shown = stored->row};
+    struct verdict verdict;
 
+    verdict_init(&verdict, stored);
     int err = request->rule(request->context, stored, has_winner ? &merger->winner : NULL,
                             &merger->room, &verdict);
     if (!err && verdict.is_decided)

@@ -22,4 +22,5 @@ store_sources += files(
   'rewrite.c',
   'runs.c',
   'sort.c',
+  'stock.c',
 )

@@ -51,13 +51,13 @@ size_t pile_next_arena(const struct pile *pile, size_t room)
     return larger(larger(size, room), smaller(8 * room, PILE_ARENA_MAX));
 }
 
-int pile_add_arena(struct pile *pile, size_t size)
+int pile_add_arena(struct pile *pile, size_t size, struct stock *stock)
 {
     if (memory_grow(&pile->arenas, &pile->arena_capacity, pile->arena_count + 1,
                     sizeof *pile->arenas))
         return ENOMEM;
 
-    char *start = allocate(size);
+    char *start = size == STOCK_PAGE ? stock_take(stock) : allocate(size);
     if (!start)
         return ENOMEM;
     pile->arenas[pile->arena_count++] = (struct arena){start, size, pile->count};

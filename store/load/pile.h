@@ -3,9 +3,10 @@
 #define LOAD_PILE_H
 
 #include "load/staged.h"
+#include "load/stock.h"
 
 enum {
-    PILE_ARENA_MAX = 2 << 20 /* a huge page */
+    PILE_ARENA_MAX = STOCK_PAGE
 };
 
 struct pile {
@@ -30,7 +31,7 @@ void pile_release(struct pile *pile);
 
 /* The size of the arena that is to be added, when a row needs more than the pile's room. */
 size_t pile_next_arena(const struct pile *pile, size_t room);
-int pile_add_arena(struct pile *pile, size_t size);
+int pile_add_arena(struct pile *pile, size_t size, struct stock *stock);
 
 /* Takes the row that has been written at `free`. */
 static inline void pile_add(struct pile *pile)

@@ -7,13 +7,13 @@
 /* The eight bytes of a key from `depth`, as a number; zeros past its end. */
 static inline uint64_t sort_prefix(struct text key, size_t depth)
 {
-    uint64_t prefix = 0;
+    char padded[8] = {0};
 
-    if (depth + sizeof prefix <= key.size)
-        memcpy(&prefix, key.data + depth, sizeof prefix);
-    else if (depth < key.size)
-        memcpy(&prefix, key.data + depth, key.size - depth);
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(prefix) : prefix;
+    if (depth + sizeof padded <= key.size)
+        return text_word(key.data + depth);
+    if (depth < key.size)
+        memcpy(padded, key.data + depth, key.size - depth);
+    return text_word(padded);
 }
 
 /*
