@@ -109,6 +109,15 @@ static struct csv_likeness judge_line(void *context, const struct text *fields, 
     return likeness;
 }
 
+/* A soft_delete column that is not declared comes with the first file, and never from it. */
+static bool is_supplied(const struct reading *reading, const struct schema *schema,
+                        const struct layout *layout, size_t column)
+{
+    bool is_soft = schema->soft_delete && reading_term(reading, schema->soft_delete) == column;
+
+    return !reading->terms[column].system && (!is_soft || layout->columns[column].is_declared);
+}
+
 /* The columns that a file can supply, in order, and then the delete column. */
 static int list_headless_names(struct reading *reading, const struct schema *schema,
                                const struct layout *layout)
@@ -120,7 +129,7 @@ static int list_headless_names(struct reading *reading, const struct schema *sch
         return ENOMEM;
     reading->request.names = reading->headless_names = names;
     for (size_t i = 0; i < layout->count; i++)
-        if (!reading->terms[i].system)
+        if (is_supplied(reading, schema, layout, i))
             names[count++] = layout->columns[i].name;
     if (count == 0)
         return error_set(EBADMSG, "with header = false, schema.sql must list the columns: "

@@ -149,3 +149,13 @@ def test_a_done_marker_delivers_its_file(mount, with_options, marker):
     assert table.text() == "id\n1\n2\n"
     assert table.select("audit.csv", "file") == ["schema.sql", "staging/a.csv"]
     assert "b.csv" in table.text("status.txt")
+
+
+def test_without_a_header_no_field_is_due_for_an_undeclared_soft_delete_column(mount):
+    table = mount.table(
+        "CREATE TABLE t (id int, v text) PRIMARY KEY id DELETE WHEN op = 'D'"
+        " WITH (header = false, soft_delete = 'live')"
+    )
+    table.deliver("1,a,I\n")
+    table.deliver("1,a,D\n2,b,I\n")
+    assert table.text() == "id,v,live\n1,a,0\n2,b,1\n"
