@@ -378,8 +378,8 @@ static int settle_without_header(struct search *search, const struct line *first
                                  struct csv_dialect *dialect)
 {
     struct reading best = {0};
-    char rival;
-    int error = read_best(search, first, true, &best, &rival);
+    char rival = 0;
+    int error = first->size ? read_best(search, first, true, &best, &rival) : 0;
 
     if (error)
         return error;
@@ -403,7 +403,7 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
     char rival;
 
     int error = find_first_line(search, cursor, &first);
-    if (!error && first.size && !request->options->header) {
+    if (!error && !request->options->header) {
         *cursor = first.start;
         return settle_without_header(search, &first, dialect);
     }
@@ -413,7 +413,7 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
         return error;
 
     bool has_lines = first.size || (request->options->skip_lines && cursor->lines > start.lines);
-    if (request->fallback && request->options->header && has_lines && best.likeness.known == 0) {
+    if (request->fallback && has_lines && best.likeness.known == 0) {
         *cursor = search->splitter->window.keep == start.offset ? start : first.start;
         return adopt(dialect, request->fallback);
     }

@@ -63,7 +63,7 @@ struct csv_reader;
 /*
  * Reads up to the first record. When the table has a key and no line names all of it, the likeliest
  * line is taken as the header, so that the caller can say which columns it has and lacks. A file
- * with nothing in it but BOMs and blank lines has no names and no records.
+ * with nothing in it but BOMs and blank lines has no records, and no names but the request's.
  */
 int csv_reader_new(struct csv_reader **reader, const struct csv_request *request);
 void csv_reader_destroy(struct csv_reader *reader);

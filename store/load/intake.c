@@ -40,6 +40,11 @@ static int read_header(struct intake *intake, const struct intake_request *reque
         return err;
 
     const struct csv_dialect *header = csv_reader_dialect(intake->reading.reader);
+    if (header->name_count == 0)
+        return error_set(EBADMSG, "the file has only blank lines%s; it needs at least a header",
+                         version->definition->schema->csv.skip_lines
+                             ? " after those that skip_lines passes"
+                             : "");
     if (!request->cargo.before.dialect) {
         intake->progress.is_headless = csv_reader_header_line(intake->reading.reader) == 0;
         intake->progress.fingerprint = intake->progress.is_headless;
@@ -47,8 +52,6 @@ static int read_header(struct intake *intake, const struct intake_request *reque
             intake->progress.fingerprint =
                 hash_text(header->names[i], intake->progress.fingerprint);
     }
-    if (header->name_count == 0)
-        return error_set(EBADMSG, "the file has only blank lines; it needs at least a header");
     err = binding_init(&intake->binding, &intake->reading, version->definition, version->layout);
     return err ? err : merge_event_names(intake);
 }

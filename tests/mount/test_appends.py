@@ -153,3 +153,9 @@ def test_row_numbers_go_on_through_an_append(mount):
     log.deliver("v\na\nb\n")
     log.append("c\n")
     assert log.text() == "number,v\n1,a\n2,b\n3,c\n"
+
+
+def test_a_blank_new_file_is_refused_as_it_was_written(table):
+    table.deliver("id,v\n1,a\n")
+    table.append("\n", "staging/b.csv", status="failed")
+    assert table.text("review/b.csv") == "\n"

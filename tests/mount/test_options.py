@@ -159,3 +159,15 @@ def test_without_a_header_no_field_is_due_for_an_undeclared_soft_delete_column(m
     table.deliver("1,a,I\n")
     table.deliver("1,a,D\n2,b,I\n")
     assert table.text() == "id,v,live\n1,a,0\n2,b,1\n"
+
+
+def test_without_a_header_a_file_of_no_rows_is_an_empty_batch(mount):
+    table = mount.table("CREATE TABLE t (id int, v text) WITH (header = false, skip_lines = 1)")
+    assert counts(table.deliver("Number,Value\n")) == {}
+    table.append("1,a\n")
+    assert table.text() == "id,v\n1,a\n"
+
+
+def test_a_file_that_skip_lines_uses_up_names_the_option(with_options):
+    table = with_options("skip_lines = 2")
+    assert "skip_lines" in table.deliver("id,v\n1,a\n", status="failed")["message"]
