@@ -302,9 +302,12 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader)
 {
+    uint64_t trailers = reader->request.options->trailer ? 1 : 0;
+
     return (struct csv_summary){
         .lines = reader->has_footer ? reader->scout.cursor.lines : reader->next.cursor.lines,
         .lines_skipped = reader->header.lines_skipped,
+        .footer_size = reader->rows_ahead - smaller(reader->rows_ahead, trailers),
         .ended = !reader->splitter.unended,
     };
 }

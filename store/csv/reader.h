@@ -55,6 +55,7 @@ struct csv_record {
 struct csv_summary {
     uint64_t lines;         /* physical lines so far, with lines_before and an unended last one */
     uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
+    uint64_t footer_size;   /* how many records skip_footer left out */
     bool ended;             /* the input is empty or ends with a line end */
 };
 

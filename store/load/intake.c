@@ -149,6 +149,20 @@ static int read_records(struct intake *intake, const struct cargo *cargo)
     }
 }
 
+/* Rows that are appended one by one would each be dropped as the footer, without a word. */
+static int check_not_all_footer(const struct intake *intake, const struct cargo *cargo)
+{
+    const struct csv_reader *reader = intake->reading.reader;
+    bool is_added = cargo->before.dialect ||
+                    (intake->progress.is_headless && intake->binding.schema->csv.header);
+
+    if (!is_added || intake->progress.records > cargo->before.records ||
+        !csv_reader_summary(reader).footer_size)
+        return 0;
+    return error_set(EBADMSG, "skip_footer would leave out all that was appended; end each "
+                              "append with a footer, or remove the option");
+}
+
 int intake_read(struct intake **made, const struct intake_request *request)
 {
     struct store *store = request->version->table->store;
@@ -176,6 +190,8 @@ int intake_read(struct intake **made, const struct intake_request *request)
         err = cleaner_start(&intake->cleaner);
     if (!err)
         err = read_records(intake, &request->cargo);
+    if (!err)
+        err = check_not_all_footer(intake, &request->cargo);
     if (err)
         return err;
 

@@ -159,3 +159,13 @@ def test_a_blank_new_file_is_refused_as_it_was_written(table):
     table.deliver("id,v\n1,a\n")
     table.append("\n", "staging/b.csv", status="failed")
     assert table.text("review/b.csv") == "\n"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "new.csv"])
+def test_an_appended_row_is_not_lost_as_a_footer(mount, name):
+    table = mount.table("PRIMARY KEY id WITH (skip_footer = 1)")
+    table.deliver("id,v\n1,a\nTotal,1\n")
+    assert "skip_footer" in table.append("2,b\n", f"staging/{name}", "held")["message"]
+    assert table.text(f"review/{name}") == "id,v\n2,b\n"
+    table.append("3,c\nTotal,1\n")
+    assert table.text() == "id,v\n1,a\n3,c\n"
