@@ -47,6 +47,27 @@ struct csv_reader {
     uint64_t rows_ahead;
 };
 
+/* In UTF-16 and UTF-32, every separator and line end has a zero byte beside it. */
+static bool is_narrow_text(const struct csv_source *source, char delimiter)
+{
+    bool has_separator = false;
+
+    for (size_t i = 0; i < source->start_size; i++) {
+        unsigned char byte = (unsigned char)source->start[i];
+
+        if (byte == 0 || byte >= 0x80)
+            return false;
+        has_separator |= byte == delimiter || byte == '\n';
+    }
+    return has_separator;
+}
+
+static bool is_wide_encoding(const char *encoding)
+{
+    return text_starts_with(text_of(encoding), "UTF-16") ||
+           text_starts_with(text_of(encoding), "UTF-32");
+}
+
 /* A change of encoding or compression in the middle would leave a file that nothing can read. */
 static int check_continuation(const struct csv_dialect *dialect, const struct csv_window *window,
                               const struct csv_dialect *continues)
@@ -57,6 +78,12 @@ static int check_continuation(const struct csv_dialect *dialect, const struct cs
     if (strcmp(dialect->encoding, continues->encoding) != 0)
         return error_set(EBADMSG, "the added bytes start with the BOM of another encoding than "
                                   "the file's; deliver them as a file of their own");
+    if (is_wide_encoding(continues->encoding) &&
+        is_narrow_text(&window->decoder.source, continues->delimiter))
+        return error_set(EBADMSG,
+                         "the added bytes are ASCII, but the file is in %s; "
+                         "deliver them as a file of their own",
+                         continues->encoding);
     return 0;
 }
 

@@ -169,3 +169,10 @@ def test_an_appended_row_is_not_lost_as_a_footer(mount, name):
     assert table.text(f"review/{name}") == "id,v\n2,b\n"
     table.append("3,c\nTotal,1\n")
     assert table.text() == "id,v\n1,a\n3,c\n"
+
+
+def test_ascii_appended_to_utf16_is_not_read_as_other_characters(log):
+    log.deliver("name\nZoë\n".encode("utf-16"))
+    assert "UTF-16" in log.append("Bob\n", status="held")["message"]
+    log.append("中田\n".encode("utf-16-le"))
+    assert log.text() == "name\nZoë\n中田\n"
