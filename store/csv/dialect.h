@@ -21,12 +21,12 @@ struct csv_dialect {
     char delimiter;
     bool spaced; /* a space follows every separator */
     /*
-     * The header's names, trimmed, without an empty unnamed last column. Any other unnamed column
+     * The header's names, trimmed, without unnamed columns at its end. Any other unnamed column
      * is called column_N, N counting from 1. With header = false, the names that the caller gave.
      */
     struct text *names;
     size_t name_count;
-    bool spare_column; /* the header ended with an empty unnamed column */
+    bool spare_column; /* the header ended with one or more unnamed columns */
     char *storage;     /* owns the bytes of the names */
 };
 

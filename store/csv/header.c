@@ -37,7 +37,7 @@ struct reading {
     struct csv_likeness likeness;
     size_t field_count;
     size_t filled_count;
-    bool ends_empty;
+    size_t width; /* without the empty fields at its end */
     bool well_quoted;
     size_t support; /* how many of the records after it have as many fields */
 };
@@ -118,7 +118,7 @@ static int read_as(struct search *search, const struct line *line, struct csv_sy
         fields[i] = text_trim(fields[i]);
         reading->filled_count += fields[i].size > 0;
     }
-    reading->ends_empty = fields[record->field_count - 1].size == 0;
+    reading->width = csv_record_width(record, 1);
     if (request->options->header && request->judge)
         reading->likeness = request->judge(request->judge_context, fields, record->field_count);
     return 0;
@@ -256,12 +256,11 @@ static int refuse_data_above(const struct search *search, const struct line *lin
                      header->start.lines - search->request->lines_before);
 }
 
-/* A row may have the header's empty last column, or not. */
+/* A row may have the header's empty last columns, or not. */
 static bool looks_like_data(const struct reading *reading, const struct reading *header)
 {
-    return (reading->field_count == header->field_count ||
-            reading->field_count == header->field_count - header->ends_empty) &&
-           2 * reading->filled_count > reading->field_count;
+    return reading->field_count >= header->width && reading->field_count <= header->field_count &&
+           2 * reading->filled_count > header->width;
 }
 
 /* Rows above the header would be lost without a word. */
@@ -328,9 +327,8 @@ static int take_header(struct search *search, const struct reading *reading,
                          "quote; correct it, or set delimiter or quote to the file's own",
                          record->line, record->bad_quote_field);
 
-    size_t count = record->field_count;
-    dialect->spare_column = count > 1 && text_trim(record->fields[count - 1]).size == 0;
-    count -= dialect->spare_column;
+    size_t count = csv_record_width(record, 1);
+    dialect->spare_column = count < record->field_count;
     if (count > CSV_COLUMNS_MAX)
         return csv_refuse_columns(record->line);
     error = csv_names_from_header(dialect, record->fields, count);

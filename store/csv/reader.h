@@ -51,6 +51,16 @@ struct csv_record {
     size_t bad_quote_field; /* the first field, from 1, with text after its closing quote; or 0 */
 };
 
+/* How many fields it has without the empty ones at its end, but for its first `least`. */
+static inline size_t csv_record_width(const struct csv_record *record, size_t least)
+{
+    size_t width = record->field_count;
+
+    while (width > least && text_trim(record->fields[width - 1]).size == 0)
+        width--;
+    return width;
+}
+
 /* What is known once the last record has been read. */
 struct csv_summary {
     uint64_t lines;         /* physical lines so far, with lines_before and an unended last one */

@@ -232,9 +232,8 @@ int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *r
     if (!found || record->bad_quote_field)
         return 0;
 
-    if (count > 1 && text_trim(fields[count - 1]).size == 0 &&
-        (repeats->dialect->spare_column || count > repeats->dialect->name_count))
-        count--;
+    count =
+        csv_record_width(record, repeats->dialect->spare_column ? 1 : repeats->dialect->name_count);
     if (is_same_header(repeats, fields, count)) {
         *kind = CSV_SAME_HEADER;
         return buffer_status(&repeats->spelling);

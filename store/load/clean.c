@@ -349,7 +349,7 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
                       "text follows the closing quote; double each quote inside a quoted field, "
                       "or set escape");
     cleaner->is_altered = count < wanted;
-    if (count == wanted + 1 && header->spare_column && !text_trim(record->fields[wanted]).size)
+    if (header->spare_column && csv_record_width(record, wanted) == wanted)
         return true;
     if (count == wanted || (count < wanted && cleaner->binding->schema->pad_short_rows))
         return true;

@@ -125,6 +125,8 @@ def test_current_csv_reproduces_itself(mount):
         "id,v\n\n1,a\n,\n\n",
         "id,v\nid,v\n1,a\n\ufeffid,v\n",
         "id,v,\n1,a,\n",
+        "Report,,,,\nid,v,,,\n1,a,,,\nid,v,,,\n",
+        "id,v,,,\n1,a\n",
         "id,v\n1,a\n\x1a",
         "id, v\n1, a\n",
         "I-D,V\n1,a\n",
