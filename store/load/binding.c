@@ -219,6 +219,11 @@ static int refuse_lacking(const struct binder *binder, const char *role, const s
 {
     struct buffer found = {0};
 
+    if (!binder->binding->schema->csv.header)
+        return error_set(EBADMSG,
+                         "with header = false, schema.sql must list the %s column \"%s\" in "
+                         "CREATE TABLE, at its place among the fields",
+                         role, text_show(cell->name).string);
     add_name_sample(&found, binder->header->names, binder->header->name_count);
     error_format(
         "the file lacks the %s column \"%s\"; its header has %s; rename the column, or add "

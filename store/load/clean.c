@@ -334,12 +334,24 @@ static int check_required(struct cleaner *cleaner)
     return 0;
 }
 
+static const char *width_remedy(const struct csv_record *record, const struct csv_dialect *header)
+{
+    if (record->field_count < header->name_count)
+        return "short_rows = 'pad' accepts short rows";
+    if (header->spare_column)
+        return "name every column that has values, and quote any value that holds the delimiter";
+    if (header->name_count == 1)
+        return "quote any value that holds the delimiter, or set skip_lines if a title was taken "
+               "for the header";
+    return "quote any value that holds the delimiter";
+}
+
 static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header)
 {
     const struct csv_record *record = cleaner->record;
     size_t wanted = header->name_count;
     size_t count = record->field_count;
-    char cause[160];
+    char cause[200];
 
     if (record->bad_quote_field)
         return reject(cleaner, "bad_quote",
@@ -354,9 +366,7 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
     if (count == wanted || (count < wanted && cleaner->binding->schema->pad_short_rows))
         return true;
     snprintf(cause, sizeof cause, "the row has %zu field%s and the header %zu; %s", count,
-             count == 1 ? "" : "s", wanted,
-             count < wanted ? "short_rows = 'pad' accepts short rows"
-                            : "quote any value that holds the delimiter");
+             count == 1 ? "" : "s", wanted, width_remedy(record, header));
     return reject(cleaner, "field_count", count < wanted ? header->names[count] : (struct text){0},
                   (struct text){0}, cause);
 }

@@ -76,6 +76,11 @@ static int run_approve(struct command *command, struct pending *pending)
                         "batch %" PRIu64
                         " failed, and has no plan; mend its file, and move it to staging/",
                         number);
+    if (!err && planned.facts.kind == BATCH_RESTORE)
+        err = error_set(EINVAL,
+                        "batch %" PRIu64
+                        " is a restore, and has no file; write \"restore N\" to carry one out",
+                        number);
     if (!err)
         err = find_waiting(table, number, node);
     if (!err)

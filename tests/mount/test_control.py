@@ -259,3 +259,12 @@ def test_restore_to_an_empty_table_does_not_free_its_key(table):
     table.command("restore 1")
     assert table.dicts() == []
     table.define("PRIMARY KEY v", "failed")
+
+
+def test_approving_a_planned_restore_points_to_restore(mount):
+    table = mount.table("PRIMARY KEY id")
+    table.deliver("id\n1\n")
+    table.command("plan restore 1")
+    with raises_errno(errno.EINVAL):
+        table.command("approve 3")
+    assert '"restore N"' in table.last_batch()["message"]

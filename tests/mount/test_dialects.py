@@ -165,3 +165,21 @@ def test_writes_may_come_out_of_order(table):
         for offset in reversed(range(0, len(data), 7001)):
             os.pwrite(out.fileno(), data[offset:][:7001], offset)
     assert table.text() == data.decode()
+
+
+@pytest.mark.parametrize(
+    "schema, data, status, remedy",
+    [
+        ("CREATE TABLE t ()", "Report\na,b\n1,2\n", "held", "skip_lines"),
+        ("PRIMARY KEY id", "id,v,\n1,a,x\n", "held", "name every column"),
+        (
+            "CREATE TABLE t (id int) PRIMARY KEY id SEQUENCE BY at WITH (header = false)",
+            "1,5\n",
+            "failed",
+            'must list the sequence column "at"',
+        ),
+    ],
+    ids=["title", "unnamed", "undeclared"],
+)
+def test_a_refusal_names_the_remedy_that_fits(mount, schema, data, status, remedy):
+    assert remedy in mount.table(schema).deliver(data, status=status)["message"]
