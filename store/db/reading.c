@@ -56,6 +56,7 @@ static int add_mapping(struct reading *reading, const struct mapping *mapping)
         source = reading->term_count - 1;
         reading->terms[source].is_only_source = true;
     }
+    reading->terms[source].is_source = true;
     reading->terms[target].source = source;
     return 0;
 }

@@ -16,7 +16,8 @@ struct term {
     size_t source;             /* the term that is mapped to this one, or NAME_UNKNOWN */
     enum system_column system; /* or the system column that is */
     uint32_t key_parts;        /* a bit for each key column that a field of this name supplies */
-    bool is_only_source;       /* nothing but a mapping's left side names it */
+    bool is_source;            /* a mapping's left side names it */
+    bool is_only_source;       /* and nothing else does */
 };
 
 /* It must not move once it is open. */

@@ -86,14 +86,18 @@ static int match_fields(struct binder *binder)
     return 0;
 }
 
-/* The field that supplies a term: the one mapped to it, else the one of its own name. */
+/*
+ * The field that supplies a term: the one mapped to it, else the one of its own name. Where names
+ * are swapped or shifted, that one means another column.
+ */
 static size_t supplier_of(const struct binder *binder, size_t term)
 {
     const struct term *wanted = &binder->reading->terms[term];
 
     if (wanted->system)
         return NO_FIELD;
-    if (wanted->source != NAME_UNKNOWN && binder->term_fields[wanted->source] != NO_FIELD)
+    if (wanted->source != NAME_UNKNOWN &&
+        (wanted->is_source || binder->term_fields[wanted->source] != NO_FIELD))
         return binder->term_fields[wanted->source];
     return binder->term_fields[term];
 }

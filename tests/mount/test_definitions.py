@@ -189,3 +189,10 @@ def test_sequence_by_the_file_name(mount):
     table.deliver("id,v\n1,a\n1,b\n", "staging/2026-03-02.csv")
     assert counts(table.deliver("id,v\n1,c\n", "staging/2026-03-01.csv")) == {"late": 1}
     assert table.select("current.csv", "id,v") == ["1,b"]
+
+
+def test_a_name_that_is_mapped_away_does_not_fill_its_namesake(mount):
+    table = mount.table("PRIMARY KEY id MAP_COLUMNS_BY_NAME a AS b, b AS a")
+    table.deliver("id,a,b\n1,A,B\n")
+    table.deliver("id,a\n1,X\n")
+    assert table.select("current.csv", "a,b") == ["B,X"]
