@@ -6,6 +6,7 @@
 
 #include "attributes.h"
 #include "base/clock.h"
+#include "base/hash.h"
 
 #define SCHEMA_HIDDEN_FOR CLOCK_SECOND
 
@@ -36,6 +37,35 @@ bool schema_reveal(fuse_req_t request, struct node *directory, const char *name)
         return false;
     directory->schema_hidden_until = 0;
     return true;
+}
+
+#define NAME_LINGERS_FOR (CLOCK_SECOND / 2)
+
+static bool is_mv(pid_t thread)
+{
+    char path[64];
+    char name[8] = "";
+
+    snprintf(path, sizeof path, "/proc/%d/comm", (int)thread);
+    FILE *file = fopen(path, "re");
+    bool is_mv = file && fgets(name, sizeof name, file) && strcmp(name, "mv\n") == 0;
+    if (file)
+        fclose(file);
+    return is_mv;
+}
+
+static uint64_t asker_of(fuse_req_t request, const char *name)
+{
+    return hash_text(text_of(name), (uint64_t)fuse_req_ctx(request)->pid);
+}
+
+void name_linger(fuse_req_t request, struct node *directory, const char *name, uint64_t file)
+{
+    if (!is_mv(request_thread(request)))
+        return;
+    directory->lingering_file = file;
+    directory->lingers_for = asker_of(request, name);
+    directory->lingers_until = clock_steady() + NAME_LINGERS_FOR;
 }
 
 bool node_has_views(const struct node *directory)
@@ -120,6 +150,8 @@ static void look_up_in_table(fuse_req_t request, struct node *directory, const c
     tickets_wait(&request_fs(request)->tickets, directory->table);
     if (directory->kind == NODE_DIRECTORY && !schema_is_hidden(request, directory, name))
         code = file_find(directory->table, directory->number, name, &file);
+    if (code == ENOENT && directory->lingering_file && directory->lingers_for == asker_of(request, name) && clock_steady() < directory->lingers_until)
+        code = file_stat(directory->table, directory->lingering_file, &file);
     if (code == ENOENT && node_has_views(directory))
         look_up_view(request, directory, name);
     else

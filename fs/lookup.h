@@ -27,4 +27,10 @@ int view_path(const struct node *directory, const char *name, char path[static P
 bool schema_hide(fuse_req_t request, struct node *directory, const char *name);
 bool schema_reveal(fuse_req_t request, struct node *directory, const char *name);
 
+/*
+ * When a rename fails, mv looks at its source again, and if that has gone says so in place of the
+ * cause. So to an mv whose file has just been moved to review/, the old name lingers for a moment.
+ */
+void name_linger(fuse_req_t request, struct node *directory, const char *name, uint64_t file);
+
 #endif

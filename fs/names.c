@@ -169,10 +169,14 @@ static int rename_in_tables(fuse_req_t request, struct node *from, const char *n
     if (schema_reveal(request, to, new_name))
         may_replace = true;
 
+    struct attributes source = {0};
+    file_find(from->table, from->number, name, &source);
     int code = file_rename(from->table, (struct file_place){from->number, name},
                            (struct file_place){to->number, new_name}, may_replace, &caller);
     if (!code)
         schema_hide(request, from, name);
+    if (code == EBADMSG)
+        name_linger(request, from, name, source.id);
     return code;
 }
 

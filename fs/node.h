@@ -47,6 +47,9 @@ struct node {
     /* On a table's directory: the thread to which schema.sql seems removed, and until when. */
     _Atomic pid_t schema_hidden_from;
     _Atomic uint64_t schema_hidden_until;
+    _Atomic uint64_t lingering_file; /* see name_linger */
+    _Atomic uint64_t lingers_for;
+    _Atomic uint64_t lingers_until;
 
     /* These are under the lock of the nodes. */
     struct node *next_in_bucket;

@@ -5,7 +5,7 @@
 #include "care/folder.h"
 #include "care/pack.h"
 #include "care/reclaim.h"
-#include "files/commit.h"
+#include "files/recover.h"
 #include "files/stream.h"
 #include "load/expiry.h"
 #include "load/gate.h"
@@ -67,7 +67,7 @@ static int recover(struct store *store)
             store_report(store, table, "recovering");
 
     int err = depot_sweep(&store->depot);
-    return err ? err : commit_recover(store);
+    return err ? err : recover_drafts(store);
 }
 
 static int start_chores(struct store *store)

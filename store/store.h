@@ -30,7 +30,7 @@ struct caller {
 };
 
 struct attributes {
-    uint64_t id; /* a file's number within its table, never used again */
+    uint64_t id; /* a file's number within its table, not used again while the store is open */
     mode_t mode; /* with S_IFDIR, S_IFREG or S_IFLNK */
     uid_t uid;
     gid_t gid;
@@ -218,7 +218,8 @@ enum view_kind {
     VIEW_CONTROL,   /* empty; lines written to it are for table_command */
 };
 
-/* Cheap: nothing is rendered. Keeps the table, and the storage of the version shown, alive. */
+/* Keeps the table, and the storage of the version shown, alive. It is cheap, except that a follower
+ * first catches up, and that the first partition of a version splits all of its rows. */
 int view_open(struct table *table, const char *path, struct view **view);
 void view_close(struct view *view);
 

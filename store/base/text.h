@@ -73,6 +73,17 @@ static inline size_t text_shared_size(struct text a, struct text b)
     return size;
 }
 
+/* The same at their end. */
+static inline size_t text_shared_end_size(struct text a, struct text b)
+{
+    size_t limit = smaller(a.size, b.size);
+    size_t size = 0;
+
+    while (size < limit && a.data[a.size - size - 1] == b.data[b.size - size - 1])
+        size++;
+    return size;
+}
+
 /* What follows the first `count` bytes. */
 static inline struct text text_after(struct text text, size_t count)
 {

@@ -95,6 +95,7 @@ struct touches {
 struct following {
     uint64_t leader;   /* the table that FROM names, or last named */
     uint64_t attached; /* the leader's newest batch at that time */
+    uint64_t had;      /* and the cursor, if it had followed that table before */
     uint64_t cursor;   /* the last of the leader's batches to be delivered here */
 };
 
@@ -114,6 +115,7 @@ struct table_state {
     uint64_t next_ordinal; /* the key of an append-only table's next row */
     uint64_t first_batch;  /* the oldest that has not expired */
     uint64_t reshaped;     /* the last batch that dropped or moved a column */
+    uint64_t last_restore;
 
     struct tally rows;
     uint64_t since_digits; /* of all live rows together, for the size of history.csv */

@@ -133,7 +133,9 @@ int index_reclaim(struct db *db, uint64_t table, uint64_t batch, uint64_t keep_b
     struct address record;
     struct address address;
 
-    int err = db_need(db, address_in(&record, SPACE_GARBAGE, table, batch), &listed);
+    int err = db_get(db, address_in(&record, SPACE_GARBAGE, table, batch), &listed);
+    if (err == ENOENT)
+        return 0;
     for (struct unpack in = unpack_of(buffer_text(&listed)); !err && unpack_has_more(&in);) {
         uint64_t item = unpack_number(&in);
         uint64_t id = item / 2;

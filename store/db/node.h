@@ -48,6 +48,12 @@ static inline bool node_is_directory(const struct node *node)
     return S_ISDIR(node->facts.mode);
 }
 
+/* Why a loose file is to be held when it is delivered, or NULL. */
+static inline const char *node_why_spoiled(const struct node *node)
+{
+    return node->facts.is_spoiled ? "its writer died or failed while it had another name" : NULL;
+}
+
 /* A node that is not stored yet, with a new id and the present time. The name must fit. */
 void node_init(struct node *node, struct table *table, struct file_place place, mode_t mode,
                const struct caller *owner);

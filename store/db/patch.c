@@ -61,12 +61,9 @@ static void write_copy(struct patcher *patcher, size_t end)
 void patcher_replace(struct patcher *patcher, struct text old, struct text new)
 {
     size_t start = (size_t)(old.data - patcher->base);
-    size_t shorter = smaller(old.size, new.size);
     size_t head = text_shared_size(old, new);
-    size_t tail = 0;
+    size_t tail = text_shared_end_size(text_after(old, head), text_after(new, head));
 
-    while (head + tail < shorter && old.data[old.size - tail - 1] == new.data[new.size - tail - 1])
-        tail++;
     patcher->next = start + old.size;
     write_copy(patcher, start + head);
     patch_add_bytes(&patcher->steps,

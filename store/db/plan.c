@@ -98,9 +98,36 @@ static struct row unpack_row(struct unpack *in)
     return row;
 }
 
+static char *pack_after_at(char *at, struct text before, struct row after)
+{
+    size_t head = text_shared_size(before, after.text);
+    size_t tail = text_shared_end_size(text_after(before, head), text_after(after.text, head));
+
+    after.text = text_after(after.text, head);
+    after.text.size -= tail;
+    return pack_row_at(pack_number_at(pack_number_at(at, head), tail), &after);
+}
+
+static struct row unpack_after(struct unpack *in, struct text before, char *room)
+{
+    uint64_t head = unpack_number(in);
+    uint64_t tail = unpack_number(in);
+    struct row after = unpack_row(in);
+
+    in->failed |= head > before.size || tail > before.size - head;
+    if (in->failed || head + tail == 0)
+        return after;
+
+    char *end = mempcpy(room, before.data, head);
+    end = mempcpy(end, after.text.data, after.text.size);
+    end = mempcpy(end, before.data + before.size - tail, tail);
+    after.text = (struct text){room, (size_t)(end - room)};
+    return after;
+}
+
 static size_t packed_size_bound(const struct decision *decision)
 {
-    return (size_t)17 * PACK_NUMBER_MAX + decision->key.size + decision->changed_columns.size +
+    return (size_t)19 * PACK_NUMBER_MAX + decision->key.size + decision->changed_columns.size +
            decision->reason.size + decision->sequence.size + decision->before.text.size +
            decision->before.unseen.size + decision->after.text.size + decision->after.unseen.size;
 }
@@ -143,7 +170,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
     if (flags & HAS_BEFORE)
         at = pack_row_at(at, &decision->before);
     if (decision->has_after)
-        at = pack_row_at(at, &decision->after);
+        at = pack_after_at(at, decision->before.text, decision->after);
     writer->chunk.size = (size_t)(at - writer->chunk.data);
     return writer->chunk.size < CHUNK_SIZE ? 0 : plan_writer_flush(writer);
 }
@@ -185,6 +212,7 @@ void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table
 void plan_reader_release(struct plan_reader *reader)
 {
     buffer_release(&reader->chunk);
+    buffer_release(&reader->after);
     buffer_release(&reader->last_key);
 }
 
@@ -193,6 +221,8 @@ static int take_chunk(void *context, struct text last_key, struct text frame)
     struct plan_reader *reader = context;
     int err = unsqueeze(frame, &reader->chunk);
 
+    if (!err && !buffer_reserve(&reader->after, reader->chunk.size))
+        err = error_plain(ENOMEM);
     if (err)
         return err;
     buffer_set(&reader->last_key, last_key);
@@ -250,7 +280,9 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     decision->reason = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
     decision->sequence = decision->has_sequence ? unpack_text(in) : (struct text){0};
     decision->before = flags & HAS_BEFORE ? unpack_row(in) : (struct row){0};
-    decision->after = decision->has_after ? unpack_row(in) : (struct row){0};
+    decision->after = decision->has_after
+                          ? unpack_after(in, decision->before.text, reader->after.data)
+                          : (struct row){0};
     return in->failed ? NULL : decision;
 }
 

@@ -14,7 +14,8 @@
  *   texts   changed_columns, reason
  *   text    sequence
  *   row     before                             (else it is all zeros)
- *   row     after
+ *   numbers how many bytes the after row's text shares with the start, and the end, of the before's
+ *   row     after, without those bytes
  *
  * and a row is two numbers, since and fields, and if it has fields two texts, text and unseen.
  */
@@ -48,7 +49,7 @@ struct decision {
     bool changes_row;  /* it inserted, updated or deleted the row */
     struct row before; /* under the columns of the batch before */
     bool leaves_row;   /* it changed the row, and there is one afterwards */
-    bool has_after;    /* false in a large batch, whose rows are looked up in the table */
+    bool has_after; /* false for a large batch's inserts, whose rows are looked up in the table */
     struct row after;
 };
 
@@ -85,6 +86,7 @@ struct plan_reader {
     uint64_t batch;
 
     struct buffer chunk;
+    struct buffer after;    /* room for any after row of the chunk */
     struct buffer last_key; /* of the chunk; empty if none is loaded */
     struct unpack rest;
     struct decision decision;

@@ -60,7 +60,7 @@ static int store_bytes(void *context)
                                          node.facts.seconds, .nanoseconds = node.facts.nanoseconds};
     node.facts.size += commit->draft->size;
     node.facts.standing = commit->standing;
-    node.facts.is_spoiled = commit->authorship->spoiled[0] != '\0';
+    node.facts.is_spoiled |= commit->authorship->spoiled[0] != '\0';
     err = source_add_draft(&commit->table->store->depot, &node.facts.source, commit->draft);
     return err ? err : node_put(commit->table, &node);
 }
@@ -127,6 +127,8 @@ static int deliver_bytes(struct commit *commit)
         .absorbed = commit->absorbed,
     };
 
+    if (commit->absorbed && !delivery.spoiled)
+        delivery.spoiled = node_why_spoiled(&commit->state.written.node);
     /* Programs remove a file that they could not complete. */
     if (commit->state.is_removed && !commit->is_append && !commit->absorbed && !delivery.spoiled)
         delivery.spoiled = "the file was removed or replaced before it was closed";
@@ -374,50 +376,4 @@ int commit_unshare(struct open_file *file, uint64_t limit)
     file->draft = whole;
     file->base = 0;
     return 0;
-}
-
-static int recover_draft(struct store *store, uint64_t id)
-{
-    struct delivery delivery = {
-        .spoiled =
-            "the mount stopped before this file's last close was seen, so it may be incomplete",
-    };
-    struct draft_label label;
-    struct buffer path = {0};
-
-    int err = draft_recover(&store->depot, id, &delivery.draft, &label, &path);
-    if (!err)
-        delivery.table = catalog_find(store, label.table);
-    if (delivery.table && delivery.draft->size) {
-        delivery.arrival = label.is_append ? ARRIVAL_APPEND : ARRIVAL_WRITE;
-        delivery.user = user_name((uid_t)label.writer);
-        delivery.path = buffer_string(&path);
-        delivery.file.node.facts =
-            (struct node_facts){.mode = label.mode, .uid = label.uid, .gid = label.gid};
-        delivery.cargo.before.dialect = label.dialect;
-        err = deliver(&delivery);
-    }
-    if (delivery.is_recorded)
-        draft_hand_over(delivery.draft);
-    else if (err)
-        draft_destroy(delivery.draft);
-    else
-        draft_discard(delivery.draft);
-    table_release(delivery.table);
-    buffer_release(&path);
-    return delivery.is_recorded ? 0 : err;
-}
-
-int commit_recover(struct store *store)
-{
-    struct number_list drafts = {0};
-    struct address prefix;
-
-    int err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_DRAFT), &drafts);
-    for (size_t i = 0; i < drafts.count && !err; i++)
-        if (recover_draft(store, drafts.items[i]))
-            store_report(store, NULL,
-                         "an unfinished file cannot be put in review/ until the next mount");
-    number_list_release(&drafts);
-    return err;
 }

@@ -20,7 +20,4 @@ int commit_keep(struct open_file *file, struct draft *draft, bool is_append,
 /* Puts the stored bytes that come before the writer's draft into it, but no more than `limit`. */
 int commit_unshare(struct open_file *file, uint64_t limit);
 
-/* Turns the drafts that a crash left into files in review/. */
-int commit_recover(struct store *store);
-
 #endif

@@ -30,4 +30,14 @@ struct handle {
     atomic_bool is_streaming;
 };
 
+/* The caller of these three holds the table's files_lock. A claim lasts until the next finish. */
+int handle_claim(struct handle *handle, bool beside_appenders);
+void handle_count_appender(struct handle *handle, bool is_counted);
+void open_file_note_drafted(struct open_file *file, uint64_t size);
+
+int handle_refuse_second_writer(void);
+
+/* A handle that has finished is in nobody's way, though its release may be yet to come. */
+void handle_step_aside(struct handle *handle);
+
 #endif

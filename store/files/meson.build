@@ -4,8 +4,10 @@ store_sources += files(
   'handle.c',
   'marker.c',
   'open_file.c',
+  'recover.c',
   'rename.c',
   'role.c',
   'stream.c',
   'twin.c',
+  'write.c',
 )

@@ -213,3 +213,23 @@ int open_file_store_at(struct table *table, struct file_place place)
     open_file_leave(file);
     return err;
 }
+
+struct open_file *open_file_pause(struct table *table, uint64_t id)
+{
+    pthread_mutex_lock(&table->files_lock);
+    struct open_file *file = open_file_by_id(table, id);
+    if (file)
+        file->handles++;
+    pthread_mutex_unlock(&table->files_lock);
+    if (file)
+        pthread_rwlock_rdlock(&file->turn);
+    return file;
+}
+
+void open_file_resume(struct open_file *file)
+{
+    if (!file)
+        return;
+    pthread_rwlock_unlock(&file->turn);
+    open_file_leave(file);
+}

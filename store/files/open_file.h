@@ -74,6 +74,13 @@ struct open_file *open_file_by_place(struct table *table, struct file_place plac
 /* Lays what only the open file knows over a node's attributes. The same lock is held. */
 void open_file_overlay(const struct open_file *file, struct attributes *attributes);
 
+/*
+ * Keeps a file's writer from changing or committing its draft, having waited for it to stop. Gives
+ * NULL if the file is not open, which open_file_resume takes too.
+ */
+struct open_file *open_file_pause(struct table *table, uint64_t id);
+void open_file_resume(struct open_file *file);
+
 /* Stores the node of the file that is being created at `place`, if there is one. */
 int open_file_store_at(struct table *table, struct file_place place);
 

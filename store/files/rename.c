@@ -127,11 +127,6 @@ static bool is_drafted(struct table *table, uint64_t id)
     return is_drafted;
 }
 
-static const char *why_spoiled(const struct node *node)
-{
-    return node->facts.is_spoiled ? "its writer died or failed before it was renamed" : NULL;
-}
-
 static int rename_file(struct renaming *renaming)
 {
     struct table *table = renaming->table;
@@ -145,7 +140,7 @@ static int rename_file(struct renaming *renaming)
         return error_set(EXDEV, "a file that is still being written cannot become schema.sql");
     if (role == ROLE_DEFINITION)
         return define(&(struct defining){table, *renaming->caller, content, file,
-                                         .spoiled = why_spoiled(node)});
+                                         .spoiled = node_why_spoiled(node)});
 
     /* A file that is still being written is dealt with, under its new name, when it is finished. */
     bool loads =
@@ -158,7 +153,7 @@ static int rename_file(struct renaming *renaming)
                                           .user = user_name(renaming->caller->uid),
                                           .path = renaming->to_path.data,
                                           .file = file,
-                                          .spoiled = why_spoiled(node)});
+                                          .spoiled = node_why_spoiled(node)});
     if (!err)
         err = db_write(table->db, move, renaming);
     return !err && role == ROLE_MARKER ? marker_deliver(table, renaming->to, renaming->caller)
@@ -209,6 +204,11 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = open_file_store_at(table, to);
     if (!err)
         err = node_find(table, from, &renaming.node);
+
+    /* A commit that is under way has read the old name, and may yet move the file to review/. */
+    struct open_file *paused = err ? NULL : open_file_pause(table, renaming.node.id);
+    if (paused)
+        err = node_find(table, from, &renaming.node);
     if (!err)
         err = check_places(&renaming, may_replace, &is_same);
     if (!err)
@@ -217,6 +217,7 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = node_path(table, to, &renaming.to_path);
     if (!err && !is_same)
         err = rename_node(&renaming);
+    open_file_resume(paused);
     buffer_release(&renaming.from_path);
     buffer_release(&renaming.to_path);
     return err;

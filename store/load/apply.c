@@ -87,7 +87,8 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
     if (decision->changes_row)
         entry.row.since = decision->after.since = applier->plan.batch;
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
-    decision->has_after = decision->leaves_row && shared->keeps_new_rows;
+    decision->has_after =
+        decision->leaves_row && (row_is_live(&decision->before) || shared->keeps_new_rows);
     count_verdict(applier, verdict);
     if (decision->action != ACTION_RESHAPE)
         summarize(applier, stored, decision);

@@ -264,7 +264,9 @@ static int publish(void *context)
 int pending_publish(struct pending *pending, pending_fn *also, void *context)
 {
     struct store *store = pending->table->store;
-    int err = db_write(store->db, publish, &(struct publishing){pending, also, context});
+    struct publishing publishing = {pending, also, context};
+    int err = pending->expire_before ? db_write_urgently(store->db, publish, &publishing)
+                                     : db_write(store->db, publish, &publishing);
 
     if (!err && atomic_fetch_add(&store->garbage, pending->edit_count) > GARBAGE_WORTH_WAKING_FOR)
         chore_wake(&store->reclaimer);

@@ -26,6 +26,17 @@ static int end_last_line(struct attempt *attempt)
     return err ? err : buffer_status(&attempt->line_end);
 }
 
+/* If a restore took a file's rows back, its fingerprint must not say that they are applied. */
+static int disown_restored(struct table *table, struct text path, struct progress *progress)
+{
+    struct applied_path applied;
+    int err = path_get(table->db, table->id, path, &applied);
+
+    if (applied.progress.fingerprint != progress->fingerprint)
+        progress->fingerprint = ~progress->fingerprint;
+    return err;
+}
+
 static int choose_append(struct attempt *attempt, const struct version *base, struct text path)
 {
     const struct delivery *delivery = attempt->delivery;
@@ -44,12 +55,17 @@ static int choose_append(struct attempt *attempt, const struct version *base, st
             schema->snapshot)
             return DELIVERY_NEEDS_WHOLE;
         cargo->before = node.facts.progress;
-        err = cargo->before.last_size ? end_last_line(attempt) : 0;
+        if (node.facts.batch < version_state(base)->last_restore)
+            err = disown_restored(table, path, &cargo->before);
+        if (!err && cargo->before.last_size)
+            err = end_last_line(attempt);
         cargo->from = node.facts.size + attempt->line_end.size;
         return err;
     }
     if (cargo->before.dialect)
         return 0;
+    if (attempt->is_detached && delivery->file.node.facts.size && schema && schema->snapshot)
+        return DELIVERY_NEEDS_WHOLE;
 
     if (!attempt->is_detached && !delivery->is_stream)
         attempt->origin = path;

@@ -228,6 +228,7 @@ static int check_leader(const struct defining *defining, struct table *leader,
     if (following->leader != leader->id)
         *following = (struct following){.leader = leader->id};
     following->attached = version_number(version);
+    following->had = following->cursor;
 
     int err = node_get(leader, FILE_TABLE, &directory);
     if (!err && !may_read(&defining->caller, &directory.facts))

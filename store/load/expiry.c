@@ -92,5 +92,5 @@ int expiry_tend(struct table *table)
     if (now > version->batch.facts.time + CLOCK_DAY)
         err = find_first_retained(version, version_schema(version), now, &first, &passes_file);
     version_release(version);
-    return !err && passes_file ? gate_pass(table, PASSAGE_SMALL, record_expiry, table) : err;
+    return !err && passes_file ? gate_pass(table, PASSAGE_URGENT, record_expiry, table) : err;
 }

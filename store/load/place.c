@@ -152,7 +152,9 @@ static int remember(struct attempt *attempt, struct batch_facts *facts)
         err = document_put(table->db, table->id, buffer_text(&intake->cleaner.highest),
                            &habits->snapshot_highest);
     }
-    if (!err && !attempt->is_detached)
+    /* A held append that was approved is no beginning of the file that it was for. */
+    bool is_appendage = !attempt->origin.size && !facts->cargo.before.dialect && !facts->is_stream;
+    if (!err && !attempt->is_detached && !is_appendage)
         err = path_put(table->db, table->id, path, facts->number, &applied);
     if (!err && attempt->origin.size && !text_equal(attempt->origin, path))
         err = path_put(table->db, table->id, attempt->origin, facts->number, &applied);

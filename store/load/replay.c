@@ -169,7 +169,9 @@ static int follow_batch(const struct version *follower, const struct version *le
     int err = batch_load(batch, leader->table->db, leader->table->id, number);
     /* What a later undo delivers again, the follower has had. */
     if (err || !batch_is_applied_delivery(&batch->facts) ||
-        batch->facts.undo > following.attached || number < version_state(leader)->first_batch)
+        batch->facts.undo > following.attached ||
+        (batch->facts.original && batch->facts.original <= following.had) ||
+        number < version_state(leader)->first_batch)
         return err;
 
     following.cursor = number;

@@ -196,6 +196,7 @@ int restore(struct pending *pending, uint64_t target, bool revives_columns)
     layout_release(then);
     layout_release(revived);
     facts->restored = target;
+    facts->state.last_restore = facts->number;
     facts->state.habits = old.state.habits;
     facts->counts.rows = facts->counts.inserted + facts->counts.updated + facts->counts.unchanged +
                          facts->counts.deleted;

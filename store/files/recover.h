@@ -1,0 +1,9 @@
+/* Turns the drafts that a crash left into files in review/. */
+#ifndef FILES_RECOVER_H
+#define FILES_RECOVER_H
+
+#include "db/catalog.h"
+
+int recover_drafts(struct store *store);
+
+#endif

@@ -1,0 +1,329 @@
+/* Writing through a handle, and finishing what was written. */
+#include <errno.h>
+#include <stdio.h>
+
+#include "files/commit.h"
+#include "files/marker.h"
+#include "files/role.h"
+#include "files/stream.h"
+
+/* Gives the file a draft, at first empty and after all its stored bytes. The caller has the turn.
+ */
+static int start_draft(struct handle *handle, bool beside_appenders)
+{
+    struct open_file *file = handle->file;
+    struct file_state state = {0};
+
+    pthread_mutex_lock(&handle->table->files_lock);
+    bool was_truncated = file->is_drafted;
+    int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
+                                                                     : handle_claim(handle, true);
+    pthread_mutex_unlock(&handle->table->files_lock);
+    if (err || file->draft)
+        return err;
+
+    err = open_file_look(file, &state);
+    if (!err)
+        err = draft_new(&handle->table->store->depot, &file->draft);
+    if (!err) {
+        file->base = was_truncated ? 0 : state.written.node.facts.size;
+        handle->has_work = true;
+    }
+    buffer_release(&state.path);
+    return err;
+}
+
+static void publish_size(struct open_file *file)
+{
+    if (!file->draft)
+        return;
+    pthread_mutex_lock(&file->table->files_lock);
+    open_file_note_drafted(file, file->base + file->draft->size);
+    pthread_mutex_unlock(&file->table->files_lock);
+}
+
+static void stop_reading_ahead(struct open_file *file)
+{
+    ahead_destroy(file->ahead);
+    file->ahead = NULL;
+}
+
+static void start_reading_ahead(struct open_file *file)
+{
+    struct file_state state = {0};
+    enum role role =
+        open_file_look(file, &state) ? ROLE_PLAIN : role_of(file->table, state.path.data);
+
+    if (role == ROLE_DATA || role == ROLE_PROPOSAL)
+        file->ahead =
+            ahead_start(file->table, file->draft, path_below_top(buffer_text(&state.path)));
+    buffer_release(&state.path);
+}
+
+static int write_draft(struct handle *handle, struct text bytes, uint64_t offset)
+{
+    struct open_file *file = handle->file;
+
+    int err = start_draft(handle, false);
+    if (!err && offset < file->base)
+        err = commit_unshare(file, UINT64_MAX);
+    if (err)
+        return err;
+
+    bool is_in_order = !file->base && offset == file->draft->size;
+    bool was_in_memory = file->draft->fd < 0;
+    if (!is_in_order)
+        stop_reading_ahead(file);
+    err = draft_write(file->draft, bytes, offset - file->base);
+    if (err)
+        stop_reading_ahead(file);
+    else if (file->ahead)
+        ahead_advance(file->ahead, file->draft->size);
+    else if (is_in_order && was_in_memory && file->draft->fd >= 0)
+        start_reading_ahead(file);
+    return err;
+}
+
+static int write_pending(struct handle *handle, struct text bytes)
+{
+    int err = handle->pending ? 0 : draft_new(&handle->table->store->depot, &handle->pending);
+
+    pthread_mutex_lock(&handle->table->files_lock);
+    handle_count_appender(handle, true);
+    pthread_mutex_unlock(&handle->table->files_lock);
+    handle->has_work = true;
+    stream_note_write(handle);
+    return err ? err : draft_add(handle->pending, bytes);
+}
+
+/* The caller holds the handle's lock. */
+static int note_outcome(struct handle *handle, int err)
+{
+    struct authorship *authorship = &handle->authorship;
+
+    if (err && err != EBUSY && !authorship->write_error) {
+        authorship->write_error = err;
+        snprintf(authorship->spoiled, sizeof authorship->spoiled, "a write failed: %.100s",
+                 error_message());
+    }
+    return err;
+}
+
+static int take_stream_error(struct handle *handle)
+{
+    int err = handle->stream_error;
+
+    handle->stream_error = 0;
+    return err ? error_prefix(error_plain(err), "earlier records were not applied: ") : 0;
+}
+
+int handle_write(struct handle *handle, const void *data, size_t size, uint64_t offset)
+{
+    struct text bytes = {data, size};
+    int err;
+
+    if (handle->table->is_dropped)
+        return error_plain(ENOENT);
+    pthread_mutex_lock(&handle->lock);
+    if (handle->appends) {
+        err = take_stream_error(handle);
+        err = note_outcome(handle, err ? err : write_pending(handle, bytes));
+    } else {
+        pthread_rwlock_wrlock(&handle->file->turn);
+        err = note_outcome(handle, write_draft(handle, bytes, offset));
+        if (err != EBUSY)
+            publish_size(handle->file);
+        pthread_rwlock_unlock(&handle->file->turn);
+    }
+    pthread_mutex_unlock(&handle->lock);
+    return err;
+}
+
+bool handle_is_ready(struct handle *handle, uint64_t offset)
+{
+    struct open_file *file = handle->file;
+    bool is_ready = handle->appends;
+
+    if (pthread_mutex_trylock(&handle->lock))
+        return false;
+    if (!is_ready && pthread_rwlock_trywrlock(&file->turn) == 0) {
+        pthread_mutex_lock(&handle->table->files_lock);
+        is_ready = offset >= (file->is_drafted ? file->base : file->known.node.facts.size);
+        pthread_mutex_unlock(&handle->table->files_lock);
+        pthread_rwlock_unlock(&file->turn);
+    }
+    pthread_mutex_unlock(&handle->lock);
+    return is_ready;
+}
+
+/* The caller has the turn. */
+static int resize_draft(struct handle *handle, uint64_t size)
+{
+    struct open_file *file = handle->file;
+    struct attributes now;
+
+    int err = file_stat(handle->table, handle->id, &now);
+    if (err || now.size == size)
+        return err;
+    err = start_draft(handle, size == 0 || handle->appends);
+    if (err)
+        return err;
+    stop_reading_ahead(file);
+    if (size < file->base)
+        err = commit_unshare(file, size);
+    if (!err)
+        err = draft_resize(file->draft, size - file->base);
+    publish_size(file);
+    return err;
+}
+
+int handle_resize(struct handle *handle, uint64_t size)
+{
+    /* An appender has no close to wait for: what it wrote comes first, and then this at once. */
+    int err = handle->appends && handle->has_work ? handle_finish(handle) : 0;
+
+    if (err)
+        return err;
+    pthread_mutex_lock(&handle->lock);
+    pthread_rwlock_wrlock(&handle->file->turn);
+    err = resize_draft(handle, size);
+    if (!handle->appends) {
+        note_outcome(handle, err);
+    } else if (err != EBUSY && handle->file->draft && handle->has_work) {
+        int outcome = commit_draft(handle->file, &handle->authorship);
+
+        err = err ? err : outcome;
+        handle_step_aside(handle);
+    }
+    pthread_rwlock_unlock(&handle->file->turn);
+    pthread_mutex_unlock(&handle->lock);
+    return err;
+}
+
+static bool is_writer(struct handle *handle)
+{
+    pthread_mutex_lock(&handle->table->files_lock);
+    bool is_writer = handle->file->writer == handle;
+    pthread_mutex_unlock(&handle->table->files_lock);
+    return is_writer;
+}
+
+int handle_keep(struct handle *handle)
+{
+    struct open_file *file = handle->file;
+    const struct caller *caller = &handle->authorship.caller;
+    int err = 0;
+
+    /* Records that are streaming are neither pending nor durable until that has ended. */
+    pthread_mutex_lock(&handle->commit_lock);
+    pthread_mutex_lock(&handle->lock);
+    if (handle->pending) {
+        err = commit_keep(file, handle->pending, true, caller);
+    } else if (is_writer(handle)) {
+        pthread_rwlock_wrlock(&file->turn);
+        if (file->draft)
+            err = commit_keep(file, file->draft, file->base != 0, caller);
+        pthread_rwlock_unlock(&file->turn);
+    }
+    note_outcome(handle, err);
+    if (!err)
+        err = take_stream_error(handle);
+    pthread_mutex_unlock(&handle->lock);
+    pthread_mutex_unlock(&handle->commit_lock);
+    return err;
+}
+
+int handle_sync(struct handle *handle)
+{
+    struct error outcome;
+
+    error_save(&outcome, handle->appends ? stream_now(handle) : 0);
+    int err = handle_keep(handle);
+    return outcome.code ? error_restore(&outcome) : err;
+}
+
+void handle_spoil(struct handle *handle, const char *why)
+{
+    struct authorship *authorship = &handle->authorship;
+
+    pthread_mutex_lock(&handle->lock);
+    if (!authorship->spoiled[0])
+        snprintf(authorship->spoiled, sizeof authorship->spoiled, "its writer %s", why);
+    pthread_mutex_unlock(&handle->lock);
+}
+
+bool handle_has_work(struct handle *handle)
+{
+    return handle->has_work;
+}
+
+/* Stores a file that was made, or touched, and nothing more. A marker needs no more. */
+static int finish_touch(struct handle *handle)
+{
+    struct file_state state = {0};
+
+    int err = open_file_store(handle->file);
+    if (!err)
+        err = open_file_look(handle->file, &state);
+    if (!err && !state.is_removed && !handle->authorship.spoiled[0] &&
+        role_of(handle->table, state.path.data) == ROLE_MARKER)
+        err = marker_deliver(handle->table, node_place(&state.written.node),
+                             &handle->authorship.caller);
+    buffer_release(&state.path);
+    return err;
+}
+
+/* The caller holds the handle's lock. */
+static int finish_draft(struct handle *handle, bool *had_bytes)
+{
+    struct open_file *file = handle->file;
+    int err = 0;
+
+    pthread_rwlock_wrlock(&file->turn);
+    pthread_mutex_lock(&handle->table->files_lock);
+    *had_bytes = file->is_drafted || file->draft;
+    pthread_mutex_unlock(&handle->table->files_lock);
+    if (*had_bytes) {
+        /* A file that was only truncated has no draft yet. */
+        err = start_draft(handle, true);
+
+        int outcome = commit_draft(file, &handle->authorship);
+        err = err ? err : outcome;
+    }
+    pthread_rwlock_unlock(&file->turn);
+    return err;
+}
+
+int handle_finish(struct handle *handle)
+{
+    bool had_bytes = false;
+    int err = 0;
+
+    pthread_mutex_lock(&handle->commit_lock);
+    pthread_mutex_lock(&handle->lock);
+    handle->first_write = 0;
+    if (handle->pending && handle->pending->size) {
+        had_bytes = true;
+        err = commit_append(handle->file, handle->pending, &handle->authorship);
+    } else {
+        draft_discard(handle->pending);
+        if (is_writer(handle))
+            err = finish_draft(handle, &had_bytes);
+    }
+    if (!had_bytes && handle->is_touched)
+        err = finish_touch(handle);
+    if (!err && handle->authorship.write_error)
+        err = error_plain(handle->authorship.write_error);
+    if (!err)
+        err = take_stream_error(handle);
+
+    handle->pending = NULL;
+    handle->is_touched = false;
+    handle->authorship.spoiled[0] = '\0';
+    handle->authorship.write_error = 0;
+    handle_step_aside(handle);
+    handle->has_work = false;
+    pthread_mutex_unlock(&handle->lock);
+    pthread_mutex_unlock(&handle->commit_lock);
+    return err;
+}
