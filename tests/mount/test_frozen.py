@@ -1,0 +1,43 @@
+"""A store of each released format version opens whole, and goes on from where it was."""
+
+import os
+import subprocess
+
+import pytest
+
+from harness import REPOSITORY, Mount, Table, counts
+
+
+@pytest.fixture(params=["format-1.tar.zst"])
+def frozen(request, tmp_path):
+    archive = REPOSITORY / "tests/frozen" / request.param
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=tmp_path,
+                   check=True)
+    with Mount(tmp_path) as mount:
+        yield mount
+
+
+def test_every_view_and_file_reads_as_it_did(frozen, tmp_path):
+    shown = tmp_path / "shown"
+    names = sorted(path.relative_to(shown) for path in shown.rglob("*") if path.is_file())
+    assert len(names) > 200
+    for name in names:
+        assert (frozen.root / name).read_bytes() == (shown / name).read_bytes(), name
+    assert sorted(os.listdir(frozen.root)) == sorted(os.listdir(shown))
+
+
+def test_what_the_tables_remember_still_counts(frozen):
+    orders, raw, keyed, dump = (Table(frozen.root / name)
+                                for name in ("orders", "raw", "keyed", "dump"))
+    orders.command("approve 12")
+    assert counts(orders.last_batch()) == {"updated": 1}
+    late = orders.deliver("shop,id,total,at,op\na,9,1,2026-03-05,u\n")
+    assert counts(late) == {"late": 1}
+    orders.command("restore 3")
+    assert orders.select("current.csv", "shop,id,total,note") == orders.select(
+        "batches/3/current.csv", "shop,id,total,note")
+
+    retry = raw.deliver(raw.text("staging/big.csv") + "00009,again\n", "staging/big.csv")
+    assert counts(retry) == {"inserted": 1}
+    assert keyed.select("keys/00009/current.csv", "v") == ["again"]
+    dump.deliver("id,day,name\n9,2026-03-01,old\nEND,1\n", status="held")
