@@ -341,8 +341,7 @@ static const char *width_remedy(const struct csv_record *record, const struct cs
     if (header->spare_column)
         return "name every column that has values, and quote any value that holds the delimiter";
     if (header->name_count == 1)
-        return "quote any value that holds the delimiter, or set skip_lines if a title was taken "
-               "for the header";
+        return "if that is a title, set skip_lines; else quote any value that holds the delimiter";
     return "quote any value that holds the delimiter";
 }
 
@@ -351,7 +350,7 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
     const struct csv_record *record = cleaner->record;
     size_t wanted = header->name_count;
     size_t count = record->field_count;
-    char cause[200];
+    char cause[160];
 
     if (record->bad_quote_field)
         return reject(cleaner, "bad_quote",
