@@ -57,7 +57,7 @@ static bool is_narrow_text(const struct csv_source *source, char delimiter)
 
         if (byte == 0 || byte >= 0x80)
             return false;
-        has_separator |= byte == delimiter || byte == '\n';
+        has_separator |= byte == (unsigned char)delimiter || byte == '\n';
     }
     return has_separator;
 }

@@ -36,7 +36,7 @@ struct intake {
  * A file that cannot be read gives EBADMSG. Unless memory ran out at once there is an intake to
  * destroy, whatever the result.
  */
-int intake_read(struct intake **intake, const struct intake_request *request);
+int intake_read(struct intake **made, const struct intake_request *request);
 void intake_destroy(struct intake *intake);
 
 /* Whether reading again, for this request, would come to the same. */
