@@ -55,6 +55,7 @@ def crash_in_recovery(mount, shim, dice):
     assert mount.output() == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", range(SHARES))
 def test_a_kill_leaves_the_last_acknowledged_state_or_the_next(tmp_path, share):
     with Mount(tmp_path / "rehearsal") as rehearsal:

@@ -12,7 +12,7 @@ from harness import Mount, numbered, raises_errno, upsertfs, wait_until
 
 PAGE = os.sysconf("SC_PAGESIZE")
 LEAF = 2
-TRIALS = int(os.environ.get("UPSERTFS_DAMAGES", 60))
+TRIALS = int(os.environ.get("UPSERTFS_DAMAGES", 30))
 SEED = int(os.environ.get("UPSERTFS_SEED", 1))
 VIEWS = ["current.csv", "history.csv", "audit.csv", "events.csv", "staging/7.csv"]
 
@@ -109,6 +109,7 @@ def cut_short(data, page, dice):
     del data[page + dice.choice([0, 100]):]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

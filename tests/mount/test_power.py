@@ -10,6 +10,8 @@ import workload
 from disk_shim import Disk, Kind, Shim
 from harness import Mount, numbered, upsertfs, wait_until
 
+pytestmark = pytest.mark.slow
+
 SEED = int(os.environ.get("UPSERTFS_SEED", 1))
 
 

@@ -105,6 +105,7 @@ def test_tail_follows_the_audit(table, tmp_path):
         tail.wait()
 
 
+@pytest.mark.slow
 def test_a_reader_left_open_costs_at_most_one_copy_of_its_table(mount):
     """Two tables get the same 2,000 commits, one of them under a reader."""
 
