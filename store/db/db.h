@@ -30,7 +30,7 @@ enum db_mode {
 };
 
 /* `directory` is a descriptor of `path`, and must stay open. */
-int db_open(struct db **db, const char *path, int directory, enum db_mode mode);
+int db_open(struct db **opened, const char *path, int directory, enum db_mode mode);
 void db_close(struct db *db);
 
 /* Verifies LMDB's own pages, including those of large values, which db_open leaves unread. */
@@ -86,7 +86,7 @@ typedef int db_job_fn(void *context);
  * Runs a job, perhaps on another thread and in one commit with others, and returns when it is
  * durable. Called from within a job, it only runs the function, as part of that job.
  */
-int db_write(struct db *db, db_job_fn *job, void *context);
+int db_write(struct db *db, db_job_fn *run, void *context);
 
 /* The same for a job that makes room. On a full disk it may use the reserve, and run twice. */
 int db_write_urgently(struct db *db, db_job_fn *job, void *context);

@@ -135,6 +135,7 @@ int draft_write(struct draft *draft, struct text bytes, uint64_t offset)
         return err;
     if (draft->fd >= 0)
         return write_to_spool(draft, bytes, offset);
+    assert(draft->bytes.data);
     memcpy(draft->bytes.data + offset, bytes.data, bytes.size);
     draft->size = draft->bytes.size;
     return 0;
