@@ -77,7 +77,7 @@ struct store_options {
  * Takes the store's lock, recovers from any crash and starts threads: do not fork afterwards.
  * EBUSY if another process has it open; EINVAL if it is not a store, or of an unknown version.
  */
-int store_open(struct store **store, const char *path, const struct store_options *options);
+int store_open(struct store **opened, const char *path, const struct store_options *options);
 
 /* Every handle and view must be closed, and every table released, first. */
 void store_close(struct store *store);
@@ -111,9 +111,9 @@ int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_afte
 int store_list(struct store *store, list_fn *take, void *context);
 
 /* Both give a reference, for table_release. Once a table is dropped, calls on it give ENOENT. */
-int table_find(struct store *store, const char *name, struct table **table);
+int table_find(struct store *store, const char *name, struct table **found);
 int table_create(struct store *store, const char *name, mode_t mode, const struct caller *caller,
-                 struct table **table);
+                 struct table **created);
 
 /* These four never block. */
 struct table *table_retain(struct table *table);

@@ -44,11 +44,11 @@ int error_system(const char *format, ...)
     return code;
 }
 
-int error_plain(int code)
+void error_name(int code)
 {
     char scratch[128];
 
-    return error_set(code, "%s", strerror_r(code, scratch, sizeof scratch));
+    error_format("%s", strerror_r(code, scratch, sizeof scratch));
 }
 
 int error_prefix(int code, const char *format, ...)

@@ -27,7 +27,14 @@ void error_format(const char *format, ...) __attribute__((format(printf, 1, 2)))
 int error_system(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Sets errno's own text as the message. */
-int error_plain(int code);
+void error_name(int code);
+
+/* The same, yielding `code`. Inline, so that analysers see that. */
+static inline int error_plain(int code)
+{
+    error_name(code);
+    return code;
+}
 
 /* Puts text in front of the message, with no separator of its own. Returns `code`. */
 int error_prefix(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));

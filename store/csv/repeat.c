@@ -213,8 +213,10 @@ static int is_other_header(struct csv_repeats *repeats, const struct text *field
     bool numbered = column < count && fields[column].size && char_is_digit(fields[column].data[0]);
     bool mostly_names =
         named >= (numbered ? 3 : 2) && (2 * named > count || named == dialect->name_count);
+    /* A line that fits the header, key and all, is a row whose key happens to be the key's name. */
+    bool fits = count == dialect->name_count && names_match(fields[column], dialect->names[column]);
     *other = mostly_names ||
-             (likeness.every_key && is_only_names(fields, count, dialect->names[column]));
+             (likeness.every_key && !fits && is_only_names(fields, count, dialect->names[column]));
     return 0;
 }
 

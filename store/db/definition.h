@@ -13,7 +13,7 @@ struct definition {
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
 };
 
-int definition_parse(struct text text, struct definition **definition);
+int definition_parse(struct text text, struct definition **parsed);
 
 /* Id 0 gives NULL: the table has no definition. */
 int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition);

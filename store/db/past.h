@@ -39,7 +39,7 @@ void past_init(struct past *past, const struct version *version);
 void past_release(struct past *past);
 
 /* Whatever these give lasts until the next call on `past`. */
-int past_note(struct past *past, uint64_t batch, const struct batch_note **note);
+int past_note(struct past *past, uint64_t batch, const struct batch_note **found);
 int past_decision(struct past *past, uint64_t batch, struct text key,
                   const struct decision **decision);
 

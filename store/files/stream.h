@@ -14,6 +14,6 @@ void stream_note_write(struct handle *handle);
 int stream_now(struct handle *handle);
 
 /* The store's streamer chore. */
-uint64_t stream_tend(void *store);
+uint64_t stream_tend(void *context);
 
 #endif

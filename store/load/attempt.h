@@ -18,6 +18,7 @@ struct attempt {
     struct buffer head;
     struct draft *copy;     /* of replayed bytes */
     struct buffer verdict;  /* why it is held, by an earlier try */
+    bool has_failed;        /* and that try could not read it */
     struct error breakdown; /* the system's error that ended an earlier try */
 
     /* What the try in hand reads. */
@@ -42,6 +43,6 @@ static inline bool attempt_proposes(const struct attempt *attempt)
 }
 
 /* For the publishing job: stores the bytes, and puts the file where its status says. */
-int attempt_place(void *attempt, struct pending *pending, struct batch *batch);
+int attempt_place(void *context, struct pending *pending, struct batch *batch);
 
 #endif

@@ -159,6 +159,20 @@ static bool becomes_column(const struct binder *binder, size_t term)
            names_term(binder, schema->partitioning.items, schema->partitioning.count, term);
 }
 
+static bool is_shadowed(const struct binder *binder, size_t field)
+{
+    const struct reading *reading = binder->reading;
+    size_t term = binder->field_terms[field];
+
+    if (term == NAME_UNKNOWN || reading->terms[term].source == NAME_UNKNOWN ||
+        supplier_of(binder, term) == field)
+        return false;
+    for (size_t i = 0; i < reading->term_count; i++)
+        if (reading->terms[i].source == term)
+            return false;
+    return true;
+}
+
 static int add_new_columns(struct binder *binder)
 {
     const struct schema *schema = binder->binding->schema;
@@ -181,6 +195,9 @@ static int add_new_columns(struct binder *binder)
                             i + 1, text_show(name).string);
         }
     }
+    for (size_t i = 0; i < binder->header->name_count; i++)
+        if (is_shadowed(binder, i))
+            binder->binding->shadowed = binder->header->names[i];
     if (!err && schema->soft_delete) {
         size_t term = reading_term(binder->reading, schema->soft_delete);
 

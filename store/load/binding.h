@@ -49,8 +49,9 @@ struct binding {
     size_t soft_column;  /* or NO_FIELD */
 
     const struct csv_dialect *header;
-    bool is_in_order;    /* the first fields are exactly the columns */
-    bool lacks_required; /* the file lacks a NOT NULL column that has no default */
+    struct text shadowed; /* a field that is not loaded because another is mapped to its name */
+    bool is_in_order;     /* the first fields are exactly the columns */
+    bool lacks_required;  /* the file lacks a NOT NULL column that has no default */
 };
 
 /* A header that does not fit gives EBADMSG. Release it even so. Start one as {0}. */

@@ -114,7 +114,7 @@ static void explain_status(const struct attempt *attempt, struct pending *pendin
                     "the table has changed since batch %" PRIu64 " planned this file, so "
                     "nothing was applied; this is its new plan",
                     attempt->approved.facts.number);
-    if (status == STATUS_HELD && *trips)
+    if (status == STATUS_HELD && *trips && !attempt->has_failed)
         pending_say(pending, "%s", trips);
     else if (status == STATUS_HELD && attempt->verdict.size)
         pending_say(pending, "%.*s", (int)attempt->verdict.size, attempt->verdict.data);
@@ -126,6 +126,27 @@ static void explain_status(const struct attempt *attempt, struct pending *pendin
     if (delivery->original)
         pending_say(pending, "batch %" PRIu64 "'s file, delivered again by an undo",
                     delivery->original);
+}
+
+static struct text without_line(struct text message)
+{
+    const char *colon =
+        text_starts_with(message, "line ") ? memchr(message.data, ':', message.size) : NULL;
+
+    return colon ? text_after(message, (size_t)(colon - message.data)) : message;
+}
+
+/* Bytes that were set aside may fail in another way as a file, which would hide the real cause. */
+static void explain_failure(struct attempt *attempt, struct pending *pending)
+{
+    struct buffer *cause = &attempt->verdict;
+    struct text latest = text_of(error_message());
+
+    if (!cause->size || text_equal(without_line(buffer_text(cause)), without_line(latest)))
+        buffer_set(cause, latest);
+    attempt->has_failed = true;
+    pending_say(pending, "%s%s%s", text_show(path_below_top(pending->batch.file)).string,
+                text_starts_with(buffer_text(cause), "line ") ? " " : ": ", buffer_string(cause));
 }
 
 static void explain_reading(const struct intake *intake, struct pending *pending)
@@ -145,6 +166,13 @@ static void explain_reading(const struct intake *intake, struct pending *pending
         pending_say(pending, more ? "new column \"%s\" and %zu more" : "new column \"%s\"",
                     text_show(binding->layout->columns[binding->old_count].name).string, more);
     }
+    if (intake->footer_size && intake->reading.request.continues)
+        pending_say(pending, "left out the append's last %" PRIu64 " as its footer (skip_footer)",
+                    intake->footer_size);
+    if (binding->shadowed.size)
+        pending_say(pending,
+                    "its own column \"%s\" is left out, since another is mapped to that name",
+                    text_show(binding->shadowed).string);
     if (rejected)
         pending_say(pending, "%" PRIu64 " row%s rejected, %sat %.*s", rejected,
                     rejected == 1 ? "" : "s", rejected == 1 ? "" : "the first ",
@@ -183,10 +211,7 @@ static int load(struct attempt *attempt, struct pending *pending)
     int err = read_file(attempt, pending);
     if (err == EBADMSG) {
         pending->batch.facts.status = STATUS_FAILED;
-        pending_say(pending, "%s%s%s", text_show(path_below_top(pending->batch.file)).string,
-                    text_starts_with(text_of(error_message()), "line ") ? " " : ": ",
-                    error_message());
-        buffer_set(&attempt->verdict, text_of(error_message()));
+        explain_failure(attempt, pending);
         return is_partial ? MUST_SET_ASIDE : 0;
     }
     if (!err && is_partial && delivery->spoiled)

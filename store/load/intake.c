@@ -197,6 +197,7 @@ int intake_read(struct intake **made, const struct intake_request *request)
 
     struct csv_summary summary = csv_reader_summary(intake->reading.reader);
     intake->progress.lines = summary.lines;
+    intake->footer_size = summary.footer_size;
     intake->lines_skipped = summary.lines_skipped;
     /* A header or a footer may be the line that lacks its end. */
     intake->progress.last_size = summary.ended ? 0 : larger(intake->progress.last_size, 1);

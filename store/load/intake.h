@@ -28,6 +28,7 @@ struct intake {
     struct tally events;      /* without each line's `batch,file,` */
     struct progress progress; /* but for its dialect, which is not a document yet */
     uint64_t lines_skipped;
+    uint64_t footer_size;
     bool ends_in_cut_row; /* the last line has no line end, and was rejected */
     struct buffer first_reject;
 };

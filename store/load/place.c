@@ -168,7 +168,7 @@ int attempt_place(void *context, struct pending *pending, struct batch *batch)
     struct table *table = delivery->table;
     struct batch_facts *facts = &batch->facts;
     bool is_applied = facts->status == STATUS_APPLIED;
-    struct node node;
+    struct node node = {0};
     bool has_node;
 
     int err = find_file(attempt, batch, &node, &has_node);

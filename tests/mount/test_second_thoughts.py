@@ -1,6 +1,7 @@
 """Files that are held, removed, restored or followed again between one step and the next."""
 
 import errno
+import gzip
 import subprocess
 
 import pytest
@@ -72,3 +73,21 @@ def test_mv_names_the_cause_when_its_file_is_refused(table, is_taken):
     assert moved.returncode == 1 and "Bad message" in moved.stderr
     assert table.names("staging") == ["a.csv"] * is_taken
     assert table.text("review/a.csv") == "other\n1\n"
+
+
+def test_a_key_may_be_spelled_like_its_column(mount):
+    table = mount.table("PRIMARY KEY name")
+    table.deliver("name,value\ncolour,red\nname,Bob\n")
+    assert table.text() == "name,value\ncolour,red\nname,Bob\n"
+
+
+def test_an_append_that_cannot_be_read_is_refused_for_its_own_fault(table):
+    table.deliver(gzip.compress(b"id,v\n1,a\n"), "staging/a.csv.gz")
+    batch = table.append("2,b\n", "staging/a.csv.gz", status="failed")
+    assert "damaged" not in batch["message"] and "compress" in batch["message"]
+
+
+def test_a_column_that_a_mapping_displaces_is_named(mount):
+    table = mount.table("PRIMARY KEY id MAP_COLUMNS_BY_NAME order_id AS id")
+    assert 'own column "id" is left out' in table.deliver("id,order_id\n1,A\n")["message"]
+    assert table.text() == "id\nA\n"

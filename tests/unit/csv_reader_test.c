@@ -152,11 +152,11 @@ static void another_header_fails_the_file(void **state)
 {
     (void)state;
     refuse(keyed, "id,v\n1,a\nv,id\nb,2\n", "line 3: \"v,id\" is a second header");
-    refuse(keyed, "id,v\n1,a\nid,w\n", "line 3: \"id,w\" is a second header");
+    refuse(keyed, "id,v\n1,a\nw,id\n", "line 3: \"w,id\" is a second header");
     refuse(keyed, "id,v\n1,a\nid\n", "line 3: \"id\" is a second header");
     refuse(keyed, "u,v,w,id\nID,U,V,2026\n", "line 2: \"ID,U,V,2026\" is a second header");
     refuse(keyed, "id,v,2025\nid,2026,v\n", "second header");
-    refuse((struct trial){.keys = {"order_no"}}, "order_no,v\nORDER_NO,W\n", "second header");
+    refuse((struct trial){.keys = {"order_no"}}, "order_no,v\nW,ORDER_NO\n", "second header");
     refuse((struct trial){0}, "a,b\n1,2\nb,a\n", "line 3: \"b,a\" is a second header");
 }
 
