@@ -1,5 +1,6 @@
 manual_pages = {
   'upsertfs.1': ['../command.md', '../service.md'],
+  'upsertfs-delta.1': ['../lake.md'],
   'upsertfs.5': ['../tables.md'],
   'upsertfs-schema.5': ['../schema.md', '../values.md', '../formats.md'],
 }
