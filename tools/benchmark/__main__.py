@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import chart, scale, speed
 
-PARTS = ("main", "shapes", "memory", "history", "space")
+PARTS = ("main", "shapes", "memory", "history", "space", "partitions")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,6 +36,8 @@ def run_part(part: str, arguments: argparse.Namespace, work: Path) -> Iterable[s
         return figure_lines(scale.memory(rows, work))
     if part == "history":
         return figure_lines(scale.history(rows, arguments.batches, work))
+    if part == "partitions":
+        return figure_lines(scale.partitions(rows, work))
     if part == "space":
         return figure_lines(scale.space(rows // 10, work))
 

@@ -143,7 +143,7 @@ class Upsertfs(Engine):
     name = "upsertfs"
 
     def __init__(self, shape: Shape, directory: Path, mount_options: str = "rw",
-                 options: str = "load = 'upsert'") -> None:
+                 clauses: str = "") -> None:
         super().__init__(shape, directory)
         self.mount_options = mount_options
         self.store = directory / "store"
@@ -157,7 +157,7 @@ class Upsertfs(Engine):
         (self.table / "schema.sql").write_text(
             (f"CREATE TABLE orders ({columns}) " if shape.is_declared else "")
             + f"PRIMARY KEY {shape.key_list} SEQUENCE BY {SEQUENCE} DELETE WHEN {MARKER} = 1"
-            + f" WITH ({options})")
+            + f" {clauses}")
 
     def mount(self) -> None:
         self.daemon = subprocess.Popen([os.environ["UPSERTFS"], "mount", self.store,

@@ -10,10 +10,11 @@ from statistics import median
 from . import data
 from .data import Shape
 from .engines import Upsertfs
-from .measure import MIB, process_figure, seconds
+from .measure import MIB, process_figure, seconds, shell
 
 Figures = Iterator[tuple[str, str]]
 DAYS = 30
+PARTITIONS = 1000
 
 
 def milliseconds(work: Callable[[], object], times: int) -> float:
@@ -100,15 +101,27 @@ def daily_sizes(engine: Upsertfs, work: Path) -> tuple[int, list[int]]:
 
 
 def space(rows: int, work: Path) -> Figures:
-    options = "load = 'snapshot'"
-    with closing(Upsertfs(Shape(rows), work / "upsertfs", options=options)) as engine:
+    clauses = "WITH (load = 'snapshot')"
+    with closing(Upsertfs(Shape(rows), work / "upsertfs", clauses=clauses)) as engine:
         delivered, sizes = daily_sizes(engine, work)
     yield (f"{DAYS} snapshots of {rows:,} rows, 1% changed each day",
            f"{sizes[-1] / MIB:.0f} MiB, {sizes[-1] / delivered:.0%} of the bytes delivered")
 
     # No day passes here, so the table is told to keep none.
-    options += ", retain_days = 0"
-    with closing(Upsertfs(Shape(rows), work / "upsertfs", options=options)) as engine:
+    clauses = "WITH (load = 'snapshot', retain_days = 0)"
+    with closing(Upsertfs(Shape(rows), work / "upsertfs", clauses=clauses)) as engine:
         _, sizes = daily_sizes(engine, work)
     yield ("the same with `retain_days`, after 10, 20 and 30",
            ", ".join(f"{size / MIB:.0f}" for size in sizes) + " MiB")
+
+
+def partitions(rows: int, work: Path) -> Figures:
+    shop = data.Column("shop", "bigint", f"hash(id, 8) % {PARTITIONS}")
+    shape = Shape(rows, values=(*data.ORDER, shop))
+    with closing(Upsertfs(shape, work / "upsertfs", clauses="PARTITIONED BY shop")) as engine:
+        engine.load(data.write_full(shape, work / "first.csv"))
+        engine.settle()
+        whole = seconds(engine.count_lines)
+        split = seconds(lambda: shell('cat "$1"/partitions/*/current.csv | wc -l', engine.table))
+    yield (f"reading {rows:,} rows as `current.csv`, and as {PARTITIONS:,} partitions",
+           f"{whole:.2f} s and {split:.2f} s ({split / whole:.1f} ×)")
