@@ -42,9 +42,9 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
 
     ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort);
-    /* Short matches cost much time, and in rows save little. */
-    if (effort == SQUEEZE_QUICK)
-        ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+    /* In rows, short matches are mostly chance: they cost time, and take more room than they save.
+     */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
 
     size_t size = ZSTD_compress2(context, out->data, room, plain.data, plain.size);
     if (ZSTD_isError(size))

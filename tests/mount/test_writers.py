@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from harness import numbered, raises_errno
+from privileges import may_change_user
 
 ROWS = 20_000
 DATA = "id,v\n" + numbered(ROWS, "some value")
@@ -150,8 +151,17 @@ def test_a_shorter_file_leaves_nothing_of_the_old_one(table, run, writer):
     assert table.text("staging/a.csv") == "id,v\nnew,row\n"
 
 
-@pytest.mark.parametrize("writer", ["cp", "mv from elsewhere", "rsync", "sftp", "a temporary name"])
+@pytest.mark.parametrize("writer", ["cp", "mv from elsewhere", "rsync", "a temporary name"])
 def test_a_writer_that_checks_is_told_of_a_refusal(table, run, writer):
+    check_told_of_refusal(table, run, writer)
+
+
+@may_change_user
+def test_sftp_is_told_of_a_refusal_by_a_daemon_that_is_root(table, run):
+    check_told_of_refusal(table, run, "sftp")
+
+
+def check_told_of_refusal(table, run, writer):
     run(f"if {WRITERS[writer]}; then exit 1; fi", "no,key\n1,2\n")
     assert table.last_batch()["status"] == "failed"
     assert table.text("review/a.csv") == "no,key\n1,2\n"

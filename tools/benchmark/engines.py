@@ -86,6 +86,7 @@ class DuckDB(Peer):
         return [*self.command, f"""
             MERGE INTO t USING (
                 SELECT * FROM read_csv({sql_string(file)}, header = true, auto_detect = false,
+                                       quote = '"', escape = '"',
                                        columns = {{{types} {MARKER}: 'int'}})
                 QUALIFY row_number() OVER (PARTITION BY {self.shape.key_list}
                                            ORDER BY {SEQUENCE} DESC) = 1) s
