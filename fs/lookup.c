@@ -150,7 +150,9 @@ static void look_up_in_table(fuse_req_t request, struct node *directory, const c
     tickets_wait(&request_fs(request)->tickets, directory->table);
     if (directory->kind == NODE_DIRECTORY && !schema_is_hidden(request, directory, name))
         code = file_find(directory->table, directory->number, name, &file);
-    if (code == ENOENT && directory->lingering_file && directory->lingers_for == asker_of(request, name) && clock_steady() < directory->lingers_until)
+    if (code == ENOENT && directory->lingering_file &&
+        directory->lingers_for == asker_of(request, name) &&
+        clock_steady() < directory->lingers_until)
         code = file_stat(directory->table, directory->lingering_file, &file);
     if (code == ENOENT && node_has_views(directory))
         look_up_view(request, directory, name);

@@ -226,8 +226,9 @@ int handle_keep(struct handle *handle)
         pthread_rwlock_unlock(&file->turn);
     }
     note_outcome(handle, err);
-    if (!err)
-        err = take_stream_error(handle);
+    /* This close may not be the one that the writer checks, so the last is told as well. */
+    if (!err && handle->stream_error)
+        err = error_plain(handle->stream_error);
     pthread_mutex_unlock(&handle->lock);
     pthread_mutex_unlock(&handle->commit_lock);
     return err;

@@ -13,7 +13,7 @@ from .data import Shape
 from .engines import DuckDB, Engine, SQLite, Upsertfs
 from .measure import MIB, seconds, shell
 
-ENGINES = (Upsertfs, DuckDB, SQLite)
+ENGINES: tuple[type[Engine], ...] = (Upsertfs, DuckDB, SQLite)
 SMALL_FILES = 30
 Step = Callable[[Engine], object]
 
