@@ -220,7 +220,7 @@ enum view_kind {
 
 /* Keeps the table, and the storage of the version shown, alive. It is cheap, except that a follower
  * first catches up, and that the first partition of a version splits all of its rows. */
-int view_open(struct table *table, const char *path, struct view **view);
+int view_open(struct table *table, const char *path, struct view **opened);
 void view_close(struct view *view);
 
 /* These three never block. */

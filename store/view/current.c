@@ -62,6 +62,7 @@ static int read_current(struct view *view, char *into, size_t size, uint64_t off
             break;
 
         size_t part = smaller(size, start + rows.size - offset);
+        assert(rows.data);
         memcpy(into, rows.data + (offset - start), part);
         into += part;
         offset += part;

@@ -73,8 +73,9 @@ int view_resolve_partition(struct view *view, struct text path)
 
     buffer_add(&view->subject, path.data, path.size - (is_file ? strlen("/current.csv") : 0));
     buffer_add_char(&view->subject, '/');
-    int err = view->subject.failed ? buffer_status(&view->subject)
-                                   : find_partitions(view->version, &partitions);
+    int err = buffer_status(&view->subject);
+    if (!err)
+        err = find_partitions(view->version, &partitions);
     if (err)
         return err;
 

@@ -128,8 +128,9 @@ static int add_unsettled(void *context, const struct node *node, const char *pat
                          const struct batch *batch)
 {
     static const char *const causes[] = {
-        [ROLE_PLAIN] = "not a data file's name (see the files option), or under a name that starts "
-                       "with . or _",
+        [ROLE_PLAIN] =
+            ("not a data file's name (see the files option), or under a name that starts "
+             "with . or _"),
         [ROLE_DATA] = "stored before it had a data file's name; copy it in again to deliver it",
         [ROLE_PROPOSAL] = "stored before it had a data file's name; copy it in again to plan it",
         [ROLE_UNMARKED] = "waits for its done_marker",
