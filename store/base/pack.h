@@ -26,10 +26,7 @@ static inline char *pack_number_at(char *at, uint64_t number)
 
 static inline char *pack_text_at(char *at, struct text text)
 {
-    at = pack_number_at(at, text.size);
-    if (text.size)
-        memcpy(at, text.data, text.size);
-    return at + text.size;
+    return text_put(pack_number_at(at, text.size), text);
 }
 
 static inline void pack_number(struct buffer *out, uint64_t number)

@@ -7,6 +7,12 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Keeps a general case apart, so that the quick one need not save the registers that it uses. */
+#define OUT_OF_LINE __attribute__((noinline))
+
+/* The opposite, for a quick test whose results should stay in registers. */
+#define IN_LINE inline __attribute__((always_inline))
+
 struct text {
     const char *data; /* may be NULL when the size is 0 */
     size_t size;
@@ -82,6 +88,33 @@ static inline size_t text_shared_end_size(struct text a, struct text b)
     while (size < limit && a.data[a.size - size - 1] == b.data[b.size - size - 1])
         size++;
     return size;
+}
+
+/* Copies a text to `at`, and returns its end there. Most are too short to be worth a call. */
+static IN_LINE char *text_put(char *at, struct text text)
+{
+    enum {
+        WORD = 8,
+        VECTOR = 16
+    };
+
+    if (text.size > 2 * VECTOR) {
+        memcpy(at, text.data, text.size);
+    } else if (text.size >= VECTOR) {
+        memcpy(at, text.data, VECTOR);
+        memcpy(at + text.size - VECTOR, text.data + text.size - VECTOR, VECTOR);
+    } else if (text.size >= WORD) {
+        memcpy(at, text.data, WORD);
+        memcpy(at + text.size - WORD, text.data + text.size - WORD, WORD);
+    } else if (text.size >= WORD / 2) {
+        memcpy(at, text.data, WORD / 2);
+        memcpy(at + text.size - WORD / 2, text.data + text.size - WORD / 2, WORD / 2);
+    } else if (text.size) {
+        at[0] = text.data[0];
+        at[text.size / 2] = text.data[text.size / 2];
+        at[text.size - 1] = text.data[text.size - 1];
+    }
+    return at + text.size;
 }
 
 /* What follows the first `count` bytes. */

@@ -12,6 +12,7 @@
  */
 #include "csv/reader.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -22,7 +23,8 @@
 #include "csv/trailer.h"
 
 enum {
-    LOOKAHEAD_MAX = 2 * CSV_RECORD_MAX + 4 /* a record and a footer, each with its line end */
+    LOOKAHEAD_MAX = 2 * CSV_RECORD_MAX + 4, /* a record and a footer, each with its line end */
+    UNSKIMMED_STRETCH = 64 << 10,
 };
 
 struct position {
@@ -33,7 +35,8 @@ struct position {
 struct csv_reader {
     struct csv_request request;
     struct csv_splitter splitter;
-    struct csv_dialect dialect;
+    struct csv_dialect dialect; /* a fork shares what its parent's points to */
+    bool is_fork;
     struct csv_header header;
     struct csv_repeats repeats;
 
@@ -139,7 +142,8 @@ void csv_reader_destroy(struct csv_reader *reader)
     if (!reader)
         return;
     csv_repeats_release(&reader->repeats);
-    csv_dialect_release(&reader->dialect);
+    if (!reader->is_fork)
+        csv_dialect_release(&reader->dialect);
     csv_splitter_release(&reader->splitter);
     memory_free(reader);
 }
@@ -325,6 +329,90 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
         reader->rows++;
     }
     return error;
+}
+
+bool csv_reader_can_fork(const struct csv_reader *reader)
+{
+    return !reader->has_footer;
+}
+
+static int read_nothing(void *context, void *into, size_t room, size_t *got)
+{
+    (void)context;
+    (void)into;
+    (void)room;
+    *got = 0;
+    return 0;
+}
+
+int csv_reader_fork(struct csv_reader **made, const struct csv_reader *parent)
+{
+    struct csv_reader *fork = *made = memory_zeroed(1, sizeof *fork);
+
+    if (!fork)
+        return ENOMEM;
+    fork->is_fork = true;
+    fork->request = parent->request;
+    fork->dialect = parent->dialect;
+    fork->splitter.syntax = parent->splitter.syntax;
+    csv_repeats_init(&fork->repeats, &fork->request, &fork->dialect);
+
+    int error = csv_splitter_init(&fork->splitter, (struct csv_input){read_nothing}, "");
+    if (error) {
+        csv_reader_destroy(fork);
+        *made = NULL;
+    }
+    return error;
+}
+
+/* Moves a position past one record of any kind, or clears `*found` at the end. */
+static int pass_record(struct csv_reader *reader, struct position *position, bool *found,
+                       bool *is_data)
+{
+    const struct csv_record *record;
+    int error = csv_splitter_next(&reader->splitter, &position->cursor, &record);
+
+    *found = !error && record;
+    return *found ? examine(reader, position, record, is_data) : error;
+}
+
+/*
+ * Whatever was skimmed, a data record after it leaves the reader not under a header. Any fault is
+ * left to be met in its turn, since one among the skimmed records would come first.
+ */
+static bool skim(struct csv_reader *reader)
+{
+    struct position position = {reader->next.cursor, false};
+    bool found;
+    bool is_data = false;
+
+    csv_splitter_skim(&reader->splitter, &position.cursor);
+    if (position.cursor.offset == reader->next.cursor.offset ||
+        pass_record(reader, &position, &found, &is_data) || !is_data)
+        return false;
+    reader->next = position;
+    return true;
+}
+
+int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found)
+{
+    struct csv_window *window = &parent->splitter.window;
+    const struct csv_cursor *end = &parent->next.cursor;
+    uint64_t start = window->keep = end->offset;
+    bool is_data;
+
+    assert(csv_reader_can_fork(parent) && fork->is_fork);
+    fork->next = parent->next;
+
+    /* The first record is likely to be cut short in the window, and so has that refilled. */
+    int error = pass_record(parent, &parent->next, found, &is_data);
+    for (bool more = *found && !error && !skim(parent);
+         more && !error && end->offset - start < UNSKIMMED_STRETCH;)
+        error = pass_record(parent, &parent->next, &more, &is_data);
+    if (error || !*found)
+        return error;
+    return csv_window_fill(&fork->splitter.window, start,
+                           (struct text){csv_window_text(window, start).data, end->offset - start});
 }
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader)

@@ -87,6 +87,19 @@ uint64_t csv_reader_header_line(const struct csv_reader *reader);
 /* Sets `*record` to NULL after the last one, by when any trailer has been checked. */
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record);
 
+/*
+ * For reading on several threads, where there is no footer or trailer. A fork is a reader with no
+ * input, which gives the records that it is handed. Destroy it before its parent.
+ */
+bool csv_reader_can_fork(const struct csv_reader *reader);
+int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent);
+
+/*
+ * Hands a fork the next stretch of the file, in place of any that it had, or clears `*found` at the
+ * end. The stretches give the records, and the first fault, that the parent alone would have.
+ */
+int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found);
+
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 
 /*

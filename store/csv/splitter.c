@@ -8,6 +8,7 @@
 int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding)
 {
     splitter->scanner = csv_scanner_for(csv_speed());
+    splitter->skimmer = csv_skimmer_for(csv_speed());
     splitter->unended = false;
     csv_fields_init(&splitter->fields);
     return csv_window_init(&splitter->window, input, encoding);
@@ -228,6 +229,14 @@ void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *
         lines += text.data[size] != '\r' || text.data[size + 1] != '\n';
     cursor->offset += size;
     cursor->lines += lines;
+}
+
+void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor)
+{
+    struct csv_cursor passed = splitter->skimmer(&splitter->syntax, text_at(splitter, cursor));
+
+    cursor->offset += passed.offset;
+    cursor->lines += passed.lines;
 }
 
 int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,

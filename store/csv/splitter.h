@@ -10,18 +10,14 @@
 
 #include "csv/reader.h"
 #include "csv/scanner.h"
+#include "csv/skimmer.h"
 #include "csv/window.h"
-
-/* The start of a line. */
-struct csv_cursor {
-    uint64_t offset;
-    uint64_t lines; /* the physical lines before it */
-};
 
 struct csv_splitter {
     struct csv_window window;
     struct csv_syntax syntax; /* set by the user */
     csv_scanner *scanner;
+    csv_skimmer *skimmer;
     struct csv_fields fields;
     struct csv_record record;
     bool unended; /* a line has been taken that the text ends in */
@@ -33,6 +29,9 @@ void csv_splitter_release(struct csv_splitter *splitter);
 
 /* Passes most of a run of empty lines, faster than taking them would. */
 void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor);
+
+/* Passes whole records, if it can, but leaves at least one that needs no more of the input. */
+void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
 /* Takes a physical line, whatever its quotes. At the end of the text, `line->data` is NULL. */
 int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text *line);

@@ -67,6 +67,12 @@ struct csv_frame {
  */
 bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct text text);
 
+/* The start of a line. */
+struct csv_cursor {
+    uint64_t offset;
+    uint64_t lines; /* the physical lines before it */
+};
+
 static inline bool csv_is_line_end(char byte)
 {
     return byte == '\n' || byte == '\r';

@@ -125,6 +125,17 @@ int csv_window_extend(struct csv_window *window)
     return 0;
 }
 
+int csv_window_fill(struct csv_window *window, uint64_t offset, struct text text)
+{
+    if (text.size > window->capacity && resize(window, text.size))
+        return ENOMEM;
+    memset(mempcpy(window->storage, text.data, text.size), 0, CSV_WINDOW_PADDING);
+    window->base = window->keep = offset;
+    window->size = window->filled = text.size;
+    window->ended = true;
+    return 0;
+}
+
 bool csv_window_input_failed(const struct csv_window *window)
 {
     return window->decompressor.source.failed;

@@ -42,6 +42,9 @@ static inline struct text csv_window_text(const struct csv_window *window, uint6
 /* Adds whole characters to the text, or sets `ended`. A fault lies just after the text. */
 int csv_window_extend(struct csv_window *window);
 
+/* Makes a copy of another window's text, from `offset` on, all that this one has or will have. */
+int csv_window_fill(struct csv_window *window, uint64_t offset, struct text text);
+
 /* Whether the last error was the input's own, and says nothing about the file. */
 bool csv_window_input_failed(const struct csv_window *window);
 

@@ -294,6 +294,8 @@ static void choose_treatments(struct binding *binding)
     for (size_t i = 0; i < count; i++) {
         struct cell *cell = &binding->cells[i];
 
+        cell->is_plainly_read =
+            cell->field != NO_FIELD && !cell->system && !schema->null_words.count;
         cell->is_as_written = cell->field != NO_FIELD && cell->type.kind == TYPE_TEXT &&
                               !cell->not_null && !cell->is_key && !cell->is_sequence &&
                               !schema->trim && !schema->null_words.count;

@@ -17,7 +17,8 @@ struct cell {
     bool not_null;
     bool is_key;
     bool is_sequence;
-    bool is_as_written; /* its field is its value, with nothing to check or change */
+    bool is_plainly_read; /* it comes from a field, and the table has no words for empty */
+    bool is_as_written;   /* its field is its value, with nothing to check or change */
 };
 
 static inline bool cell_is_given(const struct cell *cell)

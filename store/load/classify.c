@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "csv/writer.h"
-#include "load/clean.h"
+#include "load/sequence.h"
 
 enum {
     VALUE_SHOWN_MAX = 120,

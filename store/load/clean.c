@@ -6,55 +6,84 @@
 
 #include "base/memory.h"
 #include "csv/writer.h"
-#include "schema/detect.h"
+#include "load/sequence.h"
+#include "load/stage.h"
 #include "schema/key.h"
 
-/* What the two bits for an undeclared sequence column stand for. */
-static const enum type_kind settled_kinds[] = {TYPE_TEXT, TYPE_DECIMAL, TYPE_TIMESTAMP, TYPE_TEXT};
-
-int cleaner_start(struct cleaner *cleaner)
+int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning, struct tray *tray)
 {
-    const struct binding *binding = cleaner->binding;
-    const struct table_state *state = version_state(cleaner->version);
+    const struct binding *binding = cleaning->binding;
+    const struct table_state *state = version_state(cleaning->version);
 
+    cleaner->for_file = *cleaning;
+    cleaner->tray = tray;
     cleaner->sequence_kinds = state->habits.sequence_kinds;
     cleaner->ordinal = state->next_ordinal;
+    cleaner->padded = memory_zeroed(binding->header->name_count, sizeof *cleaner->padded);
     cleaner->values = memory_zeroed(binding->cell_count, sizeof *cleaner->values);
     cleaner->scratch = memory_new(binding->cell_count * VALUE_MAX);
-    if (!cleaner->values || !cleaner->scratch)
+    if (!cleaner->padded || !cleaner->values || !cleaner->scratch)
         return ENOMEM;
 
-    int err = 0;
+    int err = survey_start(&cleaner->survey, binding);
     for (size_t i = 0; i < binding->cell_count && !err; i++) {
         const struct cell *cell = &binding->cells[i];
 
         cleaner->values[i] = cell->fixed;
-        if (cell_is_given(cell) && !cell->is_as_written)
+        if (cell_is_given(cell) && !cell->is_as_written && !cell->is_key &&
+            (!cell->is_sequence || cell->not_null))
             err = number_list_add(&cleaner->busy, i);
-        if (!err && i < binding->layout->count && cell->type.kind == TYPE_TEXT &&
-            !(binding->layout->columns[i].findings & DETECTED_TEXT))
-            err = number_list_add(&cleaner->undetected, i);
     }
     return err;
 }
 
 void cleaner_release(struct cleaner *cleaner)
 {
+    memory_free(cleaner->padded);
     memory_free(cleaner->values);
     memory_free(cleaner->scratch);
     number_list_release(&cleaner->busy);
-    number_list_release(&cleaner->undetected);
+    survey_release(&cleaner->survey);
     buffer_release(&cleaner->highest);
     buffer_release(&cleaner->message);
-    buffer_release(&cleaner->key);
-    buffer_release(&cleaner->sequence);
-    buffer_release(&cleaner->unseen);
+    buffer_release(&cleaner->head);
     finder_release(&cleaner->finder);
 }
 
+bool cleaner_can_fork(const struct cleaner *cleaner)
+{
+    const struct binding *binding = cleaner->for_file.binding;
+
+    for (size_t i = 0; i < binding->cell_count; i++)
+        if (binding->cells[i].system == SYSTEM_ROW_NUMBER)
+            return false;
+    return binding->schema->key.count && sequence_is_settled(binding, cleaner->sequence_kinds);
+}
+
+int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct tray *tray)
+{
+    int err = cleaner_start(fork, &parent->for_file, tray);
+
+    fork->sequence_kinds = parent->sequence_kinds;
+    return err;
+}
+
+static inline void note_sequence(struct cleaner *cleaner, struct text sequence)
+{
+    if (text_compare(sequence, buffer_text(&cleaner->highest)) > 0)
+        buffer_set(&cleaner->highest, sequence);
+}
+
+void cleaner_join(struct cleaner *parent, const struct cleaner *fork)
+{
+    note_sequence(parent, buffer_text(&fork->highest));
+    parent->highest.failed |= fork->highest.failed;
+    survey_report(&fork->survey, parent->for_file.binding);
+}
+
 /* Each of the checks below returns whether the record passed, and else has called this. */
-static bool reject(struct cleaner *cleaner, const char *error, struct text column,
-                   struct text value, const char *cause)
+static OUT_OF_LINE bool reject(struct cleaner *cleaner, const char *error, struct text column,
+                               struct text value, const char *cause)
 {
     cleaner->message.size = 0;
     if (value.size) {
@@ -72,30 +101,17 @@ static struct text system_value(struct cleaner *cleaner, const struct cell *cell
 {
     switch (cell->system) {
     case SYSTEM_COMMIT_TIME:
-        return (struct text){cleaner->commit_time.string,
+        return (struct text){cleaner->for_file.commit_time.string,
                              cell->type.kind == TYPE_DATE ? CLOCK_DATE_SIZE : CLOCK_TIME_SIZE};
     case SYSTEM_EVENT_DATE:
-        return (struct text){cleaner->event_time.string, CLOCK_DATE_SIZE};
+        return (struct text){cleaner->for_file.event_time.string, CLOCK_DATE_SIZE};
     case SYSTEM_FILE_NAME:
-        return cleaner->file_name;
+        return cleaner->for_file.file_name;
     default:
         snprintf(cleaner->row_number_text, sizeof cleaner->row_number_text, "%" PRIu64,
                  cleaner->row_number);
         return text_of(cleaner->row_number_text);
     }
-}
-
-/* A field that a short record lacks is empty. */
-static struct text field_of(const struct csv_record *record, size_t field)
-{
-    return field < record->field_count ? record->fields[field] : (struct text){0};
-}
-
-static inline struct text value_of(const struct cleaner *cleaner, size_t index)
-{
-    const struct cell *cell = &cleaner->binding->cells[index];
-
-    return cell->is_as_written ? field_of(cleaner->record, cell->field) : cleaner->values[index];
 }
 
 static inline bool is_null_word(const struct schema *schema, struct text trimmed)
@@ -114,10 +130,10 @@ static inline bool is_strictly_null(const struct schema *schema, struct text tri
            is_null_word(schema, trimmed);
 }
 
-static bool clean_typed(struct cleaner *cleaner, size_t index, struct text value)
+static inline bool clean_typed(struct cleaner *cleaner, const struct cell *cell, size_t index,
+                               struct text value)
 {
-    const struct cell *cell = &cleaner->binding->cells[index];
-    const char *cause = value_clean(cell->type, &cleaner->binding->schema->values, value,
+    const char *cause = value_clean(cell->type, &cleaner->for_file.binding->schema->values, value,
                                     cleaner->scratch + index * VALUE_MAX, &cleaner->values[index]);
 
     return !cause ||
@@ -125,13 +141,12 @@ static bool clean_typed(struct cleaner *cleaner, size_t index, struct text value
                   cell->name, value, cause);
 }
 
-/* Sets the value of a cell that the file or the system gives. */
-static inline bool clean_cell(struct cleaner *cleaner, size_t index)
+static OUT_OF_LINE bool clean_any_cell(struct cleaner *cleaner, size_t index)
 {
-    const struct schema *schema = cleaner->binding->schema;
-    const struct cell *cell = &cleaner->binding->cells[index];
+    const struct schema *schema = cleaner->for_file.binding->schema;
+    const struct cell *cell = &cleaner->for_file.binding->cells[index];
     const struct text raw =
-        cell->system ? system_value(cleaner, cell) : field_of(cleaner->record, cell->field);
+        cell->system ? system_value(cleaner, cell) : cleaner->fields[cell->field];
     const struct text trimmed = text_trim(raw);
     struct text *value = &cleaner->values[index];
     bool is_typed = cell->type.kind != TYPE_TEXT;
@@ -144,14 +159,39 @@ static inline bool clean_cell(struct cleaner *cleaner, size_t index)
 
         value->data = trims ? trimmed.data : raw.data;
         value->size = trims ? trimmed.size : raw.size;
-    } else if (!clean_typed(cleaner, index, trimmed)) {
+    } else if (!clean_typed(cleaner, cell, index, trimmed)) {
         return false;
     }
     cleaner->is_altered |= value->size != raw.size || value->data != raw.data;
     return true;
 }
 
-static inline void add_part(struct buffer *out, struct type type, struct text clean)
+/* Whether a field has nothing to trim, and is no NULL or \N. It may miss one. */
+static inline bool is_bare(struct text field)
+{
+    return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
+           (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';
+}
+
+/* Sets the value of a cell that the file or the system gives. */
+static IN_LINE bool clean_cell(struct cleaner *cleaner, const struct cell *cell, size_t index)
+{
+    if (!cell->is_plainly_read || !is_bare(cleaner->fields[cell->field]))
+        return clean_any_cell(cleaner, index);
+
+    const struct text raw = cleaner->fields[cell->field];
+    struct text *value = &cleaner->values[index];
+    if (cell->type.kind == TYPE_TEXT) {
+        *value = raw;
+        return true;
+    }
+    if (!clean_typed(cleaner, cell, index, raw))
+        return false;
+    cleaner->is_altered |= value->size != raw.size || value->data != raw.data;
+    return true;
+}
+
+static IN_LINE void add_part(struct buffer *out, struct type type, struct text clean)
 {
     char *at = buffer_reserve(out, clean.size + KEY_PART_OVERHEAD);
 
@@ -159,17 +199,17 @@ static inline void add_part(struct buffer *out, struct type type, struct text cl
         out->size += (size_t)(key_write_part(at, type, clean) - at);
 }
 
-static bool clean_key(struct cleaner *cleaner)
+static IN_LINE bool clean_key(struct cleaner *cleaner)
 {
-    const struct binding *binding = cleaner->binding;
+    const struct binding *binding = cleaner->for_file.binding;
     const struct cell *empty = NULL;
     const struct cell *cell = NULL;
     size_t size = 0;
 
-    cleaner->key.size = 0;
+    cleaner->head.size = 0;
     for (size_t i = 0; i < binding->schema->key.count; i++) {
         cell = &binding->cells[binding->key[i]];
-        if (!clean_cell(cleaner, binding->key[i]))
+        if (!clean_cell(cleaner, cell, binding->key[i]))
             return false;
 
         struct text value = cleaner->values[binding->key[i]];
@@ -177,8 +217,8 @@ static bool clean_key(struct cleaner *cleaner)
             empty = cell;
         size += value.size;
         if (size <= KEY_TEXT_MAX)
-            add_part(&cleaner->key, cell->type, value);
-        if (size > KEY_TEXT_MAX || cleaner->key.size > ENCODED_KEY_MAX)
+            add_part(&cleaner->head, cell->type, value);
+        if (size > KEY_TEXT_MAX || cleaner->head.size > ENCODED_KEY_MAX)
             return reject(cleaner, "too_long", cell->name, value,
                           "makes the key longer than 480 bytes");
     }
@@ -187,95 +227,70 @@ static bool clean_key(struct cleaner *cleaner)
                       size && !empty->not_null
                           ? "a part of the key is empty; empty_key_parts = 'allow' accepts that"
                           : "the key is empty; every row needs one");
+    cleaner->key_size = cleaner->head.size;
     return true;
 }
 
 /* An append-only table's keys count up, in eight bytes, highest first. */
-static void make_ordinal_key(struct cleaner *cleaner)
+static bool make_ordinal_key(struct cleaner *cleaner)
 {
-    cleaner->key.size = 0;
-    for (int shift = 56; shift >= 0; shift -= 8)
-        buffer_add_char(&cleaner->key, (char)(cleaner->ordinal >> shift));
+    uint64_t bytes = htobe64(cleaner->ordinal);
+
+    buffer_set(&cleaner->head, (struct text){(const char *)&bytes, sizeof bytes});
+    cleaner->key_size = cleaner->head.size;
+    return true;
 }
 
-/* Whether a sequence column compares by its own type, and not by what its values look like. */
-static bool has_own_order(const struct cell *cell)
+/* For a column that compares by what its values look like. */
+static IN_LINE bool add_undeclared_part(struct cleaner *cleaner, const struct cell *cell,
+                                        size_t part, struct text raw, uint64_t *kinds)
 {
-    return cell->is_declared || cell->system == SYSTEM_FILE_NAME;
-}
+    enum type_kind kind = sequence_settled_kind(*kinds, part);
+    char scratch[VALUE_MAX];
+    struct text value = raw;
 
-static enum type_kind settled_kind(uint64_t kinds, size_t part)
-{
-    return settled_kinds[kinds >> 2 * part & 3];
-}
+    if (kind != TYPE_TIMESTAMP || !moment_is_usual(raw)) {
+        const char *cause = value_clean_sequence(&kind, raw, scratch, &value);
 
-static const struct type *sequence_type(const struct cell *cell, enum type_kind settled)
-{
-    static const struct type plain_types[] = {
-        [TYPE_TEXT] = {.kind = TYPE_TEXT},
-        [TYPE_DECIMAL] = {.kind = TYPE_DECIMAL},
-        [TYPE_TIMESTAMP] = {.kind = TYPE_TIMESTAMP},
-    };
-
-    return has_own_order(cell) ? &cell->type : &plain_types[settled];
+        if (cause)
+            return reject(cleaner, "bad_sequence", cell->name, raw, cause);
+        *kinds = sequence_settle(*kinds, part, kind);
+    }
+    add_part(&cleaner->head, (struct type){.kind = kind}, value);
+    return true;
 }
 
 static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
 {
-    const struct binding *binding = cleaner->binding;
-    char scratch[VALUE_MAX];
+    const struct binding *binding = cleaner->for_file.binding;
 
-    cleaner->sequence.size = 0;
     for (size_t i = 0; i < binding->schema->sequence.count; i++) {
         const struct cell *cell = &binding->cells[binding->sequence[i]];
-        enum type_kind kind = settled_kind(*kinds, i);
         struct text value = {0};
 
         if (cell_is_given(cell)) {
-            if (!clean_cell(cleaner, binding->sequence[i]))
+            if (!clean_cell(cleaner, cell, binding->sequence[i]))
                 return false;
             value = text_trim(cleaner->values[binding->sequence[i]]);
         }
         if (!value.size && i == 0)
             return reject(cleaner, "bad_sequence", cell->name, value,
                           "the sequence is empty; every row needs one");
-        if (value.size && !has_own_order(cell)) {
-            struct text raw = value;
-            const char *cause = value_clean_sequence(&kind, raw, scratch, &value);
-
-            if (cause)
-                return reject(cleaner, "bad_sequence", cell->name, raw, cause);
-            *kinds |= (uint64_t)(kind == TYPE_DECIMAL ? 1 : 2) << 2 * i;
-        }
-        add_part(&cleaner->sequence, *sequence_type(cell, kind), value);
-        if (cleaner->sequence.size > STAGED_SEQUENCE_MAX)
+        if (!value.size || sequence_has_own_order(cell))
+            add_part(&cleaner->head, cell->type, value);
+        else if (!add_undeclared_part(cleaner, cell, i, value, kinds))
+            return false;
+        if (cleaner->head.size - cleaner->key_size > STAGED_SEQUENCE_MAX)
             return reject(cleaner, "too_long", cell->name, value, "is too long for a sequence");
     }
     return true;
 }
 
-void sequence_describe(const struct binding *binding, uint64_t kinds, struct text sequence,
-                       struct buffer *out)
+static OUT_OF_LINE bool read_any_marker(struct cleaner *cleaner, struct text value, bool *is_delete)
 {
-    char scratch[VALUE_MAX];
-
-    for (size_t i = 0; i < binding->schema->sequence.count; i++) {
-        struct type type =
-            *sequence_type(&binding->cells[binding->sequence[i]], settled_kind(kinds, i));
-        struct text value = key_take_part(&sequence, type, scratch);
-
-        buffer_add_string(out, i ? ", " : "");
-        buffer_add_text(out, value.size ? value : text_of("(empty)"));
-    }
-}
-
-static bool read_marker(struct cleaner *cleaner, bool *is_delete)
-{
-    const struct schema *schema = cleaner->binding->schema;
-    struct text value = text_trim(field_of(cleaner->record, cleaner->binding->marker_field));
+    const struct schema *schema = cleaner->for_file.binding->schema;
     bool flag;
 
-    *is_delete = false;
     if (is_strictly_null(schema, value))
         return true;
     if (schema->delete_test == DELETE_IF_NOT_NULL) {
@@ -292,15 +307,29 @@ static bool read_marker(struct cleaner *cleaner, bool *is_delete)
     return true;
 }
 
+/* `*is_delete` comes in false. */
+static bool read_marker(struct cleaner *cleaner, bool *is_delete)
+{
+    const struct binding *binding = cleaner->for_file.binding;
+
+    if (binding->marker_field == NO_FIELD)
+        return true;
+
+    struct text field = cleaner->fields[binding->marker_field];
+    return (binding->schema->delete_test == DELETE_IF_TRUE && field.size == 1 &&
+            field.data[0] == '0') ||
+           read_any_marker(cleaner, text_trim(field), is_delete);
+}
+
 static bool clean_others(struct cleaner *cleaner)
 {
-    const struct binding *binding = cleaner->binding;
+    const struct binding *binding = cleaner->for_file.binding;
 
     for (size_t busy = 0; busy < cleaner->busy.count; busy++) {
         size_t i = cleaner->busy.items[busy];
         const struct cell *cell = &binding->cells[i];
 
-        if (!cell->is_key && !cell->is_sequence && !clean_cell(cleaner, i))
+        if (!cell->is_sequence && !clean_cell(cleaner, cell, i))
             return false;
         if (cell->not_null && !cleaner->values[i].size)
             return reject(cleaner, "not_null", cell->name, (struct text){0},
@@ -310,15 +339,16 @@ static bool clean_others(struct cleaner *cleaner)
 }
 
 /* A file that lacks a NOT NULL column can only update rows that have a value there. */
-static int check_required(struct cleaner *cleaner)
+static OUT_OF_LINE int check_required(struct cleaner *cleaner)
 {
-    const struct binding *binding = cleaner->binding;
-    const struct table *table = cleaner->version->table;
+    const struct binding *binding = cleaner->for_file.binding;
+    const struct table *table = cleaner->for_file.version->table;
     struct entry stored = {0};
 
     if (!binding->schema->snapshot) {
-        int err = finder_find(&cleaner->finder, table->db, table->id, cleaner->version->tree,
-                              buffer_text(&cleaner->key), &stored);
+        int err =
+            finder_find(&cleaner->finder, table->db, table->id, cleaner->for_file.version->tree,
+                        (struct text){cleaner->head.data, cleaner->key_size}, &stored);
         if (err)
             return err;
     }
@@ -345,13 +375,19 @@ static const char *width_remedy(const struct csv_record *record, const struct cs
     return "quote any value that holds the delimiter";
 }
 
-static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header)
+static OUT_OF_LINE bool check_odd_form(struct cleaner *cleaner, const struct csv_dialect *header)
 {
     const struct csv_record *record = cleaner->record;
     size_t wanted = header->name_count;
     size_t count = record->field_count;
     char cause[160];
 
+    if (count < wanted) {
+        memset(mempcpy(cleaner->padded, record->fields, count * sizeof *record->fields), 0,
+               (wanted - count) * sizeof *record->fields);
+        cleaner->fields = cleaner->padded;
+        cleaner->is_altered = true;
+    }
     if (record->bad_quote_field)
         return reject(cleaner, "bad_quote",
                       record->bad_quote_field <= wanted ? header->names[record->bad_quote_field - 1]
@@ -359,10 +395,9 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
                       (struct text){0},
                       "text follows the closing quote; double each quote inside a quoted field, "
                       "or set escape");
-    cleaner->is_altered = count < wanted;
     if (header->spare_column && csv_record_width(record, wanted) == wanted)
         return true;
-    if (count == wanted || (count < wanted && cleaner->binding->schema->pad_short_rows))
+    if (count == wanted || (count < wanted && cleaner->for_file.binding->schema->pad_short_rows))
         return true;
     snprintf(cause, sizeof cause, "the row has %zu field%s and the header %zu; %s", count,
              count == 1 ? "" : "s", wanted, width_remedy(record, header));
@@ -370,74 +405,19 @@ static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header
                   (struct text){0}, cause);
 }
 
-static inline char *put(char *at, struct text text)
+/* Also sets the fields, even of a record that fails. */
+static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header)
 {
-    if (text.size)
-        memcpy(at, text.data, text.size);
-    return at + text.size;
-}
-
-static char *write_text(const struct cleaner *cleaner, char *at)
-{
-    const struct binding *binding = cleaner->binding;
-
-    for (size_t i = 0; i < binding->layout->count; i++) {
-        if (i)
-            *at++ = ',';
-        if (cleaner->record->plain && binding->cells[i].field != NO_FIELD)
-            at = put(at, value_of(cleaner, i));
-        else
-            at = csv_write_field(at, value_of(cleaner, i));
-    }
-    return at;
-}
-
-static int stage(struct cleaner *cleaner, enum staged_kind kind)
-{
-    const struct binding *binding = cleaner->binding;
     const struct csv_record *record = cleaner->record;
-    bool is_verbatim = record->plain && binding->is_in_order && !cleaner->is_altered;
-    size_t bound = is_verbatim ? record->raw.size : 0;
-    struct staged_row *row;
 
-    for (size_t i = binding->layout->count; is_verbatim && i < record->field_count; i++)
-        bound -= record->fields[i].size + 1;
-    cleaner->unseen.size = 0;
-    for (size_t i = 0; kind == STAGED_ROW && i < binding->unseen_count; i++) {
-        csv_add_field(&cleaner->unseen, cleaner->values[binding->unseen[i]]);
-        buffer_add_char(&cleaner->unseen, ',');
-    }
-    for (size_t i = 0; kind == STAGED_ROW && !is_verbatim && i < binding->layout->count; i++)
-        bound += 2 * value_of(cleaner, i).size + 3;
-    if (cleaner->key.failed || cleaner->sequence.failed || cleaner->unseen.failed)
-        return error_plain(ENOMEM);
-
-    int err = dedupe_reserve(
-        cleaner->dedupe, buffer_text(&cleaner->key),
-        cleaner->key.size + cleaner->sequence.size + cleaner->unseen.size + bound, &row);
-    if (err)
-        return err;
-    char *text = put(row->bytes, buffer_text(&cleaner->key));
-    text = put(put(text, buffer_text(&cleaner->sequence)), buffer_text(&cleaner->unseen));
-    char *end = text;
-    if (kind == STAGED_ROW)
-        end = is_verbatim ? put(text, (struct text){record->raw.data, bound})
-                          : write_text(cleaner, text);
-
-    *row = (struct staged_row){
-        .line = record->line,
-        .kind = kind,
-        .unseen_size = cleaner->unseen.size,
-        .text_size = (uint32_t)(end - text),
-        .key_size = (uint16_t)cleaner->key.size,
-        .sequence_size = (uint16_t)cleaner->sequence.size,
-    };
-    dedupe_add(cleaner->dedupe);
-    return 0;
+    cleaner->fields = record->fields;
+    cleaner->is_altered = false;
+    return (record->field_count == header->name_count && !record->bad_quote_field) ||
+           check_odd_form(cleaner, header);
 }
 
 /* A snapshot's rejected row still shows that its key is there, if the key can be read. */
-static int stage_presence(struct cleaner *cleaner)
+static OUT_OF_LINE int stage_presence(struct cleaner *cleaner)
 {
     struct reject cause = cleaner->reject;
     struct buffer message = cleaner->message;
@@ -447,27 +427,13 @@ static int stage_presence(struct cleaner *cleaner)
     buffer_release(&cleaner->message);
     cleaner->message = message;
     cleaner->reject = cause;
-    cleaner->sequence.size = 0;
-    return has_key ? stage(cleaner, STAGED_PRESENCE) : 0;
-}
-
-static void note_findings(struct cleaner *cleaner)
-{
-    struct number_list *undetected = &cleaner->undetected;
-
-    for (size_t i = undetected->count; i--;) {
-        struct column *column = &cleaner->binding->layout->columns[undetected->items[i]];
-        struct text value = value_of(cleaner, undetected->items[i]);
-
-        column->findings |= value.size ? detect_value(value) : DETECTED_NOTHING;
-        if (column->findings & DETECTED_TEXT)
-            undetected->items[i] = undetected->items[--undetected->count];
-    }
+    return has_key ? stage_row(cleaner, STAGED_PRESENCE) : 0;
 }
 
 int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number)
 {
-    const struct binding *binding = cleaner->binding;
+    const struct binding *binding = cleaner->for_file.binding;
+    bool has_key = binding->schema->key.count != 0;
     uint64_t kinds = cleaner->sequence_kinds;
     bool is_delete = false;
 
@@ -475,12 +441,10 @@ int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint6
     cleaner->row_number = row_number;
     cleaner->reject.error = NULL;
 
-    bool is_good = check_form(cleaner, binding->header) && clean_key(cleaner) &&
+    bool is_good = check_form(cleaner, binding->header) &&
+                   (has_key ? clean_key(cleaner) : make_ordinal_key(cleaner)) &&
                    clean_sequence(cleaner, &kinds) && read_marker(cleaner, &is_delete) &&
                    (is_delete || clean_others(cleaner));
-    if (!binding->schema->key.count)
-        make_ordinal_key(cleaner);
-
     int err = is_good && !is_delete && binding->lacks_required ? check_required(cleaner) : 0;
     if (err)
         return err;
@@ -490,11 +454,10 @@ int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint6
     }
 
     cleaner->sequence_kinds = kinds;
-    cleaner->ordinal += !binding->schema->key.count;
-    if (!is_delete)
-        note_findings(cleaner);
-    if (binding->schema->snapshot &&
-        text_compare(buffer_text(&cleaner->sequence), buffer_text(&cleaner->highest)) > 0)
-        buffer_set(&cleaner->highest, buffer_text(&cleaner->sequence));
-    return stage(cleaner, is_delete ? STAGED_DELETE : STAGED_ROW);
+    cleaner->ordinal += !has_key;
+    if (!is_delete && cleaner->survey.open)
+        survey_row(&cleaner->survey, cleaner->fields, cleaner->values);
+    if (binding->schema->snapshot)
+        note_sequence(cleaner, text_after(buffer_text(&cleaner->head), cleaner->key_size));
+    return stage_row(cleaner, is_delete ? STAGED_DELETE : STAGED_ROW);
 }

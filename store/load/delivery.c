@@ -184,13 +184,13 @@ static int record_intake(struct intake *intake, struct pending *pending)
     struct batch_facts *facts = &pending->batch.facts;
     size_t prefix = batch_prefix_size(&pending->batch);
 
-    facts->counts.rows = intake->rows;
+    facts->counts.rows = intake->count.rows;
     facts->counts.rejected = intake->rejects.count;
     facts->after = intake->progress;
     facts->skipped = intake->skipped;
     facts->volume.rejects = intake->rejects.bytes + intake->rejects.count * prefix;
-    facts->volume.events = intake->events;
-    facts->volume.events.bytes += intake->events.rows * prefix;
+    facts->volume.events = intake->count.events;
+    facts->volume.events.bytes += intake->count.events.rows * prefix;
     pending_set_layout(pending, intake->binding.layout);
     layout_release(pending->event_layout);
     pending->event_layout = layout_retain(intake->event_layout);

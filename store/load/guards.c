@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "db/document.h"
+#include "load/sequence.h"
 
 enum {
     ALWAYS_ALLOWED = 10 /* rows, while the definition sets no limit */
@@ -26,12 +27,12 @@ static void check_rejects(const struct intake *intake, struct buffer *trips)
     struct guard_limit limit = intake->binding.schema->max_reject;
     uint64_t rejected = intake->rejects.count;
 
-    if (rejected && rejected == intake->rows)
+    if (rejected && rejected == intake->count.rows)
         buffer_add_string(trip(trips), "all of its rows are rejected");
-    else if (passes(limit, rejected, intake->rows))
+    else if (passes(limit, rejected, intake->count.rows))
         buffer_printf(trip(trips),
                       "%" PRIu64 " of %" PRIu64 " rows are rejected, over max_reject_percent = %g",
-                      rejected, intake->rows, limit.percent);
+                      rejected, intake->count.rows, limit.percent);
 }
 
 static void check_renamed_marker(const struct version *base, const struct intake *intake,
@@ -120,9 +121,9 @@ int guards_check_file(const struct pending *pending, const struct intake *intake
     if (!intake->binding.schema->snapshot || !version_state(base)->rows.rows)
         return 0;
 
-    if (!intake->rows)
+    if (!intake->count.rows)
         buffer_add_string(trip(trips), "the snapshot is empty, and would delete every row");
-    if (intake->ends_in_cut_row)
+    if (intake->count.ends_in_cut_row)
         buffer_add_string(trip(trips),
                           "its last line has no line end and is rejected: it may be cut short");
     int err = check_snapshot_columns(base, intake, trips);

@@ -5,7 +5,13 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "csv/writer.h"
+#include "load/lanes.h"
+
+/* A file is taken to be large once so much of it has been read. */
+enum {
+    SAMPLE_BYTES = 1 << 20,
+    SAMPLE_ROWS = 4096,
+};
 
 static int merge_event_names(struct intake *intake)
 {
@@ -56,20 +62,7 @@ static int read_header(struct intake *intake, const struct intake_request *reque
     return err ? err : merge_event_names(intake);
 }
 
-static void count_event(struct intake *intake, const struct csv_record *record)
-{
-    size_t fields = intake->binding.header->name_count;
-    size_t size = record->raw.size;
-
-    if (!record->plain || record->field_count != fields) {
-        size = fields - 1;
-        for (size_t i = 0; i < smaller(fields, record->field_count); i++)
-            size += csv_field_size(record->fields[i]);
-    }
-    tally_add(&intake->events, tally_of_line(number_digits(record->line) + 1 + size, fields));
-}
-
-static int keep_reject(struct intake *intake, const struct reject *reject)
+int intake_keep_reject(struct intake *intake, const struct reject *reject)
 {
     struct buffer *first = &intake->first_reject;
 
@@ -85,12 +78,10 @@ static int keep_reject(struct intake *intake, const struct reject *reject)
 static int take_record(struct intake *intake, const struct csv_record *record)
 {
     int err = cleaner_take(&intake->cleaner, record, intake->progress.records);
-    bool is_rejected = intake->cleaner.reject.error != NULL;
+    const struct reject *reject = &intake->cleaner.reject;
 
-    intake->rows++;
-    intake->ends_in_cut_row = is_rejected && !record->ended;
-    count_event(intake, record);
-    return !err && is_rejected ? keep_reject(intake, &intake->cleaner.reject) : err;
+    row_count_add(&intake->count, &intake->cleaner);
+    return !err && reject->error ? intake_keep_reject(intake, reject) : err;
 }
 
 /* The records so far turn out to have been applied before. */
@@ -100,8 +91,7 @@ static void start_over(struct intake *intake, uint64_t skipped)
     rejects_release(&intake->rejects);
     intake->cleaner.ordinal = version_state(intake->version)->next_ordinal;
     intake->first_reject.size = 0;
-    intake->events = (struct tally){0};
-    intake->rows = 0;
+    intake->count = (struct row_count){0};
     intake->skipped = larger(intake->skipped, skipped);
 }
 
@@ -126,13 +116,14 @@ static void follow_fingerprint(struct intake *intake, const struct csv_record *r
         start_over(intake, progress->records - 1);
 }
 
-static int read_records(struct intake *intake, const struct cargo *cargo)
+/* Reads on this thread: to the end, or until `is_enough`, if there is one, says so. */
+static int read_records(struct intake *intake, const struct cargo *cargo,
+                        bool (*is_enough)(const struct row_count *count))
 {
     struct progress *progress = &intake->progress;
     bool is_append_only = intake->binding.schema->key.count == 0;
 
-    intake->skipped = cargo->skip;
-    for (;;) {
+    while (!is_enough || !is_enough(&intake->count)) {
         const struct csv_record *record;
         int err = csv_reader_next(intake->reading.reader, &record);
 
@@ -147,6 +138,25 @@ static int read_records(struct intake *intake, const struct cargo *cargo)
         if (err)
             return err;
     }
+    return 0;
+}
+
+static bool is_sample(const struct row_count *count)
+{
+    return count->rows >= SAMPLE_ROWS && count->events.bytes >= SAMPLE_BYTES;
+}
+
+static int read_body(struct intake *intake, const struct cargo *cargo)
+{
+    intake->skipped = cargo->skip;
+
+    int err = read_records(intake, cargo, is_sample);
+    if (err || !is_sample(&intake->count))
+        return err;
+    err = dedupe_expect_many(&intake->dedupe);
+    if (err)
+        return err;
+    return lanes_can_read(intake) ? lanes_read(intake) : read_records(intake, cargo, NULL);
 }
 
 /* Rows that are appended one by one would each be dropped as the footer, without a word. */
@@ -176,10 +186,10 @@ int intake_read(struct intake **made, const struct intake_request *request)
     intake->progress.last_size = 0;
     dedupe_init(&intake->dedupe, &store->budget, store->depot.directory);
     rejects_init(&intake->rejects, store->depot.directory);
-    intake->cleaner = (struct cleaner){
+
+    struct cleaning cleaning = {
         .binding = &intake->binding,
         .version = intake->version,
-        .dedupe = &intake->dedupe,
         .file_name = request->path,
         .commit_time = clock_format(request->cargo.time),
         .event_time = clock_format(request->cargo.first_time),
@@ -187,13 +197,15 @@ int intake_read(struct intake **made, const struct intake_request *request)
 
     int err = read_header(intake, request);
     if (!err)
-        err = cleaner_start(&intake->cleaner);
+        err = cleaner_start(&intake->cleaner, &cleaning, &intake->dedupe.tray);
     if (!err)
-        err = read_records(intake, &request->cargo);
+        err = read_body(intake, &request->cargo);
     if (!err)
         err = check_not_all_footer(intake, &request->cargo);
     if (err)
         return err;
+
+    survey_report(&intake->cleaner.survey, &intake->binding);
 
     struct csv_summary summary = csv_reader_summary(intake->reading.reader);
     intake->progress.lines = summary.lines;

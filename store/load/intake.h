@@ -2,7 +2,8 @@
 #ifndef LOAD_INTAKE_H
 #define LOAD_INTAKE_H
 
-#include "load/clean.h"
+#include "load/count.h"
+#include "load/dedupe.h"
 
 struct intake_request {
     struct version *version;
@@ -23,13 +24,11 @@ struct intake {
     struct rejects rejects;
     struct layout *event_layout;
 
-    uint64_t rows;
+    struct row_count count;
     uint64_t skipped;
-    struct tally events;      /* without each line's `batch,file,` */
     struct progress progress; /* but for its dialect, which is not a document yet */
     uint64_t lines_skipped;
     uint64_t footer_size;
-    bool ends_in_cut_row; /* the last line has no line end, and was rejected */
     struct buffer first_reject;
 };
 
@@ -39,6 +38,9 @@ struct intake {
  */
 int intake_read(struct intake **made, const struct intake_request *request);
 void intake_destroy(struct intake *intake);
+
+/* For its lanes: adds the reject that comes next in the file. */
+int intake_keep_reject(struct intake *intake, const struct reject *reject);
 
 /* Whether reading again, for this request, would come to the same. */
 bool intake_fits(const struct intake *intake, const struct intake_request *request);

@@ -8,7 +8,6 @@
 enum {
     ROWS_WORTH_THREADS = 4096,
     IDS_AT_ONCE = 4096, /* so that each thread's blocks lie together in LMDB */
-    THREADS_MAX = 4,    /* each has its buffers, and only one can commit at a time */
 };
 
 struct merging {
@@ -31,8 +30,8 @@ struct merger {
 
 static void take_winner(struct merger *merger)
 {
-    merger->winner =
-        merger->slice.count ? slice_take_winner(&merger->slice) : (struct staged_item){0};
+    merger->winner = merger->slice.rows.count ? staged_take_winner(&merger->slice.rows)
+                                              : (struct staged_item){0};
 }
 
 static int decide(struct merger *merger, const struct entry *stored, bool has_winner)
@@ -206,7 +205,8 @@ static int compare_edits(const void *a, const void *b)
 int merge(struct pending *pending, const struct merge_request *request)
 {
     const struct dedupe *winners = request->winners;
-    bool is_large = winners && (winners->runs.count || winners->count >= ROWS_WORTH_THREADS);
+    bool is_large =
+        winners && (winners->tray.runs.count || winners->tray.count >= ROWS_WORTH_THREADS);
     struct merging merging = {
         .request = request,
         .applying = {.editing = {.pending = pending,
@@ -220,7 +220,7 @@ int merge(struct pending *pending, const struct merge_request *request)
     };
 
     /* One more thread than processors, since one is usually waiting for the disk. */
-    size_t threads = is_large && !db_is_in_job() ? smaller(crew_processors() + 1, THREADS_MAX) : 1;
+    size_t threads = is_large && !db_is_in_job() ? smaller(crew_processors() + 1, TRAY_SORTERS) : 1;
     int err = crew_run(threads, merge_slices, &merging);
     pending_state(pending)->next_block = merging.applying.editing.next_block;
     if (!err && pending->edit_count)

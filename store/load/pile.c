@@ -1,70 +1,65 @@
 #include "load/pile.h"
 
 #include <errno.h>
-#include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/crew.h"
 #include "base/memory.h"
 #include "load/sort.h"
 
 enum {
-    ARENA_MIN = 32 << 10,
-    READ_AHEAD = 2048,
+    READ_AHEAD = 1024
 };
 
 /* Rows, one after another. */
 struct arena {
+    struct slab *slab;
     char *start;
-    size_t size;
     size_t rows_before;
+    size_t count; /* set when the pile moves on from it */
 };
-
-static void *allocate(size_t size)
-{
-    return size >= PILE_ARENA_MAX ? memory_map(size) : memory_new(size);
-}
-
-static void deallocate(void *start, size_t size)
-{
-    if (size >= PILE_ARENA_MAX)
-        memory_unmap(start, size);
-    else
-        memory_free(start);
-}
 
 void pile_release(struct pile *pile)
 {
     for (size_t i = 0; i < pile->arena_count; i++)
-        deallocate(pile->arenas[i].start, pile->arenas[i].size);
+        slab_release(pile->arenas[i].slab);
     memory_free(pile->arenas);
-    deallocate(pile->items, pile->count * sizeof *pile->items);
-    *pile = (struct pile){0};
+    slab_release(pile->listing);
+    *pile = (struct pile){.depth = pile->depth};
 }
 
-size_t pile_next_arena(const struct pile *pile, size_t room)
+/* Afterwards no arena is empty. */
+static void close_arena(struct pile *pile)
 {
-    size_t size = pile->arena_bytes >= PILE_ARENA_MAX / 2
-                      ? PILE_ARENA_MAX
-                      : larger(pile->arena_bytes / 2, ARENA_MIN);
+    if (!pile->free)
+        return;
 
-    /* Large rows come several to an arena, so that little of it is wasted. */
-    return larger(larger(size, room), smaller(8 * room, PILE_ARENA_MAX));
+    struct arena *last = &pile->arenas[pile->arena_count - 1];
+    last->count = pile->count - last->rows_before;
+    if (!last->count)
+        slab_release(pile->arenas[--pile->arena_count].slab);
+    pile->free = NULL;
+    pile->room = 0;
 }
 
-int pile_add_arena(struct pile *pile, size_t size, struct stock *stock)
+int pile_add_arena(struct pile *pile, struct slab *slab, char *start, size_t size)
 {
     if (memory_grow(&pile->arenas, &pile->arena_capacity, pile->arena_count + 1,
                     sizeof *pile->arenas))
         return ENOMEM;
-
-    char *start = size == STOCK_PAGE ? stock_take(stock) : allocate(size);
-    if (!start)
-        return ENOMEM;
-    pile->arenas[pile->arena_count++] = (struct arena){start, size, pile->count};
-    pile->arena_bytes += size;
+    slab_retain(slab);
+    close_arena(pile);
+    pile->arenas[pile->arena_count++] = (struct arena){slab, start, pile->count};
     pile->free = start;
     pile->room = size;
     return 0;
+}
+
+int pile_add_gap(struct pile *pile)
+{
+    if (!pile->free)
+        return 0;
+    return pile_add_arena(pile, pile->arenas[pile->arena_count - 1].slab, pile->free, pile->room);
 }
 
 int pile_absorb(struct pile *pile, struct pile *other)
@@ -72,63 +67,109 @@ int pile_absorb(struct pile *pile, struct pile *other)
     if (memory_grow(&pile->arenas, &pile->arena_capacity, pile->arena_count + other->arena_count,
                     sizeof *pile->arenas))
         return ENOMEM;
-    for (size_t i = 0; i < other->arena_count; i++) {
-        other->arenas[i].rows_before += pile->count;
+    close_arena(pile);
+    close_arena(other);
+    for (size_t i = 0; i < other->arena_count; i++)
         pile->arenas[pile->arena_count++] = other->arenas[i];
-    }
     pile->count += other->count;
-    pile->arena_bytes += other->arena_bytes;
-    pile->depth = 0;
-    pile->is_out_of_order = true;
     other->arena_count = 0;
     pile_release(other);
     return 0;
 }
 
+static int compare_first_lines(const void *a, const void *b)
+{
+    uint64_t first = ((const struct staged_row *)((const struct arena *)a)->start)->line;
+    uint64_t second = ((const struct staged_row *)((const struct arena *)b)->start)->line;
+
+    return (first > second) - (first < second);
+}
+
+/* So that a sorted file is seen to be so, though several threads have read it. */
+static void order_arenas(struct pile *pile)
+{
+    size_t rows = 0;
+
+    close_arena(pile);
+    qsort(pile->arenas, pile->arena_count, sizeof *pile->arenas, compare_first_lines);
+    for (size_t i = 0; i < pile->arena_count; rows += pile->arenas[i++].count)
+        pile->arenas[i].rows_before = rows;
+}
+
 struct listing {
     struct pile *pile;
     atomic_size_t next_arena;
+    atomic_bool is_out_of_order;
 };
+
+static bool are_in_order(const struct staged_item *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (sort_comes_before(items[i], items[i - 1]))
+            return false;
+    return true;
+}
 
 static int list_rows(void *context)
 {
     struct listing *listing = context;
     const struct pile *pile = listing->pile;
+    const size_t depth = pile->depth;
 
     for (size_t i; (i = atomic_fetch_add(&listing->next_arena, 1)) < pile->arena_count;) {
-        const struct arena *arena = &pile->arenas[i];
-        size_t end = i + 1 < pile->arena_count ? arena[1].rows_before : pile->count;
-        const char *at = arena->start;
+        const struct arena arena = pile->arenas[i];
+        struct staged_item *items = pile->items + arena.rows_before;
+        const char *at = arena.start;
 
-        for (size_t item = arena->rows_before; item < end; item++) {
+        for (size_t item = 0; item < arena.count; item++) {
             const struct staged_row *row = (const struct staged_row *)at;
 
             __builtin_prefetch(at + READ_AHEAD);
             __builtin_prefetch(at + READ_AHEAD + 64);
-            pile->items[item].row = row;
-            pile->items[item].prefix =
-                pile->is_out_of_order ? sort_prefix(staged_key(row), pile->depth) : 0;
+            items[item].row = row;
+            items[item].prefix = sort_prefix(staged_key(row), depth);
             at += staged_size(row);
         }
+        if (!listing->is_out_of_order && !are_in_order(items, arena.count))
+            listing->is_out_of_order = true;
     }
     return 0;
 }
 
+static bool list_items(struct pile *pile, size_t threads)
+{
+    struct listing listing = {.pile = pile};
+
+    order_arenas(pile);
+    crew_run(threads, list_rows, &listing);
+
+    bool is_in_order = !listing.is_out_of_order;
+    for (size_t i = 1; i < pile->arena_count && is_in_order; i++)
+        is_in_order = are_in_order(pile->items + pile->arenas[i].rows_before - 1, 2);
+    return is_in_order;
+}
+
 int pile_sort(struct pile *pile, size_t threads)
 {
-    size_t size = pile->count * sizeof *pile->items;
+    size_t size = sizeof(struct slab) + pile->count * sizeof *pile->items;
 
-    pile->items = allocate(size);
-    if (!pile->items)
-        return ENOMEM;
-    crew_run(threads, list_rows, &(struct listing){.pile = pile});
-    if (!pile->is_out_of_order)
+    if (!pile->count)
         return 0;
+    slab_release(pile->listing);
+    pile->listing = slab_new(size);
+    if (!pile->listing)
+        return ENOMEM;
+    pile->items = (struct staged_item *)pile->listing->bytes;
+    pile->came_in_order = list_items(pile, threads);
+    if (pile->came_in_order) {
+        sort_clear_prefixes(pile->items, pile->count);
+        return 0;
+    }
 
-    struct staged_item *spare = allocate(size);
+    struct slab *spare = slab_new(size);
     if (!spare)
         return ENOMEM;
-    sort_items(pile->items, spare, pile->count, pile->depth, threads);
-    deallocate(spare, size);
+    sort_items(pile->items, (struct staged_item *)spare->bytes, pile->count, pile->depth, threads);
+    slab_release(spare);
     return 0;
 }

@@ -11,6 +11,7 @@ enum {
 };
 
 struct run {
+    size_t file;   /* 0 for the runs' own scratch; else the place of an absorbed one, from 1 */
     uint64_t next; /* the first of its bytes in scratch that `window` has not had */
     uint64_t end;
     struct buffer window;
@@ -28,6 +29,9 @@ void runs_release(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
         buffer_release(&runs->runs[i].window);
+    for (size_t i = 0; i < runs->absorbed_count; i++)
+        scratch_release(&runs->absorbed[i]);
+    memory_free(runs->absorbed);
     memory_free(runs->runs);
     memory_free(runs->heap);
     scratch_release(&runs->scratch);
@@ -48,11 +52,27 @@ int runs_end_run(struct runs *runs)
 {
     if (memory_grow(&runs->runs, &runs->capacity, runs->count + 1, sizeof *runs->runs))
         return ENOMEM;
-    runs->runs[runs->count] = (struct run){
-        .next = runs->count ? runs->runs[runs->count - 1].end : 0,
-        .end = scratch_size(&runs->scratch),
-    };
-    runs->count++;
+    runs->runs[runs->count++] =
+        (struct run){.next = runs->ended, .end = scratch_size(&runs->scratch)};
+    runs->ended = scratch_size(&runs->scratch);
+    return 0;
+}
+
+int runs_absorb(struct runs *runs, struct runs *other)
+{
+    if (!other->count)
+        return 0;
+    if (memory_grow(&runs->runs, &runs->capacity, runs->count + other->count, sizeof *runs->runs) ||
+        memory_grow(&runs->absorbed, &runs->absorbed_capacity, runs->absorbed_count + 1,
+                    sizeof *runs->absorbed))
+        return ENOMEM;
+    runs->absorbed[runs->absorbed_count++] = other->scratch;
+    scratch_init(&other->scratch, other->scratch.directory);
+    for (size_t i = 0; i < other->count; i++) {
+        other->runs[i].file = runs->absorbed_count;
+        runs->runs[runs->count++] = other->runs[i];
+    }
+    runs_release(other);
     return 0;
 }
 
@@ -70,7 +90,8 @@ static int fill_window(struct runs *runs, struct run *run, size_t size)
         return error_plain(ENOMEM);
     run->window.size += more;
     run->next += more;
-    return scratch_read(&runs->scratch, into, more, run->next - more);
+    return scratch_read(run->file ? &runs->absorbed[run->file - 1] : &runs->scratch, into, more,
+                        run->next - more);
 }
 
 /* Sets the run's head to its next winner, or to no row. */

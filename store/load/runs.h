@@ -6,10 +6,14 @@
 #include "load/staged.h"
 
 struct runs {
-    struct scratch scratch; /* each winner is its duplicates, as a uint64_t, and then its row */
+    struct scratch scratch;   /* each winner is its duplicates, as a uint64_t, and then its row */
+    struct scratch *absorbed; /* those of other threads' runs */
+    size_t absorbed_count;
+    size_t absorbed_capacity;
     struct run *runs;
     size_t count;
     size_t capacity;
+    uint64_t ended; /* how much of `scratch` they have */
 
     struct run **heap; /* while merging: the runs with rows left, least key first */
     size_t heap_size;
@@ -24,6 +28,9 @@ void runs_release(struct runs *runs);
 /* A run's winners come in key order, and there is at least one. */
 int runs_add(struct runs *runs, struct staged_item winner);
 int runs_end_run(struct runs *runs);
+
+/* Moves all the runs of `other`, which has absorbed none. */
+int runs_absorb(struct runs *runs, struct runs *other);
 
 /* `memory` is for the read buffers of all runs together. */
 int runs_start_merge(struct runs *runs, size_t memory);

@@ -21,20 +21,13 @@ struct range {
     size_t depth;
 };
 
-static bool comes_before(struct staged_item a, struct staged_item b)
-{
-    if (a.prefix != b.prefix)
-        return a.prefix < b.prefix;
-    return text_compare(staged_key(a.row), staged_key(b.row)) < 0;
-}
-
 static void sort_by_insertion(struct staged_item *items, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         struct staged_item item = items[i];
         size_t at = i;
 
-        for (; at && comes_before(item, items[at - 1]); at--)
+        for (; at && sort_comes_before(item, items[at - 1]); at--)
             items[at] = items[at - 1];
         items[at] = item;
     }
@@ -120,12 +113,6 @@ static void sort_range(struct range range)
         sort_range(take_buckets(&range, shift, 1));
 }
 
-static void clear_prefixes(struct range range)
-{
-    for (size_t i = 0; i < range.count; i++)
-        range.items[i].duplicates = 0;
-}
-
 struct sharing {
     pthread_mutex_t lock;
     struct range rest;
@@ -146,7 +133,7 @@ static int sort_shares(void *context)
         if (!share.count)
             return 0;
         sort_range(share);
-        clear_prefixes(share);
+        sort_clear_prefixes(share.items, share.count);
     }
 }
 
@@ -161,7 +148,7 @@ void sort_items(struct staged_item *items, struct staged_item *spare, size_t cou
         crew_run(threads, sort_shares, &sharing);
     } else {
         sort_range(sharing.rest);
-        clear_prefixes(sharing.rest);
+        sort_clear_prefixes(items, count);
     }
     pthread_mutex_destroy(&sharing.lock);
 }

@@ -16,6 +16,20 @@ static inline uint64_t sort_prefix(struct text key, size_t depth)
     return text_word(padded);
 }
 
+static inline bool sort_comes_before(struct staged_item a, struct staged_item b)
+{
+    if (a.prefix != b.prefix)
+        return a.prefix < b.prefix;
+    return text_compare(staged_key(a.row), staged_key(b.row)) < 0;
+}
+
+/* Leaves each item with no duplicates, in the place of its prefix. */
+static inline void sort_clear_prefixes(struct staged_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        items[i].duplicates = 0;
+}
+
 /*
  * The keys all share their first `depth` bytes, and each item has its prefix from there. `spare`
  * has room for as many items. Afterwards every item has no duplicates.

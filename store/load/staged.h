@@ -80,4 +80,30 @@ static inline struct staged_item staged_contest(struct staged_item a, struct sta
                                 .row = a_wins ? a.row : b.row};
 }
 
+struct staged_list {
+    const struct staged_item *items;
+    size_t count;
+};
+
+/* Takes the rows of the first key off a sorted list that has some, and gives their winner. */
+static inline struct staged_item staged_take_winner(struct staged_list *list)
+{
+    enum {
+        AHEAD = 12,
+        CACHE_LINE = 64
+    };
+    struct staged_item winner = list->items[0];
+
+    for (;;) {
+        if (list->count > AHEAD)
+            for (size_t line = 0; line < 3; line++)
+                __builtin_prefetch((const char *)list->items[AHEAD].row + line * CACHE_LINE);
+        list->items++;
+        list->count--;
+        if (!list->count || !text_equal(staged_key(list->items->row), staged_key(winner.row)))
+            return winner;
+        winner = staged_contest(winner, *list->items);
+    }
+}
+
 #endif

@@ -1,18 +1,6 @@
 #include "schema/detect.h"
 
 #include "base/memory.h"
-#include "schema/moment.h"
-#include "schema/number.h"
-
-/* These numbers are stored. */
-enum {
-    DETECTED_BIGINT = 2,
-    DETECTED_DECIMAL = 4,
-    DETECTED_DOUBLE = 8,
-    DETECTED_BOOLEAN = 16,
-    DETECTED_DATE = 32,
-    DETECTED_TIMESTAMP = 64,
-};
 
 static bool fits(enum type_kind kind, struct text raw)
 {

@@ -16,12 +16,6 @@ enum {
     DIGITS_PER_WORD = 8,
 };
 
-/* Keeps a general case apart, so that the quick one need not save the registers that it uses. */
-#define OUT_OF_LINE __attribute__((noinline))
-
-/* The opposite, for a quick test whose results should stay in registers. */
-#define IN_LINE inline __attribute__((always_inline))
-
 #define DIGITS_EACH_BYTE UINT64_C(0x0101010101010101)
 
 /* How many digits `text` starts with. */

@@ -306,8 +306,7 @@ char *key_write_part(char *at, struct type type, struct text clean)
     case TYPE_TEXT:
         break;
     }
-    memcpy(at, clean.data, clean.size);
-    return write_byte(at + clean.size, 0);
+    return write_byte(text_put(at, clean), 0);
 }
 
 struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX])

@@ -93,4 +93,13 @@ static inline bool moment_is_stored_time(const char *at)
     return moment_has_shape(at, "00:00:00", "29:59:59") && moment_two_digits(at) < 24;
 }
 
+/* Whether this is a timestamp like 2026-03-05 10:00:00, with a T or not. */
+static inline bool moment_is_usual(struct text text)
+{
+    return text.size == MOMENT_SECONDS_SIZE &&
+           (text.data[MOMENT_DATE_SIZE] == ' ' || text.data[MOMENT_DATE_SIZE] == 'T') &&
+           moment_is_stored_date(text.data) &&
+           moment_is_stored_time(text.data + MOMENT_DATE_SIZE + 1);
+}
+
 #endif

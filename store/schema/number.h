@@ -50,6 +50,19 @@ static inline bool number_is_natural(struct text text)
            (text.data[0] != '0' || text.size == 1);
 }
 
+/* Whether a text that is not empty is a plain number of no sign, and fits in a word. */
+static IN_LINE bool number_is_short(struct text text)
+{
+    if (text.size > DIGITS_PER_WORD)
+        return false;
+
+    uint64_t strays = digits_strays(digits_load(text.data, text.size));
+    size_t point = strays ? text.size - 1 - (size_t)__builtin_clzll(strays) / 8 : text.size;
+    if (strays && ((strays & (strays - 1)) || text.data[point] != '.' || point + 1 == text.size))
+        return false;
+    return point == 1 || (point && text.data[0] != '0');
+}
+
 /* The stored spelling, with at least `scale` decimal places; "" if it would not fit in `out`. */
 struct text number_spell(const struct exact_digits *number, unsigned scale,
                          char out[static VALUE_MAX]);

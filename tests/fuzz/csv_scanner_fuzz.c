@@ -1,5 +1,5 @@
 /*
- * Both scanners give the records that libcsv does, and the same refusals.
+ * Both scanners give the records that libcsv does, and the same refusals; so do forks.
  * The first byte chooses the syntax; the rest is records.
  */
 #include "../unit/csv_transcript.h"
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (enum csv_speed speed = CSV_SPEED_PORTABLE; speed <= CSV_SPEED_AVX2; speed++) {
         csv_limit_speed(speed);
         transcribe_outcome(&trial, file, &got);
-        if (!text_equal(buffer_text(&got), buffer_text(&wanted)))
+        if (!text_equal(buffer_text(&got), buffer_text(&wanted)) || !forks_read_alike(trial, file))
             abort();
     }
     buffer_release(&wanted);

@@ -6,6 +6,7 @@
 #include "csv/compression.h"
 #include "csv/encoding.h"
 #include "csv/scanner.h"
+#include "csv/skimmer.h"
 #include "csv/utf8.h"
 #include "csv/window.h"
 #include "csv_expect.h"
@@ -237,6 +238,67 @@ static void any_text_reads_alike_at_every_speed_and_split(void **state)
     buffer_release(&wanted);
 }
 
+/* Mostly good rows, so that the skimmer gets far, with all that could mislead it in between. */
+static void write_untidy_table(const struct style *style, struct buffer *file)
+{
+    static const char *const oddities[] = {"",           "---",  "id",     "5\" pipe",
+                                           CSV_UTF8_BOM, "\x1A", "#TYPE x"};
+    struct buffer unused = {0};
+
+    for (size_t parts = 1 + random_below(12); parts > 0; parts--) {
+        write_table(style, random_below(3) ? random_below(40) : 0, file, &unused);
+        buffer_add_string(file, style->line_end);
+        if (random_below(8) == 0)
+            add_random_text(file, 4);
+        else
+            buffer_add_string(file, oddities[random_below(COUNT_OF(oddities))]);
+        buffer_add_string(file, parts > 1 || random_below(2) ? style->line_end : "");
+    }
+    buffer_release(&unused);
+}
+
+static void forks_give_what_one_reader_does(void **state)
+{
+    struct buffer file = {0};
+
+    (void)state;
+    for (size_t round = 0; round < 4000; round++) {
+        struct style style = random_style(round % 2);
+
+        file.size = 0;
+        write_untidy_table(&style, &file);
+        style.trial.detailed = true;
+        style.trial.later_reads = random_below(4) ? 130 + random_below(700) : 0;
+        csv_limit_speed(random_below(2) ? CSV_SPEED_PORTABLE : CSV_SPEED_AVX2);
+        assert_true(forks_read_alike(style.trial, buffer_text(&file)));
+    }
+    buffer_release(&file);
+}
+
+/* A skimmer that gave up would change only the speed. */
+static void the_skimmers_get_near_the_end_of_a_standard_table(void **state)
+{
+    struct buffer file = {0};
+    struct buffer unused = {0};
+
+    (void)state;
+    csv_limit_speed(CSV_SPEED_AVX2);
+    for (size_t round = 0; round < 100; round++) {
+        struct style style = random_style(true);
+        csv_skimmer *skimmer = csv_skimmer_for(round % 2 ? csv_speed() : CSV_SPEED_PORTABLE);
+
+        file.size = 0;
+        write_table(&style, 500, &file, &unused);
+
+        struct csv_cursor reached = skimmer(&style.syntax, buffer_text(&file));
+        assert_in_range(reached.offset, file.size - 1500, file.size);
+        assert_int_equal(reached.lines,
+                         csv_count_line_ends((struct text){file.data, reached.offset}));
+    }
+    buffer_release(&file);
+    buffer_release(&unused);
+}
+
 static void a_table_survives_any_dialect_encoding_and_compression(void **state)
 {
     static const char *const encodings[] = {"", "", "UTF-16LE", "UTF-32BE", "GB18030"};
@@ -272,6 +334,8 @@ int main(void)
         cmocka_unit_test(standard_files_give_the_records_of_libcsv),
         cmocka_unit_test(the_scanners_take_every_standard_record),
         cmocka_unit_test(any_text_reads_alike_at_every_speed_and_split),
+        cmocka_unit_test(forks_give_what_one_reader_does),
+        cmocka_unit_test(the_skimmers_get_near_the_end_of_a_standard_table),
         cmocka_unit_test(a_table_survives_any_dialect_encoding_and_compression),
     };
     const char *seed = getenv("SEED");

@@ -25,6 +25,7 @@ struct trial {
     uint64_t lines_before;
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
+    bool forked;   /* have a fork give the records */
     bool detailed; /* write down every fact about each record, and the summary */
 };
 
@@ -149,6 +150,7 @@ static inline void check_plain(const struct csv_record *record)
 }
 
 static inline void transcribe_record(struct buffer *out, const struct trial_run *run,
+                                     const struct csv_reader *reader,
                                      const struct csv_record *record)
 {
     uint64_t offset;
@@ -164,15 +166,37 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
     buffer_add_char(out, '[');
     buffer_add_text(out, record->raw);
     buffer_printf(out, "]%s%s", record->plain ? "plain" : "", record->ended ? "" : "unended");
-    if (csv_reader_place(run->reader, &offset, &lines))
+    if (csv_reader_place(reader, &offset, &lines))
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
+}
+
+static inline int transcribe_records(struct buffer *out, const struct trial_run *run,
+                                     struct csv_reader *reader)
+{
+    const struct csv_record *record;
+    int error;
+
+    while (!(error = csv_reader_next(reader, &record)) && record)
+        transcribe_record(out, run, reader, record);
+    return error;
+}
+
+static inline int transcribe_stretches(struct buffer *out, const struct trial_run *run)
+{
+    struct csv_reader *fork;
+    bool found;
+    int error = csv_reader_fork(&fork, run->reader);
+
+    while (!error && !(error = csv_reader_hand_out(run->reader, fork, &found)) && found)
+        error = transcribe_records(out, run, fork);
+    csv_reader_destroy(fork);
+    return error;
 }
 
 /* Like "<id><v> 2:<1><a> 3:<2><b>!2": the names, then each record's line, fields and bad quote. */
 static inline int transcribe(const struct trial *trial, struct text bytes, struct buffer *out)
 {
     struct trial_run run;
-    const struct csv_record *record;
     int error = trial_start(&run, trial, bytes);
 
     out->size = 0;
@@ -181,8 +205,8 @@ static inline int transcribe(const struct trial *trial, struct text bytes, struc
 
     const struct csv_dialect *dialect = csv_reader_dialect(run.reader);
     transcribe_fields(out, dialect->names, dialect->name_count);
-    while (!(error = csv_reader_next(run.reader, &record)) && record)
-        transcribe_record(out, &run, record);
+    error =
+        trial->forked ? transcribe_stretches(out, &run) : transcribe_records(out, &run, run.reader);
     if (!error && trial->detailed) {
         struct csv_summary summary = csv_reader_summary(run.reader);
 
@@ -203,6 +227,23 @@ static inline const char *transcribe_outcome(const struct trial *trial, struct t
     if (error)
         buffer_printf(out, " %s: %s", error == EBADMSG ? "refused" : "failed", error_message());
     return buffer_string(out);
+}
+
+/* Whether a fork gives the same records, or else the same refusal, as a reader by itself. */
+static inline bool forks_read_alike(struct trial trial, struct text bytes)
+{
+    struct buffer outs[2] = {0};
+
+    for (size_t i = 0; i < COUNT_OF(outs); i++) {
+        trial.forked = i;
+        if (transcribe(&trial, bytes, &outs[i]))
+            buffer_set(&outs[i], text_of(error_message()));
+    }
+
+    bool is_alike = text_equal(buffer_text(&outs[0]), buffer_text(&outs[1]));
+    buffer_release(&outs[0]);
+    buffer_release(&outs[1]);
+    return is_alike;
 }
 
 #endif

@@ -419,6 +419,43 @@ static void detection_finds_the_narrowest_type(void **state)
     }
 }
 
+static void check_shortcut(struct text raw)
+{
+    static const char *const earlier[] = {"1", "1.5", "1e5", "2026-03-05 10:00", "2026-03-05"};
+
+    for (size_t i = 0; i < COUNT_OF(earlier); i++) {
+        unsigned findings = detect_value(text_of(earlier[i]));
+
+        if (detect_is_nothing_new(findings, raw) &&
+            detect_type(findings | detect_value(raw)).kind != detect_type(findings).kind)
+            fail_msg("%s after %s", text_show(raw).string, earlier[i]);
+    }
+}
+
+static void the_shortcut_of_detection_hides_no_change(void **state)
+{
+    static const char alphabet[] = "07.-x";
+    const size_t letters = sizeof alphabet - 1;
+    char number[9];
+
+    (void)state;
+    for (size_t size = 1, count = letters; size <= sizeof number; size++, count *= letters) {
+        for (size_t code = 0; code < count; code++) {
+            for (size_t i = 0, rest = code; i < size; i++, rest /= letters)
+                number[i] = alphabet[rest % letters];
+            check_shortcut((struct text){number, size});
+        }
+    }
+    for (size_t at = 0; at < MOMENT_SECONDS_SIZE; at++) {
+        for (char byte = ' '; byte <= 'Z'; byte++) {
+            char moment[] = "2000-02-29 23:59:59";
+
+            moment[at] = byte;
+            check_shortcut(text_of(moment));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -431,6 +468,7 @@ int main(void)
         cmocka_unit_test(timestamps_become_utc),
         cmocka_unit_test(the_first_good_value_settles_a_sequence),
         cmocka_unit_test(detection_finds_the_narrowest_type),
+        cmocka_unit_test(the_shortcut_of_detection_hides_no_change),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,38 @@
+/* What some of a file's records add up to. Start one as {0}. */
+#ifndef LOAD_COUNT_H
+#define LOAD_COUNT_H
+
+#include "csv/writer.h"
+#include "load/clean.h"
+
+struct row_count {
+    uint64_t rows;
+    struct tally events;  /* without each line's `batch,file,` */
+    bool ends_in_cut_row; /* the last line has no line end, and was rejected */
+};
+
+/* Counts the record that a cleaner has just taken. */
+static inline void row_count_add(struct row_count *count, const struct cleaner *cleaner)
+{
+    const struct csv_record *record = cleaner->record;
+    size_t fields = cleaner->for_file.binding->header->name_count;
+    size_t size = record->raw.size;
+
+    if (!record->plain || record->field_count != fields) {
+        size = fields - 1;
+        for (size_t i = 0; i < smaller(fields, record->field_count); i++)
+            size += csv_field_size(record->fields[i]);
+    }
+    count->rows++;
+    count->ends_in_cut_row = !record->ended && cleaner->reject.error;
+    tally_add(&count->events, tally_of_line(number_digits(record->line) + 1 + size, fields));
+}
+
+static inline void row_count_join(struct row_count *count, const struct row_count *more)
+{
+    count->rows += more->rows;
+    count->ends_in_cut_row |= more->ends_in_cut_row;
+    tally_add(&count->events, more->events);
+}
+
+#endif

@@ -1,0 +1,15 @@
+/*
+ * Reads and cleans the rest of a large file on several threads. Each thread, a lane, takes the next
+ * stretch of records in its turn. The rows, rejects and first fault are those of one thread.
+ */
+#ifndef LOAD_LANES_H
+#define LOAD_LANES_H
+
+#include "load/intake.h"
+
+/* Whether nothing about the records to come depends on those between. */
+bool lanes_can_read(const struct intake *intake);
+
+int lanes_read(struct intake *intake);
+
+#endif
