@@ -24,6 +24,13 @@ if cc.get_id() == 'gcc'
   add_project_arguments('-fno-tree-slp-vectorize', language: 'c')
 endif
 
+if cc.has_header('xxh_x86dispatch.h') and cc.has_function(
+  'XXH3_64bits_withSeed_dispatch',
+  dependencies: dependency('libxxhash'),
+)
+  add_project_arguments('-DHAVE_XXH_DISPATCH', language: 'c')
+endif
+
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')

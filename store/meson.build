@@ -12,6 +12,7 @@ store_libraries = [
   dependency('threads'),
   dependency('lmdb'),
   dependency('libxxhash'),
+  dependency('liblz4'),
   dependency('libzstd'),
   dependency('zlib'),
   cc.find_library('csv', has_headers: 'csv.h'),

@@ -3,11 +3,20 @@
 #define BASE_HASH_H
 
 #include <xxhash.h>
+#ifdef HAVE_XXH_DISPATCH
+#define XXH_DISPATCH_DISABLE_REPLACE
+#include <xxh_x86dispatch.h>
+#endif
 
 #include "base/text.h"
 
 static inline uint64_t hash_text(struct text text, uint64_t seed)
 {
+#ifdef HAVE_XXH_DISPATCH
+    /* The same value, by the widest vectors that the processor has. */
+    if (text.size >= 1024)
+        return XXH3_64bits_withSeed_dispatch(text.data, text.size, seed);
+#endif
     return XXH3_64bits_withSeed(text.data, text.size, seed);
 }
 

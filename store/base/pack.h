@@ -15,10 +15,19 @@ enum {
     PACK_NUMBER_MAX = 10
 };
 
+static inline size_t pack_number_size(uint64_t number)
+{
+    size_t size = 1;
+
+    for (; number >= 0x80; number >>= 7)
+        size++;
+    return size;
+}
+
 /* Writes a number into room that the caller has made. Returns the byte after it. */
 static inline char *pack_number_at(char *at, uint64_t number)
 {
-    for (; number >= 0x80; number >>= 7)
+    for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
         *at++ = (char)(number | 0x80);
     *at++ = (char)number;
     return at;
@@ -74,6 +83,8 @@ static inline uint64_t unpack_number(struct unpack *in)
 {
     uint64_t number = 0;
 
+    if (__builtin_expect(in->at != in->end && (unsigned char)*in->at < 0x80, 1))
+        return (unsigned char)*in->at++;
     for (unsigned shift = 0; in->at != in->end && shift < 64; shift += 7) {
         unsigned char byte = (unsigned char)*in->at++;
 

@@ -1,6 +1,7 @@
 #include "base/squeeze.h"
 
 #include <errno.h>
+#include <lz4.h>
 #include <pthread.h>
 #include <zstd.h>
 
@@ -53,6 +54,11 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
     return 0;
 }
 
+static int refuse_record(void)
+{
+    return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
+}
+
 int unsqueeze(struct text frame, struct buffer *out)
 {
     pthread_once(&once, make_keys);
@@ -69,7 +75,30 @@ int unsqueeze(struct text frame, struct buffer *out)
     if (!context || !buffer_reserve(out, size))
         return error_plain(ENOMEM);
     if (ZSTD_decompressDCtx(context, out->data, size, frame.data, frame.size) != size)
-        return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
+        return refuse_record();
+    out->size = size;
+    return 0;
+}
+
+bool squeeze_lightly(struct text plain, struct buffer *out)
+{
+    int room = plain.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)plain.size) : 0;
+    char *end = room ? buffer_reserve(out, (size_t)room) : NULL;
+    int size = end ? LZ4_compress_default(plain.data, end, (int)plain.size, room) : 0;
+
+    out->size += (size_t)size;
+    return size > 0;
+}
+
+int unsqueeze_lightly(struct text block, uint64_t size, struct buffer *out)
+{
+    if (larger(size, block.size) > LZ4_MAX_INPUT_SIZE)
+        return refuse_record();
+    out->size = 0;
+    if (!buffer_reserve(out, size))
+        return error_plain(ENOMEM);
+    if (LZ4_decompress_safe(block.data, out->data, (int)block.size, (int)size) != (int)size)
+        return refuse_record();
     out->size = size;
     return 0;
 }

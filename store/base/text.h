@@ -2,6 +2,7 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,26 +40,52 @@ static inline uint64_t text_word(const char *at)
     uint64_t word;
 
     memcpy(&word, at, sizeof word);
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? __builtin_bswap64(word) : word;
+    return be64toh(word);
 }
 
-/* Keys mostly differ early, so these look at the first word themselves before calling memcmp. */
+/* Up to seven bytes as a number. Those of one size compare as their numbers do. */
+static inline uint64_t text_short_word(const char *at, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)at;
+    uint32_t first;
+    uint32_t last;
+
+    if (size < sizeof first)
+        return size ? (uint64_t)(bytes[0] << 16 | bytes[size / 2] << 8 | bytes[size - 1]) : 0;
+    memcpy(&first, at, sizeof first);
+    memcpy(&last, at + size - sizeof last, sizeof last);
+    return (uint64_t)be32toh(first) << 32 | be32toh(last);
+}
+
+/* As memcmp. Keys and sequences are short, or differ early, and are not worth a call. */
+static IN_LINE int text_compare_bytes(const char *a, const char *b, size_t size)
+{
+    uint64_t left = size < 8 ? text_short_word(a, size) : text_word(a);
+    uint64_t right = size < 8 ? text_short_word(b, size) : text_word(b);
+
+    if (left == right && size > 24)
+        return memcmp(a, b, size);
+    if (left == right && size > 16) {
+        left = text_word(a + 8);
+        right = text_word(b + 8);
+    }
+    if (left == right && size > 8) {
+        left = text_word(a + size - 8);
+        right = text_word(b + size - 8);
+    }
+    return (left > right) - (left < right);
+}
+
 static inline bool text_equal(struct text a, struct text b)
 {
-    if (a.size != b.size || (a.size >= 8 && text_word(a.data) != text_word(b.data)))
-        return false;
-    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+    return a.size == b.size && text_compare_bytes(a.data, b.data, a.size) == 0;
 }
 
 /* Orders as bytes; a prefix comes first. */
 static inline int text_compare(struct text a, struct text b)
 {
-    size_t shared = smaller(a.size, b.size);
+    int order = text_compare_bytes(a.data, b.data, smaller(a.size, b.size));
 
-    if (shared >= 8 && text_word(a.data) != text_word(b.data))
-        return text_word(a.data) < text_word(b.data) ? -1 : 1;
-
-    int order = shared ? memcmp(a.data, b.data, shared) : 0;
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 

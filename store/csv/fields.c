@@ -146,7 +146,7 @@ int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
     fields->values.size = 0;
     if (memory_grow(&fields->items, &fields->capacity, count + CSV_FIELDS_SPARE,
                     sizeof *fields->items) ||
-        !buffer_reserve(&fields->values, raw.size))
+        !buffer_reserve(&fields->values, raw.size + 1))
         return ENOMEM;
 
     csv_set_delim(&fields->parser, (unsigned char)syntax->delimiter);
@@ -161,5 +161,6 @@ int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
     /* A lone \N reaches libcsv as a blank line. */
     if (!error && fields->count == 0)
         fields->items[fields->count++] = (struct text){"", 0};
+    fields->values.data[fields->values.size] = '\0';
     return error;
 }

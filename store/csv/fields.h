@@ -12,7 +12,7 @@ enum {
     CSV_FIELDS_SPARE = 65,                /* what one of the scanner's blocks can add */
 };
 
-/* The fields of one record. */
+/* The fields of one record. Even an empty one points at a byte that can be read. */
 struct csv_fields {
     struct text *items;
     size_t count;

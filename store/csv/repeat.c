@@ -1,9 +1,7 @@
 #include "csv/repeat.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "csv/names.h"
 
 enum {
@@ -108,8 +106,7 @@ void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *req
 
 void csv_repeats_release(struct csv_repeats *repeats)
 {
-    memory_free(repeats->name_hashes);
-    repeats->name_hashes = NULL;
+    number_list_release(&repeats->name_hashes);
     buffer_release(&repeats->spelling);
 }
 
@@ -133,27 +130,17 @@ static bool is_same_header(struct csv_repeats *repeats, const struct text *field
     return true;
 }
 
-static int compare_hashes(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a;
-    uint64_t right = *(const uint64_t *)b;
-
-    return (left > right) - (left < right);
-}
-
 /* How many of the fields name one of the header's columns. */
 static int count_names(struct csv_repeats *repeats, const struct text *fields, size_t count,
                        size_t *found)
 {
-    size_t name_count = repeats->dialect->name_count;
+    struct number_list *hashes = &repeats->name_hashes;
 
-    if (!repeats->name_hashes) {
-        repeats->name_hashes = memory_new(name_count * sizeof(uint64_t));
-        if (!repeats->name_hashes)
-            return ENOMEM;
-        for (size_t i = 0; i < name_count; i++)
-            repeats->name_hashes[i] = hash_name(repeats->dialect->names[i]);
-        qsort(repeats->name_hashes, name_count, sizeof(uint64_t), compare_hashes);
+    if (hashes->count < repeats->dialect->name_count) {
+        while (hashes->count < repeats->dialect->name_count)
+            if (number_list_add(hashes, hash_name(repeats->dialect->names[hashes->count])))
+                return ENOMEM;
+        number_list_sort(hashes);
     }
 
     /* The probe counts once, however often a row repeats it. */
@@ -162,8 +149,7 @@ static int count_names(struct csv_repeats *repeats, const struct text *fields, s
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hash_name(fields[i]);
 
-        if (hash != probe &&
-            bsearch(&hash, repeats->name_hashes, name_count, sizeof hash, compare_hashes))
+        if (hash != probe && number_list_has(hashes, hash))
             ++*found;
     }
     return 0;

@@ -8,6 +8,7 @@
 #ifndef CSV_REPEAT_H
 #define CSV_REPEAT_H
 
+#include "base/numbers.h"
 #include "csv/reader.h"
 
 enum csv_line_kind {
@@ -22,7 +23,7 @@ struct csv_repeats {
     size_t probe_column;
     uint8_t starts_probe[256]; /* whether a spelling of the probe can start with a byte */
     uint8_t ends_probe[256];
-    uint64_t *name_hashes; /* sorted; made when first needed */
+    struct number_list name_hashes; /* sorted; made when first needed */
     struct buffer spelling;
 };
 
@@ -46,11 +47,19 @@ static inline unsigned csv_may_be_probe(const struct csv_repeats *repeats, struc
 static inline bool csv_repeats_suspect(const struct csv_repeats *repeats,
                                        const struct csv_record *record)
 {
+    const struct text *end = record->fields + record->field_count;
     unsigned found = 0;
 
     /* No early exit: a branch on the data's bytes would often be mispredicted. */
-    for (size_t i = 0; i < record->field_count; i++)
-        found |= csv_may_be_probe(repeats, record->fields[i]);
+#pragma GCC unroll 4
+    for (const struct text *field = record->fields; field != end; field++)
+        found |= repeats->starts_probe[(unsigned char)field->data[0]];
+    if (!found)
+        return false;
+
+    found = 0;
+    for (const struct text *field = record->fields; field != end; field++)
+        found |= csv_may_be_probe(repeats, *field);
     return found;
 }
 

@@ -1,19 +1,49 @@
 #include "csv/writer.h"
 
-static bool needs_quotes(struct text value)
+/* Sixteen bytes, which the compiler handles with whatever vectors the processor is sure to have. */
+typedef char sixteen __attribute__((vector_size(16)));
+
+/* All of a text of 4 to 16 bytes, some of it twice. */
+static inline sixteen gather_short(struct text text)
+{
+    typedef uint32_t quarters __attribute__((vector_size(16)));
+    const size_t inner = text.size >= 8 ? 4 : 0;
+    uint32_t parts[4];
+
+    memcpy(&parts[0], text.data, 4);
+    memcpy(&parts[1], text.data + inner, 4);
+    memcpy(&parts[2], text.data + text.size - 4 - inner, 4);
+    memcpy(&parts[3], text.data + text.size - 4, 4);
+    return (sixteen)(quarters){parts[0], parts[1], parts[2], parts[3]};
+}
+
+static inline sixteen find_specials(sixteen bytes)
+{
+    return (sixteen)((bytes == ',') | (bytes == '"') | (bytes == '\r') | (bytes == '\n'));
+}
+
+static inline bool needs_quotes(struct text value)
 {
     static const bool special[256] = {[','] = true, ['"'] = true, ['\r'] = true, ['\n'] = true};
-    const uint64_t ones = UINT64_MAX / 255;
-    bool found = false;
-    size_t i = 0;
+    const unsigned char *start = (const unsigned char *)value.data;
+    uint64_t halves[2];
+    sixteen bytes;
 
-    /* Passes over words that have no byte as low as a comma, which is the highest of the four. */
-    while (i + 8 <= value.size && !((text_word(value.data + i) - ones * (',' + 1)) &
-                                    ~text_word(value.data + i) & ones * 128))
-        i += 8;
-    for (; i < value.size; i++)
-        found |= special[(unsigned char)value.data[i]];
-    return found;
+    if (value.size < 4)
+        return value.size && (special[start[0]] | special[start[value.size / 2]] |
+                              special[start[value.size - 1]]);
+    if (value.size <= sizeof bytes)
+        bytes = gather_short(value);
+    else
+        memcpy(&bytes, start + value.size - sizeof bytes, sizeof bytes);
+
+    sixteen found = find_specials(bytes);
+    for (size_t at = 0; at + sizeof bytes < value.size; at += sizeof bytes) {
+        memcpy(&bytes, start + at, sizeof bytes);
+        found |= find_specials(bytes);
+    }
+    memcpy(halves, &found, sizeof halves);
+    return halves[0] | halves[1];
 }
 
 size_t csv_field_size(struct text value)
@@ -30,7 +60,7 @@ size_t csv_field_size(struct text value)
 char *csv_write_field(char *at, struct text value)
 {
     if (!needs_quotes(value))
-        return value.size ? mempcpy(at, value.data, value.size) : at;
+        return text_put(at, value);
 
     *at++ = '"';
     for (size_t i = 0; i < value.size; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/squeeze.h"
 #include "db/patch.h"
 
 /* How much of each of the builder's buffers an entry takes. */
@@ -35,6 +36,27 @@ bool block_rewind(struct block *block)
     return !block->rows.failed;
 }
 
+static int unpack_record(void *context, struct text record)
+{
+    struct buffer *bytes = context;
+    struct unpack in = unpack_of(record);
+
+    if (unpack_number(&in)) {
+        buffer_set(bytes, record);
+        return buffer_status(bytes);
+    }
+
+    uint64_t size = unpack_number(&in);
+    return unsqueeze_lightly(unpack_bytes(&in, (size_t)(in.end - in.at)), size, bytes);
+}
+
+static int load_whole(struct db *db, uint64_t table, uint64_t id, struct buffer *bytes)
+{
+    struct address address;
+
+    return db_peek(db, address_in(&address, SPACE_BLOCK, table, id), unpack_record, bytes);
+}
+
 int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref)
 {
     struct address address;
@@ -42,12 +64,12 @@ int block_load(struct block *block, struct db *db, uint64_t table, const struct 
 
     block->entries = block->rows = (struct unpack){0};
     block->bytes.size = block->patch.size = 0;
-    int err = ref->base
-                  ? db_need(db, address_in(&address, SPACE_BLOCK, table, ref->base), &block->base)
-                  : 0;
-    if (!err)
-        err = db_need(db, address_in(&address, SPACE_BLOCK, table, ref->id),
-                      ref->base ? &block->patch : &block->bytes);
+    address_in(&address, SPACE_BLOCK, table, ref->id);
+
+    int err = ref->base ? load_whole(db, table, ref->base, &block->base)
+                        : load_whole(db, table, ref->id, &block->bytes);
+    if (!err && ref->base)
+        err = db_need(db, &address, &block->patch);
     if (!err && ref->base) {
         is_whole =
             patch_apply(buffer_text(&block->patch), buffer_text(&block->base), &block->bytes);
@@ -110,6 +132,8 @@ void block_builder_release(struct block_builder *builder)
 {
     buffer_release(&builder->entries);
     buffer_release(&builder->rows);
+    buffer_release(&builder->whole);
+    buffer_release(&builder->packed);
     memory_free(builder->marks);
     *builder = (struct block_builder){0};
 }
@@ -119,6 +143,22 @@ struct text block_builder_first_key(const struct block_builder *builder)
     struct unpack in = unpack_of(buffer_text(&builder->entries));
 
     return unpack_text(&in);
+}
+
+static void add_record(struct block_builder *builder, const struct address *address,
+                       struct buffer *parcel)
+{
+    struct text record = buffer_text(&builder->whole);
+    struct buffer *packed = &builder->packed;
+
+    packed->size = 0;
+    pack_number(packed, 0);
+    pack_number(packed, record.size);
+    if (db_count_pages(record.size) > 1 && squeeze_lightly(record, packed) &&
+        db_count_pages(packed->size) < db_count_pages(record.size))
+        record = buffer_text(packed);
+    parcel->failed |= builder->whole.failed || packed->failed;
+    db_parcel_add(parcel, address, &record, 1);
 }
 
 struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
@@ -139,13 +179,10 @@ struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint
     }
 
     struct address address;
-    char length[PACK_NUMBER_MAX];
-    struct text parts[] = {
-        {length, (size_t)(pack_number_at(length, entries_size) - length)},
-        {builder->entries.data, entries_size},
-        {builder->rows.data, tally.bytes},
-    };
-    db_parcel_add(parcel, address_in(&address, SPACE_BLOCK, table, id), parts, COUNT_OF(parts));
+    builder->whole.size = 0;
+    pack_text(&builder->whole, (struct text){builder->entries.data, entries_size});
+    buffer_add(&builder->whole, builder->rows.data, tally.bytes);
+    add_record(builder, address_in(&address, SPACE_BLOCK, table, id), parcel);
 
     buffer_drop(&builder->entries, entries_size);
     buffer_drop(&builder->rows, tally.bytes);

@@ -11,6 +11,12 @@
  *            text    unseen values                   (only if there are any)
  *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
  *
+ * Its record is those bytes; or, where that takes fewer of LMDB's pages:
+ *
+ *   number  0, which the size of the entries never is
+ *   number  the size of those bytes
+ *   bytes   those bytes, as an LZ4 block
+ *
  * A block that differs little from an earlier one is stored as a patch of it: see patch.h. The base
  * of a patch is always a block that is stored whole.
  */
@@ -21,10 +27,10 @@
 #include "db/tally.h"
 
 enum {
-    /* Four pages, less LMDB's header, the checksum and the entries' length. */
-    BLOCK_SIZE = 4 * 4096 - 16 - 8 - 3,
+    /* Four pages, less the entries' length. */
+    BLOCK_SIZE = 4 * DB_PAGE - DB_RECORD_OVERHEAD - 3,
     /* A patch takes at most one page, and makes a block at most half as large again. */
-    BLOCK_PATCH_MAX = 4096 - 16 - 8,
+    BLOCK_PATCH_MAX = DB_PAGE - DB_RECORD_OVERHEAD,
     BLOCK_PATCHED_MAX = BLOCK_SIZE * 3 / 2,
 };
 
@@ -107,6 +113,13 @@ static inline bool block_next(struct block *block, struct entry *entry)
     return true;
 }
 
+/* Where a block has the batch of an entry that block_next gave. */
+static inline struct text block_batch_bytes(const struct entry *entry)
+{
+    return (struct text){entry->sequence.data + entry->sequence.size,
+                         pack_number_size(entry->batch)};
+}
+
 /* Adds an entry as a block has it, without its row's text. */
 void block_pack_entry(struct buffer *out, const struct entry *entry);
 
@@ -120,6 +133,8 @@ static inline struct text block_rows(const struct block *block)
 struct block_builder {
     struct buffer entries;
     struct buffer rows;
+    struct buffer whole;  /* room for the block that is being cut, */
+    struct buffer packed; /* and for it compressed */
     struct block_mark *marks;
     size_t count;
     size_t capacity;

@@ -20,6 +20,17 @@
 
 #define DB_FILE "data.mdb"
 
+enum {
+    DB_PAGE = 4096,              /* on most machines; only sizes are tuned to it */
+    DB_RECORD_OVERHEAD = 16 + 8, /* LMDB's header, and the checksum */
+};
+
+/* A large record takes whole pages. */
+static inline size_t db_count_pages(size_t record_size)
+{
+    return (record_size + DB_RECORD_OVERHEAD + DB_PAGE - 1) / DB_PAGE;
+}
+
 struct db;
 
 enum db_mode {
@@ -44,6 +55,10 @@ int db_copy(struct db *db, int fd);
 /* Replaces `value` with the record. If there is none, db_get gives ENOENT and db_need EUCLEAN. */
 int db_get(struct db *db, const struct address *address, struct buffer *value);
 int db_need(struct db *db, const struct address *address, struct buffer *value);
+
+/* As db_need, but lends the record to a function, which must not write. */
+int db_peek(struct db *db, const struct address *address,
+            int (*take)(void *context, struct text record), void *context);
 
 /* Gives EUCLEAN, with a message that names the record and says that it `is` so. */
 int db_damaged(struct text address, const char *is);

@@ -94,7 +94,7 @@ void definition_add_key(const struct definition *definition, struct text key, st
     }
 }
 
-size_t definition_key_size(const struct definition *definition, struct text key)
+static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, struct text key)
 {
     char scratch[VALUE_MAX];
     size_t size = 0;
@@ -102,4 +102,12 @@ size_t definition_key_size(const struct definition *definition, struct text key)
     for (size_t i = 0; i < definition->schema->key.count; i++)
         size += csv_field_size(key_take_part(&key, definition->key_types[i], scratch)) + 1;
     return size;
+}
+
+size_t definition_key_size(const struct definition *definition, struct text key)
+{
+    /* The byte that ends a text part is as long as the comma that follows it. */
+    if (definition->schema->key.count == 1 && definition->key_types[0].kind == TYPE_TEXT)
+        return csv_field_size(key);
+    return size_by_parts(definition, key);
 }

@@ -2,6 +2,10 @@
 
 #include <assert.h>
 
+enum {
+    STEP_OVERHEAD = 2 * PACK_NUMBER_MAX
+};
+
 struct step {
     uint64_t size;
     uint64_t offset;
@@ -19,18 +23,21 @@ static inline struct step take_step(struct unpack *in)
     return (struct step){bytes.size, 0, bytes.data};
 }
 
+static IN_LINE char *write_step(char *at, struct step step)
+{
+    if (!step.size)
+        return at;
+    at = pack_number_at(at, step.size * 2 + (step.bytes != NULL));
+    return step.bytes ? text_put(at, (struct text){step.bytes, step.size})
+                      : pack_number_at(at, step.offset);
+}
+
 static inline void add_step(struct buffer *patch, struct step step)
 {
-    char *at =
-        step.size
-            ? buffer_reserve(patch, (size_t)2 * PACK_NUMBER_MAX + (step.bytes ? step.size : 0))
-            : NULL;
+    char *at = buffer_reserve(patch, STEP_OVERHEAD + (step.bytes ? step.size : 0));
 
-    if (!at)
-        return;
-    at = pack_number_at(at, step.size * 2 + (step.bytes != NULL));
-    at = step.bytes ? mempcpy(at, step.bytes, step.size) : pack_number_at(at, step.offset);
-    patch->size = (size_t)(at - patch->data);
+    if (at)
+        patch->size += (size_t)(write_step(at, step) - at);
 }
 
 void patch_add_bytes(struct buffer *patch, struct text bytes)
@@ -42,7 +49,7 @@ void patcher_start(struct patcher *patcher, const char *base, const char *stretc
 {
     patcher->steps.size = patcher->size = 0;
     patcher->base = base;
-    patcher->copied_from = patcher->next = (size_t)(stretch - base);
+    patcher->copied_from = (size_t)(stretch - base);
 }
 
 void patcher_release(struct patcher *patcher)
@@ -50,31 +57,31 @@ void patcher_release(struct patcher *patcher)
     buffer_release(&patcher->steps);
 }
 
-static void write_copy(struct patcher *patcher, size_t end)
+void patcher_replace_all(struct patcher *patcher, struct text old, struct text new)
 {
-    add_step(&patcher->steps,
-             (struct step){end - patcher->copied_from, patcher->copied_from, NULL});
-    patcher->size += end - patcher->copied_from;
-    patcher->copied_from = end;
+    size_t start = (size_t)(old.data - patcher->base);
+    struct step copy = {start - patcher->copied_from, patcher->copied_from, NULL};
+    char *at = buffer_reserve(&patcher->steps, (size_t)2 * STEP_OVERHEAD + new.size);
+
+    patcher->size += copy.size + new.size;
+    patcher->copied_from = start + old.size;
+    if (at)
+        patcher->steps.size +=
+            (size_t)(write_step(write_step(at, copy), (struct step){new.size, 0, new.data}) - at);
 }
 
 void patcher_replace(struct patcher *patcher, struct text old, struct text new)
 {
-    size_t start = (size_t)(old.data - patcher->base);
     size_t head = text_shared_size(old, new);
     size_t tail = text_shared_end_size(text_after(old, head), text_after(new, head));
 
-    patcher->next = start + old.size;
-    write_copy(patcher, start + head);
-    patch_add_bytes(&patcher->steps,
-                    (struct text){text_after(new, head).data, new.size - head - tail});
-    patcher->size += new.size - head - tail;
-    patcher->copied_from = patcher->next - tail;
+    patcher_replace_all(patcher, (struct text){old.data + head, old.size - head - tail},
+                        (struct text){text_after(new, head).data, new.size - head - tail});
 }
 
 void patcher_finish(struct patcher *patcher, const char *end)
 {
-    write_copy(patcher, end ? (size_t)(end - patcher->base) : patcher->next);
+    patcher_replace_all(patcher, (struct text){end, 0}, (struct text){0});
 }
 
 bool patch_apply(struct text patch, struct text base, struct buffer *out)

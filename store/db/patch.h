@@ -14,9 +14,8 @@
 struct patcher {
     struct buffer steps;
     const char *base;
-    size_t copied_from; /* a copy from here to `next` is yet to be written */
-    size_t next;
-    size_t size; /* of the result so far, without that copy */
+    size_t copied_from; /* a copy from here on is yet to be written */
+    size_t size;        /* of the result so far, without that copy */
 };
 
 void patcher_start(struct patcher *patcher, const char *base, const char *stretch);
@@ -25,7 +24,10 @@ void patcher_release(struct patcher *patcher);
 /* Keeps the base up to `old`, which lies in it, and puts `new` in the place of that. */
 void patcher_replace(struct patcher *patcher, struct text old, struct text new);
 
-/* Keeps the base up to `end`, unless that is NULL, and writes the last step. */
+/* The same, without looking for what the two have in common. */
+void patcher_replace_all(struct patcher *patcher, struct text old, struct text new);
+
+/* Keeps the base up to `end`, and writes the last step. */
 void patcher_finish(struct patcher *patcher, const char *end);
 
 void patch_add_bytes(struct buffer *patch, struct text bytes);

@@ -152,7 +152,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
     if (!at)
         return error_plain(ENOMEM);
     assert(decision->key.size <= sizeof writer->key);
-    memcpy(writer->key, decision->key.data, decision->key.size);
+    text_put(writer->key, decision->key);
     writer->key_size = decision->key.size;
 
     at = pack_number_at(at, shared);

@@ -98,7 +98,8 @@ static void reading_end(struct reading *reading)
         mdb_txn_abort(reading->txn);
 }
 
-int db_get(struct db *db, const struct address *address, struct buffer *value)
+static int find_record(struct db *db, const struct address *address,
+                       int (*take)(void *context, struct text record), void *context)
 {
     struct reading reading;
     struct text record = {0};
@@ -112,19 +113,34 @@ int db_get(struct db *db, const struct address *address, struct buffer *value)
     int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(db, result);
     if (!err)
         err = open_record(key, found, &record);
-    if (!err) {
-        buffer_set(value, record);
-        err = buffer_status(value);
-    }
+    if (!err)
+        err = take(context, record);
     reading_end(&reading);
     return err;
 }
 
-int db_need(struct db *db, const struct address *address, struct buffer *value)
+static int copy_record(void *value, struct text record)
 {
-    int err = db_get(db, address, value);
+    buffer_set(value, record);
+    return buffer_status(value);
+}
+
+int db_get(struct db *db, const struct address *address, struct buffer *value)
+{
+    return find_record(db, address, copy_record, value);
+}
+
+int db_peek(struct db *db, const struct address *address,
+            int (*take)(void *context, struct text record), void *context)
+{
+    int err = find_record(db, address, take, context);
 
     return err == ENOENT ? db_damaged(address_text(address), "is missing") : err;
+}
+
+int db_need(struct db *db, const struct address *address, struct buffer *value)
+{
+    return db_peek(db, address, copy_record, value);
 }
 
 int db_get_numbers(struct db *db, const struct address *address, void *numbers, size_t size)

@@ -74,10 +74,9 @@ static void summarize(struct applier *applier, const struct entry *stored,
 int applier_decide(struct applier *applier, const struct entry *stored, struct verdict *verdict)
 {
     const struct applying *shared = applier->shared;
+    const uint64_t batch = applier->plan.batch;
     struct decision *decision = &verdict->decision;
     bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;
-    struct entry entry = {stored->key, verdict->sequence, applier->plan.batch,
-                          replaces_row ? decision->after : stored->row};
 
     decision->key = stored->key;
     decision->previous = stored->batch;
@@ -85,7 +84,7 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
     decision->sequence = stored->sequence;
     decision->before = stored->row;
     if (decision->changes_row)
-        entry.row.since = decision->after.since = applier->plan.batch;
+        decision->after.since = batch;
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
     decision->has_after =
         decision->leaves_row && (row_is_live(&decision->before) || shared->keeps_new_rows);
@@ -94,11 +93,15 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
         summarize(applier, stored, decision);
 
     int err = 0;
-    if (shared->writes_rows)
-        err = editor_put(&applier->editor, stored, &entry);
-    else
+    if (!shared->writes_rows)
         decision->changes_row = decision->leaves_row = decision->has_sequence =
             decision->has_after = false;
+    else if (stored->batch && !replaces_row && !decision->has_sequence)
+        err = editor_touch(&applier->editor, stored, batch);
+    else
+        err = editor_put(&applier->editor, stored,
+                         &(struct entry){stored->key, verdict->sequence, batch,
+                                         replaces_row ? decision->after : stored->row});
     if (!err)
         err = plan_writer_add(&applier->plan, decision);
     return err || applier->plan.chunk.size ? err : editor_send_if_full(&applier->editor);

@@ -102,15 +102,16 @@ static enum load_action choose_action(const struct binding *binding, const struc
         return ACTION_DELETE_CANDIDATE;
     if (!row_is_live(&stored->row))
         return ACTION_INSERT;
-    if (rows_differ(binding->layout, binding->treatments, stored->row.text, staged_text(winner),
+    if (!text_equal(stored->row.text, staged_text(winner)) &&
+        rows_differ(binding->layout, binding->treatments, stored->row.text, staged_text(winner),
                     room))
         return ACTION_UPDATE;
     return ACTION_UNCHANGED;
 }
 
 /* The row goes, if there is one; or with soft_delete stays, and has its flag cleared. */
-static int decide_delete(const struct binding *binding, const struct row *stored,
-                         struct verdict_room *room, struct decision *decision)
+static OUT_OF_LINE int decide_delete(const struct binding *binding, const struct row *stored,
+                                     struct verdict_room *room, struct decision *decision)
 {
     struct text rest = stored->text;
 
@@ -136,8 +137,8 @@ static int decide_delete(const struct binding *binding, const struct row *stored
     return buffer_status(&room->row);
 }
 
-static int explain_late(const struct classifier *classifier, const struct entry *stored,
-                        const struct staged_row *winner, struct buffer *reason)
+static OUT_OF_LINE int explain_late(const struct classifier *classifier, const struct entry *stored,
+                                    const struct staged_row *winner, struct buffer *reason)
 {
     reason->size = 0;
     buffer_add_string(reason, "its sequence ");

@@ -125,11 +125,11 @@ int editor_enter(struct editor *editor, size_t position, const struct block *blo
 }
 
 /* Makes the patch of the block in hand: of all of it, or only as far as the last change. */
-static int finish_patch(struct editor *editor, bool is_whole)
+static OUT_OF_LINE int finish_patch(struct editor *editor, bool is_whole)
 {
     char length[PACK_NUMBER_MAX];
 
-    patcher_finish(&editor->entries, is_whole ? editor->block->entries.end : NULL);
+    patcher_finish(&editor->entries, is_whole ? editor->block->entries.end : editor->entry_end);
     patcher_finish(&editor->rows, is_whole ? editor->block->rows.end : editor->row_end);
     editor->patch.size = 0;
     patch_add_bytes(
@@ -143,7 +143,7 @@ static int finish_patch(struct editor *editor, bool is_whole)
 }
 
 /* Hands what the finished patch makes over to the builder. */
-static int rebuild_instead(struct editor *editor)
+static OUT_OF_LINE int rebuild_instead(struct editor *editor)
 {
     struct block *patched = &editor->patched;
     struct entry entry;
@@ -156,6 +156,15 @@ static int rebuild_instead(struct editor *editor)
     while (!err && block_next(patched, &entry))
         err = editor_add_rebuilt(editor, &entry);
     return err;
+}
+
+static inline int rebuild_if_patch_is_full(struct editor *editor)
+{
+    if (editor->entries.steps.size + editor->rows.steps.size <= BLOCK_PATCH_MAX)
+        return 0;
+
+    int err = finish_patch(editor, false);
+    return err ? err : rebuild_instead(editor);
 }
 
 static void patch_row(struct editor *editor, const struct row *old, const struct row *new,
@@ -193,19 +202,27 @@ int editor_put(struct editor *editor, const struct entry *stored, const struct e
     editor->is_patched = true;
     room->size = 0;
     block_pack_entry(room, entry);
-    patcher_replace(
-        &editor->entries,
-        (struct text){block->entry_at,
-                      stored->batch ? (size_t)(block->entries.at - block->entry_at) : 0},
-        buffer_text(room));
+    editor->entry_end = stored->batch ? block->entries.at : block->entry_at;
+    patcher_replace(&editor->entries,
+                    (struct text){block->entry_at, (size_t)(editor->entry_end - block->entry_at)},
+                    buffer_text(room));
     patch_row(editor, &stored->row, &entry->row, room);
-    if (room->failed)
-        return buffer_status(room);
-    if (editor->entries.steps.size + editor->rows.steps.size <= BLOCK_PATCH_MAX)
-        return 0;
+    return room->failed ? buffer_status(room) : rebuild_if_patch_is_full(editor);
+}
 
-    int err = finish_patch(editor, false);
-    return err ? err : rebuild_instead(editor);
+int editor_touch(struct editor *editor, const struct entry *stored, uint64_t batch)
+{
+    char number[PACK_NUMBER_MAX];
+
+    if (editor->is_rebuilding)
+        return editor_add_rebuilt(
+            editor, &(struct entry){stored->key, stored->sequence, batch, stored->row});
+    editor->is_patched = true;
+    editor->entry_end = editor->block->entries.at;
+    editor->row_end = editor->block->rows.at;
+    patcher_replace_all(&editor->entries, block_batch_bytes(stored),
+                        (struct text){number, (size_t)(pack_number_at(number, batch) - number)});
+    return rebuild_if_patch_is_full(editor);
 }
 
 int editor_leave(struct editor *editor)

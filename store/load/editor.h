@@ -31,7 +31,8 @@ struct editor {
 
     struct patcher entries;
     struct patcher rows;
-    const char *row_end; /* in the block, after the row of the last change */
+    const char *entry_end; /* in the block, after the last entry that has changed, */
+    const char *row_end;   /* and after its row */
     struct tally tally;
     struct text first_key;
     struct buffer patch;
@@ -54,6 +55,9 @@ int editor_enter(struct editor *editor, size_t position, const struct block *blo
  * batch, before what block_next has just given. Its key must last until the block is left.
  */
 int editor_put(struct editor *editor, const struct entry *stored, const struct entry *entry);
+
+/* The same, where only the entry's batch changes: as it does for most keys of a full file. */
+int editor_touch(struct editor *editor, const struct entry *stored, uint64_t batch);
 
 int editor_add_rebuilt(struct editor *editor, const struct entry *entry);
 

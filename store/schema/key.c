@@ -72,7 +72,7 @@ static uint64_t take_bytes(struct text *key, unsigned count)
     return number;
 }
 
-static char *write_bigint(char *at, struct text clean)
+static OUT_OF_LINE char *write_bigint(char *at, struct text clean)
 {
     bool negative = clean.data[0] == '-';
     uint64_t magnitude = digits_value(text_after(clean, negative)) - negative;
@@ -151,7 +151,7 @@ static inline uint64_t pack_pairs(uint64_t word)
 }
 
 /* What write_magnitude writes for a whole number of up to 16 digits, without a loop. */
-static char *write_counter(char *at, struct text digits)
+static OUT_OF_LINE char *write_counter(char *at, struct text digits)
 {
     size_t low = digits.size < DIGITS_PER_WORD ? digits.size : DIGITS_PER_WORD;
     uint64_t pairs = pack_pairs(digits_load(digits.data + digits.size - low, low));
@@ -285,10 +285,8 @@ static struct text take_text(struct text *key)
     return text;
 }
 
-char *key_write_part(char *at, struct type type, struct text clean)
+char *key_write_typed_part(char *at, struct type type, struct text clean)
 {
-    if (clean.size == 0)
-        return write_byte(at, 0);
     switch (type.kind) {
     case TYPE_BIGINT:
         return write_bigint(at, clean);
@@ -301,12 +299,9 @@ char *key_write_part(char *at, struct type type, struct text clean)
         return write_byte(at, clean.data[0] == 't' ? KEY_TRUE : KEY_FALSE);
     case TYPE_DATE:
         return write_bytes(at, day_number(clean), DATE_BYTES);
-    case TYPE_TIMESTAMP:
+    default:
         return write_timestamp(at, clean);
-    case TYPE_TEXT:
-        break;
     }
-    return write_byte(text_put(at, clean), 0);
 }
 
 struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX])

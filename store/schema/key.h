@@ -15,11 +15,21 @@ enum {
     KEY_PART_OVERHEAD = 12,
 };
 
+/* key_write_part, for a value that is neither text nor empty. */
+char *key_write_typed_part(char *at, struct type type, struct text clean);
+
 /*
  * Writes one part into room that the caller has made: the size of `clean` plus KEY_PART_OVERHEAD,
  * all of which may be overwritten. `clean` is a stored spelling, with no NUL.
  */
-char *key_write_part(char *at, struct type type, struct text clean);
+static IN_LINE char *key_write_part(char *at, struct type type, struct text clean)
+{
+    if (type.kind != TYPE_TEXT && clean.size)
+        return key_write_typed_part(at, type, clean);
+    at = text_put(at, clean);
+    *at = 0;
+    return at + 1;
+}
 
 /*
  * Takes the first part off `*key` and returns its stored spelling, which lies in the key, in
