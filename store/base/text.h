@@ -76,13 +76,13 @@ static IN_LINE int text_compare_bytes(const char *a, const char *b, size_t size)
     return (left > right) - (left < right);
 }
 
-static inline bool text_equal(struct text a, struct text b)
+static IN_LINE bool text_equal(struct text a, struct text b)
 {
     return a.size == b.size && text_compare_bytes(a.data, b.data, a.size) == 0;
 }
 
 /* Orders as bytes; a prefix comes first. */
-static inline int text_compare(struct text a, struct text b)
+static IN_LINE int text_compare(struct text a, struct text b)
 {
     int order = text_compare_bytes(a.data, b.data, smaller(a.size, b.size));
 

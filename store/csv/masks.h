@@ -1,4 +1,4 @@
-/* Text as masks, 64 bytes at a time. Only the scanner and the skimmer include this. */
+/* Text as masks, 64 bytes at a time. It is for the scanner, the skimmer and sheets. */
 #ifndef CSV_MASKS_H
 #define CSV_MASKS_H
 
@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 #include "csv/processor.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum {
     BLOCK_SIZE = 64
@@ -27,6 +25,12 @@ static inline size_t count_before_first(uint64_t mask, uint64_t limits)
     return (size_t)__builtin_popcountll(before_first(mask, limits));
 }
 
+/* The bytes that follow those of `mask`, given the same mask of the block before. */
+static inline uint64_t following(uint64_t mask, uint64_t earlier)
+{
+    return mask << 1 | earlier >> (BLOCK_SIZE - 1);
+}
+
 /* The bytes from each odd quote up to the next, given all ones if the block starts among them. */
 static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
 {
@@ -36,7 +40,7 @@ static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
     return quotes ^ carry;
 }
 
-ALWAYS_INLINE uint64_t find_portably(const char *block, char byte)
+static IN_LINE uint64_t find_portably(const char *block, char byte)
 {
     const uint64_t each_byte = UINT64_C(0x0101010101010101);
     const uint64_t low_bits = 0x7F * each_byte;
@@ -59,7 +63,7 @@ ALWAYS_INLINE uint64_t find_portably(const char *block, char byte)
 #ifdef CSV_AVX2_FUNCTION
 #include <immintrin.h>
 
-CSV_AVX2_FUNCTION ALWAYS_INLINE uint64_t find_with_avx2(const char *block, char byte)
+CSV_AVX2_FUNCTION static IN_LINE uint64_t find_with_avx2(const char *block, char byte)
 {
     __m256i wanted = _mm256_set1_epi8(byte);
     __m256i low = _mm256_loadu_si256((const void *)block);

@@ -10,6 +10,7 @@ store_sources += files(
   'reader.c',
   'repeat.c',
   'scanner.c',
+  'sheet.c',
   'skimmer.c',
   'source.c',
   'splitter.c',

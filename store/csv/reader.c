@@ -170,16 +170,16 @@ static bool is_underline(const struct csv_record *record, char delimiter)
     return memmem(raw.data, raw.size, "--", 2) != NULL;
 }
 
-static inline bool is_noise(const struct csv_reader *reader, const struct csv_record *record)
+static inline bool is_noise(const struct csv_reader *reader, struct text raw, size_t field_count,
+                            size_t first_size)
 {
     char delimiter = reader->dialect.delimiter;
-    struct text raw = record->raw;
 
     if (raw.size == 0 || raw.data[0] == delimiter || raw.data[0] == ' ' || raw.data[0] == '\t')
         return csv_is_blank(raw, delimiter);
-    if (record->field_count == 1 && reader->dialect.name_count > 1 && csv_is_type_line(raw))
+    if (field_count == 1 && reader->dialect.name_count > 1 && csv_is_type_line(raw))
         return true;
-    return record->fields[0].size <= strlen("sep=;") && record->field_count <= 2 &&
+    return field_count <= 2 && first_size <= strlen("sep=;") &&
            csv_announced_delimiter(raw) == delimiter;
 }
 
@@ -225,7 +225,7 @@ __attribute__((always_inline)) static inline int examine(struct csv_reader *read
     enum csv_line_kind kind = CSV_DATA;
 
     *is_data = false;
-    if (is_noise(reader, record))
+    if (is_noise(reader, record->raw, record->field_count, record->fields[0].size))
         return 0;
     if (position->under_header) {
         position->under_header = false;
@@ -413,6 +413,34 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
         return error;
     return csv_window_fill(&fork->splitter.window, start,
                            (struct text){csv_window_text(window, start).data, end->offset - start});
+}
+
+void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet)
+{
+    const struct csv_cursor *cursor = &reader->next.cursor;
+    const size_t width = sheet->width = reader->dialect.name_count;
+
+    assert(!reader->has_footer && width);
+    csv_sheet_fill(sheet, &reader->splitter.syntax,
+                   csv_window_text(&reader->splitter.window, cursor->offset));
+    sheet->first_line = cursor->lines + 1;
+
+    const struct csv_column lines = csv_sheet_columns(sheet, 0, width);
+    const struct csv_column firsts = csv_sheet_column(sheet, 0);
+    const size_t most =
+        reader->next.under_header ? 0 : csv_repeats_clear_rows(&reader->repeats, sheet);
+    size_t rows = 0;
+    while (rows < most && !csv_mark_size(csv_column_at(lines, rows)) &&
+           !is_noise(reader, csv_column_at(lines, rows), width, csv_column_at(firsts, rows).size))
+        rows++;
+    sheet->rows = rows;
+}
+
+void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sheet)
+{
+    reader->next.cursor.offset += csv_sheet_offset(sheet, sheet->rows);
+    reader->next.cursor.lines += sheet->rows;
+    reader->rows += sheet->rows;
 }
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader)

@@ -10,6 +10,7 @@
 
 #include "csv/decode.h"
 #include "csv/dialect.h"
+#include "csv/sheet.h"
 
 /* How much a line looks like the table's header. */
 struct csv_likeness {
@@ -99,6 +100,14 @@ int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent);
  * end. The stretches give the records, and the first fault, that the parent alone would have.
  */
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found);
+
+/*
+ * A look at the records that come next, where there is no footer or trailer: as many as make a
+ * sheet, which may be none. It lasts until csv_reader_next. Passing it moves past the rows it has
+ * left.
+ */
+void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet);
+void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sheet);
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 

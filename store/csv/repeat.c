@@ -233,3 +233,23 @@ int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *r
         *kind = CSV_OTHER_HEADER;
     return error ? error : buffer_status(&repeats->spelling);
 }
+
+size_t csv_repeats_clear_rows(const struct csv_repeats *repeats, const struct csv_sheet *sheet)
+{
+    const struct text probe = repeats->dialect->names[repeats->probe_column];
+    size_t rows = sheet->rows;
+
+    for (size_t field = 0; field < sheet->width; field++) {
+        const struct csv_column column = csv_sheet_column(sheet, field);
+        unsigned found = 0;
+
+#pragma GCC unroll 4
+        for (size_t row = 0; row < rows; row++)
+            found |= repeats->starts_probe[(unsigned char)csv_column_at(column, row).data[0]];
+        for (size_t row = 0; found && row < rows; row++)
+            if (csv_may_be_probe(repeats, csv_column_at(column, row)) &&
+                names_match(csv_column_at(column, row), probe))
+                rows = row;
+    }
+    return rows;
+}

@@ -35,6 +35,9 @@ void csv_repeats_release(struct csv_repeats *repeats);
 int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
                          enum csv_line_kind *kind);
 
+/* How many of a sheet's rows, from the first, are surely not headers. */
+size_t csv_repeats_clear_rows(const struct csv_repeats *repeats, const struct csv_sheet *sheet);
+
 static inline unsigned csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
 {
     if (field.size == 0)

@@ -71,9 +71,9 @@ static void drop_spaces(struct csv_fields *fields)
 }
 
 /* Inlined into each scanner, so that `find` is too. */
-ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields,
-                             const struct csv_syntax *given, struct text text,
-                             struct csv_scan *scan)
+static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
+                              const struct csv_syntax *given, struct text text,
+                              struct csv_scan *scan)
 {
     /* A copy, which the compiler knows that no store to a field can change. */
     const struct csv_syntax syntax = *given;

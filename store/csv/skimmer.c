@@ -2,26 +2,24 @@
 
 #include "csv/masks.h"
 
-/* The bytes that follow those of `mask`, given the same mask of the block before. */
-static inline uint64_t following(uint64_t mask, uint64_t earlier)
-{
-    return mask << 1 | earlier >> (BLOCK_SIZE - 1);
-}
-
 /* What a block's first byte comes after. */
 struct earlier {
     uint64_t quoted;
     uint64_t returns;
     uint64_t ends;
     uint64_t escapes;
-    uint64_t specials; /* quotes, separators and line ends */
 };
 
-/* Inlined into each skimmer, so that `find` is too. */
-ALWAYS_INLINE struct csv_cursor skim_with(byte_finder *find, const struct csv_syntax *syntax,
-                                          struct text text)
+static inline bool is_special(const struct csv_syntax *syntax, char byte)
 {
-    struct earlier earlier = {.specials = UINT64_MAX};
+    return byte == syntax->quote || byte == syntax->delimiter || csv_is_line_end(byte);
+}
+
+/* Inlined into each skimmer, so that `find` is too. */
+static IN_LINE struct csv_cursor skim_with(byte_finder *find, const struct csv_syntax *syntax,
+                                           struct text text)
+{
+    struct earlier earlier = {0};
     struct csv_cursor whole = {0};
     struct csv_cursor latest = {0};
     uint64_t lines = 0;
@@ -32,14 +30,16 @@ ALWAYS_INLINE struct csv_cursor skim_with(byte_finder *find, const struct csv_sy
         uint64_t returns = find(block, '\r');
         uint64_t feeds = find(block, '\n');
         uint64_t ends = returns | feeds;
-        uint64_t specials = quotes | ends | find(block, syntax->delimiter);
         uint64_t escapes = syntax->escape ? find(block, syntax->escape) : 0;
         uint64_t quoted = 0 - (earlier.quoted >> (BLOCK_SIZE - 1));
 
         if (quotes | escapes | earlier.escapes) {
+            uint64_t specials = quotes | ends | find(block, syntax->delimiter);
+            uint64_t earlier_special = at == 0 || is_special(syntax, block[-1]) ? UINT64_MAX : 0;
+
             quoted = quoted_mask(quotes, quoted);
             /* A quote within a bare field opens nothing, and an escape may disarm what follows. */
-            if ((quotes & quoted & ~following(specials, earlier.specials)) |
+            if ((quotes & quoted & ~following(specials, earlier_special)) |
                 ((specials | escapes) & following(escapes, earlier.escapes)))
                 break;
         }
@@ -52,7 +52,7 @@ ALWAYS_INLINE struct csv_cursor skim_with(byte_finder *find, const struct csv_sy
                                          lines + count_before_first(counted, starts)};
         }
         lines += (uint64_t)__builtin_popcountll(counted);
-        earlier = (struct earlier){quoted, returns, ends & ~quoted, escapes, specials};
+        earlier = (struct earlier){quoted, returns, ends & ~quoted, escapes};
     }
     return whole;
 }

@@ -69,14 +69,14 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
     if (decision->action >= ACTION_RESHAPE)
         return 0;
 
-    size_t size = definition_key_size(definition, decision->key) +
-                  actions[decision->action].name.size + number_digits(decision->duplicates) +
-                  strlen(",,,,\n");
-    if (decision->line)
-        size += number_digits(decision->line);
+    size_t size = actions[decision->action].name.size + strlen(",,,,\n");
+    size += decision->line ? number_digits(decision->line) : 0;
+    size += decision->duplicates ? number_digits(decision->duplicates) : 1;
     if (decision->reason.size)
-        return size + csv_field_size(decision->changed_columns) + csv_field_size(decision->reason);
-    return size + actions[decision->action].usual_reason.size;
+        size += csv_field_size(decision->changed_columns) + csv_field_size(decision->reason);
+    else
+        size += actions[decision->action].usual_reason.size;
+    return size + definition_key_size(definition, decision->key);
 }
 
 static char *pack_row_at(char *at, const struct row *row)
@@ -125,42 +125,33 @@ static struct row unpack_after(struct unpack *in, struct text before, char *room
     return after;
 }
 
-static size_t packed_size_bound(const struct decision *decision)
-{
-    return (size_t)19 * PACK_NUMBER_MAX + decision->key.size + decision->changed_columns.size +
-           decision->reason.size + decision->sequence.size + decision->before.text.size +
-           decision->before.unseen.size + decision->after.text.size + decision->after.unseen.size;
-}
-
 static unsigned flags_of(const struct decision *decision)
 {
     bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;
+    unsigned flags = decision->action | decision->changes_row * CHANGES_ROW |
+                     decision->leaves_row * LEAVES_ROW | decision->has_sequence * HAS_SEQUENCE |
+                     decision->has_after * HAS_AFTER;
 
-    return decision->action | (decision->changes_row ? CHANGES_ROW : 0) |
-           (decision->leaves_row ? LEAVES_ROW : 0) | (decision->previous ? HAS_PREVIOUS : 0) |
-           (decision->has_sequence ? HAS_SEQUENCE : 0) | (decision->reason.size ? HAS_REASON : 0) |
-           (decision->duplicates ? HAS_DUPLICATES : 0) | (decision->has_after ? HAS_AFTER : 0) |
-           (replaces_row && decision->before.since ? HAS_BEFORE : 0);
+    if (decision->previous)
+        flags |= HAS_PREVIOUS;
+    if (decision->duplicates)
+        flags |= HAS_DUPLICATES;
+    if (decision->reason.size)
+        flags |= HAS_REASON;
+    return replaces_row && decision->before.since ? flags | HAS_BEFORE : flags;
 }
 
-int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
+/* What follows `previous`. Most decisions of a large batch have none of it. */
+static OUT_OF_LINE void add_details(struct buffer *chunk, const struct decision *decision,
+                                    unsigned flags)
 {
-    char *at = buffer_reserve(&writer->chunk, packed_size_bound(decision));
-    size_t shared = text_shared_size((struct text){writer->key, writer->key_size}, decision->key);
-    unsigned flags = flags_of(decision);
+    char *at = buffer_reserve(chunk, (size_t)14 * PACK_NUMBER_MAX + decision->changed_columns.size +
+                                         decision->reason.size + decision->sequence.size +
+                                         decision->before.text.size + decision->before.unseen.size +
+                                         decision->after.text.size + decision->after.unseen.size);
 
     if (!at)
-        return error_plain(ENOMEM);
-    assert(decision->key.size <= sizeof writer->key);
-    text_put(writer->key, decision->key);
-    writer->key_size = decision->key.size;
-
-    at = pack_number_at(at, shared);
-    at = pack_text_at(at, text_after(decision->key, shared));
-    at = pack_number_at(at, flags);
-    at = pack_number_at(at, decision->line);
-    if (decision->previous)
-        at = pack_number_at(at, decision->previous);
+        return;
     if (decision->duplicates)
         at = pack_number_at(at, decision->duplicates);
     if (decision->reason.size)
@@ -171,8 +162,45 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         at = pack_row_at(at, &decision->before);
     if (decision->has_after)
         at = pack_after_at(at, decision->before.text, decision->after);
-    writer->chunk.size = (size_t)(at - writer->chunk.data);
-    return writer->chunk.size < CHUNK_SIZE ? 0 : plan_writer_flush(writer);
+    chunk->size = (size_t)(at - chunk->data);
+}
+
+int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
+{
+    const struct text key = decision->key;
+    const uint64_t line = decision->line;
+    const uint64_t previous = decision->previous;
+    const unsigned flags = flags_of(decision);
+    struct buffer *chunk = &writer->chunk;
+    char *at = buffer_reserve(chunk, (size_t)6 * PACK_NUMBER_MAX + key.size);
+
+    if (!at)
+        return error_plain(ENOMEM);
+    assert(key.size <= sizeof writer->key);
+
+    size_t shared = text_shared_size((struct text){writer->key, writer->key_size}, key);
+    at = pack_number_at(at, shared);
+    at = pack_text_at(at, (struct text){key.data + shared, key.size - shared});
+    at = pack_number_at(at, flags);
+    at = pack_number_at(at, line);
+    if (previous)
+        at = pack_number_at(at, previous);
+
+    /* A key's first decision mostly has only a sequence to tell of, and that was empty. */
+    unsigned details =
+        flags & (HAS_DUPLICATES | HAS_REASON | HAS_SEQUENCE | HAS_BEFORE | HAS_AFTER);
+    if (details == HAS_SEQUENCE && !decision->sequence.size) {
+        at = pack_number_at(at, 0);
+        details = 0;
+    }
+    chunk->size = (size_t)(at - chunk->data);
+    if (details)
+        add_details(chunk, decision, flags);
+    text_put(writer->key, key);
+    writer->key_size = key.size;
+    if (chunk->failed)
+        return error_plain(ENOMEM);
+    return chunk->size < CHUNK_SIZE ? 0 : plan_writer_flush(writer);
 }
 
 int plan_writer_flush(struct plan_writer *writer)

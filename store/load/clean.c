@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "csv/writer.h"
+#include "load/field.h"
 #include "load/sequence.h"
 #include "load/stage.h"
 #include "schema/key.h"
@@ -68,15 +69,9 @@ int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct tray
     return err;
 }
 
-static inline void note_sequence(struct cleaner *cleaner, struct text sequence)
-{
-    if (text_compare(sequence, buffer_text(&cleaner->highest)) > 0)
-        buffer_set(&cleaner->highest, sequence);
-}
-
 void cleaner_join(struct cleaner *parent, const struct cleaner *fork)
 {
-    note_sequence(parent, buffer_text(&fork->highest));
+    cleaner_note_sequence(parent, buffer_text(&fork->highest));
     parent->highest.failed |= fork->highest.failed;
     survey_report(&fork->survey, parent->for_file.binding);
 }
@@ -114,22 +109,6 @@ static struct text system_value(struct cleaner *cleaner, const struct cell *cell
     }
 }
 
-static inline bool is_null_word(const struct schema *schema, struct text trimmed)
-{
-    for (size_t i = 0; i < schema->null_words.count; i++)
-        if (text_equal(trimmed, text_of(schema->null_words.items[i])))
-            return true;
-    return false;
-}
-
-/* Outside plain text, NULL and \N mean empty too. */
-static inline bool is_strictly_null(const struct schema *schema, struct text trimmed)
-{
-    return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
-           (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0) ||
-           is_null_word(schema, trimmed);
-}
-
 static inline bool clean_typed(struct cleaner *cleaner, const struct cell *cell, size_t index,
                                struct text value)
 {
@@ -151,8 +130,8 @@ static OUT_OF_LINE bool clean_any_cell(struct cleaner *cleaner, size_t index)
     struct text *value = &cleaner->values[index];
     bool is_typed = cell->type.kind != TYPE_TEXT;
 
-    if (is_typed || cell->is_key || cell->is_sequence ? is_strictly_null(schema, trimmed)
-                                                      : is_null_word(schema, trimmed)) {
+    if (is_typed || cell->is_key || cell->is_sequence ? field_is_strictly_null(schema, trimmed)
+                                                      : field_is_null_word(schema, trimmed)) {
         *value = (struct text){raw.data, 0};
     } else if (!is_typed) {
         bool trims = schema->trim || cell->is_key;
@@ -166,17 +145,10 @@ static OUT_OF_LINE bool clean_any_cell(struct cleaner *cleaner, size_t index)
     return true;
 }
 
-/* Whether a field has nothing to trim, and is no NULL or \N. It may miss one. */
-static inline bool is_bare(struct text field)
-{
-    return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
-           (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';
-}
-
 /* Sets the value of a cell that the file or the system gives. */
 static IN_LINE bool clean_cell(struct cleaner *cleaner, const struct cell *cell, size_t index)
 {
-    if (!cell->is_plainly_read || !is_bare(cleaner->fields[cell->field]))
+    if (!cell->is_plainly_read || !field_is_bare(cleaner->fields[cell->field]))
         return clean_any_cell(cleaner, index);
 
     const struct text raw = cleaner->fields[cell->field];
@@ -286,39 +258,15 @@ static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
     return true;
 }
 
-static OUT_OF_LINE bool read_any_marker(struct cleaner *cleaner, struct text value, bool *is_delete)
-{
-    const struct schema *schema = cleaner->for_file.binding->schema;
-    bool flag;
-
-    if (is_strictly_null(schema, value))
-        return true;
-    if (schema->delete_test == DELETE_IF_NOT_NULL) {
-        *is_delete = true;
-    } else if (schema->delete_test == DELETE_IF_ONE_OF) {
-        for (size_t i = 0; i < schema->delete_values.count; i++)
-            *is_delete |= text_equal_any_case(value, text_of(schema->delete_values.items[i]));
-    } else if (value_read_flag(value, &flag)) {
-        *is_delete = flag == (schema->delete_test == DELETE_IF_TRUE);
-    } else {
-        return reject(cleaner, "bad_value", text_of(schema->delete_column), value,
-                      "is not a delete marker; write 1, true, t, yes, y or 0, false, f, no, n");
-    }
-    return true;
-}
-
-/* `*is_delete` comes in false. */
 static bool read_marker(struct cleaner *cleaner, bool *is_delete)
 {
     const struct binding *binding = cleaner->for_file.binding;
 
-    if (binding->marker_field == NO_FIELD)
-        return true;
-
-    struct text field = cleaner->fields[binding->marker_field];
-    return (binding->schema->delete_test == DELETE_IF_TRUE && field.size == 1 &&
-            field.data[0] == '0') ||
-           read_any_marker(cleaner, text_trim(field), is_delete);
+    return binding->marker_field == NO_FIELD ||
+           field_read_marker(binding->schema, cleaner->fields[binding->marker_field], is_delete) ||
+           reject(cleaner, "bad_value", text_of(binding->schema->delete_column),
+                  text_trim(cleaner->fields[binding->marker_field]),
+                  "is not a delete marker; write 1, true, t, yes, y or 0, false, f, no, n");
 }
 
 static bool clean_others(struct cleaner *cleaner)
@@ -458,6 +406,6 @@ int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint6
     if (!is_delete && cleaner->survey.open)
         survey_row(&cleaner->survey, cleaner->fields, cleaner->values);
     if (binding->schema->snapshot)
-        note_sequence(cleaner, text_after(buffer_text(&cleaner->head), cleaner->key_size));
+        cleaner_note_sequence(cleaner, text_after(buffer_text(&cleaner->head), cleaner->key_size));
     return stage_row(cleaner, is_delete ? STAGED_DELETE : STAGED_ROW);
 }

@@ -59,4 +59,10 @@ void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
 /* Stages the record, or sets `cleaner->reject`. An error is the system's, never the record's. */
 int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number);
 
+static inline void cleaner_note_sequence(struct cleaner *cleaner, struct text sequence)
+{
+    if (text_compare(sequence, buffer_text(&cleaner->highest)) > 0)
+        buffer_set(&cleaner->highest, sequence);
+}
+
 #endif

@@ -28,6 +28,20 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
     tally_add(&count->events, tally_of_line(number_digits(record->line) + 1 + size, fields));
 }
 
+static inline void row_count_add_sheet(struct row_count *count, const struct csv_sheet *sheet)
+{
+    const uint64_t rows = sheet->rows;
+    const uint64_t end = sheet->first_line + rows;
+    /* Each line starts with its number and a comma, and has one digit more for each power of ten.
+     */
+    uint64_t bytes = csv_sheet_offset(sheet, rows) - rows * sheet->return_size + rows;
+
+    for (uint64_t power = 1; power < end; power *= 10)
+        bytes += end - larger(power, sheet->first_line);
+    count->rows += rows;
+    tally_add(&count->events, (struct tally){rows, bytes, rows * sheet->width});
+}
+
 static inline void row_count_join(struct row_count *count, const struct row_count *more)
 {
     count->rows += more->rows;

@@ -4,6 +4,7 @@
 
 #include "base/crew.h"
 #include "base/error.h"
+#include "load/express.h"
 
 #define NO_STRETCH UINT64_MAX
 
@@ -33,6 +34,7 @@ struct lane {
     struct csv_reader *reader;
     struct tray tray;
     struct cleaner cleaner;
+    struct express *express; /* or NULL */
     struct row_count count;
     struct buffer rejects; /* the stretch's: each a line and four texts */
 };
@@ -47,12 +49,15 @@ static int lane_start(struct lane *lane, struct lanes *lanes)
     if (!err)
         err = cleaner_fork(&lane->cleaner, &intake->cleaner, &lane->tray);
     pthread_mutex_unlock(&lanes->lock);
+    if (!err)
+        err = express_new(&lane->express, &lane->cleaner);
     return err ? err : csv_reader_fork(&lane->reader, intake->reading.reader);
 }
 
 static void lane_release(struct lane *lane)
 {
     csv_reader_destroy(lane->reader);
+    express_destroy(lane->express);
     cleaner_release(&lane->cleaner);
     tray_release(&lane->tray);
     buffer_release(&lane->rejects);
@@ -144,6 +149,8 @@ static int clean_stretch(struct lane *lane)
         row_count_add(&lane->count, &lane->cleaner);
         if (!err && reject->error)
             hold_reject(&lane->rejects, reject);
+        if (!err && lane->express)
+            err = express_run(lane->express, lane->reader, &lane->count);
     }
     return !err && (lane->rejects.size || lane->rejects.failed) ? keep_rejects(lane) : err;
 }
@@ -184,14 +191,14 @@ static int run_lane(void *context)
 
 static size_t count_lanes(const struct intake *intake)
 {
-    return smaller(smaller(crew_processors(), LANES_MAX),
-                   intake->dedupe.tray.budget->for_rows / BUDGET_FOR_A_LANE);
+    size_t affordable = larger(intake->dedupe.tray.budget->for_rows / BUDGET_FOR_A_LANE, 1);
+
+    return smaller(smaller(crew_processors(), LANES_MAX), affordable);
 }
 
 bool lanes_can_read(const struct intake *intake)
 {
-    return csv_reader_can_fork(intake->reading.reader) && cleaner_can_fork(&intake->cleaner) &&
-           count_lanes(intake) > 1;
+    return csv_reader_can_fork(intake->reading.reader) && cleaner_can_fork(&intake->cleaner);
 }
 
 int lanes_read(struct intake *intake)

@@ -12,6 +12,8 @@ store_sources += files(
   'delivery.c',
   'editor.c',
   'expiry.c',
+  'express.c',
+  'field.c',
   'gate.c',
   'guards.c',
   'intake.c',

@@ -27,9 +27,10 @@ void survey_release(struct survey *survey)
     *survey = (struct survey){0};
 }
 
-static OUT_OF_LINE void note_news(struct survey *survey, struct surveyed *column, struct text value)
+/* May change the places of this column and those after it. */
+static OUT_OF_LINE void note(struct survey *survey, struct surveyed *column, unsigned findings)
 {
-    column->findings |= detect_value(value);
+    column->findings |= findings;
     if (column->findings & DETECTED_TEXT) {
         struct surveyed closed = *column;
 
@@ -48,7 +49,53 @@ void survey_row(struct survey *survey, const struct text *fields, const struct t
         struct text value =
             column->field == NO_FIELD ? values[column->column] : fields[column->field];
         if (value.size && !detect_is_nothing_new(column->findings, value))
-            note_news(survey, column, value);
+            note(survey, column, detect_value(value));
+    }
+}
+
+/* The first row from `row` on that may tell something new. Inlined for each of the usual findings.
+ */
+static IN_LINE size_t pass_known(unsigned findings, struct csv_column values, size_t row,
+                                 size_t rows)
+{
+    for (; row < rows; row++) {
+        struct text value = csv_column_at(values, row);
+
+        if (value.size && !detect_is_nothing_new(findings, value))
+            break;
+    }
+    return row;
+}
+
+static unsigned detect_column(unsigned findings, struct csv_column values, size_t rows,
+                              const bool *is_delete)
+{
+    for (size_t row = 0; row < rows && !(findings & DETECTED_TEXT); row++) {
+        if (findings == DETECTED_BIGINT)
+            row = pass_known(DETECTED_BIGINT, values, row, rows);
+        else if (findings & DETECTED_TIMESTAMP)
+            row = pass_known(DETECTED_TIMESTAMP, values, row, rows);
+        else if (findings & DETECTED_DECIMAL)
+            row = pass_known(DETECTED_DECIMAL, values, row, rows);
+        if (row < rows && !is_delete[row] && csv_column_at(values, row).size)
+            findings |= detect_value(csv_column_at(values, row));
+    }
+    return findings;
+}
+
+void survey_sheet(struct survey *survey, const struct binding *binding,
+                  const struct csv_sheet *sheet, const bool *is_delete)
+{
+    for (size_t i = survey->open; i--;) {
+        struct surveyed *column = &survey->columns[i];
+        const struct cell *cell = &binding->cells[column->column];
+
+        if (cell->field != NO_FIELD)
+            note(survey, column,
+                 detect_column(column->findings, csv_sheet_column(sheet, cell->field), sheet->rows,
+                               is_delete));
+        else if (cell->fixed.size && memchr(is_delete, false, sheet->rows))
+            note(survey, column, detect_value(cell->fixed));
     }
 }
 

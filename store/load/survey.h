@@ -24,6 +24,10 @@ void survey_release(struct survey *survey);
 /* `values` has those of the cells that are not taken as written. */
 void survey_row(struct survey *survey, const struct text *fields, const struct text *values);
 
+/* The same for the rows of a sheet that needed no cleaning, but for those marked in `is_delete`. */
+void survey_sheet(struct survey *survey, const struct binding *binding,
+                  const struct csv_sheet *sheet, const bool *is_delete);
+
 /* Adds what it has found to the binding's columns. One thread at a time. */
 void survey_report(const struct survey *survey, const struct binding *binding);
 

@@ -164,17 +164,18 @@ def test_check_names_the_damaged_file(original, copy, pattern, damage):
 def test_a_backup_of_a_damaged_store_says_so(copy, tmp_path, pattern):
     (path,) = copy.store.glob(pattern)
     data = path.read_bytes()
-    path.write_bytes(data.replace(b"004999,first", b"004999,wrong") if path.suffix else data[::-1])
+    path.write_bytes(data.replace(b"first", b"wrong") if path.suffix else data[::-1])
     assert is_refused("backup", copy.store, tmp_path / "backup")[0]
 
 
 def test_a_damaged_row_fails_its_read_and_spares_other_tables(mount, table):
     other = mount.table("PRIMARY KEY id", "other")
     other.deliver("id\n1\n")
-    table.deliver("id,v\n" + numbered(1000, "right"))
+    # A value that compression leaves as it is.
+    table.deliver("id,v\n" + numbered(1000, "v").replace("000500,v", "000500,Rightly Spelt"))
     mount.stop()
     database = mount.store / "data.mdb"
-    database.write_bytes(database.read_bytes().replace(b"000500,right", b"000500,wrong"))
+    database.write_bytes(database.read_bytes().replace(b"Rightly Spelt", b"Wrongly Spelt"))
     assert b"table t: " in upsertfs("check", mount.store).stderr
 
     mount.allowed_output.append("the store is damaged")

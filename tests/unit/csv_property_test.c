@@ -247,6 +247,10 @@ static void write_untidy_table(const struct style *style, struct buffer *file)
 
     for (size_t parts = 1 + random_below(12); parts > 0; parts--) {
         write_table(style, random_below(3) ? random_below(40) : 0, file, &unused);
+        for (size_t rows = random_below(2) * random_below(150); rows > 0; rows--)
+            buffer_printf(file, "%s%.*s%cv%c%.*s", style->line_end, (int)random_below(4), "i7d",
+                          style->syntax.delimiter, style->syntax.delimiter, (int)random_below(4),
+                          "x y");
         buffer_add_string(file, style->line_end);
         if (random_below(8) == 0)
             add_random_text(file, 4);
@@ -257,7 +261,7 @@ static void write_untidy_table(const struct style *style, struct buffer *file)
     buffer_release(&unused);
 }
 
-static void forks_give_what_one_reader_does(void **state)
+static void forks_and_sheets_give_what_one_reader_does(void **state)
 {
     struct buffer file = {0};
 
@@ -334,7 +338,7 @@ int main(void)
         cmocka_unit_test(standard_files_give_the_records_of_libcsv),
         cmocka_unit_test(the_scanners_take_every_standard_record),
         cmocka_unit_test(any_text_reads_alike_at_every_speed_and_split),
-        cmocka_unit_test(forks_give_what_one_reader_does),
+        cmocka_unit_test(forks_and_sheets_give_what_one_reader_does),
         cmocka_unit_test(the_skimmers_get_near_the_end_of_a_standard_table),
         cmocka_unit_test(a_table_survives_any_dialect_encoding_and_compression),
     };

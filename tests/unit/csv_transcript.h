@@ -26,6 +26,7 @@ struct trial {
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
     bool forked;   /* have a fork give the records */
+    bool sheeted;  /* take sheets where there are any; not with `detailed` */
     bool detailed; /* write down every fact about each record, and the summary */
 };
 
@@ -170,14 +171,35 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
 }
 
+static inline void transcribe_sheet(struct buffer *out, struct csv_reader *reader)
+{
+    struct csv_sheet sheet;
+
+    csv_reader_peek_sheet(reader, &sheet);
+    for (size_t row = 0; row < sheet.rows; row++) {
+        buffer_printf(out, " %" PRIu64 ":", sheet.first_line + row);
+        for (size_t field = 0; field < sheet.width; field++) {
+            struct text value = csv_column_at(csv_sheet_column(&sheet, field), row);
+
+            if (csv_field_size(value) != value.size)
+                abort();
+            transcribe_fields(out, &value, 1);
+        }
+    }
+    csv_reader_pass_sheet(reader, &sheet);
+}
+
 static inline int transcribe_records(struct buffer *out, const struct trial_run *run,
                                      struct csv_reader *reader)
 {
     const struct csv_record *record;
     int error;
 
-    while (!(error = csv_reader_next(reader, &record)) && record)
+    while (!(error = csv_reader_next(reader, &record)) && record) {
         transcribe_record(out, run, reader, record);
+        if (run->trial.sheeted)
+            transcribe_sheet(out, reader);
+    }
     return error;
 }
 
@@ -229,14 +251,12 @@ static inline const char *transcribe_outcome(const struct trial *trial, struct t
     return buffer_string(out);
 }
 
-/* Whether a fork gives the same records, or else the same refusal, as a reader by itself. */
-static inline bool forks_read_alike(struct trial trial, struct text bytes)
+static inline bool trials_read_alike(const struct trial trials[static 2], struct text bytes)
 {
     struct buffer outs[2] = {0};
 
     for (size_t i = 0; i < COUNT_OF(outs); i++) {
-        trial.forked = i;
-        if (transcribe(&trial, bytes, &outs[i]))
+        if (transcribe(&trials[i], bytes, &outs[i]))
             buffer_set(&outs[i], text_of(error_message()));
     }
 
@@ -244,6 +264,19 @@ static inline bool forks_read_alike(struct trial trial, struct text bytes)
     buffer_release(&outs[0]);
     buffer_release(&outs[1]);
     return is_alike;
+}
+
+/* Whether forks, and sheets, give the same records or refusal as a reader by itself. */
+static inline bool forks_read_alike(struct trial trial, struct text bytes)
+{
+    struct trial trials[2] = {trial, trial};
+
+    trials[1].forked = true;
+    if (!trials_read_alike(trials, bytes))
+        return false;
+    trials[0].detailed = trials[1].detailed = false;
+    trials[1].sheeted = true;
+    return trials_read_alike(trials, bytes);
 }
 
 #endif

@@ -1,0 +1,89 @@
+"""Plain rows take a short way through the cleaner. A quote in each row sends them the long way."""
+
+import os
+import random
+
+import pytest
+from harness import counts
+
+SEED = int(os.environ.get("UPSERTFS_SEED", 1))
+ROWS = 16_000  # of which about half are read before the short way opens
+ODD = ["", " ", " 7", "7 ", "007", "7.50", "-1", "1e3", "NULL", "\\N", "N", "x", "é", "id", "ID",
+       "yes", "true", "0", "1", "2026-03-05", "2026-03-05T10:00:00", "2026-02-30 10:00:00",
+       "2026-03-05 10:00:00.50Z", "1" + "0" * 99, "k" * 113, "k" * 481, '5" pipe']
+TYPED = "CREATE TABLE t (id bigint, at timestamp, n int, total decimal(8,2), ok boolean, day date)"
+SCHEMAS = [
+    "PRIMARY KEY id",
+    "PRIMARY KEY id SEQUENCE BY at, n DELETE WHEN gone",
+    "PRIMARY KEY id, day SEQUENCE BY n, absent DELETE WHEN gone IN ('1', 'x') WITH (trim = true",
+    f"{TYPED} PRIMARY KEY id SEQUENCE BY at, n DELETE WHEN gone",
+    f"{TYPED} PRIMARY KEY day, id WITH (empty_key_parts = 'allow', load = 'snapshot'",
+    "CREATE TABLE t (n text NOT NULL, note text DEFAULT 'a,b', day text NOT NULL) PRIMARY KEY id"
+    " SEQUENCE BY day DELETE WHEN gone WITH (soft_delete = 'live'",
+    "PRIMARY KEY id SEQUENCE BY total MAP_COLUMNS_BY_NAME n AS m WITH (new_columns = 'ignore'",
+    "PRIMARY KEY id WITH (escape = '\\', short_rows = 'pad'",
+    "PRIMARY KEY id WITH (null = 'x'",
+]
+VIEWS = ["current", "plan", "events", "columns"]
+DIALECTS = [(",", "\n"), (",", "\r\n"), (";", "\r\n"), ("\t", "\n")]
+
+
+def usual_row(chance):
+    return {
+        "id": str(chance.randrange(12_000)),
+        "at": f"2026-03-{chance.randrange(1, 29):02} 10:{chance.randrange(60):02}:00",
+        "n": str(chance.randrange(1000)),
+        "total": f"{chance.randrange(1000)}.{chance.randrange(100):02}",
+        "ok": chance.choice(["true", "false"]),
+        "day": f"2026-03-0{chance.randrange(1, 4)}",
+        "fill": "FILL",
+        "gone": "1" if chance.random() < 0.05 else "0",
+    }
+
+
+def random_file(chance, delimiter, line_end):
+    names = list(usual_row(chance))
+    if chance.random() < 0.4:
+        chance.shuffle(names)
+    header = delimiter.join(names)
+    noise = ["", " ", delimiter * 7, header, f"{header}{line_end}---", "1", "\r", "\ufeff"]
+    lines = [header]
+    for number in range(ROWS):
+        row = usual_row(chance)
+        if number > ROWS * 0.7 and chance.random() < 0.08:
+            row[chance.choice([name for name in names if name != "fill"])] = chance.choice(ODD)
+        if chance.random() < 0.004:
+            lines.append(chance.choice(noise))
+        start = chance.choices(["", "\ufeff", "1,5" + delimiter], [1000, 1, 1])[0]
+        lines.append(start + delimiter.join(row[name] for name in names))
+    return line_end.join(lines) + line_end
+
+
+def outcome(table, text):
+    batch = table.deliver(text)
+    return (counts(batch), *(table.rows(f"{view}.csv") for view in VIEWS),
+            table.select("rejects.csv", "line,column,error,message"))
+
+
+@pytest.mark.parametrize("case", range(2 * len(SCHEMAS)))
+def test_both_ways_give_the_same_table(mount, case):
+    print(f"UPSERTFS_SEED={SEED}")
+    chance = random.Random(SEED * 1000 + case)
+    schema = SCHEMAS[case % len(SCHEMAS)]
+    schema += (", " if "WITH (" in schema else " WITH (") + "max_reject_percent = 50)"
+    text = random_file(chance, *DIALECTS[(case + SEED) % len(DIALECTS)])
+    fill = "f" * 70
+    plain = outcome(mount.table(schema, "plain"), text.replace("FILL", fill))
+    quoted = outcome(mount.table(schema, "quoted"), text.replace("FILL", f'"{fill}"'))
+    assert plain[0]["rejected"] and plain[0]["inserted"]
+    assert plain == quoted
+
+
+def test_a_key_of_few_bytes_can_still_be_too_long(mount):
+    names = "a,b,c,d,e"
+    columns = names.replace(",", " decimal, ")
+    table = mount.table(f"CREATE TABLE t ({columns} decimal) PRIMARY KEY {names}")
+    rows = [f"{n},1,1,1,1,{'x' * 100}\n" for n in range(20_000)]
+    rows[15_000] = ",".join(["1" + "0" * 99] * 5) + ",x\n"
+    table.deliver(f"{names},v\n" + "".join(rows))
+    assert table.rejects() == ["15002,too_long"]
