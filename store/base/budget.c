@@ -4,18 +4,21 @@
 
 enum {
     MIB = 1 << 20,
-    BUFFERS_FOR_A_LOAD = 12,
+    BUFFERS_FOR_A_THREAD = 3,
+    THREADS_MIN = 4,
 };
 
 void budget_init(struct budget *budget, size_t total)
 {
     size_t for_buffers = larger(total / 8, smaller(total / 2, (size_t)24 * MIB));
-    size_t buffer_size = smaller(larger(total / 128, MIB), (size_t)8 * MIB);
+    size_t buffer_size = smaller(larger(total / 256, MIB), (size_t)4 * MIB);
+    size_t threads = total < (size_t)512 * MIB ? THREADS_MIN : BUDGET_THREADS_MAX;
 
     *budget = (struct budget){
         .for_rows = total - for_buffers,
         .buffer_size = buffer_size,
-        .seats = larger(for_buffers / (BUFFERS_FOR_A_LOAD * buffer_size), 2),
+        .threads = threads,
+        .seats = larger(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
     };
     pthread_mutex_init(&budget->lock, NULL);
     pthread_cond_init(&budget->seat_freed, NULL);

@@ -10,9 +10,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    BUDGET_THREADS_MAX = 8
+};
+
 struct budget {
     size_t for_rows;
     size_t buffer_size; /* how much a large load handles at a time, on each of its threads */
+    size_t threads;     /* how many of those it may have */
     size_t seats;       /* how many large loads may run at once, and how many may read ahead */
     atomic_size_t used;
     atomic_size_t reading_ahead;

@@ -6,6 +6,7 @@ store_sources += files(
   'crew.c',
   'disk.c',
   'error.c',
+  'flusher.c',
   'memory.c',
   'numbers.c',
   'scratch.c',

@@ -11,7 +11,8 @@
 #include "base/memory.h"
 
 enum {
-    WRITEBACK_STRETCH = 8 << 20
+    WRITEBACK_STRETCH = 8 << 20,
+    FLUSH_STRETCH = 32 << 20,
 };
 
 static int draft_make(struct depot *depot, uint64_t id, struct draft **draft)
@@ -34,6 +35,7 @@ void draft_hand_over(struct draft *draft)
         return;
     if (draft->fd >= 0)
         draft->depot->has_raw = true;
+    flusher_end(&draft->flusher);
     disk_close(&draft->fd);
     buffer_release(&draft->bytes);
     number_list_release(&draft->checksums);
@@ -118,6 +120,8 @@ static int write_to_spool(struct draft *draft, struct text bytes, uint64_t offse
     if (end / WRITEBACK_STRETCH > offset / WRITEBACK_STRETCH)
         disk_start_writeback(draft->fd, offset / WRITEBACK_STRETCH * WRITEBACK_STRETCH,
                              WRITEBACK_STRETCH);
+    if (end / FLUSH_STRETCH > offset / FLUSH_STRETCH)
+        flusher_wake(&draft->flusher, draft->fd);
     if (draft->checksums.count == offset / SPOOL_FRAME)
         while (!err && draft->checksums.count < end / SPOOL_FRAME)
             err = add_checksum(draft, bytes, offset);
@@ -173,7 +177,10 @@ static int sync_spool(struct draft *draft)
     if (draft->sync_error)
         return error_prefix(error_plain(draft->sync_error), "cannot sync the store: ");
 
-    int err = draft->sync_error = disk_sync(draft->fd);
+    int err = flusher_end(&draft->flusher);
+    if (!err)
+        err = disk_sync(draft->fd);
+    draft->sync_error = err;
     if (!err && !draft->is_name_synced)
         err = disk_sync(draft->depot->directory);
     draft->is_synced = draft->is_name_synced = !err;

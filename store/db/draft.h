@@ -10,6 +10,7 @@
 #ifndef DB_DRAFT_H
 #define DB_DRAFT_H
 
+#include "base/flusher.h"
 #include "db/spool.h"
 
 enum {
@@ -34,6 +35,7 @@ struct draft {
     struct buffer bytes;
     int fd;                       /* -1 while the bytes are in memory */
     struct number_list checksums; /* of the spool's first frames */
+    struct flusher *flusher;      /* or NULL */
     int sync_error;               /* the bytes may be lost, though a second sync would succeed */
     bool is_synced;
     bool is_name_synced;

@@ -7,7 +7,8 @@
 #include "db/path.h"
 
 enum {
-    FORGET_SIZE = 16 << 20,
+    FORGET_SIZE = 8 << 20,
+    FORGET_AGAIN_SIZE = 256 << 20,
     WAKE_SIZE = 1 << 20, /* so that small writes do not each wake the reader */
 };
 
@@ -45,9 +46,12 @@ static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
         return error_plain(ECANCELED);
 
     /* The rows are about to take as much memory again, and can have the file's pages. */
-    if (ahead->offset - ahead->forgotten >= (uint64_t)2 * FORGET_SIZE) {
-        disk_forget(ahead->fd, ahead->forgotten, FORGET_SIZE);
+    if (ahead->offset - ahead->forgotten >= FORGET_SIZE) {
+        /* Those that were not on disk last time may be by now. */
+        uint64_t start = ahead->forgotten - smaller(ahead->forgotten, FORGET_AGAIN_SIZE);
+
         ahead->forgotten += FORGET_SIZE;
+        disk_forget(ahead->fd, start, ahead->forgotten - start);
     }
     ahead->offset += *got;
     return disk_read(ahead->fd, into, *got, ahead->offset - *got);

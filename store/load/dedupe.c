@@ -62,10 +62,12 @@ int dedupe_finish(struct dedupe *dedupe)
     if (tray->runs.count) {
         int err = tray_spill(tray);
 
-        return err ? err : runs_start_merge(&tray->runs, 4 * tray->budget->buffer_size);
+        return err ? err
+                   : runs_start_merge(&tray->runs,
+                                      tray->budget->threads * tray->budget->buffer_size);
     }
     /* The sample may have been nothing like the rest. */
-    if (tray->ranges && tray_fullest(tray) <= tray->count / TRAY_SORTERS)
+    if (tray->ranges && tray_fullest(tray) <= tray->count / tray->budget->threads)
         return 0;
 
     int err = tray_unite(tray);

@@ -243,7 +243,12 @@ static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
         csv_sheet_columns(sheet, 0, is_verbatim ? express->binding->layout->count : 1);
     struct tray *tray = express->cleaner->tray;
     const size_t rows = sheet->rows;
+    struct pile *piles[CSV_SHEET_ROWS];
 
+    /* In a loop of their own, the searches overlap. */
+    for (size_t row = 0; row < rows; row++)
+        piles[row] = tray_pile_for(
+            tray, (struct text){express->heads[row].bytes, express->heads[row].key_size});
     for (size_t row = 0; row < rows; row++) {
         const struct head *head = &express->heads[row];
         const bool is_delete = express->is_delete[row];
@@ -254,8 +259,7 @@ static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
         struct staged_row *staged;
 
         size = is_delete ? 0 : size;
-        int err =
-            tray_reserve(tray, (struct text){head->bytes, key_size}, head_size + size, &staged);
+        int err = tray_reserve(tray, piles[row], head_size + size, &staged);
         if (err)
             return err;
         *staged = (struct staged_row){

@@ -219,8 +219,11 @@ int merge(struct pending *pending, const struct merge_request *request)
         .slice_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
-    /* One more thread than processors, since one is usually waiting for the disk. */
-    size_t threads = is_large && !db_is_in_job() ? smaller(crew_processors() + 1, TRAY_SORTERS) : 1;
+    /* More threads than processors, since one is usually waiting for the disk and one for its turn.
+     */
+    size_t threads = is_large && !db_is_in_job()
+                         ? smaller(crew_processors() + 2, pending->table->store->budget.threads)
+                         : 1;
     int err = crew_run(threads, merge_slices, &merging);
     pending_state(pending)->next_block = merging.applying.editing.next_block;
     if (!err && pending->edit_count)

@@ -21,7 +21,7 @@ struct ranges {
 /* The sample is sorted, and not empty. */
 void ranges_init(struct ranges *ranges, const struct staged_item *sample, size_t count);
 
-static inline size_t ranges_find(const struct ranges *ranges, struct text key)
+static IN_LINE size_t ranges_find(const struct ranges *ranges, struct text key)
 {
     if (ranges->depth) {
         int order = text_compare((struct text){key.data, smaller(key.size, ranges->depth)},

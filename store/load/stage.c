@@ -83,8 +83,9 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
         return error_plain(ENOMEM);
 
     const struct text head = buffer_text(&cleaner->head);
-    int err = tray_reserve(cleaner->tray, (struct text){head.data, key_size}, head.size + text_size,
-                           &row);
+    int err = tray_reserve(cleaner->tray,
+                           tray_pile_for(cleaner->tray, (struct text){head.data, key_size}),
+                           head.size + text_size, &row);
     if (err)
         return err;
 

@@ -97,11 +97,11 @@ static int renew(struct supply *supply, size_t size)
     return 0;
 }
 
-/* Charges for a slab, and for sorting the rows that the open pile has by now. */
+/* Charges for a slab, and for each thread to sort as many rows as the open pile has by now. */
 static bool charge(struct tray *tray, size_t slab_size)
 {
     size_t sortable =
-        larger(tray->sortable, smaller(tray->count, TRAY_SORTERS * tray->open->count));
+        larger(tray->sortable, smaller(tray->count, tray->budget->threads * tray->open->count));
     size_t size = slab_size + (sortable - tray->sortable) * SORTING_SIZE;
 
     if (size && !budget_take(tray->budget, size, tray->taken < ALWAYS_ALLOWED || !tray->count))
@@ -137,7 +137,7 @@ static int copy_row(struct tray *tray, const struct staged_row *row)
 {
     size_t bytes = staged_size(row) - sizeof *row;
     struct staged_row *copy;
-    int err = tray_reserve(tray, staged_key(row), bytes, &copy);
+    int err = tray_reserve(tray, tray_pile_for(tray, staged_key(row)), bytes, &copy);
 
     if (err)
         return err;

@@ -13,8 +13,6 @@
 enum {
     /* Neighbouring ranges share slabs, which are thus freed as the merge moves through the keys. */
     TRAY_SUPPLIES = 8,
-    /* At most this many piles are sorted at once. */
-    TRAY_SORTERS = 4,
 };
 
 /* The slab that some piles are getting their arenas from. */
@@ -52,12 +50,18 @@ int tray_unite(struct tray *tray);
 
 int tray_make_room(struct tray *tray, size_t room);
 
-/* Gives room for a row with at most so many bytes. Fill it in, and then add it. */
-static inline int tray_reserve(struct tray *tray, struct text key, size_t bytes,
+static IN_LINE struct pile *tray_pile_for(const struct tray *tray, struct text key)
+{
+    return tray->ranges ? &tray->piles[ranges_find(tray->ranges, key)] : tray->piles;
+}
+
+/* Gives room in its key's pile for a row with at most so many bytes. Fill it in, and then add it.
+ */
+static inline int tray_reserve(struct tray *tray, struct pile *pile, size_t bytes,
                                struct staged_row **row)
 {
-    struct pile *pile = tray->open =
-        tray->ranges ? &tray->piles[ranges_find(tray->ranges, key)] : tray->piles;
+    tray->open = pile;
+
     int err = pile->room < staged_room(bytes) ? tray_make_room(tray, staged_room(bytes)) : 0;
 
     *row = (struct staged_row *)pile->free;

@@ -44,7 +44,7 @@ static IN_LINE bool number_split_plain(struct text text, struct plain_number *nu
 }
 
 /* Whether this is a bigint of no sign in its stored spelling: the commonest value of all. */
-static inline bool number_is_natural(struct text text)
+static IN_LINE bool number_is_natural(struct text text)
 {
     return text.size <= NUMBER_SAFE_DIGITS && digits_only(text) &&
            (text.data[0] != '0' || text.size == 1);
