@@ -64,6 +64,7 @@ struct store_options {
     bool read_only;         /* every change gives EROFS */
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
     bool without_chores;    /* start no background threads, so nothing streams or is reclaimed */
+    bool is_for_copying;    /* all of it is about to be read */
     size_t memory;          /* for all loads together; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
     /* Called after each batch is durable, in order for each table. It must not block or call in. */

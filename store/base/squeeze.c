@@ -7,6 +7,10 @@
 
 #include "base/error.h"
 
+enum {
+    LZ4_HASTE = 2 /* in rows, a tenth quicker than 1, and 4% larger */
+};
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t compressor_key;
 static pthread_key_t decompressor_key;
@@ -84,7 +88,7 @@ bool squeeze_lightly(struct text plain, struct buffer *out)
 {
     int room = plain.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)plain.size) : 0;
     char *end = room ? buffer_reserve(out, (size_t)room) : NULL;
-    int size = end ? LZ4_compress_default(plain.data, end, (int)plain.size, room) : 0;
+    int size = end ? LZ4_compress_fast(plain.data, end, (int)plain.size, room, LZ4_HASTE) : 0;
 
     out->size += (size_t)size;
     return size > 0;

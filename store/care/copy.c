@@ -169,7 +169,8 @@ static int compact(struct store *store)
 int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after)
 {
     struct store *store;
-    int err = store_open(&store, path, &(struct store_options){.without_chores = true});
+    int err = store_open(&store, path,
+                         &(struct store_options){.without_chores = true, .is_for_copying = true});
 
     if (err)
         return err;

@@ -192,10 +192,16 @@ static int inspect(const struct store *store, bool *is_new)
     return *is_new ? check_unused(store->directory, true) : err;
 }
 
+static enum db_mode mode_for(const struct store_options *options)
+{
+    if (options->observe || options->read_only)
+        return options->observe ? DB_FROZEN : DB_READ;
+    return options->is_for_copying ? DB_REWRITE : DB_WRITE;
+}
+
 int folder_open(struct store *store, const char *path)
 {
     const struct store_options *options = &store->options;
-    enum db_mode mode = options->observe ? DB_FROZEN : options->read_only ? DB_READ : DB_WRITE;
     bool is_new;
 
     int err = open_directory(path, options->create, &store->directory);
@@ -210,7 +216,8 @@ int folder_open(struct store *store, const char *path)
         err = inspect(store, &is_new);
     if (err)
         return err;
-    return is_new ? create_store(store, path) : db_open(&store->db, path, store->directory, mode);
+    return is_new ? create_store(store, path)
+                  : db_open(&store->db, path, store->directory, mode_for(options));
 }
 
 void folder_close(struct store *store)

@@ -80,6 +80,15 @@ int block_load(struct block *block, struct db *db, uint64_t table, const struct 
                : db_damaged(address_text(&address), "is malformed");
 }
 
+void block_prefetch(struct db *db, uint64_t table, const struct block_ref *ref)
+{
+    struct address address;
+
+    db_prefetch(db, address_in(&address, SPACE_BLOCK, table, ref->id));
+    if (ref->base)
+        db_prefetch(db, address_in(&address, SPACE_BLOCK, table, ref->base));
+}
+
 void block_release(struct block *block)
 {
     buffer_release(&block->bytes);

@@ -85,6 +85,9 @@ struct block {
 int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref);
 void block_release(struct block *block);
 
+/* For a block that is soon to be loaded, and has no neighbours that are. */
+void block_prefetch(struct db *db, uint64_t table, const struct block_ref *ref);
+
 /* Starts on a block that is in `bytes` already. False if it is malformed. */
 bool block_rewind(struct block *block);
 

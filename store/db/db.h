@@ -36,6 +36,7 @@ struct db;
 enum db_mode {
     DB_CREATE,
     DB_WRITE,
+    DB_REWRITE, /* as DB_WRITE, where db_copy is to read it all */
     DB_READ,
     DB_FROZEN, /* reads, from one thread at a time, see the moment of opening */
 };
@@ -59,6 +60,9 @@ int db_need(struct db *db, const struct address *address, struct buffer *value);
 /* As db_need, but lends the record to a function, which must not write. */
 int db_peek(struct db *db, const struct address *address,
             int (*take)(void *context, struct text record), void *context);
+
+/* Starts reading a record from the disk, so that it need not be waited for alone. */
+void db_prefetch(struct db *db, const struct address *address);
 
 /* Gives EUCLEAN, with a message that names the record and says that it `is` so. */
 int db_damaged(struct text address, const char *is);

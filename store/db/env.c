@@ -68,8 +68,11 @@ int env_error(struct db *db, int result)
 }
 
 /* The map is never resized, so it is as large as the process is allowed. */
-static int open_env(struct db *db, const char *path, unsigned flags)
+static int open_env(struct db *db, const char *path)
 {
+    unsigned flags =
+        MDB_NOTLS | (db->is_writable ? 0 : MDB_RDONLY) | (db->reads_ahead ? MDB_NORDAHEAD : 0);
+
     for (size_t size = MAP_SIZE_MAX;; size /= 2) {
         int result = mdb_env_create(&db->env);
 
@@ -77,7 +80,7 @@ static int open_env(struct db *db, const char *path, unsigned flags)
             return result;
         mdb_env_set_mapsize(db->env, size);
         mdb_env_set_maxreaders(db->env, READERS_MAX);
-        result = mdb_env_open(db->env, path, flags | MDB_NOTLS, 0600);
+        result = mdb_env_open(db->env, path, flags, 0600);
         if (!result)
             return 0;
         mdb_env_close(db->env);
@@ -154,13 +157,14 @@ int db_open(struct db **opened, const char *path, int directory, enum db_mode mo
     if (!db)
         return ENOMEM;
     db->directory = directory;
-    db->is_writable = mode == DB_CREATE || mode == DB_WRITE;
+    db->is_writable = mode == DB_CREATE || mode == DB_WRITE || mode == DB_REWRITE;
+    db->reads_ahead = mode == DB_CREATE || mode == DB_WRITE;
     db->waiting_end = &db->waiting;
     pthread_mutex_init(&db->lock, NULL);
 
     int err = mode == DB_CREATE ? 0 : check_file(db);
     if (!err)
-        err = env_error(db, open_env(db, path, db->is_writable ? 0 : MDB_RDONLY));
+        err = env_error(db, open_env(db, path));
     if (!err)
         err = open_database(db, mode);
     if (err) {

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "db/db.h"
+#include "db/readahead.h"
 
 #define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
 
@@ -19,6 +20,8 @@ struct db {
     MDB_txn *frozen;
     int directory;
     bool is_writable;
+    bool reads_ahead; /* by itself, in place of the kernel */
+    struct readahead readahead;
 
     pthread_mutex_t lock;
     struct job *waiting;
@@ -50,6 +53,14 @@ static inline MDB_val env_value(struct text text)
 static inline struct text env_text(MDB_val value)
 {
     return (struct text){value.mv_data, value.mv_size};
+}
+
+/* Says that a stored value is about to be read. A job may have one that is not in the map, to no
+ * harm. */
+static inline void env_note_read(struct db *db, MDB_val value)
+{
+    if (db->reads_ahead)
+        readahead_note(&db->readahead, env_text(value));
 }
 
 static inline bool env_has_prefix(MDB_val key, const struct address *address, size_t prefix)

@@ -17,6 +17,7 @@ store_sources += files(
   'path.c',
   'plan.c',
   'read.c',
+  'readahead.c',
   'reading.c',
   'registry.c',
   'rejects.c',

@@ -57,12 +57,13 @@ int db_check_unpacked(const struct address *address, const struct unpack *in)
     return in->failed || in->at != in->end ? db_damaged(address_text(address), "is malformed") : 0;
 }
 
-static int open_record(MDB_val key, MDB_val value, struct text *record)
+static int open_record(struct db *db, MDB_val key, MDB_val value, struct text *record)
 {
     uint64_t stored;
 
     if (value.mv_size < CHECKSUM_SIZE)
         return db_damaged(env_text(key), "has no checksum");
+    env_note_read(db, value);
     *record = (struct text){value.mv_data, value.mv_size - CHECKSUM_SIZE};
     memcpy(&stored, record->data + record->size, sizeof stored);
     if (stored != env_checksum(env_text(key), *record))
@@ -112,7 +113,7 @@ static int find_record(struct db *db, const struct address *address,
 
     int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(db, result);
     if (!err)
-        err = open_record(key, found, &record);
+        err = open_record(db, key, found, &record);
     if (!err)
         err = take(context, record);
     reading_end(&reading);
@@ -143,6 +144,19 @@ int db_need(struct db *db, const struct address *address, struct buffer *value)
     return db_peek(db, address, copy_record, value);
 }
 
+void db_prefetch(struct db *db, const struct address *address)
+{
+    struct reading reading;
+    MDB_val key = env_value(address_text(address));
+    MDB_val found;
+
+    /* A smaller one lies in the page that has just been read to find it. */
+    if (!reading_begin(db, &reading, false) && !mdb_get(reading.txn, db->dbi, &key, &found) &&
+        found.mv_size > DB_PAGE / 4)
+        readahead_fetch(env_text(found));
+    reading_end(&reading);
+}
+
 int db_get_numbers(struct db *db, const struct address *address, void *numbers, size_t size)
 {
     struct buffer value = {0};
@@ -158,11 +172,11 @@ int db_get_numbers(struct db *db, const struct address *address, void *numbers, 
     return err;
 }
 
-static int visit_record(MDB_val key, MDB_val value, size_t prefix, db_visit_fn *visit,
-                        void *context)
+static int visit_record(struct db *db, MDB_val key, MDB_val value, size_t prefix,
+                        db_visit_fn *visit, void *context)
 {
     struct text record = {0};
-    int err = open_record(key, value, &record);
+    int err = open_record(db, key, value, &record);
 
     return err ? err : visit(context, text_after(env_text(key), prefix), record);
 }
@@ -180,7 +194,7 @@ int db_scan(struct db *db, const struct address *start, size_t prefix, db_visit_
         result =
             mdb_cursor_get(reading.cursor, &key, &value, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
     while (!result && env_has_prefix(key, start, prefix)) {
-        err = visit_record(key, value, prefix, visit, context);
+        err = visit_record(db, key, value, prefix, visit, context);
         if (err)
             break;
         result = mdb_cursor_get(reading.cursor, &key, &value, MDB_NEXT);
@@ -213,7 +227,7 @@ int db_visit_last(struct db *db, const struct address *limit, size_t prefix, db_
 
     int err = result == MDB_NOTFOUND ? 0 : env_error(db, result);
     if (!result && env_has_prefix(key, limit, prefix))
-        err = visit_record(key, value, prefix, visit, context);
+        err = visit_record(db, key, value, prefix, visit, context);
     reading_end(&reading);
     return err;
 }

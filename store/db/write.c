@@ -66,6 +66,9 @@ static int find_doomed(struct deletion *deletion, MDB_cursor *cursor)
     int result = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
 
     deletion->has_more = !result && env_has_prefix(key, deletion->start, deletion->prefix);
+    /* Deleting a large value reads its first page. */
+    if (deletion->has_more)
+        env_note_read(deletion->db, value);
     return result == MDB_NOTFOUND ? 0 : result;
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     ROWS_WORTH_THREADS = 4096,
+    BLOCKS_TO_A_SCATTERED_ROW = 8,
     IDS_AT_ONCE = 4096, /* so that each thread's blocks lie together in LMDB */
 };
 
@@ -124,6 +125,26 @@ static int merge_block(struct merger *merger, size_t position, bool is_shared)
     return err || !merger->request->writes_rows ? err : editor_leave(editor);
 }
 
+/* Has the disk read scattered blocks all at once, and not each when its turn comes. */
+static void prefetch_blocks(const struct merger *merger, size_t blocks)
+{
+    const struct staged_list rows = merger->slice.rows;
+    const struct tree *tree = merger->base->tree;
+    const struct table *table = merger->base->table;
+    size_t last = SIZE_MAX;
+
+    if (merger->request->visits_all || rows.count < 2 ||
+        rows.count > blocks / BLOCKS_TO_A_SCATTERED_ROW)
+        return;
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t position = tree_find(tree, staged_key(rows.items[i].row));
+
+        if (position != last)
+            block_prefetch(table->db, table->id, tree_at(tree, position));
+        last = position;
+    }
+}
+
 static int merge_slice(struct merger *merger)
 {
     const struct tree *tree = merger->base->tree;
@@ -132,6 +153,7 @@ static int merge_slice(struct merger *merger)
     size_t last = slice->to.size ? tree_find(tree, slice->to) : larger(tree_count(tree), 1) - 1;
     int err = 0;
 
+    prefetch_blocks(merger, last + 1 - first);
     take_winner(merger);
     for (size_t position = first; !err && position <= last;) {
         bool is_shared =
