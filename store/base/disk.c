@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 
 int disk_open(int directory, const char *name, int flags, int *fd)
 {
@@ -33,6 +35,29 @@ void disk_close(int *fd)
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+static void *close_and_free(void *fd)
+{
+    disk_close(fd);
+    memory_free(fd);
+    return NULL;
+}
+
+void disk_close_later(int *fd)
+{
+    int *own = memory_new(sizeof *own);
+    pthread_t thread;
+
+    if (own)
+        *own = *fd;
+    if (own && pthread_create(&thread, NULL, close_and_free, own) == 0) {
+        pthread_detach(thread);
+        *fd = -1;
+    } else {
+        memory_free(own);
+        disk_close(fd);
+    }
 }
 
 int disk_read(int fd, void *into, size_t size, uint64_t offset)
@@ -76,6 +101,11 @@ int disk_sync(int fd)
 void disk_start_writeback(int fd, uint64_t offset, uint64_t size)
 {
     sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+}
+
+void disk_expect(int fd, uint64_t offset, uint64_t size)
+{
+    posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
 }
 
 void disk_forget(int fd, uint64_t offset, uint64_t size)

@@ -14,6 +14,10 @@ int disk_open_scratch(int directory, int *fd);
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void disk_close(int *fd);
 
+/* The same, on another thread if one can be had. Giving back a large file's blocks takes seconds.
+ */
+void disk_close_later(int *fd);
+
 /* Reads exactly `size` bytes; EUCLEAN if the file ends first. */
 int disk_read(int fd, void *into, size_t size, uint64_t offset);
 int disk_write(int fd, const void *data, size_t size, uint64_t offset);
@@ -24,6 +28,9 @@ int disk_sync(int fd);
 
 /* Starts writing a range out, so that the sync to come has less to wait for. */
 void disk_start_writeback(int fd, uint64_t offset, uint64_t size);
+
+/* Starts reading a range that will soon be wanted. */
+void disk_expect(int fd, uint64_t offset, uint64_t size);
 
 /* Says that a range will not be read again soon. Pages that are not on disk yet stay. */
 void disk_forget(int fd, uint64_t offset, uint64_t size);

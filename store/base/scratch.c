@@ -5,7 +5,8 @@
 #include "base/disk.h"
 
 enum {
-    TAIL_MAX = 1 << 20
+    TAIL_MAX = 1 << 20,
+    SLOW_TO_CLOSE = 128 << 20,
 };
 
 void scratch_init(struct scratch *scratch, int directory)
@@ -15,7 +16,10 @@ void scratch_init(struct scratch *scratch, int directory)
 
 void scratch_release(struct scratch *scratch)
 {
-    disk_close(&scratch->fd);
+    if (scratch->written >= SLOW_TO_CLOSE)
+        disk_close_later(&scratch->fd);
+    else
+        disk_close(&scratch->fd);
     buffer_release(&scratch->tail);
     scratch->written = 0;
 }
@@ -55,4 +59,10 @@ int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_
         memcpy((char *)into + on_disk, scratch->tail.data + (offset + on_disk - scratch->written),
                size - on_disk);
     return disk_read(scratch->fd, into, on_disk, offset);
+}
+
+void scratch_expect(const struct scratch *scratch, uint64_t offset, uint64_t size)
+{
+    if (scratch->fd >= 0)
+        disk_expect(scratch->fd, offset, size);
 }

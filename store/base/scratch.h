@@ -24,4 +24,7 @@ int scratch_add(struct scratch *scratch, struct text bytes);
 /* Several threads may read at once, while none adds. */
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
 
+/* Says that some bytes will soon be read. */
+void scratch_expect(const struct scratch *scratch, uint64_t offset, uint64_t size);
+
 #endif

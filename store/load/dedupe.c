@@ -23,6 +23,7 @@ void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_direc
 
 void dedupe_release(struct dedupe *dedupe)
 {
+    tournament_release(&dedupe->tournament);
     tray_release(&dedupe->tray);
     memory_free(dedupe->ranges);
     buffer_release(&dedupe->bound);
@@ -63,8 +64,8 @@ int dedupe_finish(struct dedupe *dedupe)
         int err = tray_spill(tray);
 
         return err ? err
-                   : runs_start_merge(&tray->runs,
-                                      tray->budget->threads * tray->budget->buffer_size);
+                   : tournament_start(&dedupe->tournament, &tray->runs,
+                                      tray_borrow(tray, tray->runs.count * MEMORY_FOR_A_RUN));
     }
     /* The sample may have been nothing like the rest. */
     if (tray->ranges && tray_fullest(tray) <= tray->count / tray->budget->threads)
@@ -112,11 +113,10 @@ static void slice_pile(struct dedupe *dedupe, struct slice *slice)
 
 static int slice_runs(struct dedupe *dedupe, struct slice *slice)
 {
-    struct runs *runs = &dedupe->tray.runs;
-    int err = runs_take(runs, dedupe->tray.budget->buffer_size, &slice->own);
+    int err = tournament_take(&dedupe->tournament, dedupe->tray.budget->buffer_size, &slice->own);
 
     slice->rows = (struct staged_list){slice->own.items, slice->own.count};
-    buffer_set(&dedupe->bound, err ? (struct text){0} : runs_next_key(runs));
+    buffer_set(&dedupe->bound, err ? (struct text){0} : tournament_next_key(&dedupe->tournament));
     return err;
 }
 
@@ -162,6 +162,6 @@ void slice_empty(struct slice *slice)
 void slice_release(struct slice *slice)
 {
     slice_empty(slice);
-    run_batch_release(&slice->own);
+    winners_release(&slice->own);
     buffer_release(&slice->bounds);
 }

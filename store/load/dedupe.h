@@ -9,12 +9,14 @@
 #ifndef LOAD_DEDUPE_H
 #define LOAD_DEDUPE_H
 
+#include "load/tournament.h"
 #include "load/tray.h"
 
 /* It must not move. */
 struct dedupe {
     struct tray tray;
     struct ranges *ranges;
+    struct tournament tournament; /* if there are runs */
 
     bool has_sliced;
     size_t next;         /* the first row, or range, that no slice has had */
@@ -45,7 +47,7 @@ struct slice {
     /* What those point to, unless that is the dedupe's. */
     struct buffer bounds;
     struct pile pile;
-    struct run_batch own;
+    struct winners own;
 };
 
 /* One thread at a time, with an empty slice. There is always a first, though it may have no rows.

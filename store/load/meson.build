@@ -30,5 +30,6 @@ store_sources += files(
   'sort.c',
   'stage.c',
   'survey.c',
+  'tournament.c',
   'tray.c',
 )

@@ -199,6 +199,14 @@ int tray_absorb(struct tray *tray, struct tray *other)
     return err;
 }
 
+size_t tray_borrow(struct tray *tray, size_t size)
+{
+    while (!budget_take(tray->budget, size, size <= ALWAYS_ALLOWED))
+        size = larger(size / 2, ALWAYS_ALLOWED);
+    tray->taken += size;
+    return size;
+}
+
 size_t tray_fullest(const struct tray *tray)
 {
     size_t most = 0;

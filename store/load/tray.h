@@ -84,6 +84,9 @@ int tray_spill(struct tray *tray);
 /* Moves to the tray all that another has. Both have the same ranges. */
 int tray_absorb(struct tray *tray, struct tray *other);
 
+/* Takes up to `size` from the budget, until it is next spilled or released, and says how much. */
+size_t tray_borrow(struct tray *tray, size_t size);
+
 /* How many rows its largest pile has. */
 size_t tray_fullest(const struct tray *tray);
 

@@ -6,6 +6,7 @@ unit_tests = [
   'dump',
   'key',
   'name',
+  'runs',
   'schema',
   'store_fault',
   'value',

@@ -1,0 +1,100 @@
+/* Merging sorted runs, also when there are too many for the memory that is allowed. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "load/tournament.h"
+
+enum {
+    KEYS = 3000,
+    RUNS = 23,
+};
+
+/* Run r has every key that r + 1 divides. The keys share more bytes than a prefix has. */
+static bool has_key(size_t run, size_t key)
+{
+    return key % (run + 1) == 0;
+}
+
+static uint64_t line_of(size_t run, size_t key)
+{
+    return (run * 7 + key) % RUNS * KEYS + key;
+}
+
+static void add_run(struct runs *runs, size_t run)
+{
+    struct staged_row *row = calloc(1, staged_room((size_t)3 * RUN_WINDOW));
+
+    assert_non_null(row);
+    for (size_t key = 0; key < KEYS; key++) {
+        *row = (struct staged_row){.line = line_of(run, key),
+                                   .text_size = key % 1000 ? 200 : 2 * RUN_WINDOW};
+        row->key_size = (uint16_t)snprintf(row->bytes, 32, "%02zu-shared-%04zu", key / 100, key);
+        if (has_key(run, key))
+            assert_int_equal(runs_add(runs, (struct staged_item){.duplicates = 1, .row = row}), 0);
+    }
+    assert_int_equal(runs_end_run(runs), 0);
+    free(row);
+}
+
+static void expect_winner(struct staged_item winner, size_t key)
+{
+    uint64_t rows = 0;
+    uint64_t last_line = 0;
+
+    for (size_t run = 0; run < RUNS; run++) {
+        rows += has_key(run, key) ? 2 : 0;
+        last_line = larger(last_line, has_key(run, key) ? line_of(run, key) : 0);
+    }
+    assert_int_equal(winner.row->line, last_line);
+    assert_int_equal(winner.duplicates, rows - 1);
+}
+
+static void merge_with_room_for(size_t most)
+{
+    int directory = open(".", O_RDONLY | O_DIRECTORY);
+    struct tournament tournament = {0};
+    struct winners winners = {0};
+    struct runs runs[2];
+    size_t key = 0;
+
+    runs_init(&runs[0], directory);
+    runs_init(&runs[1], directory);
+    for (size_t run = 0; run < RUNS; run++)
+        add_run(&runs[run % 2], run);
+    assert_int_equal(runs_absorb(&runs[0], &runs[1]), 0);
+    assert_int_equal(tournament_start(&tournament, &runs[0], most * MEMORY_FOR_A_RUN), 0);
+    assert_in_range(tournament.count, 1, most);
+    do {
+        assert_int_equal(tournament_take(&tournament, 50000, &winners), 0);
+        for (size_t i = 0; i < winners.count; i++)
+            expect_winner(winners.items[i], key++);
+    } while (winners.count);
+    assert_int_equal(key, KEYS);
+
+    winners_release(&winners);
+    tournament_release(&tournament);
+    runs_release(&runs[0]);
+    close(directory);
+}
+
+static void each_key_has_one_winner_however_few_runs_fit(void **state)
+{
+    (void)state;
+    for (size_t most = 4; most <= RUNS + 1; most++)
+        merge_with_room_for(most);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_key_has_one_winner_however_few_runs_fit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
