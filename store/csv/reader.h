@@ -46,9 +46,11 @@ struct csv_record {
     size_t field_count;
     struct text raw; /* as it stood in the file, in UTF-8, without its line end */
     uint64_t line;   /* the physical line that it starts on, from 1 */
-    /* No field needs quotes in a view, and `raw` is exactly the fields joined by commas. */
-    bool plain;
-    bool ended;             /* a line end follows it */
+    /* These two save work where they are known. */
+    bool is_tame;      /* no field needs quotes in a view */
+    size_t shown_size; /* of its fields as a view's line; or 0. If that is its size, `raw` is that
+                          line */
+    bool ended;        /* a line end follows it */
     size_t bad_quote_field; /* the first field, from 1, with text after its closing quote; or 0 */
 };
 

@@ -1,19 +1,24 @@
 #include "csv/scanner.h"
 
 #include "csv/masks.h"
+#include "csv/writer.h"
 
 /* Undoubles the quotes in a value, which is then the one in `values`. False if one is single. */
 static bool undouble(struct text *value, char quote, struct buffer *values)
 {
     char *start = values->data + values->size;
     char *end = start;
+    struct text rest = *value;
 
-    for (size_t i = 0; i < value->size; i++) {
-        if (value->data[i] == quote && (++i == value->size || value->data[i] != quote))
+    for (const char *found; (found = memchr(rest.data, quote, rest.size));) {
+        size_t size = (size_t)(found - rest.data) + 1;
+
+        if (size == rest.size || found[1] != quote)
             return false;
-        *end++ = value->data[i];
+        end = text_put(end, (struct text){rest.data, size});
+        rest = text_after(rest, size + 1);
     }
-    *value = (struct text){start, (size_t)(end - start)};
+    *value = (struct text){start, (size_t)(text_put(end, rest) - start)};
     values->size += value->size;
     return true;
 }
@@ -24,26 +29,24 @@ static bool is_enclosed(struct text field, char quote)
 }
 
 /* False unless each of the record's quotes encloses a field or is doubled inside one. */
-static bool unquote(struct csv_fields *fields, char quote, size_t quotes, size_t record_size)
+static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct csv_scan *scan)
 {
-    for (size_t i = 0; i < fields->count; i++)
-        quotes -= is_enclosed(fields->items[i], quote) ? 2 : 0;
-
     fields->values.size = 0;
-    if (quotes && !buffer_reserve(&fields->values, record_size))
+    if (!buffer_reserve(&fields->values, scan->size))
         return false;
 
-    for (size_t i = 0; i < fields->count; i++) {
-        struct text *field = &fields->items[i];
-
+    for (struct text *field = fields->items, *end = field + fields->count; field != end; field++) {
         if (!is_enclosed(*field, quote))
             continue;
-        *field = (struct text){field->data + 1, field->size - 2};
 
-        size_t size = field->size;
-        if (quotes && memchr(field->data, quote, size) && !undouble(field, quote, &fields->values))
+        const struct text inside = *field = (struct text){field->data + 1, field->size - 2};
+        bool needs_quotes = csv_needs_quotes(inside);
+        if ((needs_quotes || quote != '"') && memchr(inside.data, quote, inside.size) &&
+            !undouble(field, quote, &fields->values))
             return false;
-        quotes -= 2 * (size - field->size);
+        quotes -= 2 + 2 * (inside.size - field->size);
+        scan->enclosed++;
+        scan->protected += needs_quotes;
     }
     return quotes == 0;
 }
@@ -79,7 +82,7 @@ static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
     const struct csv_syntax syntax = *given;
     struct text *item = fields->items;
     const char *field = text.data;
-    bool multiline = false;
+    uint64_t inner_lines = 0;
     size_t quote_count = 0;
     size_t escape_count = 0;
     uint64_t carry = 0;
@@ -101,7 +104,11 @@ static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
 
             ends &= ~quoted;
             separators &= ~quoted;
-            multiline |= before_first(quoted_ends, ends) != 0;
+            for (uint64_t rest = before_first(quoted_ends, ends); rest; rest &= rest - 1) {
+                const char *end = block + __builtin_ctzll(rest);
+
+                inner_lines += *end == '\r' || end[-1] != '\r';
+            }
             quote_count += count_before_first(quotes, ends);
             carry = 0 - (quoted >> (BLOCK_SIZE - 1));
         }
@@ -120,13 +127,13 @@ static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
     size_t size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
     *item++ = (struct text){field, (size_t)(text.data + size - field)};
     fields->count = (size_t)(item - fields->items);
-    *scan = (struct csv_scan){size, quote_count + escape_count > 0, multiline};
+    *scan = (struct csv_scan){size, escape_count > 0, inner_lines};
     if (size >= text.size || fields->count > CSV_COLUMNS_MAX)
         return false;
     if (syntax.spaced)
         drop_spaces(fields);
     return (escape_count == 0 || empty_nulls(fields, syntax.escape, escape_count)) &&
-           (quote_count == 0 || unquote(fields, syntax.quote, quote_count, size));
+           (quote_count == 0 || unquote(fields, syntax.quote, quote_count, scan));
 }
 
 static bool scan_portably(struct csv_fields *fields, const struct csv_syntax *syntax,

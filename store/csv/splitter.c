@@ -134,19 +134,17 @@ static inline struct csv_record *take_record(struct csv_splitter *splitter,
                                              struct csv_cursor *cursor, struct text text,
                                              const struct csv_scan *scan)
 {
-    const struct csv_syntax *syntax = &splitter->syntax;
     struct csv_record *record = &splitter->record;
 
     record->fields = splitter->fields.items;
     record->field_count = splitter->fields.count;
     record->raw = (struct text){text.data, scan->size};
     record->line = cursor->lines + 1;
-    record->plain =
-        !scan->marked_up && syntax->delimiter == ',' && syntax->quote == '"' && !syntax->spaced;
+    record->is_tame = false;
+    record->shown_size = 0;
     record->bad_quote_field = 0;
     record->ended = advance(splitter, cursor, text, scan->size);
-    if (scan->multiline)
-        cursor->lines += csv_count_line_ends(record->raw);
+    cursor->lines += scan->inner_lines;
     return record;
 }
 
@@ -155,11 +153,7 @@ static int take_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
 {
     struct text text = text_at(splitter, cursor);
     struct text raw = {text.data, frame->size};
-    struct csv_scan scan = {
-        .size = raw.size,
-        .marked_up = frame->irregular || memchr(raw.data, '"', raw.size),
-        .multiline = true,
-    };
+    struct csv_scan scan = {.size = raw.size, .inner_lines = csv_count_line_ends(raw)};
     int error = csv_fields_split(&splitter->fields, &splitter->syntax, frame, raw);
 
     if (error)
@@ -239,6 +233,16 @@ void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *c
     cursor->lines += passed.lines;
 }
 
+/* For a record that has no more markup than RFC 4180 has, whatever its delimiter. */
+static inline void describe_showing(struct csv_record *record, char delimiter,
+                                    const struct csv_scan *scan)
+{
+    record->is_tame =
+        !scan->protected && (delimiter == ',' || !memchr(record->raw.data, ',', scan->size));
+    if (delimiter == ',')
+        record->shown_size = scan->size - 2 * (scan->enclosed - scan->protected);
+}
+
 int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
                       const struct csv_record **record)
 {
@@ -254,6 +258,8 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
         scan.size > CSV_RECORD_MAX || is_undecided(text, scan.size))
         return next_in_general(splitter, cursor, record);
     *record = take_record(splitter, cursor, text, &scan);
+    if (!scan.has_escapes && splitter->syntax.quote == '"' && !splitter->syntax.spaced)
+        describe_showing(&splitter->record, splitter->syntax.delimiter, &scan);
     return 0;
 }
 

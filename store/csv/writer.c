@@ -22,7 +22,7 @@ static inline sixteen find_specials(sixteen bytes)
     return (sixteen)((bytes == ',') | (bytes == '"') | (bytes == '\r') | (bytes == '\n'));
 }
 
-static inline bool needs_quotes(struct text value)
+static IN_LINE bool needs_quotes(struct text value)
 {
     static const bool special[256] = {[','] = true, ['"'] = true, ['\r'] = true, ['\n'] = true};
     const unsigned char *start = (const unsigned char *)value.data;
@@ -46,6 +46,11 @@ static inline bool needs_quotes(struct text value)
     return halves[0] | halves[1];
 }
 
+bool csv_needs_quotes(struct text value)
+{
+    return needs_quotes(value);
+}
+
 size_t csv_field_size(struct text value)
 {
     if (!needs_quotes(value))
@@ -63,11 +68,14 @@ char *csv_write_field(char *at, struct text value)
         return text_put(at, value);
 
     *at++ = '"';
-    for (size_t i = 0; i < value.size; i++) {
-        if (value.data[i] == '"')
-            *at++ = '"';
-        *at++ = value.data[i];
+    for (const char *quote; (quote = memchr(value.data, '"', value.size));) {
+        size_t size = (size_t)(quote - value.data) + 1;
+
+        at = text_put(at, (struct text){value.data, size});
+        *at++ = '"';
+        value = text_after(value, size);
     }
+    at = text_put(at, value);
     *at++ = '"';
     return at;
 }

@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+bool csv_needs_quotes(struct text value);
+
 /* The bytes that `value` takes as a field: at most twice its size, plus 2. */
 size_t csv_field_size(struct text value);
 

@@ -16,12 +16,12 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
 {
     const struct csv_record *record = cleaner->record;
     size_t fields = cleaner->for_file.binding->header->name_count;
-    size_t size = record->raw.size;
+    size_t size = record->shown_size;
 
-    if (!record->plain || record->field_count != fields) {
+    if (!size || record->field_count != fields) {
         size = fields - 1;
         for (size_t i = 0; i < smaller(fields, record->field_count); i++)
-            size += csv_field_size(record->fields[i]);
+            size += record->is_tame ? record->fields[i].size : csv_field_size(record->fields[i]);
     }
     count->rows++;
     count->ends_in_cut_row = !record->ended && cleaner->reject.error;

@@ -26,7 +26,7 @@ static OUT_OF_LINE size_t write_text(const struct cleaner *cleaner, char *start)
 {
     const struct binding *binding = cleaner->for_file.binding;
     const size_t count = binding->layout->count;
-    const bool is_plain = cleaner->record->plain;
+    const bool is_tame = cleaner->record->is_tame;
     char *at = start;
 
     for (size_t i = 0; i < count; i++) {
@@ -35,7 +35,7 @@ static OUT_OF_LINE size_t write_text(const struct cleaner *cleaner, char *start)
 
         if (i)
             *at++ = ',';
-        if ((is_plain && cell->field != NO_FIELD) || cell->type.kind != TYPE_TEXT)
+        if ((is_tame && cell->field != NO_FIELD) || cell->type.kind != TYPE_TEXT)
             at = text_put(at, value);
         else
             at = csv_write_field(at, value);
@@ -53,13 +53,13 @@ static OUT_OF_LINE void add_unseen(struct cleaner *cleaner)
     }
 }
 
-/* How much of a plain record its first fields take. */
+/* How much its first fields take of a record that is as a view would show it. */
 static size_t leading_size(const struct csv_record *record, size_t fields)
 {
     size_t size = record->raw.size;
 
     for (size_t i = fields; i < record->field_count; i++)
-        size -= record->fields[i].size + 1;
+        size -= (record->is_tame ? record->fields[i].size : csv_field_size(record->fields[i])) + 1;
     return size;
 }
 
@@ -69,8 +69,8 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
     const struct csv_record *record = cleaner->record;
     const size_t key_size = cleaner->key_size;
     const size_t sequence_size = cleaner->head.size - key_size;
-    bool is_verbatim =
-        kind != STAGED_ROW || (record->plain && binding->is_in_order && !cleaner->is_altered);
+    bool is_verbatim = kind != STAGED_ROW || (record->shown_size == record->raw.size &&
+                                              binding->is_in_order && !cleaner->is_altered);
     size_t text_size = 0;
     struct staged_row *row;
 

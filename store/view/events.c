@@ -148,7 +148,7 @@ static void add_event(const struct replaying *replaying, const struct csv_record
         size_t field = replaying->fields[i];
 
         buffer_add_char(out, ',');
-        if (field < record->field_count && record->plain)
+        if (field < record->field_count && record->is_tame)
             buffer_add_text(out, record->fields[field]);
         else if (field < record->field_count)
             csv_add_field(out, record->fields[field]);

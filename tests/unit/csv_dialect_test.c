@@ -138,9 +138,25 @@ static void written_fields_read_back(void **state)
     buffer_release(&value);
 }
 
+static void a_special_byte_needs_quotes_wherever_it_is(void **state)
+{
+    char bytes[70];
+
+    (void)state;
+    for (size_t size = 0; size < sizeof bytes - 1; size++) {
+        for (size_t at = 0; at < sizeof bytes; at++) {
+            memset(bytes, 'x', sizeof bytes);
+            bytes[at] = ",\"\r\n"[(at + size) % 4];
+            assert_int_equal(csv_needs_quotes((struct text){bytes + 1, size}),
+                             at >= 1 && at <= size);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_special_byte_needs_quotes_wherever_it_is),
         cmocka_unit_test(a_head_gives_the_same_dialect),
         cmocka_unit_test(a_damaged_dialect_is_refused),
         cmocka_unit_test(finds_the_end_of_the_last_whole_record),

@@ -214,8 +214,8 @@ static void says_where_each_record_lies(void **state)
 {
     (void)state;
     expect((struct trial){.detailed = true}, BOM "id,v\r\n1,a\r\n\"2\n\",b\n\n3,c",
-           "<id><v> 2:<1><a>[1,a]plain@14/2 3:<2\n><b>[\"2\n\",b]@21/4 "
-           "6:<3><c>[3,c]plainunended@25/6 header 1, lines 6, skipped 0, unended");
+           "<id><v> 2:<1><a>[1,a]@14/2 3:<2\n><b>[\"2\n\",b]@21/4 "
+           "6:<3><c>[3,c]unended@25/6 header 1, lines 6, skipped 0, unended");
     expect((struct trial){.detailed = true, .options.skip_footer = 1}, "id;v\n1;a\nend\n\n",
            "<id><v> 2:<1><a>[1;a]@9/2 header 1, lines 4, skipped 0");
 }

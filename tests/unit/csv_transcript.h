@@ -135,17 +135,21 @@ static inline void transcribe_fields(struct buffer *out, const struct text *fiel
     }
 }
 
-/* Aborts if a record claims to be plain and is not what a view would show. */
-static inline void check_plain(const struct csv_record *record)
+/* Aborts if a record says something untrue about how a view would show it. */
+static inline void check_showing(const struct csv_record *record)
 {
     struct buffer row = {0};
 
-    for (size_t i = 0; record->plain && i < record->field_count; i++) {
+    for (size_t i = 0; i < record->field_count; i++) {
         if (i > 0)
             buffer_add_char(&row, ',');
         csv_add_field(&row, record->fields[i]);
+        if (record->is_tame && csv_needs_quotes(record->fields[i]))
+            abort();
     }
-    if (record->plain && !row.failed && !text_equal(buffer_text(&row), record->raw))
+    if (record->shown_size && !row.failed &&
+        (row.size != record->shown_size ||
+         (row.size == record->raw.size && !text_equal(buffer_text(&row), record->raw))))
         abort();
     buffer_release(&row);
 }
@@ -161,12 +165,12 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
     transcribe_fields(out, record->fields, record->field_count);
     if (record->bad_quote_field)
         buffer_printf(out, "!%zu", record->bad_quote_field);
-    check_plain(record);
+    check_showing(record);
     if (!run->trial.detailed)
         return;
     buffer_add_char(out, '[');
     buffer_add_text(out, record->raw);
-    buffer_printf(out, "]%s%s", record->plain ? "plain" : "", record->ended ? "" : "unended");
+    buffer_printf(out, "]%s", record->ended ? "" : "unended");
     if (csv_reader_place(reader, &offset, &lines))
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
 }

@@ -9,6 +9,7 @@ unit_tests = [
   'runs',
   'schema',
   'store_fault',
+  'text',
   'value',
 ]
 

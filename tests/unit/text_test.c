@@ -1,0 +1,60 @@
+/* Comparing and copying take another path for each class of sizes. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/text.h"
+
+enum {
+    SIZE_TRIED = 40
+};
+
+static void the_first_difference_decides(void **state)
+{
+    char low[SIZE_TRIED];
+    char high[SIZE_TRIED];
+
+    (void)state;
+    for (size_t size = 0; size < SIZE_TRIED; size++) {
+        for (size_t at = 0; at < SIZE_TRIED; at++) {
+            memset(memset(low, 0xFF, sizeof low), 'x', at + 1);
+            memset(memset(high, 0, sizeof high), 'x', at);
+            high[at] = (char)0x80;
+
+            struct text a = {low, size};
+            struct text b = {high, size};
+            assert_int_equal(text_equal(a, b), at >= size);
+            assert_int_equal(text_compare(a, b) < 0, at < size);
+            assert_int_equal(text_compare(b, a) > 0, at < size);
+            assert_true(text_compare(a, (struct text){low, size + 1}) < 0);
+        }
+    }
+}
+
+static void a_copy_has_every_byte_and_no_more(void **state)
+{
+    static const char letters[SIZE_TRIED + 1] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN";
+
+    (void)state;
+    for (size_t size = 0; size < SIZE_TRIED; size++) {
+        char copy[SIZE_TRIED + 1] = "";
+
+        assert_ptr_equal(text_put(copy + 1, (struct text){letters, size}), copy + 1 + size);
+        assert_int_equal(copy[0], 0);
+        assert_int_equal(strnlen(copy + 1, SIZE_TRIED), size);
+        assert_memory_equal(copy + 1, letters, size);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_difference_decides),
+        cmocka_unit_test(a_copy_has_every_byte_and_no_more),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
