@@ -9,6 +9,7 @@
 enum {
     BLOCK_SIZE = 512,
     DIRECTORY_TRANSFER_SIZE = 4096,
+    VIEW_TRANSFER_SIZE = 128 << 10,
     BRIEFLY = 1, /* seconds */
     FOR_LONG = 3600,
 };
@@ -30,6 +31,14 @@ int attributes_read(struct fs *fs, struct node *node, struct attributes *attribu
     return code;
 }
 
+/* cp and cat make a buffer of this size for each file. Views are read through the page cache. */
+static blksize_t transfer_size(const struct node *node, const struct attributes *attributes)
+{
+    if (S_ISDIR(attributes->mode))
+        return DIRECTORY_TRANSFER_SIZE;
+    return node_is_view(node) ? VIEW_TRANSFER_SIZE : SESSION_TRANSFER_MAX;
+}
+
 static struct stat stat_of(const struct node *node, const struct attributes *attributes)
 {
     return (struct stat){
@@ -41,7 +50,7 @@ static struct stat stat_of(const struct node *node, const struct attributes *att
         .st_size = (off_t)attributes->size,
         /* With fewer blocks, tar and cp would take the file for a hole. */
         .st_blocks = (blkcnt_t)((attributes->size + BLOCK_SIZE - 1) / BLOCK_SIZE),
-        .st_blksize = S_ISDIR(attributes->mode) ? DIRECTORY_TRANSFER_SIZE : SESSION_TRANSFER_MAX,
+        .st_blksize = transfer_size(node, attributes),
         .st_atim = attributes->mtime,
         .st_mtim = attributes->mtime,
         .st_ctim = attributes->mtime,

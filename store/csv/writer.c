@@ -120,6 +120,32 @@ struct text csv_take_field(struct text *row)
     return field;
 }
 
+struct text csv_field_at(struct text row, size_t index)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t quotes[2];
+    uint64_t commas[2];
+    sixteen bytes;
+
+    /* A stretch without quotes leaves the rest as a row too, though with its first field cut short.
+     */
+    for (; row.size >= sizeof bytes; row = text_after(row, sizeof bytes)) {
+        memcpy(&bytes, row.data, sizeof bytes);
+
+        const sixteen found[] = {(sixteen)(bytes == '"'), (sixteen)(bytes == ',')};
+        memcpy(quotes, &found[0], sizeof quotes);
+        memcpy(commas, &found[1], sizeof commas);
+
+        size_t count = ((commas[0] & ones) + (commas[1] & ones)) * ones >> 56;
+        if ((quotes[0] | quotes[1]) || count >= index)
+            break;
+        index -= count;
+    }
+    for (; index; index--)
+        csv_take_field(&row);
+    return csv_take_field(&row);
+}
+
 void csv_add_unquoted(struct buffer *out, struct text field)
 {
     if (field.size < 2 || field.data[0] != '"') {

@@ -20,6 +20,9 @@ void csv_add_field(struct buffer *out, struct text value);
  */
 struct text csv_take_field(struct text *row);
 
+/* What csv_take_field would give after passing so many. */
+struct text csv_field_at(struct text row, size_t index);
+
 /* Adds the value of a field that csv_take_field gave. */
 void csv_add_unquoted(struct buffer *out, struct text field);
 

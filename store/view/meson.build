@@ -5,6 +5,7 @@ store_sources += files(
   'current.c',
   'events.c',
   'history.c',
+  'hive.c',
   'key.c',
   'memory.c',
   'pager.c',

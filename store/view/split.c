@@ -1,25 +1,29 @@
 #include "view/split.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/crew.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "csv/writer.h"
-
-#define HIVE_DEFAULT "__HIVE_DEFAULT_PARTITION__"
+#include "view/hive.h"
 
 enum {
     UNSEEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's unseen values */
     BUFFERS_KEPT = 4096, /* with more partitions than this, each frees its buffer when written */
-    HASH_DIGITS = 17,
+    BLOCKS_WORTH_A_THREAD = 128,
 };
 
+/* One thread's pass over some blocks. */
 struct splitting {
     const struct version *version;
     const struct name_list *names;
-    struct partitions *partitions;
+    size_t first; /* block */
+    size_t end;
+    size_t file;
+    struct scratch *scratch;
+    struct partitions found;                /* of which only the items are used */
     size_t columns[SCHEMA_KEY_COLUMNS_MAX]; /* or NAME_UNKNOWN: no file has brought it yet */
 
     size_t *slots; /* a hash table by values: each is a partition's index plus 1, or 0 */
@@ -28,45 +32,6 @@ struct splitting {
     size_t unwritten;
 };
 
-static void add_escaped(struct buffer *path, struct text text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        bool mimics_default = i == 0 && text_equal(text, text_of(HIVE_DEFAULT));
-
-        if (c < 0x20 || c == 0x7F || strchr("\"#%'*/:=?\\{[]^", c) || mimics_default)
-            buffer_printf(path, "%%%02X", c);
-        else
-            buffer_add_char(path, (char)c);
-    }
-}
-
-/* A name that is too long for a directory is cut, and ends with a hash of the whole. */
-static void add_directory(struct buffer *path, const char *column, struct text field)
-{
-    struct buffer value = {0};
-    size_t start = path->size;
-
-    csv_add_unquoted(&value, field);
-    add_escaped(path, text_of(column));
-    buffer_add_char(path, '=');
-    if (value.size)
-        add_escaped(path, buffer_text(&value));
-    else
-        buffer_add_string(path, HIVE_DEFAULT);
-    path->failed |= value.failed;
-    buffer_release(&value);
-
-    struct text name = text_after(buffer_text(path), start);
-    if (name.size > NAME_MAX) {
-        uint64_t hash = hash_text(name, 0);
-
-        path->size = start + text_clip(name, NAME_MAX - HASH_DIGITS).size;
-        buffer_printf(path, "~%016" PRIx64, hash);
-    }
-    buffer_add_char(path, '/');
-}
-
 static size_t *find_slot(const struct splitting *splitting, struct text values)
 {
     size_t mask = splitting->slot_count - 1;
@@ -74,15 +39,14 @@ static size_t *find_slot(const struct splitting *splitting, struct text values)
     for (size_t at = hash_text(values, 0) & mask;; at = (at + 1) & mask) {
         size_t *slot = &splitting->slots[at];
 
-        if (!*slot ||
-            text_equal(buffer_text(&splitting->partitions->items[*slot - 1].values), values))
+        if (!*slot || text_equal(buffer_text(&splitting->found.items[*slot - 1].values), values))
             return slot;
     }
 }
 
 static int grow_slots(struct splitting *splitting)
 {
-    const struct partitions *partitions = splitting->partitions;
+    const struct partitions *partitions = &splitting->found;
 
     memory_free(splitting->slots);
     splitting->slot_count = larger(4 * splitting->slot_count, 64);
@@ -96,7 +60,7 @@ static int grow_slots(struct splitting *splitting)
 
 static int add_partition(struct splitting *splitting, size_t *slot)
 {
-    struct partitions *partitions = splitting->partitions;
+    struct partitions *partitions = &splitting->found;
     struct text values = buffer_text(&splitting->values);
 
     if (memory_grow(&partitions->items, &partitions->capacity, partitions->count + 1,
@@ -105,10 +69,10 @@ static int add_partition(struct splitting *splitting, size_t *slot)
 
     struct partition *partition = &partitions->items[partitions->count++];
     *slot = partitions->count;
-    *partition = (struct partition){.touched = partitions->current};
+    *partition = (struct partition){.touched = version_state(splitting->version)->touches.current};
     buffer_add_text(&partition->values, values);
     for (size_t i = 0; i < splitting->names->count; i++)
-        add_directory(&partition->path, splitting->names->items[i], csv_take_field(&values));
+        hive_add_directory(&partition->path, splitting->names->items[i], csv_take_field(&values));
     if (partition->values.failed || partition->path.failed)
         return error_plain(ENOMEM);
     return 2 * partitions->count > splitting->slot_count ? grow_slots(splitting) : 0;
@@ -121,32 +85,38 @@ static void gather_values(struct splitting *splitting, const struct row *row)
     splitting->values.size = 0;
     for (size_t i = 0; i < splitting->names->count; i++) {
         size_t column = splitting->columns[i];
-        struct text rest = row->text;
-        struct text field = column == UNSEEN ? csv_take_field(&unseen) : (struct text){0};
+        struct text field = {0};
 
-        for (size_t at = 0; column < UNSEEN && at <= column; at++)
-            field = csv_take_field(&rest);
+        if (column <= UNSEEN)
+            field = column == UNSEEN ? csv_take_field(&unseen) : csv_field_at(row->text, column);
         buffer_add_text(&splitting->values, field);
         buffer_add_char(&splitting->values, ',');
     }
 }
 
+static int add_stretch(struct partition *partition, struct stretch stretch)
+{
+    if (memory_grow(&partition->stretches, &partition->stretch_capacity,
+                    partition->stretch_count + 1, sizeof stretch))
+        return ENOMEM;
+    partition->stretches[partition->stretch_count++] = stretch;
+    return 0;
+}
+
 static int write_out(struct splitting *splitting, bool is_last)
 {
-    struct partitions *partitions = splitting->partitions;
+    struct partitions *partitions = &splitting->found;
     int err = 0;
 
     for (size_t i = 0; i < partitions->count && !err; i++) {
         struct partition *partition = &partitions->items[i];
         struct buffer *rows = &partition->unwritten;
 
-        if (rows->size) {
-            err = number_list_add(&partition->stretches, partition->size);
-            if (!err)
-                err = number_list_add(&partition->stretches, scratch_size(&partitions->scratch));
-            if (!err)
-                err = scratch_add(&partitions->scratch, buffer_text(rows));
-        }
+        if (rows->size)
+            err = add_stretch(partition, (struct stretch){partition->size, splitting->file,
+                                                          scratch_size(splitting->scratch)});
+        if (!err)
+            err = scratch_add(splitting->scratch, buffer_text(rows));
         partition->size += rows->size;
         /* Rows that come partition by partition would otherwise leave each a large buffer. */
         if (is_last || !rows->size || partitions->count > BUFFERS_KEPT)
@@ -164,12 +134,12 @@ static int add_row(struct splitting *splitting, const struct row *row)
         return buffer_status(&splitting->values);
 
     size_t *slot = find_slot(splitting, buffer_text(&splitting->values));
-    size_t index = *slot ? *slot - 1 : splitting->partitions->count;
+    size_t index = *slot ? *slot - 1 : splitting->found.count;
     int err = *slot ? 0 : add_partition(splitting, slot);
     if (err)
         return err;
 
-    struct partition *partition = &splitting->partitions->items[index];
+    struct partition *partition = &splitting->found.items[index];
     row_add_line(&partition->unwritten, row, splitting->version->layout->count);
     partition->rows++;
     partition->newest = larger(partition->newest, row->since);
@@ -193,15 +163,17 @@ static int split(struct splitting *splitting)
     }
 
     int err = grow_slots(splitting);
-    for (size_t position = 0; position < tree_count(version->tree) && !err; position++) {
+    for (size_t position = splitting->first; position < splitting->end && !err; position++) {
         err = block_load(&block, table->db, table->id, tree_at(version->tree, position));
         while (!err && block_next(&block, &entry))
             if (row_is_live(&entry.row))
                 err = add_row(splitting, &entry.row);
-        if (!err && splitting->unwritten > 2 * table->store->budget.buffer_size)
+        if (!err && splitting->unwritten > 3 * table->store->budget.buffer_size)
             err = write_out(splitting, false);
     }
     block_release(&block);
+    memory_free(splitting->slots);
+    buffer_release(&splitting->values);
     return err ? err : write_out(splitting, true);
 }
 
@@ -211,6 +183,95 @@ static int compare_paths(const void *a, const void *b)
     const struct partition *second = b;
 
     return text_compare(buffer_text(&first->path), buffer_text(&second->path));
+}
+
+static void partition_release(struct partition *partition)
+{
+    buffer_release(&partition->path);
+    buffer_release(&partition->values);
+    buffer_release(&partition->unwritten);
+    memory_free(partition->stretches);
+}
+
+static int append_rows(struct partition *partition, const struct partition *later)
+{
+    int err = 0;
+
+    for (size_t i = 0; i < later->stretch_count && !err; i++) {
+        struct stretch stretch = later->stretches[i];
+
+        stretch.start += partition->size;
+        err = add_stretch(partition, stretch);
+    }
+    partition->size += later->size;
+    partition->rows += later->rows;
+    partition->newest = larger(partition->newest, later->newest);
+    return err;
+}
+
+/* Takes over what a pass over later keys has found, even after an error, and keeps it all by path.
+ */
+static int absorb(struct partitions *partitions, struct partitions *later, int err)
+{
+    if (!err)
+        err = memory_grow(&partitions->items, &partitions->capacity,
+                          partitions->count + later->count, sizeof *partitions->items);
+
+    size_t count = partitions->count;
+    for (size_t i = 0; i < later->count; i++) {
+        struct partition *partition = &later->items[i];
+        size_t at = partitions_seek(partitions, buffer_text(&partition->path));
+        bool is_known =
+            at < partitions->count && compare_paths(&partitions->items[at], partition) == 0;
+
+        if (!err && is_known)
+            err = append_rows(&partitions->items[at], partition);
+        if (!err && !is_known)
+            partitions->items[count++] = *partition;
+        else
+            partition_release(partition);
+    }
+    memory_free(later->items);
+    partitions->count = count;
+    if (count)
+        qsort(partitions->items, count, sizeof *partitions->items, compare_paths);
+    return err;
+}
+
+struct passes {
+    struct splitting all[SPLITTERS_MAX];
+    size_t count;
+    atomic_size_t next;
+};
+
+static int run_passes(void *context)
+{
+    struct passes *passes = context;
+    int err = 0;
+
+    for (size_t i; !err && (i = atomic_fetch_add(&passes->next, 1)) < passes->count;)
+        err = split(&passes->all[i]);
+    return err;
+}
+
+static int split_table(const struct version *version, struct partitions *partitions)
+{
+    size_t blocks = tree_count(version->tree);
+    struct passes passes = {.count = smaller(smaller(crew_processors(), SPLITTERS_MAX),
+                                             1 + blocks / BLOCKS_WORTH_A_THREAD)};
+
+    for (size_t i = 0; i < passes.count; i++)
+        passes.all[i] = (struct splitting){version,
+                                           &version_schema(version)->partitioning,
+                                           blocks * i / passes.count,
+                                           blocks * (i + 1) / passes.count,
+                                           i,
+                                           &partitions->files[i]};
+
+    int err = crew_run(passes.count, run_passes, &passes);
+    for (size_t i = 0; i < passes.count; i++)
+        err = absorb(partitions, &passes.all[i].found, err);
+    return err;
 }
 
 /* A row that comes or changes raises `newest`, and one that only goes lowers the count. */
@@ -238,19 +299,14 @@ int partitions_make(struct version *version, const struct partitions *older,
     atomic_init(&partitions->references, 1);
     partitions->current = version_state(version)->touches.current;
     partitions->header = version_state(version)->touches.header;
-    scratch_init(&partitions->scratch, version->table->store->depot.directory);
+    for (size_t i = 0; i < SPLITTERS_MAX; i++)
+        scratch_init(&partitions->files[i], version->table->store->depot.directory);
 
-    struct splitting splitting = {version, schema ? &schema->partitioning : NULL,
-                                  .partitions = partitions};
-    int err = schema && schema->partitioning.count ? split(&splitting) : 0;
-    memory_free(splitting.slots);
-    buffer_release(&splitting.values);
+    int err = schema && schema->partitioning.count ? split_table(version, partitions) : 0;
     if (err) {
         partitions_release(partitions);
         return err;
     }
-    if (partitions->count)
-        qsort(partitions->items, partitions->count, sizeof *partitions->items, compare_paths);
     inherit_touches(partitions, older);
     *made = partitions;
     return 0;
@@ -260,16 +316,11 @@ void partitions_release(struct partitions *partitions)
 {
     if (!partitions || atomic_fetch_sub(&partitions->references, 1) != 1)
         return;
-    for (size_t i = 0; i < partitions->count; i++) {
-        struct partition *partition = &partitions->items[i];
-
-        buffer_release(&partition->path);
-        buffer_release(&partition->values);
-        buffer_release(&partition->unwritten);
-        number_list_release(&partition->stretches);
-    }
+    for (size_t i = 0; i < partitions->count; i++)
+        partition_release(&partitions->items[i]);
     memory_free(partitions->items);
-    scratch_release(&partitions->scratch);
+    for (size_t i = 0; i < SPLITTERS_MAX; i++)
+        scratch_release(&partitions->files[i]);
     memory_free(partitions);
 }
 
@@ -291,16 +342,16 @@ size_t partitions_seek(const struct partitions *partitions, struct text path)
 int partition_read(const struct partitions *partitions, const struct partition *partition,
                    char *into, size_t size, uint64_t offset)
 {
-    const struct number_list *stretches = &partition->stretches;
     int err = 0;
 
-    for (size_t i = 0; i < stretches->count && size && !err; i += 2) {
-        uint64_t end = i + 2 < stretches->count ? stretches->items[i + 2] : partition->size;
+    for (size_t i = 0; i < partition->stretch_count && size && !err; i++) {
+        const struct stretch *stretch = &partition->stretches[i];
+        uint64_t end = i + 1 < partition->stretch_count ? stretch[1].start : partition->size;
         size_t part = offset < end ? smaller(size, end - offset) : 0;
 
         if (part)
-            err = scratch_read(&partitions->scratch, into, part,
-                               stretches->items[i + 1] + (offset - stretches->items[i]));
+            err = scratch_read(&partitions->files[stretch->file], into, part,
+                               stretch->offset + (offset - stretch->start));
         into += part;
         offset += part;
         size -= part;

@@ -68,7 +68,7 @@ def test_a_table_without_a_key_by_the_date_of_delivery(mount):
 
 
 def test_a_thousand_partitions_hold_every_row_once(table):
-    rows = [[f"{key:05}", f"r{key % 1000}", "x" * 40] for key in range(20000)]
+    rows = [[f"{key:05}", f"r{key % 1000}", "x" * 140] for key in range(20000)]
     table.deliver(format_csv([["id", "region", "v"], *rows]))
     assert partitions(table) == {
         f"region=r{region}": format_csv([["id", "region", "v"], *rows[region::1000]])

@@ -153,9 +153,25 @@ static void a_special_byte_needs_quotes_wherever_it_is(void **state)
     }
 }
 
+static void a_field_is_found_by_its_place(void **state)
+{
+    const struct text whole = text_of("a first field of some length,,,b,\"c, and \"\"d\"\"\",one "
+                                      "more that is long,e,,,,,,,,,,,,,,,,,,f");
+
+    (void)state;
+    for (size_t start = 0; start < 30; start++) {
+        const struct text row = text_after(whole, start);
+        struct text rest = row;
+
+        for (size_t index = 0; index < 30; index++)
+            assert_true(text_equal(csv_field_at(row, index), csv_take_field(&rest)));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_field_is_found_by_its_place),
         cmocka_unit_test(a_special_byte_needs_quotes_wherever_it_is),
         cmocka_unit_test(a_head_gives_the_same_dialect),
         cmocka_unit_test(a_damaged_dialect_is_refused),
