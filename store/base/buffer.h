@@ -81,11 +81,32 @@ static inline void buffer_drop(struct buffer *buffer, size_t count)
 /* How many digits buffer_add_number writes. */
 static inline size_t number_digits(uint64_t number)
 {
-    size_t digits = 1;
+    static const uint64_t powers[] = {
+        0,
+        10,
+        100,
+        1000,
+        10000,
+        100000,
+        1000000,
+        10000000,
+        100000000,
+        1000000000,
+        10000000000,
+        100000000000,
+        1000000000000,
+        10000000000000,
+        100000000000000,
+        1000000000000000,
+        10000000000000000,
+        100000000000000000,
+        1000000000000000000,
+        UINT64_C(10000000000000000000),
+    };
+    /* 1233 / 4096 is the logarithm of 2, so this is the answer or one short of it. */
+    size_t digits = (size_t)(64 - __builtin_clzll(number | 1)) * 1233 / 4096;
 
-    for (; number >= 10000; number /= 10000)
-        digits += 4;
-    return digits + (number >= 10) + (number >= 100) + (number >= 1000);
+    return digits + (number >= powers[digits]);
 }
 
 void buffer_add_number(struct buffer *buffer, uint64_t number);

@@ -97,14 +97,16 @@ void block_release(struct block *block)
     *block = (struct block){0};
 }
 
-void block_pack_entry(struct buffer *out, const struct entry *entry)
+static size_t entry_size_bound(const struct entry *entry)
+{
+    return entry->key.size + entry->sequence.size + entry->row.unseen.size +
+           (size_t)7 * PACK_NUMBER_MAX;
+}
+
+static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry)
 {
     const struct row *row = &entry->row;
-    char *at = buffer_reserve(out, entry->key.size + entry->sequence.size + row->unseen.size +
-                                       (size_t)7 * PACK_NUMBER_MAX);
 
-    if (!at)
-        return;
     at = pack_text_at(at, entry->key);
     at = pack_text_at(at, entry->sequence);
     at = pack_number_at(at, entry->batch);
@@ -112,29 +114,37 @@ void block_pack_entry(struct buffer *out, const struct entry *entry)
     at = pack_number_at(at, row->fields * 2 + (row->unseen.size != 0));
     if (row_is_live(row))
         at = pack_number_at(at, row->text.size);
-    if (row->unseen.size)
-        at = pack_text_at(at, row->unseen);
-    out->size = (size_t)(at - out->data);
+    return row->unseen.size ? pack_text_at(at, row->unseen) : at;
+}
+
+void block_pack_entry(struct buffer *out, const struct entry *entry)
+{
+    char *at = buffer_reserve(out, entry_size_bound(entry));
+
+    if (at)
+        out->size += (size_t)(pack_entry_at(at, entry) - at);
 }
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry)
 {
-    size_t entries_size = builder->entries.size;
-    size_t rows_size = builder->rows.size;
+    const size_t row_size = row_is_live(&entry->row) ? entry->row.text.size + 1 : 0;
+    char *entry_at = buffer_reserve(&builder->entries, entry_size_bound(entry));
+    char *row_at = buffer_reserve(&builder->rows, row_size);
 
-    if (builder->count == builder->capacity &&
-        memory_grow(&builder->marks, &builder->capacity, builder->count + 1,
-                    sizeof *builder->marks))
-        return ENOMEM;
-    block_pack_entry(&builder->entries, entry);
-    if (row_is_live(&entry->row)) {
-        buffer_add_text(&builder->rows, entry->row.text);
-        buffer_add_char(&builder->rows, '\n');
-    }
-    builder->marks[builder->count++] = (struct block_mark){
-        (uint32_t)(builder->entries.size - entries_size),
-        (uint32_t)(builder->rows.size - rows_size), (uint32_t)entry->row.fields};
-    return builder->entries.failed || builder->rows.failed ? error_plain(ENOMEM) : 0;
+    if (!entry_at || !row_at ||
+        (builder->count == builder->capacity &&
+         memory_grow(&builder->marks, &builder->capacity, builder->count + 1,
+                     sizeof *builder->marks)))
+        return error_plain(ENOMEM);
+
+    const size_t entry_size = (size_t)(pack_entry_at(entry_at, entry) - entry_at);
+    builder->marks[builder->count++] =
+        (struct block_mark){(uint32_t)entry_size, (uint32_t)row_size, (uint32_t)entry->row.fields};
+    builder->entries.size += entry_size;
+    builder->rows.size += row_size;
+    if (row_size)
+        *text_put(row_at, entry->row.text) = '\n';
+    return 0;
 }
 
 void block_builder_release(struct block_builder *builder)

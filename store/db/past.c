@@ -204,14 +204,14 @@ int past_change(struct past *past, uint64_t batch, const struct decision *decisi
     return err ? err : past_project(past, batch, after, &past->after);
 }
 
-const char *change_type_before(const struct row *after)
+struct text change_type_before(const struct row *after)
 {
-    return row_is_live(after) ? "update_preimage" : "delete";
+    return row_is_live(after) ? text_of("update_preimage") : text_of("delete");
 }
 
-const char *change_type_after(const struct row *before)
+struct text change_type_after(const struct row *before)
 {
-    return row_is_live(before) ? "update_postimage" : "insert";
+    return row_is_live(before) ? text_of("update_postimage") : text_of("insert");
 }
 
 void volume_count_change(struct volume *volume, uint64_t batch, const struct row *before,
@@ -224,14 +224,14 @@ void volume_count_change(struct volume *volume, uint64_t batch, const struct row
         size_t size = stamp + before->text.size;
 
         tally_add(&volume->changes,
-                  tally_of_line(strlen(change_type_before(after)) + size, before->fields));
+                  tally_of_line(change_type_before(after).size + size, before->fields));
         tally_add(&volume->closed,
                   tally_of_line(CLOCK_TIME_SIZE + number_digits(before->since) + 1 + size,
                                 before->fields));
     }
     if (row_is_live(after))
         tally_add(&volume->changes,
-                  tally_of_line(strlen(change_type_after(before)) + stamp + after->text.size,
+                  tally_of_line(change_type_after(before).size + stamp + after->text.size,
                                 after->fields));
 }
 

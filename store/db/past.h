@@ -61,8 +61,8 @@ int past_change(struct past *past, uint64_t batch, const struct decision *decisi
                 struct row *before, struct row *after);
 
 /* What changes.csv calls the lines for a change's rows. */
-const char *change_type_before(const struct row *after);
-const char *change_type_after(const struct row *before);
+struct text change_type_before(const struct row *after);
+struct text change_type_after(const struct row *before);
 
 /* Counts what one change by `batch` adds to changes.csv and history.csv. */
 void volume_count_change(struct volume *volume, uint64_t batch, const struct row *before,

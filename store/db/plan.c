@@ -71,7 +71,7 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
 
     size_t size = actions[decision->action].name.size + strlen(",,,,\n");
     size += decision->line ? number_digits(decision->line) : 0;
-    size += decision->duplicates ? number_digits(decision->duplicates) : 1;
+    size += number_digits(decision->duplicates);
     if (decision->reason.size)
         size += csv_field_size(decision->changed_columns) + csv_field_size(decision->reason);
     else

@@ -26,11 +26,15 @@ static void count_verdict(struct applier *applier, const struct verdict *verdict
     struct counts *counts = &applier->counts;
 
     counts->duplicates += decision->duplicates;
-    counts->inserted += decision->action == ACTION_INSERT;
-    counts->updated += decision->action == ACTION_UPDATE;
-    counts->unchanged += decision->action == ACTION_UNCHANGED;
-    counts->late += decision->action == ACTION_LATE;
-    if (verdict->is_absence)
+    if (decision->action == ACTION_UNCHANGED)
+        counts->unchanged++;
+    else if (decision->action == ACTION_INSERT)
+        counts->inserted++;
+    else if (decision->action == ACTION_UPDATE)
+        counts->updated++;
+    else if (decision->action == ACTION_LATE)
+        counts->late++;
+    else if (verdict->is_absence)
         counts->snapshot_deletes++;
     else if (decision->action == ACTION_DELETE_CANDIDATE)
         ++*(decision->changes_row ? &counts->deleted : &counts->delete_noops);

@@ -29,13 +29,13 @@ struct merger {
     struct staged_item winner; /* the next; it has no row when the slice has run out */
 };
 
-static void take_winner(struct merger *merger)
+static IN_LINE void take_winner(struct merger *merger)
 {
     merger->winner = merger->slice.rows.count ? staged_take_winner(&merger->slice.rows)
                                               : (struct staged_item){0};
 }
 
-static int decide(struct merger *merger, const struct entry *stored, bool has_winner)
+static IN_LINE int decide(struct merger *merger, const struct entry *stored, bool has_winner)
 {
     const struct merge_request *request = merger->request;
     struct verdict verdict;
@@ -53,7 +53,7 @@ static int decide(struct merger *merger, const struct entry *stored, bool has_wi
 }
 
 /* Decides the winners before `limit`, which the table lacks. An empty limit is after all. */
-static int decide_new_keys(struct merger *merger, struct text limit, bool *is_at_limit)
+static IN_LINE int decide_new_keys(struct merger *merger, struct text limit, bool *is_at_limit)
 {
     *is_at_limit = false;
     while (merger->winner.row) {

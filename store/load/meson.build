@@ -29,6 +29,7 @@ store_sources += files(
   'slab.c',
   'sort.c',
   'stage.c',
+  'staged.c',
   'survey.c',
   'tournament.c',
   'tray.c',

@@ -69,16 +69,7 @@ struct staged_item {
 };
 
 /* Of two rows with one key, the higher sequence wins; on a tie, the later line. */
-static inline struct staged_item staged_contest(struct staged_item a, struct staged_item b)
-{
-    if (a.row->kind == STAGED_PRESENCE || b.row->kind == STAGED_PRESENCE)
-        return a.row->kind == STAGED_PRESENCE ? b : a;
-
-    int order = text_compare(staged_sequence(a.row), staged_sequence(b.row));
-    bool a_wins = order ? order > 0 : a.row->line > b.row->line;
-    return (struct staged_item){.duplicates = a.duplicates + b.duplicates + 1,
-                                .row = a_wins ? a.row : b.row};
-}
+struct staged_item staged_contest(struct staged_item a, struct staged_item b);
 
 struct staged_list {
     const struct staged_item *items;
@@ -86,7 +77,7 @@ struct staged_list {
 };
 
 /* Takes the rows of the first key off a sorted list that has some, and gives their winner. */
-static inline struct staged_item staged_take_winner(struct staged_list *list)
+static IN_LINE struct staged_item staged_take_winner(struct staged_list *list)
 {
     enum {
         AHEAD = 12,

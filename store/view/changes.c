@@ -31,12 +31,12 @@ static int prepare_changes(struct view *view)
     return 0;
 }
 
-static void add_change(const char *type, struct text stamp, const struct row *row, size_t columns,
+static void add_change(struct text type, struct text stamp, const struct row *row, size_t columns,
                        struct buffer *out)
 {
     if (!row_is_live(row))
         return;
-    buffer_add_string(out, type);
+    buffer_add_text(out, type);
     buffer_add_text(out, stamp);
     row_add_padded(out, row, columns);
 }

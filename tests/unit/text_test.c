@@ -1,4 +1,4 @@
-/* Comparing and copying take another path for each class of sizes. */
+/* Comparing, copying and counting digits take another path for each class of sizes. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "base/text.h"
+#include "base/buffer.h"
 
 enum {
     SIZE_TRIED = 40
@@ -49,11 +49,25 @@ static void a_copy_has_every_byte_and_no_more(void **state)
     }
 }
 
+static void digits_are_counted_at_each_power_of_ten(void **state)
+{
+    uint64_t power = 1;
+
+    (void)state;
+    assert_int_equal(number_digits(0), 1);
+    assert_int_equal(number_digits(UINT64_MAX), 20);
+    for (size_t digits = 1; digits < 20; digits++, power *= 10) {
+        assert_int_equal(number_digits(power), digits);
+        assert_int_equal(number_digits(power * 10 - 1), digits);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_difference_decides),
         cmocka_unit_test(a_copy_has_every_byte_and_no_more),
+        cmocka_unit_test(digits_are_counted_at_each_power_of_ten),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
