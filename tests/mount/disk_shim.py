@@ -42,11 +42,15 @@ class Shim:
     def kill_at_call(self, number):
         self.fail_call(number, 0)
 
+    def has_sprung(self):
+        calls_left, _ = TRAP.unpack(self.trap)
+        return calls_left == 0
+
     def disarm(self):
         """Tells whether the trap had sprung."""
-        calls_left, _ = TRAP.unpack(self.trap)
+        has_sprung = self.has_sprung()
         self.fail_call(0, 0)
-        return calls_left == 0
+        return has_sprung
 
 
 class Journal:

@@ -148,3 +148,20 @@ def test_the_writer_is_told_whichever_write_or_sync_fails(mount, table, error):
             break
     assert failures > 5
     assert table.text() == data
+
+
+def test_a_sync_that_failed_while_the_file_grew_fails_its_close(mount, table):
+    """The kernel reports a lost write to one sync, and the next would succeed."""
+    shim = Shim(mount.store)
+    mount.allowed_output.append("Input/output error")
+    mount.remount(environment=shim.environment)
+    rows = table.text()
+    data = ("id,v\n" + numbered(40_000, "x" * 1000)).encode()
+    first_sync = 32 << 20
+    with raises_errno(errno.EIO), open(table / "staging/large.csv", "wb", buffering=0) as file:
+        file.write(data[:first_sync - 1])
+        shim.fail_call(2, errno.EIO)
+        file.write(data[first_sync - 1:first_sync])
+        wait_until(shim.has_sprung)
+        file.write(data[first_sync:])
+    assert table.text() == rows

@@ -8,7 +8,7 @@ import pytest
 from harness import REPOSITORY, Mount, Table, counts
 
 
-@pytest.fixture(params=["format-1.tar.zst"])
+@pytest.fixture(params=["format-1.tar.zst", "format-1-lz4.tar.zst"])
 def frozen(request, tmp_path):
     archive = REPOSITORY / "tests/frozen" / request.param
     subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=tmp_path,

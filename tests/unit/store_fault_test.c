@@ -33,6 +33,7 @@ static const struct fault faults[] = {
 static const struct caller caller;
 static char folder[] = "/dev/shm/upsertfs-test-XXXXXX";
 static struct buffer large_file;
+static struct buffer many_rows; /* enough for lanes and ranges, and with some rejects */
 
 static struct store *store;
 static struct table *table;
@@ -177,6 +178,11 @@ static int add_large_file(void)
     return stage("large.csv", O_TRUNC, buffer_string(&large_file));
 }
 
+static int add_many_rows(void)
+{
+    return stage("many.csv", O_TRUNC, buffer_string(&many_rows));
+}
+
 static int add_synced_file(void)
 {
     return stage("large.csv", O_TRUNC | O_SYNC, buffer_string(&large_file));
@@ -285,11 +291,13 @@ struct trial {
     int (*prepare)(void);
     int (*act)(void);
     bool finishes_later; /* once begun, it is carried out even if it gives an error */
+    long calls_skipped;  /* after each one that is tried, where there are thousands alike */
 };
 
 static const struct trial trials[] = {
     {"a small file", .act = add_second_file},
     {"a large file", .act = add_large_file},
+    {"many rows", .act = add_many_rows, .calls_skipped = 22},
     {"a synced file", .act = add_synced_file},
     {"a snapshot", take_snapshots, .act = add_second_file},
     {"an append", .act = append},
@@ -389,7 +397,7 @@ static void every_fault_leaves_all_or_nothing(void **state)
     for (const struct fault *fault = faults; fault < faults + COUNT_OF(faults); fault++) {
         bool has_struck = true;
 
-        for (long call = 1; has_struck; call++) {
+        for (long call = 1; has_struck; call += 1 + trial->calls_skipped) {
             start_afresh(trial);
             fault_arm(fault, call);
             int err = trial->act();
@@ -412,6 +420,10 @@ static int set_up(void **state)
     buffer_add_string(&large_file, "id,n,v\n");
     for (int id = 0; id < 300; id++)
         buffer_printf(&large_file, "%d,3,%01000d\n", id, id % 3);
+    buffer_add_string(&many_rows, "id,n,v,w\n");
+    for (int row = 0; row < 6000; row++)
+        buffer_printf(&many_rows, "%d,%s,a,%0250d\n", row * 7919 % 10007, row % 500 ? "3" : "",
+                      row);
     return mkdtemp(folder) ? chdir(folder) : -1;
 }
 
@@ -421,6 +433,7 @@ static int tear_down(void **state)
     fault_disarm();
     close_store();
     buffer_release(&large_file);
+    buffer_release(&many_rows);
     return remove_tree(folder);
 }
 

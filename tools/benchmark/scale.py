@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
@@ -21,26 +22,44 @@ def milliseconds(work: Callable[[], object], times: int) -> float:
     return 1000 * median(seconds(work) for _ in range(times))
 
 
-def load_and_upsert(shape: Shape, work: Path) -> tuple[float, float, int]:
-    """Under memory=64M: seconds for the first load, milliseconds for 100 rows, and peak heap."""
+@dataclass
+class Scale:
+    first_load: float  # seconds
+    heap: int
+    cached: float  # milliseconds for 100 rows, with the store in the page cache
+    evicted: float  # and with none of it there before the first such file
+
+
+def load_and_upsert(shape: Shape, work: Path) -> Scale:
+    small = [data.write_mixed(shape, work / f"small{n}.csv", 100, n) for n in range(60)]
     file = data.write_full(shape, work / "first.csv")
-    small = [data.write_mixed(shape, work / f"small{n}.csv", 100, n) for n in range(30)]
     with closing(Upsertfs(shape, work / "upsertfs", "memory=64M")) as engine:
         os.sync()
         first = seconds(lambda: engine.load_large(file))
         file.unlink()
         engine.settle()
-        return first, milliseconds(lambda: engine.load(small.pop(0)), 30), engine.peak.bytes
+        shell('cat "$1"', engine.store / "data.mdb")
+        cached = milliseconds(lambda: engine.load(small.pop(0)), 30)
+
+        engine.unmount()
+        shell('dd if="$1" iflag=nocache count=0 status=none', engine.store / "data.mdb")
+        engine.mount()
+        evicted = milliseconds(lambda: engine.load(small.pop(0)), 30)
+        return Scale(first, engine.peak.bytes, cached, evicted)
 
 
 def memory(rows: int, work: Path) -> Figures:
-    first, small, heap = load_and_upsert(Shape(rows), work)
-    yield f"{rows:,} rows under `memory=64M`", f"{first:.1f} s, {heap / MIB:.0f} MiB of heap"
-    first10, small10, heap = load_and_upsert(Shape(10 * rows), work)
+    one = load_and_upsert(Shape(rows), work)
+    yield (f"{rows:,} rows under `memory=64M`",
+           f"{one.first_load:.1f} s, {one.heap / MIB:.0f} MiB of heap")
+    ten = load_and_upsert(Shape(10 * rows), work)
     yield (f"{10 * rows:,} rows under `memory=64M`",
-           f"{first10:.1f} s ({first10 / first:.1f} ×), {heap / MIB:.0f} MiB of heap")
-    yield ("100 mixed rows into each of those",
-           f"{small:.1f} ms and {small10:.1f} ms ({small10 / small:.2f} ×)")
+           f"{ten.first_load:.1f} s ({ten.first_load / one.first_load:.1f} ×),"
+           f" {ten.heap / MIB:.0f} MiB of heap")
+    for state, few, many in (("in", one.cached, ten.cached),
+                             ("evicted from", one.evicted, ten.evicted)):
+        yield (f"100 mixed rows into each of those, {state} the page cache",
+               f"{few:.1f} ms and {many:.1f} ms ({many / few:.2f} ×)")
 
 
 class Appender:
