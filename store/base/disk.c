@@ -5,11 +5,17 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+
+enum {
+    SLOW_TO_CLOSE = 128 << 20
+};
 
 int disk_open(int directory, const char *name, int flags, int *fd)
 {
@@ -44,9 +50,12 @@ static void *close_and_free(void *fd)
     return NULL;
 }
 
-void disk_close_later(int *fd)
+void disk_close_scratch(int *fd, uint64_t size)
 {
-    int *own = memory_new(sizeof *own);
+    struct statvfs space;
+    bool can_wait = size >= SLOW_TO_CLOSE && fstatvfs(*fd, &space) == 0 &&
+                    (uint64_t)space.f_bavail * space.f_frsize > 2 * size;
+    int *own = can_wait ? memory_new(sizeof *own) : NULL;
     pthread_t thread;
 
     if (own)

@@ -14,9 +14,11 @@ int disk_open_scratch(int directory, int *fd);
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void disk_close(int *fd);
 
-/* The same, on another thread if one can be had. Giving back a large file's blocks takes seconds.
+/*
+ * The same for a file with no name, whose `size` bytes may take seconds to give back. That is left
+ * to another thread, unless the disk is so full that the caller may need the room.
  */
-void disk_close_later(int *fd);
+void disk_close_scratch(int *fd, uint64_t size);
 
 /* Reads exactly `size` bytes; EUCLEAN if the file ends first. */
 int disk_read(int fd, void *into, size_t size, uint64_t offset);

@@ -5,8 +5,7 @@
 #include "base/disk.h"
 
 enum {
-    TAIL_MAX = 1 << 20,
-    SLOW_TO_CLOSE = 128 << 20,
+    TAIL_MAX = 1 << 20
 };
 
 void scratch_init(struct scratch *scratch, int directory)
@@ -16,10 +15,7 @@ void scratch_init(struct scratch *scratch, int directory)
 
 void scratch_release(struct scratch *scratch)
 {
-    if (scratch->written >= SLOW_TO_CLOSE)
-        disk_close_later(&scratch->fd);
-    else
-        disk_close(&scratch->fd);
+    disk_close_scratch(&scratch->fd, scratch->written);
     buffer_release(&scratch->tail);
     scratch->written = 0;
 }

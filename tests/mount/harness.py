@@ -187,10 +187,17 @@ class Mount:
                 env=os.environ | (environment or {}),
             )
         Mount.running.add(self.daemon)
-        wait_until(lambda: self.daemon.poll() is not None or os.path.ismount(self.root))
+        wait_until(lambda: self.daemon.poll() is not None or self.is_served())
         if self.daemon.poll() is not None:
             self.kill()
             pytest.fail(self.output())
+
+    def is_served(self):
+        """A dead mount is still a mount, and stat may be answered for it from a cache."""
+        with contextlib.suppress(OSError):
+            os.statvfs(self.root)
+            return os.path.ismount(self.root)
+        return False
 
     def stop(self):
         """Unmounts. The daemon must exit with 0, having printed nothing unexpected."""

@@ -1,6 +1,9 @@
 """Files large enough to be read by several threads give what one thread would have."""
 
+import concurrent.futures
 import gzip
+import itertools
+import threading
 
 import pytest
 from harness import counts, format_csv
@@ -110,3 +113,27 @@ def test_an_append_starts_a_line_after_a_last_one_that_has_no_end(mount):
     table.append("z,1,y\n")
     assert table.select("plan.csv", "id,source_line") == [f"z,{ROWS + 2}"]
     assert table.text("staging/a.csv").endswith(f"{FILL}\nz,1,y\n")
+
+
+def test_a_small_file_of_many_rows_sees_the_batches_that_it_is_committed_with(mount):
+    """Padding makes it look large, and each row must look up the value that it lacks."""
+    table = mount.table("CREATE TABLE t (id int, r text NOT NULL, v text) PRIMARY KEY id"
+                        " WITH (short_rows = 'pad', new_columns = 'ignore')")
+    table.deliver("id,r,v\n" + "".join(f"{n},r,v\n" for n in range(50)))
+    header = "id,v," + ",".join(f"c{n}" for n in range(300))
+    data = header + "\n" + "".join(f"{n % 50},x\n" for n in range(40_000))
+    done = threading.Event()
+
+    def keep_changing(writer):
+        for count in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            table.write(f"staging/{writer}.csv", f"id,r\n1,{writer}-{count}\n")
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        writers = [pool.submit(keep_changing, writer) for writer in range(3)]
+        try:
+            for _ in range(25):
+                table.write("staging/many.csv", data)
+        finally:
+            done.set()
+    assert [writer.exception() for writer in writers] == [None] * 3
+    assert set(table.select("audit.csv", "status,rejected")) == {"applied,0"}
