@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 enum {
-    LEAF_MAX = 64
+    LEAF_MAX = 128 /* a power of two */
 };
 
 struct leaf {
@@ -241,9 +241,10 @@ size_t tree_find(const struct tree *tree, struct text key)
 
     const struct branch *branch = find_branch(tree, starts_after_key, (struct target){.key = key});
     size_t at = 0;
-    while (at + 1 < branch->leaf->count &&
-           text_compare(branch->leaf->blocks[at + 1].first_key, key) <= 0)
-        at++;
+    for (size_t step = LEAF_MAX / 2; step; step /= 2)
+        if (at + step < branch->leaf->count &&
+            text_compare(branch->leaf->blocks[at + step].first_key, key) <= 0)
+            at += step;
     return branch->blocks_before + at;
 }
 
