@@ -155,7 +155,7 @@ int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info
 static int create_handle(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
                          int flags, struct handle **handle, struct attributes *made)
 {
-    struct caller creator = request_creator(request, directory);
+    struct caller creator = request_caller(request);
     struct file_place place = {directory->number, name};
 
     if (schema_reveal(request, directory, name))

@@ -58,13 +58,18 @@ void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_
     fuse_reply_create(request, &entry, info);
 }
 
-static void make_table(fuse_req_t request, struct node *root, const char *name, mode_t mode)
+static void make_table(fuse_req_t request, const char *name, mode_t mode)
 {
-    struct caller creator = request_creator(request, root);
+    struct caller creator = request_caller(request);
     struct table *table = NULL;
+    struct attributes root;
     struct attributes made = {0};
 
     session_step_aside();
+    /* Inside a table, the store itself sees to set-gid directories. */
+    if (store_stat(request_fs(request)->store, &root) == 0 && (root.mode & S_ISGID))
+        creator.gid = root.gid;
+
     int code = table_create(request_fs(request)->store, name, mode, &creator, &table);
     if (!code)
         code = file_stat(table, FILE_TABLE, &made);
@@ -75,7 +80,7 @@ static void make_table(fuse_req_t request, struct node *root, const char *name, 
 
 static void make_directory(fuse_req_t request, struct node *parent, const char *name, mode_t mode)
 {
-    struct caller creator = request_creator(request, parent);
+    struct caller creator = request_caller(request);
     struct attributes made = {0};
 
     request_wait_turn(request, parent->table);
@@ -88,7 +93,7 @@ void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t
     struct node *directory = request_node(request, parent);
 
     if (directory->kind == NODE_ROOT)
-        make_table(request, directory, name, mode);
+        make_table(request, name, mode);
     else if (directory->kind == NODE_DIRECTORY)
         make_directory(request, directory, name, mode);
     else

@@ -1,7 +1,6 @@
 #include "request.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 struct fs *request_fs(fuse_req_t request)
 {
@@ -18,19 +17,6 @@ struct caller request_caller(fuse_req_t request)
     const struct fuse_ctx *context = fuse_req_ctx(request);
 
     return (struct caller){context->uid, context->gid};
-}
-
-struct caller request_creator(fuse_req_t request, const struct node *directory)
-{
-    struct caller creator = request_caller(request);
-    struct attributes parent;
-    int code = directory->kind == NODE_ROOT
-                   ? store_stat(request_fs(request)->store, &parent)
-                   : file_stat(directory->table, directory->number, &parent);
-
-    if (!code && (parent.mode & S_ISGID))
-        creator.gid = parent.gid;
-    return creator;
 }
 
 pid_t request_thread(fuse_req_t request)

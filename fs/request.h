@@ -26,9 +26,6 @@ struct fs *request_fs(fuse_req_t request);
 struct node *request_node(fuse_req_t request, fuse_ino_t id);
 struct caller request_caller(fuse_req_t request);
 
-/* The owner of what the caller makes in a directory, whose group it gets if that is set-gid. */
-struct caller request_creator(fuse_req_t request, const struct node *directory);
-
 /* The calling thread as /proc knows it, or 0. */
 pid_t request_thread(fuse_req_t request);
 

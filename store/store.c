@@ -58,7 +58,8 @@ static uint64_t tend_tables(void *context)
     return delay;
 }
 
-/* A table that cannot be put right now, on a full disk say, is tried again before its next batch.
+/*
+ * A table that cannot be put right now, on a full disk say, is tried again before its next batch.
  */
 static int recover(struct store *store)
 {

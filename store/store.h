@@ -132,8 +132,7 @@ int table_remove(struct store *store, const char *name);
 /* Runs one line written to `control`. A wrong one gives EINVAL and a failed batch. */
 int table_command(struct table *table, struct text line, const struct caller *caller);
 
-/* ---- Files: schema.sql and the scratch files beside it, and all under staging/ and review/ ----
- */
+/* ---- Files: schema.sql, scratch files beside it, and all under staging/ and review/ ---- */
 
 enum {
     FILE_TABLE = 1, /* the table's own directory; its views are not files in this sense */
@@ -219,8 +218,10 @@ enum view_kind {
     VIEW_CONTROL,   /* empty; lines written to it are for table_command */
 };
 
-/* Keeps the table, and the storage of the version shown, alive. It is cheap, except that a follower
- * first catches up, and that the first partition of a version splits all of its rows. */
+/*
+ * Keeps the table, and the storage of the version shown, alive. It is cheap, except that a follower
+ * first catches up, and that the first partition of a version splits all of its rows.
+ */
 int view_open(struct table *table, const char *path, struct view **opened);
 void view_close(struct view *view);
 

@@ -7,12 +7,16 @@
 
 struct flusher;
 
-/* Asks for a sync. If `*flusher` is NULL it starts one, where it can; the descriptor must outlive
- * that. */
+/*
+ * Asks for a sync. If `*flusher` is NULL it starts one, where it can; the descriptor must outlive
+ * that.
+ */
 void flusher_wake(struct flusher **flusher, int fd);
 
-/* Ends it, if there is one. Gives the error of any sync that failed, which no later sync would
- * repeat. */
+/*
+ * Ends it, if there is one. Gives the error of any sync that failed, which no later sync would
+ * repeat.
+ */
 int flusher_end(struct flusher **flusher);
 
 #endif

@@ -47,7 +47,8 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
 
     ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort);
-    /* In rows, short matches are mostly chance: they cost time, and take more room than they save.
+    /*
+     * In rows, short matches are mostly chance: they cost time, and take more room than they save.
      */
     ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
 

@@ -13,8 +13,10 @@ enum squeeze_effort {
 int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out);
 int unsqueeze(struct text frame, struct buffer *out);
 
-/* Adds an LZ4 block, which is larger than a frame but quicker to make and to read. False if it
- * cannot. */
+/*
+ * Adds an LZ4 block, which is larger than a frame but quicker to make and to read. False if it
+ * cannot.
+ */
 bool squeeze_lightly(struct text plain, struct buffer *out);
 
 /* Replaces the contents of `out` with the `size` bytes that the block was made of. */

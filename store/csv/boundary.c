@@ -19,7 +19,8 @@ static struct text take_line(struct text *text)
     return line;
 }
 
-/* How many of the first lines hold `delimiter`, and whether a space always follows it in the first.
+/*
+ * How many of the first lines hold `delimiter`, and whether a space always follows it in the first.
  */
 static size_t count_lines_with(struct text text, char delimiter, bool *spaced)
 {

@@ -51,7 +51,8 @@ bool csv_encoding_exists(const char *name)
 {
     iconv_t converter = NULL;
 
-    /* iconv takes "" as the locale's encoding, and a suffix like //IGNORE as leave to drop bytes.
+    /*
+     * iconv takes "" as the locale's encoding, and a suffix like //IGNORE as leave to drop bytes.
      */
     if (!name[0] || strchr(name, '/') || open_converter("UTF-8", name, &converter))
         return false;

@@ -127,7 +127,8 @@ struct text csv_field_at(struct text row, size_t index)
     uint64_t commas[2];
     sixteen bytes;
 
-    /* A stretch without quotes leaves the rest as a row too, though with its first field cut short.
+    /*
+     * A stretch without quotes leaves the rest as a row too, though with its first field cut short.
      */
     for (; row.size >= sizeof bytes; row = text_after(row, sizeof bytes)) {
         memcpy(&bytes, row.data, sizeof bytes);

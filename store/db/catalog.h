@@ -76,7 +76,8 @@ int catalog_create(struct db *db);
 int catalog_load(struct store *store);
 void catalog_unload(struct store *store);
 
-/* The next table by id, retained, or NULL after the last. Releases `table`. Includes the dropped.
+/*
+ * The next table by id, retained, or NULL after the last. Releases `table`. Includes the dropped.
  */
 struct table *catalog_next(struct store *store, struct table *table);
 

@@ -60,7 +60,8 @@ int draft_read(const struct draft *draft, void *into, size_t size, uint64_t offs
 /* Makes the bytes and their label survive a crash. */
 int draft_keep(struct draft *draft, const struct draft_label *label, const char *path);
 
-/* Does the slow part of adding it to a source, so call this before that job: checksums and syncs.
+/*
+ * Does the slow part of adding it to a source, so call this before that job: checksums and syncs.
  */
 int draft_seal(struct draft *draft);
 

@@ -55,8 +55,10 @@ static inline struct text env_text(MDB_val value)
     return (struct text){value.mv_data, value.mv_size};
 }
 
-/* Says that a stored value is about to be read. A job may have one that is not in the map, to no
- * harm. */
+/*
+ * Says that a stored value is about to be read. A job may have one that is not in the map, to no
+ * harm.
+ */
 static inline void env_note_read(struct db *db, MDB_val value)
 {
     if (db->reads_ahead)

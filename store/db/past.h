@@ -43,7 +43,8 @@ int past_note(struct past *past, uint64_t batch, const struct batch_note **found
 int past_decision(struct past *past, uint64_t batch, struct text key,
                   const struct decision **decision);
 
-/* The version's entry for a key, or one of zeros. It lasts until the next past_find or past_change.
+/*
+ * The version's entry for a key, or one of zeros. It lasts until the next past_find or past_change.
  */
 int past_find(struct past *past, struct text key, struct entry *entry);
 

@@ -28,7 +28,8 @@ static int look(struct commit *commit)
     const char *path = buffer_string(&commit->state.path);
 
     commit->role = role_of(commit->table, path);
-    /* A log that has been rotated to another name still delivers, through descriptors open on it.
+    /*
+     * A log that has been rotated to another name still delivers, through descriptors open on it.
      */
     if (commit->is_append && commit->authorship->delivers && commit->role == ROLE_PLAIN &&
         text_starts_with(text_of(path), "staging/"))

@@ -7,7 +7,8 @@
 #include "files/role.h"
 #include "files/stream.h"
 
-/* Gives the file a draft, at first empty and after all its stored bytes. The caller has the turn.
+/*
+ * Gives the file a draft, at first empty and after all its stored bytes. The caller has the turn.
  */
 static int start_draft(struct handle *handle, bool beside_appenders)
 {

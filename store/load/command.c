@@ -86,7 +86,8 @@ static int run_approve(struct command *command, struct pending *pending)
     if (!err)
         err = node_path(table, node_place(node), &place);
     if (!err) {
-        /* A held file goes back where it was delivered; a held append, beside the file it was for.
+        /*
+         * A held file goes back where it was delivered; a held append, beside the file it was for.
          */
         bool was_staged = text_starts_with(planned.file, "staging/");
 

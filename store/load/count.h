@@ -32,7 +32,8 @@ static inline void row_count_add_sheet(struct row_count *count, const struct csv
 {
     const uint64_t rows = sheet->rows;
     const uint64_t end = sheet->first_line + rows;
-    /* Each line starts with its number and a comma, and has one digit more for each power of ten.
+    /*
+     * Each line starts with its number and a comma, and has one digit more for each power of ten.
      */
     uint64_t bytes = csv_sheet_offset(sheet, rows) - rows * sheet->return_size + rows;
 

@@ -31,7 +31,8 @@ void dedupe_release(struct dedupe *dedupe);
 /* At most once: takes the rows so far as a sample of many more, and chooses ranges if they help. */
 int dedupe_expect_many(struct dedupe *dedupe);
 
-/* Starts a tray for another thread. Have the dedupe's tray absorb it, or release it if this fails.
+/*
+ * Starts a tray for another thread. Have the dedupe's tray absorb it, or release it if this fails.
  */
 int dedupe_fork(const struct dedupe *dedupe, struct tray *tray);
 
@@ -50,7 +51,8 @@ struct slice {
     struct winners own;
 };
 
-/* One thread at a time, with an empty slice. There is always a first, though it may have no rows.
+/*
+ * One thread at a time, with an empty slice. There is always a first, though it may have no rows.
  */
 int dedupe_next_slice(struct dedupe *dedupe, struct slice *slice, bool *found);
 

@@ -13,7 +13,8 @@ struct defining {
     const char *spoiled;      /* why it is to fail, if it is */
 };
 
-/* A definition that is refused gives EBADMSG, and a failed batch. The same text again is no batch.
+/*
+ * A definition that is refused gives EBADMSG, and a failed batch. The same text again is no batch.
  */
 int define(struct defining *defining);
 

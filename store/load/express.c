@@ -209,31 +209,38 @@ static void make_heads(struct express *express)
     }
 }
 
-/* For a file that lacks columns, or has another order or delimiter. With no `start`, it only
- * measures. */
-static IN_LINE size_t join_values(const struct express *express, size_t row, char *start)
+static IN_LINE struct text field_at(const struct express *express, size_t row, size_t field)
+{
+    return csv_column_at(csv_sheet_column(&express->sheet, field), row);
+}
+
+/* These two are for a file that lacks columns, or has another order or delimiter. */
+static size_t joined_size(const struct express *express, size_t row)
 {
     const struct binding *binding = express->binding;
-    size_t size = 0;
+    size_t size = binding->layout->count - 1;
 
     for (size_t i = 0; i < binding->layout->count; i++) {
         const struct cell *cell = &binding->cells[i];
 
-        if (i && start)
-            start[size] = ',';
-        size += i != 0;
-        if (cell->field != NO_FIELD) {
-            struct text value = csv_column_at(csv_sheet_column(&express->sheet, cell->field), row);
-
-            if (start)
-                text_put(start + size, value);
-            size += value.size;
-        } else {
-            size = start ? (size_t)(csv_write_field(start + size, cell->fixed) - start)
-                         : size + csv_field_size(cell->fixed);
-        }
+        size += cell->field == NO_FIELD ? csv_field_size(cell->fixed)
+                                        : field_at(express, row, cell->field).size;
     }
     return size;
+}
+
+static void join_values(const struct express *express, size_t row, char *at)
+{
+    const struct binding *binding = express->binding;
+
+    for (size_t i = 0; i < binding->layout->count; i++) {
+        const struct cell *cell = &binding->cells[i];
+
+        if (i)
+            *at++ = ',';
+        at = cell->field == NO_FIELD ? csv_write_field(at, cell->fixed)
+                                     : text_put(at, field_at(express, row, cell->field));
+    }
 }
 
 static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
@@ -254,8 +261,7 @@ static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
         const bool is_delete = express->is_delete[row];
         const size_t head_size = head->size;
         const size_t key_size = head->key_size;
-        size_t size =
-            is_verbatim ? csv_column_at(lines, row).size : join_values(express, row, NULL);
+        size_t size = is_verbatim ? csv_column_at(lines, row).size : joined_size(express, row);
         struct staged_row *staged;
 
         size = is_delete ? 0 : size;

@@ -241,7 +241,8 @@ int merge(struct pending *pending, const struct merge_request *request)
         .slice_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
-    /* More threads than processors, since one is usually waiting for the disk and one for its turn.
+    /*
+     * More threads than processors, since one is usually waiting for the disk and one for its turn.
      */
     size_t threads = is_large && !db_is_in_job()
                          ? smaller(crew_processors() + 2, pending->table->store->budget.threads)

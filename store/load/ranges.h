@@ -10,8 +10,10 @@ enum {
     RANGES = 256
 };
 
-/* Range i starts where a key's prefix reaches bounds[i]. Of ranges with one bound, the last has
- * all. */
+/*
+ * Range i starts where a key's prefix reaches bounds[i]. Of ranges with one bound, the last has
+ * all.
+ */
 struct ranges {
     size_t depth;
     char shared[ENCODED_KEY_MAX]; /* the bytes before the prefix, in every key of the sample */
@@ -42,7 +44,8 @@ static IN_LINE size_t ranges_find(const struct ranges *ranges, struct text key)
 /* How many bytes all of the keys in a range share, at least. */
 size_t ranges_depth(const struct ranges *ranges, size_t range);
 
-/* Sets `start` to the least text that falls in a range other than the first; empty, after the last.
+/*
+ * Sets `start` to the least text that falls in a range other than the first; empty, after the last.
  */
 void ranges_start(const struct ranges *ranges, size_t range, struct buffer *start);
 

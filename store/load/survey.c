@@ -53,7 +53,8 @@ void survey_row(struct survey *survey, const struct text *fields, const struct t
     }
 }
 
-/* The first row from `row` on that may tell something new. Inlined for each of the usual findings.
+/*
+ * The first row from `row` on that may tell something new. Inlined for each of the usual findings.
  */
 static IN_LINE size_t pass_known(unsigned findings, struct csv_column values, size_t row,
                                  size_t rows)

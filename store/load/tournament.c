@@ -26,7 +26,8 @@ static bool beats(struct entrant a, struct entrant b)
     return first && (!second || text_compare(staged_key(first), staged_key(second)) < 0);
 }
 
-/* Moves a run on, and plays its new head up the tree. While that is filling, it waits for a rival.
+/*
+ * Moves a run on, and plays its new head up the tree. While that is filling, it waits for a rival.
  */
 static int enter(struct tournament *tournament, struct run *run)
 {

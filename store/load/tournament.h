@@ -15,8 +15,10 @@ struct tournament {
     struct entrant *tree; /* the one with the least key, and then the loser of each match */
 };
 
-/* If their windows would take more than `memory`, some of the runs are first merged into longer
- * ones. */
+/*
+ * If their windows would take more than `memory`, some of the runs are first merged into longer
+ * ones.
+ */
 int tournament_start(struct tournament *tournament, struct runs *runs, size_t memory);
 void tournament_release(struct tournament *tournament);
 

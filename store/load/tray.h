@@ -48,6 +48,7 @@ int tray_divide(struct tray *tray, const struct ranges *ranges);
 /* Puts all of its rows in one pile again. */
 int tray_unite(struct tray *tray);
 
+/* For tray_reserve: gives the open pile a new arena, after a spill if the budget wants one. */
 int tray_make_room(struct tray *tray, size_t room);
 
 static IN_LINE struct pile *tray_pile_for(const struct tray *tray, struct text key)
@@ -55,7 +56,8 @@ static IN_LINE struct pile *tray_pile_for(const struct tray *tray, struct text k
     return tray->ranges ? &tray->piles[ranges_find(tray->ranges, key)] : tray->piles;
 }
 
-/* Gives room in its key's pile for a row with at most so many bytes. Fill it in, and then add it.
+/*
+ * Gives room in its key's pile for a row with at most so many bytes. Fill it in, and then add it.
  */
 static inline int tray_reserve(struct tray *tray, struct pile *pile, size_t bytes,
                                struct staged_row **row)
@@ -63,7 +65,6 @@ static inline int tray_reserve(struct tray *tray, struct pile *pile, size_t byte
     tray->open = pile;
 
     int err = pile->room < staged_room(bytes) ? tray_make_room(tray, staged_room(bytes)) : 0;
-
     *row = (struct staged_row *)pile->free;
     return err;
 }

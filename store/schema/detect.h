@@ -20,7 +20,8 @@ enum {
 /* The findings from one value that is not empty. */
 unsigned detect_value(struct text raw);
 
-/* A quick test that such a value would not change the type that the findings give. It may miss one.
+/*
+ * A quick test that such a value would not change the type that the findings give. It may miss one.
  */
 static IN_LINE bool detect_is_nothing_new(unsigned findings, struct text raw)
 {

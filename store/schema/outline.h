@@ -1,4 +1,5 @@
-/* A definition while it is being built: the memory that it owns, and where its strings came from.
+/*
+ * A definition while it is being built: the memory that it owns, and where its strings came from.
  */
 #ifndef SCHEMA_OUTLINE_H
 #define SCHEMA_OUTLINE_H

@@ -98,7 +98,8 @@ char *parser_take_table_name(struct parser *parser, const char *what);
 bool parser_make_room(struct parser *parser, void *array, size_t count, size_t item_size);
 void parser_add_name(struct parser *parser, struct name_list *list, char *name);
 
-/* Notes that the text from `start` to the last token taken is not enforced. `column` may be NULL.
+/*
+ * Notes that the text from `start` to the last token taken is not enforced. `column` may be NULL.
  */
 void parser_note_unenforced(struct parser *parser, const char *column, const char *start,
                             const char *remark);

@@ -24,7 +24,8 @@ struct position {
 /* Adds the next piece, which may be empty, and moves on. At the end it clears `more` instead. */
 typedef int render_fn(struct view *view, struct position *position, struct buffer *out, bool *more);
 
-/* Finds, cheaply, some position at or before `offset`, and where it is. Both come in as the start.
+/*
+ * Finds, cheaply, some position at or before `offset`, and where it is. Both come in as the start.
  */
 typedef int locate_fn(struct view *view, uint64_t offset, struct position *position,
                       uint64_t *start);

@@ -209,7 +209,8 @@ static int append_rows(struct partition *partition, const struct partition *late
     return err;
 }
 
-/* Takes over what a pass over later keys has found, even after an error, and keeps it all by path.
+/*
+ * Takes over what a pass over later keys has found, even after an error, and keeps it all by path.
  */
 static int absorb(struct partitions *partitions, struct partitions *later, int err)
 {

@@ -105,3 +105,17 @@ def test_a_file_is_held_when_another_users_writer_dies(mount, table):
     assert is_allowed(SENDER, table, "(exec > staging/a.csv; echo id; echo 1; exit 3) || true")
     assert table.select("audit.csv", "status,user")[1:] == ["held,nobody"]
     assert (table / "review/a.csv").owner() == "nobody"
+
+
+@may_change_user
+def test_what_is_made_in_a_set_gid_directory_gets_its_group(mount):
+    os.chown(mount.root, -1, SENDER.pw_gid)
+    mount.root.chmod(0o2755)
+    table = mount.table("PRIMARY KEY id")
+    os.chown(table / "staging", -1, APPROVER.pw_gid)
+    (table / "staging").chmod(0o2755)
+    (table / "staging/day").mkdir()
+    table.deliver("id\n1\n", "staging/day/a.csv")
+    names = [".", "staging/day", "staging/day/a.csv"]
+    groups = [(table / name).stat().st_gid for name in names]
+    assert groups == [SENDER.pw_gid, APPROVER.pw_gid, APPROVER.pw_gid]
