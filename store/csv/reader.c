@@ -345,22 +345,22 @@ static int read_nothing(void *context, void *into, size_t room, size_t *got)
     return 0;
 }
 
-int csv_reader_fork(struct csv_reader **made, const struct csv_reader *parent)
+int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent)
 {
-    struct csv_reader *fork = *made = memory_zeroed(1, sizeof *fork);
+    struct csv_reader *made = *fork = memory_zeroed(1, sizeof *made);
 
-    if (!fork)
+    if (!made)
         return ENOMEM;
-    fork->is_fork = true;
-    fork->request = parent->request;
-    fork->dialect = parent->dialect;
-    fork->splitter.syntax = parent->splitter.syntax;
-    csv_repeats_init(&fork->repeats, &fork->request, &fork->dialect);
+    made->is_fork = true;
+    made->request = parent->request;
+    made->dialect = parent->dialect;
+    made->splitter.syntax = parent->splitter.syntax;
+    csv_repeats_init(&made->repeats, &made->request, &made->dialect);
 
-    int error = csv_splitter_init(&fork->splitter, (struct csv_input){read_nothing}, "");
+    int error = csv_splitter_init(&made->splitter, (struct csv_input){read_nothing}, "");
     if (error) {
-        csv_reader_destroy(fork);
-        *made = NULL;
+        csv_reader_destroy(made);
+        *fork = NULL;
     }
     return error;
 }

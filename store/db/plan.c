@@ -115,12 +115,12 @@ static struct row unpack_after(struct unpack *in, struct text before, char *room
     struct row after = unpack_row(in);
 
     in->failed |= head > before.size || tail > before.size - head;
-    if (in->failed || head + tail == 0)
+    if (in->failed || !before.size || head + tail == 0)
         return after;
 
-    char *end = mempcpy(room, before.data, head);
-    end = mempcpy(end, after.text.data, after.text.size);
-    end = mempcpy(end, before.data + before.size - tail, tail);
+    char *end = text_put(room, (struct text){before.data, head});
+    end = text_put(end, after.text);
+    end = text_put(end, text_after(before, before.size - tail));
     after.text = (struct text){room, (size_t)(end - room)};
     return after;
 }

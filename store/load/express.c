@@ -124,7 +124,7 @@ static IN_LINE void add_parts_as(struct express *express, const struct cell *cel
                                  bool is_needed)
 {
     const struct csv_column values = csv_sheet_column(&express->sheet, cell->field);
-    const size_t size_max = KEY_TEXT_MAX / express->binding->schema->key.count;
+    const size_t parts = express->binding->schema->key.count;
     const size_t rows = express->sheet.rows;
     size_t row = 0;
 
@@ -132,7 +132,7 @@ static IN_LINE void add_parts_as(struct express *express, const struct cell *cel
         struct text value = csv_column_at(values, row);
 
         if ((value.size ? !is_stored_spelling(express, type, value) : is_needed) ||
-            value.size > size_max || !add_part(&express->heads[row], type, value))
+            value.size * parts > KEY_TEXT_MAX || !add_part(&express->heads[row], type, value))
             break;
     }
     express->sheet.rows = row;

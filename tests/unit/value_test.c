@@ -447,10 +447,10 @@ static void the_shortcut_of_detection_hides_no_change(void **state)
         }
     }
     for (size_t at = 0; at < MOMENT_SECONDS_SIZE; at++) {
-        for (char byte = ' '; byte <= 'Z'; byte++) {
+        for (int byte = ' '; byte <= 'Z'; byte++) {
             char moment[] = "2000-02-29 23:59:59";
 
-            moment[at] = byte;
+            moment[at] = (char)byte;
             check_shortcut(text_of(moment));
         }
     }
