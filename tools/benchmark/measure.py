@@ -24,6 +24,11 @@ def shell(script: str, *arguments: object) -> None:
                    check=True, stdout=subprocess.DEVNULL)
 
 
+def warm(*files: Path) -> None:
+    """Brings files into the page cache, so that no engine pays for being the first to read them."""
+    shell('cat /dev/null "$@"', *files)
+
+
 def disk_used(directory: Path) -> int:
     return sum(path.stat().st_blocks * 512 for path in directory.rglob("*"))
 

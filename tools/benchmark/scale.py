@@ -11,7 +11,7 @@ from statistics import median
 from . import data
 from .data import Shape
 from .engines import Upsertfs
-from .measure import MIB, process_figure, seconds, shell
+from .measure import MIB, process_figure, seconds, shell, warm
 
 Figures = Iterator[tuple[str, str]]
 DAYS = 30
@@ -38,7 +38,7 @@ def load_and_upsert(shape: Shape, work: Path) -> Scale:
         first = seconds(lambda: engine.load_large(file))
         file.unlink()
         engine.settle()
-        shell('cat "$1"', engine.store / "data.mdb")
+        warm(engine.store / "data.mdb")
         cached = milliseconds(lambda: engine.load(small.pop(0)), 30)
 
         engine.unmount()

@@ -11,11 +11,16 @@ from statistics import median
 from . import data
 from .data import Shape
 from .engines import DuckDB, Engine, SQLite, Upsertfs
-from .measure import MIB, seconds, shell
+from .measure import MIB, seconds, shell, warm
 
 ENGINES: tuple[type[Engine], ...] = (Upsertfs, DuckDB, SQLite)
 SMALL_FILES = 30
-Step = Callable[[Engine], object]
+
+
+@dataclass
+class Step:
+    run: Callable[[Engine], object]
+    inputs: tuple[Path, ...] = ()
 
 
 @dataclass
@@ -35,7 +40,7 @@ def loading(*files: Path) -> Step:
     def step(engine: Engine) -> None:
         for file in files:
             (engine.load_large if len(files) == 1 else engine.load)(file)
-    return step
+    return Step(step, files)
 
 
 def run_steps(shape: Shape, steps: dict[str, Step], work: Path, results: Results,
@@ -46,7 +51,8 @@ def run_steps(shape: Shape, steps: dict[str, Step], work: Path, results: Results
         with closing(kind(shape, work / kind.name)) as engine:
             for workload, step in steps.items():
                 engine.settle()
-                results.times[workload][kind.name].append(seconds(lambda: step(engine)))
+                warm(*step.inputs)
+                results.times[workload][kind.name].append(seconds(lambda: step.run(engine)))
             if keeps_sizes:
                 engine.settle()
                 results.sizes["peak heap"][kind.name] = engine.peak.bytes
@@ -68,10 +74,11 @@ def main_workloads(rows: int, runs: int, work: Path, results: Results) -> None:
         f"{SMALL_FILES} files of 100 mixed rows":
             loading(*(data.write_mixed(shape, work / f"small{number}.csv", 100, number)
                       for number in range(1, SMALL_FILES + 1))),
-        "the sorted table through wc -l": Engine.count_lines,
+        "the sorted table through wc -l": Step(Engine.count_lines),
     }
     for _ in range(runs):
         os.sync()
+        warm(first)
         results.times["cp and sync of that file, to the disk"]["cp"].append(
             seconds(lambda: shell('cp "$1" "$2" && sync "$2"', first, work / "copy.csv")))
         (work / "copy.csv").unlink()
@@ -85,7 +92,7 @@ def in_small_writes(file: Path) -> Step:
             shell('dd if="$1" of="$2" bs=8k status=none', file, engine.next_name())
         else:
             engine.load(file)
-    return step
+    return Step(step, (file,))
 
 
 def append_and_read(files: Iterable[Path]) -> Step:
@@ -101,7 +108,7 @@ def append_and_read(files: Iterable[Path]) -> Step:
                 query = f"SELECT * FROM t WHERE order_id = '{key}'"
                 engine.load(file)
                 shell('"$@"', *engine.command, query)
-    return step
+    return Step(step)
 
 
 def other_shapes(rows: int, runs: int, work: Path, results: Results) -> None:
