@@ -217,10 +217,8 @@ static int refuse_other_header(const struct csv_record *record)
 }
 
 /* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
-__attribute__((always_inline)) static inline int examine(struct csv_reader *reader,
-                                                         struct position *position,
-                                                         const struct csv_record *record,
-                                                         bool *is_data)
+static IN_LINE int examine(struct csv_reader *reader, struct position *position,
+                           const struct csv_record *record, bool *is_data)
 {
     enum csv_line_kind kind = CSV_DATA;
 
@@ -254,8 +252,8 @@ static int refuse_lookahead(const struct csv_reader *reader)
 }
 
 /* Moves a position past its next data record. The window keeps all from `reader->next` on. */
-__attribute__((always_inline)) static inline int
-read_data(struct csv_reader *reader, struct position *position, const struct csv_record **record)
+static IN_LINE int read_data(struct csv_reader *reader, struct position *position,
+                             const struct csv_record **record)
 {
     for (bool is_data = false; !is_data;) {
         /* Until the scout finds a record, there is nothing to come back for. */
@@ -291,7 +289,7 @@ static int check_trailer(struct csv_reader *reader)
 }
 
 /* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
-__attribute__((noinline)) static int scout_ahead(struct csv_reader *reader, bool *has_more)
+static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
 {
     const struct csv_options *options = reader->request.options;
     uint64_t trailers = options->trailer ? 1 : 0;

@@ -15,7 +15,7 @@ static inline bool is_special(const struct csv_syntax *syntax, char byte)
     return byte == syntax->quote || byte == syntax->delimiter || csv_is_line_end(byte);
 }
 
-/* Inlined into each skimmer, so that `find` is too. */
+/* Inlined for each processor, so that `find` is too. */
 static IN_LINE struct csv_cursor skim_with(byte_finder *find, const struct csv_syntax *syntax,
                                            struct text text)
 {
@@ -57,11 +57,6 @@ static IN_LINE struct csv_cursor skim_with(byte_finder *find, const struct csv_s
     return whole;
 }
 
-static struct csv_cursor skim_portably(const struct csv_syntax *syntax, struct text text)
-{
-    return skim_with(find_portably, syntax, text);
-}
-
 #ifdef CSV_AVX2_FUNCTION
 CSV_AVX2_FUNCTION static struct csv_cursor skim_with_avx2(const struct csv_syntax *syntax,
                                                           struct text text)
@@ -70,18 +65,11 @@ CSV_AVX2_FUNCTION static struct csv_cursor skim_with_avx2(const struct csv_synta
 }
 #endif
 
-static struct csv_cursor skim_nothing(const struct csv_syntax *syntax, struct text text)
-{
-    (void)syntax;
-    (void)text;
-    return (struct csv_cursor){0};
-}
-
-csv_skimmer *csv_skimmer_for(enum csv_speed speed)
+struct csv_cursor csv_skim(const struct csv_syntax *syntax, struct text text)
 {
 #ifdef CSV_AVX2_FUNCTION
-    if (speed == CSV_SPEED_AVX2)
-        return skim_with_avx2;
+    if (csv_speed() == CSV_SPEED_AVX2)
+        return skim_with_avx2(syntax, text);
 #endif
-    return speed == CSV_SPEED_GENERAL ? skim_nothing : skim_portably;
+    return skim_with(find_portably, syntax, text);
 }

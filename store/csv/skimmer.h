@@ -5,15 +5,12 @@
 #ifndef CSV_SKIMMER_H
 #define CSV_SKIMMER_H
 
-#include "csv/processor.h"
 #include "csv/syntax.h"
 
 /*
  * `text` starts at a record. Gives the start of a record near its end that is whole in it, line end
  * and all; or else its own start.
  */
-typedef struct csv_cursor csv_skimmer(const struct csv_syntax *syntax, struct text text);
-
-csv_skimmer *csv_skimmer_for(enum csv_speed speed);
+struct csv_cursor csv_skim(const struct csv_syntax *syntax, struct text text);
 
 #endif

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "csv/skimmer.h"
 
 int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding)
 {
     splitter->scanner = csv_scanner_for(csv_speed());
-    splitter->skimmer = csv_skimmer_for(csv_speed());
     splitter->unended = false;
     csv_fields_init(&splitter->fields);
     return csv_window_init(&splitter->window, input, encoding);
@@ -189,9 +189,8 @@ int csv_refuse_columns(uint64_t line)
                      line);
 }
 
-__attribute__((noinline)) static int next_in_general(struct csv_splitter *splitter,
-                                                     struct csv_cursor *cursor,
-                                                     const struct csv_record **record)
+static OUT_OF_LINE int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                                       const struct csv_record **record)
 {
     struct csv_frame frame;
     int error = skip_marks(splitter, cursor);
@@ -227,7 +226,7 @@ void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *
 
 void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
-    struct csv_cursor passed = splitter->skimmer(&splitter->syntax, text_at(splitter, cursor));
+    struct csv_cursor passed = csv_skim(&splitter->syntax, text_at(splitter, cursor));
 
     cursor->offset += passed.offset;
     cursor->lines += passed.lines;

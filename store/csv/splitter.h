@@ -10,14 +10,12 @@
 
 #include "csv/reader.h"
 #include "csv/scanner.h"
-#include "csv/skimmer.h"
 #include "csv/window.h"
 
 struct csv_splitter {
     struct csv_window window;
     struct csv_syntax syntax; /* set by the user */
     csv_scanner *scanner;
-    csv_skimmer *skimmer;
     struct csv_fields fields;
     struct csv_record record;
     bool unended; /* a line has been taken that the text ends in */

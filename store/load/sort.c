@@ -59,7 +59,7 @@ static uint64_t find_difference(struct range *range)
  * Orders a range by the highest digit that differs, and returns how far to shift a prefix to be
  * left with what is in order. It is not inlined, so that its counts are off the stack in recursion.
  */
-__attribute__((noinline)) static unsigned distribute(const struct range *range, uint64_t difference)
+static OUT_OF_LINE unsigned distribute(const struct range *range, uint64_t difference)
 {
     unsigned bits = range->count >= MANY ? WIDE_BITS : NARROW_BITS;
     unsigned width = 64 - (unsigned)__builtin_clzll(difference);

@@ -98,11 +98,7 @@ static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct 
 {
     if (raw.size < MOMENT_SECONDS_SIZE)
         return clean_short_timestamp(raw, scratch, clean);
-
-    char joint = raw.data[MOMENT_DATE_SIZE];
-
-    if ((joint != ' ' && joint != 'T') || !moment_is_stored_date(raw.data) ||
-        !moment_is_stored_time(raw.data + MOMENT_DATE_SIZE + 1))
+    if (!moment_is_usual((struct text){raw.data, MOMENT_SECONDS_SIZE}))
         return false;
     raw.size -= raw.data[raw.size - 1] == 'Z';
     if (raw.size > MOMENT_SECONDS_SIZE) {
@@ -115,7 +111,7 @@ static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct 
             raw.size--;
         raw.size -= raw.data[raw.size - 1] == '.';
     }
-    if (joint == 'T') {
+    if (raw.data[MOMENT_DATE_SIZE] == 'T') {
         /* Two copies of a fixed size, which overlap, cost less than one call to memcpy. */
         size_t tail = raw.size - 16;
 

@@ -286,15 +286,14 @@ static void the_skimmers_get_near_the_end_of_a_standard_table(void **state)
     struct buffer unused = {0};
 
     (void)state;
-    csv_limit_speed(CSV_SPEED_AVX2);
     for (size_t round = 0; round < 100; round++) {
         struct style style = random_style(true);
-        csv_skimmer *skimmer = csv_skimmer_for(round % 2 ? csv_speed() : CSV_SPEED_PORTABLE);
 
+        csv_limit_speed(round % 2 ? CSV_SPEED_AVX2 : CSV_SPEED_PORTABLE);
         file.size = 0;
         write_table(&style, 500, &file, &unused);
 
-        struct csv_cursor reached = skimmer(&style.syntax, buffer_text(&file));
+        struct csv_cursor reached = csv_skim(&style.syntax, buffer_text(&file));
         assert_in_range(reached.offset, file.size - 1500, file.size);
         assert_int_equal(reached.lines,
                          csv_count_line_ends((struct text){file.data, reached.offset}));
