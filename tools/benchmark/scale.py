@@ -2,9 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
@@ -16,50 +15,77 @@ from .measure import MIB, process_figure, seconds, shell, warm
 Figures = Iterator[tuple[str, str]]
 DAYS = 30
 PARTITIONS = 1000
+SMALL_BATCHES = 30
+APPENDS = 200
 
 
-def milliseconds(work: Callable[[], object], times: int) -> float:
-    return 1000 * median(seconds(work) for _ in range(times))
+def in_turn(works: Iterable[Callable[[], object]], times: int) -> list[float]:
+    """Each work's median, in milliseconds. Taking turns, they all meet the same machine."""
+    listed = list(works)
+    rounds = [[seconds(work) for work in listed] for _ in range(times)]
+    return [1000 * median(figures) for figures in zip(*rounds)]
 
 
-@dataclass
-class Scale:
-    first_load: float  # seconds
-    heap: int
-    cached: float  # milliseconds for 100 rows, with the store in the page cache
-    evicted: float  # and with none of it there before the first such file
+class Bounded(Upsertfs):
+    """A table that is loaded with little memory."""
 
+    def __init__(self, shape: Shape, directory: Path) -> None:
+        super().__init__(shape, directory, "memory=64M")
+        self.small_files: list[Path] = []
 
-def load_and_upsert(shape: Shape, work: Path) -> Scale:
-    small = [data.write_mixed(shape, work / f"small{n}.csv", 100, n) for n in range(60)]
-    file = data.write_full(shape, work / "first.csv")
-    with closing(Upsertfs(shape, work / "upsertfs", "memory=64M")) as engine:
+    def time_first_load(self, file: Path) -> float:
         os.sync()
-        first = seconds(lambda: engine.load_large(file))
-        file.unlink()
-        engine.settle()
-        warm(engine.store / "data.mdb")
-        cached = milliseconds(lambda: engine.load(small.pop(0)), 30)
+        warm(file)
+        took = seconds(lambda: self.load_large(file))
+        self.settle()
+        return took
 
-        engine.unmount()
-        shell('dd if="$1" iflag=nocache count=0 status=none', engine.store / "data.mdb")
-        engine.mount()
-        evicted = milliseconds(lambda: engine.load(small.pop(0)), 30)
-        return Scale(first, engine.peak.bytes, cached, evicted)
+    def make_small_files(self, count: int) -> None:
+        self.small_files = [data.write_mixed(self.shape, self.directory / f"{n}.csv", 100, n)
+                            for n in range(count)]
+
+    def load_small_file(self) -> None:
+        self.load(self.small_files.pop(0))
+
+    def evict(self) -> None:
+        self.unmount()
+        shell('dd if="$1" iflag=nocache count=0 status=none', self.store / "data.mdb")
+        self.mount()
+
+
+def small_batches(few: Bounded, many: Bounded) -> Figures:
+    for engine in (few, many):
+        engine.make_small_files(2 * SMALL_BATCHES)
+    for state in ("in", "evicted from"):
+        for engine in (many, few):
+            if state == "in":
+                warm(engine.store / "data.mdb")
+            else:
+                engine.evict()
+        one, ten = in_turn((few.load_small_file, many.load_small_file), SMALL_BATCHES)
+        yield (f"100 mixed rows into each of those, {state} the page cache",
+               f"{one:.1f} ms and {ten:.1f} ms ({ten / one:.2f} ×)")
 
 
 def memory(rows: int, work: Path) -> Figures:
-    one = load_and_upsert(Shape(rows), work)
-    yield (f"{rows:,} rows under `memory=64M`",
-           f"{one.first_load:.1f} s, {one.heap / MIB:.0f} MiB of heap")
-    ten = load_and_upsert(Shape(10 * rows), work)
-    yield (f"{10 * rows:,} rows under `memory=64M`",
-           f"{ten.first_load:.1f} s ({ten.first_load / one.first_load:.1f} ×),"
-           f" {ten.heap / MIB:.0f} MiB of heap")
-    for state, few, many in (("in", one.cached, ten.cached),
-                             ("evicted from", one.evicted, ten.evicted)):
-        yield (f"100 mixed rows into each of those, {state} the page cache",
-               f"{few:.1f} ms and {many:.1f} ms ({many / few:.2f} ×)")
+    small = data.write_full(Shape(rows), work / "small.csv")
+    large = data.write_full(Shape(10 * rows), work / "large.csv")
+    with ExitStack() as stack:
+        def table(size: int, name: str) -> Bounded:
+            return stack.enter_context(closing(Bounded(Shape(size), work / name)))
+
+        before = table(rows, "before").time_first_load(small)
+        many = table(10 * rows, "many")
+        ten = many.time_first_load(large)
+        large.unlink()
+        few = table(rows, "few")
+        one = median([before, few.time_first_load(small),
+                      table(rows, "after").time_first_load(small)])
+        yield (f"{rows:,} rows under `memory=64M`",
+               f"{one:.1f} s, {few.peak.bytes / MIB:.0f} MiB of heap")
+        yield (f"{10 * rows:,} rows under `memory=64M`",
+               f"{ten:.1f} s ({ten / one:.1f} ×), {many.peak.bytes / MIB:.0f} MiB of heap")
+        yield from small_batches(few, many)
 
 
 class Appender:
@@ -79,18 +105,23 @@ class Appender:
 
 def history(rows: int, batches: int, work: Path) -> Figures:
     shape = Shape(rows)
-    with closing(Upsertfs(shape, work / "upsertfs")) as engine:
-        engine.load(data.write_full(shape, work / "first.csv"))
-        appender = Appender(engine, work, batches + 400)
-        engine.settle()
-        written = process_figure(engine.daemon.pid, "io", "wchar")
-        early = milliseconds(appender.append, 200)
-        written = process_figure(engine.daemon.pid, "io", "wchar") - written
+    first = data.write_full(shape, work / "first.csv")
+    with (closing(Upsertfs(shape, work / "old")) as engine,
+          closing(Upsertfs(shape, work / "young")) as young):
+        engine.load(first)
+        appender = Appender(engine, work, batches + APPENDS)
         for _ in range(batches):
             appender.append()
-        engine.settle()
-        late = milliseconds(appender.append, 200)
-        yield "a one-row append writes", f"{written / 200 / 1024:.0f} KiB"
+        young.load(first)
+        young_appender = Appender(young, work, APPENDS)
+        for settling in (young, engine):
+            settling.settle()
+        warm(young.store / "data.mdb", engine.store / "data.mdb")
+
+        written = process_figure(young.daemon.pid, "io", "wchar")
+        early, late = in_turn((young_appender.append, appender.append), APPENDS)
+        written = process_figure(young.daemon.pid, "io", "wchar") - written
+        yield "a one-row append writes", f"{written / APPENDS / 1024:.0f} KiB"
         yield (f"a one-row append, in the first batches and after {batches:,}",
                f"{early:.2f} ms and {late:.2f} ms ({late / early:.2f} ×)")
 
@@ -101,7 +132,7 @@ def history(rows: int, batches: int, work: Path) -> Figures:
         yield "the first `ls -l` of the table", f"{1000 * listing:.1f} ms"
         for view in ("current.csv", "history.csv"):
             paths = [engine.table / "keys" / key / view for key in appender.keys]
-            took = milliseconds(lambda: paths.pop().read_bytes(), len(paths))
+            [took] = in_turn([lambda: paths.pop().read_bytes()], len(paths))
             yield f"a key's `{view}`", f"{took:.2f} ms"
 
 
