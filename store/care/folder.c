@@ -14,7 +14,7 @@
 #define FORMAT_FILE "format"
 #define FORMAT_DRAFT "format.new"
 #define FORMAT_LEAD "upsertfs store, format "
-#define FORMAT_VERSION "1"
+#define FORMAT_VERSION "2"
 #define LOCK_FILE "lock"
 #define REMOVAL_LOCK_FILE "removal.lock"
 
@@ -47,7 +47,7 @@ static int check_format(int directory)
     return error_set(
         EINVAL,
         "the store has format version %s, and this upsertfs knows only version " FORMAT_VERSION
-        "; use a newer upsertfs",
+        "; open it with the upsertfs that wrote it",
         text_show(version).string);
 }
 

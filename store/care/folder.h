@@ -1,7 +1,7 @@
 /*
  * A store's directory:
  *
- *   format        "upsertfs store, format 1" and a line end; written last, so it marks a whole
+ *   format        "upsertfs store, format 2" and a line end; written last, so it marks a whole
  * store lock          locked by the one process that has the store open; holds the mountpoint
  *   removal.lock  shared by checks and backups; no spool is removed while one of them has it
  *   data.mdb      LMDB's records, with its own lock.mdb

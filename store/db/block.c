@@ -7,6 +7,11 @@
 #include "base/squeeze.h"
 #include "db/patch.h"
 
+enum {
+    SNUG_SIZE_MIN = BLOCK_SIZE * 3 / 4,
+    RATIO_MARGIN = 32, /* the next block may compress worse by one part in so many */
+};
+
 /* How much of each of the builder's buffers an entry takes. */
 struct block_mark {
     uint32_t entry_size;
@@ -106,8 +111,14 @@ static size_t entry_size_bound(const struct entry *entry)
 static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry)
 {
     const struct row *row = &entry->row;
+    const struct text key = entry->key;
+    const bool key_leads =
+        row_is_live(row) && key.size <= row->text.size &&
+        (key.data == row->text.data || text_equal(key, (struct text){row->text.data, key.size}));
 
-    at = pack_text_at(at, entry->key);
+    at = pack_number_at(at, key.size * 2 + key_leads);
+    if (!key_leads)
+        at = text_put(at, key);
     at = pack_text_at(at, entry->sequence);
     at = pack_number_at(at, entry->batch);
     at = pack_number_at(at, row->since);
@@ -159,9 +170,22 @@ void block_builder_release(struct block_builder *builder)
 
 struct text block_builder_first_key(const struct block_builder *builder)
 {
-    struct unpack in = unpack_of(buffer_text(&builder->entries));
+    struct block block = {.entries = unpack_of(buffer_text(&builder->entries)),
+                          .rows = unpack_of(buffer_text(&builder->rows))};
+    struct entry first = {0};
 
-    return unpack_text(&in);
+    block_next(&block, &first);
+    return first.key;
+}
+
+/* The most bytes that fill whole pages if they compress as these did; 0 if that is too few. */
+static size_t snug_size(size_t plain, size_t packed)
+{
+    size_t cautious = packed + packed / RATIO_MARGIN;
+    size_t pages = (BLOCK_SIZE * cautious / plain + DB_RECORD_OVERHEAD) / DB_PAGE;
+    size_t size = pages ? (pages * DB_PAGE - DB_RECORD_OVERHEAD) * plain / cautious : 0;
+
+    return size >= SNUG_SIZE_MIN && size < BLOCK_SIZE && packed < plain ? size : 0;
 }
 
 static void add_record(struct block_builder *builder, const struct address *address,
@@ -173,9 +197,11 @@ static void add_record(struct block_builder *builder, const struct address *addr
     packed->size = 0;
     pack_number(packed, 0);
     pack_number(packed, record.size);
-    if (db_count_pages(record.size) > 1 && squeeze_lightly(record, packed) &&
-        db_count_pages(packed->size) < db_count_pages(record.size))
-        record = buffer_text(packed);
+    if (db_count_pages(record.size) > 1 && squeeze_lightly(record, packed)) {
+        builder->snug_size = snug_size(record.size, packed->size);
+        if (db_count_pages(packed->size) < db_count_pages(record.size))
+            record = buffer_text(packed);
+    }
     parcel->failed |= builder->whole.failed || packed->failed;
     db_parcel_add(parcel, address, &record, 1);
 }

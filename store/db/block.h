@@ -2,7 +2,8 @@
  * A block holds what the table knows about a range of keys. It never changes once written.
  *
  *   text   the entries, in key order, each:
- *            text    key
+ *            number  the key's size * 2, plus 1 if the row's text starts with the key
+ *            bytes   the key                         (only if it does not)
  *            text    remembered sequence
  *            number  batch
  *            number  since
@@ -100,7 +101,9 @@ static inline bool block_next(struct block *block, struct entry *entry)
     block->row_at = block->rows.at;
     if (!unpack_has_more(in))
         return false;
-    entry->key = unpack_text(in);
+
+    uint64_t key = unpack_number(in);
+    entry->key = unpack_bytes(in, key % 2 ? 0 : key / 2);
     entry->sequence = unpack_text(in);
     entry->batch = unpack_number(in);
     entry->row = (struct row){.since = unpack_number(in)};
@@ -111,6 +114,8 @@ static inline bool block_next(struct block *block, struct entry *entry)
         entry->row.text = unpack_bytes(&block->rows, unpack_number(in));
         unpack_bytes(&block->rows, 1);
     }
+    if (key % 2 && entry->row.text.size)
+        entry->key = (struct text){entry->row.text.data, smaller(key / 2, entry->row.text.size)};
     if (shape % 2)
         entry->row.unseen = unpack_text(in);
     return true;
@@ -141,6 +146,7 @@ struct block_builder {
     struct block_mark *marks;
     size_t count;
     size_t capacity;
+    size_t snug_size; /* at which the last block would have filled its pages; 0 for BLOCK_SIZE */
 };
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry);
@@ -149,6 +155,12 @@ void block_builder_release(struct block_builder *builder);
 static inline size_t block_builder_size(const struct block_builder *builder)
 {
     return builder->entries.size + builder->rows.size;
+}
+
+/* The best size for the next block. Once compressed, it should not just spill into another page. */
+static inline size_t block_builder_best_size(const struct block_builder *builder)
+{
+    return builder->snug_size ? builder->snug_size : BLOCK_SIZE;
 }
 
 /* Lasts until the builder is next changed. */

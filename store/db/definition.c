@@ -28,6 +28,7 @@ int definition_parse(struct text text, struct definition **parsed)
         if (column)
             definition->key_types[i] = column->type;
     }
+    definition->key_is_text = key->count == 1 && definition->key_types[0].kind == TYPE_TEXT;
     *parsed = definition;
     return 0;
 }
@@ -106,8 +107,5 @@ static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, str
 
 size_t definition_key_size(const struct definition *definition, struct text key)
 {
-    /* The byte that ends a text part is as long as the comma that follows it. */
-    if (definition->schema->key.count == 1 && definition->key_types[0].kind == TYPE_TEXT)
-        return csv_field_size(key);
-    return size_by_parts(definition, key);
+    return definition->key_is_text ? csv_field_size(key) + 1 : size_by_parts(definition, key);
 }

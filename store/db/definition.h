@@ -11,6 +11,7 @@ struct definition {
     atomic_size_t references;
     struct schema *schema;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
+    bool key_is_text; /* the key is one text column */
 };
 
 int definition_parse(struct text text, struct definition **parsed);
@@ -26,6 +27,15 @@ const struct schema *definition_schema(const struct definition *definition);
 /* The declared column of exactly this name, or NULL. */
 const struct declared_column *definition_column(const struct definition *definition,
                                                 const char *name);
+
+/*
+ * A key is its parts (see schema/key.h), less so many bytes at the end. One text column needs no
+ * end, and without it is just its text, which a row that starts with it need not repeat.
+ */
+static inline size_t definition_key_excess(const struct definition *definition)
+{
+    return definition->key_is_text;
+}
 
 /* Adds the key columns' names, or a key's values, as CSV with a comma after each. */
 void definition_add_key_names(const struct definition *definition, struct buffer *out);

@@ -363,6 +363,7 @@ int binding_init(struct binding *binding, const struct reading *reading,
         .old_count = layout->count,
         .cells = memory_zeroed(cells_max, sizeof *binding->cells),
         .treatments = memory_zeroed(cells_max, sizeof *binding->treatments),
+        .key_excess = definition_key_excess(definition),
         .marker_field = NO_FIELD,
         .soft_column = NO_FIELD,
         .header = header,
@@ -377,6 +378,7 @@ int binding_init(struct binding *binding, const struct reading *reading,
         err = bind(
             &(struct binder){binding, reading, header, notes, notes + terms, notes + 2 * terms});
     }
+    binding->key_leads = definition->key_is_text && binding->key[0] == 0;
     memory_free(notes);
     return err;
 }

@@ -46,12 +46,14 @@ struct binding {
     size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
     size_t unseen[SCHEMA_KEY_COLUMNS_MAX];
     size_t unseen_count;
+    size_t key_excess;   /* as definition_key_excess gives it */
     size_t marker_field; /* the delete column's, or NO_FIELD */
     size_t soft_column;  /* or NO_FIELD */
 
     const struct csv_dialect *header;
     struct text shadowed; /* a field that is not loaded because another is mapped to its name */
     bool is_in_order;     /* the first fields are exactly the columns */
+    bool key_leads;       /* a row starts with its key, unless that needs quotes */
     bool lacks_required;  /* the file lacks a NOT NULL column that has no default */
 };
 

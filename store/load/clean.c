@@ -199,6 +199,8 @@ static IN_LINE bool clean_key(struct cleaner *cleaner)
                       size && !empty->not_null
                           ? "a part of the key is empty; empty_key_parts = 'allow' accepts that"
                           : "the key is empty; every row needs one");
+    if (!cleaner->head.failed)
+        cleaner->head.size -= binding->key_excess;
     cleaner->key_size = cleaner->head.size;
     return true;
 }

@@ -81,7 +81,7 @@ int editor_add_rebuilt(struct editor *editor, const struct entry *entry)
     int err = block_builder_add(&editor->builder, entry);
 
     while (!err && block_builder_size(&editor->builder) > BLOCK_PATCHED_MAX)
-        err = cut_block(editor, BLOCK_SIZE);
+        err = cut_block(editor, block_builder_best_size(&editor->builder));
     return err;
 }
 

@@ -23,6 +23,11 @@ struct head {
     char bytes[HEAD_MAX];
 };
 
+static inline struct text head_text(const struct head *head)
+{
+    return (struct text){head->bytes, head->size};
+}
+
 struct express {
     struct cleaner *cleaner;
     const struct binding *binding;
@@ -194,8 +199,10 @@ static void make_heads(struct express *express)
         express->heads[row].size = 0;
     for (size_t i = 0; i < binding->schema->key.count; i++)
         add_parts(express, &binding->cells[binding->key[i]], true);
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; row < express->sheet.rows; row++) {
+        express->heads[row].size -= (uint8_t)binding->key_excess;
         express->heads[row].key_size = express->heads[row].size;
+    }
 
     for (size_t i = 0; i < binding->schema->sequence.count; i++) {
         const struct cell *cell = &binding->cells[binding->sequence[i]];
@@ -259,25 +266,27 @@ static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
     for (size_t row = 0; row < rows; row++) {
         const struct head *head = &express->heads[row];
         const bool is_delete = express->is_delete[row];
-        const size_t head_size = head->size;
+        const bool key_leads = express->binding->key_leads && !is_delete;
         const size_t key_size = head->key_size;
+        const struct text held = text_after(head_text(head), key_leads ? key_size : 0);
         size_t size = is_verbatim ? csv_column_at(lines, row).size : joined_size(express, row);
         struct staged_row *staged;
 
         size = is_delete ? 0 : size;
-        int err = tray_reserve(tray, piles[row], head_size + size, &staged);
+        int err = tray_reserve(tray, piles[row], held.size + size, &staged);
         if (err)
             return err;
         *staged = (struct staged_row){
             .line = sheet->first_line + row,
+            .key_leads = key_leads,
             .kind = is_delete ? STAGED_DELETE : STAGED_ROW,
             .text_size = (uint32_t)size,
             .key_size = (uint16_t)key_size,
-            .sequence_size = (uint16_t)(head_size - key_size),
+            .sequence_size = (uint16_t)(head->size - key_size),
         };
-        tray_add(tray, head_size + size);
+        tray_add(tray, held.size + size);
 
-        char *text = text_put(staged->bytes, (struct text){head->bytes, head_size});
+        char *text = text_put(staged->bytes, held);
         if (is_verbatim)
             memcpy(text, csv_column_at(lines, row).data, size);
         else if (!is_delete)
@@ -300,8 +309,7 @@ static int take_sheet(struct express *express)
     for (size_t row = 0; binding->schema->snapshot && row < express->sheet.rows; row++) {
         const struct head *head = &express->heads[row];
 
-        cleaner_note_sequence(cleaner,
-                              text_after((struct text){head->bytes, head->size}, head->key_size));
+        cleaner_note_sequence(cleaner, text_after(head_text(head), head->key_size));
     }
     return binding->is_in_order && binding->header->delimiter == ',' ? stage_rows(express, true)
                                                                      : stage_rows(express, false);

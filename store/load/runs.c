@@ -27,14 +27,19 @@ void runs_release(struct runs *runs)
     runs_init(runs, runs->scratch.directory);
 }
 
+static int add_row(struct runs *runs, const struct staged_row *row)
+{
+    return scratch_add(&runs->scratch, (struct text){(const char *)row, staged_size(row)});
+}
+
 int runs_add(struct runs *runs, struct staged_item winner)
 {
-    int err = scratch_add(
-        &runs->scratch, (struct text){(const char *)&winner.duplicates, sizeof winner.duplicates});
+    int err =
+        winner.duplicates
+            ? add_row(runs, &(struct staged_row){.kind = STAGED_COUNT, .line = winner.duplicates})
+            : 0;
 
-    return err ? err
-               : scratch_add(&runs->scratch,
-                             (struct text){(const char *)winner.row, staged_size(winner.row)});
+    return err ? err : add_row(runs, winner.row);
 }
 
 int runs_end_run(struct runs *runs)
@@ -100,32 +105,44 @@ static inline int fill_window(const struct runs *runs, struct run *run, size_t s
     return run->window.size - run->used >= size ? 0 : read_more(runs, run, size);
 }
 
+static inline const struct staged_row *next_row(const struct run *run)
+{
+    return (const struct staged_row *)(run->window.data + run->used);
+}
+
+static inline int take_row(const struct runs *runs, struct run *run, const struct staged_row **row)
+{
+    int err = fill_window(runs, run, sizeof **row);
+
+    if (!err)
+        err = fill_window(runs, run, staged_size(next_row(run)));
+    if (err)
+        return err;
+    *row = next_row(run);
+    run->used += staged_size(*row);
+    return 0;
+}
+
 int runs_advance(const struct runs *runs, struct run *run)
 {
-    const size_t lead = sizeof run->head.duplicates;
+    const struct staged_row *row;
 
-    run->head.row = NULL;
+    run->head = (struct staged_item){0};
     if (run->used == run->window.size && run->next == run->end) {
         buffer_release(&run->window);
         run->used = 0;
         return 0;
     }
-    int err = fill_window(runs, run, lead + sizeof(struct staged_row));
+    int err = take_row(runs, run, &row);
+    if (!err && row->kind == STAGED_COUNT) {
+        run->head.duplicates = row->line;
+        err = take_row(runs, run, &row);
+    }
     if (err)
         return err;
-
-    size_t size =
-        lead + staged_size((const struct staged_row *)(run->window.data + run->used + lead));
-    err = fill_window(runs, run, size);
-    if (err)
-        return err;
-
-    const char *at = run->window.data + run->used;
-    memcpy(&run->head.duplicates, at, lead);
-    run->head.row = (const struct staged_row *)(at + lead);
-    run->used += size;
+    run->head.row = row;
     /* There are too many runs for the processor to follow. */
     for (size_t line = 1; line <= 4; line++)
-        __builtin_prefetch(at + 64 * line);
+        __builtin_prefetch((const char *)row + 64 * line);
     return 0;
 }

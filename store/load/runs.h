@@ -22,7 +22,7 @@ struct run {
 };
 
 struct runs {
-    struct scratch scratch;   /* each winner is its duplicates, as a uint64_t, and then its row */
+    struct scratch scratch;   /* winners, each after a STAGED_COUNT if it has duplicates */
     struct scratch *absorbed; /* those of other threads' runs */
     size_t absorbed_count;
     size_t absorbed_capacity;

@@ -43,7 +43,7 @@ static uint64_t find_difference(struct range *range)
 
         for (size_t i = 1; i < range->count; i++)
             difference |= items[i].prefix ^ items[0].prefix;
-        if (difference || range->depth + sizeof difference >= items[0].row->key_size)
+        if (difference || range->depth + sizeof difference > items[0].row->key_size)
             return difference;
 
         range->depth += sizeof difference;

@@ -1,4 +1,4 @@
-/* A radix sort of staged rows by key. No key may be the start of another. */
+/* A radix sort of staged rows by key. A key that starts with another has no zero next. */
 #ifndef LOAD_SORT_H
 #define LOAD_SORT_H
 

@@ -1,5 +1,6 @@
 #include "load/stage.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "base/error.h"
@@ -82,10 +83,12 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
     if (cleaner->head.failed)
         return error_plain(ENOMEM);
 
-    const struct text head = buffer_text(&cleaner->head);
-    int err = tray_reserve(cleaner->tray,
-                           tray_pile_for(cleaner->tray, (struct text){head.data, key_size}),
-                           head.size + text_size, &row);
+    const struct text key = {cleaner->head.data, key_size};
+    const bool key_leads = kind == STAGED_ROW && binding->key_leads &&
+                           (record->is_tame || csv_field_size(key) == key_size);
+    const struct text head = text_after(buffer_text(&cleaner->head), key_leads ? key_size : 0);
+    int err =
+        tray_reserve(cleaner->tray, tray_pile_for(cleaner->tray, key), head.size + text_size, &row);
     if (err)
         return err;
 
@@ -96,12 +99,14 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
         text_size = write_text(cleaner, text);
     *row = (struct staged_row){
         .line = record->line,
+        .key_leads = key_leads,
         .kind = kind,
-        .unseen_size = head.size - key_size - sequence_size,
+        .unseen_size = cleaner->head.size - key_size - sequence_size,
         .text_size = (uint32_t)text_size,
         .key_size = (uint16_t)key_size,
         .sequence_size = (uint16_t)sequence_size,
     };
+    assert(text_equal(staged_key(row), key));
     tray_add(cleaner->tray, head.size + text_size);
     return 0;
 }

@@ -8,6 +8,7 @@ enum staged_kind {
     STAGED_ROW,
     STAGED_DELETE,
     STAGED_PRESENCE, /* a snapshot's rejected row: only its key, which is then not lacking */
+    STAGED_COUNT,    /* only in a run: its line is the duplicates of the row that follows */
 };
 
 enum {
@@ -16,7 +17,8 @@ enum {
 };
 
 struct staged_row {
-    uint64_t line : 46;
+    uint64_t line : 45;
+    uint64_t key_leads : 1; /* the text starts with the key, which is then not held apart */
     uint64_t kind : 2;
     uint64_t unseen_size : 16;
     uint32_t text_size;
@@ -25,25 +27,31 @@ struct staged_row {
     char bytes[]; /* key, sequence, unseen values, and the row as CSV with every column */
 };
 
-static inline struct text staged_key(const struct staged_row *row)
+static inline size_t staged_key_apart(const struct staged_row *row)
 {
-    return (struct text){row->bytes, row->key_size};
+    return row->key_leads ? 0 : row->key_size;
 }
 
 static inline struct text staged_sequence(const struct staged_row *row)
 {
-    return (struct text){row->bytes + row->key_size, row->sequence_size};
+    return (struct text){row->bytes + staged_key_apart(row), row->sequence_size};
 }
 
 static inline struct text staged_unseen(const struct staged_row *row)
 {
-    return (struct text){row->bytes + row->key_size + row->sequence_size, row->unseen_size};
+    return (struct text){staged_sequence(row).data + row->sequence_size, row->unseen_size};
 }
 
 static inline struct text staged_text(const struct staged_row *row)
 {
-    return (struct text){row->bytes + row->key_size + row->sequence_size + row->unseen_size,
-                         row->text_size};
+    return (struct text){staged_unseen(row).data + row->unseen_size, row->text_size};
+}
+
+static inline struct text staged_key(const struct staged_row *row)
+{
+    size_t start = row->key_leads ? (size_t)row->sequence_size + row->unseen_size : 0;
+
+    return (struct text){row->bytes + start, row->key_size};
 }
 
 /* The room that a row with so many bytes takes. */
@@ -55,7 +63,7 @@ static inline size_t staged_room(size_t bytes)
 
 static inline size_t staged_size(const struct staged_row *row)
 {
-    return staged_room((size_t)row->key_size + row->sequence_size + row->unseen_size +
+    return staged_room(staged_key_apart(row) + row->sequence_size + row->unseen_size +
                        row->text_size);
 }
 

@@ -47,7 +47,8 @@ static int encode_key(const struct definition *definition, struct text name, str
             return buffer_status(key);
         key->size += (size_t)(key_write_part(at, type, value) - at);
     }
-    return name.size ? error_plain(ENOENT) : 0;
+    key->size -= definition_key_excess(definition);
+    return name.size || !key->size ? error_plain(ENOENT) : 0;
 }
 
 static int find_entry(struct view *view, struct entry *entry)

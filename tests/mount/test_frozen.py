@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from harness import REPOSITORY, Mount, Table, counts
+from harness import REPOSITORY, Mount, Table, counts, upsertfs
 
 
-@pytest.fixture(params=["format-1.tar.zst", "format-1-lz4.tar.zst"])
+@pytest.fixture(params=["format-2.tar.zst"])
 def frozen(request, tmp_path):
     archive = REPOSITORY / "tests/frozen" / request.param
     subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=tmp_path,
@@ -41,3 +41,18 @@ def test_what_the_tables_remember_still_counts(frozen):
     assert counts(retry) == {"inserted": 1}
     assert keyed.select("keys/00009/current.csv", "v") == ["again"]
     dump.deliver("id,day,name\n9,2026-03-01,old\nEND,1\n", status="held")
+
+
+@pytest.mark.parametrize("version", [1, 3])
+def test_another_format_is_refused_by_name_and_left_alone(frozen, version):
+    frozen.stop()
+    marker = frozen.store / "format"
+    line = marker.read_text()
+    before = (frozen.store / "data.mdb").read_bytes()
+    marker.write_text(f"upsertfs store, format {version}\n")
+    for command in (["mount", frozen.store, frozen.root], ["compact", frozen.store]):
+        done = upsertfs(*command)
+        assert done.returncode == 1
+        assert f"has format version {version}, and this upsertfs knows" in done.stderr.decode()
+    assert (frozen.store / "data.mdb").read_bytes() == before
+    marker.write_text(line)
