@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -80,16 +82,29 @@ int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size)
     return 0;
 }
 
+/*
+ * The mapping starts at a huge page, and has a gap on each side. Linux would join it to a neighbour
+ * that it touched, and for that wait until every page that other threads are clearing there is
+ * done.
+ */
 void *memory_map(size_t size)
 {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t kept = (size + page - 1) / page * page;
+    const size_t whole = kept + MEMORY_HUGE_PAGE + page;
+
     if (is_refused())
         return checked(NULL);
 
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *pages = mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return checked(NULL);
-    madvise(pages, size, MADV_HUGEPAGE);
-    return pages;
+
+    size_t lead = MEMORY_HUGE_PAGE - (uintptr_t)pages % MEMORY_HUGE_PAGE;
+    munmap(pages, lead);
+    munmap(pages + lead + kept, whole - lead - kept);
+    madvise(pages + lead, kept, MADV_HUGEPAGE);
+    return pages + lead;
 }
 
 void memory_unmap(void *pages, size_t size)

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    MEMORY_HUGE_PAGE = 2 << 20
+};
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 void *memory_new(size_t size) __attribute__((malloc));

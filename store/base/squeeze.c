@@ -8,7 +8,8 @@
 #include "base/error.h"
 
 enum {
-    LZ4_HASTE = 2 /* in rows, a tenth quicker than 1, and 4% larger */
+    NEARBY_HASH_BITS = 6, /* a third quicker on a plan's keys, and 3% larger */
+    LZ4_HASTE = 4,        /* in rows, a sixth quicker than 1, and 7% larger */
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -46,7 +47,9 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
         return error_plain(ENOMEM);
 
     ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == SQUEEZE_THOROUGH ? 3 : 1);
+    if (effort == SQUEEZE_NEARBY)
+        ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, NEARBY_HASH_BITS);
     /*
      * In rows, short matches are mostly chance: they cost time, and take more room than they save.
      */

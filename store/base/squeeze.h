@@ -5,8 +5,9 @@
 #include "base/buffer.h"
 
 enum squeeze_effort {
-    SQUEEZE_QUICK = 1,    /* while someone waits */
-    SQUEEZE_THOROUGH = 3, /* in the background */
+    SQUEEZE_NEARBY,   /* where only what has just come is likely to come again */
+    SQUEEZE_QUICK,    /* while someone waits */
+    SQUEEZE_THOROUGH, /* in the background */
 };
 
 /* Both replace the contents of `out`. A frame that squeeze did not write gives EUCLEAN. */

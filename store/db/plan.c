@@ -194,8 +194,12 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         details = 0;
     }
     chunk->size = (size_t)(at - chunk->data);
-    if (details)
+    if (details) {
+        size_t start = chunk->size;
+
         add_details(chunk, decision, flags);
+        writer->detail_size += chunk->size - start;
+    }
     text_put(writer->key, key);
     writer->key_size = key.size;
     if (chunk->failed)
@@ -209,7 +213,9 @@ int plan_writer_flush(struct plan_writer *writer)
 
     if (writer->chunk.size == 0)
         return 0;
-    int err = squeeze(buffer_text(&writer->chunk), SQUEEZE_QUICK, &writer->frame);
+    bool is_mostly_keys = writer->detail_size < writer->chunk.size / 8;
+    int err = squeeze(buffer_text(&writer->chunk), is_mostly_keys ? SQUEEZE_NEARBY : SQUEEZE_QUICK,
+                      &writer->frame);
     if (err)
         return err;
 
@@ -218,7 +224,7 @@ int plan_writer_flush(struct plan_writer *writer)
     address_add_bytes(&address, (struct text){writer->key, writer->key_size});
     db_parcel_add(writer->parcel, &address, &frame, 1);
     writer->chunk.size = 0;
-    writer->key_size = 0;
+    writer->key_size = writer->detail_size = 0;
     return buffer_status(writer->parcel);
 }
 

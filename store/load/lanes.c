@@ -194,7 +194,10 @@ static size_t count_lanes(const struct intake *intake)
     size_t affordable = larger(intake->dedupe.tray.budget->for_rows / BUDGET_FOR_A_LANE, 1);
 
     /* Only a job's own thread sees what the jobs before it have written. */
-    return db_is_in_job() ? 1 : smaller(smaller(crew_processors(), LANES_MAX), affordable);
+    if (db_is_in_job())
+        return 1;
+    /* One more than the processors, since one is often waiting for its turn at the reader. */
+    return smaller(smaller(crew_processors() + 1, LANES_MAX), affordable);
 }
 
 bool lanes_can_read(const struct intake *intake)

@@ -1,7 +1,5 @@
 #include "load/slab.h"
 
-#include "base/memory.h"
-
 struct slab *slab_new(size_t size)
 {
     struct slab *slab = size >= SLAB_HUGE ? memory_map(size) : memory_new(size);

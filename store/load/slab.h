@@ -6,11 +6,12 @@
 #define LOAD_SLAB_H
 
 #include <stdatomic.h>
-#include <stddef.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+
 enum {
-    SLAB_HUGE = 2 << 20
+    SLAB_HUGE = MEMORY_HUGE_PAGE
 };
 
 struct slab {

@@ -7,6 +7,7 @@
 enum {
     ARENA_SIZE = 16 << 10,
     ARENA_ROWS_MIN = 8,
+    SLABS_OF_A_SIZE = 64,
     ALWAYS_ALLOWED = SLAB_HUGE, /* so that a load goes on, however busy the others are */
     SORTING_SIZE = 2 * sizeof(struct staged_item), /* for each row */
 };
@@ -82,8 +83,12 @@ static size_t next_slab_size(const struct supply *supply, size_t arena)
 {
     if (supply->left >= arena)
         return 0;
-    return larger(supply->total >= SLAB_HUGE / 2 ? SLAB_HUGE : supply->total / 2,
-                  sizeof(struct slab) + arena);
+
+    /* Huge ones grow too, if slowly, since a process may have only so many mappings. */
+    size_t usual = supply->total < SLAB_HUGE / 2
+                       ? supply->total / 2
+                       : (supply->total / SLAB_HUGE / SLABS_OF_A_SIZE + 1) * SLAB_HUGE;
+    return larger(usual, sizeof(struct slab) + arena);
 }
 
 static int renew(struct supply *supply, size_t size)
