@@ -18,6 +18,8 @@ void budget_init(struct budget *budget, size_t total)
         .for_rows = total - for_buffers,
         .buffer_size = buffer_size,
         .threads = threads,
+        /* A thread keeps one buffer. The rest are the queue, a commit, and LMDB's copy of that. */
+        .queue_size = threads * (BUFFERS_FOR_A_THREAD - 1) * buffer_size / 3,
         .seats = larger(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
     };
     pthread_mutex_init(&budget->lock, NULL);

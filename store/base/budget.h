@@ -18,6 +18,7 @@ struct budget {
     size_t for_rows;
     size_t buffer_size; /* how much a large load handles at a time, on each of its threads */
     size_t threads;     /* how many of those it may have */
+    size_t queue_size;  /* how much of what they write may wait for the disk */
     size_t seats;       /* how many large loads may run at once, and how many may read ahead */
     atomic_size_t used;
     atomic_size_t reading_ahead;

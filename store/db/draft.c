@@ -233,6 +233,14 @@ int draft_seal(struct draft *draft)
     return err ? err : sync_spool(draft);
 }
 
+int draft_start_sealing(struct draft *draft)
+{
+    if (!draft->flusher)
+        return draft_seal(draft);
+    flusher_wake(&draft->flusher, draft->fd);
+    return 0;
+}
+
 int draft_forget(struct draft *draft)
 {
     struct address address;

@@ -65,6 +65,9 @@ int draft_keep(struct draft *draft, const struct draft_label *label, const char 
  */
 int draft_seal(struct draft *draft);
 
+/* Seals it now, unless it is so large that the sync is better left to go on in the background. */
+int draft_start_sealing(struct draft *draft);
+
 /* For a job: deletes any record. Once that is durable, the caller clears `has_record`. */
 int draft_forget(struct draft *draft);
 

@@ -4,6 +4,7 @@ store_sources += files(
   'catalog.c',
   'commit.c',
   'content.c',
+  'courier.c',
   'definition.c',
   'document.c',
   'draft.c',

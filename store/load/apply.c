@@ -144,5 +144,5 @@ int applier_finish(struct applier *applier)
     facts->state.since_digits += applier->since_digits;
     volume_add(&facts->volume, &applier->volume);
     pthread_mutex_unlock(&applier->shared->editing.lock);
-    return db_parcel_send(pending->table->db, &applier->editor.parcel);
+    return courier_send(applier->shared->editing.courier, &applier->editor.parcel);
 }

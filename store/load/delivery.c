@@ -262,6 +262,8 @@ static int try_once(void *context)
         if (!err)
             err = load(attempt, &pending);
     }
+    if (!err && delivery->draft)
+        err = draft_seal(delivery->draft);
     if (!err)
         err = pending_publish(&pending, attempt_place, attempt);
     attempt->status = (enum batch_status)facts->status;
@@ -378,7 +380,7 @@ static int prepare(struct attempt *attempt)
         err = error_plain(ENOMEM);
     if (!err && delivery->draft) {
         ahead_finish(delivery->ahead, delivery->draft->size);
-        err = draft_seal(delivery->draft);
+        err = draft_start_sealing(delivery->draft);
     }
     return !err && !delivery->undoing ? undo_resume(delivery->table) : err;
 }

@@ -5,6 +5,10 @@
 #include "base/memory.h"
 #include "db/index.h"
 
+enum {
+    PARCEL_SIZE = 128 << 10 /* which stays in the processor's cache */
+};
+
 void editor_release(struct editor *editor)
 {
     buffer_release(&editor->parcel);
@@ -17,11 +21,10 @@ void editor_release(struct editor *editor)
 
 int editor_send_if_full(struct editor *editor)
 {
-    const struct table *table = editor->shared->pending->table;
     /* Within a job nothing is gained by gathering records. */
-    size_t limit = db_is_in_job() ? 0 : table->store->budget.buffer_size;
+    size_t limit = db_is_in_job() ? 0 : PARCEL_SIZE;
 
-    return editor->parcel.size > limit ? db_parcel_send(table->db, &editor->parcel) : 0;
+    return editor->parcel.size > limit ? courier_send(editor->shared->courier, &editor->parcel) : 0;
 }
 
 /* Takes over the key of what is added. */

@@ -5,12 +5,14 @@
 #ifndef LOAD_EDITOR_H
 #define LOAD_EDITOR_H
 
+#include "db/courier.h"
 #include "db/patch.h"
 #include "load/audit.h"
 
 /* What the editors of one batch share. */
 struct editing {
     struct pending *pending;
+    struct courier *courier;
     _Atomic uint64_t next_block;
     uint64_t ids_at_once;
     pthread_mutex_t lock; /* for adding to the pending batch */

@@ -229,9 +229,12 @@ int merge(struct pending *pending, const struct merge_request *request)
     const struct dedupe *winners = request->winners;
     bool is_large =
         winners && (winners->tray.runs.count || winners->tray.count >= ROWS_WORTH_THREADS);
+    const struct budget *budget = &pending->table->store->budget;
+    struct courier courier;
     struct merging merging = {
         .request = request,
         .applying = {.editing = {.pending = pending,
+                                 .courier = &courier,
                                  .next_block = pending_state(pending)->next_block,
                                  .ids_at_once = is_large ? IDS_AT_ONCE : 1,
                                  .lock = PTHREAD_MUTEX_INITIALIZER},
@@ -241,13 +244,11 @@ int merge(struct pending *pending, const struct merge_request *request)
         .slice_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
-    /*
-     * More threads than processors, since one is usually waiting for the disk and one for its turn.
-     */
-    size_t threads = is_large && !db_is_in_job()
-                         ? smaller(crew_processors() + 2, pending->table->store->budget.threads)
-                         : 1;
-    int err = crew_run(threads, merge_slices, &merging);
+    /* More threads than processors, since some wait to read blocks, or for their next slice. */
+    size_t threads =
+        is_large && !db_is_in_job() ? smaller(crew_processors() + 2, budget->threads) : 1;
+    courier_init(&courier, pending->table->db, budget->buffer_size, budget->queue_size);
+    int err = courier_finish(&courier, crew_run(threads, merge_slices, &merging));
     pending_state(pending)->next_block = merging.applying.editing.next_block;
     if (!err && pending->edit_count)
         qsort(pending->edits, pending->edit_count, sizeof *pending->edits, compare_edits);

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 import workload
-from disk_shim import Shim
+from disk_shim import Kind, Shim
 from harness import Mount, counts, numbered, raises_errno, upsertfs, wait_until
 from privileges import may_mount
 
@@ -165,3 +165,39 @@ def test_a_sync_that_failed_while_the_file_grew_fails_its_close(mount, table):
         wait_until(shim.has_sprung)
         file.write(data[first_sync:])
     assert table.text() == rows
+
+
+@pytest.mark.threads
+def test_a_commit_that_fails_in_the_background_fails_its_batch(mount):
+    shim = Shim(mount.store)
+    mount.allowed_output.append("Input/output error|a write to the store's disk")
+    data, failures = incompressible(8 << 20), 0
+    for call in (1, 2, 5, 11, 23, 47):
+        mount.remount("memory=64M", environment=shim.environment)
+        table = mount.table("PRIMARY KEY id", f"t{call}")
+        try:
+            with open(table / "staging/large.csv", "wb", buffering=0) as file:
+                file.write(data.encode())
+                shim.fail_call(call + 2, errno.EIO)  # past the syncs of the file and its name
+            expected = sorted(data.splitlines()[1:])
+        except OSError:
+            expected, failures = [], failures + 1
+        shim.disarm()
+        mount.remount()
+        assert sorted(table.text().splitlines()[1:]) == expected
+    assert failures >= 3
+
+
+def test_a_large_file_is_synced_before_its_batch_is_published(mount, table):
+    mount.stop()
+    shim = Shim(mount.store, keeps_journal=True)
+    mount.start(environment=shim.environment)
+    table.write("staging/large.csv", "id,v\n" + numbered(34_000, "x" * 1000))
+    acknowledged = shim.journal.size()
+
+    calls = [(call.kind, call.path) for call in shim.journal.calls() if call.end <= acknowledged]
+    spool = next(path for _, path in calls if path.startswith("sources/"))
+    backwards = calls[::-1]
+    published = backwards.index((Kind.WRITE_THROUGH, "data.mdb"))
+    between = backwards[published:backwards.index((Kind.WRITE, spool))]
+    assert {(Kind.SYNC, spool), (Kind.SYNC, "sources")} <= set(between)
