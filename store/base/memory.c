@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -111,4 +110,13 @@ void memory_unmap(void *pages, size_t size)
 {
     if (pages)
         munmap(pages, size);
+}
+
+uint64_t memory_of_machine(void)
+{
+    static _Atomic uint64_t size;
+
+    if (!size)
+        size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return size;
 }

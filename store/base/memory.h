@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     MEMORY_HUGE_PAGE = 2 << 20
@@ -28,6 +29,9 @@ int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size);
 /* Zeroed pages straight from the kernel, huge ones if it has them, and returned to it at once. */
 void *memory_map(size_t size);
 void memory_unmap(void *pages, size_t size);
+
+/* How many bytes of it the machine has. */
+uint64_t memory_of_machine(void);
 
 /* For tests: asked before each allocation, from any thread, whether it is to fail. */
 void memory_set_fault(bool (*fails)(void));

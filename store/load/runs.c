@@ -4,14 +4,17 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/squeeze.h"
 
 enum {
-    FETCH_SIZE = 256 << 10
+    FETCH_SIZE = 256 << 10,
+    /* Linux writes pages out once a tenth of memory is dirty, and each lane has its own scratch. */
+    PLAIN_SHARE_OF_MEMORY = 64,
 };
 
 void runs_init(struct runs *runs, int scratch_directory)
 {
-    *runs = (struct runs){0};
+    *runs = (struct runs){.plain_limit = memory_of_machine() / PLAIN_SHARE_OF_MEMORY};
     scratch_init(&runs->scratch, scratch_directory);
 }
 
@@ -23,27 +26,48 @@ void runs_release(struct runs *runs)
         scratch_release(&runs->absorbed[i]);
     memory_free(runs->absorbed);
     memory_free(runs->runs);
+    buffer_release(&runs->frame);
+    buffer_release(&runs->packed);
     scratch_release(&runs->scratch);
     runs_init(runs, runs->scratch.directory);
 }
 
-static int add_row(struct runs *runs, const struct staged_row *row)
+static int write_frame(struct runs *runs)
 {
-    return scratch_add(&runs->scratch, (struct text){(const char *)row, staged_size(row)});
+    struct text rows = buffer_text(&runs->frame);
+    struct text stored = rows;
+
+    if (runs->frame.failed)
+        return buffer_status(&runs->frame);
+    runs->frame.size = runs->packed.size = 0;
+    if (scratch_size(&runs->scratch) >= runs->plain_limit && squeeze_lightly(rows, &runs->packed) &&
+        runs->packed.size < rows.size)
+        stored = buffer_text(&runs->packed);
+
+    struct frame_head head = {(uint32_t)rows.size, (uint32_t)stored.size};
+    int err = scratch_add(&runs->scratch, (struct text){(const char *)&head, sizeof head});
+    return err ? err : scratch_add(&runs->scratch, stored);
 }
 
 int runs_add(struct runs *runs, struct staged_item winner)
 {
-    int err =
-        winner.duplicates
-            ? add_row(runs, &(struct staged_row){.kind = STAGED_COUNT, .line = winner.duplicates})
-            : 0;
+    const struct staged_row count = {.kind = STAGED_COUNT, .line = winner.duplicates};
+    const size_t size = staged_size(winner.row);
+    bool is_full = runs->frame.size && runs->frame.size + sizeof count + size > RUN_WINDOW;
+    int err = is_full ? write_frame(runs) : 0;
 
-    return err ? err : add_row(runs, winner.row);
+    if (winner.duplicates)
+        buffer_add(&runs->frame, &count, sizeof count);
+    buffer_add(&runs->frame, winner.row, size);
+    return err;
 }
 
 int runs_end_run(struct runs *runs)
 {
+    int err = write_frame(runs);
+
+    if (err)
+        return err;
     if (memory_grow(&runs->runs, &runs->capacity, runs->count + 1, sizeof *runs->runs))
         return ENOMEM;
     runs->runs[runs->count++] =
@@ -82,65 +106,63 @@ static void fetch_ahead(const struct scratch *scratch, struct run *run)
     run->fetched += size;
 }
 
-static OUT_OF_LINE int read_more(const struct runs *runs, struct run *run, size_t size)
+/* Reads `size` bytes, and the head of the frame after them if there is one. */
+static int read_stretch(const struct scratch *scratch, struct run *run, size_t size,
+                        struct buffer *into)
 {
-    const struct scratch *scratch = run->file ? &runs->absorbed[run->file - 1] : &runs->scratch;
+    size_t whole = smaller(size + sizeof run->coming, run->end - run->next);
 
-    buffer_drop(&run->window, run->used);
-    run->used = 0;
-
-    size_t more = smaller(larger(size, RUN_WINDOW) - run->window.size, run->end - run->next);
-    char *into = buffer_reserve(&run->window, more);
-    if (!into)
+    into->size = 0;
+    if (!buffer_reserve(into, whole))
         return error_plain(ENOMEM);
     fetch_ahead(scratch, run);
-    run->window.size += more;
-    run->next += more;
-    return scratch_read(scratch, into, more, run->next - more);
+
+    int err = scratch_read(scratch, into->data, whole, run->next);
+    run->next += whole;
+    run->coming = (struct frame_head){0};
+    memcpy(&run->coming, into->data + size, whole - size);
+    into->size = size;
+    return err;
 }
 
-/* Makes the window hold `size` bytes that are not used yet. */
-static inline int fill_window(const struct runs *runs, struct run *run, size_t size)
+/* Leaves the window empty at the run's end. */
+static OUT_OF_LINE int read_frame(struct runs *runs, struct run *run)
 {
-    return run->window.size - run->used >= size ? 0 : read_more(runs, run, size);
-}
+    const struct scratch *scratch = run->file ? &runs->absorbed[run->file - 1] : &runs->scratch;
+    bool is_first = !run->coming.size;
 
-static inline const struct staged_row *next_row(const struct run *run)
-{
-    return (const struct staged_row *)(run->window.data + run->used);
-}
-
-static inline int take_row(const struct runs *runs, struct run *run, const struct staged_row **row)
-{
-    int err = fill_window(runs, run, sizeof **row);
-
-    if (!err)
-        err = fill_window(runs, run, staged_size(next_row(run)));
-    if (err)
-        return err;
-    *row = next_row(run);
-    run->used += staged_size(*row);
-    return 0;
-}
-
-int runs_advance(const struct runs *runs, struct run *run)
-{
-    const struct staged_row *row;
-
-    run->head = (struct staged_item){0};
-    if (run->used == run->window.size && run->next == run->end) {
+    run->used = 0;
+    if (run->next == run->end) {
         buffer_release(&run->window);
-        run->used = 0;
         return 0;
     }
-    int err = take_row(runs, run, &row);
-    if (!err && row->kind == STAGED_COUNT) {
-        run->head.duplicates = row->line;
-        err = take_row(runs, run, &row);
-    }
+    int err = is_first ? read_stretch(scratch, run, 0, &run->window) : 0;
     if (err)
         return err;
+
+    const struct frame_head head = run->coming;
+    if (head.stored_size == head.size)
+        return read_stretch(scratch, run, head.size, &run->window);
+    err = read_stretch(scratch, run, head.stored_size, &runs->packed);
+    return err ? err : unsqueeze_lightly(buffer_text(&runs->packed), head.size, &run->window);
+}
+
+int runs_advance(struct runs *runs, struct run *run)
+{
+    int err = run->used == run->window.size ? read_frame(runs, run) : 0;
+
+    run->head = (struct staged_item){0};
+    if (err || !run->window.size)
+        return err;
+
+    const struct staged_row *row = (const struct staged_row *)(run->window.data + run->used);
+    if (row->kind == STAGED_COUNT) {
+        run->head.duplicates = row->line;
+        run->used += sizeof *row;
+        row = (const struct staged_row *)row->bytes;
+    }
     run->head.row = row;
+    run->used += staged_size(row);
     /* There are too many runs for the processor to follow. */
     for (size_t line = 1; line <= 4; line++)
         __builtin_prefetch((const char *)row + 64 * line);

@@ -35,6 +35,7 @@ static void add_run(struct runs *runs, size_t run)
         *row = (struct staged_row){.line = line_of(run, key),
                                    .text_size = key % 1000 ? 200 : 2 * RUN_WINDOW};
         row->key_size = (uint16_t)snprintf(row->bytes, 32, "%02zu-shared-%04zu", key / 100, key);
+        memset(row->bytes + row->key_size, (int)key, row->text_size);
         if (has_key(run, key))
             assert_int_equal(runs_add(runs, (struct staged_item){.duplicates = 1, .row = row}), 0);
     }
@@ -52,10 +53,11 @@ static void expect_winner(struct staged_item winner, size_t key)
         last_line = larger(last_line, has_key(run, key) ? line_of(run, key) : 0);
     }
     assert_int_equal(winner.row->line, last_line);
+    assert_int_equal(staged_text(winner.row).data[winner.row->text_size - 1], (char)key);
     assert_int_equal(winner.duplicates, rows - 1);
 }
 
-static void merge_with_room_for(size_t most)
+static void merge_with_room_for(size_t most, uint64_t plain_limit)
 {
     int directory = open(".", O_RDONLY | O_DIRECTORY);
     struct tournament tournament = {0};
@@ -65,6 +67,7 @@ static void merge_with_room_for(size_t most)
 
     runs_init(&runs[0], directory);
     runs_init(&runs[1], directory);
+    runs[0].plain_limit = runs[1].plain_limit = plain_limit;
     for (size_t run = 0; run < RUNS; run++)
         add_run(&runs[run % 2], run);
     assert_int_equal(runs_absorb(&runs[0], &runs[1]), 0);
@@ -87,13 +90,23 @@ static void each_key_has_one_winner_however_few_runs_fit(void **state)
 {
     (void)state;
     for (size_t most = 4; most <= RUNS + 1; most++)
-        merge_with_room_for(most);
+        merge_with_room_for(most, UINT64_MAX);
+}
+
+static void compression_may_start_anywhere(void **state)
+{
+    (void)state;
+    for (uint64_t plain_limit = 0; plain_limit < 2000000; plain_limit += 333333) {
+        merge_with_room_for(4, plain_limit);
+        merge_with_room_for(RUNS, plain_limit);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_key_has_one_winner_however_few_runs_fit),
+        cmocka_unit_test(compression_may_start_anywhere),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
