@@ -90,11 +90,11 @@ static int write_backup(struct store *store, const char *destination)
     int directory = -1;
 
     depot_init(&depot);
-    int err = folder_make(destination, &directory);
+    int err = folder_make(destination, db_format(store->db), &directory);
     if (!err)
         err = copy_records(store->db, directory, DB_FILE);
     if (!err)
-        err = db_open(&copy, destination, directory, DB_READ);
+        err = db_open(&copy, destination, directory, DB_READ, db_format(store->db));
     if (!err)
         err = depot_open(&depot, copy, directory);
     if (!err)

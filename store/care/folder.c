@@ -14,7 +14,6 @@
 #define FORMAT_FILE "format"
 #define FORMAT_DRAFT "format.new"
 #define FORMAT_LEAD "upsertfs store, format "
-#define FORMAT_VERSION "2"
 #define LOCK_FILE "lock"
 #define REMOVAL_LOCK_FILE "removal.lock"
 
@@ -27,28 +26,42 @@ static int read_note(int fd, char *note, size_t room)
     return size < 0 ? error_system("cannot read it") : 0;
 }
 
-/* ENOENT if there is no format file. */
-static int check_format(int directory)
+struct format_line {
+    char string[64];
+};
+
+static struct format_line format_line(enum db_format format)
 {
-    char line[64];
+    struct format_line line;
+
+    snprintf(line.string, sizeof line.string, FORMAT_LEAD "%d\n", format);
+    return line;
+}
+
+/* ENOENT if there is no format file. */
+static int read_format(int directory, enum db_format *format)
+{
+    char line[sizeof(struct format_line)];
     int fd;
 
     int err = disk_open(directory, FORMAT_FILE, O_RDONLY, &fd);
     if (!err)
         err = read_note(fd, line, sizeof line);
     disk_close(&fd);
-    if (err || strcmp(line, FORMAT_LEAD FORMAT_VERSION "\n") == 0)
+    if (err)
         return err;
+    for (*format = DB_FORMAT_FIRST; *format <= DB_FORMAT_LATEST; ++*format)
+        if (strcmp(line, format_line(*format).string) == 0)
+            return 0;
     if (!text_starts_with(text_of(line), FORMAT_LEAD))
         return error_set(EINVAL,
                          "not an upsertfs store, or its file \"" FORMAT_FILE "\" is damaged");
 
     struct text version = {line + strlen(FORMAT_LEAD), strcspn(line + strlen(FORMAT_LEAD), "\n")};
-    return error_set(
-        EINVAL,
-        "the store has format version %s, and this upsertfs knows only version " FORMAT_VERSION
-        "; open it with the upsertfs that wrote it",
-        text_show(version).string);
+    return error_set(EINVAL,
+                     "the store has format version %s, and this upsertfs knows those up to %d; "
+                     "use a newer upsertfs",
+                     text_show(version).string, DB_FORMAT_LATEST);
 }
 
 /* Whether a directory has nothing, or only what making a store leaves if it is cut short. */
@@ -80,14 +93,14 @@ static int open_directory(const char *path, bool creates, int *directory)
 }
 
 /* The draft of the format file is made first, and marks whatever else is there as ours. */
-static int lay_out(int directory)
+static int lay_out(int directory, enum db_format format)
 {
-    static const char line[] = FORMAT_LEAD FORMAT_VERSION "\n";
+    const struct format_line line = format_line(format);
     int fd;
 
     int err = disk_open(directory, FORMAT_DRAFT, O_WRONLY | O_CREAT | O_TRUNC, &fd);
     if (!err)
-        err = disk_write(fd, line, sizeof line - 1, 0);
+        err = disk_write(fd, line.string, strlen(line.string), 0);
     if (!err)
         err = disk_sync(fd);
     disk_close(&fd);
@@ -101,13 +114,13 @@ static int lay_out(int directory)
     return err;
 }
 
-int folder_make(const char *path, int *directory)
+int folder_make(const char *path, enum db_format format, int *directory)
 {
     int err = open_directory(path, true, directory);
 
     if (!err && check_unused(*directory, false))
         err = error_set(EEXIST, "it is not empty");
-    return err ? err : lay_out(*directory);
+    return err ? err : lay_out(*directory, format);
 }
 
 int folder_write_format(int directory)
@@ -133,10 +146,10 @@ static int found_store(void *db)
 
 static int create_store(struct store *store, const char *path)
 {
-    int err = lay_out(store->directory);
+    int err = lay_out(store->directory, DB_FORMAT_LATEST);
 
     if (!err)
-        err = db_open(&store->db, path, store->directory, DB_CREATE);
+        err = db_open(&store->db, path, store->directory, DB_CREATE, DB_FORMAT_LATEST);
     if (!err)
         err = db_write(store->db, found_store, store->db);
     return err ? err : folder_write_format(store->directory);
@@ -182,9 +195,9 @@ static int open_removal_lock(struct store *store)
     return err == EROFS && store->options.read_only ? 0 : err;
 }
 
-static int inspect(const struct store *store, bool *is_new)
+static int inspect(const struct store *store, bool *is_new, enum db_format *format)
 {
-    int err = check_format(store->directory);
+    int err = read_format(store->directory, format);
 
     *is_new = err == ENOENT;
     if (*is_new && !store->options.create)
@@ -202,22 +215,23 @@ static enum db_mode mode_for(const struct store_options *options)
 int folder_open(struct store *store, const char *path)
 {
     const struct store_options *options = &store->options;
+    enum db_format format = DB_FORMAT_LATEST;
     bool is_new;
 
     int err = open_directory(path, options->create, &store->directory);
     if (!err)
-        err = inspect(store, &is_new);
+        err = inspect(store, &is_new, &format);
     if (!err && !options->observe)
         err = take_lock(store);
     if (!err)
         err = open_removal_lock(store);
     /* Another process may have made the store before this one had the lock. */
     if (!err)
-        err = inspect(store, &is_new);
+        err = inspect(store, &is_new, &format);
     if (err)
         return err;
     return is_new ? create_store(store, path)
-                  : db_open(&store->db, path, store->directory, mode_for(options));
+                  : db_open(&store->db, path, store->directory, mode_for(options), format);
 }
 
 void folder_close(struct store *store)

@@ -1,8 +1,8 @@
 /*
  * A store's directory:
  *
- *   format        "upsertfs store, format 2" and a line end; written last, so it marks a whole
- * store lock          locked by the one process that has the store open; holds the mountpoint
+ *   format        "upsertfs store, format N" and a line end; written last, when all is whole
+ *   lock          locked by the one process that has the store open; holds the mountpoint
  *   removal.lock  shared by checks and backups; no spool is removed while one of them has it
  *   data.mdb      LMDB's records, with its own lock.mdb
  *   sources/      the bytes of large files
@@ -18,7 +18,7 @@ int folder_open(struct store *store, const char *path);
 void folder_close(struct store *store);
 
 /* Makes a private directory, or takes an empty one, for a new store. */
-int folder_make(const char *path, int *directory);
+int folder_make(const char *path, enum db_format format, int *directory);
 
 /* Makes it a store, once all else in it is durable. */
 int folder_write_format(int directory);

@@ -105,7 +105,7 @@ void block_release(struct block *block)
 static size_t entry_size_bound(const struct entry *entry)
 {
     return entry->key.size + entry->sequence.size + entry->row.unseen.size +
-           (size_t)7 * PACK_NUMBER_MAX;
+           (size_t)8 * PACK_NUMBER_MAX;
 }
 
 static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry)
@@ -116,9 +116,7 @@ static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restri
         row_is_live(row) && key.size <= row->text.size &&
         (key.data == row->text.data || text_equal(key, (struct text){row->text.data, key.size}));
 
-    at = pack_number_at(at, key.size * 2 + key_leads);
-    if (!key_leads)
-        at = text_put(at, key);
+    at = key_leads ? pack_number_at(pack_number_at(at, 0), key.size) : pack_text_at(at, key);
     at = pack_text_at(at, entry->sequence);
     at = pack_number_at(at, entry->batch);
     at = pack_number_at(at, row->since);

@@ -2,8 +2,8 @@
  * A block holds what the table knows about a range of keys. It never changes once written.
  *
  *   text   the entries, in key order, each:
- *            number  the key's size * 2, plus 1 if the row's text starts with the key
- *            bytes   the key                         (only if it does not)
+ *            text    key; empty if the row's text starts with it
+ *            number  the key's size                  (only in that case)
  *            text    remembered sequence
  *            number  batch
  *            number  since
@@ -101,9 +101,9 @@ static inline bool block_next(struct block *block, struct entry *entry)
     block->row_at = block->rows.at;
     if (!unpack_has_more(in))
         return false;
+    entry->key = unpack_text(in);
 
-    uint64_t key = unpack_number(in);
-    entry->key = unpack_bytes(in, key % 2 ? 0 : key / 2);
+    uint64_t lent_size = entry->key.size ? 0 : unpack_number(in);
     entry->sequence = unpack_text(in);
     entry->batch = unpack_number(in);
     entry->row = (struct row){.since = unpack_number(in)};
@@ -114,8 +114,8 @@ static inline bool block_next(struct block *block, struct entry *entry)
         entry->row.text = unpack_bytes(&block->rows, unpack_number(in));
         unpack_bytes(&block->rows, 1);
     }
-    if (key % 2 && entry->row.text.size)
-        entry->key = (struct text){entry->row.text.data, smaller(key / 2, entry->row.text.size)};
+    if (lent_size && entry->row.text.size)
+        entry->key = (struct text){entry->row.text.data, smaller(lent_size, entry->row.text.size)};
     if (shape % 2)
         entry->row.unseen = unpack_text(in);
     return true;

@@ -5,8 +5,7 @@
  * Their low 16 bits are the seed's own, to tell a damaged address, which would hide the record.
  *
  *  1. No transaction outlives a call, so no reader keeps LMDB from reusing pages.
- *  2. All changes are made by jobs, which run one at a time. A job takes effect whole or not at
- * all.
+ *  2. All changes are made by jobs, one at a time. A job takes effect whole or not at all.
  *  3. A job's thread sees its changes, and those of the jobs before it. Other threads see only what
  *     is durable.
  */
@@ -33,6 +32,13 @@ static inline size_t db_count_pages(size_t record_size)
 
 struct db;
 
+/* A store keeps the format that it was made in. */
+enum db_format {
+    DB_FORMAT_FIRST = 1,
+    DB_FORMAT_BARE_KEYS = 2, /* see definition_key_excess */
+    DB_FORMAT_LATEST = DB_FORMAT_BARE_KEYS,
+};
+
 enum db_mode {
     DB_CREATE,
     DB_WRITE,
@@ -42,8 +48,10 @@ enum db_mode {
 };
 
 /* `directory` is a descriptor of `path`, and must stay open. */
-int db_open(struct db **opened, const char *path, int directory, enum db_mode mode);
+int db_open(struct db **opened, const char *path, int directory, enum db_mode mode,
+            enum db_format format);
 void db_close(struct db *db);
+enum db_format db_format(const struct db *db);
 
 /* Verifies LMDB's own pages, including those of large values, which db_open leaves unread. */
 int db_check_pages(struct db *db);

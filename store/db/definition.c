@@ -8,7 +8,7 @@
 #include "db/document.h"
 #include "schema/key.h"
 
-int definition_parse(struct text text, struct definition **parsed)
+int definition_parse(const struct db *db, struct text text, struct definition **parsed)
 {
     struct definition *definition = memory_zeroed(1, sizeof *definition);
 
@@ -28,7 +28,8 @@ int definition_parse(struct text text, struct definition **parsed)
         if (column)
             definition->key_types[i] = column->type;
     }
-    definition->key_is_text = key->count == 1 && definition->key_types[0].kind == TYPE_TEXT;
+    definition->key_is_bare = db_format(db) >= DB_FORMAT_BARE_KEYS && key->count == 1 &&
+                              definition->key_types[0].kind == TYPE_TEXT;
     *parsed = definition;
     return 0;
 }
@@ -40,7 +41,7 @@ int definition_load(struct db *db, uint64_t table, uint64_t id, struct definitio
 
     *definition = NULL;
     if (!err && id)
-        err = definition_parse(buffer_text(&text), definition);
+        err = definition_parse(db, buffer_text(&text), definition);
     buffer_release(&text);
     return err == EBADMSG ? error_prefix(EUCLEAN, "a stored definition cannot be read here: ")
                           : err;
@@ -107,5 +108,5 @@ static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, str
 
 size_t definition_key_size(const struct definition *definition, struct text key)
 {
-    return definition->key_is_text ? csv_field_size(key) + 1 : size_by_parts(definition, key);
+    return definition->key_is_bare ? csv_field_size(key) + 1 : size_by_parts(definition, key);
 }

@@ -11,10 +11,10 @@ struct definition {
     atomic_size_t references;
     struct schema *schema;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
-    bool key_is_text; /* the key is one text column */
+    bool key_is_bare; /* it is the text of its one column */
 };
 
-int definition_parse(struct text text, struct definition **parsed);
+int definition_parse(const struct db *db, struct text text, struct definition **parsed);
 
 /* Id 0 gives NULL: the table has no definition. */
 int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition);
@@ -29,12 +29,12 @@ const struct declared_column *definition_column(const struct definition *definit
                                                 const char *name);
 
 /*
- * A key is its parts (see schema/key.h), less so many bytes at the end. One text column needs no
- * end, and without it is just its text, which a row that starts with it need not repeat.
+ * A key is its parts (see schema/key.h), less so many bytes at the end. From format 2 on, a key of
+ * one text column has no end mark. It is just its text, which a row that starts with it can lend.
  */
 static inline size_t definition_key_excess(const struct definition *definition)
 {
-    return definition->key_is_text;
+    return definition->key_is_bare;
 }
 
 /* Adds the key columns' names, or a key's values, as CSV with a comma after each. */

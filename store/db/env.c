@@ -150,13 +150,15 @@ int db_check_pages(struct db *db)
     return err;
 }
 
-int db_open(struct db **opened, const char *path, int directory, enum db_mode mode)
+int db_open(struct db **opened, const char *path, int directory, enum db_mode mode,
+            enum db_format format)
 {
     struct db *db = memory_zeroed(1, sizeof *db);
 
     if (!db)
         return ENOMEM;
     db->directory = directory;
+    db->format = format;
     db->is_writable = mode == DB_CREATE || mode == DB_WRITE || mode == DB_REWRITE;
     db->reads_ahead = mode == DB_CREATE || mode == DB_WRITE;
     db->waiting_end = &db->waiting;
@@ -186,6 +188,11 @@ void db_close(struct db *db)
         mdb_env_close(db->env);
     pthread_mutex_destroy(&db->lock);
     memory_free(db);
+}
+
+enum db_format db_format(const struct db *db)
+{
+    return db->format;
 }
 
 bool db_is_in_doubt(struct db *db)

@@ -19,6 +19,7 @@ struct db {
     MDB_dbi dbi;
     MDB_txn *frozen;
     int directory;
+    enum db_format format;
     bool is_writable;
     bool reads_ahead; /* by itself, in place of the kernel */
     struct readahead readahead;

@@ -378,7 +378,7 @@ int binding_init(struct binding *binding, const struct reading *reading,
         err = bind(
             &(struct binder){binding, reading, header, notes, notes + terms, notes + 2 * terms});
     }
-    binding->key_leads = definition->key_is_text && binding->key[0] == 0;
+    binding->key_leads = definition->key_is_bare && binding->key[0] == 0;
     memory_free(notes);
     return err;
 }

@@ -327,7 +327,7 @@ static int change_definition(struct change *change, struct pending *pending)
     struct store *store = pending->table->store;
     struct definition *definition;
 
-    int err = definition_parse(buffer_text(&change->text), &definition);
+    int err = definition_parse(store->db, buffer_text(&change->text), &definition);
     if (err)
         return err;
     definition_release(pending->definition);

@@ -8,7 +8,7 @@ import pytest
 from harness import REPOSITORY, Mount, Table, counts, upsertfs
 
 
-@pytest.fixture(params=["format-2.tar.zst"])
+@pytest.fixture(params=["format-1.tar.zst", "format-1-lz4.tar.zst", "format-2.tar.zst"])
 def frozen(request, tmp_path):
     archive = REPOSITORY / "tests/frozen" / request.param
     subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=tmp_path,
@@ -43,16 +43,31 @@ def test_what_the_tables_remember_still_counts(frozen):
     dump.deliver("id,day,name\n9,2026-03-01,old\nEND,1\n", status="held")
 
 
-@pytest.mark.parametrize("version", [1, 3])
-def test_another_format_is_refused_by_name_and_left_alone(frozen, version):
-    frozen.stop()
-    marker = frozen.store / "format"
+def test_a_full_file_finds_every_key(frozen):
+    keyed = Table(frozen.root / "keyed")
+    rows = keyed.text()
+    keyed.define("PRIMARY KEY id")
+    assert counts(keyed.deliver(rows + rows * 4))["unchanged"] == rows.count("\n") - 1
+    assert keyed.text() == rows
+
+
+def test_a_backup_keeps_the_format(frozen, tmp_path):
+    copy = Mount(tmp_path / "copy")
+    assert upsertfs("backup", frozen.store, copy.store).returncode == 0
+    assert (copy.store / "format").read_text() == (frozen.store / "format").read_text()
+    with copy:
+        assert Table(copy.root / "keyed").select("keys/00007/current.csv", "v") == ["changed"]
+
+
+def test_a_later_format_is_refused_by_name_and_left_alone(mount):
+    mount.stop()
+    marker = mount.store / "format"
     line = marker.read_text()
-    before = (frozen.store / "data.mdb").read_bytes()
-    marker.write_text(f"upsertfs store, format {version}\n")
-    for command in (["mount", frozen.store, frozen.root], ["compact", frozen.store]):
+    before = (mount.store / "data.mdb").read_bytes()
+    marker.write_text("upsertfs store, format 3\n")
+    for command in (["mount", mount.store, mount.root], ["compact", mount.store]):
         done = upsertfs(*command)
         assert done.returncode == 1
-        assert f"has format version {version}, and this upsertfs knows" in done.stderr.decode()
-    assert (frozen.store / "data.mdb").read_bytes() == before
+        assert "has format version 3, and this upsertfs knows" in done.stderr.decode()
+    assert (mount.store / "data.mdb").read_bytes() == before
     marker.write_text(line)
