@@ -30,6 +30,14 @@ int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size);
 void *memory_map(size_t size);
 void memory_unmap(void *pages, size_t size);
 
+/* For the end of one of many lists that grow at once: too many for the processor to follow. */
+static inline void memory_expect_writes(const char *end)
+{
+    __builtin_prefetch(end + 64, 1);
+    __builtin_prefetch(end + 128, 1);
+    __builtin_prefetch(end + 192, 1);
+}
+
 /* How many bytes of it the machine has. */
 uint64_t memory_of_machine(void);
 

@@ -36,11 +36,7 @@ static inline void pile_add(struct pile *pile, size_t size)
     pile->free += size;
     pile->room -= size;
     pile->count++;
-
-    /* Many piles grow at once: too many for the processor to see where the next rows go. */
-    __builtin_prefetch(pile->free + 64, 1);
-    __builtin_prefetch(pile->free + 128, 1);
-    __builtin_prefetch(pile->free + 192, 1);
+    memory_expect_writes(pile->free);
 }
 
 /* Moves all the rows of `other` to the pile. */

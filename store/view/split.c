@@ -15,6 +15,13 @@ enum {
     BLOCKS_WORTH_A_THREAD = 128,
 };
 
+/* A place in a hash table by values. It is apart from its partition, so that many fit the cache. */
+struct slot {
+    size_t number; /* the partition's index plus 1, or 0 */
+    size_t size;
+    char start[16]; /* of its values, which are seldom longer */
+};
+
 /* One thread's pass over some blocks. */
 struct splitting {
     const struct version *version;
@@ -26,22 +33,39 @@ struct splitting {
     struct partitions found;                /* of which only the items are used */
     size_t columns[SCHEMA_KEY_COLUMNS_MAX]; /* or NAME_UNKNOWN: no file has brought it yet */
 
-    size_t *slots; /* a hash table by values: each is a partition's index plus 1, or 0 */
+    struct slot *slots;
     size_t slot_count;
     struct buffer values;
     size_t unwritten;
 };
 
-static size_t *find_slot(const struct splitting *splitting, struct text values)
+static IN_LINE bool is_slot_of(const struct splitting *splitting, const struct slot *slot,
+                               struct text values)
+{
+    if (slot->size <= sizeof slot->start)
+        return text_equal((struct text){slot->start, slot->size}, values);
+    return text_equal(buffer_text(&splitting->found.items[slot->number - 1].values), values);
+}
+
+static IN_LINE struct slot *find_slot(const struct splitting *splitting, struct text values)
 {
     size_t mask = splitting->slot_count - 1;
 
     for (size_t at = hash_text(values, 0) & mask;; at = (at + 1) & mask) {
-        size_t *slot = &splitting->slots[at];
+        struct slot *slot = &splitting->slots[at];
 
-        if (!*slot || text_equal(buffer_text(&splitting->found.items[*slot - 1].values), values))
+        if (!slot->number || is_slot_of(splitting, slot, values))
             return slot;
     }
+}
+
+static void add_slot(struct splitting *splitting, size_t index)
+{
+    struct text values = buffer_text(&splitting->found.items[index].values);
+    struct slot *slot = find_slot(splitting, values);
+
+    *slot = (struct slot){index + 1, values.size};
+    text_put(slot->start, (struct text){values.data, smaller(values.size, sizeof slot->start)});
 }
 
 static int grow_slots(struct splitting *splitting)
@@ -54,31 +78,31 @@ static int grow_slots(struct splitting *splitting)
     if (!splitting->slots)
         return ENOMEM;
     for (size_t i = 0; i < partitions->count; i++)
-        *find_slot(splitting, buffer_text(&partitions->items[i].values)) = i + 1;
+        add_slot(splitting, i);
     return 0;
 }
 
-static int add_partition(struct splitting *splitting, size_t *slot)
+static int add_partition(struct splitting *splitting, struct text values)
 {
     struct partitions *partitions = &splitting->found;
-    struct text values = buffer_text(&splitting->values);
 
     if (memory_grow(&partitions->items, &partitions->capacity, partitions->count + 1,
                     sizeof *partitions->items))
         return ENOMEM;
 
     struct partition *partition = &partitions->items[partitions->count++];
-    *slot = partitions->count;
     *partition = (struct partition){.touched = version_state(splitting->version)->touches.current};
     buffer_add_text(&partition->values, values);
     for (size_t i = 0; i < splitting->names->count; i++)
         hive_add_directory(&partition->path, splitting->names->items[i], csv_take_field(&values));
     if (partition->values.failed || partition->path.failed)
         return error_plain(ENOMEM);
+    add_slot(splitting, partitions->count - 1);
     return 2 * partitions->count > splitting->slot_count ? grow_slots(splitting) : 0;
 }
 
-static void gather_values(struct splitting *splitting, const struct row *row)
+/* As CSV. They lie in the row, or in the splitting's `values`. */
+static struct text gather_values(struct splitting *splitting, const struct row *row)
 {
     struct text unseen = row->unseen;
 
@@ -89,9 +113,12 @@ static void gather_values(struct splitting *splitting, const struct row *row)
 
         if (column <= UNSEEN)
             field = column == UNSEEN ? csv_take_field(&unseen) : csv_field_at(row->text, column);
+        if (splitting->names->count == 1)
+            return field;
         buffer_add_text(&splitting->values, field);
         buffer_add_char(&splitting->values, ',');
     }
+    return buffer_text(&splitting->values);
 }
 
 static int add_stretch(struct partition *partition, struct stretch stretch)
@@ -129,13 +156,14 @@ static int write_out(struct splitting *splitting, bool is_last)
 
 static int add_row(struct splitting *splitting, const struct row *row)
 {
-    gather_values(splitting, row);
+    struct text values = gather_values(splitting, row);
+
     if (splitting->values.failed)
         return buffer_status(&splitting->values);
 
-    size_t *slot = find_slot(splitting, buffer_text(&splitting->values));
-    size_t index = *slot ? *slot - 1 : splitting->found.count;
-    int err = *slot ? 0 : add_partition(splitting, slot);
+    size_t number = find_slot(splitting, values)->number;
+    size_t index = number ? number - 1 : splitting->found.count;
+    int err = number ? 0 : add_partition(splitting, values);
     if (err)
         return err;
 
@@ -144,7 +172,10 @@ static int add_row(struct splitting *splitting, const struct row *row)
     partition->rows++;
     partition->newest = larger(partition->newest, row->since);
     splitting->unwritten += row->text.size + 1;
-    return partition->unwritten.failed ? buffer_status(&partition->unwritten) : 0;
+    if (partition->unwritten.failed)
+        return buffer_status(&partition->unwritten);
+    memory_expect_writes(partition->unwritten.data + partition->unwritten.size);
+    return 0;
 }
 
 static int split(struct splitting *splitting)
