@@ -288,15 +288,20 @@ static int check_trailer(struct csv_reader *reader)
                              reader->rows);
 }
 
-/* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
-static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
+/* Whether so many records are fewer than the footer and the trailer take. */
+static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records)
 {
     const struct csv_options *options = reader->request.options;
     uint64_t trailers = options->trailer ? 1 : 0;
 
+    return records < trailers || records - trailers < options->skip_footer;
+}
+
+/* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
+static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
+{
     *has_more = false;
-    while (reader->rows_ahead <= trailers ||
-           reader->rows_ahead - trailers <= options->skip_footer) {
+    while (!reader->rows_ahead || is_short_of_footer(reader, reader->rows_ahead - 1)) {
         struct position before = reader->scout;
         const struct csv_record *record;
         int error = read_data(reader, &reader->scout, &record);
@@ -304,7 +309,7 @@ static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
         if (error)
             return error;
         if (!record)
-            return options->trailer ? check_trailer(reader) : 0;
+            return reader->request.options->trailer ? check_trailer(reader) : 0;
         reader->last_scouted = before;
         reader->rows_ahead++;
     }
@@ -327,11 +332,6 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
         reader->rows++;
     }
     return error;
-}
-
-bool csv_reader_can_fork(const struct csv_reader *reader)
-{
-    return !reader->has_footer;
 }
 
 static int read_nothing(void *context, void *into, size_t room, size_t *got)
@@ -392,6 +392,20 @@ static bool skim(struct csv_reader *reader)
     return true;
 }
 
+/* Whether enough records soon follow for all before them to be data. A fault is met in its turn. */
+static bool is_clear_of_footer(struct csv_reader *reader)
+{
+    struct position position = reader->next;
+    bool found;
+    bool is_data;
+
+    for (uint64_t records = 0; is_short_of_footer(reader, records); records += is_data)
+        if (pass_record(reader, &position, &found, &is_data) || !found ||
+            position.cursor.offset - reader->next.cursor.offset > UNSKIMMED_STRETCH)
+            return false;
+    return true;
+}
+
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found)
 {
     struct csv_window *window = &parent->splitter.window;
@@ -399,7 +413,7 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     uint64_t start = window->keep = end->offset;
     bool is_data;
 
-    assert(csv_reader_can_fork(parent) && fork->is_fork);
+    assert(fork->is_fork);
     fork->next = parent->next;
 
     /* The first record is likely to be cut short in the window, and so has that refilled. */
@@ -407,10 +421,20 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     for (bool more = *found && !error && !skim(parent);
          more && !error && end->offset - start < UNSKIMMED_STRETCH;)
         error = pass_record(parent, &parent->next, &more, &is_data);
-    if (error || !*found)
+    *found = *found && !error && is_clear_of_footer(parent);
+    if (!*found)
+        parent->next = fork->next;
+    parent->scout = parent->next;
+    parent->rows_ahead = 0;
+    if (!*found)
         return error;
     return csv_window_fill(&fork->splitter.window, start,
                            (struct text){csv_window_text(window, start).data, end->offset - start});
+}
+
+void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
+{
+    parent->rows += fork->rows;
 }
 
 void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet)

@@ -91,17 +91,18 @@ uint64_t csv_reader_header_line(const struct csv_reader *reader);
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record);
 
 /*
- * For reading on several threads, where there is no footer or trailer. A fork is a reader with no
- * input, which gives the records that it is handed. Destroy it before its parent.
+ * For reading on several threads. A fork is a reader with no input, which gives the records that it
+ * is handed. Destroy it before its parent.
  */
-bool csv_reader_can_fork(const struct csv_reader *reader);
 int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent);
 
 /*
- * Hands a fork the next stretch of the file, in place of any that it had, or clears `*found` at the
- * end. The stretches give the records, and the first fault, that the parent alone would have.
+ * Hands a fork the next stretch of the file, in place of any that it had; or clears `*found`, at
+ * the end or near a footer. Once every fork has been joined, the parent reads what is left.
+ * Together they give the records, and the first fault, that the parent alone would have.
  */
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found);
+void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork);
 
 /*
  * A look at the records that come next, where there is no footer or trailer: as many as make a

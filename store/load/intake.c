@@ -154,9 +154,9 @@ static int read_body(struct intake *intake, const struct cargo *cargo)
     if (err || !is_sample(&intake->count))
         return err;
     err = dedupe_expect_many(&intake->dedupe);
-    if (err)
-        return err;
-    return lanes_can_read(intake) ? lanes_read(intake) : read_records(intake, cargo, NULL);
+    if (!err && cleaner_can_fork(&intake->cleaner))
+        err = lanes_read(intake);
+    return err ? err : read_records(intake, cargo, NULL);
 }
 
 /* Rows that are appended one by one would each be dropped as the footer, without a word. */

@@ -164,6 +164,7 @@ static int lane_finish(struct lane *lane)
     int err = lane->tray.runs.count ? tray_spill(&lane->tray) : 0;
 
     pthread_mutex_lock(&lanes->lock);
+    csv_reader_join(intake->reading.reader, lane->reader);
     cleaner_join(&intake->cleaner, &lane->cleaner);
     row_count_join(&intake->count, &lane->count);
     intake->progress.records += lane->count.rows;
@@ -198,11 +199,6 @@ static size_t count_lanes(const struct intake *intake)
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
     return smaller(smaller(crew_processors() + 1, LANES_MAX), affordable);
-}
-
-bool lanes_can_read(const struct intake *intake)
-{
-    return csv_reader_can_fork(intake->reading.reader) && cleaner_can_fork(&intake->cleaner);
 }
 
 int lanes_read(struct intake *intake)

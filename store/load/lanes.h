@@ -7,9 +7,7 @@
 
 #include "load/intake.h"
 
-/* Whether nothing about the records to come depends on those between. */
-bool lanes_can_read(const struct intake *intake);
-
+/* The intake's cleaner must be able to fork. The end of a file with a footer is left unread. */
 int lanes_read(struct intake *intake);
 
 #endif

@@ -91,6 +91,23 @@ def test_a_sequence_column_is_settled_by_its_first_value_however_late(mount):
     assert counts(batch) == {"inserted": 40_001, "rejected": ROWS - 40_001}
 
 
+@pytest.mark.parametrize("footer", [0, 1, 3, 5000])
+def test_a_footer_is_left_out_and_a_trailer_counts_every_row(mount, footer):
+    table = mount.table(f"PRIMARY KEY id WITH (trailer = 'TRL,{{rows}}', skip_footer = {footer})")
+    body = lines()
+    body[20_000] += "\nid,n,v\n"
+    body[-1] = ",no key,x\n"
+    data = "id,n,v\n" + "".join(body) + f"total,{ROWS},{FILL}\n\n" * footer
+
+    short = table.deliver(data + f"TRL,{ROWS + 1}\n", status="failed")
+    assert f"counts {ROWS + 1} rows, but the file has {ROWS};" in short["message"]
+    assert "not the trailer" in table.deliver(data, status="failed")["message"]
+    assert counts(table.deliver(data + f"TRL,{ROWS}")) == {"inserted": ROWS - 1, "rejected": 1}
+    assert table.rejects() == [f"{ROWS + 3},null_key"]
+    assert table.select("current.csv", "id") == sorted(map(key, range(ROWS - 1)))
+    assert len(table.rows("events.csv")) == 1 + ROWS
+
+
 def test_row_numbers_run_on(mount):
     table = mount.table("PRIMARY KEY id MAP_COLUMNS_BY_NAME $row_number AS place")
     table.deliver("id,n,v\n" + "".join(lines()))

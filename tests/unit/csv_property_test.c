@@ -274,6 +274,11 @@ static void forks_and_sheets_give_what_one_reader_does(void **state)
         style.trial.detailed = true;
         style.trial.later_reads = random_below(4) ? 130 + random_below(700) : 0;
         csv_limit_speed(random_below(2) ? CSV_SPEED_PORTABLE : CSV_SPEED_AVX2);
+        style.trial.options.skip_footer = random_below(3) ? 0 : random_below(30);
+        if (!random_below(4)) {
+            style.trial.options.trailer = "TRL{rows}";
+            buffer_add_string(&file, "\nTRL999999");
+        }
         assert_true(forks_read_alike(style.trial, buffer_text(&file)));
     }
     buffer_release(&file);

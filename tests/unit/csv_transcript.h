@@ -26,7 +26,7 @@ struct trial {
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
     bool forked;   /* have a fork give the records */
-    bool sheeted;  /* take sheets where there are any; not with `detailed` */
+    bool sheeted;  /* have it take sheets where there are any; not with `detailed` */
     bool detailed; /* write down every fact about each record, and the summary */
 };
 
@@ -201,7 +201,7 @@ static inline int transcribe_records(struct buffer *out, const struct trial_run 
 
     while (!(error = csv_reader_next(reader, &record)) && record) {
         transcribe_record(out, run, reader, record);
-        if (run->trial.sheeted)
+        if (run->trial.sheeted && reader != run->reader)
             transcribe_sheet(out, reader);
     }
     return error;
@@ -215,8 +215,10 @@ static inline int transcribe_stretches(struct buffer *out, const struct trial_ru
 
     while (!error && !(error = csv_reader_hand_out(run->reader, fork, &found)) && found)
         error = transcribe_records(out, run, fork);
+    if (!error)
+        csv_reader_join(run->reader, fork);
     csv_reader_destroy(fork);
-    return error;
+    return error ? error : transcribe_records(out, run, run->reader);
 }
 
 /* Like "<id><v> 2:<1><a> 3:<2><b>!2": the names, then each record's line, fields and bad quote. */
