@@ -285,8 +285,13 @@ static enum exit_status run(const struct invocation *invocation)
     if (check_usage(invocation))
         return complain(EXIT_USAGE);
 
+    /* A shell that completes a table's name adds a slash. */
+    char *table = invocation->operands[1];
+    if (strlen(table) > 1 && text_ends_with(text_of(table), "/"))
+        table[strlen(table) - 1] = '\0';
+
     struct load load = {
-        .table = invocation->operands[1],
+        .table = table,
         .folder = invocation->options[OPTION_PLAN] ? "review" : "staging",
         .name = invocation->options[OPTION_NAME],
         .piece = memory_new(PIECE_SIZE),

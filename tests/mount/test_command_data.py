@@ -93,6 +93,11 @@ def test_load_takes_files_in_order_and_replaces_one_of_the_same_name(store):
     assert store.cat() == store.cat("t/staging/a.csv") == "id,v\n1,c\n"
 
 
+def test_load_takes_a_table_as_a_shell_completes_it(store):
+    store.run("load", "t/", store.file("a.csv", "id,v\n1,a\n"))
+    assert store.cat() == "id,v\n1,a\n"
+
+
 def test_load_plan_changes_no_row(store):
     shown = store.load("id,v\n1,a\n", "--plan").stdout
     assert shown == "a.csv: batch 2 proposed: 1 row: 1 inserted; would leave 1 row in the table\n"
