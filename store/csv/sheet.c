@@ -33,7 +33,7 @@ static IN_LINE void fill_with(byte_finder *find, struct csv_sheet *sheet,
 {
     const struct csv_syntax syntax = *given;
     const bool is_standard = syntax.delimiter == ',' && syntax.quote == '"' && !syntax.escape;
-    const size_t size = smaller(text.size, CSV_SHEET_BYTES);
+    const size_t size = syntax.spaced ? 0 : smaller(text.size, CSV_SHEET_BYTES);
     const bool has_returns = first_return_size((struct text){text.data, size});
     uint16_t line_starts[CSV_SHEET_ROWS + 2 * BLOCK_SIZE];
     uint16_t *line = line_starts;
@@ -68,7 +68,7 @@ static IN_LINE void fill_with(byte_finder *find, struct csv_sheet *sheet,
             break;
     }
     sheet->text = text.data;
-    sheet->rows = syntax.spaced ? 0 : rows;
+    sheet->rows = rows;
     sheet->return_size = has_returns;
     sheet->starts[0] = 0;
 }

@@ -7,7 +7,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/disk.h"
@@ -181,7 +180,6 @@ int db_write_urgently(struct db *db, db_job_fn *job, void *context)
 
 void db_refill_reserve(struct db *db)
 {
-    struct statvfs space;
     int fd = -1;
     int dead_readers;
 
@@ -192,8 +190,7 @@ void db_refill_reserve(struct db *db)
     if (exchange_has_reserve(db, true))
         return;
 
-    bool is_filled = fstatvfs(db->directory, &space) == 0 &&
-                     (uint64_t)space.f_bavail * space.f_frsize > (uint64_t)2 * RESERVE_SIZE &&
+    bool is_filled = disk_room(db->directory) > (uint64_t)2 * RESERVE_SIZE &&
                      disk_open(db->directory, RESERVE_FILE, O_WRONLY | O_CREAT, &fd) == 0 &&
                      posix_fallocate(fd, 0, RESERVE_SIZE) == 0;
     disk_close(&fd);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "base/disk.h"
 #include "base/error.h"
@@ -68,11 +67,9 @@ static int move_to_spool(struct draft *draft)
 /* Readies the draft for a change of its bytes from `offset` on, which leaves it `size` long. */
 static int prepare_change(struct draft *draft, uint64_t offset, uint64_t size)
 {
-    struct statvfs space;
-
     /* A hole costs nothing to make, but would have to be read. */
-    if (size > draft->size + WRITEBACK_STRETCH && fstatvfs(draft->depot->directory, &space) == 0 &&
-        size - draft->size > (uint64_t)space.f_bavail * space.f_frsize)
+    if (size > draft->size + WRITEBACK_STRETCH &&
+        size - draft->size > disk_room(draft->depot->directory))
         return error_plain(ENOSPC);
 
     draft->is_synced = false;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/statvfs.h>
 
 #include "base/disk.h"
 #include "base/error.h"
@@ -37,14 +36,6 @@ bool env_is_address_of(struct text address, struct text value)
     return ((checksum ^ hash_text(address, 0)) & ADDRESS_BITS) == 0;
 }
 
-static bool disk_is_full(const struct db *db)
-{
-    struct statvfs space;
-
-    return fstatvfs(db->directory, &space) == 0 &&
-           (uint64_t)space.f_bavail * space.f_frsize < NEARLY_FULL;
-}
-
 int env_error(struct db *db, int result)
 {
     switch (result) {
@@ -57,7 +48,7 @@ int env_error(struct db *db, int result)
     case MDB_READERS_FULL:
         return error_set(EAGAIN, "the store has too many readers; try again");
     case EIO: /* which is also how LMDB reports a short write */
-        result = disk_is_full(db) ? ENOSPC : EIO;
+        result = disk_room(db->directory) < NEARLY_FULL ? ENOSPC : EIO;
         break;
     default:
         break;
