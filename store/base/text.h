@@ -14,6 +14,9 @@
 /* The opposite, for a quick test whose results should stay in registers. */
 #define IN_LINE inline __attribute__((always_inline))
 
+/* Times a byte, a word with that in each of its places. */
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 struct text {
     const char *data; /* may be NULL when the size is 0 */
     size_t size;

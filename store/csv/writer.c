@@ -122,14 +122,11 @@ struct text csv_take_field(struct text *row)
 
 struct text csv_field_at(struct text row, size_t index)
 {
-    const uint64_t ones = UINT64_MAX / 255;
     uint64_t quotes[2];
     uint64_t commas[2];
     sixteen bytes;
 
-    /*
-     * A stretch without quotes leaves the rest as a row too, though with its first field cut short.
-     */
+    /* A stretch without quotes leaves the rest as a row too, with its first field cut short. */
     for (; row.size >= sizeof bytes; row = text_after(row, sizeof bytes)) {
         memcpy(&bytes, row.data, sizeof bytes);
 
@@ -137,7 +134,7 @@ struct text csv_field_at(struct text row, size_t index)
         memcpy(quotes, &found[0], sizeof quotes);
         memcpy(commas, &found[1], sizeof commas);
 
-        size_t count = ((commas[0] & ones) + (commas[1] & ones)) * ones >> 56;
+        size_t count = ((commas[0] & EACH_BYTE) + (commas[1] & EACH_BYTE)) * EACH_BYTE >> 56;
         if ((quotes[0] | quotes[1]) || count >= index)
             break;
         index -= count;
@@ -145,6 +142,45 @@ struct text csv_field_at(struct text row, size_t index)
     for (; index; index--)
         csv_take_field(&row);
     return csv_take_field(&row);
+}
+
+/* Eight bytes, the first lowest. */
+static inline uint64_t word_at(const char *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+/* The top bit of each byte that is the one wanted. */
+static inline uint64_t find_in_word(uint64_t word, char wanted)
+{
+    const uint64_t low_bits = EACH_BYTE * 0x7F;
+    const uint64_t difference = word ^ EACH_BYTE * (unsigned char)wanted;
+
+    return ~(((difference & low_bits) + low_bits) | difference | low_bits);
+}
+
+size_t csv_take_equal_fields(struct text *row, struct text *other)
+{
+    const size_t limit = smaller(row->size, other->size);
+    uint64_t stops = 0;
+    size_t count = 0;
+    size_t size = 0;
+
+    for (size_t at = 0; !stops && at + sizeof stops <= limit; at += sizeof stops) {
+        uint64_t word = word_at(row->data + at);
+
+        stops = (word ^ word_at(other->data + at)) | find_in_word(word, '"');
+
+        uint64_t commas = find_in_word(word, ',') & ~stops & (stops - 1);
+        count += (commas >> 7) * EACH_BYTE >> 56;
+        size = commas ? at + sizeof word - (size_t)__builtin_clzll(commas) / 8 : size;
+    }
+    *row = text_after(*row, size);
+    *other = text_after(*other, size);
+    return count;
 }
 
 void csv_add_unquoted(struct buffer *out, struct text field)

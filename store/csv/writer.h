@@ -23,6 +23,12 @@ struct text csv_take_field(struct text *row);
 /* What csv_take_field would give after passing so many. */
 struct text csv_field_at(struct text row, size_t index);
 
+/*
+ * Takes some first fields that two rows agree in off both, and says how many. It is quick, but
+ * stops short of a field that is quoted, or is near the end of either row.
+ */
+size_t csv_take_equal_fields(struct text *row, struct text *other);
+
 /* Adds the value of a field that csv_take_field gave. */
 void csv_add_unquoted(struct buffer *out, struct text field);
 

@@ -198,7 +198,8 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         size_t start = chunk->size;
 
         add_details(chunk, decision, flags);
-        writer->detail_size += chunk->size - start;
+        writer->prose_size +=
+            details & (HAS_REASON | HAS_BEFORE | HAS_AFTER) ? chunk->size - start : 0;
     }
     text_put(writer->key, key);
     writer->key_size = key.size;
@@ -213,7 +214,7 @@ int plan_writer_flush(struct plan_writer *writer)
 
     if (writer->chunk.size == 0)
         return 0;
-    bool is_mostly_keys = writer->detail_size < writer->chunk.size / 8;
+    bool is_mostly_keys = writer->prose_size < writer->chunk.size / 8;
     int err = squeeze(buffer_text(&writer->chunk), is_mostly_keys ? SQUEEZE_NEARBY : SQUEEZE_QUICK,
                       &writer->frame);
     if (err)
@@ -224,7 +225,7 @@ int plan_writer_flush(struct plan_writer *writer)
     address_add_bytes(&address, (struct text){writer->key, writer->key_size});
     db_parcel_add(writer->parcel, &address, &frame, 1);
     writer->chunk.size = 0;
-    writer->key_size = writer->detail_size = 0;
+    writer->key_size = writer->prose_size = 0;
     return buffer_status(writer->parcel);
 }
 

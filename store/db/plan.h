@@ -68,7 +68,7 @@ struct plan_writer {
     struct buffer *parcel;
 
     struct buffer chunk;
-    size_t detail_size; /* how much of the chunk is not keys and lines */
+    size_t prose_size; /* how much of the chunk is rows and reasons */
     struct buffer frame;
     size_t key_size;
     char key[ENCODED_KEY_MAX];

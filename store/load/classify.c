@@ -1,5 +1,6 @@
 #include "load/classify.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "base/error.h"
@@ -53,28 +54,41 @@ static void note_change(struct verdict_room *room, struct text name, struct text
         buffer_add_string(&room->reason, "; ...");
 }
 
-bool rows_differ(const struct layout *layout, const enum treatment *treatments, struct text stored,
-                 struct text incoming, struct verdict_room *room)
+static OUT_OF_LINE bool fields_differ(const struct layout *layout, const enum treatment *treatments,
+                                      struct text stored, struct text incoming,
+                                      struct verdict_room *room)
 {
     bool differ = false;
 
-    if (text_equal(stored, incoming))
-        return false;
     room->row.size = room->changed_columns.size = room->reason.size = 0;
     for (size_t i = 0; i < layout->count; i++) {
+        struct text equal = stored;
+
+        i += csv_take_equal_fields(&stored, &incoming);
+        equal.size -= stored.size;
+        assert(i < layout->count);
+
         enum treatment treatment = treatments ? treatments[i] : TREATMENT_COMPARE;
         struct text old = csv_take_field(&stored);
         struct text new = csv_take_field(&incoming);
 
-        if (i)
-            buffer_add_char(&room->row, ',');
+        buffer_add_text(&room->row, equal);
         buffer_add_text(&room->row, treatment == TREATMENT_KEEP ? old : new);
+        if (i + 1 < layout->count)
+            buffer_add_char(&room->row, ',');
         if (treatment == TREATMENT_COMPARE && !text_equal(old, new)) {
             differ = true;
             note_change(room, layout->columns[i].name, old, new);
         }
     }
     return differ;
+}
+
+bool rows_differ(const struct layout *layout, const enum treatment *treatments, struct text stored,
+                 struct text incoming, struct verdict_room *room)
+{
+    return !text_equal(stored, incoming) &&
+           fields_differ(layout, treatments, stored, incoming, room);
 }
 
 int verdict_update(struct verdict *verdict, const struct verdict_room *room, size_t columns,
@@ -102,8 +116,7 @@ static enum load_action choose_action(const struct binding *binding, const struc
         return ACTION_DELETE_CANDIDATE;
     if (!row_is_live(&stored->row))
         return ACTION_INSERT;
-    if (!text_equal(stored->row.text, staged_text(winner)) &&
-        rows_differ(binding->layout, binding->treatments, stored->row.text, staged_text(winner),
+    if (rows_differ(binding->layout, binding->treatments, stored->row.text, staged_text(winner),
                     room))
         return ACTION_UPDATE;
     return ACTION_UNCHANGED;

@@ -16,8 +16,6 @@ enum {
     DIGITS_PER_WORD = 8,
 };
 
-#define DIGITS_EACH_BYTE UINT64_C(0x0101010101010101)
-
 /* How many digits `text` starts with. */
 static inline size_t digits_count(struct text text)
 {
@@ -44,15 +42,15 @@ static IN_LINE uint64_t digits_load(const char *at, size_t size)
     } else {
         word = bytes[0] | bytes[size / 2] << 8 * (size / 2) | bytes[size - 1] << 8 * (size - 1);
     }
-    return (word ^ DIGITS_EACH_BYTE * '0') << 8 * (DIGITS_PER_WORD - size);
+    return (word ^ EACH_BYTE * '0') << 8 * (DIGITS_PER_WORD - size);
 }
 
 /* The top bit of each byte of a word that is not a digit's value. */
 static inline uint64_t digits_strays(uint64_t word)
 {
-    const uint64_t low_bits = DIGITS_EACH_BYTE * 0x7F;
+    const uint64_t low_bits = EACH_BYTE * 0x7F;
 
-    return (word | ((word & low_bits) + DIGITS_EACH_BYTE * (0x7F - 9))) & ~low_bits;
+    return (word | ((word & low_bits) + EACH_BYTE * (0x7F - 9))) & ~low_bits;
 }
 
 /* The place of the last byte that is no digit, from 1; 0 if there is none. */

@@ -165,7 +165,7 @@ static OUT_OF_LINE char *write_counter(char *at, struct text digits)
     unsigned zero_pairs = (unsigned)__builtin_ctzll(pairs) / 8;
 
     return write_bytes(write_byte(at, EXPONENT_BIAS + exponent),
-                       (pairs >> 8 * zero_pairs) * 2 + DIGITS_EACH_BYTE - 1, exponent - zero_pairs);
+                       (pairs >> 8 * zero_pairs) * 2 + EACH_BYTE - 1, exponent - zero_pairs);
 }
 
 static OUT_OF_LINE char *write_decimal(char *at, struct text clean)

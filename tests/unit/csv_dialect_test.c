@@ -168,10 +168,35 @@ static void a_field_is_found_by_its_place(void **state)
     }
 }
 
+static void equal_fields_end_before_any_difference_or_quote(void **state)
+{
+    const char whole[] = "a,,first field of some length,\xAC\xA2,-,b,\"c, and d\",e,,,,,,,,,,,f";
+    const size_t quote = (size_t)(strchr(whole, '"') - whole);
+    char changed[sizeof whole];
+
+    (void)state;
+    for (size_t at = 0; at < 2 * (sizeof whole - 1); at++) {
+        struct text row = text_of(whole);
+        struct text other = {memcpy(changed, whole, sizeof whole), row.size};
+        struct text rest = row;
+        size_t count = 0;
+
+        changed[at / 2] ^= at % 2 ? 1 : -128;
+        while (strchr(rest.data, ',') < whole + smaller(at / 2, quote)) {
+            csv_take_field(&rest);
+            count++;
+        }
+        assert_int_equal(csv_take_equal_fields(&row, &other), count);
+        assert_ptr_equal(row.data, rest.data);
+        assert_int_equal(other.size, rest.size);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_field_is_found_by_its_place),
+        cmocka_unit_test(equal_fields_end_before_any_difference_or_quote),
         cmocka_unit_test(a_special_byte_needs_quotes_wherever_it_is),
         cmocka_unit_test(a_head_gives_the_same_dialect),
         cmocka_unit_test(a_damaged_dialect_is_refused),
