@@ -37,8 +37,22 @@ void row_add_line(struct buffer *out, const struct row *row, size_t columns)
 bool block_rewind(struct block *block)
 {
     block->rows = unpack_of(buffer_text(&block->bytes));
-    block->entries = unpack_of(unpack_text(&block->rows));
-    return !block->rows.failed;
+    block->head = unpack_text(&block->rows);
+    block->entries = unpack_of(block->head);
+    block->usual_batch = 0;
+    if (block->head.size > 2 && !block->head.data[0] && !block->head.data[1]) {
+        unpack_bytes(&block->entries, 2);
+        block->usual_batch = unpack_number(&block->entries);
+    }
+    block->head.size = (size_t)(block->entries.at - block->head.data);
+    return !block->rows.failed && !block->entries.failed;
+}
+
+struct text block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t usual_batch)
+{
+    room[0] = room[1] = 0;
+    return (struct text){room,
+                         usual_batch ? (size_t)(pack_number_at(room + 2, usual_batch) - room) : 0};
 }
 
 static int unpack_record(void *context, struct text record)
@@ -108,17 +122,18 @@ static size_t entry_size_bound(const struct entry *entry)
            (size_t)8 * PACK_NUMBER_MAX;
 }
 
-static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry)
+static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry,
+                                   uint64_t usual_batch)
 {
     const struct row *row = &entry->row;
     const struct text key = entry->key;
     const bool key_leads =
-        row_is_live(row) && key.size <= row->text.size &&
+        usual_batch && row_is_live(row) && key.size <= row->text.size &&
         (key.data == row->text.data || text_equal(key, (struct text){row->text.data, key.size}));
 
     at = key_leads ? pack_number_at(pack_number_at(at, 0), key.size) : pack_text_at(at, key);
     at = pack_text_at(at, entry->sequence);
-    at = pack_number_at(at, entry->batch);
+    at = pack_number_at(at, entry->batch == usual_batch ? 0 : entry->batch);
     at = pack_number_at(at, row->since);
     at = pack_number_at(at, row->fields * 2 + (row->unseen.size != 0));
     if (row_is_live(row))
@@ -126,12 +141,12 @@ static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restri
     return row->unseen.size ? pack_text_at(at, row->unseen) : at;
 }
 
-void block_pack_entry(struct buffer *out, const struct entry *entry)
+void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t usual_batch)
 {
     char *at = buffer_reserve(out, entry_size_bound(entry));
 
     if (at)
-        out->size += (size_t)(pack_entry_at(at, entry) - at);
+        out->size += (size_t)(pack_entry_at(at, entry, usual_batch) - at);
 }
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry)
@@ -146,7 +161,8 @@ int block_builder_add(struct block_builder *builder, const struct entry *entry)
                      sizeof *builder->marks)))
         return error_plain(ENOMEM);
 
-    const size_t entry_size = (size_t)(pack_entry_at(entry_at, entry) - entry_at);
+    const size_t entry_size =
+        (size_t)(pack_entry_at(entry_at, entry, builder->usual_batch) - entry_at);
     builder->marks[builder->count++] =
         (struct block_mark){(uint32_t)entry_size, (uint32_t)row_size, (uint32_t)entry->row.fields};
     builder->entries.size += entry_size;
@@ -221,9 +237,14 @@ struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint
             tally_add(&tally, tally_of_line(mark->row_size - 1, mark->fields));
     }
 
+    char room[BLOCK_HEAD_MAX];
+    struct text head = block_pack_head(room, builder->usual_batch);
     struct address address;
+
     builder->whole.size = 0;
-    pack_text(&builder->whole, (struct text){builder->entries.data, entries_size});
+    pack_number(&builder->whole, head.size + entries_size);
+    buffer_add_text(&builder->whole, head);
+    buffer_add(&builder->whole, builder->entries.data, entries_size);
     buffer_add(&builder->whole, builder->rows.data, tally.bytes);
     add_record(builder, address_in(&address, SPACE_BLOCK, table, id), parcel);
 

@@ -1,16 +1,22 @@
 /*
  * A block holds what the table knows about a range of keys. It never changes once written.
  *
- *   text   the entries, in key order, each:
+ *   text   a head, and then the entries in key order. The head is:
+ *            2 zeros
+ *            number  the usual batch
+ *          and an entry:
  *            text    key; empty if the row's text starts with it
  *            number  the key's size                  (only in that case)
  *            text    remembered sequence
- *            number  batch
+ *            number  batch; 0 for the usual one
  *            number  since
  *            number  fields * 2, plus 1 if there are unseen values
  *            number  the size of the row's text      (only if there are fields)
  *            text    unseen values                   (only if there are any)
  *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
+ *
+ * So a full file, which decides about every key, changes only the head where it changes no row. In
+ * format 1 a block has no head, and every entry has its own key and batch.
  *
  * Its record is those bytes; or, where that takes fewer of LMDB's pages:
  *
@@ -28,8 +34,9 @@
 #include "db/tally.h"
 
 enum {
-    /* Four pages, less the entries' length. */
-    BLOCK_SIZE = 4 * DB_PAGE - DB_RECORD_OVERHEAD - 3,
+    BLOCK_HEAD_MAX = 2 + PACK_NUMBER_MAX,
+    /* Four pages, less the entries' length and the head. */
+    BLOCK_SIZE = 4 * DB_PAGE - DB_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
     /* A patch takes at most one page, and makes a block at most half as large again. */
     BLOCK_PATCH_MAX = DB_PAGE - DB_RECORD_OVERHEAD,
     BLOCK_PATCHED_MAX = BLOCK_SIZE * 3 / 2,
@@ -75,6 +82,8 @@ struct block {
     struct buffer bytes;
     struct buffer patch; /* these two made the bytes, if the block is stored as a patch */
     struct buffer base;
+    struct text head;
+    uint64_t usual_batch; /* 0 if there is no head */
     struct unpack entries;
     struct unpack rows;
 
@@ -106,6 +115,7 @@ static inline bool block_next(struct block *block, struct entry *entry)
     uint64_t lent_size = entry->key.size ? 0 : unpack_number(in);
     entry->sequence = unpack_text(in);
     entry->batch = unpack_number(in);
+    entry->batch = entry->batch ? entry->batch : block->usual_batch;
     entry->row = (struct row){.since = unpack_number(in)};
 
     uint64_t shape = unpack_number(in);
@@ -124,12 +134,16 @@ static inline bool block_next(struct block *block, struct entry *entry)
 /* Where a block has the batch of an entry that block_next gave. */
 static inline struct text block_batch_bytes(const struct entry *entry)
 {
-    return (struct text){entry->sequence.data + entry->sequence.size,
-                         pack_number_size(entry->batch)};
+    const char *at = entry->sequence.data + entry->sequence.size;
+
+    return (struct text){at, *at ? pack_number_size(entry->batch) : 1};
 }
 
-/* Adds an entry as a block has it, without its row's text. */
-void block_pack_entry(struct buffer *out, const struct entry *entry);
+/* Writes the head for a usual batch; nothing for 0. */
+struct text block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t usual_batch);
+
+/* Adds an entry as a block with that usual batch has it, without its row's text. */
+void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t usual_batch);
 
 /* All the rows that block_next has not yet given. */
 static inline struct text block_rows(const struct block *block)
@@ -137,8 +151,9 @@ static inline struct text block_rows(const struct block *block)
     return (struct text){block->rows.at, (size_t)(block->rows.end - block->rows.at)};
 }
 
-/* Gathers entries, in key order, and cuts blocks off the front. Start one as {0}. */
+/* Gathers entries, in key order, and cuts blocks off the front. */
 struct block_builder {
+    uint64_t usual_batch; /* set this, to 0 in format 1, and zero the rest */
     struct buffer entries;
     struct buffer rows;
     struct buffer whole;  /* room for the block that is being cut, */

@@ -35,8 +35,8 @@ struct db;
 /* A store keeps the format that it was made in. */
 enum db_format {
     DB_FORMAT_FIRST = 1,
-    DB_FORMAT_BARE_KEYS = 2, /* see definition_key_excess */
-    DB_FORMAT_LATEST = DB_FORMAT_BARE_KEYS,
+    DB_FORMAT_LEAN = 2, /* see block.h, and definition_key_excess */
+    DB_FORMAT_LATEST = DB_FORMAT_LEAN,
 };
 
 enum db_mode {

@@ -28,7 +28,7 @@ int definition_parse(const struct db *db, struct text text, struct definition **
         if (column)
             definition->key_types[i] = column->type;
     }
-    definition->key_is_bare = db_format(db) >= DB_FORMAT_BARE_KEYS && key->count == 1 &&
+    definition->key_is_bare = db_format(db) >= DB_FORMAT_LEAN && key->count == 1 &&
                               definition->key_types[0].kind == TYPE_TEXT;
     *parsed = definition;
     return 0;

@@ -9,9 +9,9 @@ void applier_init(struct applier *applier, struct applying *shared)
 
     *applier = (struct applier){
         .shared = shared,
-        .editor = {.shared = &shared->editing},
         .plan = {pending->table->id, pending_number(pending), .parcel = &applier->editor.parcel},
     };
+    editor_init(&applier->editor, &shared->editing);
 }
 
 void applier_release(struct applier *applier)

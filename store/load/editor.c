@@ -9,6 +9,15 @@ enum {
     PARCEL_SIZE = 128 << 10 /* which stays in the processor's cache */
 };
 
+void editor_init(struct editor *editor, struct editing *shared)
+{
+    const struct pending *pending = shared->pending;
+    bool has_heads = db_format(pending->table->db) >= DB_FORMAT_LEAN;
+
+    *editor =
+        (struct editor){shared, .builder.usual_batch = has_heads ? pending_number(pending) : 0};
+}
+
 void editor_release(struct editor *editor)
 {
     buffer_release(&editor->parcel);
@@ -79,7 +88,7 @@ static int cut_block(struct editor *editor, size_t limit)
 }
 
 /* Half a block more is held back, so that what is left at the end is never a sliver. */
-int editor_add_rebuilt(struct editor *editor, const struct entry *entry)
+static int add_rebuilt(struct editor *editor, const struct entry *entry)
 {
     int err = block_builder_add(&editor->builder, entry);
 
@@ -122,9 +131,22 @@ int editor_enter(struct editor *editor, size_t position, const struct block *blo
     const struct block_ref *ref = tree_at(editor->shared->pending->base->tree, position);
     editor->tally = ref->tally;
     editor->first_key = ref->first_key;
-    patcher_start(&editor->entries, block->bytes.data, block->entries.at);
+    editor->usual_batch = block->usual_batch;
+    patcher_start(&editor->entries, block->bytes.data, block->head.data);
     patcher_start(&editor->rows, block->bytes.data, block->rows.at);
     return is_shared ? start_rebuilding(editor) : 0;
+}
+
+void editor_expect_most(struct editor *editor)
+{
+    char room[BLOCK_HEAD_MAX];
+
+    if (editor->is_rebuilding || !editor->usual_batch)
+        return;
+    editor->is_patched = true;
+    editor->usual_batch = editor->builder.usual_batch;
+    patcher_replace_all(&editor->entries, editor->block->head,
+                        block_pack_head(room, editor->usual_batch));
 }
 
 /* Makes the patch of the block in hand: of all of it, or only as far as the last change. */
@@ -157,7 +179,7 @@ static OUT_OF_LINE int rebuild_instead(struct editor *editor)
 
     int err = patched->bytes.failed ? buffer_status(&patched->bytes) : start_rebuilding(editor);
     while (!err && block_next(patched, &entry))
-        err = editor_add_rebuilt(editor, &entry);
+        err = add_rebuilt(editor, &entry);
     return err;
 }
 
@@ -197,14 +219,14 @@ int editor_put(struct editor *editor, const struct entry *stored, const struct e
     if (editor->is_rebuilding || !block) {
         int err = editor->is_rebuilding ? 0 : start_rebuilding(editor);
 
-        return err ? err : editor_add_rebuilt(editor, entry);
+        return err ? err : add_rebuilt(editor, entry);
     }
 
-    if (!editor->is_patched && text_compare(entry->key, editor->first_key) < 0)
+    if (!stored->batch && text_compare(entry->key, editor->first_key) < 0)
         editor->first_key = entry->key;
     editor->is_patched = true;
     room->size = 0;
-    block_pack_entry(room, entry);
+    block_pack_entry(room, entry, editor->usual_batch);
     editor->entry_end = stored->batch ? block->entries.at : block->entry_at;
     patcher_replace(&editor->entries,
                     (struct text){block->entry_at, (size_t)(editor->entry_end - block->entry_at)},
@@ -215,16 +237,21 @@ int editor_put(struct editor *editor, const struct entry *stored, const struct e
 
 int editor_touch(struct editor *editor, const struct entry *stored, uint64_t batch)
 {
+    if (editor->is_rebuilding)
+        return add_rebuilt(editor,
+                           &(struct entry){stored->key, stored->sequence, batch, stored->row});
+
+    const struct text old = block_batch_bytes(stored);
+    const uint64_t wanted = batch == editor->usual_batch ? 0 : batch;
     char number[PACK_NUMBER_MAX];
 
-    if (editor->is_rebuilding)
-        return editor_add_rebuilt(
-            editor, &(struct entry){stored->key, stored->sequence, batch, stored->row});
+    if (wanted == (old.data[0] ? stored->batch : 0))
+        return 0;
     editor->is_patched = true;
     editor->entry_end = editor->block->entries.at;
     editor->row_end = editor->block->rows.at;
-    patcher_replace_all(&editor->entries, block_batch_bytes(stored),
-                        (struct text){number, (size_t)(pack_number_at(number, batch) - number)});
+    patcher_replace_all(&editor->entries, old,
+                        (struct text){number, (size_t)(pack_number_at(number, wanted) - number)});
     return rebuild_if_patch_is_full(editor);
 }
 

@@ -18,7 +18,6 @@ struct editing {
     pthread_mutex_t lock; /* for adding to the pending batch */
 };
 
-/* Set `shared`, and zero the rest. */
 struct editor {
     struct editing *shared;
     struct buffer parcel;
@@ -30,6 +29,7 @@ struct editor {
     size_t position;
     bool is_patched;
     bool is_rebuilding;
+    uint64_t usual_batch; /* as it will be */
 
     struct patcher entries;
     struct patcher rows;
@@ -44,6 +44,7 @@ struct editor {
     size_t rebuilt; /* the position of the last block that the builder took over */
 };
 
+void editor_init(struct editor *editor, struct editing *shared);
 void editor_release(struct editor *editor);
 
 /*
@@ -51,6 +52,16 @@ void editor_release(struct editor *editor);
  * shared with another editor is rebuilt, from only the entries that this one is given.
  */
 int editor_enter(struct editor *editor, size_t position, const struct block *block, bool is_shared);
+
+/* Just after that: says that the batch is about to decide on most of the block's keys. */
+void editor_expect_most(struct editor *editor);
+
+/* Whether the block in hand must be gone through to its end, even past the last change. */
+static inline bool editor_needs_all(const struct editor *editor)
+{
+    return editor->is_rebuilding ||
+           (editor->block && editor->usual_batch != editor->block->usual_batch);
+}
 
 /*
  * Puts `entry` in the place of `stored`, which block_next has just given; or if `stored` has no
@@ -61,12 +72,10 @@ int editor_put(struct editor *editor, const struct entry *stored, const struct e
 /* The same, where only the entry's batch changes: as it does for most keys of a full file. */
 int editor_touch(struct editor *editor, const struct entry *stored, uint64_t batch);
 
-int editor_add_rebuilt(struct editor *editor, const struct entry *entry);
-
-/* Every other entry must be kept, but for those at the end of a block that is not being rebuilt. */
+/* Every other entry must be kept, but for those at the end of a block that does not need all. */
 static inline int editor_keep(struct editor *editor, const struct entry *stored)
 {
-    return editor->is_rebuilding ? editor_add_rebuilt(editor, stored) : 0;
+    return editor_needs_all(editor) ? editor_touch(editor, stored, stored->batch) : 0;
 }
 
 int editor_leave(struct editor *editor);

@@ -74,7 +74,7 @@ static IN_LINE int decide_new_keys(struct merger *merger, struct text limit, boo
 /* Whether the rest of a block, which ends before `limit`, is sure to stay as it is. */
 static bool is_done_with_block(const struct merger *merger, struct text limit)
 {
-    return !merger->request->visits_all && !merger->applier.editor.is_rebuilding &&
+    return !merger->request->visits_all && !editor_needs_all(&merger->applier.editor) &&
            (!merger->winner.row ||
             (limit.size && text_compare(staged_key(merger->winner.row), limit) >= 0));
 }
@@ -103,6 +103,17 @@ static int merge_entries(struct merger *merger, bool is_shared, struct text limi
     return err;
 }
 
+/* Whether at least half as many rows come before `limit` as a block has. */
+static bool has_rows_for_most(const struct merger *merger, const struct block_ref *block,
+                              struct text limit)
+{
+    const struct staged_list rows = merger->slice.rows;
+    const size_t half = block->tally.rows / 2;
+
+    return half < rows.count &&
+           (!limit.size || text_compare(staged_key(rows.items[half].row), limit) < 0);
+}
+
 /* A block that two slices share is replaced by both, each writing its own part. */
 static int merge_block(struct merger *merger, size_t position, bool is_shared)
 {
@@ -118,6 +129,9 @@ static int merge_block(struct merger *merger, size_t position, bool is_shared)
     int err = tree ? block_load(&merger->block, table->db, table->id, tree_at(tree, position)) : 0;
     if (!err && merger->request->writes_rows)
         err = editor_enter(editor, position, tree ? &merger->block : NULL, is_shared);
+    if (!err && tree && merger->request->writes_rows &&
+        has_rows_for_most(merger, tree_at(tree, position), next_block))
+        editor_expect_most(editor);
     if (!err && tree)
         err = merge_entries(merger, is_shared, next_block);
     if (!err)

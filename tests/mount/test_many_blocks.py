@@ -101,6 +101,21 @@ def test_large_batches_agree_with_a_model(tmp_path, keys, memory):
         assert table.text() == earlier["3"]
 
 
+def test_each_key_keeps_its_own_decisions_as_full_and_thin_files_alternate(mount):
+    table = mount.table("PRIMARY KEY id DELETE WHEN gone = 1")
+    dice = random.Random(5)
+    keys = [f"{number:05}" for number in range(6000)]
+    decided = {key: [] for key in keys}
+    for share in (0.9, 1, 0.97, 0.01, 1, 0.6, 0.6, 0.3, 1, 0.001, 0.99):
+        chosen = [key for key in keys if dice.random() < share]
+        batch = table.deliver("id,v,gone\n" + "".join(
+            f"{key},{dice.random() < 0.01}{'x' * 40},{dice.random() < 0.01}\n" for key in chosen))
+        for key in chosen:
+            decided[key].append(batch["batch"])
+    for key in keys[::7] + keys[-200:]:
+        assert table.select(f"keys/{key}/plan.csv", "batch") == decided[key]
+
+
 def test_a_small_batch_writes_little_of_a_large_table(mount):
     def written():
         with open(f"/proc/{mount.daemon.pid}/io") as figures:
