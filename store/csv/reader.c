@@ -421,13 +421,16 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     for (bool more = *found && !error && !skim(parent);
          more && !error && end->offset - start < UNSKIMMED_STRETCH;)
         error = pass_record(parent, &parent->next, &more, &is_data);
-    *found = *found && !error && is_clear_of_footer(parent);
-    if (!*found)
+    if (error)
+        return error;
+    if (!is_clear_of_footer(parent)) {
         parent->next = fork->next;
+        *found = false;
+    }
     parent->scout = parent->next;
     parent->rows_ahead = 0;
     if (!*found)
-        return error;
+        return 0;
     return csv_window_fill(&fork->splitter.window, start,
                            (struct text){csv_window_text(window, start).data, end->offset - start});
 }

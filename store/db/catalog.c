@@ -8,19 +8,27 @@
 #include "db/registry.h"
 #include "db/version.h"
 
+/* Each format has its own, so that records are never read as another format's. */
+static const struct address *root_address(struct address *address, const struct db *db)
+{
+    return address_of(address, SPACE_ROOT, db_format(db) - DB_FORMAT_FIRST);
+}
+
 int root_get(struct db *db, struct root_record *root)
 {
     struct address address;
-    int err = db_get_numbers(db, address_of(&address, SPACE_ROOT, 0), root, sizeof *root);
+    int err = db_get_numbers(db, root_address(&address, db), root, sizeof *root);
 
-    return err == ENOENT ? db_damaged(address_text(&address), "is missing") : err;
+    return err == ENOENT ? db_damaged(address_text(&address),
+                                      "is missing, or the file \"format\" is another store's")
+                         : err;
 }
 
 int root_put(struct db *db, const struct root_record *root)
 {
     struct address address;
 
-    return db_put_numbers(db, address_of(&address, SPACE_ROOT, 0), root, sizeof *root);
+    return db_put_numbers(db, root_address(&address, db), root, sizeof *root);
 }
 
 int table_record_get(struct table *table, struct table_record *record)

@@ -14,7 +14,7 @@
 struct courier {
     struct db *db;
     size_t least; /* bytes that are worth a commit */
-    size_t most;  /* that may be queued; each commit takes twice as much again */
+    size_t most;  /* that may be queued while as many are being committed */
     pthread_t thread;
 
     pthread_mutex_t lock;

@@ -266,6 +266,7 @@ static IN_LINE int stage_rows(struct express *express, bool is_verbatim)
     for (size_t row = 0; row < rows; row++) {
         const struct head *head = &express->heads[row];
         const bool is_delete = express->is_delete[row];
+        /* Nothing on a sheet needs quotes. */
         const bool key_leads = express->binding->key_leads && !is_delete;
         const size_t key_size = head->key_size;
         const struct text held = text_after(head_text(head), key_leads ? key_size : 0);

@@ -1,4 +1,7 @@
-/* A radix sort of staged rows by key. A key that starts with another has no zero next. */
+/*
+ * A radix sort of staged rows by key. It pads keys with zeros, so if one key is the start of
+ * another, the longer one's next byte must not be zero.
+ */
 #ifndef LOAD_SORT_H
 #define LOAD_SORT_H
 

@@ -24,7 +24,7 @@ struct staged_row {
     uint32_t text_size;
     uint16_t key_size;
     uint16_t sequence_size;
-    char bytes[]; /* key, sequence, unseen values, and the row as CSV with every column */
+    char bytes[]; /* key unless it leads, sequence, unseen values, and the whole row as CSV */
 };
 
 static inline size_t staged_key_apart(const struct staged_row *row)

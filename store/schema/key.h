@@ -1,7 +1,7 @@
 /*
  * Values as bytes that memcmp puts in their type's order. Each part ends itself, so parts joined
  * together compare column by column. The empty value is the lowest of every type.
- * Primary keys and sequences are both stored this way.
+ * Primary keys and sequences are both stored this way; but see definition_key_excess.
  */
 #ifndef SCHEMA_KEY_H
 #define SCHEMA_KEY_H

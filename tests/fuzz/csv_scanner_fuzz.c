@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     const struct trial trial = {
         .options.escape = data[0] & 8 ? '\\' : 0,
+        .options.skip_footer = data[0] >> 6,
         .quote = data[0] & 16 ? '\'' : '"',
         .quoteless = data[0] & 32,
         .continues = &dialect,

@@ -59,6 +59,18 @@ def test_a_backup_keeps_the_format(frozen, tmp_path):
         assert Table(copy.root / "keyed").select("keys/00007/current.csv", "v") == ["changed"]
 
 
+def test_a_store_is_not_read_as_one_of_the_other_format(frozen):
+    frozen.stop()
+    marker = frozen.store / "format"
+    line = marker.read_text()
+    marker.write_text(line.translate(str.maketrans("12", "21")))
+    for command in (["mount", frozen.store, frozen.root], ["check", frozen.store]):
+        done = upsertfs(*command)
+        assert done.returncode == 1
+        assert 'the file "format" is another store' in (done.stdout + done.stderr).decode()
+    marker.write_text(line)
+
+
 def test_a_later_format_is_refused_by_name_and_left_alone(mount):
     mount.stop()
     marker = mount.store / "format"
