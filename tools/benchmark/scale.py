@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -17,6 +18,7 @@ DAYS = 30
 PARTITIONS = 1000
 SMALL_BATCHES = 30
 APPENDS = 200
+PAUSE = 8  # seconds
 
 
 def in_turn(works: Iterable[Callable[[], object]], times: int) -> list[float]:
@@ -35,6 +37,9 @@ class Bounded(Upsertfs):
 
     def time_first_load(self, file: Path) -> float:
         os.sync()
+        # On a virtual machine, memory that has just been freed costs much less to use again, and
+        # there would be enough of it for a small load only.
+        time.sleep(PAUSE)
         warm(file)
         took = seconds(lambda: self.load_large(file))
         self.settle()
