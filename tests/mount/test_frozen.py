@@ -64,7 +64,7 @@ def test_a_store_is_not_read_as_one_of_the_other_format(frozen):
     marker = frozen.store / "format"
     line = marker.read_text()
     marker.write_text(line.translate(str.maketrans("12", "21")))
-    for command in (["mount", frozen.store, frozen.root], ["check", frozen.store]):
+    for command in (["compact", frozen.store], ["check", frozen.store]):
         done = upsertfs(*command)
         assert done.returncode == 1
         assert 'the file "format" is another store' in (done.stdout + done.stderr).decode()
@@ -77,7 +77,7 @@ def test_a_later_format_is_refused_by_name_and_left_alone(mount):
     line = marker.read_text()
     before = (mount.store / "data.mdb").read_bytes()
     marker.write_text("upsertfs store, format 3\n")
-    for command in (["mount", mount.store, mount.root], ["compact", mount.store]):
+    for command in (["status", mount.store], ["compact", mount.store]):
         done = upsertfs(*command)
         assert done.returncode == 1
         assert "has format version 3, and this upsertfs knows" in done.stderr.decode()
