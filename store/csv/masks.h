@@ -1,4 +1,4 @@
-/* Text as masks, 64 bytes at a time. It is for the scanner, the skimmer and sheets. */
+/* Text as masks, 64 bytes at a time. It is for this folder's own use. */
 #ifndef CSV_MASKS_H
 #define CSV_MASKS_H
 
@@ -40,23 +40,32 @@ static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
     return quotes ^ carry;
 }
 
+/* Eight bytes, the first lowest. */
+static inline uint64_t word_at(const char *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+/* The top bit of each byte that is the one wanted. */
+static inline uint64_t find_in_word(uint64_t word, char wanted)
+{
+    const uint64_t low_bits = EACH_BYTE * 0x7F;
+    const uint64_t difference = word ^ EACH_BYTE * (unsigned char)wanted;
+
+    return ~(((difference & low_bits) + low_bits) | difference | low_bits);
+}
+
 static IN_LINE uint64_t find_portably(const char *block, char byte)
 {
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
-    const uint64_t low_bits = 0x7F * each_byte;
     /* Multiplying by this moves the top bits of the eight bytes, in order, into the top byte. */
     const uint64_t gather = UINT64_C(0x0002040810204081);
     uint64_t mask = 0;
 
-    for (unsigned at = 0; at < BLOCK_SIZE; at += sizeof(uint64_t)) {
-        uint64_t word;
-
-        memcpy(&word, block + at, sizeof word);
-        word = le64toh(word) ^ ((unsigned char)byte * each_byte);
-
-        uint64_t zero_bytes = ~(((word & low_bits) + low_bits) | word | low_bits);
-        mask |= (zero_bytes * gather >> 56) << at;
-    }
+    for (unsigned at = 0; at < BLOCK_SIZE; at += sizeof(uint64_t))
+        mask |= (find_in_word(word_at(block + at), byte) * gather >> 56) << at;
     return mask;
 }
 

@@ -7,7 +7,7 @@ static bool is_ascii_without_nul(const char *bytes)
     uint64_t word;
 
     memcpy(&word, bytes, sizeof word);
-    return !((word | (word - UINT64_C(0x0101010101010101))) & UINT64_C(0x8080808080808080));
+    return !((word | (word - EACH_BYTE)) & UINT64_C(0x8080808080808080));
 }
 
 static size_t portable_prefix(struct text bytes, size_t at)

@@ -1,5 +1,7 @@
 #include "csv/writer.h"
 
+#include "csv/masks.h"
+
 /* Sixteen bytes, which the compiler handles with whatever vectors the processor is sure to have. */
 typedef char sixteen __attribute__((vector_size(16)));
 
@@ -144,24 +146,6 @@ struct text csv_field_at(struct text row, size_t index)
     return csv_take_field(&row);
 }
 
-/* Eight bytes, the first lowest. */
-static inline uint64_t word_at(const char *at)
-{
-    uint64_t word;
-
-    memcpy(&word, at, sizeof word);
-    return le64toh(word);
-}
-
-/* The top bit of each byte that is the one wanted. */
-static inline uint64_t find_in_word(uint64_t word, char wanted)
-{
-    const uint64_t low_bits = EACH_BYTE * 0x7F;
-    const uint64_t difference = word ^ EACH_BYTE * (unsigned char)wanted;
-
-    return ~(((difference & low_bits) + low_bits) | difference | low_bits);
-}
-
 size_t csv_take_equal_fields(struct text *row, struct text *other)
 {
     const size_t limit = smaller(row->size, other->size);
@@ -174,7 +158,7 @@ size_t csv_take_equal_fields(struct text *row, struct text *other)
 
         stops = (word ^ word_at(other->data + at)) | find_in_word(word, '"');
 
-        uint64_t commas = find_in_word(word, ',') & ~stops & (stops - 1);
+        uint64_t commas = before_first(find_in_word(word, ','), stops);
         count += (commas >> 7) * EACH_BYTE >> 56;
         size = commas ? at + sizeof word - (size_t)__builtin_clzll(commas) / 8 : size;
     }
