@@ -52,7 +52,7 @@ static void *close_and_free(void *fd)
 
 void disk_close_scratch(int *fd, uint64_t size)
 {
-    bool can_wait = size >= SLOW_TO_CLOSE && disk_room(*fd) > 2 * size;
+    bool can_wait = size >= SLOW_TO_CLOSE && disk_room(*fd, 0) > 2 * size;
     int *own = can_wait ? memory_new(sizeof *own) : NULL;
     pthread_t thread;
 
@@ -100,11 +100,11 @@ int disk_resize(int fd, uint64_t size)
     return ftruncate(fd, (off_t)size) ? error_system("cannot resize a file in the store") : 0;
 }
 
-uint64_t disk_room(int fd)
+uint64_t disk_room(int fd, uint64_t if_unknown)
 {
     struct statvfs space;
 
-    return fstatvfs(fd, &space) ? UINT64_MAX : (uint64_t)space.f_bavail * space.f_frsize;
+    return fstatvfs(fd, &space) ? if_unknown : (uint64_t)space.f_bavail * space.f_frsize;
 }
 
 int disk_sync(int fd)

@@ -25,8 +25,8 @@ int disk_read(int fd, void *into, size_t size, uint64_t offset);
 int disk_write(int fd, const void *data, size_t size, uint64_t offset);
 int disk_resize(int fd, uint64_t size);
 
-/* How many more bytes the filesystem of `fd` will take; UINT64_MAX if it does not say. */
-uint64_t disk_room(int fd);
+/* How many more bytes the filesystem of `fd` will take; `if_unknown` if it does not say. */
+uint64_t disk_room(int fd, uint64_t if_unknown);
 
 /* Makes a file's bytes, or a directory's names, durable. */
 int disk_sync(int fd);

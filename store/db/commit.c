@@ -190,7 +190,7 @@ void db_refill_reserve(struct db *db)
     if (exchange_has_reserve(db, true))
         return;
 
-    bool is_filled = disk_room(db->directory) > (uint64_t)2 * RESERVE_SIZE &&
+    bool is_filled = disk_room(db->directory, 0) > (uint64_t)2 * RESERVE_SIZE &&
                      disk_open(db->directory, RESERVE_FILE, O_WRONLY | O_CREAT, &fd) == 0 &&
                      posix_fallocate(fd, 0, RESERVE_SIZE) == 0;
     disk_close(&fd);

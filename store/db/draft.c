@@ -69,7 +69,7 @@ static int prepare_change(struct draft *draft, uint64_t offset, uint64_t size)
 {
     /* A hole costs nothing to make, but would have to be read. */
     if (size > draft->size + WRITEBACK_STRETCH &&
-        size - draft->size > disk_room(draft->depot->directory))
+        size - draft->size > disk_room(draft->depot->directory, UINT64_MAX))
         return error_plain(ENOSPC);
 
     draft->is_synced = false;

@@ -48,7 +48,7 @@ int env_error(struct db *db, int result)
     case MDB_READERS_FULL:
         return error_set(EAGAIN, "the store has too many readers; try again");
     case EIO: /* which is also how LMDB reports a short write */
-        result = disk_room(db->directory) < NEARLY_FULL ? ENOSPC : EIO;
+        result = disk_room(db->directory, UINT64_MAX) < NEARLY_FULL ? ENOSPC : EIO;
         break;
     default:
         break;
