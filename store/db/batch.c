@@ -72,10 +72,7 @@ int batch_list_in_effect(struct db *db, uint64_t table, uint64_t floor, uint64_t
         err = batch_load(&batch, db, table, head);
         if (!err && batch_is_applied_delivery(facts))
             err = number_list_add(list, head);
-        if (facts->kind == BATCH_RESTORE && facts->status == STATUS_APPLIED)
-            head = smaller(facts->restored, head - 1);
-        else
-            head--;
+        head = batch_previous_in_effect(facts);
     }
     batch_release(&batch);
     for (size_t i = 0; i < list->count / 2; i++) {

@@ -150,9 +150,13 @@ struct batch_facts {
     uint64_t is_stream;
     uint64_t skipped; /* leading records that had been applied before */
 
-    uint64_t restored; /* a restore's target */
+    union {
+        uint64_t restored; /* of a restore: its target */
+        uint64_t extended; /* of an append that delivered its whole file: the file's batch before */
+        uint64_t read_as;  /* of a file delivered again: see batch_read_as */
+    };
     uint64_t original; /* for a file delivered again by an undo: the batch that first did */
-    uint64_t undo;     /* and that undo's restore */
+    uint64_t undo;     /* the restore that began that undo; in that restore, its own number */
 
     struct table_state state;
 };
@@ -178,6 +182,30 @@ int batch_store(const struct batch *batch, struct db *db, uint64_t table);
 static inline bool batch_is_applied_delivery(const struct batch_facts *facts)
 {
     return facts->kind == BATCH_DELIVERY && facts->status == STATUS_APPLIED;
+}
+
+/* The batch that first delivered a delivery's file. */
+static inline uint64_t batch_original(const struct batch_facts *facts)
+{
+    return facts->original ? facts->original : facts->number;
+}
+
+/*
+ * A delivery was read under the definition and columns that the table had just before this batch.
+ * For a file that an undo delivered again that is its original; but the first releases read
+ * such a file under the newest definition, and left `read_as` 0.
+ */
+static inline uint64_t batch_read_as(const struct batch_facts *facts)
+{
+    return facts->original && facts->read_as ? facts->read_as : facts->number;
+}
+
+/* The newest batch before this one that no restore, up to this one, has taken back. */
+static inline uint64_t batch_previous_in_effect(const struct batch_facts *facts)
+{
+    bool is_restore = facts->kind == BATCH_RESTORE && facts->status == STATUS_APPLIED;
+
+    return is_restore ? smaller(facts->restored, facts->number - 1) : facts->number - 1;
 }
 
 /*

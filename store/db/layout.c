@@ -92,6 +92,14 @@ int layout_merge(struct layout *layout, const struct text *names, size_t count, 
     return err;
 }
 
+size_t layout_find_id(const struct layout *layout, uint64_t id)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->columns[i].id == id)
+            return i;
+    return NAME_UNKNOWN;
+}
+
 bool layout_extends(const struct layout *layout, const struct layout *old)
 {
     for (size_t i = 0; i < old->count; i++)
@@ -182,9 +190,9 @@ static size_t find_origin(const struct layout *from, const struct column *column
 
     if (named < from->count && from->columns[named].id == column->id)
         return named;
-    for (size_t i = 0; i < from->count; i++)
-        if (from->columns[i].id == column->id)
-            return i;
+    size_t position = layout_find_id(from, column->id);
+    if (position != NAME_UNKNOWN)
+        return position;
     if (by_name && named < from->count && text_equal(from->columns[named].name, column->name) &&
         memcmp(&from->columns[named].type, &column->type, sizeof column->type) == 0)
         return named;

@@ -48,6 +48,9 @@ int layout_add(struct layout *layout, struct column column);
  */
 int layout_merge(struct layout *layout, const struct text *names, size_t count, size_t *positions);
 
+/* The position of the column with this id, or NAME_UNKNOWN. */
+size_t layout_find_id(const struct layout *layout, uint64_t id);
+
 /* Whether rows stored under `old` need only padding to be rows of `layout`. */
 bool layout_extends(const struct layout *layout, const struct layout *old);
 

@@ -11,6 +11,7 @@ store_sources += files(
   'env.c',
   'index.c',
   'layout.c',
+  'lineage.c',
   'node.c',
   'pages.c',
   'past.c',

@@ -217,7 +217,7 @@ static void bind_old_columns(struct binder *binder)
         const struct column *column = &binding->layout->columns[i];
 
         binder->term_cells[i] = add_cell(binder, (struct cell){
-                                                     .name = column->name,
+                                                     .name = binder->reading->terms[i].name,
                                                      .field = supplier_of(binder, i),
                                                      .system = binder->reading->terms[i].system,
                                                      .type = column->type,
@@ -290,7 +290,6 @@ static void choose_treatments(struct binding *binding)
     const struct schema *schema = binding->schema;
     size_t count = binding->layout->count;
 
-    binding->is_in_order = true;
     for (size_t i = 0; i < count; i++) {
         struct cell *cell = &binding->cells[i];
 
@@ -301,7 +300,6 @@ static void choose_treatments(struct binding *binding)
                               !schema->trim && !schema->null_words.count;
         if (cell->system || (cell->is_sequence && !schema->has_ignore_changes))
             binding->treatments[i] = TREATMENT_IGNORE;
-        binding->is_in_order &= cell->field == i;
         binding->lacks_required |= cell->not_null && !cell_is_given(cell) && !cell->fixed.size;
     }
     for (size_t i = 0; i < schema->ignore_changes.count; i++) {
@@ -349,6 +347,14 @@ static int bind(struct binder *binder)
     return 0;
 }
 
+static void note_order(struct binding *binding)
+{
+    binding->is_in_order = true;
+    for (size_t i = 0; i < binding->layout->count; i++)
+        binding->is_in_order &= binding->cells[i].field == i;
+    binding->key_leads = binding->key_excess && binding->key[0] == 0;
+}
+
 int binding_init(struct binding *binding, const struct reading *reading,
                  const struct definition *definition, const struct layout *layout)
 {
@@ -378,8 +384,74 @@ int binding_init(struct binding *binding, const struct reading *reading,
         err = bind(
             &(struct binder){binding, reading, header, notes, notes + terms, notes + 2 * terms});
     }
-    binding->key_leads = definition->key_is_bare && binding->key[0] == 0;
+    if (!err)
+        note_order(binding);
     memory_free(notes);
+    return err;
+}
+
+/* `places` has the new position of each cell. */
+static void move_roles(struct binding *binding, const size_t *places)
+{
+    for (size_t i = 0; i < binding->schema->key.count; i++)
+        binding->key[i] = places[binding->key[i]];
+    for (size_t i = 0; i < binding->schema->sequence.count; i++)
+        binding->sequence[i] = places[binding->sequence[i]];
+    for (size_t i = 0; i < binding->unseen_count; i++)
+        binding->unseen[i] = places[binding->unseen[i]];
+    if (binding->soft_column != NO_FIELD)
+        binding->soft_column = places[binding->soft_column];
+}
+
+/* `moved` has the new layout, and room for the cells. `places` is room for a number for each. */
+static void move_cells(struct binding *moved, const struct binding *old, const size_t *origins,
+                       size_t *places)
+{
+    for (size_t i = 0; i < old->cell_count; i++)
+        places[i] = NO_FIELD;
+    for (size_t i = 0; i < moved->layout->count; i++) {
+        const struct column *column = &moved->layout->columns[i];
+
+        moved->cells[i] = (struct cell){column->name, NO_FIELD, .type = column->type};
+        moved->treatments[i] = TREATMENT_KEEP;
+        if (origins[i] != NAME_UNKNOWN)
+            places[origins[i]] = i;
+    }
+    moved->cell_count = moved->old_count = moved->layout->count;
+    for (size_t i = 0; i < old->cell_count; i++) {
+        if (places[i] == NO_FIELD)
+            places[i] = moved->cell_count++;
+        moved->cells[places[i]] = old->cells[i];
+        moved->treatments[places[i]] =
+            i < old->layout->count ? old->treatments[i] : TREATMENT_IGNORE;
+        moved->compares_dropped |=
+            places[i] >= moved->layout->count && moved->treatments[places[i]] == TREATMENT_COMPARE;
+    }
+    move_roles(moved, places);
+    note_order(moved);
+}
+
+int binding_project(struct binding *binding, const struct layout *layout,
+                    const struct projection *projection)
+{
+    size_t cells_max = layout->count + binding->cell_count;
+    struct binding moved = *binding;
+
+    if (projection->old_count != binding->layout->count)
+        return error_set(EBADMSG, "its header no longer gives the columns that it gave then");
+
+    size_t *places = memory_zeroed(binding->cell_count, sizeof *places);
+    moved.layout = NULL;
+    moved.cells = memory_zeroed(cells_max, sizeof *moved.cells);
+    moved.treatments = memory_zeroed(cells_max, sizeof *moved.treatments);
+
+    int err =
+        places && moved.cells && moved.treatments ? layout_copy(layout, &moved.layout) : ENOMEM;
+    if (!err)
+        move_cells(&moved, binding, projection->origins, places);
+    memory_free(places);
+    binding_release(binding);
+    *binding = moved;
     return err;
 }
 

@@ -51,15 +51,22 @@ struct binding {
     size_t soft_column;  /* or NO_FIELD */
 
     const struct csv_dialect *header;
-    struct text shadowed; /* a field that is not loaded because another is mapped to its name */
-    bool is_in_order;     /* the first fields are exactly the columns */
-    bool key_leads;       /* a row starts with its key, unless that needs quotes */
-    bool lacks_required;  /* the file lacks a NOT NULL column that has no default */
+    struct text shadowed;  /* a field that is not loaded because another is mapped to its name */
+    bool is_in_order;      /* the first fields are exactly the columns */
+    bool key_leads;        /* a row starts with its key, unless that needs quotes */
+    bool lacks_required;   /* the file lacks a NOT NULL column that has no default */
+    bool compares_dropped; /* a column that the file would compare has been dropped since */
 };
 
 /* A header that does not fit gives EBADMSG. Release it even so. Start one as {0}. */
 int binding_init(struct binding *binding, const struct reading *reading,
                  const struct definition *definition, const struct layout *layout);
+/*
+ * For a file that is bound to the columns of its time: binds it to those of `layout` instead. The
+ * file lacks those that have come since. Those that have been dropped are checked, but not shown.
+ */
+int binding_project(struct binding *binding, const struct layout *layout,
+                    const struct projection *projection);
 void binding_release(struct binding *binding);
 
 /* What the soft_delete column holds. */

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "csv/writer.h"
+#include "db/catalog.h"
 #include "load/sequence.h"
 
 enum {
@@ -17,6 +18,7 @@ void verdict_room_release(struct verdict_room *room)
     buffer_release(&room->row);
     buffer_release(&room->changed_columns);
     buffer_release(&room->reason);
+    plan_reader_release(&room->earlier_plan);
 }
 
 static void add_shown_field(struct buffer *reason, struct text field)
@@ -129,7 +131,12 @@ static OUT_OF_LINE int decide_delete(const struct binding *binding, const struct
     struct text rest = stored->text;
 
     decision->changes_row = row_is_live(stored);
-    if (!decision->changes_row || binding->soft_column == NO_FIELD)
+    if (binding->soft_column == NO_FIELD)
+        return 0;
+
+    /* An undo may deliver a file again whose flag has been dropped since. */
+    decision->changes_row &= binding->soft_column < binding->layout->count;
+    if (!decision->changes_row)
         return 0;
 
     room->row.size = 0;
@@ -208,4 +215,49 @@ int classify(const struct classifier *classifier, const struct entry *stored,
     default:
         return 0;
     }
+}
+
+/* Whether a list of names, joined by semicolons, has a compared column that has been dropped. */
+static bool names_dropped_column(const struct binding *binding, struct text names)
+{
+    for (size_t i = binding->layout->count; i < binding->cell_count; i++) {
+        const struct text name = binding->cells[i].name;
+
+        if (binding->treatments[i] != TREATMENT_COMPARE)
+            continue;
+        for (size_t at = 0, end = name.size; end <= names.size; at++, end++)
+            if ((at == 0 || names.data[at - 1] == ';') &&
+                (end == names.size || names.data[end] == ';') &&
+                text_equal((struct text){names.data + at, name.size}, name))
+                return true;
+    }
+    return false;
+}
+
+int classify_again(const struct classifier *classifier, const struct entry *stored,
+                   const struct staged_item *winner, struct verdict_room *room,
+                   struct verdict *verdict)
+{
+    const struct binding *binding = classifier->binding;
+    const struct table *table = classifier->table;
+    const struct decision *earlier;
+
+    int err = classify(classifier, stored, winner, room, verdict);
+    if (err || !verdict->is_decided || verdict->decision.action != ACTION_UNCHANGED)
+        return err;
+
+    if (!room->earlier_plan.db)
+        plan_reader_start(&room->earlier_plan, table->db, table->id, classifier->earlier);
+    err = plan_reader_find(&room->earlier_plan, stored->key, &earlier);
+    if (err || !earlier || earlier->action != ACTION_UPDATE ||
+        !names_dropped_column(binding, earlier->changed_columns))
+        return err;
+
+    /* An equal row leaves the room as it was. */
+    buffer_set(&room->row, stored->row.text);
+    rows_differ(binding->layout, binding->treatments, stored->row.text, staged_text(winner->row),
+                room);
+    buffer_set(&room->changed_columns, earlier->changed_columns);
+    buffer_set(&room->reason, text_of("it changed a column that has been dropped since"));
+    return verdict_update(verdict, room, binding->layout->count, staged_unseen(winner->row));
 }

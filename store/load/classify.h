@@ -34,6 +34,7 @@ struct verdict_room {
     struct buffer row;
     struct buffer changed_columns;
     struct buffer reason;
+    struct plan_reader earlier_plan; /* for classify_again */
 };
 
 void verdict_room_release(struct verdict_room *room);
@@ -41,6 +42,10 @@ void verdict_room_release(struct verdict_room *room);
 struct classifier {
     const struct binding *binding;
     uint64_t sequence_kinds;
+
+    /* For classify_again: the table, and the batch that last delivered the file. */
+    const struct table *table;
+    uint64_t earlier;
 };
 
 /*
@@ -49,6 +54,15 @@ struct classifier {
  */
 int classify(const struct classifier *classifier, const struct entry *stored,
              const struct staged_item *winner, struct verdict_room *room, struct verdict *verdict);
+
+/*
+ * The same for a file that an undo delivers again, after a column that it compared was dropped. The
+ * table no longer has that column's values, so the file's earlier plan says whether they changed.
+ * That decides only whether the row takes the values of columns that are not compared.
+ */
+int classify_again(const struct classifier *classifier, const struct entry *stored,
+                   const struct staged_item *winner, struct verdict_room *room,
+                   struct verdict *verdict);
 
 /*
  * Whether a compared column differs between two rows of `layout`. If so, `room` has the updated

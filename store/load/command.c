@@ -112,7 +112,7 @@ static int run_restore(struct command *command, struct pending *pending)
 
     pending->batch.facts.kind = BATCH_RESTORE;
     if (!err)
-        err = restore(pending, number, true);
+        err = restore(pending, number);
     pending_say(pending, "%s %" PRIu64, command->verb->words, number);
     return err ? err : pending_publish(pending, restore_paths, NULL);
 }

@@ -39,6 +39,7 @@ static int read_file(struct attempt *attempt, const struct pending *pending)
         .cargo = attempt->cargo,
         .path = path_below_top(buffer_text(&attempt->shown_path)),
         .seen = applied.progress,
+        .original = attempt->is_aside ? NULL : delivery->original,
     };
     attempt->intake = ahead_take(delivery->ahead, &request);
     int err = attempt->intake ? 0 : intake_read(&attempt->intake, &request);
@@ -46,17 +47,23 @@ static int read_file(struct attempt *attempt, const struct pending *pending)
     return err;
 }
 
-static int ask_classifier(void *classifier, const struct entry *stored,
+static int ask_classifier(void *context, const struct entry *stored,
                           const struct staged_item *winner, struct verdict_room *room,
                           struct verdict *verdict)
 {
+    const struct classifier *classifier = context;
+
+    if (classifier->binding->compares_dropped)
+        return classify_again(classifier, stored, winner, room, verdict);
     return classify(classifier, stored, winner, room, verdict);
 }
 
 static int make_plan(struct attempt *attempt, struct pending *pending, bool writes_rows)
 {
     struct intake *intake = attempt->intake;
-    struct classifier classifier = {&intake->binding, intake->cleaner.sequence_kinds};
+    const struct original *original = attempt->delivery->original;
+    struct classifier classifier = {&intake->binding, intake->cleaner.sequence_kinds,
+                                    pending->table, original ? original->latest : 0};
     bool is_snapshot = intake->binding.schema->snapshot;
 
     return merge(pending,
@@ -83,8 +90,11 @@ static bool is_stale(const struct attempt *attempt, const struct batch_facts *no
 static int decide(struct attempt *attempt, struct pending *pending, struct buffer *trips)
 {
     const struct delivery *delivery = attempt->delivery;
-    bool is_guarded = !attempt->approved.facts.number && !delivery->original;
+    bool is_guarded = !attempt->approved.facts.number;
     bool proposes = attempt_proposes(attempt);
+
+    if (delivery->original && !attempt->is_aside)
+        return make_plan(attempt, pending, true);
 
     int err = guards_check_file(pending, attempt->intake, delivery->is_stream, trips);
     bool is_held =
@@ -125,7 +135,7 @@ static void explain_status(const struct attempt *attempt, struct pending *pendin
                     attempt->approved.facts.number);
     if (delivery->original)
         pending_say(pending, "batch %" PRIu64 "'s file, delivered again by an undo",
-                    delivery->original);
+                    delivery->original->number);
 }
 
 static struct text without_line(struct text message)
@@ -242,8 +252,12 @@ static int try_once(void *context)
                   text_of(delivery->user.string));
     struct batch_facts *facts = &pending.batch.facts;
     facts->is_stream = delivery->is_stream;
-    facts->original = delivery->original;
-    facts->undo = delivery->original ? facts->state.undoing.restore : 0;
+    if (delivery->original) {
+        facts->original = facts->read_as = delivery->original->number;
+        facts->undo = facts->state.undoing.restore;
+    } else if (delivery->absorbed && delivery->file.node.facts.standing == STANDING_APPLIED) {
+        facts->extended = delivery->file.node.facts.batch;
+    }
     if (delivery->following)
         facts->state.following = *delivery->following;
     if (delivery->undoing)
@@ -289,7 +303,7 @@ static bool is_small(const struct delivery *delivery)
     size_t limit = SMALL_FILE;
     if (tree_count(version->tree) <= SMALL_TABLE_BLOCKS)
         limit = DRAFT_MEMORY_MAX;
-    else if (schema->snapshot)
+    else if ((delivery->original ? delivery->original->definition->schema : schema)->snapshot)
         limit = 0;
     version_release(version);
 

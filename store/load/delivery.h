@@ -9,6 +9,7 @@
 #include "db/source.h"
 #include "load/ahead.h"
 #include "load/audit.h"
+#include "load/original.h"
 
 enum arrival {
     ARRIVAL_WRITE,  /* `draft` is the whole of `file` */
@@ -52,7 +53,7 @@ struct delivery {
     /* For a replay; and the dialect, for an append that a crash left. */
     struct cargo cargo;
     struct text origin;
-    uint64_t original;                 /* set by an undo, which also passes the guards */
+    const struct original *original;   /* set by an undo, which also passes the guards */
     const struct following *following; /* how far this takes a follower */
     const struct undoing *undoing;     /* or an undo */
 

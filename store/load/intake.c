@@ -29,11 +29,12 @@ static int merge_event_names(struct intake *intake)
 static int read_header(struct intake *intake, const struct intake_request *request)
 {
     const struct version *version = intake->version;
+    const struct original *original = request->original;
     struct reading_request opening = {
         .db = version->table->db,
         .table = version->table->id,
-        .definition = version->definition,
-        .layout = version->layout,
+        .definition = original ? original->definition : version->definition,
+        .layout = original ? original->layout : version->layout,
         .cargo = &request->cargo,
         .input = request->input,
     };
@@ -48,7 +49,7 @@ static int read_header(struct intake *intake, const struct intake_request *reque
     const struct csv_dialect *header = csv_reader_dialect(intake->reading.reader);
     if (header->name_count == 0)
         return error_set(EBADMSG, "the file has only blank lines%s; it needs at least a header",
-                         version->definition->schema->csv.skip_lines
+                         opening.definition->schema->csv.skip_lines
                              ? " after those that skip_lines passes"
                              : "");
     if (!request->cargo.before.dialect) {
@@ -58,7 +59,9 @@ static int read_header(struct intake *intake, const struct intake_request *reque
             intake->progress.fingerprint =
                 hash_text(header->names[i], intake->progress.fingerprint);
     }
-    err = binding_init(&intake->binding, &intake->reading, version->definition, version->layout);
+    err = binding_init(&intake->binding, &intake->reading, opening.definition, opening.layout);
+    if (!err && original)
+        err = binding_project(&intake->binding, version->layout, &original->to_now);
     return err ? err : merge_event_names(intake);
 }
 
@@ -173,7 +176,7 @@ static int check_not_all_footer(const struct intake *intake, const struct cargo 
                               "append with a footer, or remove the option");
 }
 
-int intake_read(struct intake **made, const struct intake_request *request)
+int intake_open(struct intake **made, const struct intake_request *request)
 {
     struct store *store = request->version->table->store;
     struct intake *intake = *made = memory_zeroed(1, sizeof *intake);
@@ -186,7 +189,16 @@ int intake_read(struct intake **made, const struct intake_request *request)
     intake->progress.last_size = 0;
     dedupe_init(&intake->dedupe, &store->budget, store->depot.directory);
     rejects_init(&intake->rejects, store->depot.directory);
+    return read_header(intake, request);
+}
 
+int intake_read(struct intake **made, const struct intake_request *request)
+{
+    int err = intake_open(made, request);
+    if (err)
+        return err;
+
+    struct intake *intake = *made;
     struct cleaning cleaning = {
         .binding = &intake->binding,
         .version = intake->version,
@@ -195,9 +207,7 @@ int intake_read(struct intake **made, const struct intake_request *request)
         .event_time = clock_format(request->cargo.first_time),
     };
 
-    int err = read_header(intake, request);
-    if (!err)
-        err = cleaner_start(&intake->cleaner, &cleaning, &intake->dedupe.tray);
+    err = cleaner_start(&intake->cleaner, &cleaning, &intake->dedupe.tray);
     if (!err)
         err = read_body(intake, &request->cargo);
     if (!err)

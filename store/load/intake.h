@@ -4,6 +4,7 @@
 
 #include "load/count.h"
 #include "load/dedupe.h"
+#include "load/original.h"
 
 struct intake_request {
     struct version *version;
@@ -11,6 +12,8 @@ struct intake_request {
     struct cargo cargo;
     struct text path;     /* under staging/ */
     struct progress seen; /* in an append-only table, records not to add again if it begins so */
+    /* If set, the file is read as it was then. It must outlive the intake. */
+    const struct original *original;
 };
 
 struct intake {
@@ -37,6 +40,8 @@ struct intake {
  * destroy, whatever the result.
  */
 int intake_read(struct intake **made, const struct intake_request *request);
+/* The same, but only as far as the header and its binding. */
+int intake_open(struct intake **made, const struct intake_request *request);
 void intake_destroy(struct intake *intake);
 
 /* For its lanes: adds the reject that comes next in the file. */

@@ -19,6 +19,7 @@ store_sources += files(
   'intake.c',
   'lanes.c',
   'merge.c',
+  'original.c',
   'pile.c',
   'place.c',
   'ranges.c',
@@ -33,4 +34,5 @@ store_sources += files(
   'survey.c',
   'tournament.c',
   'tray.c',
+  'undo.c',
 )

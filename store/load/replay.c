@@ -8,10 +8,8 @@
 #include "db/path.h"
 #include "load/delivery.h"
 #include "load/gate.h"
-#include "load/rewrite.h"
 
-/* A file that is held or fails this time waits in review/, and the replay goes on. */
-static int replay(struct delivery *delivery, const struct batch *batch)
+int replay_batch(struct delivery *delivery, const struct batch *batch)
 {
     struct buffer path = {0};
 
@@ -24,112 +22,6 @@ static int replay(struct delivery *delivery, const struct batch *batch)
     int err = path.failed ? buffer_status(&path) : deliver(delivery);
     buffer_release(&path);
     return delivery->is_recorded ? 0 : err;
-}
-
-static int deliver_again(struct table *table, uint64_t number, struct undoing undoing)
-{
-    struct undoing after = {undoing.restore, number, undoing.last};
-    struct batch batch = {0};
-
-    if (number == undoing.last)
-        after = (struct undoing){0};
-    int err = batch_load(&batch, table->db, table->id, number);
-    if (!err)
-        err = replay(
-            &(struct delivery){.table = table,
-                               .cargo = batch.facts.cargo,
-                               .origin = batch.origin,
-                               .original = batch.facts.original ? batch.facts.original : number,
-                               .undoing = &after},
-            &batch);
-    batch_release(&batch);
-    return err;
-}
-
-static struct undoing undoing_of(struct version *version)
-{
-    struct undoing undoing = version_state(version)->undoing;
-
-    version_release(version);
-    return undoing;
-}
-
-static int finish_undo(void *context)
-{
-    struct table *table = context;
-    struct undoing undoing = undoing_of(version_working(table));
-    struct number_list later = {0};
-
-    if (!undoing.restore)
-        return 0;
-    int err =
-        batch_list_in_effect(table->db, table->id, undoing.cursor, undoing.restore - 1, &later);
-    for (size_t i = 0; i < later.count && !err; i++)
-        err = deliver_again(table, later.items[i], undoing);
-    number_list_release(&later);
-    return err;
-}
-
-int undo_resume(struct table *table)
-{
-    return undoing_of(version_published(table)).restore
-               ? gate_pass(table, PASSAGE_LARGE, finish_undo, table)
-               : 0;
-}
-
-/* Finds where a delivery is in `list`: itself, or as an earlier undo delivered it again. */
-static int find_in_effect(struct table *table, uint64_t batch, const struct number_list *list,
-                          size_t *at)
-{
-    struct batch_facts asked;
-    int err = batch_load_facts(&asked, table->db, table->id, batch);
-
-    if (!err && !batch_is_applied_delivery(&asked))
-        err = error_set(
-            EINVAL, "batch %" PRIu64 " is not an applied delivery; restore takes back any other",
-            batch);
-
-    uint64_t original = asked.original ? asked.original : batch;
-    for (*at = 0; *at < list->count && !err; ++*at) {
-        struct batch_facts facts;
-
-        err = batch_load_facts(&facts, table->db, table->id, list->items[*at]);
-        if (!err && (facts.number == batch || facts.original == original))
-            return 0;
-    }
-    return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
-}
-
-int undo(struct table *table, uint64_t batch, struct text user)
-{
-    struct number_list in_effect = {0};
-    struct pending pending;
-    size_t at = 0;
-
-    pending_begin(&pending, table, BATCH_RESTORE, text_of("control"), user);
-    uint64_t first = pending_state(&pending)->first_batch;
-    int err = batch_list_in_effect(table->db, table->id, first - 1, version_number(pending.base),
-                                   &in_effect);
-    if (!err)
-        err = find_in_effect(table, batch, &in_effect, &at);
-    if (!err)
-        err = restore(&pending, in_effect.items[at] - 1, false);
-    if (!err) {
-        size_t later = in_effect.count - at - 1;
-
-        if (later)
-            pending_state(&pending)->undoing =
-                (struct undoing){pending_number(&pending), in_effect.items[at],
-                                 in_effect.items[in_effect.count - 1]};
-        pending_say(&pending,
-                    "undo %" PRIu64 ": restores batch %" PRIu64
-                    ", and delivers %zu later file%s again",
-                    batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
-        err = pending_publish(&pending, restore_paths, NULL);
-    }
-    pending_release(&pending);
-    number_list_release(&in_effect);
-    return err ? err : finish_undo(table);
 }
 
 /* What a follower is to read of one of its leader's batches. */
@@ -179,7 +71,7 @@ static int follow_batch(const struct version *follower, const struct version *le
     if (!delivery.cargo.before.dialect && batch->origin.size)
         delivery.origin = path_below_top(batch->file);
     delivery.is_stream = batch->facts.is_stream;
-    return err ? err : replay(&delivery, batch);
+    return err ? err : replay_batch(&delivery, batch);
 }
 
 static int follow_leader(const struct version *follower, const struct version *leader)

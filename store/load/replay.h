@@ -6,7 +6,13 @@
 #ifndef LOAD_REPLAY_H
 #define LOAD_REPLAY_H
 
-#include "load/audit.h"
+#include "load/delivery.h"
+
+/*
+ * Delivers what a batch read, under its name and user. A file that is held or fails this time waits
+ * in review/, and that is no error.
+ */
+int replay_batch(struct delivery *delivery, const struct batch *batch);
 
 /* The caller has the gate alone. A batch that cannot be undone gives EINVAL. */
 int undo(struct table *table, uint64_t batch, struct text user);

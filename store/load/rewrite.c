@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "db/lineage.h"
 #include "db/past.h"
 #include "db/path.h"
 #include "load/merge.h"
@@ -119,7 +120,9 @@ static int rewrite(struct pending *pending, uint64_t target, const struct layout
     if (moves_columns)
         err = projection_init(&rewriting.from_base, base->layout, pending->layout, false);
     if (!err && then && !layout_extends(pending->layout, then))
-        err = projection_init(&rewriting.from_target, then, pending->layout, true);
+        err = pending->batch.facts.undo
+                  ? lineage_trace(base, target, &rewriting.from_target)
+                  : projection_init(&rewriting.from_target, then, pending->layout, true);
     if (!err && base->tree && (then || moves_columns))
         err = merge(pending, &(struct merge_request){.rule = rewrite_key,
                                                      .context = &rewriting,
@@ -142,10 +145,10 @@ int reshape(struct pending *pending, struct layout *layout)
 /* Where a layout has a column of an earlier one, or NAME_UNKNOWN. */
 static size_t find_survivor(const struct layout *layout, const struct column *column)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        if (layout->columns[i].id == column->id)
-            return i;
-    return name_index_find_exact(&layout->names, column->name);
+    size_t position = layout_find_id(layout, column->id);
+
+    return position != NAME_UNKNOWN ? position
+                                    : name_index_find_exact(&layout->names, column->name);
 }
 
 /* Each dropped column goes back after the one that it followed, but not among the declared. */
@@ -173,7 +176,7 @@ static int revive_columns(const struct layout *now, const struct layout *then,
     return err;
 }
 
-int restore(struct pending *pending, uint64_t target, bool revives_columns)
+int restore(struct pending *pending, uint64_t target)
 {
     const struct table *table = pending->table;
     struct batch_facts *facts = &pending->batch.facts;
@@ -184,7 +187,7 @@ int restore(struct pending *pending, uint64_t target, bool revives_columns)
     int err = batch_load_facts(&old, table->db, table->id, target);
     if (!err)
         err = layout_load(table->db, table->id, old.state.layout, &then);
-    if (!err && revives_columns && old.state.rows.rows) {
+    if (!err && !facts->undo && old.state.rows.rows) {
         err = layout_new(pending->layout, &revived);
         if (!err)
             err = revive_columns(pending->layout, then, revived);

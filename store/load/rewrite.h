@@ -9,10 +9,10 @@ int reshape(struct pending *pending, struct layout *layout);
 
 /*
  * Plans, and unless the batch is a proposal makes, the table's rows, tombstones and habits what
- * they were after batch `target`. Columns added since stay, empty. Those dropped since come back
- * if `revives_columns`. Publish it with restore_paths.
+ * they were after batch `target`. Columns added since stay, empty. Those dropped since come back,
+ * unless the batch begins an undo. Publish it with restore_paths.
  */
-int restore(struct pending *pending, uint64_t target, bool revives_columns);
+int restore(struct pending *pending, uint64_t target);
 int restore_paths(void *context, struct pending *pending, struct batch *batch);
 
 #endif

@@ -63,12 +63,20 @@ static void release_events(struct view *view)
     view->own = NULL;
 }
 
-static int recall_state(struct replaying *replaying, const struct table *table, uint64_t batch)
+static int recall_state(struct replaying *replaying, const struct table *table,
+                        const struct batch_facts *facts)
 {
     struct batch_facts before;
-    const struct table_state *state = &before.state;
+    struct table_state *state = &before.state;
+    int err = batch_load_facts(&before, table->db, table->id, facts->number - 1);
 
-    int err = batch_load_facts(&before, table->db, table->id, batch - 1);
+    /* A file that an undo delivered again was read as at first, but into the events of its day. */
+    if (!err && batch_read_as(facts) != facts->number) {
+        uint64_t event_layout = state->event_layout;
+
+        err = batch_load_facts(&before, table->db, table->id, batch_read_as(facts) - 1);
+        state->event_layout = event_layout;
+    }
     if (err || (replaying->event_layout && state->definition == replaying->then.definition &&
                 state->layout == replaying->then.layout &&
                 state->event_layout == replaying->then.event_layout))
@@ -110,7 +118,7 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     struct cargo cargo = batch->facts.cargo;
 
     close_batch(replaying);
-    int err = recall_state(replaying, table, batch->facts.number);
+    int err = recall_state(replaying, table, &batch->facts);
     if (err)
         return err;
 

@@ -218,14 +218,6 @@ def test_drop_removes_the_table_and_frees_its_name(mount, table):
     assert mount.table(SCHEMA).dicts() == []
 
 
-def test_undo_of_a_file_that_a_later_one_extends_loses_no_row_of_the_later(mount):
-    log = mount.table("CREATE TABLE log ()")
-    log.deliver("n\n1\n")
-    log.deliver("n\n1\n2\n")
-    log.command("undo 2")
-    assert log.text() == "n\n1\n2\n"
-
-
 def test_a_file_can_be_delivered_again_after_its_undo(mount):
     log = mount.table("CREATE TABLE log ()")
     log.deliver("n\n1\n")

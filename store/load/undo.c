@@ -1,0 +1,211 @@
+/* Takes one delivery out: restores the table to just before it, and replays the later ones. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "load/delivery.h"
+#include "load/gate.h"
+#include "load/intake.h"
+#include "load/replay.h"
+#include "load/rewrite.h"
+
+static int deliver_again(struct table *table, uint64_t number, struct undoing undoing)
+{
+    struct undoing after = {undoing.restore, number, undoing.last};
+    struct version *now = version_working(table);
+    struct original original = {0};
+    struct batch batch = {0};
+
+    if (number == undoing.last)
+        after = (struct undoing){0};
+
+    int err = batch_load(&batch, table->db, table->id, number);
+    if (!err)
+        err = original_load(&original, now, &batch.facts);
+    version_release(now);
+
+    /* The rows that a copy of a log repeated are not its own, even if they are now undone. */
+    batch.facts.cargo.skip = batch.facts.skipped;
+    if (!err)
+        err = replay_batch(&(struct delivery){.table = table,
+                                              .cargo = batch.facts.cargo,
+                                              .origin = batch.origin,
+                                              .original = &original,
+                                              .undoing = &after},
+                           &batch);
+    original_release(&original);
+    batch_release(&batch);
+    return err;
+}
+
+static struct undoing undoing_of(struct version *version)
+{
+    struct undoing undoing = version_state(version)->undoing;
+
+    version_release(version);
+    return undoing;
+}
+
+static int finish_undo(void *context)
+{
+    struct table *table = context;
+    struct undoing undoing = undoing_of(version_working(table));
+    struct number_list later = {0};
+
+    if (!undoing.restore)
+        return 0;
+    int err =
+        batch_list_in_effect(table->db, table->id, undoing.cursor, undoing.restore - 1, &later);
+    for (size_t i = 0; i < later.count && !err; i++)
+        err = deliver_again(table, later.items[i], undoing);
+    number_list_release(&later);
+    return err;
+}
+
+int undo_resume(struct table *table)
+{
+    return undoing_of(version_published(table)).restore
+               ? gate_pass(table, PASSAGE_LARGE, finish_undo, table)
+               : 0;
+}
+
+/* Finds where a delivery is in `list`: itself, or as an earlier undo delivered it again. */
+static int find_in_effect(struct table *table, uint64_t batch, const struct number_list *list,
+                          size_t *at)
+{
+    struct batch_facts asked;
+    int err = batch_load_facts(&asked, table->db, table->id, batch);
+
+    if (!err && !batch_is_applied_delivery(&asked))
+        err = error_set(
+            EINVAL, "batch %" PRIu64 " is not an applied delivery; restore takes back any other",
+            batch);
+
+    uint64_t original = batch_original(&asked);
+    for (*at = 0; *at < list->count && !err; ++*at) {
+        struct batch_facts facts;
+
+        err = batch_load_facts(&facts, table->db, table->id, list->items[*at]);
+        if (!err && batch_original(&facts) == original)
+            return 0;
+    }
+    return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
+}
+
+/* An append to a snapshot table, or in its leader, delivers the file's earlier rows as well. */
+static int check_apart(const struct table *table, const struct batch_facts *undone,
+                       const struct batch_facts *later)
+{
+    struct batch_facts first;
+    struct batch_facts extended = {0};
+    bool rereads = later->cargo.source == undone->cargo.source && later->cargo.from == 0 &&
+                   later->cargo.to > undone->cargo.to && !later->skipped;
+
+    int err = batch_load_facts(&first, table->db, table->id, batch_original(later));
+    if (!err && first.extended)
+        err = batch_load_facts(&extended, table->db, table->id, first.extended);
+    if (err || !(rereads || batch_original(&extended) == batch_original(undone)))
+        return err;
+    return error_set(EINVAL,
+                     "batch %" PRIu64 " appended to that file and delivered all of it, so its rows "
+                     "would come back; undo that batch first, or restore %" PRIu64
+                     " and deliver the file again without them",
+                     later->number, undone->number - 1);
+}
+
+/* Whether such a file's rows were rejected depended on values that have been dropped. */
+static int check_required_columns(const struct binding *binding)
+{
+    for (size_t i = binding->layout->count; i < binding->cell_count; i++) {
+        const struct cell *cell = &binding->cells[i];
+
+        if (cell->not_null && !cell_is_given(cell) && !cell->fixed.size &&
+            !binding->schema->snapshot)
+            return error_set(EBADMSG,
+                             "it lacks the column \"%s\", which was NOT NULL and has been dropped",
+                             text_show(cell->name).string);
+    }
+    return 0;
+}
+
+static int check_readable(struct version *now, const struct batch_facts *facts)
+{
+    const struct cargo *cargo = &facts->cargo;
+    struct content bytes = {.source = cargo->source, .from = cargo->from, .to = cargo->to};
+    struct original original = {0};
+    struct content_reader content;
+    struct intake *intake = NULL;
+    struct intake_request request = {
+        .version = now,
+        .input = content_reader_init(&content, &now->table->store->depot, bytes),
+        .cargo = *cargo,
+        .original = &original,
+    };
+
+    int err = original_load(&original, now, facts);
+    if (!err)
+        err = intake_open(&intake, &request);
+    if (!err)
+        err = check_required_columns(&intake->binding);
+    intake_destroy(intake);
+    content_reader_release(&content);
+    original_release(&original);
+    if (err != EBADMSG)
+        return err;
+    return error_prefix(EINVAL,
+                        "nothing was undone; use restore, since the file of batch %" PRIu64
+                        " cannot be read as it was then: ",
+                        facts->number);
+}
+
+/* An undo that has begun must finish, so whatever would make it go wrong is looked for first. */
+static int check_later(struct version *now, const struct number_list *in_effect, size_t at)
+{
+    const struct table *table = now->table;
+    struct batch_facts undone;
+    struct batch_facts later;
+
+    int err = batch_load_facts(&undone, table->db, table->id, in_effect->items[at]);
+    while (!err && ++at < in_effect->count) {
+        err = batch_load_facts(&later, table->db, table->id, in_effect->items[at]);
+        if (!err)
+            err = check_apart(table, &undone, &later);
+        if (!err)
+            err = check_readable(now, &later);
+    }
+    return err;
+}
+
+int undo(struct table *table, uint64_t batch, struct text user)
+{
+    struct number_list in_effect = {0};
+    struct pending pending;
+    size_t at = 0;
+
+    pending_begin(&pending, table, BATCH_RESTORE, text_of("control"), user);
+    uint64_t first = pending_state(&pending)->first_batch;
+    int err = batch_list_in_effect(table->db, table->id, first - 1, version_number(pending.base),
+                                   &in_effect);
+    if (!err)
+        err = find_in_effect(table, batch, &in_effect, &at);
+    if (!err)
+        err = check_later(pending.base, &in_effect, at);
+    pending.batch.facts.undo = pending_number(&pending);
+    if (!err)
+        err = restore(&pending, in_effect.items[at] - 1);
+    if (!err) {
+        size_t later = in_effect.count - at - 1;
+
+        if (later)
+            pending_state(&pending)->undoing =
+                (struct undoing){pending_number(&pending), in_effect.items[at],
+                                 in_effect.items[in_effect.count - 1]};
+        pending_say(&pending,
+                    "undo %" PRIu64 ": restores batch %" PRIu64
+                    ", and delivers %zu later file%s again",
+                    batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
+        err = pending_publish(&pending, restore_paths, NULL);
+    }
+    pending_release(&pending);
+    number_list_release(&in_effect);
+    return err ? err : finish_undo(table);
+}
