@@ -207,6 +207,25 @@ static int check_swallowed_rows(const struct csv_reader *reader, const struct cs
     return 0;
 }
 
+bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header)
+{
+    struct text rest = record->raw;
+
+    if (record->inner_lines < 2 || header->name_count < 3)
+        return false;
+    for (;;) {
+        struct text line = {rest.data, csv_line_size(rest)};
+        size_t fields = csv_count_byte(line, header->delimiter) + 1;
+
+        if (fields < header->name_count || fields > header->name_count + header->spare_column)
+            return false;
+        if (line.size == rest.size)
+            return true;
+        rest = text_after(rest, line.size);
+        rest = text_after(rest, csv_line_end_size(rest));
+    }
+}
+
 static int refuse_other_header(const struct csv_record *record)
 {
     return error_set(EBADMSG,
@@ -480,9 +499,32 @@ struct csv_summary csv_reader_summary(const struct csv_reader *reader)
     };
 }
 
+int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **record)
+{
+    return read_data(reader, &reader->next, record);
+}
+
 bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines)
 {
     *offset = reader->returned.offset;
     *lines = reader->returned.lines;
     return reader->dialect.compression == CSV_PLAIN && !reader->dialect.encoding[0];
+}
+
+int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
+                             struct csv_input input, struct csv_first_record *first)
+{
+    struct csv_splitter splitter = {
+        .syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced)};
+    const struct csv_record *record = NULL;
+
+    int error = csv_splitter_init(&splitter, input, dialect->encoding);
+    if (!error)
+        error = csv_splitter_next(&splitter, &(struct csv_cursor){0}, &record);
+    *first = (struct csv_first_record){0};
+    if (!error && record)
+        *first = (struct csv_first_record){record->field_count, record->raw.size,
+                                           csv_record_fits(record, dialect)};
+    csv_splitter_release(&splitter);
+    return error == EBADMSG ? 0 : error;
 }

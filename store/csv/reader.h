@@ -44,8 +44,9 @@ struct csv_record {
     /* Unquoted and unescaped. The count is not checked against the header's. */
     const struct text *fields;
     size_t field_count;
-    struct text raw; /* as it stood in the file, in UTF-8, without its line end */
-    uint64_t line;   /* the physical line that it starts on, from 1 */
+    struct text raw;      /* as it stood in the file, in UTF-8, without its line end */
+    uint64_t line;        /* the physical line that it starts on, from 1 */
+    uint64_t inner_lines; /* how many line ends it has within its fields */
     /* These two save work where they are known. */
     bool is_tame;      /* no field needs quotes in a view */
     size_t shown_size; /* of its fields as a view's line; or 0. If that is its size, `raw` is that
@@ -63,6 +64,22 @@ static inline size_t csv_record_width(const struct csv_record *record, size_t le
         width--;
     return width;
 }
+
+/* Whether it has a field for each of the header's names, and no value beyond them. */
+static inline bool csv_record_fits(const struct csv_record *record,
+                                   const struct csv_dialect *header)
+{
+    size_t wanted = header->name_count;
+
+    return (header->spare_column ? csv_record_width(record, wanted) : record->field_count) ==
+           wanted;
+}
+
+/*
+ * Whether it may be several rows between two stray quotes: it has three or more lines, and with its
+ * quotes taken as text each has the header's number of fields, which is three or more.
+ */
+bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header);
 
 /* What is known once the last record has been read. */
 struct csv_summary {
@@ -114,11 +131,26 @@ void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sh
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 
+/* After the last record: gives the next of the summary's `footer_size` records that were left out.
+ */
+int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **record);
+
 /*
  * Where a later reader could take over from this one, with `continues` and no footer or trailer:
  * the input's bytes up to the end of the last record returned, and the lines among and before
  * them. False if the input is compressed or not UTF-8.
  */
 bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
+
+/* The first record of some bytes, be it data or not. All zeros if it cannot be read. */
+struct csv_first_record {
+    size_t field_count;
+    size_t size; /* in UTF-8, without its line end */
+    bool fits;   /* as csv_record_fits says */
+};
+
+/* `input` continues a file that has this dialect. */
+int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
+                             struct csv_input input, struct csv_first_record *first);
 
 #endif

@@ -140,6 +140,7 @@ static inline struct csv_record *take_record(struct csv_splitter *splitter,
     record->field_count = splitter->fields.count;
     record->raw = (struct text){text.data, scan->size};
     record->line = cursor->lines + 1;
+    record->inner_lines = scan->inner_lines;
     record->is_tame = false;
     record->shown_size = 0;
     record->bad_quote_field = 0;

@@ -8,6 +8,7 @@
 #ifndef DB_BATCH_H
 #define DB_BATCH_H
 
+#include "base/clock.h"
 #include "db/db.h"
 #include "db/tally.h"
 
@@ -73,12 +74,32 @@ struct volume {
 
 /* What a table has learned from its files. A restore puts this back. */
 struct habits {
-    uint64_t sequence_kinds; /* two bits a column: unsettled, number or time */
-    uint64_t has_seen_marker;
+    uint64_t sequence_kinds;   /* two bits a column: unsettled, number or time */
+    uint64_t seen;             /* see habits_marker_was_seen and habits_footer_rows */
     uint64_t dialect;          /* the last applied */
     uint64_t snapshot_dialect; /* the last snapshot's */
     uint64_t snapshot_highest; /* a document: its highest sequence */
 };
+
+/* Whether any file has had the delete column. */
+static inline bool habits_marker_was_seen(const struct habits *habits)
+{
+    return habits->seen % 2;
+}
+
+/*
+ * How many records of the last file's footer had the header's number of fields. UINT64_MAX if it
+ * had no footer.
+ */
+static inline uint64_t habits_footer_rows(const struct habits *habits)
+{
+    return habits->seen / 2 - 1;
+}
+
+static inline void habits_set_seen(struct habits *habits, bool has_marker, uint64_t footer_rows)
+{
+    habits->seen = 2 * (footer_rows + 1) + (has_marker || habits_marker_was_seen(habits));
+}
 
 /* The batch that last changed each view's bytes. */
 struct touches {
@@ -182,6 +203,12 @@ int batch_store(const struct batch *batch, struct db *db, uint64_t table);
 static inline bool batch_is_applied_delivery(const struct batch_facts *facts)
 {
     return facts->kind == BATCH_DELIVERY && facts->status == STATUS_APPLIED;
+}
+
+/* Whether a batch is dated so far ahead that the clock must have been wrong, then or now. */
+static inline bool batch_time_is_wrong(uint64_t time, uint64_t now)
+{
+    return time >= now + CLOCK_DAY / 24;
 }
 
 /* The batch that first delivered a delivery's file. */

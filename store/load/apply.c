@@ -138,6 +138,7 @@ int applier_finish(struct applier *applier)
     pthread_mutex_lock(&applier->shared->editing.lock);
     add_counts(&facts->counts, &applier->counts);
     facts->counts.table_rows += applier->counts.inserted - applier->rows_gone;
+    pending->soft_deleted += applier->soft_deleted;
     facts->plan.bytes += applier->summary.bytes;
     facts->plan.print += applier->summary.print;
     facts->plan.digest += applier->summary.digest;

@@ -27,6 +27,7 @@ struct applier {
     struct volume volume;
     uint64_t since_digits; /* what it adds, modulo 2^64 */
     uint64_t rows_gone;
+    uint64_t soft_deleted;
 };
 
 void applier_init(struct applier *applier, struct applying *shared);

@@ -3,6 +3,7 @@
 #define LOAD_ATTEMPT_H
 
 #include "load/delivery.h"
+#include "load/resume.h"
 
 struct attempt {
     struct delivery *delivery;
@@ -15,18 +16,18 @@ struct attempt {
      */
     bool is_aside;
     bool is_appendage;
-    struct buffer head;
-    struct draft *copy;     /* of replayed bytes */
+    struct buffer head; /* read before the bytes: that header, and a cut line that they continue */
+    struct draft *copy; /* of replayed bytes */
     struct buffer verdict;  /* why it is held, by an earlier try */
-    bool has_failed;        /* and that try could not read it */
     struct error breakdown; /* the system's error that ended an earlier try */
 
     /* What the try in hand reads. */
     struct cargo cargo;
     struct content content;
     struct text origin;
-    struct buffer line_end; /* to go between the file's unended last line and an append */
-    bool is_detached;       /* an append to a file that is gone */
+    struct buffer line_end;       /* to go between the file's unended last line and an append */
+    struct resumption resumption; /* or whether the append continues that line */
+    bool is_detached;             /* an append to a file that is gone */
     uint64_t pinned;
     struct batch approved; /* the batch whose plan it is to carry out, or batch 0 */
     struct intake *intake;

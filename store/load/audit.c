@@ -35,13 +35,21 @@ struct user_name user_name(uid_t uid)
     return last;
 }
 
+/* Times rise through a small correction of the clock, but do not follow one that was far out. */
+static uint64_t time_after(uint64_t last)
+{
+    uint64_t now = clock_now();
+
+    return batch_time_is_wrong(last, now) ? now : larger(now, last + 1);
+}
+
 void pending_begin(struct pending *pending, struct table *table, enum batch_kind kind,
                    struct text file, struct text user)
 {
     struct version *base = version_working(table);
     struct batch_facts facts = {
         .number = version_number(base) + 1,
-        .time = larger(clock_now(), base->batch.facts.time + 1),
+        .time = time_after(base->batch.facts.time),
         .kind = kind,
         .counts.table_rows = version_state(base)->rows.rows,
         .state = *version_state(base),

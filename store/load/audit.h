@@ -33,6 +33,7 @@ struct pending {
     size_t edit_count;
     size_t edit_capacity;
 
+    uint64_t soft_deleted;  /* how many such rows a snapshot found in the table */
     uint64_t expire_before; /* 0: only as retain_days says */
 };
 

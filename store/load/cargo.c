@@ -26,18 +26,32 @@ static int end_last_line(struct attempt *attempt)
     return err ? err : buffer_status(&attempt->line_end);
 }
 
+/* A line that the append completes is read again, as the start of the batch. */
+static int follow_last_line(struct attempt *attempt, struct version *base, const struct node *node)
+{
+    struct resumption *resumption = &attempt->resumption;
+
+    int err = resumption_examine(resumption, base, node, attempt->delivery->draft);
+    if (err || !resumption->may_continue || resumption->why_held[0])
+        return err ? err : end_last_line(attempt);
+    attempt->cargo.before = resumption->before;
+    buffer_set(&attempt->head, buffer_text(&resumption->line));
+    return buffer_status(&attempt->head);
+}
+
 /* If a restore took a file's rows back, its fingerprint must not say that they are applied. */
-static int disown_restored(struct table *table, struct text path, struct progress *progress)
+static int disown_restored(struct table *table, struct text path, const struct node *node,
+                           struct progress *progress)
 {
     struct applied_path applied;
     int err = path_get(table->db, table->id, path, &applied);
 
-    if (applied.progress.fingerprint != progress->fingerprint)
+    if (applied.progress.fingerprint != node->facts.progress.fingerprint)
         progress->fingerprint = ~progress->fingerprint;
     return err;
 }
 
-static int choose_append(struct attempt *attempt, const struct version *base, struct text path)
+static int choose_append(struct attempt *attempt, struct version *base, struct text path)
 {
     const struct delivery *delivery = attempt->delivery;
     const struct schema *schema = version_schema(base);
@@ -55,11 +69,11 @@ static int choose_append(struct attempt *attempt, const struct version *base, st
             schema->snapshot)
             return DELIVERY_NEEDS_WHOLE;
         cargo->before = node.facts.progress;
-        if (node.facts.batch < version_state(base)->last_restore)
-            err = disown_restored(table, path, &cargo->before);
-        if (!err && cargo->before.last_size)
-            err = end_last_line(attempt);
-        cargo->from = node.facts.size + attempt->line_end.size;
+        if (cargo->before.last_size)
+            err = follow_last_line(attempt, base, &node);
+        if (!err && node.facts.batch < version_state(base)->last_restore)
+            err = disown_restored(table, path, &node, &cargo->before);
+        cargo->from = node.facts.size + attempt->line_end.size - attempt->head.size;
         return err;
     }
     if (cargo->before.dialect)
@@ -115,6 +129,9 @@ int attempt_choose_cargo(struct attempt *attempt, const struct pending *pending)
     cargo->first_time = cargo->first_time ? cargo->first_time : cargo->time;
     attempt->line_end.size = 0;
     attempt->origin = path;
+    resumption_release(&attempt->resumption);
+    if (!attempt->is_aside)
+        attempt->head.size = 0;
 
     if (attempt->is_aside) {
         attempt->origin = attempt->is_appendage ? (struct text){0} : path;
@@ -140,9 +157,14 @@ static int make_head(struct attempt *attempt, uint64_t document)
     const struct schema *schema = version_schema(version);
     struct csv_dialect dialect = {0};
 
+    struct buffer cut_line = attempt->head;
+
+    attempt->head = (struct buffer){0};
     int err = document_get_dialect(table->db, table->id, document, &dialect);
     if (!err && schema)
         err = csv_dialect_add_head(&dialect, &schema->csv, &attempt->head);
+    buffer_add_text(&attempt->head, buffer_text(&cut_line));
+    buffer_release(&cut_line);
     csv_dialect_release(&dialect);
     version_release(version);
     return err ? err : buffer_status(&attempt->head);

@@ -176,6 +176,9 @@ int classify(const struct classifier *classifier, const struct entry *stored,
     struct decision *decision = &verdict->decision;
     int err = 0;
 
+    if (binding->soft_column < binding->layout->count && binding->schema->snapshot)
+        verdict->is_soft_deleted = text_equal(csv_field_at(stored->row.text, binding->soft_column),
+                                              binding_soft_flag(binding, false));
     if (!winner) {
         decision->action = ACTION_DELETE_CANDIDATE;
         err = decide_delete(binding, &stored->row, room, decision);

@@ -14,6 +14,7 @@ struct verdict {
     struct text sequence; /* what the key is to remember */
     struct row shown;     /* the stored row as views will show it: under the batch's own columns */
     bool is_absence;      /* a snapshot lacks the key */
+    bool is_soft_deleted; /* the stored row is; only a snapshot says so */
 };
 
 /* Undecided. Member by member, since clearing the whole would cost a tenth of a large merge. */
@@ -21,7 +22,8 @@ static inline void verdict_init(struct verdict *verdict, const struct entry *sto
 {
     struct decision *decision = &verdict->decision;
 
-    verdict->is_decided = verdict->is_absence = decision->changes_row = false;
+    verdict->is_decided = verdict->is_absence = verdict->is_soft_deleted = decision->changes_row =
+        false;
     verdict->sequence = stored->sequence;
     verdict->shown = stored->row;
     decision->line = decision->duplicates = 0;

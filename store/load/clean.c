@@ -345,9 +345,8 @@ static OUT_OF_LINE bool check_odd_form(struct cleaner *cleaner, const struct csv
                       (struct text){0},
                       "text follows the closing quote; double each quote inside a quoted field, "
                       "or set escape");
-    if (header->spare_column && csv_record_width(record, wanted) == wanted)
-        return true;
-    if (count == wanted || (count < wanted && cleaner->for_file.binding->schema->pad_short_rows))
+    if (csv_record_fits(record, header) ||
+        (count < wanted && cleaner->for_file.binding->schema->pad_short_rows))
         return true;
     snprintf(cause, sizeof cause, "the row has %zu field%s and the header %zu; %s", count,
              count == 1 ? "" : "s", wanted, width_remedy(record, header));

@@ -61,7 +61,8 @@ static int find_waiting(struct table *table, uint64_t batch, struct node *node)
 static int run_approve(struct command *command, struct pending *pending)
 {
     struct table *table = command->table;
-    struct delivery delivery = {.table = table, .arrival = ARRIVAL_RENAME, .user = command->user};
+    struct delivery delivery = {
+        .table = table, .arrival = ARRIVAL_RENAME, .user = command->user, .is_command = true};
     struct node *node = &delivery.file.node;
     struct batch planned = {0};
     struct buffer place = {0};
@@ -246,6 +247,8 @@ int table_command(struct table *table, struct text line, const struct caller *ca
         return 0;
 
     int err = parse(&command, line);
+    if (!err && command.verb->run != run_drop)
+        follow_catch_up(table);
     if (!err && command.verb->run == run_expire)
         follow_feed_all(table);
     if (!err)

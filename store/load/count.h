@@ -7,8 +7,9 @@
 
 struct row_count {
     uint64_t rows;
-    struct tally events;  /* without each line's `batch,file,` */
-    bool ends_in_cut_row; /* the last line has no line end, and was rejected */
+    struct tally events;       /* without each line's `batch,file,` */
+    bool ends_in_cut_row;      /* the last line has no line end, and was rejected */
+    uint64_t hidden_rows_line; /* of the first record that csv_record_hides_rows; or 0 */
 };
 
 /* Counts the record that a cleaner has just taken. */
@@ -25,6 +26,9 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
     }
     count->rows++;
     count->ends_in_cut_row = !record->ended && cleaner->reject.error;
+    if (record->inner_lines && !count->hidden_rows_line &&
+        csv_record_hides_rows(record, cleaner->for_file.binding->header))
+        count->hidden_rows_line = record->line;
     tally_add(&count->events, tally_of_line(number_digits(record->line) + 1 + size, fields));
 }
 
@@ -47,6 +51,9 @@ static inline void row_count_join(struct row_count *count, const struct row_coun
 {
     count->rows += more->rows;
     count->ends_in_cut_row |= more->ends_in_cut_row;
+    if (more->hidden_rows_line &&
+        (!count->hidden_rows_line || more->hidden_rows_line < count->hidden_rows_line))
+        count->hidden_rows_line = more->hidden_rows_line;
     tally_add(&count->events, more->events);
 }
 

@@ -322,6 +322,28 @@ static int install(void *context, struct pending *pending, struct batch *batch)
     return err ? err : update_file(change, batch->facts.cargo.source);
 }
 
+static bool is_shift_jis(const char *encoding)
+{
+    return name_matches_loosely(text_of(encoding), text_of("shift_jis")) ||
+           name_matches_loosely(text_of(encoding), text_of("sjis"));
+}
+
+/* Says what the definition asks for that will not do what its writer may expect. */
+static void explain_definition(struct pending *pending)
+{
+    const struct schema *schema = pending->definition->schema;
+
+    if (schema->unenforced)
+        pending_say(pending, "%s", schema->unenforced);
+    if (schema->max_delete.is_set && !schema->snapshot)
+        pending_say(pending, "max_delete_percent does nothing without load = 'snapshot'");
+    if (is_shift_jis(schema->csv.encoding))
+        pending_say(pending,
+                    "%s reads a backslash as a yen sign; for files from Windows, or with \\N, use "
+                    "encoding = 'cp932'",
+                    schema->csv.encoding);
+}
+
 static int change_definition(struct change *change, struct pending *pending)
 {
     struct store *store = pending->table->store;
@@ -340,8 +362,7 @@ static int change_definition(struct change *change, struct pending *pending)
         err = change_columns(pending);
     if (err)
         return err;
-    if (definition->schema->unenforced)
-        pending_say(pending, "%s", definition->schema->unenforced);
+    explain_definition(pending);
 
     /* No table is dropped, and no other starts to follow, between the checks and the commit. */
     pthread_mutex_lock(&store->catalog_lock);
@@ -376,8 +397,10 @@ int define(struct defining *defining)
 
     int err =
         content_load(&table->store->depot, defining->content, SCHEMA_SIZE_MAX + 1, &change.text);
-    if (!err)
+    if (!err) {
+        follow_catch_up(table);
         err = undo_resume(table);
+    }
     if (!err && defining->spoiled)
         err = error_set(EBADMSG, "%s", defining->spoiled);
     if (!err)

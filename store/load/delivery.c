@@ -96,7 +96,7 @@ static int decide(struct attempt *attempt, struct pending *pending, struct buffe
     if (delivery->original && !attempt->is_aside)
         return make_plan(attempt, pending, true);
 
-    int err = guards_check_file(pending, attempt->intake, delivery->is_stream, trips);
+    int err = guards_check_file(pending, attempt, trips);
     bool is_held =
         delivery->spoiled || attempt->is_aside || (trips->size && is_guarded && !proposes);
     if (!err)
@@ -124,10 +124,10 @@ static void explain_status(const struct attempt *attempt, struct pending *pendin
                     "the table has changed since batch %" PRIu64 " planned this file, so "
                     "nothing was applied; this is its new plan",
                     attempt->approved.facts.number);
-    if (status == STATUS_HELD && *trips && !attempt->has_failed)
-        pending_say(pending, "%s", trips);
-    else if (status == STATUS_HELD && attempt->verdict.size)
+    if (status == STATUS_HELD && attempt->verdict.size)
         pending_say(pending, "%.*s", (int)attempt->verdict.size, attempt->verdict.data);
+    else if (status == STATUS_HELD && *trips)
+        pending_say(pending, "%s", trips);
     else if (status == STATUS_PROPOSED && *trips)
         pending_say(pending, "delivered to staging/ it would be held: %s", trips);
     else if (status == STATUS_APPLIED && attempt->approved.facts.number)
@@ -154,7 +154,6 @@ static void explain_failure(struct attempt *attempt, struct pending *pending)
 
     if (!cause->size || text_equal(without_line(buffer_text(cause)), without_line(latest)))
         buffer_set(cause, latest);
-    attempt->has_failed = true;
     pending_say(pending, "%s%s%s", text_show(path_below_top(pending->batch.file)).string,
                 text_starts_with(buffer_text(cause), "line ") ? " " : ": ", buffer_string(cause));
 }
@@ -176,9 +175,14 @@ static void explain_reading(const struct intake *intake, struct pending *pending
         pending_say(pending, more ? "new column \"%s\" and %zu more" : "new column \"%s\"",
                     text_show(binding->layout->columns[binding->old_count].name).string, more);
     }
-    if (intake->footer_size && intake->reading.request.continues)
-        pending_say(pending, "left out the append's last %" PRIu64 " as its footer (skip_footer)",
-                    intake->footer_size);
+    if (intake->grown_line)
+        pending_say(pending,
+                    "the last copy ended within line %" PRIu64
+                    "; if that part was loaded as a row, it is still in the table",
+                    intake->grown_line);
+    if (intake->footer_size)
+        pending_say(pending, "skip_footer left out %.*s", (int)intake->footer.size,
+                    intake->footer.data);
     if (binding->shadowed.size)
         pending_say(pending,
                     "its own column \"%s\" is left out, since another is mapped to that name",
@@ -234,6 +238,9 @@ static int load(struct attempt *attempt, struct pending *pending)
     }
     if (!err) {
         explain_status(attempt, pending, buffer_string(&trips));
+        if (attempt->resumption.may_continue)
+            pending_say(pending, "its first bytes complete line %" PRIu64 ", which was cut short",
+                        attempt->cargo.before.lines + 1);
         if (attempt->is_stale)
             pending->batch.file = buffer_text(&attempt->review_path);
         err = record_intake(attempt->intake, pending);
@@ -396,6 +403,8 @@ static int prepare(struct attempt *attempt)
         ahead_finish(delivery->ahead, delivery->draft->size);
         err = draft_start_sealing(delivery->draft);
     }
+    if (!err && delivery->arrival != ARRIVAL_REPLAY && !delivery->is_command)
+        follow_catch_up(delivery->table);
     return !err && !delivery->undoing ? undo_resume(delivery->table) : err;
 }
 
@@ -438,6 +447,7 @@ int deliver(struct delivery *delivery)
     buffer_release(&attempt.head);
     buffer_release(&attempt.verdict);
     buffer_release(&attempt.line_end);
+    resumption_release(&attempt.resumption);
     buffer_release(&attempt.message);
     return err;
 }

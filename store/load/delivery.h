@@ -46,6 +46,7 @@ struct delivery {
     const char *spoiled; /* why it is to be held, if it is */
     int write_error;     /* if that is because a write failed */
     bool exit_is_hidden; /* its writer exited with it open, and the exit status cannot be seen */
+    bool is_command;     /* an approval through `control`, whose caller has the gate */
     bool is_stream;      /* a part of what a descriptor that stays open has written */
     bool spares_file;    /* unless it is applied, `file` stays as it was, and review/ gets a copy */
     struct draft *absorbed; /* an append that `draft` includes, whose record is to go with it */

@@ -19,13 +19,22 @@ static int find_first_retained(const struct version *version, const struct schem
         return 0;
 
     uint64_t limit = smaller(version_number(version) + 1, catalog_first_needed(table, &follower));
-    for (; *first < limit; ++*first) {
+    bool has_file = false;
+    for (uint64_t number = *first; number < limit; number++) {
         struct batch_facts facts;
-        int err = batch_load_facts(&facts, table->db, table->id, *first);
+        int err = batch_load_facts(&facts, table->db, table->id, number);
 
-        if (err || facts.time >= now - schema->retain_days * CLOCK_DAY)
+        if (err)
             return err;
-        *passes_file |= facts.kind == BATCH_DELIVERY;
+        has_file |= facts.kind == BATCH_DELIVERY;
+
+        /* A batch that is dated in the future expires with the next that is not. */
+        if (batch_time_is_wrong(facts.time, now))
+            continue;
+        if (facts.time >= now - schema->retain_days * CLOCK_DAY)
+            break;
+        *first = number + 1;
+        *passes_file = has_file;
     }
     return 0;
 }

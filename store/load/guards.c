@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "db/document.h"
+#include "load/cut.h"
 #include "load/sequence.h"
 
 enum {
@@ -43,7 +44,7 @@ static void check_renamed_marker(const struct version *base, const struct intake
     size_t seen_before = base->event_layout->count;
 
     if (!binding->schema->delete_column || binding->marker_field != NO_FIELD ||
-        !version_state(base)->habits.has_seen_marker)
+        !habits_marker_was_seen(&version_state(base)->habits))
         return;
 
     /* A column that the table ignores is new only the first time. */
@@ -59,6 +60,23 @@ static void check_renamed_marker(const struct version *base, const struct intake
                       "is a rename, add MAP_COLUMNS_BY_NAME to schema.sql",
                       text_show(text_of(binding->schema->delete_column)).string,
                       text_show(brought->name).string);
+}
+
+static void check_records(const struct version *base, const struct intake *intake,
+                          struct buffer *trips)
+{
+    if (intake->footer_rows > habits_footer_rows(&version_state(base)->habits))
+        buffer_add_string(trip(trips),
+                          "what skip_footer leaves out has as many fields as a row, and the last "
+                          "file's footer had not; if the footer is missing, add it, or send the "
+                          "whole file again");
+    if (intake->count.hidden_rows_line)
+        buffer_printf(trip(trips),
+                      "the record at line %" PRIu64
+                      " has a quoted value whose lines each look like a row; if "
+                      "its quotes are stray ones, remove them or set quote = '', and otherwise "
+                      "approve the file",
+                      intake->count.hidden_rows_line);
 }
 
 static int check_snapshot_columns(const struct version *base, const struct intake *intake,
@@ -110,23 +128,28 @@ static int check_snapshot_age(const struct version *base, const struct intake *i
     return err;
 }
 
-int guards_check_file(const struct pending *pending, const struct intake *intake, bool is_stream,
+int guards_check_file(const struct pending *pending, const struct attempt *attempt,
                       struct buffer *trips)
 {
     const struct version *base = pending->base;
+    const struct intake *intake = attempt->intake;
+    const char *cut = NULL;
 
-    if (!is_stream)
+    int err = cut_find_cause(attempt, base, &cut);
+    if (cut)
+        buffer_add_string(trip(trips), cut);
+    if (attempt->resumption.why_held[0])
+        buffer_add_string(trip(trips), attempt->resumption.why_held);
+    if (!attempt->delivery->is_stream)
         check_rejects(intake, trips);
     check_renamed_marker(base, intake, trips);
-    if (!intake->binding.schema->snapshot || !version_state(base)->rows.rows)
-        return 0;
+    check_records(base, intake, trips);
+    if (err || !intake->binding.schema->snapshot || !version_state(base)->rows.rows)
+        return err;
 
     if (!intake->count.rows)
         buffer_add_string(trip(trips), "the snapshot is empty, and would delete every row");
-    if (intake->count.ends_in_cut_row)
-        buffer_add_string(trip(trips),
-                          "its last line has no line end and is rejected: it may be cut short");
-    int err = check_snapshot_columns(base, intake, trips);
+    err = check_snapshot_columns(base, intake, trips);
     return err ? err : check_snapshot_age(base, intake, trips);
 }
 
@@ -134,11 +157,11 @@ void guards_check_plan(const struct pending *pending, struct buffer *trips)
 {
     struct guard_limit limit = pending->definition->schema->max_delete;
     uint64_t lacking = pending->batch.facts.counts.snapshot_deletes;
-    uint64_t live = version_state(pending->base)->rows.rows;
+    uint64_t live = version_state(pending->base)->rows.rows - pending->soft_deleted;
 
     if (passes(limit, lacking, live))
         buffer_printf(trip(trips),
                       "the snapshot lacks %" PRIu64 " of the table's %" PRIu64
-                      " keys, over max_delete_percent = %g",
-                      lacking, live, limit.percent);
+                      " %skeys, over max_delete_percent = %g",
+                      lacking, live, pending->soft_deleted ? "active " : "", limit.percent);
 }

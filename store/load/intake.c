@@ -13,6 +13,10 @@ enum {
     SAMPLE_ROWS = 4096,
 };
 
+enum {
+    FOOTER_RECORDS_QUOTED = 3
+};
+
 static int merge_event_names(struct intake *intake)
 {
     const struct csv_dialect *header = intake->binding.header;
@@ -111,12 +115,14 @@ static void follow_fingerprint(struct intake *intake, const struct csv_record *r
     progress->fingerprint = hash_text(record->raw, before);
     if (progress->records != seen->records)
         return;
-    if (progress->fingerprint == seen->fingerprint)
+    if (progress->fingerprint == seen->fingerprint) {
         start_over(intake, progress->records);
-    else if (seen->last_size && seen->last_size < record->raw.size &&
-             hash_text((struct text){record->raw.data, seen->last_size}, before) ==
-                 seen->fingerprint)
+    } else if (seen->last_size && seen->last_size < record->raw.size &&
+               hash_text((struct text){record->raw.data, seen->last_size}, before) ==
+                   seen->fingerprint) {
         start_over(intake, progress->records - 1);
+        intake->grown_line = record->line;
+    }
 }
 
 /* Reads on this thread: to the end, or until `is_enough`, if there is one, says so. */
@@ -132,6 +138,11 @@ static int read_records(struct intake *intake, const struct cargo *cargo,
 
         if (err || !record)
             return err;
+        if (!record->ended) {
+            buffer_set(&intake->unended_record, record->raw);
+            intake->before_unended = *progress;
+            intake->before_unended.lines = record->line - 1;
+        }
         progress->records++;
         progress->last_size = record->ended ? 0 : record->raw.size;
         if (is_append_only)
@@ -174,6 +185,25 @@ static int check_not_all_footer(const struct intake *intake, const struct cargo 
         return 0;
     return error_set(EBADMSG, "skip_footer would leave out all that was appended; end each "
                               "append with a footer, or remove the option");
+}
+
+static int read_footer(struct intake *intake)
+{
+    for (uint64_t i = 0; i < intake->footer_size; i++) {
+        const struct csv_record *record;
+        int err = csv_reader_next_footer(intake->reading.reader, &record);
+
+        if (err || !record)
+            return err;
+        intake->footer_rows += csv_record_fits(record, intake->binding.header);
+        if (i < FOOTER_RECORDS_QUOTED)
+            buffer_printf(&intake->footer, "%s\"%s\"", i ? ", " : "",
+                          text_show(record->raw).string);
+    }
+    if (intake->footer_size > FOOTER_RECORDS_QUOTED)
+        buffer_printf(&intake->footer, " and %" PRIu64 " more",
+                      intake->footer_size - FOOTER_RECORDS_QUOTED);
+    return buffer_status(&intake->footer);
 }
 
 int intake_open(struct intake **made, const struct intake_request *request)
@@ -223,9 +253,11 @@ int intake_read(struct intake **made, const struct intake_request *request)
     intake->lines_skipped = summary.lines_skipped;
     /* A header or a footer may be the line that lacks its end. */
     intake->progress.last_size = summary.ended ? 0 : larger(intake->progress.last_size, 1);
-    if (intake->first_reject.failed || intake->cleaner.highest.failed)
+    if (intake->first_reject.failed || intake->cleaner.highest.failed ||
+        intake->unended_record.failed)
         return error_plain(ENOMEM);
-    return dedupe_finish(&intake->dedupe);
+    err = read_footer(intake);
+    return err ? err : dedupe_finish(&intake->dedupe);
 }
 
 void intake_destroy(struct intake *intake)
@@ -239,6 +271,8 @@ void intake_destroy(struct intake *intake)
     reading_release(&intake->reading);
     layout_release(intake->event_layout);
     buffer_release(&intake->first_reject);
+    buffer_release(&intake->footer);
+    buffer_release(&intake->unended_record);
     version_release(intake->version);
     memory_free(intake);
 }

@@ -29,10 +29,19 @@ struct intake {
 
     struct row_count count;
     uint64_t skipped;
+    uint64_t grown_line; /* that the last copy of the file ended in, and this one continues; or 0 */
     struct progress progress; /* but for its dialect, which is not a document yet */
     uint64_t lines_skipped;
-    uint64_t footer_size;
     struct buffer first_reject;
+
+    /* What skip_footer left out. */
+    uint64_t footer_size;
+    uint64_t footer_rows; /* how many of those records have the header's number of fields */
+    struct buffer footer; /* the first few, quoted for a message */
+
+    /* If one thread read the last record, and no line end follows it. */
+    struct buffer unended_record;
+    struct progress before_unended;
 };
 
 /*

@@ -43,6 +43,7 @@ static IN_LINE int decide(struct merger *merger, const struct entry *stored, boo
     verdict_init(&verdict, stored);
     int err = request->rule(request->context, stored, has_winner ? &merger->winner : NULL,
                             &merger->room, &verdict);
+    merger->applier.soft_deleted += verdict.is_soft_deleted;
     if (!err && verdict.is_decided)
         err = applier_decide(&merger->applier, stored, &verdict);
     else if (!err && stored->batch)

@@ -66,9 +66,9 @@ static int store_bytes(struct attempt *attempt, struct node *file, struct cargo 
     if (file && delivery->arrival == ARRIVAL_APPEND && !attempt->is_aside) {
         lead = buffer_text(&attempt->line_end);
         cargo->source = file->facts.source;
-        cargo->from = file->facts.size + lead.size;
+        cargo->from = file->facts.size + lead.size - attempt->head.size;
     }
-    cargo->to = (cargo->from ? cargo->from : lead.size) + draft->size;
+    cargo->to = cargo->from + attempt->head.size + draft->size;
 
     int err = source_add_bytes(depot, &cargo->source, lead);
     if (!err)
@@ -145,7 +145,8 @@ static int remember(struct attempt *attempt, struct batch_facts *facts)
 
     habits->dialect = facts->after.dialect;
     habits->sequence_kinds = intake->cleaner.sequence_kinds;
-    habits->has_seen_marker |= intake->binding.marker_field != NO_FIELD;
+    habits_set_seen(habits, intake->binding.marker_field != NO_FIELD,
+                    intake->footer_size ? intake->footer_rows : UINT64_MAX);
     facts->state.next_ordinal = intake->cleaner.ordinal;
     if (intake->binding.schema->snapshot) {
         habits->snapshot_dialect = facts->after.dialect;
@@ -174,7 +175,7 @@ int attempt_place(void *context, struct pending *pending, struct batch *batch)
     int err = find_file(attempt, batch, &node, &has_node);
     /* The file may have been added to, or emptied, without a batch while a large one was read. */
     if (!err && has_node && is_applied && delivery->arrival == ARRIVAL_APPEND &&
-        node.facts.size + attempt->line_end.size != attempt->cargo.from)
+        node.facts.size + attempt->line_end.size != attempt->cargo.from + attempt->head.size)
         has_node = false;
     if (!err)
         err = store_bytes(attempt, has_node ? &node : NULL, &facts->cargo);

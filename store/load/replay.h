@@ -20,7 +20,11 @@ int undo(struct table *table, uint64_t batch, struct text user);
 /* Finishes an undo that a crash or an error cut short, if there is one. */
 int undo_resume(struct table *table);
 
-/* Delivers all that the table's leader, and its leader in turn, has applied so far. */
+/*
+ * Delivers all that the table's leader, and its leader in turn, has applied so far. A follower does
+ * this before any batch of its own, so that each file meets the definition and rows of its time. It
+ * goes on after an error, which the next try reports. The caller holds no gate.
+ */
 int follow_catch_up(struct table *table);
 
 /* Has the table's followers catch up soon, or now. */

@@ -146,6 +146,14 @@ static void set_max_reject_percent(const struct setting *setting)
     setting->schema->max_reject = read_percent(setting);
 }
 
+static void set_final_newline(const struct setting *setting)
+{
+    if (optional_value(setting))
+        setting->schema->final_newline = choose(setting, "'required' or 'optional'")
+                                             ? FINAL_NEWLINE_OPTIONAL
+                                             : FINAL_NEWLINE_REQUIRED;
+}
+
 static void set_new_columns(const struct setting *setting)
 {
     setting->schema->new_columns = (enum new_columns)choose(setting, "'add', 'ignore' or 'fail'");
@@ -201,7 +209,7 @@ static void set_encoding(const struct setting *setting)
     /* After a slash iconv takes instructions to drop or replace what it cannot read. */
     if (size == 0 || size >= CSV_ENCODING_MAX || strchr(setting->value, '/') ||
         !csv_encoding_exists(setting->value))
-        refuse_value(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'shift_jis'");
+        refuse_value(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'cp932'");
     else
         memcpy(setting->schema->csv.encoding, setting->value, size + 1);
 }
@@ -280,6 +288,7 @@ static const struct option {
     {"load", set_load, "mode|snapshot"},
     {"max_delete_percent", set_max_delete_percent, ""},
     {"max_reject_percent", set_max_reject_percent, "max_errors"},
+    {"final_newline", set_final_newline, ""},
     {"new_columns", set_new_columns, ""},
     {"ignore_changes", set_ignore_changes, ""},
     {"soft_delete", set_soft_delete, ""},

@@ -50,6 +50,13 @@ enum new_columns {
     NEW_COLUMNS_FAIL,
 };
 
+/* What becomes of a file whose last line has no line end. */
+enum final_newline {
+    FINAL_NEWLINE_USUAL, /* it is held if it shows other signs of having been cut short */
+    FINAL_NEWLINE_REQUIRED,
+    FINAL_NEWLINE_OPTIONAL,
+};
+
 struct guard_limit {
     double percent;
     bool is_set; /* by the definition, and not by default */
@@ -78,6 +85,7 @@ struct schema {
     bool snapshot;
     struct guard_limit max_delete;
     struct guard_limit max_reject;
+    enum final_newline final_newline;
     enum new_columns new_columns;
     bool has_ignore_changes; /* else the sequence columns are the ones ignored */
     struct name_list ignore_changes;

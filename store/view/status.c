@@ -159,6 +159,54 @@ static void add_section(const char *title, const struct buffer *lines, struct bu
     out->failed |= lines->failed;
 }
 
+/* Finds the leader's newest restore or undo that came after this table had begun to follow it. */
+static int find_leaders_restore(const struct following *following, const struct version *leader,
+                                struct batch *restore)
+{
+    const struct table *table = leader->table;
+    uint64_t number = version_state(leader)->last_restore;
+
+    /* Before it was last attached, only those count that took back a file which it had had. */
+    while (number > smaller(following->attached, following->had ? following->had : UINT64_MAX)) {
+        struct batch_facts before;
+
+        int err = batch_load(restore, table->db, table->id, number);
+        if (err || number > following->attached || restore->facts.restored < following->had)
+            return err;
+        err = batch_load_facts(&before, table->db, table->id, number - 1);
+        if (err)
+            return err;
+        number = before.state.last_restore;
+    }
+    restore->facts.number = 0;
+    return 0;
+}
+
+static int add_leaders_restore(const struct version *version, struct buffer *out)
+{
+    struct table *leader = catalog_find(version->table->store, version_leader(version));
+    struct batch restore = {0};
+
+    if (!leader)
+        return 0;
+
+    struct version *newest = version_published(leader);
+    int err = find_leaders_restore(&version_state(version)->following, newest, &restore);
+    if (!err && restore.facts.number) {
+        buffer_printf(
+            out,
+            "\nIts leader, %s, was restored or undone after this table followed it. That is not "
+            "passed on:\n"
+            "this table keeps the rows of those files, unless they are undone here too.\n",
+            text_show(text_of(table_name(leader).string)).string);
+        add_batch(&restore, restore.file, out);
+    }
+    batch_release(&restore);
+    version_release(newest);
+    table_release(leader);
+    return err;
+}
+
 static void add_summary(struct view *view, struct buffer *out)
 {
     const struct version *version = view->version;
@@ -194,6 +242,8 @@ static int prepare_status(struct view *view)
     int err = memory
                   ? visit_unsettled(view->table, FILES_SHOWN, add_unsettled, &sections, &left_out)
                   : ENOMEM;
+    if (!err && version_leader(view->version))
+        err = add_leaders_restore(view->version, out);
     add_section("Waiting in review/ (to approve a planned file, move it to staging/)",
                 &sections.review, out);
     add_section("Stored in staging/, and not loaded", &sections.staging, out);

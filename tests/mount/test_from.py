@@ -157,3 +157,29 @@ def test_a_follower_reads_an_append_under_its_own_options(mount, raw):
     raw.deliver("Report\ncustomer;status\ncy;old\n", "staging/b.csv")
     raw.append("di;new\n", "staging/b.csv")
     assert follower.select("current.csv", "customer,status") == ["ana,", "bo,", "cy,old", "di,"]
+
+
+@pytest.mark.parametrize("line", ["restore 2", "undo 3"])
+def test_a_follower_says_when_its_leader_has_taken_files_back(mount, raw, line):
+    raw.command("plan restore 1")
+    raw.command("restore 2")
+    raw.append("3,cy,new\n")
+    copy = mount.table("CREATE TABLE t () FROM raw")
+    assert "leader" not in copy.text("status.txt")
+    raw.command(line.replace("3", "5"))
+    assert "Its leader, raw, was restored or undone" in copy.text("status.txt")
+    assert "control: applied, batch 6" in copy.text("status.txt")
+    copy.define("CREATE TABLE t ()")
+    copy.define("CREATE TABLE t () FROM raw")
+    assert "Its leader, raw, was restored or undone" in copy.text("status.txt")
+
+
+@pytest.mark.parametrize("clause", ["", " FROM raw WITH (null = 'new')"])
+def test_a_followers_new_definition_comes_after_the_files_that_were_there(mount, raw, clause):
+    for number in range(200):
+        raw.write("staging/a.csv", f"{number},cy,new\n", "ab")
+    copy = mount.table()
+    with open(copy / "schema.sql", "w") as first:
+        first.write("CREATE TABLE t () FROM raw")
+    copy.define("CREATE TABLE t ()" + clause)
+    assert copy.text() == raw.text()

@@ -80,3 +80,49 @@ def test_a_held_file_waits_in_review_with_its_plan(mount, table):
     assert table.dicts("rejects.csv") == table.dicts("events.csv") == table.dicts() == []
     assert counts(table.approve()) == {"inserted": 1, "rejected": 11}
     assert len(table.dicts("rejects.csv")) == 11
+
+
+def test_soft_deleted_rows_do_not_count_towards_the_share_that_a_snapshot_lacks(mount):
+    table = mount.table("PRIMARY KEY id WITH (load = 'snapshot', soft_delete = 'live')")
+    for day in range(40):
+        table.deliver("id,v\n" + numbered(100, start=20 * day))
+    message = table.deliver("id,v\n" + numbered(79, start=780), status="held")["message"]
+    assert "lacks 21 of the table's 100 active keys" in message
+
+
+@pytest.mark.parametrize("load, says_so", [("upsert", True), ("snapshot", False)])
+def test_a_delete_guard_that_does_nothing_is_pointed_out(mount, load, says_so):
+    table = mount.table(f"PRIMARY KEY id WITH (load = '{load}', max_delete_percent = 5)")
+    assert ("max_delete_percent does nothing" in table.last_batch()["message"]) == says_so
+
+
+def test_a_row_in_the_place_of_the_footer_holds_the_file(mount):
+    table = mount.table("PRIMARY KEY id WITH (skip_footer = 1)")
+    assert '"2 rows selected."' in table.deliver("id,v\n1,a\n2 rows selected.\n")["message"]
+    mount.remount()
+    message = table.deliver("id,v\n1,b\n2,b\n", status="held")["message"]
+    assert "skip_footer" in message and '"2,b"' in message
+    assert table.text() == "id,v\n1,a\n"
+
+
+def test_a_footer_that_always_looks_like_a_row_holds_nothing(mount):
+    table = mount.table("PRIMARY KEY id WITH (skip_footer = 2)")
+    table.deliver("id,v\n1,a\nTotal,1\nEnd\n")
+    table.deliver("id,v\n1,b\nTotal,1\nEnd\n")
+    table.deliver("id,v\n1,c\n2,c\nTotal,2\n", status="held")
+
+
+@pytest.mark.parametrize("rows_before", [0, 150000])
+@pytest.mark.parametrize(
+    "rows, status",
+    [
+        ('a,"Heroes,1\nb,Second,2\nc,Single 12",3\n', "held"),
+        ('a,"Heroes,1\r\nb,Second,2\r\nc,Single 12",3\r\n', "held"),
+        ('a,"Heroes,1\nc,Single 12",3\n', "applied"),
+        ('a,"1 High St, Flat 2\nLeeds\nUK, EU",3\n', "applied"),
+    ],
+)
+def test_two_stray_quotes_do_not_swallow_the_rows_between(table, rows_before, rows, status):
+    data = "id,title,n\n" + numbered(rows_before, "ordinary,0") + rows + "z,last,4\n"
+    message = table.deliver(data, status=status)["message"]
+    assert (f"line {rows_before + 2} " in message and "quote = ''" in message) == (status == "held")

@@ -171,3 +171,13 @@ def test_without_a_header_a_file_of_no_rows_is_an_empty_batch(mount):
 def test_a_file_that_skip_lines_uses_up_names_the_option(with_options):
     table = with_options("skip_lines = 2")
     assert "skip_lines" in table.deliver("id,v\n1,a\n", status="failed")["message"]
+
+
+def test_the_advice_for_japanese_files_keeps_a_backslash(mount):
+    schema = "PRIMARY KEY id WITH (escape = '\\', encoding = '%s')"
+    table = mount.table(schema % "Shift_JIS")
+    assert "'cp932'" in table.last_batch()["message"]
+    assert "'cp932'" in table.define(schema % "japanese", "failed")["message"]
+    table.define(schema % "cp932")
+    table.deliver("id,v\n東,\\N\n".encode("cp932"))
+    assert table.text() == "id,v\n東,\n"
