@@ -78,6 +78,28 @@ const struct declared_column *definition_column(const struct definition *definit
     return NULL;
 }
 
+static void collate(const struct definition *definition, const struct name_list *names, bool is_key,
+                    struct layout *layout)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const struct declared_column *declared = definition_column(definition, names->items[i]);
+        size_t at = name_index_find_exact(&layout->names, text_of(names->items[i]));
+
+        if (declared && at != NAME_UNKNOWN &&
+            (is_key ? declared->collation == COLLATION_UUID
+                    : collation_has_order(declared->collation)))
+            layout->columns[at].collation = declared->collation;
+    }
+}
+
+void definition_collate(const struct definition *definition, struct layout *layout)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        layout->columns[i].collation = COLLATION_BYTES;
+    collate(definition, &definition->schema->key, true, layout);
+    collate(definition, &definition->schema->sequence, false, layout);
+}
+
 void definition_add_key_names(const struct definition *definition, struct buffer *out)
 {
     for (size_t i = 0; definition && i < definition->schema->key.count; i++) {

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "db/db.h"
+#include "db/layout.h"
 #include "schema/schema.h"
 
 struct definition {
@@ -27,6 +28,9 @@ const struct schema *definition_schema(const struct definition *definition);
 /* The declared column of exactly this name, or NULL. */
 const struct declared_column *definition_column(const struct definition *definition,
                                                 const char *name);
+
+/* For a table that has not held rows: gives its key and sequence columns their collations. */
+void definition_collate(const struct definition *definition, struct layout *layout);
 
 /*
  * A key is its parts (see schema/key.h), less so many bytes at the end. From format 2 on, a key of

@@ -128,7 +128,7 @@ int layout_store(const struct layout *layout, struct db *db, uint64_t table, uin
         pack_number(&bytes, column->type.kind);
         pack_number(&bytes, column->type.precision);
         pack_number(&bytes, column->type.scale);
-        pack_number(&bytes, column->is_declared);
+        pack_number(&bytes, column->is_declared + 2 * column->collation);
         pack_number(&bytes, column->findings);
         pack_number(&bytes, column->first_batch);
         pack_text(&bytes, column->name);
@@ -152,7 +152,9 @@ static int unpack_layout(struct layout *layout, struct unpack *in)
         column.type.kind = (enum type_kind)unpack_number(in);
         column.type.precision = (unsigned)unpack_number(in);
         column.type.scale = (unsigned)unpack_number(in);
-        column.is_declared = unpack_number(in);
+        uint64_t declaration = unpack_number(in);
+        column.is_declared = declaration % 2;
+        column.collation = (enum collation)(declaration / 2);
         column.findings = (unsigned)unpack_number(in);
         column.first_batch = unpack_number(in);
         column.name = unpack_text(in);

@@ -2,7 +2,7 @@
  * A list of columns: a table's, or that of events.csv. Only its maker changes it, before sharing
  * it. As a document it is a number, `next_id`, and then for each column:
  *
- *   numbers  id, type kind, precision, scale, is_declared, findings, first_batch
+ *   numbers  id, type kind, precision, scale, is_declared + 2 * collation, findings, first_batch
  *   text     name
  */
 #ifndef DB_LAYOUT_H
@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "db/block.h"
+#include "schema/collation.h"
 #include "schema/name.h"
 #include "schema/value.h"
 
@@ -19,8 +20,9 @@ struct column {
     struct text name;
     struct type type;
     bool is_declared;
-    unsigned findings;    /* for detect_type */
-    uint64_t first_batch; /* 0 until the batch that brings it has a number */
+    enum collation collation; /* of a key or sequence column; fixed once the table has held rows */
+    unsigned findings;        /* for detect_type */
+    uint64_t first_batch;     /* 0 until the batch that brings it has a number */
 };
 
 struct layout {

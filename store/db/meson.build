@@ -26,6 +26,7 @@ store_sources += files(
   'source.c',
   'spool.c',
   'tree.c',
+  'uuid_key.c',
   'version.c',
   'write.c',
 )

@@ -455,6 +455,20 @@ int binding_project(struct binding *binding, const struct layout *layout,
     return err;
 }
 
+void binding_collate(struct binding *binding, const struct definition *definition,
+                     bool has_held_rows)
+{
+    if (!has_held_rows)
+        definition_collate(definition, binding->layout);
+    for (size_t i = 0; i < binding->layout->count; i++) {
+        binding->cells[i].collation = binding->layout->columns[i].collation;
+        if (binding->cells[i].collation == COLLATION_UUID)
+            binding->treatments[i] = TREATMENT_KEEP;
+    }
+    uuid_key_init(&binding->uuids, definition, binding->layout);
+    binding->key_leads &= binding->uuids.count == 0;
+}
+
 void binding_release(struct binding *binding)
 {
     layout_release(binding->layout);

@@ -3,6 +3,7 @@
 #define LOAD_BINDING_H
 
 #include "db/reading.h"
+#include "db/uuid_key.h"
 
 #define NO_FIELD SIZE_MAX
 
@@ -13,6 +14,7 @@ struct cell {
     enum system_column system; /* else the system column that gives it; */
     struct text fixed;         /* else this: its default, in its stored spelling */
     struct type type;
+    enum collation collation;
     bool is_declared;
     bool not_null;
     bool is_key;
@@ -46,6 +48,7 @@ struct binding {
     size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
     size_t unseen[SCHEMA_KEY_COLUMNS_MAX];
     size_t unseen_count;
+    struct uuid_key uuids;
     size_t key_excess;   /* as definition_key_excess gives it */
     size_t marker_field; /* the delete column's, or NO_FIELD */
     size_t soft_column;  /* or NO_FIELD */
@@ -67,6 +70,10 @@ int binding_init(struct binding *binding, const struct reading *reading,
  */
 int binding_project(struct binding *binding, const struct layout *layout,
                     const struct projection *projection);
+/* The last step: applies the columns' collations, having chosen them if the table has had no rows.
+ */
+void binding_collate(struct binding *binding, const struct definition *definition,
+                     bool has_held_rows);
 void binding_release(struct binding *binding);
 
 /* What the soft_delete column holds. */

@@ -169,6 +169,17 @@ static OUT_OF_LINE int explain_late(const struct classifier *classifier, const s
     return buffer_status(reason);
 }
 
+/* The new row's key is spelled as the first of its duplicates had it. */
+static OUT_OF_LINE int respell(const struct binding *binding, const struct staged_row *winner,
+                               struct buffer *room, struct row *row)
+{
+    buffer_set(room, row->text);
+    uuid_key_spell_row(&binding->uuids, text_after(staged_spelling(winner), sizeof(uint64_t)),
+                       room);
+    row->text = buffer_text(room);
+    return buffer_status(room);
+}
+
 int classify(const struct classifier *classifier, const struct entry *stored,
              const struct staged_item *winner, struct verdict_room *room, struct verdict *verdict)
 {
@@ -212,7 +223,7 @@ int classify(const struct classifier *classifier, const struct entry *stored,
         decision->after = (struct row){.fields = binding->layout->count,
                                        .text = staged_text(row),
                                        .unseen = staged_unseen(row)};
-        return 0;
+        return row->has_spelling ? respell(binding, row, &room->row, &decision->after) : 0;
     case ACTION_UPDATE:
         return verdict_update(verdict, room, binding->layout->count, staged_unseen(row));
     default:

@@ -48,6 +48,7 @@ void cleaner_release(struct cleaner *cleaner)
     buffer_release(&cleaner->highest);
     buffer_release(&cleaner->message);
     buffer_release(&cleaner->head);
+    buffer_release(&cleaner->spelled_key);
     finder_release(&cleaner->finder);
 }
 
@@ -202,6 +203,10 @@ static IN_LINE bool clean_key(struct cleaner *cleaner)
     if (!cleaner->head.failed)
         cleaner->head.size -= binding->key_excess;
     cleaner->key_size = cleaner->head.size;
+    if (binding->uuids.count) {
+        buffer_set(&cleaner->spelled_key, buffer_text(&cleaner->head));
+        uuid_key_fold(&binding->uuids, cleaner->head.data, cleaner->key_size);
+    }
     return true;
 }
 
@@ -234,6 +239,30 @@ static IN_LINE bool add_undeclared_part(struct cleaner *cleaner, const struct ce
     return true;
 }
 
+static OUT_OF_LINE bool add_collated_part(struct cleaner *cleaner, const struct cell *cell,
+                                          struct text raw)
+{
+    char scratch[VALUE_MAX];
+    struct text value;
+    const char *cause = collation_clean(cell->collation, raw, scratch, &value);
+
+    if (cause)
+        return reject(cleaner, "bad_sequence", cell->name, raw, cause);
+    add_part(&cleaner->head, collation_type(cell->collation), value);
+    return true;
+}
+
+static IN_LINE bool add_sequence_part(struct cleaner *cleaner, const struct cell *cell, size_t part,
+                                      struct text value, uint64_t *kinds)
+{
+    if (value.size && !sequence_has_own_order(cell))
+        return add_undeclared_part(cleaner, cell, part, value, kinds);
+    if (value.size && collation_has_order(cell->collation))
+        return add_collated_part(cleaner, cell, value);
+    add_part(&cleaner->head, cell->type, value);
+    return true;
+}
+
 static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
 {
     const struct binding *binding = cleaner->for_file.binding;
@@ -250,9 +279,7 @@ static bool clean_sequence(struct cleaner *cleaner, uint64_t *kinds)
         if (!value.size && i == 0)
             return reject(cleaner, "bad_sequence", cell->name, value,
                           "the sequence is empty; every row needs one");
-        if (!value.size || sequence_has_own_order(cell))
-            add_part(&cleaner->head, cell->type, value);
-        else if (!add_undeclared_part(cleaner, cell, i, value, kinds))
+        if (!add_sequence_part(cleaner, cell, i, value, kinds))
             return false;
         if (cleaner->head.size - cleaner->key_size > STAGED_SEQUENCE_MAX)
             return reject(cleaner, "too_long", cell->name, value, "is too long for a sequence");

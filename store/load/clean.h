@@ -41,6 +41,7 @@ struct cleaner {
     bool is_altered;     /* some value differs from its field */
     struct buffer head;  /* what a staged row has before its text */
     size_t key_size;
+    struct buffer spelled_key; /* a key that has uuids, before they were put in lower case */
     char row_number_text[24];
     struct finder finder;
 };

@@ -181,6 +181,8 @@ static int change_columns(struct pending *pending)
                                                    : ENOMEM;
     if (!err)
         err = arrange(&arranging);
+    if (!err && !pending->base->tree)
+        definition_collate(pending->definition, arranging.layout);
     if (!err)
         err = reshape(pending, arranging.layout);
     layout_release(arranging.layout);
@@ -328,6 +330,42 @@ static bool is_shift_jis(const char *encoding)
            name_matches_loosely(text_of(encoding), text_of("sjis"));
 }
 
+static enum collation collation_of(const struct layout *layout, const char *name)
+{
+    size_t at = name_index_find_exact(&layout->names, text_of(name));
+
+    return at == NAME_UNKNOWN ? COLLATION_BYTES : layout->columns[at].collation;
+}
+
+static void explain_collations(struct pending *pending)
+{
+    const struct schema *schema = pending->definition->schema;
+
+    for (size_t i = 0; i < schema->sequence.count; i++) {
+        const char *name = schema->sequence.items[i];
+        const struct declared_column *declared = definition_column(pending->definition, name);
+
+        if (declared && declared->type.kind == TYPE_TEXT &&
+            !collation_has_order(collation_of(pending->layout, name)))
+            pending_say(pending, "the sequence \"%s\" compares as bytes, so 9 is newer than 10%s",
+                        text_show(text_of(name)).string,
+                        collation_has_order(declared->collation)
+                            ? "; a new table with FROM this one would compare it by value"
+                            : "");
+    }
+    for (size_t i = 0; i < schema->key.count; i++) {
+        const char *name = schema->key.items[i];
+        const struct declared_column *declared = definition_column(pending->definition, name);
+
+        if (declared && declared->collation == COLLATION_UUID &&
+            collation_of(pending->layout, name) != COLLATION_UUID)
+            pending_say(pending,
+                        "the key \"%s\" compares as bytes, so letter case matters; a new table "
+                        "with FROM this one would ignore it",
+                        text_show(text_of(name)).string);
+    }
+}
+
 /* Says what the definition asks for that will not do what its writer may expect. */
 static void explain_definition(struct pending *pending)
 {
@@ -335,6 +373,7 @@ static void explain_definition(struct pending *pending)
 
     if (schema->unenforced)
         pending_say(pending, "%s", schema->unenforced);
+    explain_collations(pending);
     if (schema->max_delete.is_set && !schema->snapshot)
         pending_say(pending, "max_delete_percent does nothing without load = 'snapshot'");
     if (is_shift_jis(schema->csv.encoding))

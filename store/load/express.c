@@ -42,7 +42,7 @@ struct express {
 static bool is_fit(const struct binding *binding)
 {
     for (size_t i = 0; i < binding->cell_count; i++)
-        if (binding->cells[i].system)
+        if (binding->cells[i].system || binding->cells[i].collation)
             return false;
     return !binding->lacks_required && !binding->schema->null_words.count;
 }

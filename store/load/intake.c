@@ -66,7 +66,10 @@ static int read_header(struct intake *intake, const struct intake_request *reque
     err = binding_init(&intake->binding, &intake->reading, opening.definition, opening.layout);
     if (!err && original)
         err = binding_project(&intake->binding, version->layout, &original->to_now);
-    return err ? err : merge_event_names(intake);
+    if (err)
+        return err;
+    binding_collate(&intake->binding, version->definition, version->tree != NULL);
+    return merge_event_names(intake);
 }
 
 int intake_keep_reject(struct intake *intake, const struct reject *reject)

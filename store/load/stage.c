@@ -54,6 +54,13 @@ static OUT_OF_LINE void add_unseen(struct cleaner *cleaner)
     }
 }
 
+static OUT_OF_LINE void write_spelling(const struct cleaner *cleaner, char *at)
+{
+    uint64_t line = htobe64(cleaner->record->line);
+
+    text_put(mempcpy(at, &line, sizeof line), buffer_text(&cleaner->spelled_key));
+}
+
 /* How much its first fields take of a record that is as a view would show it. */
 static size_t leading_size(const struct csv_record *record, size_t fields)
 {
@@ -80,15 +87,16 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
             is_verbatim ? leading_size(record, binding->layout->count) : text_bound(cleaner);
     if (kind == STAGED_ROW && binding->unseen_count)
         add_unseen(cleaner);
-    if (cleaner->head.failed)
+    if (cleaner->head.failed || cleaner->spelled_key.failed)
         return error_plain(ENOMEM);
 
     const struct text key = {cleaner->head.data, key_size};
     const bool key_leads = kind == STAGED_ROW && binding->key_leads &&
                            (record->is_tame || csv_field_size(key) == key_size);
     const struct text head = text_after(buffer_text(&cleaner->head), key_leads ? key_size : 0);
-    int err =
-        tray_reserve(cleaner->tray, tray_pile_for(cleaner->tray, key), head.size + text_size, &row);
+    const size_t spelling_size = binding->uuids.count ? sizeof(uint64_t) + key_size : 0;
+    int err = tray_reserve(cleaner->tray, tray_pile_for(cleaner->tray, key),
+                           head.size + text_size + spelling_size, &row);
     if (err)
         return err;
 
@@ -97,8 +105,11 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
         memcpy(text, record->raw.data, text_size);
     else
         text_size = write_text(cleaner, text);
+    if (spelling_size)
+        write_spelling(cleaner, text + text_size);
     *row = (struct staged_row){
         .line = record->line,
+        .has_spelling = spelling_size != 0,
         .key_leads = key_leads,
         .kind = kind,
         .unseen_size = cleaner->head.size - key_size - sequence_size,
@@ -107,6 +118,6 @@ int stage_row(struct cleaner *cleaner, enum staged_kind kind)
         .sequence_size = (uint16_t)sequence_size,
     };
     assert(text_equal(staged_key(row), key));
-    tray_add(cleaner->tray, head.size + text_size);
+    tray_add(cleaner->tray, head.size + text_size + spelling_size);
     return 0;
 }

@@ -17,8 +17,9 @@ enum {
 };
 
 struct staged_row {
-    uint64_t line : 45;
-    uint64_t key_leads : 1; /* the text starts with the key, which is then not held apart */
+    uint64_t line : 44;
+    uint64_t has_spelling : 1; /* see staged_spelling */
+    uint64_t key_leads : 1;    /* the text starts with the key, which is then not held apart */
     uint64_t kind : 2;
     uint64_t unseen_size : 16;
     uint32_t text_size;
@@ -54,6 +55,17 @@ static inline struct text staged_key(const struct staged_row *row)
     return (struct text){row->bytes + start, row->key_size};
 }
 
+/*
+ * Where a key has uuids, a row ends with the first spelling among those of its key that it has met:
+ * the line of that, in eight bytes with the highest first, and then the key as it was spelled.
+ */
+static inline struct text staged_spelling(const struct staged_row *row)
+{
+    size_t size = row->has_spelling ? sizeof(uint64_t) + row->key_size : 0;
+
+    return (struct text){staged_text(row).data + row->text_size, size};
+}
+
 /* The room that a row with so many bytes takes. */
 static inline size_t staged_room(size_t bytes)
 {
@@ -64,7 +76,7 @@ static inline size_t staged_room(size_t bytes)
 static inline size_t staged_size(const struct staged_row *row)
 {
     return staged_room(staged_key_apart(row) + row->sequence_size + row->unseen_size +
-                       row->text_size);
+                       row->text_size + staged_spelling(row).size);
 }
 
 /* A row in a list that is being sorted, or has been. */

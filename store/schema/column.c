@@ -258,7 +258,7 @@ void column_take(struct parser *parser)
     if (at_constraint_or_end(parser) && !parser_at(parser, "BINARY"))
         parser_check(parser, name_index_add(&parser->untyped, text_of(column.name), 0));
     else
-        column.type = sql_type_take(parser, column.name);
+        column.type = sql_type_take(parser, column.name, &column.collation);
     while (!at_column_end(parser))
         take_constraint(parser, &column);
     if (parser_make_room(parser, &schema->columns, schema->column_count, sizeof column) &&

@@ -1,5 +1,6 @@
 store_sources += files(
   'clause.c',
+  'collation.c',
   'column.c',
   'data_name.c',
   'date.c',

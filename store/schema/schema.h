@@ -3,6 +3,7 @@
 #define SCHEMA_SCHEMA_H
 
 #include "csv/options.h"
+#include "schema/collation.h"
 #include "schema/value.h"
 
 enum {
@@ -27,6 +28,7 @@ struct name_list {
 struct declared_column {
     char *name;
     struct type type;
+    enum collation collation; /* that its SQL type has, whatever the column is used for */
     bool not_null;
     char *default_value; /* in its stored spelling; NULL for none */
 };

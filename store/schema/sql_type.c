@@ -183,7 +183,16 @@ static bool find_kind(const struct spelling *spelling, enum type_kind *kind)
     return false;
 }
 
-struct type sql_type_take(struct parser *parser, const char *column)
+static enum collation find_collation(struct text name)
+{
+    if (is_among(name, "time|timetz"))
+        return COLLATION_TIME;
+    if (is_among(name, "uuid|uniqueidentifier"))
+        return COLLATION_UUID;
+    return is_among(name, "pg_lsn") ? COLLATION_LSN : COLLATION_BYTES;
+}
+
+struct type sql_type_take(struct parser *parser, const char *column, enum collation *collation)
 {
     struct spelling spelling = take_spelling(parser);
     struct type type = {.kind = TYPE_TEXT};
@@ -196,6 +205,7 @@ struct type sql_type_take(struct parser *parser, const char *column)
     if (type.kind == TYPE_BOOLEAN && spelling.has_arguments)
         spelling.is_collection |= !parser_at(&spelling.at_arguments, "( 1 )");
     if (!known || spelling.is_collection) {
+        *collation = spelling.is_collection ? COLLATION_BYTES : find_collation(spelling.name);
         parser_note_unenforced(parser, column, spelling.start, " (kept as text)");
         return (struct type){.kind = TYPE_TEXT};
     }
