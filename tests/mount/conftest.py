@@ -1,6 +1,7 @@
 """The fixtures that all mount tests share."""
 
 import os
+import secrets
 import shutil
 import subprocess
 import threading
@@ -22,6 +23,20 @@ hypothesis.settings.register_profile(
     suppress_health_check=hypothesis.HealthCheck.all(),
 )
 hypothesis.settings.load_profile("mount")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """An ordinary run repeats. A long one searches somewhere new, unless it is given a seed."""
+    if os.environ.keys() & {"UPSERTFS_EXAMPLES", "UPSERTFS_KILLS"}:
+        os.environ.setdefault("UPSERTFS_SEED", str(secrets.randbelow(10**9)))
+    if config.option.hypothesis_seed is None:
+        config.option.hypothesis_seed = os.environ.get("UPSERTFS_SEED", "1")
+
+
+def pytest_sessionstart(session):
+    if "UPSERTFS_SEED" in os.environ and not hasattr(session.config, "workerinput"):
+        print(f"To repeat this run, set UPSERTFS_SEED={os.environ['UPSERTFS_SEED']}", flush=True)
 
 
 @pytest.fixture

@@ -1,104 +1,211 @@
 """What a keyed table should do with its files, in the plainest terms, to hold the product to."""
 
 import dataclasses
+import itertools
 from typing import NamedTuple
 
-DEFAULTS = {"a": "none"}
 BAD_NUMBER = "many"
+NULL_WORD = "x"
+SLASHED_DATE = "03/04/2026"
+DECLARED = ["id", "n", "part", "a", "day"]
+FLAG = "live"
 
 
 class Rules(NamedTuple):
+    """A definition. All but `sequenced` can change during a table's life."""
+
     sequenced: bool
-    snapshot: bool
+    snapshot: bool = False
+    soft: bool = False
+    default: str = "none"
+    date_order: str = "dmy"
+    has_null_word: bool = False
+    maps_c_to_b: bool = False
+    new_columns: str = "add"
 
     def schema(self):
         return f"""
-            CREATE TABLE t (id int, n int, part text, a text DEFAULT '{DEFAULTS["a"]}')
+            CREATE TABLE t (id int, n int, part text, a text DEFAULT '{self.default}', day date)
             PRIMARY KEY id {"SEQUENCE BY n" if self.sequenced else ""}
             DELETE WHEN gone
+            {"MAP_COLUMNS_BY_NAME c AS b" if self.maps_c_to_b else ""}
             PARTITIONED BY part
             WITH (load = '{"snapshot" if self.snapshot else "upsert"}',
+                  soft_delete = '{FLAG if self.soft else ""}',
+                  null = '{NULL_WORD if self.has_null_word else ""}',
+                  date_order = '{self.date_order}', new_columns = '{self.new_columns}',
                   max_reject_percent = 100, max_delete_percent = 100)
         """
+
+    def listed(self):
+        return DECLARED + ["b"] * self.maps_c_to_b
+
+    def named(self):
+        return self.listed() + [FLAG] * self.soft
+
+    def brought(self, header):
+        """The columns that a file makes sure the table has."""
+        left_out = ["gone", "c"] if self.maps_c_to_b else ["gone"]
+        added = [name for name in header if name not in left_out and self.new_columns == "add"]
+        return added + [FLAG] * self.soft
+
+    def clean(self, row):
+        """The values that a record gives, by the name of their column."""
+        row = dict(row)
+        if self.has_null_word:
+            row = {name: "" if value == NULL_WORD else value for name, value in row.items()}
+        if row.get("day") == SLASHED_DATE:
+            row["day"] = "2026-04-03" if self.date_order == "dmy" else "2026-03-04"
+        if self.maps_c_to_b and "c" in row:
+            row["b"] = row["c"]
+        return row | ({FLAG: "1"} if self.soft else {})
+
+
+class Column(NamedTuple):
+    """A column that is dropped and comes back is another, though it has the same name."""
+
+    name: str
+    serial: int
 
 
 class Delivery(NamedTuple):
     header: list
-    rows: list  # of (line, {column: value})
+    rows: list  # of (line, {name: value})
+    extends: int | None = None  # for an append that delivers its whole file: that file's batch
 
 
 class Decision(NamedTuple):
     action: str
     after: dict | None  # the key's row, once the plan is carried out
-    changed: set = frozenset()
+    changed: set = frozenset()  # of names
     line: int | str = ""
     duplicates: int = 0
     sequence: int | None = None  # to be remembered
 
 
-@dataclasses.dataclass(frozen=True)
-class State:
-    """A row leaves out its empty columns, so that a new column changes no row."""
+class Reading(NamedTuple):
+    """A delivery under the definition and the columns of its time."""
 
+    delivery: Delivery
     rules: Rules
-    rows: dict = dataclasses.field(default_factory=dict)
-    remembered: dict = dataclasses.field(default_factory=dict)
-    deliveries: tuple = ()  # of (batch, Delivery): those that made this state
+    columns: dict  # name -> Column, or None once that has been dropped
+    original: int  # the batch that first delivered it
+    earlier_plan: dict | None = None
 
-    def plan(self, delivery):
-        candidates = {}
-        for line, row in delivery.rows:
-            if not is_rejected(row):
-                candidates.setdefault(int(row["id"]), []).append((self.sequence(row), line, row))
-        plan = {}
-        for key, rivals in candidates.items():
-            sequence, line, row = max(rivals)
-            plan[key] = self.classify(key, row)._replace(
-                line=line, duplicates=len(rivals) - 1, sequence=sequence
-            )
-        if self.rules.snapshot:
-            present = {int(row["id"]) for _, row in delivery.rows if row["id"]}
-            plan |= {key: Decision("delete_candidate", None) for key in self.rows.keys() - present}
-        return dict(sorted(plan.items()))
+    def values(self, named):
+        return {self.columns[name]: named[name] for name in named if self.columns.get(name)}
 
-    def sequence(self, row):
-        return int(row["n"]) if self.rules.sequenced else 0
 
-    def classify(self, key, row):
-        stored = self.rows.get(key)
-        if self.sequence(row) < self.remembered.get(key, 0):
-            return Decision("late", stored)
-        if row["gone"] == "1":
-            return Decision("delete_candidate", None)
-        lacking = DEFAULTS if stored is None or self.rules.snapshot else stored
-        after = {name: value for name, value in (lacking | row).items() if value and name != "gone"}
-        if stored is None:
-            return Decision("insert", after)
-        changed = {name for name in stored | after if stored.get(name) != after.get(name)}
-        changed -= {"n"} if self.rules.sequenced else set()
-        return Decision("update", after, changed) if changed else Decision("unchanged", stored)
-
-    def apply(self, batch, delivery):
-        rows, remembered = dict(self.rows), dict(self.remembered)
-        for key, decision in self.plan(delivery).items():
-            rows[key] = decision.after
-            if decision.action != "late" and decision.sequence is not None:
-                remembered[key] = decision.sequence
-        live = {key: row for key, row in sorted(rows.items()) if row}
-        return State(self.rules, live, remembered, (*self.deliveries, (batch, delivery)))
+class Applied(NamedTuple):
+    batch: int
+    reading: Reading
+    rows_before: dict
+    remembered_before: dict
 
 
 def is_rejected(row):
     return not row["id"] or row["n"] == BAD_NUMBER
 
 
+def filled(row):
+    return {column: value for column, value in row.items() if value}
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    """A row leaves out its empty columns, so that a new column changes no row."""
+
+    rows: dict = dataclasses.field(default_factory=dict)
+    remembered: dict = dataclasses.field(default_factory=dict)
+    applied: tuple = ()  # the deliveries that made this state
+
+    def plan(self, reading):
+        candidates = {}
+        for line, row in reading.delivery.rows:
+            if not is_rejected(row):
+                sequence = int(row["n"]) if reading.rules.sequenced else 0
+                candidates.setdefault(int(row["id"]), []).append((sequence, line, row))
+        plan = {}
+        for key, rivals in candidates.items():
+            sequence, line, row = max(rivals)
+            plan[key] = self.classify(reading, key, sequence, row)._replace(
+                line=line, duplicates=len(rivals) - 1, sequence=sequence
+            )
+        if reading.rules.snapshot:
+            present = {int(row["id"]) for _, row in reading.delivery.rows if row["id"]}
+            deletes = {key: self.delete(reading, key) for key in self.rows.keys() - present}
+            plan |= {key: each for key, each in deletes.items() if each.after != self.rows[key]}
+        return dict(sorted(plan.items()))
+
+    def delete(self, reading, key):
+        stored = self.rows.get(key)
+        kept = stored and reading.rules.soft
+        return Decision("delete_candidate", stored | reading.values({FLAG: "0"}) if kept else None)
+
+    def classify(self, reading, key, sequence, row):
+        stored = self.rows.get(key)
+        if sequence < self.remembered.get(key, 0):
+            return Decision("late", stored)
+        if row["gone"] == "1":
+            return self.delete(reading, key)
+        defaults = reading.values({"a": reading.rules.default})
+        lacking = defaults if stored is None or reading.rules.snapshot else stored
+        after = filled(lacking | reading.values(reading.rules.clean(row)))
+        if stored is None:
+            return Decision("insert", after)
+        changed = {each.name for each in stored | after if stored.get(each) != after.get(each)}
+        changed -= {"n"} if reading.rules.sequenced else set()
+
+        # The values of a dropped column are gone, but the earlier plan tells if they differed.
+        if not changed and (earlier := (reading.earlier_plan or {}).get(key)):
+            if any(reading.columns.get(name, True) is None for name in earlier.changed):
+                changed = earlier.changed
+        return Decision("update", after, changed) if changed else Decision("unchanged", stored)
+
+    def apply(self, batch, reading):
+        """Gives the next state, and the keys whose rows have a new version in it."""
+        rows, remembered, plan = dict(self.rows), dict(self.remembered), self.plan(reading)
+        for key, decision in plan.items():
+            rows[key] = decision.after
+            if decision.action != "late" and decision.sequence is not None:
+                remembered[key] = decision.sequence
+        applied = Applied(batch, reading._replace(earlier_plan=plan), self.rows, self.remembered)
+        live = {key: row for key, row in sorted(rows.items()) if row}
+        state = State(live, remembered, (*self.applied, applied))
+        updated = {key for key, decision in plan.items() if decision.action == "update"}
+        return state, updated | self.differences(state)
+
+    def differences(self, other):
+        return {key for key in self.rows | other.rows if self.rows.get(key) != other.rows.get(key)}
+
+    def moved(self, targets):
+        """The same state, with each column's values in its target. Without one, they go."""
+
+        def move(rows):
+            return {
+                key: {targets[column]: row[column] for column in row if column in targets}
+                for key, row in rows.items()
+            }
+
+        def rebind(each):
+            columns = {name: targets.get(column) for name, column in each.reading.columns.items()}
+            reading = each.reading._replace(columns=columns)
+            return each._replace(reading=reading, rows_before=move(each.rows_before))
+
+        return State(move(self.rows), self.remembered, tuple(map(rebind, self.applied)))
+
+
 class Model:
     """A table with its past: the state, and the columns, after each batch."""
 
     def __init__(self, rules):
-        self.columns = ["id", "n", "part", "a"]
-        self.states = {1: State(rules)}
+        self.serials = itertools.count()
+        self.rules = rules
+        self.columns = []
+        self.columns = self.columns_with(rules.listed())
+        self.states = {1: State()}
         self.columns_after = {1: self.columns}
+        self.changed = {1: set()}
         self.first_kept = 1
 
     @property
@@ -109,47 +216,81 @@ class Model:
     def state(self):
         return self.states[self.batch]
 
-    def add_batch(self, state=None):
+    def names(self, columns=None):
+        return [column.name for column in columns or self.columns]
+
+    def add_batch(self, state=None, changed=frozenset()):
         """Without a state, it is a batch that changes nothing."""
         self.states[self.batch + 1] = state or self.state
         self.columns_after[self.batch] = self.columns
+        self.changed[self.batch] = changed
 
-    def columns_with(self, delivery):
-        new = [name for name in delivery.header if name not in [*self.columns, "gone"]]
-        return self.columns + new
+    def columns_with(self, names):
+        new = [name for name in names if name not in self.names()]
+        return self.columns + [Column(name, next(self.serials)) for name in new]
+
+    def read(self, delivery):
+        columns = self.columns_with(self.rules.brought(delivery.header))
+        return Reading(delivery, self.rules, {each.name: each for each in columns}, self.batch + 1)
 
     def deliver(self, delivery):
-        self.columns = self.columns_with(delivery)
-        self.add_batch(self.state.apply(self.batch + 1, delivery))
+        reading = self.read(delivery)
+        self.columns = list(reading.columns.values())
+        self.add_batch(*self.state.apply(self.batch + 1, reading))
+
+    def define(self, rules):
+        self.rules = rules
+        columns = {each.name: each for each in self.columns_with(rules.listed())}
+        self.columns = [*map(columns.pop, rules.listed()), *columns.values()]
+        self.add_batch()
+
+    def drop_column(self, name):
+        self.columns = [column for column in self.columns if column.name != name]
+        self.add_batch(self.state.moved(dict(zip(self.columns, self.columns))))
+
+    def restore(self, batch):
+        """A dropped column comes back after the one that it followed."""
+        then = self.columns_after[batch]
+        place = len(DECLARED)
+        for name in self.names(then) if self.states[batch].rows else []:
+            if name not in self.names():
+                revived = Column(name, next(self.serials))
+                self.columns = [*self.columns[:place], revived, *self.columns[place:]]
+            place = max(place, self.names().index(name) + 1)
+        now = dict(zip(self.names(), self.columns))
+        state = self.states[batch].moved({each: now[each.name] for each in then if each.name in now})
+        self.add_batch(state, self.state.differences(state))
+
+    def can_undo(self, undone):
+        applied = self.state.applied
+        (original,) = [each.reading.original for each in applied if each.batch == undone]
+        return all(each.reading.delivery.extends != original for each in applied)
 
     def undo(self, undone):
-        """Starts from nothing, and delivers every file but one."""
-        files = [(batch, delivery) for batch, delivery in self.state.deliveries if batch != undone]
-        state = self.states[1]
-        for batch, delivery in files:
-            if batch < undone:
-                state = state.apply(batch, delivery)
-        self.add_batch(state)
-        for batch, delivery in files:
-            if batch > undone:
-                self.deliver(delivery)
+        """Goes back to just before a file, and applies the later ones as they were read."""
+        applied = self.state.applied
+        at = [each.batch for each in applied].index(undone)
+        state = State(applied[at].rows_before, applied[at].remembered_before, applied[:at])
+        self.add_batch(state, self.state.differences(state))
+        for later in applied[at + 1:]:
+            self.add_batch(*self.state.apply(self.batch + 1, later.reading))
 
     def fields(self, row, columns=None):
-        return [row.get(name, "") for name in columns or self.columns]
+        return [row.get(column, "") for column in columns or self.columns]
 
     def table_after(self, batch):
         columns = self.columns_after[batch]
-        return [columns, *(self.fields(row, columns) for row in self.states[batch].rows.values())]
+        rows = self.states[batch].rows.values()
+        return [self.names(columns), *(self.fields(row, columns) for row in rows)]
 
     def versions(self):
         """Every version that has not expired, as (key, from batch, to batch or "", row)."""
         versions, since = [], {}
         for batch in range(2, self.batch + 1):
-            old, new = self.states[batch - 1].rows, self.states[batch].rows
-            for key in old.keys() | new.keys():
-                if old.get(key) != new.get(key):
-                    if key in old and batch >= self.first_kept:
-                        versions.append((key, since[key], batch, old[key]))
-                    since[key] = batch
+            old = self.states[batch - 1].rows
+            for key in self.changed[batch]:
+                if key in old and batch >= self.first_kept:
+                    versions.append((key, since[key], batch, old[key]))
+                since[key] = batch
         versions += [(key, since[key], "", row) for key, row in self.state.rows.items()]
         return sorted(versions, key=lambda version: version[:2])

@@ -17,14 +17,27 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import BAD_NUMBER, Delivery, Model, Rules, is_rejected
+from model import BAD_NUMBER, SLASHED_DATE, Delivery, Model, Rules, is_rejected
 
 # Most values are a text and a count of repeats. Long ones spread a table over many blocks.
 VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), ('é, "q"\n', 1), ("l", 900), ("m", 2500)])
 KEYS = st.integers(0, 8) | st.integers(0, 120)
 NAMES = st.sampled_from(["a.csv", "b.csv", "c.csv"])
-HEADERS = st.sets(st.sampled_from(["part", "a", "b", "c", "d"])).flatmap(
+HEADERS = st.sets(st.sampled_from(["part", "a", "b", "c", "d", "day"])).flatmap(
     lambda extra: st.permutations(["id", "n", "gone", *sorted(extra)])
+)
+
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "snapshot": st.booleans(),
+        "soft": st.booleans(),
+        "default": st.sampled_from(["none", "other"]),
+        "date_order": st.sampled_from(["dmy", "mdy"]),
+        "has_null_word": st.booleans(),
+        "maps_c_to_b": st.booleans(),
+        "new_columns": st.sampled_from(["add", "ignore"]),
+    },
 )
 
 # A run stands for rows that are alike but for their keys.
@@ -40,6 +53,7 @@ RUNS = st.lists(
             "kind": st.sampled_from(["live"] * 6 + ["delete"] * 2 + ["no key", "bad", "huge"]),
             "n": st.integers(0, 12),
             "part": st.sampled_from(["p", "q", ""]),
+            "day": st.sampled_from([SLASHED_DATE, "2026-03-04", ""]),
             "values": st.lists(VALUES, min_size=4, max_size=4),
         }
     ),
@@ -50,7 +64,7 @@ RUNS = st.lists(
 
 def rows_of(run):
     row = {name: text * repeats for name, (text, repeats) in zip("abcd", run["values"])}
-    row |= {"n": str(run["n"]), "part": run["part"], "gone": "0"}
+    row |= {"n": str(run["n"]), "part": run["part"], "day": run["day"], "gone": "0"}
     row |= {
         "live": {},
         "delete": {"gone": "1"},
@@ -68,6 +82,7 @@ class File:
     def __init__(self, header, text=None, rows=()):
         self.text = text or format_csv([header])
         self.delivery = Delivery(header, list(rows))
+        self.batch = None  # that last applied it
 
     def plus(self, runs):
         header = self.delivery.header
@@ -88,21 +103,21 @@ class TableLife(RuleBasedStateMachine):
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upsertfs-"))
         self.mount = self.cleanup.enter_context(Mount(pathlib.Path(folder)))
         self.table = self.mount.table(rules.schema())
-        self.table_rules = rules
         self.model = Model(rules)
         self.staged = {}  # name -> File
-        self.proposed = {}  # name -> (File, the state that it was planned against)
+        self.proposed = {}  # name -> (File, the grounds of its plan)
+        self.follower = self.follower_model = None
+        self.has_taken_back = False  # since the follower came
 
     def teardown(self):
         self.cleanup.close()
 
     def check_plan(self, delivery):
         """The newest batch must be the model's plan for `delivery`, in its state so far."""
-        plan = self.model.state.plan(delivery)
-        columns = self.model.columns_with(delivery)
+        reading = self.model.read(delivery)
         wanted = []
-        for key, decision in plan.items():
-            changed = ";".join(name for name in columns if name in decision.changed)
+        for key, decision in self.model.state.plan(reading).items():
+            changed = ";".join(name for name in reading.columns if name in decision.changed)
             wanted.append([key, decision.action, changed, decision.line, decision.duplicates])
         got = [row[:5] for row in self.table.rows("plan.csv")[1:]]
         assert got == [list(map(str, row)) for row in wanted]
@@ -113,6 +128,19 @@ class TableLife(RuleBasedStateMachine):
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
         assert int(batch["rows"]) == len(delivery.rows)
 
+    def note_applied(self, delivery):
+        self.check_plan(delivery)
+        self.model.deliver(delivery)
+        self.feed_follower(delivery)
+
+    def feed_follower(self, delivery):
+        if self.follower and not all(is_rejected(row) for _, row in delivery.rows):
+            self.follower_model.deliver(delivery)
+
+    def note_staged(self, name, file):
+        file.batch = self.model.batch
+        self.staged[name] = file
+
     def write(self, name, text, mode, delivery, in_review):
         """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
         all_rejected = all(is_rejected(row) for _, row in delivery.rows)
@@ -120,7 +148,7 @@ class TableLife(RuleBasedStateMachine):
             self.table.write(f"staging/{name}", text, mode)
         except OSError as error:
             assert (error.errno, self.table.last_batch()["status"]) == (errno.EBADMSG, "held")
-            assert all_rejected or self.table_rules.snapshot
+            assert all_rejected or self.model.rules.snapshot
             self.check_plan(in_review.delivery)
             self.model.add_batch()
             (held,) = set(self.table.names("review")) - self.proposed.keys()
@@ -128,13 +156,12 @@ class TableLife(RuleBasedStateMachine):
             (self.table / "review" / held).unlink()
             return False
         assert not all_rejected
-        self.check_plan(delivery)
-        self.model.deliver(delivery)
+        self.note_applied(delivery)
         return True
 
     @initialize(header=HEADERS, value=VALUES)
     def fill(self, header, value):
-        run = {"keys": range(100), "kind": "live", "n": 3, "part": "p"}
+        run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
         self.deliver("a.csv", header, [run | {"values": [("f", 700), value, value, value]}])
 
     @rule(name=NAMES, header=HEADERS, runs=RUNS)
@@ -142,7 +169,7 @@ class TableLife(RuleBasedStateMachine):
         file = File(header).plus(runs)
         self.staged.pop(name, None)
         if self.write(name, file.text, "wb", file.delivery, file):
-            self.staged[name] = file
+            self.note_staged(name, file)
 
     @precondition(lambda self: self.staged)
     @rule(data=st.data(), runs=RUNS)
@@ -150,11 +177,13 @@ class TableLife(RuleBasedStateMachine):
         name = data.draw(st.sampled_from(sorted(self.staged)))
         old = self.staged[name]
         new = old.plus(runs)
-        first = 0 if self.table_rules.snapshot else len(old.delivery.rows)
-        delivery = new.delivery._replace(rows=new.delivery.rows[first:])
-        in_review = new if self.table_rules.snapshot else File(delivery.header).plus(runs)
+        if self.model.rules.snapshot:
+            delivery, in_review = new.delivery._replace(extends=old.batch), new
+        else:
+            delivery = new.delivery._replace(rows=new.delivery.rows[len(old.delivery.rows):])
+            in_review = File(delivery.header).plus(runs)
         if self.write(name, new.text.removeprefix(old.text), "ab", delivery, in_review):
-            self.staged[name] = new
+            self.note_staged(name, new)
 
     @rule(name=st.sampled_from(["p.csv", "q.csv"]), header=HEADERS, runs=RUNS, now=st.booleans())
     def propose(self, name, header, runs, now):
@@ -166,28 +195,36 @@ class TableLife(RuleBasedStateMachine):
             self.carry_out(name)
             assert self.table.text("plan.csv") == previewed
 
+    def grounds(self, file):
+        """All that an approval depends on."""
+        state = self.model.state
+        return self.model.rules, [
+            (
+                key,
+                decision.action,
+                format_csv([self.model.fields(state.rows.get(key, {}))]).rstrip(",\n"),
+                decision.action == "late" and state.remembered[key],
+            )
+            for key, decision in state.plan(self.model.read(file.delivery)).items()
+        ]
+
     def note_proposal(self, name, file):
         self.check_plan(file.delivery)
         self.model.add_batch()
-        self.proposed[name] = (file, self.model.state)
+        self.proposed[name] = (file, self.grounds(file))
 
     def carry_out(self, name):
         file, _ = self.proposed.pop(name)
         self.table.approve(name)
-        self.check_plan(file.delivery)
-        self.model.deliver(file.delivery)
-        self.staged[name] = file
+        self.note_applied(file.delivery)
+        self.note_staged(name, file)
 
     @precondition(lambda self: self.proposed)
     @rule(data=st.data())
     def approve(self, data):
-        def grounds(state):
-            plan = state.plan(file.delivery)
-            return [(key, decision.action, state.rows.get(key)) for key, decision in plan.items()]
-
         name = data.draw(st.sampled_from(sorted(self.proposed)))
-        file, planned_against = self.proposed[name]
-        if grounds(planned_against) == grounds(self.model.state):
+        file, grounds = self.proposed[name]
+        if grounds == self.grounds(file):
             self.carry_out(name)
         else:
             with raises_errno(errno.EAGAIN):
@@ -198,6 +235,33 @@ class TableLife(RuleBasedStateMachine):
     def remount(self):
         self.mount.remount()
 
+    @rule(options=OPTIONS)
+    def redefine(self, options):
+        rules = self.model.rules._replace(**options)
+        if rules != self.model.rules:
+            self.table.define(rules.schema())
+            self.model.define(rules)
+
+    def droppable(self):
+        return [name for name in self.model.names() if name not in self.model.rules.named()]
+
+    @precondition(droppable)
+    @rule(data=st.data())
+    def drop_column(self, data):
+        name = data.draw(st.sampled_from(self.droppable()))
+        self.table.command(f"drop column {name}")
+        self.model.drop_column(name)
+
+    @precondition(lambda self: not self.follower and self.model.first_kept == 1)
+    @rule(options=OPTIONS, sequenced=st.booleans())
+    def add_follower(self, options, sequenced):
+        rules = Rules(sequenced, **options)._replace(snapshot=False)
+        self.follower = self.mount.table(name="follower")
+        self.follower.write("schema.sql", rules.schema() + "FROM t")
+        self.follower_model = Model(rules)
+        for applied in self.model.state.applied:
+            self.feed_follower(applied.reading.delivery)
+
     def draw_batch(self, data):
         return data.draw(st.sampled_from(range(self.model.batch, self.model.first_kept - 1, -1)))
 
@@ -205,17 +269,35 @@ class TableLife(RuleBasedStateMachine):
     def restore(self, data):
         batch = self.draw_batch(data)
         self.table.command(f"restore {batch}")
-        self.model.add_batch(self.model.states[batch])
+        self.model.restore(batch)
+        self.has_taken_back = bool(self.follower)
 
     def undoable(self):
-        return [batch for batch, _ in self.model.state.deliveries if batch > self.model.first_kept]
+        batches = [applied.batch for applied in self.model.state.applied]
+        return [batch for batch in batches if batch >= self.model.first_kept]
 
     @precondition(undoable)
     @rule(data=st.data())
     def undo(self, data):
         batch = data.draw(st.sampled_from(self.undoable()))
-        self.table.command(f"undo {batch}")
-        self.model.undo(batch)
+        if self.model.can_undo(batch):
+            self.table.command(f"undo {batch}")
+            self.model.undo(batch)
+            self.has_taken_back = bool(self.follower)
+        else:
+            with raises_errno(errno.EINVAL):
+                self.table.command(f"undo {batch}")
+            self.model.add_batch()
+
+    @precondition(undoable)
+    @rule(data=st.data(), options=OPTIONS, header=HEADERS, runs=RUNS)
+    def undo_after_changes(self, data, options, header, runs):
+        """These steps would seldom meet by chance."""
+        self.deliver("c.csv", header, runs)
+        self.redefine(options)
+        if self.droppable() and data.draw(st.booleans()):
+            self.drop_column(data)
+        self.undo(data)
 
     @precondition(lambda self: self.model.batch > self.model.first_kept + 5)
     @rule(data=st.data())
@@ -231,6 +313,13 @@ class TableLife(RuleBasedStateMachine):
         assert self.table.names("review") == sorted(self.proposed)
         staged = {name: self.table.text(f"staging/{name}") for name in self.table.names("staging")}
         assert staged == {name: file.text for name, file in self.staged.items()}
+
+    @invariant()
+    def the_follower_has_had_each_file_once(self):
+        if self.follower:
+            model = self.follower_model
+            assert self.follower.text() == format_csv(model.table_after(model.batch))
+            assert ("Its leader" in self.follower.text("status.txt")) == self.has_taken_back
 
     @invariant()
     def replaying_the_changes_gives_the_table(self):
@@ -271,8 +360,9 @@ class TableLife(RuleBasedStateMachine):
     def the_partitions_divide_the_table(self):
         wanted = {}
         for row in self.model.state.rows.values():
-            name = "part=" + row.get("part", "__HIVE_DEFAULT_PARTITION__")
-            wanted.setdefault(name, [self.model.columns]).append(self.model.fields(row))
+            fields = self.model.fields(row)
+            name = "part=" + (fields[2] or "__HIVE_DEFAULT_PARTITION__")
+            wanted.setdefault(name, [self.model.names()]).append(fields)
         assert self.table.names("partitions") == sorted(wanted)
         for name, rows in wanted.items():
             assert self.table.rows(f"partitions/{name}/current.csv") == rows
