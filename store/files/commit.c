@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/memory.h"
-#include "files/marker.h"
 #include "files/role.h"
 #include "files/twin.h"
 #include "load/define.h"
@@ -85,12 +84,7 @@ static int store(struct commit *commit)
         return err;
     note_recorded(commit);
     open_file_note_stored(commit->file, &commit->state, true);
-    if (write_error)
-        return error_plain(write_error);
-    if (commit->role != ROLE_MARKER || commit->authorship->spoiled[0])
-        return 0;
-    return marker_deliver(commit->table, node_place(&commit->state.written.node),
-                          &commit->authorship->caller);
+    return write_error ? error_plain(write_error) : 0;
 }
 
 static int redefine(struct commit *commit)

@@ -28,29 +28,39 @@ static int list_open(struct table *table, uint64_t directory, struct text stem,
     return err;
 }
 
-/* A file that is still being written is delivered when it is finished. */
-static bool mark_if_drafted(struct table *table, uint64_t id)
+/* A file that is still being written is delivered when it is finished. The caller has its turn. */
+static bool mark_if_drafted(struct open_file *file)
 {
-    struct open_file *file = open_file_pause(table, id);
-
-    pthread_mutex_lock(&table->files_lock);
-    bool is_drafted = file && file->is_drafted;
+    pthread_mutex_lock(&file->table->files_lock);
+    bool is_drafted = file->is_drafted;
     if (is_drafted)
         file->is_marked = true;
-    pthread_mutex_unlock(&table->files_lock);
-    open_file_resume(file);
+    pthread_mutex_unlock(&file->table->files_lock);
     return is_drafted;
 }
 
-static int deliver_if_marked(struct table *table, uint64_t id, uint64_t directory, struct text stem,
-                             const struct caller *caller)
+static int mark_open(struct table *table, uint64_t id)
+{
+    struct open_file *file = NULL;
+    int err = open_file_pause(table, id, &file);
+
+    if (!err)
+        mark_if_drafted(file);
+    open_file_resume(file);
+    return err;
+}
+
+/* The caller holds the file's turn alone. The file may have changed while that was waited for. */
+static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directory,
+                              struct text stem, const struct caller *caller)
 {
     struct delivery delivery = {.table = table, .arrival = ARRIVAL_RENAME, .file.is_stored = true};
     struct node *node = &delivery.file.node;
     struct buffer path = {0};
 
     int err = node_get(table, id, node);
-    if (err || !is_marked(node, directory, stem) || mark_if_drafted(table, id))
+    if (err || !is_marked(node, directory, stem) || !node->facts.size ||
+        node->facts.standing == STANDING_APPLIED)
         return err == ENOENT ? 0 : err;
     err = node_path(table, node_place(node), &path);
     delivery.path = buffer_string(&path);
@@ -62,10 +72,43 @@ static int deliver_if_marked(struct table *table, uint64_t id, uint64_t director
     return err;
 }
 
+static int deliver_if_marked(struct table *table, uint64_t id, uint64_t directory, struct text stem,
+                             const struct caller *caller)
+{
+    struct open_file *file;
+    struct node node;
+
+    int err = node_get(table, id, &node);
+    if (err || !is_marked(&node, directory, stem))
+        return err == ENOENT ? 0 : err;
+    err = open_file_join(table, id, &file);
+    if (err)
+        return err;
+
+    /* The turn is held alone, so that two markers of one file cannot both deliver it. */
+    pthread_rwlock_wrlock(&file->turn);
+    if (!mark_if_drafted(file))
+        err = deliver_if_waiting(table, id, directory, stem, caller);
+    pthread_rwlock_unlock(&file->turn);
+    open_file_leave(file);
+    return err;
+}
+
+bool marker_is_required(struct table *table)
+{
+    struct version *version = version_published(table);
+    const struct schema *schema = version_schema(version);
+    bool is_required = schema && schema->done_marker;
+
+    version_release(version);
+    return is_required;
+}
+
 int marker_deliver(struct table *table, struct file_place place, const struct caller *caller)
 {
     struct version *version = version_published(table);
-    const char *suffix = version_schema(version)->done_marker;
+    const struct schema *schema = version_schema(version);
+    const char *suffix = schema ? schema->done_marker : NULL;
     struct text stem = text_of(place.name);
     struct number_list waiting = {0};
     struct error outcome = {0};
@@ -78,8 +121,8 @@ int marker_deliver(struct table *table, struct file_place place, const struct ca
         return 0;
 
     int err = list_open(table, place.parent, stem, &waiting);
-    while (waiting.count)
-        mark_if_drafted(table, waiting.items[--waiting.count]);
+    while (waiting.count && !err)
+        err = mark_open(table, waiting.items[--waiting.count]);
     if (!err)
         err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &waiting);
     for (size_t i = 0; i < waiting.count && !err; i++) {

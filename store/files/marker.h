@@ -4,7 +4,13 @@
 
 #include "db/catalog.h"
 
-/* Delivers the files that the marker at `place` stands for. Returns the first bad outcome. */
+/* Whether the table's definition has a done_marker. */
+bool marker_is_required(struct table *table);
+
+/*
+ * Delivers the files that the marker at `place` stands for. Returns the first bad outcome. It takes
+ * the turn of each of those files, so the caller must hold no file's turn, not even the marker's.
+ */
 int marker_deliver(struct table *table, struct file_place place, const struct caller *caller);
 
 #endif

@@ -214,16 +214,13 @@ int open_file_store_at(struct table *table, struct file_place place)
     return err;
 }
 
-struct open_file *open_file_pause(struct table *table, uint64_t id)
+int open_file_pause(struct table *table, uint64_t id, struct open_file **paused)
 {
-    pthread_mutex_lock(&table->files_lock);
-    struct open_file *file = open_file_by_id(table, id);
-    if (file)
-        file->handles++;
-    pthread_mutex_unlock(&table->files_lock);
-    if (file)
-        pthread_rwlock_rdlock(&file->turn);
-    return file;
+    int err = open_file_join(table, id, paused);
+
+    if (!err)
+        pthread_rwlock_rdlock(&(*paused)->turn);
+    return err;
 }
 
 void open_file_resume(struct open_file *file)

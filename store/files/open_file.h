@@ -41,7 +41,10 @@ struct open_file {
     uint64_t size;
     bool is_marked; /* its done_marker came while it was drafted */
 
-    /* Shared by readers and by appenders that commit; held alone to change the rest. */
+    /*
+     * Shared by readers and by appenders that commit; held alone to change the rest. A thread holds
+     * the turn of only one file at a time.
+     */
     pthread_rwlock_t turn;
     struct draft *draft;
     uint64_t base; /* how many of the stored bytes come before the draft's */
@@ -75,10 +78,11 @@ struct open_file *open_file_by_place(struct table *table, struct file_place plac
 void open_file_overlay(const struct open_file *file, struct attributes *attributes);
 
 /*
- * Keeps a file's writer from changing or committing its draft, having waited for it to stop. Gives
- * NULL if the file is not open, which open_file_resume takes too.
+ * Keeps a file's writer from changing or committing its draft, and a marker from delivering the
+ * file, having waited for them to stop. The file need not be open. After a failure `*paused` is
+ * NULL, which open_file_resume takes too.
  */
-struct open_file *open_file_pause(struct table *table, uint64_t id);
+int open_file_pause(struct table *table, uint64_t id, struct open_file **paused);
 void open_file_resume(struct open_file *file);
 
 /* Stores the node of the file that is being created at `place`, if there is one. */

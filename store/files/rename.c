@@ -16,6 +16,7 @@ struct renaming {
     struct buffer from_path;
     struct buffer to_path;
     bool is_twin;
+    bool makes_marker;
 };
 
 static bool is_staged(const struct buffer *path)
@@ -154,10 +155,8 @@ static int rename_file(struct renaming *renaming)
                                           .path = renaming->to_path.data,
                                           .file = file,
                                           .spoiled = node_why_spoiled(node)});
-    if (!err)
-        err = db_write(table->db, move, renaming);
-    return !err && role == ROLE_MARKER ? marker_deliver(table, renaming->to, renaming->caller)
-                                       : err;
+    renaming->makes_marker = role == ROLE_MARKER;
+    return err ? err : db_write(table->db, move, renaming);
 }
 
 static int check_places(struct renaming *renaming, bool may_replace, bool *is_same)
@@ -197,6 +196,7 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
                 const struct caller *caller)
 {
     struct renaming renaming = {.table = table, .caller = caller, .to = to};
+    struct open_file *paused = NULL;
     bool is_same = false;
 
     int err = table->is_dropped ? error_plain(ENOENT) : open_file_store_at(table, from);
@@ -206,8 +206,9 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = node_find(table, from, &renaming.node);
 
     /* A commit that is under way has read the old name, and may yet move the file to review/. */
-    struct open_file *paused = err ? NULL : open_file_pause(table, renaming.node.id);
-    if (paused)
+    if (!err)
+        err = open_file_pause(table, renaming.node.id, &paused);
+    if (!err)
         err = node_find(table, from, &renaming.node);
     if (!err)
         err = check_places(&renaming, may_replace, &is_same);
@@ -218,6 +219,8 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
     if (!err && !is_same)
         err = rename_node(&renaming);
     open_file_resume(paused);
+    if (!err && renaming.makes_marker)
+        err = marker_deliver(table, to, caller);
     buffer_release(&renaming.from_path);
     buffer_release(&renaming.to_path);
     return err;

@@ -194,6 +194,7 @@ int handle_resize(struct handle *handle, uint64_t size)
         int outcome = commit_draft(handle->file, &handle->authorship);
 
         err = err ? err : outcome;
+        handle->is_touched = true; /* so that a marker delivers at its close */
         handle_step_aside(handle);
     }
     pthread_rwlock_unlock(&handle->file->turn);
@@ -259,16 +260,16 @@ bool handle_has_work(struct handle *handle)
     return handle->has_work;
 }
 
-/* Stores a file that was made, or touched, and nothing more. A marker needs no more. */
-static int finish_touch(struct handle *handle)
+/* If the finished file is a marker, delivers what it stands for. The caller holds no turn. */
+static int finish_marker(struct handle *handle)
 {
     struct file_state state = {0};
 
-    int err = open_file_store(handle->file);
-    if (!err)
-        err = open_file_look(handle->file, &state);
-    if (!err && !state.is_removed && !handle->authorship.spoiled[0] &&
-        role_of(handle->table, state.path.data) == ROLE_MARKER)
+    if (handle->authorship.spoiled[0] || !marker_is_required(handle->table))
+        return 0;
+
+    int err = open_file_look(handle->file, &state);
+    if (!err && !state.is_removed && role_of(handle->table, state.path.data) == ROLE_MARKER)
         err = marker_deliver(handle->table, node_place(&state.written.node),
                              &handle->authorship.caller);
     buffer_release(&state.path);
@@ -312,8 +313,11 @@ int handle_finish(struct handle *handle)
         if (is_writer(handle))
             err = finish_draft(handle, &had_bytes);
     }
+    /* A file that was only made, or touched, has its node to store and nothing more. */
     if (!had_bytes && handle->is_touched)
-        err = finish_touch(handle);
+        err = open_file_store(handle->file);
+    if (!err && (had_bytes || handle->is_touched))
+        err = finish_marker(handle);
     if (!err && handle->authorship.write_error)
         err = error_plain(handle->authorship.write_error);
     if (!err)
