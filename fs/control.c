@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "process.h"
 
@@ -101,9 +102,9 @@ static int write_control(struct opened *opened, fuse_req_t request, struct text 
 
     (void)offset;
     request_wait_turn(request, control->table);
-    pthread_mutex_lock(&control->lock);
+    mutex_lock(&control->lock, RANK_CONTROL);
     int code = run_lines(control, request, data);
-    pthread_mutex_unlock(&control->lock);
+    mutex_unlock(&control->lock);
     return conclude(request, code);
 }
 
@@ -122,14 +123,14 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     struct process_failure failure;
 
     request_wait_turn(request, control->table);
-    pthread_mutex_lock(&control->lock);
+    mutex_lock(&control->lock, RANK_CONTROL);
     /* Part of "restore 12" is a command too. */
     if (control->line.size > 0 && process_is_failing(request_thread(request), &failure))
         buffer_release(&control->line);
     int code = run_line(control, request);
     struct table_name dropped = control->has_dropped_table ? control->name : (struct table_name){0};
     control->has_dropped_table = false;
-    pthread_mutex_unlock(&control->lock);
+    mutex_unlock(&control->lock);
 
     if (dropped.id)
         withdraw_name(request, dropped.string);

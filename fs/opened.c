@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/lock.h"
 #include "request.h"
 
 void opened_list_init(struct opened_list *list)
@@ -11,11 +12,11 @@ void opened_list_init(struct opened_list *list)
 
 bool opened_list_has_writers(struct opened_list *list)
 {
-    pthread_mutex_lock(&list->lock);
+    mutex_lock(&list->lock, RANK_OPENED_LIST);
     struct opened *opened = LIST_FIRST(&list->all);
     while (opened && !opened->methods->abandon)
         opened = LIST_NEXT(opened, link);
-    pthread_mutex_unlock(&list->lock);
+    mutex_unlock(&list->lock);
     return opened != NULL;
 }
 
@@ -36,9 +37,9 @@ void opened_close_all(struct fs *fs)
 
 void opened_add(struct fs *fs, struct opened *opened, struct fuse_file_info *info)
 {
-    pthread_mutex_lock(&fs->opened.lock);
+    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
     LIST_INSERT_HEAD(&fs->opened.all, opened, link);
-    pthread_mutex_unlock(&fs->opened.lock);
+    mutex_unlock(&fs->opened.lock);
     info->fh = (uintptr_t)opened;
     info->noflush = !opened->methods->flush;
 }
@@ -105,9 +106,9 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     struct opened *opened = opened_of(info);
 
     (void)id;
-    pthread_mutex_lock(&fs->opened.lock);
+    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
     LIST_REMOVE(opened, link);
-    pthread_mutex_unlock(&fs->opened.lock);
+    mutex_unlock(&fs->opened.lock);
     opened->methods->close(opened, fs, request);
     request_reply(request, 0);
 }

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/disk.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/memory.h"
 
 enum {
@@ -86,9 +87,9 @@ static void worker_join(struct worker *worker)
 
 static bool has_work_in_hand(struct session *session)
 {
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     bool has_work = session->aside > 0;
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
     return has_work;
 }
 
@@ -146,12 +147,12 @@ static void lead(struct worker *worker)
 
     session->has_leader = worker->leads = true;
     session->followers--;
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
 
     while (worker->leads && serve_request(worker))
         continue;
 
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     session->followers++;
     if (worker->leads) {
         session->has_ended = true;
@@ -167,7 +168,7 @@ static void *worker_run(void *argument)
     struct worker *worker = this_worker = argument;
     struct session *session = worker->session;
 
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     while (!session->has_ended && session->followers <= FOLLOWERS_MAX) {
         if (session->has_leader)
             pthread_cond_wait(&session->vacancy, &session->lock);
@@ -181,7 +182,7 @@ static void *worker_run(void *argument)
     if (--session->workers == 0)
         pthread_cond_signal(&session->deserted);
     pthread_cond_signal(&session->vacancy); /* in case this thread was woken to lead */
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
     worker_join(left_before);
     return NULL;
 }
@@ -208,13 +209,13 @@ void session_step_aside(void)
 
     if (!this_worker->leads)
         return;
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     session->has_leader = this_worker->leads = false;
     session->aside++;
     /* If no thread can be had, requests wait for the first handler that returns. */
     if (session->followers == 0 && worker_new(&successor, session) == 0)
         worker_start(successor);
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
     pthread_cond_signal(&session->vacancy);
 }
 
@@ -238,9 +239,9 @@ static int start_first_worker(struct session *session)
         worker_destroy(worker);
         return error_set(EPROTO, "the kernel did not accept the filesystem");
     }
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     code = worker_start(worker);
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
     return code;
 }
 
@@ -289,10 +290,10 @@ void session_stop(struct session *session)
     session->is_stopping = true;
     eventfd_write(session->stop_signal, 1);
 
-    pthread_mutex_lock(&session->lock);
+    mutex_lock(&session->lock, RANK_SESSION);
     while (session->workers > 0)
         pthread_cond_wait(&session->deserted, &session->lock);
-    pthread_mutex_unlock(&session->lock);
+    mutex_unlock(&session->lock);
     worker_join(session->left);
     session_destroy(session);
 }

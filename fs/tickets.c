@@ -1,5 +1,6 @@
 #include "tickets.h"
 
+#include "base/lock.h"
 #include "session.h"
 
 void tickets_init(struct tickets *tickets)
@@ -35,25 +36,25 @@ static void wait_for_those_before(struct tickets *tickets, struct table *table, 
 
 void tickets_take(struct tickets *tickets, struct ticket *ticket, struct table *table)
 {
-    pthread_mutex_lock(&tickets->lock);
+    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
     *ticket = (struct ticket){.table = table, .number = tickets->next_number++};
     LIST_INSERT_HEAD(&tickets->out, ticket, link);
     wait_for_those_before(tickets, table, ticket->number);
-    pthread_mutex_unlock(&tickets->lock);
+    mutex_unlock(&tickets->lock);
     session_step_aside();
 }
 
 void tickets_return(struct tickets *tickets, struct ticket *ticket)
 {
-    pthread_mutex_lock(&tickets->lock);
+    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
     LIST_REMOVE(ticket, link);
     pthread_cond_broadcast(&tickets->returned);
-    pthread_mutex_unlock(&tickets->lock);
+    mutex_unlock(&tickets->lock);
 }
 
 void tickets_wait(struct tickets *tickets, struct table *table)
 {
-    pthread_mutex_lock(&tickets->lock);
+    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
     wait_for_those_before(tickets, table, tickets->next_number);
-    pthread_mutex_unlock(&tickets->lock);
+    mutex_unlock(&tickets->lock);
 }

@@ -1,5 +1,6 @@
 #include "writers.h"
 
+#include "base/lock.h"
 #include "base/memory.h"
 
 void writers_init(struct writers *writers, pid_t opening_thread)
@@ -61,11 +62,11 @@ int writers_note_write(struct writers *writers, pid_t thread)
 
     if (process == writers->opener)
         return 0;
-    pthread_mutex_lock(&writers->lock);
+    mutex_lock(&writers->lock, RANK_WRITERS);
     writers->is_shared = true;
     if (!has_written(writers, process))
         code = add_other(writers, process);
-    pthread_mutex_unlock(&writers->lock);
+    mutex_unlock(&writers->lock);
     return code;
 }
 
@@ -75,18 +76,18 @@ bool writers_note_close(struct writers *writers, pid_t thread)
 
     if (process == writers->opener)
         return true;
-    pthread_mutex_lock(&writers->lock);
+    mutex_lock(&writers->lock, RANK_WRITERS);
     writers->is_shared = true;
     bool wrote = has_written(writers, process);
-    pthread_mutex_unlock(&writers->lock);
+    mutex_unlock(&writers->lock);
     return wrote;
 }
 
 static bool is_shared(struct writers *writers)
 {
-    pthread_mutex_lock(&writers->lock);
+    mutex_lock(&writers->lock, RANK_WRITERS);
     bool shared = writers->is_shared;
-    pthread_mutex_unlock(&writers->lock);
+    mutex_unlock(&writers->lock);
     return shared;
 }
 

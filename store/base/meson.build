@@ -7,6 +7,7 @@ store_sources += files(
   'disk.c',
   'error.c',
   'flusher.c',
+  'lock.c',
   'memory.c',
   'numbers.c',
   'scratch.c',

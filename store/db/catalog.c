@@ -105,7 +105,6 @@ int store_change(struct store *store, unsigned which, const struct attributes *w
 struct table *table_new(struct store *store, uint64_t id)
 {
     struct table *table = memory_zeroed(1, sizeof *table);
-    pthread_rwlockattr_t fair;
 
     if (!table)
         return NULL;
@@ -115,10 +114,7 @@ struct table *table_new(struct store *store, uint64_t id)
     table->next_file = FILE_SCHEMA + 1;
     pthread_mutex_init(&table->lock, NULL);
     pthread_mutex_init(&table->files_lock, NULL);
-    pthread_rwlockattr_init(&fair);
-    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&table->gate, &fair);
-    pthread_rwlockattr_destroy(&fair);
+    rwlock_init(&table->gate);
     return table;
 }
 
@@ -139,11 +135,11 @@ void table_enlist(struct store *store, struct table *table)
 {
     struct table **end = &store->tables;
 
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     while (*end)
         end = &(*end)->next;
     *end = table;
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
 }
 
 /* One damaged table leaves the others usable. */
@@ -233,33 +229,33 @@ struct table_name table_name(struct table *table)
 {
     struct table_name name;
 
-    pthread_mutex_lock(&table->store->lock);
+    mutex_lock(&table->store->lock, RANK_STORE);
     memcpy(name.string, table->name, sizeof name.string);
-    pthread_mutex_unlock(&table->store->lock);
+    mutex_unlock(&table->store->lock);
     return name;
 }
 
 struct table *catalog_next(struct store *store, struct table *table)
 {
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     struct table *next = table ? table->next : store->tables;
     if (next)
         table_retain(next);
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     table_release(table);
     return next;
 }
 
 struct table *table_look_up(struct store *store, uint64_t id, const char *name)
 {
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     struct table *table = store->tables;
     while (table &&
            (table->is_dropped || (name ? strcmp(table->name, name) != 0 : table->id != id)))
         table = table->next;
     if (table)
         table_retain(table);
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     return table;
 }
 
@@ -326,13 +322,13 @@ int catalog_forget(struct table *table)
     struct table **link = &store->tables;
     struct address address;
 
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     bool is_alone = table->references == 1;
     while (*link != table)
         link = &(*link)->next;
     if (is_alone)
         *link = table->next;
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     if (!is_alone) {
         table_release(table);
         return 0;

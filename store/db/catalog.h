@@ -1,8 +1,7 @@
 /*
  * The open store and its tables, as the engine's own parts see them.
  *
- * Locks are taken in this order: a handle's, a table's gate, the catalog lock, a job, and then at
- * most one of the short ones: the store's lock, a table's files_lock, a table's lock.
+ * Their locks are taken through base/lock.h, which lists the order and asserts it.
  */
 #ifndef DB_CATALOG_H
 #define DB_CATALOG_H
@@ -11,6 +10,7 @@
 
 #include "base/budget.h"
 #include "base/chore.h"
+#include "base/lock.h"
 #include "db/spool.h"
 #include "store.h"
 

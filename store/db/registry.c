@@ -71,7 +71,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
     snprintf(table->name, sizeof table->name, "%s", name);
     table->created = clock_now();
 
-    pthread_mutex_lock(&store->catalog_lock);
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
     struct table *other = table_look_up(store, 0, name);
     table_release(other);
     if (other)
@@ -82,7 +82,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
         table_destroy(table);
     else
         table_enlist(store, *created = table_retain(table));
-    pthread_mutex_unlock(&store->catalog_lock);
+    mutex_unlock(&store->catalog_lock);
     return err;
 }
 
@@ -152,21 +152,21 @@ static int run_shuffle(struct store *store, struct shuffle shuffle)
 
     if (err)
         return err;
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     if (shuffle.dropped)
         shuffle.dropped->is_dropped = true;
     if (shuffle.renamed)
         snprintf(shuffle.renamed->name, sizeof shuffle.renamed->name, "%s", shuffle.name);
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     chore_wake(&store->reclaimer);
     return 0;
 }
 
 int catalog_drop(struct table *table)
 {
-    pthread_mutex_lock(&table->store->catalog_lock);
+    mutex_lock(&table->store->catalog_lock, RANK_CATALOG);
     int err = run_shuffle(table->store, (struct shuffle){.dropped = table});
-    pthread_mutex_unlock(&table->store->catalog_lock);
+    mutex_unlock(&table->store->catalog_lock);
     return err;
 }
 
@@ -185,7 +185,7 @@ static bool has_held_rows(struct table *table)
 static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
 {
     struct table *table = shuffle.dropped;
-    bool is_free = pthread_rwlock_trywrlock(&table->gate) == 0;
+    bool is_free = rwlock_try_write(&table->gate, RANK_GATE);
     int err;
 
     if (has_held_rows(table))
@@ -195,17 +195,17 @@ static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
     else
         err = run_shuffle(store, shuffle);
     if (is_free)
-        pthread_rwlock_unlock(&table->gate);
+        rwlock_unlock(&table->gate);
     return err;
 }
 
 int table_remove(struct store *store, const char *name)
 {
-    pthread_mutex_lock(&store->catalog_lock);
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
     struct table *table = table_look_up(store, 0, name);
     int err =
         table ? shuffle_if_empty(store, (struct shuffle){.dropped = table}) : error_plain(ENOENT);
-    pthread_mutex_unlock(&store->catalog_lock);
+    mutex_unlock(&store->catalog_lock);
     table_release(table);
     return err;
 }
@@ -216,7 +216,7 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
     if (err)
         return err;
 
-    pthread_mutex_lock(&store->catalog_lock);
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
     struct shuffle shuffle = {table_look_up(store, 0, to), table_look_up(store, 0, from), to};
     if (!shuffle.renamed)
         err = error_plain(ENOENT);
@@ -226,7 +226,7 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
         err = error_plain(EEXIST);
     else if (shuffle.dropped != shuffle.renamed)
         err = shuffle_if_empty(store, shuffle);
-    pthread_mutex_unlock(&store->catalog_lock);
+    mutex_unlock(&store->catalog_lock);
     table_release(shuffle.dropped);
     table_release(shuffle.renamed);
     return err;

@@ -82,10 +82,10 @@ void version_unload(struct table *table)
 
 static struct version *retain_from(struct table *table, struct version *const *slot)
 {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     struct version *version = *slot;
     version->references++;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return version;
 }
 
@@ -112,33 +112,33 @@ void version_release(struct version *version)
     struct table *table = version->table;
     struct version **link = &table->versions;
 
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     bool is_last = --version->references == 0;
     while (is_last && *link != version)
         link = &(*link)->next;
     if (is_last)
         *link = version->next;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     if (is_last)
         version_destroy(version);
 }
 
 bool version_any_in_use(struct table *table)
 {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     const struct version *newest = table->versions;
     bool is_in_use = newest && (newest->next || newest->references > 2);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return is_in_use;
 }
 
 /* Puts a reference in the published or the working place, and lets go of the one that was there. */
 static void replace(struct table *table, struct version **slot, struct version *version)
 {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     struct version *old = *slot;
     *slot = version;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     version_release(old);
 }
 
@@ -196,10 +196,10 @@ int version_install(struct table *table, uint64_t number, const struct version *
     version->references = 2; /* the working place's, and the hook's */
     version->hook.settle = settle;
 
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     version->next = table->versions;
     table->versions = version;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     replace(table, &table->working, version);
     db_add_hook(table->db, &version->hook);
     return 0;
@@ -209,11 +209,11 @@ uint64_t version_blocks_kept(struct table *table, uint64_t batch)
 {
     uint64_t below = 0;
 
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     for (const struct version *version = table->versions; version; version = version->next)
         if (version_number(version) < batch)
             below = larger(below, version_state(version)->next_block);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return below;
 }
 
@@ -221,9 +221,9 @@ uint64_t version_first_kept(struct table *table)
 {
     uint64_t first = UINT64_MAX;
 
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     for (const struct version *version = table->versions; version; version = version->next)
         first = smaller(first, version_state(version)->first_batch);
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return first;
 }

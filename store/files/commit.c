@@ -255,10 +255,10 @@ int commit_draft(struct open_file *file, const struct authorship *authorship)
         err = append_alone(file, file->draft, authorship, true);
     } else if (file->draft && !file->base) {
         err = look(&commit);
-        pthread_mutex_lock(&file->table->files_lock);
+        mutex_lock(&file->table->files_lock, RANK_FILES);
         if (file->is_marked && commit.role == ROLE_UNMARKED)
             commit.role = ROLE_DATA;
-        pthread_mutex_unlock(&file->table->files_lock);
+        mutex_unlock(&file->table->files_lock);
         /* Only the delivery of a whole file can use what was read ahead. */
         if (commit.role != ROLE_DATA && commit.role != ROLE_PROPOSAL) {
             ahead_destroy(file->ahead);
@@ -274,18 +274,18 @@ int commit_draft(struct open_file *file, const struct authorship *authorship)
     file->draft = NULL;
     file->base = 0;
 
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     file->is_drafted = file->is_marked = false;
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
     commit_deferred(file);
     return err ? error_restore(&outcome) : 0;
 }
 
 static bool is_drafted(struct open_file *file)
 {
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     bool is_drafted = file->is_drafted;
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
     return is_drafted;
 }
 
@@ -311,18 +311,18 @@ int commit_append(struct open_file *file, struct draft *draft, const struct auth
 {
     struct commit commit = {file, file->table, authorship, .draft = draft, .is_append = true};
 
-    pthread_rwlock_rdlock(&file->turn);
+    rwlock_read(&file->turn, RANK_TURN);
     int err = is_drafted(file) ? DELIVERY_NEEDS_WHOLE : look(&commit);
     if (!err)
         err = commit_addition(&commit);
-    pthread_rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->turn);
 
     if (err == DELIVERY_NEEDS_WHOLE) {
         commit.draft = NULL;
-        pthread_rwlock_wrlock(&file->turn);
+        rwlock_write(&file->turn, RANK_TURN);
         err = is_drafted(file) ? defer(file, draft, authorship)
                                : append_alone(file, draft, authorship, false);
-        pthread_rwlock_unlock(&file->turn);
+        rwlock_unlock(&file->turn);
     }
     commit_release(&commit);
     return err;

@@ -15,7 +15,7 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     const struct open_file *file = open_file_by_place(table, place);
     if (file)
         node = file->known.node;
@@ -25,7 +25,7 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
         *found = node_attributes(&node);
     if (!err && file)
         open_file_overlay(file, found);
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err;
 }
 
@@ -35,7 +35,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
     int err = node_get(table, id, &node);
     if (err == ENOENT && file && file->known.node.facts.mode) {
@@ -46,7 +46,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
         *attributes = node_attributes(&node);
     if (!err && file)
         open_file_overlay(file, attributes);
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err;
 }
 
@@ -56,7 +56,7 @@ int file_list(struct table *table, uint64_t directory, list_fn *take, void *cont
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     int err = node_list(table, directory, take, context);
     for (const struct open_file *file = table->open_files; file && !err; file = file->next) {
         const struct node *node = &file->known.node;
@@ -65,7 +65,7 @@ int file_list(struct table *table, uint64_t directory, list_fn *take, void *cont
             node_get(table, node->id, &stored) == ENOENT)
             err = take(context, node->name, S_IFREG, node->id);
     }
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err;
 }
 
@@ -94,14 +94,14 @@ int file_change(struct table *table, uint64_t id, unsigned which, const struct a
         return error_plain(EROFS);
 
     /* The changes to a file that is being written are stored with its bytes. */
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     struct open_file *file = open_file_by_id(table, id);
     bool is_put_off = file && (file->is_drafted || !file->known.is_stored);
     if (file)
         node_change(&file->known.node, which, wanted);
     if (is_put_off)
         file->known.changes |= which;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
 
     int err = is_put_off
                   ? 0
@@ -164,10 +164,10 @@ int file_check_empty(struct table *table, uint64_t directory)
     bool is_empty;
     int err = node_is_empty(table, directory, &is_empty);
 
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     for (const struct open_file *file = table->open_files; file; file = file->next)
         is_empty &= file->known.is_stored || file->known.node.facts.parent != directory;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err || is_empty ? err : error_plain(ENOTEMPTY);
 }
 

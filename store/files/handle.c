@@ -39,11 +39,11 @@ void open_file_note_drafted(struct open_file *file, uint64_t size)
 
 void handle_step_aside(struct handle *handle)
 {
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     handle_count_appender(handle, false);
     if (handle->file->writer == handle)
         handle->file->writer = NULL;
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
 }
 
 static int start_writing(struct handle *handle, int flags)
@@ -51,7 +51,7 @@ static int start_writing(struct handle *handle, int flags)
     bool truncates = (flags & O_TRUNC) && !handle->appends;
     int err = 0;
 
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     /* logrotate's copytruncate opens a live log O_RDWR, and then only truncates it. */
     if (handle->appends)
         handle_count_appender(handle, true);
@@ -61,7 +61,7 @@ static int start_writing(struct handle *handle, int flags)
         open_file_note_drafted(handle->file, 0);
         handle->has_work = true;
     }
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
     if (handle->appends)
         stream_watch(handle);
     return !err && handle->appends && (flags & O_TRUNC) ? handle_resize(handle, 0) : err;
@@ -150,12 +150,12 @@ int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset,
     struct file_state state = {0};
     const struct node_facts *stored = &state.written.node.facts;
 
-    pthread_mutex_lock(&handle->lock);
-    pthread_rwlock_rdlock(&file->turn);
+    mutex_lock(&handle->lock, RANK_HANDLE);
+    rwlock_read(&file->turn, RANK_TURN);
     int err = open_file_look(file, &state);
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     uint64_t base = file->is_drafted ? file->base : stored->size;
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
 
     uint64_t end = base + (file->draft ? file->draft->size : 0);
     *got = offset < end ? smaller(size, end - offset) : 0;
@@ -165,8 +165,8 @@ int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset,
     if (!err && file->draft && *got > from_source)
         err = draft_read(file->draft, (char *)into + from_source, *got - from_source,
                          offset + from_source - base);
-    pthread_rwlock_unlock(&file->turn);
-    pthread_mutex_unlock(&handle->lock);
+    rwlock_unlock(&file->turn);
+    mutex_unlock(&handle->lock);
     buffer_release(&state.path);
     return err;
 }

@@ -20,22 +20,22 @@ static int list_open(struct table *table, uint64_t directory, struct text stem,
 {
     int err = 0;
 
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     for (struct open_file *file = table->open_files; file && !err; file = file->next)
         if (file->is_drafted && is_marked(&file->known.node, directory, stem))
             err = number_list_add(ids, file->known.node.id);
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err;
 }
 
 /* A file that is still being written is delivered when it is finished. The caller has its turn. */
 static bool mark_if_drafted(struct open_file *file)
 {
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     bool is_drafted = file->is_drafted;
     if (is_drafted)
         file->is_marked = true;
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
     return is_drafted;
 }
 
@@ -86,10 +86,10 @@ static int deliver_if_marked(struct table *table, uint64_t id, uint64_t director
         return err;
 
     /* The turn is held alone, so that two markers of one file cannot both deliver it. */
-    pthread_rwlock_wrlock(&file->turn);
+    rwlock_write(&file->turn, RANK_TURN);
     if (!mark_if_drafted(file))
         err = deliver_if_waiting(table, id, directory, stem, caller);
-    pthread_rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->turn);
     open_file_leave(file);
     return err;
 }

@@ -45,16 +45,12 @@ void open_file_overlay(const struct open_file *file, struct attributes *attribut
 static struct open_file *add_file(struct table *table, const struct written_file *known)
 {
     struct open_file *file = memory_zeroed(1, sizeof *file);
-    pthread_rwlockattr_t fair;
 
     if (!file)
         return NULL;
     file->table = table_retain(table);
     file->known = *known;
-    pthread_rwlockattr_init(&fair);
-    pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&file->turn, &fair);
-    pthread_rwlockattr_destroy(&fair);
+    rwlock_init(&file->turn);
     file->next = table->open_files;
     table->open_files = file;
     return file;
@@ -64,26 +60,26 @@ int open_file_create(struct table *table, const struct node *node, struct open_f
 {
     int err = 0;
 
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     if (open_file_by_place(table, node_place(node)))
         err = error_plain(EEXIST);
     else if ((*file = add_file(table, &(struct written_file){.node = *node})))
         (*file)->handles++;
     else
         err = ENOMEM;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return err;
 }
 
 int open_file_join(struct table *table, uint64_t id, struct open_file **file)
 {
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     *file = open_file_by_id(table, id);
     if (!*file)
         *file = add_file(table, &(struct written_file){.node.id = id, .is_stored = true});
     if (*file)
         (*file)->handles++;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return *file ? 0 : ENOMEM;
 }
 
@@ -92,13 +88,13 @@ void open_file_leave(struct open_file *file)
     struct table *table = file->table;
     struct open_file **link = &table->open_files;
 
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     bool is_last = --file->handles == 0;
     while (is_last && *link != file)
         link = &(*link)->next;
     if (is_last)
         *link = file->next;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     if (!is_last)
         return;
 
@@ -140,14 +136,14 @@ static int refresh(struct open_file *file)
 
 int open_file_look(struct open_file *file, struct file_state *state)
 {
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     int err = refresh(file);
     state->written = file->known;
     state->is_removed = file->is_removed;
     buffer_set(&state->path, buffer_text(&file->path));
     if (file->path.failed)
         buffer_release(&file->path);
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
     buffer_string(&state->path);
     return err ? err : buffer_status(&state->path);
 }
@@ -159,7 +155,7 @@ void open_file_note_stored(struct open_file *file, const struct file_state *stat
 
     if (!is_stored)
         return;
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     file->known.is_stored = true;
     if (then->mode == now->mode && then->uid == now->uid && then->gid == now->gid &&
         then->seconds == now->seconds && then->nanoseconds == now->nanoseconds)
@@ -167,7 +163,7 @@ void open_file_note_stored(struct open_file *file, const struct file_state *stat
     /* For its readers, should the file now be removed. A failure leaves them the older bytes. */
     if (file->handles > 1)
         refresh(file);
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
 }
 
 struct storing {
@@ -201,11 +197,11 @@ int open_file_store(struct open_file *file)
 
 int open_file_store_at(struct table *table, struct file_place place)
 {
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     struct open_file *file = open_file_by_place(table, place);
     if (file)
         file->handles++;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     if (!file)
         return 0;
 
@@ -219,7 +215,7 @@ int open_file_pause(struct table *table, uint64_t id, struct open_file **paused)
     int err = open_file_join(table, id, paused);
 
     if (!err)
-        pthread_rwlock_rdlock(&(*paused)->turn);
+        rwlock_read(&(*paused)->turn, RANK_TURN);
     return err;
 }
 
@@ -227,6 +223,6 @@ void open_file_resume(struct open_file *file)
 {
     if (!file)
         return;
-    pthread_rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->turn);
     open_file_leave(file);
 }

@@ -121,10 +121,10 @@ static int check_children(struct renaming *renaming, uint64_t directory, struct 
 
 static bool is_drafted(struct table *table, uint64_t id)
 {
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
     bool is_drafted = file && file->is_drafted;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return is_drafted;
 }
 

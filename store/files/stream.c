@@ -15,10 +15,10 @@ void stream_watch(struct handle *handle)
 {
     struct store *store = handle->table->store;
 
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     handle->next_stream = store->streams;
     store->streams = handle;
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
 }
 
 void stream_unwatch(struct handle *handle)
@@ -26,12 +26,12 @@ void stream_unwatch(struct handle *handle)
     struct store *store = handle->table->store;
     struct handle **link = &store->streams;
 
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     while (*link && *link != handle)
         link = &(*link)->next_stream;
     if (*link)
         *link = handle->next_stream;
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     if (handle->has_streamer)
         pthread_join(handle->streamer, NULL);
 }
@@ -124,8 +124,8 @@ int stream_now(struct handle *handle)
     uint64_t size = 0;
     int err = 0;
 
-    pthread_mutex_lock(&handle->commit_lock);
-    pthread_mutex_lock(&handle->lock);
+    mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
+    mutex_lock(&handle->lock, RANK_HANDLE);
     handle->first_write = 0;
     if (handle->pending && handle->pending->size && !handle->authorship.spoiled[0])
         err = measure(handle, &size);
@@ -133,18 +133,18 @@ int stream_now(struct handle *handle)
         err = split(handle, size, &records);
     handle->authorship.is_stream |= records != NULL;
     struct authorship authorship = handle->authorship;
-    pthread_mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->lock);
 
     if (records)
         err = commit_append(handle->file, records, &authorship);
     /* Its writer was not there to be told, so its next write or close is. */
     if (records && err && err != EBADMSG) {
-        pthread_mutex_lock(&handle->lock);
+        mutex_lock(&handle->lock, RANK_HANDLE);
         handle->stream_error = err;
         handle->has_work = true;
-        pthread_mutex_unlock(&handle->lock);
+        mutex_unlock(&handle->lock);
     }
-    pthread_mutex_unlock(&handle->commit_lock);
+    mutex_unlock(&handle->commit_lock);
     return err;
 }
 
@@ -165,7 +165,7 @@ uint64_t stream_tend(void *context)
     struct store *store = context;
     uint64_t now = clock_steady();
 
-    pthread_mutex_lock(&store->lock);
+    mutex_lock(&store->lock, RANK_STORE);
     for (struct handle *handle = store->streams; handle; handle = handle->next_stream) {
         uint64_t first = handle->first_write;
 
@@ -180,6 +180,6 @@ uint64_t stream_tend(void *context)
             handle->is_streaming = false;
     }
     bool has_streams = store->streams != NULL;
-    pthread_mutex_unlock(&store->lock);
+    mutex_unlock(&store->lock);
     return has_streams ? TICK : PAUSE - TICK;
 }

@@ -15,11 +15,11 @@ static int start_draft(struct handle *handle, bool beside_appenders)
     struct open_file *file = handle->file;
     struct file_state state = {0};
 
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     bool was_truncated = file->is_drafted;
     int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
                                                                      : handle_claim(handle, true);
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
     if (err || file->draft)
         return err;
 
@@ -38,9 +38,9 @@ static void publish_size(struct open_file *file)
 {
     if (!file->draft)
         return;
-    pthread_mutex_lock(&file->table->files_lock);
+    mutex_lock(&file->table->files_lock, RANK_FILES);
     open_file_note_drafted(file, file->base + file->draft->size);
-    pthread_mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files_lock);
 }
 
 static void stop_reading_ahead(struct open_file *file)
@@ -89,9 +89,9 @@ static int write_pending(struct handle *handle, struct text bytes)
 {
     int err = handle->pending ? 0 : draft_new(&handle->table->store->depot, &handle->pending);
 
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     handle_count_appender(handle, true);
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
     handle->has_work = true;
     stream_note_write(handle);
     return err ? err : draft_add(handle->pending, bytes);
@@ -125,18 +125,18 @@ int handle_write(struct handle *handle, const void *data, size_t size, uint64_t 
 
     if (handle->table->is_dropped)
         return error_plain(ENOENT);
-    pthread_mutex_lock(&handle->lock);
+    mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->appends) {
         err = take_stream_error(handle);
         err = note_outcome(handle, err ? err : write_pending(handle, bytes));
     } else {
-        pthread_rwlock_wrlock(&handle->file->turn);
+        rwlock_write(&handle->file->turn, RANK_TURN);
         err = note_outcome(handle, write_draft(handle, bytes, offset));
         if (err != EBUSY)
             publish_size(handle->file);
-        pthread_rwlock_unlock(&handle->file->turn);
+        rwlock_unlock(&handle->file->turn);
     }
-    pthread_mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->lock);
     return err;
 }
 
@@ -145,15 +145,15 @@ bool handle_is_ready(struct handle *handle, uint64_t offset)
     struct open_file *file = handle->file;
     bool is_ready = handle->appends;
 
-    if (pthread_mutex_trylock(&handle->lock))
+    if (!mutex_try_lock(&handle->lock, RANK_HANDLE))
         return false;
-    if (!is_ready && pthread_rwlock_trywrlock(&file->turn) == 0) {
-        pthread_mutex_lock(&handle->table->files_lock);
+    if (!is_ready && rwlock_try_write(&file->turn, RANK_TURN)) {
+        mutex_lock(&handle->table->files_lock, RANK_FILES);
         is_ready = offset >= (file->is_drafted ? file->base : file->known.node.facts.size);
-        pthread_mutex_unlock(&handle->table->files_lock);
-        pthread_rwlock_unlock(&file->turn);
+        mutex_unlock(&handle->table->files_lock);
+        rwlock_unlock(&file->turn);
     }
-    pthread_mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->lock);
     return is_ready;
 }
 
@@ -185,8 +185,8 @@ int handle_resize(struct handle *handle, uint64_t size)
 
     if (err)
         return err;
-    pthread_mutex_lock(&handle->lock);
-    pthread_rwlock_wrlock(&handle->file->turn);
+    mutex_lock(&handle->lock, RANK_HANDLE);
+    rwlock_write(&handle->file->turn, RANK_TURN);
     err = resize_draft(handle, size);
     if (!handle->appends) {
         note_outcome(handle, err);
@@ -197,16 +197,16 @@ int handle_resize(struct handle *handle, uint64_t size)
         handle->is_touched = true; /* so that a marker delivers at its close */
         handle_step_aside(handle);
     }
-    pthread_rwlock_unlock(&handle->file->turn);
-    pthread_mutex_unlock(&handle->lock);
+    rwlock_unlock(&handle->file->turn);
+    mutex_unlock(&handle->lock);
     return err;
 }
 
 static bool is_writer(struct handle *handle)
 {
-    pthread_mutex_lock(&handle->table->files_lock);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     bool is_writer = handle->file->writer == handle;
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
     return is_writer;
 }
 
@@ -217,22 +217,22 @@ int handle_keep(struct handle *handle)
     int err = 0;
 
     /* Records that are streaming are neither pending nor durable until that has ended. */
-    pthread_mutex_lock(&handle->commit_lock);
-    pthread_mutex_lock(&handle->lock);
+    mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
+    mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->pending) {
         err = commit_keep(file, handle->pending, true, caller);
     } else if (is_writer(handle)) {
-        pthread_rwlock_wrlock(&file->turn);
+        rwlock_write(&file->turn, RANK_TURN);
         if (file->draft)
             err = commit_keep(file, file->draft, file->base != 0, caller);
-        pthread_rwlock_unlock(&file->turn);
+        rwlock_unlock(&file->turn);
     }
     note_outcome(handle, err);
     /* This close may not be the one that the writer checks, so the last is told as well. */
     if (!err && handle->stream_error)
         err = error_plain(handle->stream_error);
-    pthread_mutex_unlock(&handle->lock);
-    pthread_mutex_unlock(&handle->commit_lock);
+    mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->commit_lock);
     return err;
 }
 
@@ -249,10 +249,10 @@ void handle_spoil(struct handle *handle, const char *why)
 {
     struct authorship *authorship = &handle->authorship;
 
-    pthread_mutex_lock(&handle->lock);
+    mutex_lock(&handle->lock, RANK_HANDLE);
     if (!authorship->spoiled[0])
         snprintf(authorship->spoiled, sizeof authorship->spoiled, "its writer %s", why);
-    pthread_mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->lock);
 }
 
 bool handle_has_work(struct handle *handle)
@@ -282,10 +282,10 @@ static int finish_draft(struct handle *handle, bool *had_bytes)
     struct open_file *file = handle->file;
     int err = 0;
 
-    pthread_rwlock_wrlock(&file->turn);
-    pthread_mutex_lock(&handle->table->files_lock);
+    rwlock_write(&file->turn, RANK_TURN);
+    mutex_lock(&handle->table->files_lock, RANK_FILES);
     *had_bytes = file->is_drafted || file->draft;
-    pthread_mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files_lock);
     if (*had_bytes) {
         /* A file that was only truncated has no draft yet. */
         err = start_draft(handle, true);
@@ -293,7 +293,7 @@ static int finish_draft(struct handle *handle, bool *had_bytes)
         int outcome = commit_draft(file, &handle->authorship);
         err = err ? err : outcome;
     }
-    pthread_rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->turn);
     return err;
 }
 
@@ -302,8 +302,8 @@ int handle_finish(struct handle *handle)
     bool had_bytes = false;
     int err = 0;
 
-    pthread_mutex_lock(&handle->commit_lock);
-    pthread_mutex_lock(&handle->lock);
+    mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
+    mutex_lock(&handle->lock, RANK_HANDLE);
     handle->first_write = 0;
     if (handle->pending && handle->pending->size) {
         had_bytes = true;
@@ -329,7 +329,7 @@ int handle_finish(struct handle *handle)
     handle->authorship.write_error = 0;
     handle_step_aside(handle);
     handle->has_work = false;
-    pthread_mutex_unlock(&handle->lock);
-    pthread_mutex_unlock(&handle->commit_lock);
+    mutex_unlock(&handle->lock);
+    mutex_unlock(&handle->commit_lock);
     return err;
 }

@@ -67,18 +67,18 @@ int gate_pass(struct table *table, enum passage passage, db_job_fn *work, void *
         return run(table, passage, work, context);
 
     if (is_shared) {
-        pthread_rwlock_rdlock(&table->gate);
+        rwlock_read(&table->gate, RANK_GATE);
         is_shared = !table->may_have_leftovers;
         if (!is_shared)
-            pthread_rwlock_unlock(&table->gate);
+            rwlock_unlock(&table->gate);
     }
     if (!is_shared) {
-        pthread_rwlock_wrlock(&table->gate);
+        rwlock_write(&table->gate, RANK_GATE);
         held_alone = table;
     }
     int err = run(table, passage, work, context);
     held_alone = held_before;
-    pthread_rwlock_unlock(&table->gate);
+    rwlock_unlock(&table->gate);
     return err;
 }
 

@@ -5,6 +5,7 @@ unit_tests = [
   'csv_reader',
   'dump',
   'key',
+  'lock',
   'name',
   'runs',
   'schema',

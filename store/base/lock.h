@@ -1,0 +1,61 @@
+/*
+ * Locking in one fixed order, so that no thread waits for itself and no two wait for each other.
+ *
+ * A thread may wait for a lock only if the lock's rank is above that of every lock that it holds.
+ * So it never holds two of one rank, such as the turns of two files, nor one lock twice, even to
+ * read. Each thread records what it holds, and a wait that is out of order aborts the process,
+ * whether or not it would have blocked this time. NDEBUG turns the record and the checks off.
+ *
+ * The locks are plain pthread objects. They are made, destroyed and used with conditions as usual.
+ */
+#ifndef BASE_LOCK_H
+#define BASE_LOCK_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* In the order in which they are taken. */
+enum lock_rank {
+    /* These may be held for as long as a load takes. */
+    RANK_TICKET,        /* the wait for earlier deliveries: see fs/tickets.h */
+    RANK_CONTROL,       /* one opening of `control` */
+    RANK_HANDLE_COMMIT, /* a handle's commit_lock */
+    RANK_HANDLE,        /* a handle's lock */
+    RANK_TURN,          /* an open file's turn */
+    RANK_GATE,          /* a table's gate */
+
+    /* These may be held for as long as a commit takes. */
+    RANK_CATALOG, /* the store's catalog_lock */
+    RANK_RECLAIM, /* the store's reclaim_lock */
+    RANK_JOB,     /* from the call of db_write to its return */
+
+    /* These are held for a moment. */
+    RANK_OPENED_LIST,
+    RANK_WRITERS,
+    RANK_WAITER_LIST,
+    RANK_TICKET_LIST,
+    RANK_SESSION,
+    RANK_FILES, /* a table's files_lock */
+    RANK_STORE, /* the store's lock */
+    RANK_TABLE, /* a table's lock */
+};
+
+void mutex_lock(pthread_mutex_t *mutex, enum lock_rank rank);
+void mutex_unlock(pthread_mutex_t *mutex);
+
+/* A waiting writer goes before later readers, so a steady flow of readers cannot starve it. */
+void rwlock_init(pthread_rwlock_t *rwlock);
+void rwlock_read(pthread_rwlock_t *rwlock, enum lock_rank rank);
+void rwlock_write(pthread_rwlock_t *rwlock, enum lock_rank rank);
+void rwlock_unlock(pthread_rwlock_t *rwlock);
+
+/* These return whether they took the lock. They never wait, so they may come in any order. */
+bool mutex_try_lock(pthread_mutex_t *mutex, enum lock_rank rank);
+bool rwlock_try_write(pthread_rwlock_t *rwlock, enum lock_rank rank);
+
+/* For anything else that threads wait for: the check before the wait, and the record of it. */
+void lock_check_order(enum lock_rank rank);
+void lock_note_held(const void *lock, enum lock_rank rank);
+void lock_note_released(const void *lock);
+
+#endif
