@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "attributes.h"
@@ -138,16 +139,22 @@ int fs_new(struct fs **made, const struct fs_options *options)
     return code;
 }
 
-/* INIT can only lower the mount's read-ahead. Root can raise it, for reads of 1 MiB at a time. */
-static void raise_read_ahead(const char *mountpoint)
+/* The st_dev of what is at a path, or 0. It sends no request, so no daemon need be serving. */
+static dev_t device_at(const char *path)
 {
     struct statx root;
+
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, 0, &root) < 0)
+        return 0;
+    return makedev(root.stx_dev_major, root.stx_dev_minor);
+}
+
+/* INIT can only lower the mount's read-ahead. Root can raise it, for reads of 1 MiB at a time. */
+static void raise_read_ahead(dev_t device)
+{
     char path[80];
 
-    if (statx(AT_FDCWD, mountpoint, AT_STATX_DONT_SYNC, 0, &root) < 0)
-        return;
-    snprintf(path, sizeof path, "/sys/class/bdi/%u:%u/read_ahead_kb", root.stx_dev_major,
-             root.stx_dev_minor);
+    snprintf(path, sizeof path, "/sys/class/bdi/%u:%u/read_ahead_kb", major(device), minor(device));
 
     int setting = open(path, O_WRONLY | O_CLOEXEC);
     if (setting >= 0) {
@@ -162,11 +169,12 @@ int fs_mount(struct fs *fs, struct store *store, const char *mountpoint)
     error_format("fusermount3 refused");
     if (fuse_session_mount(fs->fuse, mountpoint) != 0)
         return error_prefix(EIO, "cannot mount on %s: ", text_show(text_of(mountpoint)).string);
-    fs->is_mounted = true;
+    fs->mountpoint = mountpoint;
+    fs->device = device_at(mountpoint);
 
     int code = session_start(&fs->session, fs->fuse);
     if (!code)
-        raise_read_ahead(mountpoint);
+        raise_read_ahead(fs->device);
     return code;
 }
 
@@ -193,12 +201,40 @@ void fs_serve(struct fs *fs, int stop)
     fs->session = NULL;
 }
 
+/*
+ * Ends the connection to the kernel, and leaves libfuse a descriptor that polls as an error: a pipe
+ * with no reader. That is its sign that the filesystem has been unmounted already.
+ */
+static bool disconnect(struct fs *fs)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+    close(ends[0]);
+    bool is_replaced = dup3(ends[1], fuse_session_fd(fs->fuse), O_CLOEXEC) >= 0;
+    close(ends[1]);
+    return is_replaced;
+}
+
+/*
+ * libfuse unmounts by path. But after `umount -l`, or under a later mount, the path leads to
+ * another filesystem, and then libfuse must only free what it has.
+ */
+static void unmount(struct fs *fs)
+{
+    bool is_in_place = !fs->device || device_at(fs->mountpoint) == fs->device;
+
+    if (is_in_place || disconnect(fs))
+        fuse_session_unmount(fs->fuse);
+}
+
 void fs_destroy(struct fs *fs)
 {
     if (fs->session)
         session_stop(fs->session);
-    if (fs->is_mounted)
-        fuse_session_unmount(fs->fuse);
+    if (fs->mountpoint)
+        unmount(fs);
     if (fs->fuse)
         fuse_session_destroy(fs->fuse);
     opened_close_all(fs);

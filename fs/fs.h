@@ -21,13 +21,19 @@ struct fs_options {
 /* EINVAL if FUSE refuses an option. */
 int fs_new(struct fs **made, const struct fs_options *options);
 
-/* Requests are being served when this returns. Block signals first: it starts threads. */
+/*
+ * Requests are being served when this returns. Block signals first: it starts threads. The
+ * mountpoint is an absolute path, and the string must outlive the filesystem.
+ */
 int fs_mount(struct fs *fs, struct store *store, const char *mountpoint);
 
 /* Returns once someone has unmounted, or once `stop` is readable and the work in hand is done. */
 void fs_serve(struct fs *fs, int stop);
 
-/* Unmounts if need be, and lets go of the store. Files still being written are held. */
+/*
+ * Unmounts, if the mountpoint still shows this filesystem, and lets go of the store. Files still
+ * being written are held.
+ */
 void fs_destroy(struct fs *fs);
 
 #endif

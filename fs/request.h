@@ -13,7 +13,8 @@ struct fs {
     struct store *store;
     struct fuse_session *fuse;
     struct session *session;
-    bool is_mounted;
+    const char *mountpoint; /* NULL until it is mounted */
+    dev_t device;           /* the mount's st_dev; 0 if it is not known */
     bool sees_processes;
     atomic_bool is_closing;      /* no new names are looked up */
     _Atomic uint64_t last_write; /* by clock_steady */
