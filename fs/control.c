@@ -125,7 +125,8 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     request_wait_turn(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     /* Part of "restore 12" is a command too. */
-    if (control->line.size > 0 && process_is_failing(request_thread(request), &failure))
+    if (control->line.size > 0 &&
+        process_fate_of(request_thread(request), &failure) == PROCESS_FAILING)
         buffer_release(&control->line);
     int code = run_line(control, request);
     struct table_name dropped = control->has_dropped_table ? control->name : (struct table_name){0};

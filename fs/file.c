@@ -54,15 +54,25 @@ static int write_file(struct opened *opened, fuse_req_t request, struct text dat
     return code;
 }
 
+/* A writer that is killed sends the same requests as one that has finished. */
+static void note_fate(struct file *file, pid_t writer)
+{
+    struct process_failure failure;
+    enum process_fate fate = process_fate_of(writer, &failure);
+
+    if (fate == PROCESS_FAILING)
+        spoil(file, failure.string);
+    else if (fate == PROCESS_HIDDEN)
+        handle_note_hidden_exit(file->handle);
+}
+
 static int flush_file(struct opened *opened, fuse_req_t request)
 {
     struct file *file = (struct file *)opened;
     pid_t thread = request_thread(request);
-    struct process_failure failure;
 
-    /* A writer that is killed sends the same requests as one that has finished. */
-    if (writers_note_close(&file->writers, thread) && process_is_failing(thread, &failure))
-        spoil(file, failure.string);
+    if (writers_note_close(&file->writers, thread))
+        note_fate(file, thread);
     if (!handle_has_work(file->handle))
         return 0;
 

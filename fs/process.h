@@ -22,10 +22,21 @@ struct process_failure {
     char string[48];
 };
 
-/* Whether the thread is closing its files because its process was killed, or exits non-zero. */
-bool process_is_failing(pid_t thread, struct process_failure *failure);
+/* Why a thread is closing a file. */
+enum process_fate {
+    PROCESS_WELL,    /* it called close, or exits with status 0 */
+    PROCESS_FAILING, /* it was killed, or exits non-zero, as `failure` then says */
+    PROCESS_HIDDEN,  /* it exits with a status that cannot be seen, or it cannot be seen at all */
+};
+enum process_fate process_fate_of(pid_t thread, struct process_failure *failure);
 
-/* False only if it is proven that neither it nor any descendant has that inode open to write. */
-bool process_may_hold(pid_t thread, uint64_t inode);
+/* The present time, by the clock that tells when processes started. */
+uint64_t process_clock(void);
+
+/*
+ * False only if it is proven that neither it nor any descendant has that inode open to write.
+ * `opened_at` is by process_clock. It may wait for a descendant that is in an exec.
+ */
+bool process_may_hold(pid_t thread, uint64_t inode, uint64_t opened_at);
 
 #endif

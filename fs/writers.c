@@ -8,6 +8,7 @@ void writers_init(struct writers *writers, pid_t opening_thread)
     *writers = (struct writers){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .opener = process_of(opening_thread),
+        .opened_at = process_clock(),
     };
 }
 
@@ -94,5 +95,6 @@ static bool is_shared(struct writers *writers)
 bool writers_are_done(struct writers *writers, pid_t thread, uint64_t inode)
 {
     /* Asked twice: a child may pass the file on and exit while the family is being searched. */
-    return !is_shared(writers) && !process_may_hold(thread, inode) && !is_shared(writers);
+    return !is_shared(writers) && !process_may_hold(thread, inode, writers->opened_at) &&
+           !is_shared(writers);
 }

@@ -22,8 +22,9 @@
 struct writers {
     pthread_mutex_t lock;
     pid_t opener;
-    bool is_shared; /* rule 2 is broken */
-    pid_t *others;  /* the other processes that wrote, less some that have since gone */
+    uint64_t opened_at; /* by process_clock */
+    bool is_shared;     /* rule 2 is broken */
+    pid_t *others;      /* the other processes that wrote, less some that have since gone */
     size_t other_count;
     size_t other_capacity;
 };

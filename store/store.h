@@ -196,6 +196,9 @@ int handle_sync(struct handle *handle);
 /* The writer died or failed, so its file is to be held. `why` is like "was killed by signal 9". */
 void handle_spoil(struct handle *handle, const char *why);
 
+/* A writer may have exited with the file open, and how it exited cannot be seen. Never blocks. */
+void handle_note_hidden_exit(struct handle *handle);
+
 /* Whether handle_finish has anything to do. Never blocks. */
 bool handle_has_work(struct handle *handle);
 

@@ -14,6 +14,10 @@
 #include "db/spool.h"
 #include "store.h"
 
+enum {
+    HIDDEN_EXITS_MAX = 256
+};
+
 struct table {
     struct store *store;
     struct db *db;
@@ -42,6 +46,10 @@ struct table {
     /* See files/open_file.h. */
     pthread_mutex_t files_lock;
     struct open_file *open_files;
+
+    /* A ring of files' ids, also under files_lock: see files/hidden_exit.h. */
+    uint64_t hidden_exits[HIDDEN_EXITS_MAX];
+    size_t next_hidden_exit;
 
     /* What views remember between openings: see view/memory.h. */
     struct view_memory *view_memory;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "files/hidden_exit.h"
 #include "files/role.h"
 #include "files/twin.h"
 #include "load/define.h"
@@ -84,6 +85,8 @@ static int store(struct commit *commit)
         return err;
     note_recorded(commit);
     open_file_note_stored(commit->file, &commit->state, true);
+    hidden_exit_set(commit->table, commit->state.written.node.id,
+                    commit->authorship->exit_is_hidden);
     return write_error ? error_plain(write_error) : 0;
 }
 
@@ -117,6 +120,7 @@ static int deliver_bytes(struct commit *commit)
         .ahead = commit->is_append ? NULL : commit->file->ahead,
         .spoiled = authorship->spoiled[0] ? authorship->spoiled : NULL,
         .write_error = authorship->write_error,
+        .exit_is_hidden = authorship->exit_is_hidden,
         .is_stream = authorship->is_stream,
         .spares_file = commit->absorbed != NULL,
         .absorbed = commit->absorbed,

@@ -13,6 +13,7 @@ struct handle {
 
     pthread_mutex_t commit_lock; /* keeps its commits in order; taken before `lock` */
     atomic_bool has_work;
+    atomic_bool exit_is_hidden; /* the next finish moves this to `authorship` */
 
     pthread_mutex_t lock;
     struct authorship authorship;

@@ -2,6 +2,7 @@ store_sources += files(
   'commit.c',
   'directory.c',
   'handle.c',
+  'hidden_exit.c',
   'marker.c',
   'open_file.c',
   'recover.c',

@@ -15,8 +15,9 @@ struct authorship {
     struct caller caller;
     char spoiled[128]; /* why they are to be held; "" if they are not */
     int write_error;
-    bool delivers;  /* the file had a data name when it was opened */
-    bool is_stream; /* some of what the handle wrote has been delivered as it went */
+    bool exit_is_hidden; /* as in struct delivery */
+    bool delivers;       /* the file had a data name when it was opened */
+    bool is_stream;      /* some of what the handle wrote has been delivered as it went */
 };
 
 /* An append that ended while the file's writer had a draft, and waits for that to be finished. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "files/directory.h"
+#include "files/hidden_exit.h"
 #include "files/marker.h"
 #include "files/open_file.h"
 #include "files/role.h"
@@ -154,7 +155,8 @@ static int rename_file(struct renaming *renaming)
                                           .user = user_name(renaming->caller->uid),
                                           .path = renaming->to_path.data,
                                           .file = file,
-                                          .spoiled = node_why_spoiled(node)});
+                                          .spoiled = node_why_spoiled(node),
+                                          .exit_is_hidden = hidden_exit_has(table, node)});
     renaming->makes_marker = role == ROLE_MARKER;
     return err ? err : db_write(table->db, move, renaming);
 }

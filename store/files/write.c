@@ -255,6 +255,11 @@ void handle_spoil(struct handle *handle, const char *why)
     mutex_unlock(&handle->lock);
 }
 
+void handle_note_hidden_exit(struct handle *handle)
+{
+    handle->exit_is_hidden = true;
+}
+
 bool handle_has_work(struct handle *handle)
 {
     return handle->has_work;
@@ -305,6 +310,7 @@ int handle_finish(struct handle *handle)
     mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
     mutex_lock(&handle->lock, RANK_HANDLE);
     handle->first_write = 0;
+    handle->authorship.exit_is_hidden = atomic_exchange(&handle->exit_is_hidden, false);
     if (handle->pending && handle->pending->size) {
         had_bytes = true;
         err = commit_append(handle->file, handle->pending, &handle->authorship);
@@ -327,6 +333,7 @@ int handle_finish(struct handle *handle)
     handle->is_touched = false;
     handle->authorship.spoiled[0] = '\0';
     handle->authorship.write_error = 0;
+    handle->authorship.exit_is_hidden = false;
     handle_step_aside(handle);
     handle->has_work = false;
     mutex_unlock(&handle->lock);
