@@ -153,12 +153,12 @@ void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int w
     int code = 0;
 
     if (node->kind == NODE_FILE)
-        tickets_wait(&fs->tickets, node->table);
+        code = request_wait(request, node->table);
     session_step_aside();
 
     if (node_is_view(node)) {
         code = change_view(node, which);
-    } else {
+    } else if (!code) {
         if (which & FUSE_SET_ATTR_SIZE)
             code = resize_file(request, node, info, (uint64_t)wanted->st_size);
         if (!code)

@@ -90,7 +90,7 @@ static int run_lines(struct control *control, fuse_req_t request, struct text da
 /* EINVAL has made a failed batch, which is reported as such. */
 static int conclude(fuse_req_t request, int code)
 {
-    if (code && code != EINVAL && !error_is_trouble(code))
+    if (code && code != EINVAL && code != EINTR && !error_is_trouble(code))
         request_report(request);
     return code;
 }
@@ -101,40 +101,44 @@ static int write_control(struct opened *opened, fuse_req_t request, struct text 
     struct control *control = (struct control *)opened;
 
     (void)offset;
-    request_wait_turn(request, control->table);
+    int code = request_wait_turn(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
-    int code = run_lines(control, request, data);
+    if (code)
+        buffer_release(&control->line);
+    else
+        code = run_lines(control, request, data);
     mutex_unlock(&control->lock);
     return conclude(request, code);
 }
 
-/*
- * The kernel trusts a table's name for long, and knows nothing of a drop. Telling it takes the
- * root's lock, so that waits for the close: a writer holds a lock that `rm -r` may be waiting for.
- */
-static void withdraw_name(fuse_req_t request, const char *name)
+/* In this order, because a process whose request is abandoned may be gone from /proc. */
+static bool sender_has_failed(fuse_req_t request)
 {
-    fuse_lowlevel_notify_inval_entry(request_fs(request)->fuse, FUSE_ROOT_ID, name, strlen(name));
+    struct process_failure failure;
+
+    return process_fate_of(request_thread(request), &failure) == PROCESS_FAILING ||
+           waiter_is_abandoned();
 }
 
 static int flush_control(struct opened *opened, fuse_req_t request)
 {
     struct control *control = (struct control *)opened;
-    struct process_failure failure;
 
     request_wait_turn(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     /* Part of "restore 12" is a command too. */
-    if (control->line.size > 0 &&
-        process_fate_of(request_thread(request), &failure) == PROCESS_FAILING)
+    if (control->line.size > 0 && sender_has_failed(request))
         buffer_release(&control->line);
     int code = run_line(control, request);
     struct table_name dropped = control->has_dropped_table ? control->name : (struct table_name){0};
     control->has_dropped_table = false;
     mutex_unlock(&control->lock);
 
-    if (dropped.id)
-        withdraw_name(request, dropped.string);
+    /* This waits for the close, because a writer holds a lock that `rm -r` may be waiting for. */
+    if (dropped.id) {
+        waiter_leave();
+        request_withdraw_name(request, dropped.string);
+    }
     return conclude(request, code);
 }
 

@@ -66,6 +66,19 @@ static void note_fate(struct file *file, pid_t writer)
         handle_note_hidden_exit(file->handle);
 }
 
+/*
+ * A killed process may be gone from /proc, and with it the descriptors that it died with, so its
+ * file is left for RELEASE. The search may wait for a child's FLUSH, so it must hold no ticket.
+ */
+static bool is_last_close(struct file *file, pid_t thread)
+{
+    waiter_set_exempt(true);
+    bool is_last =
+        !waiter_is_abandoned() && writers_are_done(&file->writers, thread, file->node->inode);
+    waiter_set_exempt(false);
+    return is_last;
+}
+
 static int flush_file(struct opened *opened, fuse_req_t request)
 {
     struct file *file = (struct file *)opened;
@@ -78,7 +91,7 @@ static int flush_file(struct opened *opened, fuse_req_t request)
 
     request_wait_turn(request, file->node->table);
     bool has_unkept_bytes = atomic_exchange(&file->has_unkept_bytes, false);
-    if (writers_are_done(&file->writers, thread, file->node->inode))
+    if (is_last_close(file, thread))
         return handle_finish(file->handle);
     return has_unkept_bytes ? handle_keep(file->handle) : 0;
 }
@@ -90,38 +103,43 @@ static int sync_file(struct opened *opened, fuse_req_t request)
     return handle_sync(((struct file *)opened)->handle);
 }
 
+static bool file_has_work(struct opened *opened)
+{
+    return handle_has_work(((struct file *)opened)->handle);
+}
+
 /* A logger's whole records are applied, as they would have been within seconds. */
-static void abandon_file(struct opened *opened)
+static void abandon_file(struct opened *opened, const char *why)
 {
     struct handle *handle = ((struct file *)opened)->handle;
 
     handle_sync(handle);
-    handle_spoil(handle, "still had the file open when the mount ended");
+    handle_spoil(handle, why);
 }
 
 static void close_file(struct opened *opened, struct fs *fs, fuse_req_t request)
 {
     struct file *file = (struct file *)opened;
-    struct ticket ticket;
 
-    if (request && handle_has_work(file->handle)) {
-        tickets_take(&fs->tickets, &ticket, file->node->table);
-        handle_close(file->handle);
-        tickets_return(&fs->tickets, &ticket);
-    } else {
-        handle_close(file->handle);
-    }
+    (void)fs;
+    (void)request;
+    handle_close(file->handle);
     writers_release(&file->writers);
     memory_free(file);
 }
 
-static const struct opened_methods reading = {.read = read_file, .close = close_file};
+static const struct opened_methods reading = {
+    .read = read_file,
+    .has_work = file_has_work,
+    .close = close_file,
+};
 
 static const struct opened_methods writing = {
     .read = read_file,
     .write = write_file,
     .flush = flush_file,
     .sync = sync_file,
+    .has_work = file_has_work,
     .abandon = abandon_file,
     .close = close_file,
 };
@@ -135,11 +153,12 @@ static void hand_over(struct file *file, fuse_req_t request, struct fuse_file_in
     info->direct_io = true;
 }
 
-static void wait_to_open(fuse_req_t request, struct table *table, int flags)
+static int wait_to_open(fuse_req_t request, struct table *table, int flags)
 {
-    tickets_wait(&request_fs(request)->tickets, table);
-    if ((flags & O_APPEND) && (flags & O_TRUNC)) /* an appender's truncation commits at once */
-        session_step_aside();
+    /* An appender's truncation commits at once. */
+    bool commits = (flags & O_APPEND) && (flags & O_TRUNC);
+
+    return commits ? request_wait_turn(request, table) : request_wait(request, table);
 }
 
 int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info)
@@ -149,9 +168,10 @@ int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info
 
     if (!file)
         return ENOMEM;
-    wait_to_open(request, node->table, info->flags);
 
-    int code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
+    int code = wait_to_open(request, node->table, info->flags);
+    if (!code)
+        code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
     if (code) {
         memory_free(file);
         /* It went since its lookup. This has the kernel look again, and create it if asked to. */
@@ -181,9 +201,10 @@ int create_file(fuse_req_t request, struct node *directory, const char *name, mo
 
     if (!file)
         return ENOMEM;
-    wait_to_open(request, directory->table, info->flags);
 
-    int code = create_handle(request, directory, name, mode, info->flags, &file->handle, made);
+    int code = wait_to_open(request, directory->table, info->flags);
+    if (!code)
+        code = create_handle(request, directory, name, mode, info->flags, &file->handle, made);
     if (!code)
         code = nodes_add_file(&fs->nodes, directory->table, made, &file->node);
     if (code) {

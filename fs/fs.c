@@ -41,11 +41,18 @@ static void serve_init(void *context, struct fuse_conn_info *connection)
     connection->congestion_threshold = BACKGROUND_REQUESTS_MAX;
 }
 
+/* The kernel may forget a node while the handler of a killed process's request still uses it. */
+static void forget_when_unused(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
+{
+    tickets_wait_for_node(&request_fs(request)->tickets, id);
+    serve_forget(request, id, lookups);
+}
+
 /* The rest give ENOSYS, which the kernel remembers: it stops asking for xattrs at every write. */
 static const struct fuse_lowlevel_ops handlers = {
     .init = serve_init,
     .lookup = serve_lookup,
-    .forget = serve_forget,
+    .forget = forget_when_unused,
     .getattr = serve_getattr,
     .setattr = serve_setattr,
     .statfs = serve_statfs,
@@ -127,6 +134,7 @@ int fs_new(struct fs **made, const struct fs_options *options)
     fs->options = *options;
     fs->sees_processes = process_table_is_ours();
     tickets_init(&fs->tickets);
+    waiters_init(&fs->waiters, &fs->nodes, &fs->tickets);
     opened_list_init(&fs->opened);
 
     int code = nodes_init(&fs->nodes);
@@ -163,6 +171,17 @@ static void raise_read_ahead(dev_t device)
     }
 }
 
+static void on_step_aside(void *waiters, const void *message)
+{
+    waiter_enter(waiters, message);
+}
+
+static void on_return(void *waiters)
+{
+    (void)waiters;
+    waiter_leave();
+}
+
 int fs_mount(struct fs *fs, struct store *store, const char *mountpoint)
 {
     fs->store = store;
@@ -172,7 +191,10 @@ int fs_mount(struct fs *fs, struct store *store, const char *mountpoint)
     fs->mountpoint = mountpoint;
     fs->device = device_at(mountpoint);
 
-    int code = session_start(&fs->session, fs->fuse);
+    int code = session_start(&fs->session, fs->fuse,
+                             (struct session_hooks){on_step_aside, on_return, &fs->waiters});
+    if (!code && fs->sees_processes)
+        code = waiters_start(&fs->waiters, fuse_session_fd(fs->fuse));
     if (!code)
         raise_read_ahead(fs->device);
     return code;
@@ -233,6 +255,7 @@ void fs_destroy(struct fs *fs)
 {
     if (fs->session)
         session_stop(fs->session);
+    waiters_release(&fs->waiters);
     if (fs->mountpoint)
         unmount(fs);
     if (fs->fuse)

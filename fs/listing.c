@@ -71,8 +71,8 @@ static int add_children(struct listing *listing, fuse_req_t request)
 
     if (node->kind == NODE_ROOT)
         return store_list(request_fs(request)->store, add_table, listing);
-    request_wait_turn(request, node->table);
-    if (node->kind == NODE_DIRECTORY)
+    code = request_wait_turn(request, node->table);
+    if (!code && node->kind == NODE_DIRECTORY)
         code = file_list(node->table, node->number, add_file, listing);
     if (!code && node_has_views(node))
         code = add_views(listing);
@@ -99,8 +99,12 @@ static int read_listing(struct opened *opened, fuse_req_t request, char *into, s
                         uint64_t offset, size_t *got)
 {
     struct listing *listing = (struct listing *)opened;
-    int code = offset == 0 || !listing->is_made ? make_listing(listing, request) : 0;
 
+    /* But the read of a process that was killed may still be going on. The root's never wait. */
+    if (listing->node->kind != NODE_ROOT)
+        tickets_wait_for_node(&request_fs(request)->tickets, node_id(listing->node));
+
+    int code = offset == 0 || !listing->is_made ? make_listing(listing, request) : 0;
     if (!code && offset < listing->entries.size) {
         struct text rest = text_after(buffer_text(&listing->entries), offset);
 

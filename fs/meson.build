@@ -17,6 +17,7 @@ fs_dep = declare_dependency(
       'session.c',
       'tickets.c',
       'view_file.c',
+      'waiters.c',
       'writers.c',
     ),
     dependencies: fs_libraries,

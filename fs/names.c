@@ -32,17 +32,19 @@ static int open_node(fuse_req_t request, struct node *node, struct fuse_file_inf
 
 void serve_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
 {
+    struct fs *fs = request_fs(request);
     int code = open_node(request, request_node(request, id), info);
 
     if (code)
         request_reply(request, code);
-    else
-        fuse_reply_open(request, info);
+    else if (fuse_reply_open(request, info) == -ENOENT)
+        opened_cancel(fs, info);
 }
 
 void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
                   struct fuse_file_info *info)
 {
+    struct fs *fs = request_fs(request);
     struct node *directory = request_node(request, parent);
     struct node *node = NULL;
     struct attributes made;
@@ -55,7 +57,10 @@ void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_
         return;
     }
     struct fuse_entry_param entry = attributes_entry(node, &made);
-    fuse_reply_create(request, &entry, info);
+    if (fuse_reply_create(request, &entry, info) == -ENOENT) {
+        opened_cancel(fs, info);
+        nodes_forget(&fs->nodes, node, 1);
+    }
 }
 
 static void make_table(fuse_req_t request, const char *name, mode_t mode)
@@ -83,8 +88,9 @@ static void make_directory(fuse_req_t request, struct node *parent, const char *
     struct caller creator = request_caller(request);
     struct attributes made = {0};
 
-    request_wait_turn(request, parent->table);
-    int code = file_make_directory(parent->table, parent->number, name, mode, &creator, &made);
+    int code = request_wait_turn(request, parent->table);
+    if (!code)
+        code = file_make_directory(parent->table, parent->number, name, mode, &creator, &made);
     reply_file_entry(request, code, parent->table, &made);
 }
 
@@ -116,7 +122,10 @@ static bool is_kept_for_views(const struct node *directory, const char *name)
 static int remove_in_table(fuse_req_t request, struct node *directory, const char *name,
                            bool is_directory)
 {
-    request_wait_turn(request, directory->table);
+    int code = request_wait_turn(request, directory->table);
+
+    if (code)
+        return code;
     if (is_kept_for_views(directory, name))
         return EACCES;
     if (schema_hide(request, directory, name))
@@ -125,15 +134,43 @@ static int remove_in_table(fuse_req_t request, struct node *directory, const cha
 }
 
 /* A delivery that is on its way decides whether the table of that name, if any, may go. */
-static void wait_for_table(fuse_req_t request, const char *name)
+static int wait_for_table(fuse_req_t request, const char *name)
 {
     struct table *table = NULL;
+    int code = 0;
 
     if (table_find(request_fs(request)->store, name, &table) == 0) {
-        request_wait_turn(request, table);
+        code = request_wait(request, table);
         table_release(table);
     }
     session_step_aside();
+    return code;
+}
+
+static int remove_table(fuse_req_t request, const char *name)
+{
+    int code = wait_for_table(request, name);
+
+    if (!code)
+        code = table_remove(request_fs(request)->store, name);
+    /* The kernel was told that an abandoned request had failed, so it has kept the name. */
+    if (!code && waiter_leave())
+        request_withdraw_name(request, name);
+    return code;
+}
+
+static int rename_table(fuse_req_t request, const char *name, const char *new_name,
+                        bool may_replace)
+{
+    int code = wait_for_table(request, new_name);
+
+    if (!code)
+        code = table_rename(request_fs(request)->store, name, new_name, may_replace);
+    if (!code && waiter_leave()) {
+        request_withdraw_name(request, name);
+        request_withdraw_name(request, new_name);
+    }
+    return code;
 }
 
 void serve_unlink(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -150,12 +187,10 @@ void serve_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     struct node *directory = request_node(request, parent);
 
-    if (directory->kind == NODE_ROOT) {
-        wait_for_table(request, name);
-        request_reply(request, table_remove(request_fs(request)->store, name));
-    } else {
+    if (directory->kind == NODE_ROOT)
+        request_reply(request, remove_table(request, name));
+    else
         request_reply(request, remove_in_table(request, directory, name, true));
-    }
 }
 
 static int rename_in_tables(fuse_req_t request, struct node *from, const char *name,
@@ -164,9 +199,10 @@ static int rename_in_tables(fuse_req_t request, struct node *from, const char *n
     struct caller caller = request_caller(request);
 
     /* The kernel allows one rename between directories at a time, so refusals must not wait. */
-    if (from->table == to->table)
-        tickets_wait(&request_fs(request)->tickets, from->table);
+    int code = from->table == to->table ? request_wait(request, from->table) : 0;
     session_step_aside();
+    if (code)
+        return code;
     if (is_kept_for_views(from, name) || is_kept_for_views(to, new_name))
         return EACCES;
     if (from->table != to->table)
@@ -176,8 +212,8 @@ static int rename_in_tables(fuse_req_t request, struct node *from, const char *n
 
     struct attributes source = {0};
     file_find(from->table, from->number, name, &source);
-    int code = file_rename(from->table, (struct file_place){from->number, name},
-                           (struct file_place){to->number, new_name}, may_replace, &caller);
+    code = file_rename(from->table, (struct file_place){from->number, name},
+                       (struct file_place){to->number, new_name}, may_replace, &caller);
     if (!code)
         schema_hide(request, from, name);
     if (code == EBADMSG)
@@ -198,8 +234,7 @@ void serve_rename(fuse_req_t request, fuse_ino_t parent, const char *name, fuse_
     } else if (from->kind != NODE_ROOT && to->kind != NODE_ROOT) {
         code = rename_in_tables(request, from, name, to, new_name, may_replace);
     } else if (from == to) {
-        wait_for_table(request, new_name);
-        code = table_rename(request_fs(request)->store, name, new_name, may_replace);
+        code = rename_table(request, name, new_name, may_replace);
     } else {
         code = EACCES; /* with EXDEV, mv would copy a table and then empty it */
     }

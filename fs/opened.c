@@ -20,6 +20,13 @@ bool opened_list_has_writers(struct opened_list *list)
     return opened != NULL;
 }
 
+static void close_unreleased(struct fs *fs, struct opened *opened, const char *why)
+{
+    if (opened->methods->abandon)
+        opened->methods->abandon(opened, why);
+    opened->methods->close(opened, fs, NULL);
+}
+
 void opened_close_all(struct fs *fs)
 {
     struct opened *next = LIST_FIRST(&fs->opened.all);
@@ -29,9 +36,7 @@ void opened_close_all(struct fs *fs)
         struct opened *opened = next;
 
         next = LIST_NEXT(opened, link);
-        if (opened->methods->abandon)
-            opened->methods->abandon(opened);
-        opened->methods->close(opened, fs, NULL);
+        close_unreleased(fs, opened, "still had the file open when the mount ended");
     }
 }
 
@@ -48,6 +53,21 @@ struct opened *opened_of(const struct fuse_file_info *info)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel hands back what opened_add gave it */
     return (struct opened *)(uintptr_t)info->fh;
+}
+
+static void opened_remove(struct fs *fs, struct opened *opened)
+{
+    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
+    LIST_REMOVE(opened, link);
+    mutex_unlock(&fs->opened.lock);
+}
+
+void opened_cancel(struct fs *fs, const struct fuse_file_info *info)
+{
+    struct opened *opened = opened_of(info);
+
+    opened_remove(fs, opened);
+    close_unreleased(fs, opened, "was killed while it opened the file");
 }
 
 void serve_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
@@ -104,11 +124,18 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
 {
     struct fs *fs = request_fs(request);
     struct opened *opened = opened_of(info);
+    const struct opened_methods *methods = opened->methods;
+    struct ticket ticket;
 
-    (void)id;
-    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
-    LIST_REMOVE(opened, link);
-    mutex_unlock(&fs->opened.lock);
-    opened->methods->close(opened, fs, request);
+    /* The handler of a killed writer's request may still be using it, and yet give it work. */
+    bool needs_ticket = (methods->abandon && tickets_use_node(&fs->tickets, id)) ||
+                        (methods->has_work && methods->has_work(opened));
+    opened_remove(fs, opened);
+    if (needs_ticket)
+        tickets_take(&fs->tickets, &ticket, request_node(request, id)->table);
+    tickets_wait_for_node(&fs->tickets, id);
+    methods->close(opened, fs, request);
+    if (needs_ticket)
+        tickets_return(&fs->tickets, &ticket);
     request_reply(request, 0);
 }

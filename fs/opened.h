@@ -21,8 +21,10 @@ struct opened_methods {
     int (*write)(struct opened *opened, fuse_req_t request, struct text data, uint64_t offset);
     int (*flush)(struct opened *opened, fuse_req_t request);
     int (*sync)(struct opened *opened, fuse_req_t request);
-    /* The mount has ended with this still open. Comes before `close`, and not from a handler. */
-    void (*abandon)(struct opened *opened);
+    /* Whether `close` would change the table, and so needs a ticket. */
+    bool (*has_work)(struct opened *opened);
+    /* No RELEASE will come, as its writer `why`. Comes before `close`. Only writers have it. */
+    void (*abandon)(struct opened *opened, const char *why);
     /* Frees it. `request` is the RELEASE, or NULL if there is none. */
     void (*close)(struct opened *opened, struct fs *fs, fuse_req_t request);
 };
@@ -48,6 +50,9 @@ void opened_close_all(struct fs *fs);
 /* Makes `info` stand for it, for the reply to an open. */
 void opened_add(struct fs *fs, struct opened *opened, struct fuse_file_info *info);
 struct opened *opened_of(const struct fuse_file_info *info);
+
+/* Undoes an open whose reply the kernel did not take. */
+void opened_cancel(struct fs *fs, const struct fuse_file_info *info);
 
 /* The handlers, for directories too. */
 void serve_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,

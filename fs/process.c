@@ -250,6 +250,25 @@ enum process_fate process_fate_of(pid_t thread, struct process_failure *failure)
     return PROCESS_FAILING;
 }
 
+bool process_is_being_killed(pid_t thread)
+{
+    struct thread_status status;
+    int wait_status = 0;
+
+    if (!read_status(thread, &status))
+        return false;
+    if (status.is_exiting)
+        return read_wait_status(thread, &status, &wait_status) && WIFSIGNALED(wait_status);
+
+    /*
+     * The kernel turns most fatal signals into SIGKILL for every thread. It does not if they dump
+     * core, or if another signal was pending. Another thread or a debugger could then still catch
+     * it.
+     */
+    uint64_t fatal = status.fatal_to_thread | status.fatal_to_process;
+    return (fatal & SIGNAL_BIT(SIGKILL)) || (fatal && status.is_alone);
+}
+
 /* Another filesystem may use the same inode number, which errs on the safe side. */
 static bool descriptor_may_hold(int fdinfo, const char *descriptor, uint64_t inode)
 {

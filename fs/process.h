@@ -30,6 +30,9 @@ enum process_fate {
 };
 enum process_fate process_fate_of(pid_t thread, struct process_failure *failure);
 
+/* True only if a signal is certain to end the thread before it runs any more of its program. */
+bool process_is_being_killed(pid_t thread);
+
 /* The present time, by the clock that tells when processes started. */
 uint64_t process_clock(void);
 

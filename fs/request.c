@@ -24,10 +24,23 @@ pid_t request_thread(fuse_req_t request)
     return request_fs(request)->sees_processes ? fuse_req_ctx(request)->pid : 0;
 }
 
-void request_wait_turn(fuse_req_t request, struct table *table)
+int request_wait(fuse_req_t request, struct table *table)
 {
     tickets_wait(&request_fs(request)->tickets, table);
+    return waiter_is_abandoned() ? EINTR : 0;
+}
+
+int request_wait_turn(fuse_req_t request, struct table *table)
+{
+    int code = request_wait(request, table);
+
     session_step_aside();
+    return code;
+}
+
+void request_withdraw_name(fuse_req_t request, const char *name)
+{
+    fuse_lowlevel_notify_inval_entry(request_fs(request)->fuse, FUSE_ROOT_ID, name, strlen(name));
 }
 
 void request_report(fuse_req_t request)

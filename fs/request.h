@@ -7,6 +7,7 @@
 #include "opened.h"
 #include "session.h"
 #include "tickets.h"
+#include "waiters.h"
 
 struct fs {
     struct fs_options options;
@@ -20,6 +21,7 @@ struct fs {
     _Atomic uint64_t last_write; /* by clock_steady */
     struct nodes nodes;
     struct tickets tickets;
+    struct waiters waiters;
     struct opened_list opened;
 };
 
@@ -30,8 +32,20 @@ struct caller request_caller(fuse_req_t request);
 /* The calling thread as /proc knows it, or 0. */
 pid_t request_thread(fuse_req_t request);
 
-/* Waits for the table's earlier deliveries, and steps aside for a call that may take long. */
-void request_wait_turn(fuse_req_t request, struct table *table);
+/*
+ * Waits for the table's earlier deliveries, and steps aside only if there are any. EINTR if the
+ * sender was killed meanwhile, and then its change should not be begun.
+ */
+int request_wait(fuse_req_t request, struct table *table);
+
+/* The same, and steps aside in any case, for a call that may take long. */
+int request_wait_turn(fuse_req_t request, struct table *table);
+
+/*
+ * The kernel trusts a table's name for long. This has it look the name up again, which waits for
+ * its lock on the root. Whoever has that may be waiting for tickets, so call waiter_leave first.
+ */
+void request_withdraw_name(fuse_req_t request, const char *name);
 
 /* Whether an errno tells of a fault in the store or the machine, and not in the request. */
 bool error_is_trouble(int code);

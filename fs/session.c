@@ -35,6 +35,7 @@ struct worker {
 
 struct session {
     struct fuse_session *fuse;
+    struct session_hooks hooks;
     int device;
     int stop_signal;
     int end_signal;
@@ -151,6 +152,8 @@ static void lead(struct worker *worker)
 
     while (worker->leads && serve_request(worker))
         continue;
+    if (!worker->leads)
+        session->hooks.on_return(session->hooks.context);
 
     mutex_lock(&session->lock, RANK_SESSION);
     session->followers++;
@@ -209,6 +212,7 @@ void session_step_aside(void)
 
     if (!this_worker->leads)
         return;
+    session->hooks.on_step_aside(session->hooks.context, this_worker->request);
     mutex_lock(&session->lock, RANK_SESSION);
     session->has_leader = this_worker->leads = false;
     session->aside++;
@@ -252,7 +256,7 @@ static void session_destroy(struct session *session)
     memory_free(session);
 }
 
-int session_start(struct session **started, struct fuse_session *fuse)
+int session_start(struct session **started, struct fuse_session *fuse, struct session_hooks hooks)
 {
     struct session *session = memory_new(sizeof *session);
     int code = 0;
@@ -261,6 +265,7 @@ int session_start(struct session **started, struct fuse_session *fuse)
         return ENOMEM;
     *session = (struct session){
         .fuse = fuse,
+        .hooks = hooks,
         .device = fuse_session_fd(fuse),
         .stop_signal = eventfd(0, EFD_CLOEXEC),
         .end_signal = eventfd(0, EFD_CLOEXEC),

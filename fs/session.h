@@ -22,8 +22,15 @@ enum {
 
 struct session;
 
+/* Both are called on a handler's thread. `message` is the request as the kernel sent it. */
+struct session_hooks {
+    void (*on_step_aside)(void *context, const void *message);
+    void (*on_return)(void *context); /* of a handler that had stepped aside */
+    void *context;
+};
+
 /* Answers the kernel's INIT on this thread, and leaves the rest to others. */
-int session_start(struct session **started, struct fuse_session *fuse);
+int session_start(struct session **started, struct fuse_session *fuse, struct session_hooks hooks);
 
 /* A descriptor that turns readable when the session ends. */
 int session_end_signal(const struct session *session);

@@ -1,11 +1,13 @@
 /*
- * Read your writes, for the deliveries that close does not wait for.
+ * Read your writes, for the work that no process waits for.
  *
  * The kernel sends RELEASE and lets the closing process run on. A RELEASE that delivers therefore
  * holds a ticket until it is done, and a request that could see its effect waits for the tickets
  * that were taken before it came, in its own table and those that feed it. No others delay it.
+ * A request whose process was killed holds a ticket too: see waiters.h.
  *
- * Both calls must come before the handler steps aside, which is what puts them in order.
+ * Taking and waiting must come before the handler steps aside, which is what puts them in order.
+ * A thread that holds a ticket waits only for older ones, so the waits can form no cycle.
  */
 #ifndef FS_TICKETS_H
 #define FS_TICKETS_H
@@ -17,8 +19,12 @@
 
 struct ticket {
     LIST_ENTRY(ticket) link;
-    struct table *table;
     uint64_t number;
+    pthread_t holder;
+    struct table *table; /* that it may change, or NULL */
+    /* The ids of the nodes that it uses and the kernel may no longer keep for it, or 0. */
+    uint64_t node;
+    uint64_t other_node;
 };
 
 struct tickets {
@@ -32,9 +38,17 @@ void tickets_init(struct tickets *tickets);
 
 /* Steps aside, and returns when the ticket's turn has come. The table must outlive the ticket. */
 void tickets_take(struct tickets *tickets, struct ticket *ticket, struct table *table);
+
+/* Numbers a ticket that is otherwise filled in, on behalf of its holder. Never waits. */
+void tickets_add(struct tickets *tickets, struct ticket *ticket);
+
 void tickets_return(struct tickets *tickets, struct ticket *ticket);
 
-/* Waits for the table's tickets, or for all if it is NULL. Steps aside only if there are any. */
+/* Waits for the table's tickets, or every table's if it is NULL. Steps aside only if it must. */
 void tickets_wait(struct tickets *tickets, struct table *table);
+
+/* The same, for the tickets that use a node. */
+void tickets_wait_for_node(struct tickets *tickets, uint64_t node);
+bool tickets_use_node(struct tickets *tickets, uint64_t node);
 
 #endif
