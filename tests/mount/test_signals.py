@@ -83,11 +83,12 @@ class Client:
         assert self.process.stdout.readline()
 
     def act(self):
-        """Returns once it is asleep in its action, or at least seems so."""
+        """Returns once it is asleep in its action, and the daemon has had time to read that."""
         self.process.stdin.write(b"\n")
         assert self.process.stdout.readline()
         status = pathlib.Path(f"/proc/{self.process.pid}/status")
         wait_until(lambda: "\nState:\tR" not in status.read_text())
+        time.sleep(0.1)
 
     def kill(self, number=signal.SIGKILL):
         self.process.send_signal(number)
