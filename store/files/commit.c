@@ -7,6 +7,7 @@
 #include "files/role.h"
 #include "files/twin.h"
 #include "load/define.h"
+#include "load/resume.h"
 
 /* Some bytes on their way to a file. */
 struct commit {
@@ -19,7 +20,8 @@ struct commit {
     struct draft *draft; /* NULL once it is the store's */
     bool is_append;
     struct draft *absorbed;
-    enum standing standing; /* for bytes that are only stored */
+    struct resumption resumption; /* of an absorbed append */
+    enum standing standing;       /* for bytes that are only stored */
 };
 
 static int look(struct commit *commit)
@@ -128,6 +130,8 @@ static int deliver_bytes(struct commit *commit)
 
     if (commit->absorbed && !delivery.spoiled)
         delivery.spoiled = node_why_spoiled(&commit->state.written.node);
+    if (commit->resumption.why_held[0] && !delivery.spoiled)
+        delivery.spoiled = commit->resumption.why_held;
     /* Programs remove a file that they could not complete. */
     if (commit->state.is_removed && !commit->is_append && !commit->absorbed && !delivery.spoiled)
         delivery.spoiled = "the file was removed or replaced before it was closed";
@@ -175,8 +179,8 @@ static int commit_addition(struct commit *commit)
     return store(commit);
 }
 
-/* A new draft with `size` of the file's stored bytes, and then those of `more`. */
-static int join(struct table *table, const struct node *node, uint64_t size,
+/* A new draft with `size` of the file's stored bytes, then `between`, then those of `more`. */
+static int join(struct table *table, const struct node *node, uint64_t size, struct text between,
                 const struct draft *more, struct draft **joined)
 {
     struct depot *depot = &table->store->depot;
@@ -185,6 +189,8 @@ static int join(struct table *table, const struct node *node, uint64_t size,
     if (!err)
         err = content_copy(depot, (struct content){.source = node->facts.source, .to = size},
                            *joined);
+    if (!err && between.size)
+        err = draft_add(*joined, between);
     if (!err && more)
         err = content_copy(depot, content_of_draft(more), *joined);
     if (err) {
@@ -194,13 +200,37 @@ static int join(struct table *table, const struct node *node, uint64_t size,
     return err;
 }
 
-/* The caller holds the file's turn alone. */
-static int commit_as_whole(struct commit *commit)
+/* Decides what bytes that follow an applied line with no line end do to that line. */
+static int follow_last_line(struct commit *commit, bool continues_line, struct buffer *line_end)
 {
     const struct node *node = &commit->state.written.node;
-    struct draft *whole;
+    struct resumption *resumption = &commit->resumption;
+    struct version *version = version_published(commit->table);
 
-    int err = join(commit->table, node, node->facts.size, commit->draft, &whole);
+    int err = resumption_examine(resumption, version, node, commit->draft);
+    version_release(version);
+    if (continues_line && !resumption->changes_row)
+        resumption_release(resumption);
+    if (err || continues_line || resumption->may_continue)
+        return err;
+    return resumption_add_line_end(commit->table, node, commit->draft, line_end);
+}
+
+/* The caller holds the file's turn alone. */
+static int commit_as_whole(struct commit *commit, bool continues_line)
+{
+    const struct node *node = &commit->state.written.node;
+    struct buffer line_end = {0};
+    struct draft *whole;
+    int err = 0;
+
+    if (commit->role == ROLE_DATA && node->facts.standing == STANDING_APPLIED &&
+        node->facts.progress.last_size)
+        err = follow_last_line(commit, continues_line, &line_end);
+    if (!err)
+        err = join(commit->table, node, node->facts.size, buffer_text(&line_end), commit->draft,
+                   &whole);
+    buffer_release(&line_end);
     if (err)
         return err;
     commit->absorbed = commit->draft;
@@ -214,6 +244,7 @@ static void commit_release(struct commit *commit)
 {
     draft_destroy(commit->draft);
     draft_destroy(commit->absorbed);
+    resumption_release(&commit->resumption);
     buffer_release(&commit->state.path);
 }
 
@@ -230,7 +261,7 @@ static int append_alone(struct open_file *file, struct draft *draft,
     else if (!err)
         err = commit_addition(&commit);
     if (err == DELIVERY_NEEDS_WHOLE)
-        err = commit_as_whole(&commit);
+        err = commit_as_whole(&commit, continues_line);
     commit_release(&commit);
     return err;
 }
@@ -361,7 +392,7 @@ int commit_unshare(struct open_file *file, uint64_t limit)
 
     int err = open_file_look(file, &state);
     if (!err)
-        err = join(file->table, &state.written.node, smaller(limit, file->base),
+        err = join(file->table, &state.written.node, smaller(limit, file->base), (struct text){0},
                    limit > file->base ? file->draft : NULL, &whole);
     buffer_release(&state.path);
     if (!err && file->draft->has_record)

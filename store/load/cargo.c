@@ -5,35 +5,20 @@
 #include "db/document.h"
 #include "db/path.h"
 
-/* An append after a line that has no end must not run on from it. */
-static int end_last_line(struct attempt *attempt)
-{
-    const struct delivery *delivery = attempt->delivery;
-    struct csv_dialect dialect = {0};
-    char first;
-
-    int err = draft_read(delivery->draft, &first, 1, 0);
-    if (!err && (first == '\n' || first == '\r')) {
-        attempt->cargo.before.lines--;
-        return 0;
-    }
-    if (!err)
-        err = document_get_dialect(delivery->table->db, delivery->table->id,
-                                   attempt->cargo.before.dialect, &dialect);
-    if (!err)
-        err = csv_dialect_add_line_end(&dialect, &attempt->line_end);
-    csv_dialect_release(&dialect);
-    return err ? err : buffer_status(&attempt->line_end);
-}
-
 /* A line that the append completes is read again, as the start of the batch. */
 static int follow_last_line(struct attempt *attempt, struct version *base, const struct node *node)
 {
     struct resumption *resumption = &attempt->resumption;
 
     int err = resumption_examine(resumption, base, node, attempt->delivery->draft);
-    if (err || !resumption->may_continue || resumption->why_held[0])
-        return err ? err : end_last_line(attempt);
+    if (err)
+        return err;
+    if (!resumption->may_continue || resumption->why_held[0]) {
+        err = resumption_add_line_end(base->table, node, attempt->delivery->draft,
+                                      &attempt->line_end);
+        attempt->cargo.before.lines -= attempt->line_end.size == 0;
+        return err;
+    }
     attempt->cargo.before = resumption->before;
     buffer_set(&attempt->head, buffer_text(&resumption->line));
     return buffer_status(&attempt->head);

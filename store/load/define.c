@@ -404,9 +404,9 @@ static int change_definition(struct change *change, struct pending *pending)
     explain_definition(pending);
 
     /* No table is dropped, and no other starts to follow, between the checks and the commit. */
-    pthread_mutex_lock(&store->catalog_lock);
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
     err = pending_publish(pending, install, change);
-    pthread_mutex_unlock(&store->catalog_lock);
+    mutex_unlock(&store->catalog_lock);
     return err;
 }
 

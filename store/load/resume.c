@@ -179,3 +179,19 @@ void resumption_release(struct resumption *resumption)
     buffer_release(&resumption->line);
     *resumption = (struct resumption){0};
 }
+
+int resumption_add_line_end(const struct table *table, const struct node *node,
+                            const struct draft *append, struct buffer *out)
+{
+    struct csv_dialect dialect = {0};
+    char first;
+
+    int err = draft_read(append, &first, 1, 0);
+    if (err || first == '\n' || first == '\r')
+        return err;
+    err = document_get_dialect(table->db, table->id, node->facts.progress.dialect, &dialect);
+    if (!err)
+        err = csv_dialect_add_line_end(&dialect, out);
+    csv_dialect_release(&dialect);
+    return err ? err : buffer_status(out);
+}

@@ -25,4 +25,8 @@ int resumption_examine(struct resumption *resumption, struct version *version,
                        const struct node *node, const struct draft *append);
 void resumption_release(struct resumption *resumption);
 
+/* For an append that starts a new record: adds a line end, unless the append starts with one. */
+int resumption_add_line_end(const struct table *table, const struct node *node,
+                            const struct draft *append, struct buffer *out);
+
 #endif

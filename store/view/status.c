@@ -258,14 +258,14 @@ static int prepare_status(struct view *view)
     view->mtime = view->version->batch.facts.time;
 
     /* Files also come and go without a batch. */
-    pthread_mutex_lock(&view->table->lock);
+    mutex_lock(&view->table->lock, RANK_TABLE);
     if (memory->status_stamp == view->stamp)
         view->mtime = memory->status_mtime;
     else if (memory->status_stamp && view->mtime <= memory->status_mtime)
         view->mtime = clock_now();
     memory->status_stamp = view->stamp;
     memory->status_mtime = view->mtime;
-    pthread_mutex_unlock(&view->table->lock);
+    mutex_unlock(&view->table->lock);
     view->stamp += view->mtime;
     return 0;
 }

@@ -204,3 +204,12 @@ def test_where_short_rows_are_padded_an_append_is_a_new_record(mount):
     table.deliver(HEADER + "1,Ada")
     table.append("2,Bo\n")
     assert table.text() == HEADER + "1,Ada,\n2,Bo,\n"
+
+
+@pytest.mark.parametrize("schema, status", [(KEYED, "applied"), (LOG, "held")])
+def test_a_resumption_by_offset_does_not_leave_a_cut_row_beside_the_whole_one(mount, schema, status):
+    table = mount.table(schema)
+    table.deliver(HEADER + "1003,Chen,3")
+    table.shell("printf '5.00\\n' | dd of=staging/a.csv conv=notrunc oflag=seek_bytes seek=26 || :")
+    assert table.last_batch()["status"] == status
+    assert table.select("current.csv", "amount") == ["35.00" if status == "applied" else "3"]
