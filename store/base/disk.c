@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -23,14 +24,54 @@ int disk_open(int directory, const char *name, int flags, int *fd)
     return *fd < 0 ? error_system("cannot open %s", name) : 0;
 }
 
+struct disk_owner disk_owner_of(int directory, const char *name)
+{
+    struct stat status;
+
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) && fstat(directory, &status))
+        return (struct disk_owner){geteuid(), getegid()};
+    return (struct disk_owner){status.st_uid, status.st_gid};
+}
+
+int disk_set_owner(int fd, struct disk_owner owner)
+{
+    struct stat status;
+
+    if (geteuid() != 0 || (fstat(fd, &status) == 0 && status.st_uid == owner.uid))
+        return 0;
+    return fchown(fd, owner.uid, owner.gid)
+               ? error_system("cannot give a new file to the store's owner, user %u", owner.uid)
+               : 0;
+}
+
+int disk_create(int directory, const char *name, int flags, struct disk_owner owner, int *fd)
+{
+    if (geteuid() != 0 || owner.uid == 0)
+        return disk_open(directory, name, flags | O_CREAT, fd);
+
+    /* The owner could have put a link here, and must not be given the file that it leads to. */
+    int err = disk_open(directory, name, flags | O_CREAT | O_EXCL, fd);
+    if (err)
+        return err == EEXIST ? disk_open(directory, name, flags | O_NOFOLLOW, fd) : err;
+    err = disk_set_owner(*fd, owner);
+    if (err) {
+        disk_close(fd);
+        unlinkat(directory, name, 0);
+    }
+    return err;
+}
+
 int disk_open_scratch(int directory, int *fd)
 {
     static atomic_uint made;
     char name[48];
+    int err = EEXIST;
 
-    /* Not O_TMPFILE, which some filesystems lack. */
-    snprintf(name, sizeof name, "scratch-%d-%u", (int)getpid(), atomic_fetch_add(&made, 1));
-    int err = disk_open(directory, name, O_RDWR | O_CREAT | O_TRUNC, fd);
+    /* Not O_TMPFILE, which some filesystems lack. A process in a container may have this pid. */
+    while (err == EEXIST) {
+        snprintf(name, sizeof name, "scratch-%d-%u", (int)getpid(), atomic_fetch_add(&made, 1));
+        err = disk_open(directory, name, O_RDWR | O_CREAT | O_EXCL, fd);
+    }
     if (!err)
         unlinkat(directory, name, 0);
     return err;
@@ -104,7 +145,10 @@ uint64_t disk_room(int fd, uint64_t if_unknown)
 {
     struct statvfs space;
 
-    return fstatvfs(fd, &space) ? if_unknown : (uint64_t)space.f_bavail * space.f_frsize;
+    /* A filesystem with no fixed size, such as ramfs, reports 0 blocks in all and 0 free. */
+    if (fstatvfs(fd, &space) || space.f_blocks == 0)
+        return if_unknown;
+    return (uint64_t)space.f_bavail * space.f_frsize;
 }
 
 int disk_sync(int fd)

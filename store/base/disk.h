@@ -4,9 +4,27 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Opens `name` under a directory's descriptor; what it creates is private to its owner. */
 int disk_open(int directory, const char *name, int flags, int *fd);
+
+struct disk_owner {
+    uid_t uid;
+    gid_t gid;
+};
+
+/* The owner of `name` under a directory's descriptor, or if it is not there of the directory. */
+struct disk_owner disk_owner_of(int directory, const char *name);
+
+/* If this process is root and the open file is not already `owner`'s, makes it so. */
+int disk_set_owner(int fd, struct disk_owner owner);
+
+/*
+ * disk_open with O_CREAT, for a file that is to stay. If root makes it, it goes to `owner`, who
+ * could not use it otherwise. A file that was there already keeps its owner.
+ */
+int disk_create(int directory, const char *name, int flags, struct disk_owner owner, int *fd);
 
 /* An empty file with no name, on the filesystem of `directory`. */
 int disk_open_scratch(int directory, int *fd);

@@ -21,7 +21,7 @@ static int copy_records(struct db *db, int directory, const char *name)
 
     int err = db_check_pages(db);
     if (!err)
-        err = disk_open(directory, name, O_WRONLY | O_CREAT | O_TRUNC, &fd);
+        err = disk_create(directory, name, O_WRONLY | O_TRUNC, folder_owner(directory), &fd);
     if (!err)
         err = db_copy(db, fd);
     if (!err)
@@ -51,7 +51,9 @@ static int copy_spool(struct depot *from, struct depot *to, uint64_t id)
     int to_fd = -1;
 
     int err = stretch ? spool_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
-    if (!err)
+    if (err)
+        error_prefix(err, "cannot copy from the store: ");
+    else
         err = spool_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
     if (!err)
         err = copy_bytes(from_fd, to_fd, stretch);
@@ -90,7 +92,8 @@ static int write_backup(struct store *store, const char *destination)
     int directory = -1;
 
     depot_init(&depot);
-    int err = folder_make(destination, db_format(store->db), &directory);
+    int err =
+        folder_make(destination, db_format(store->db), folder_owner(store->directory), &directory);
     if (!err)
         err = copy_records(store->db, directory, DB_FILE);
     if (!err)
@@ -99,6 +102,9 @@ static int write_backup(struct store *store, const char *destination)
         err = depot_open(&depot, copy, directory);
     if (!err)
         err = copy_spools(&store->depot, &depot);
+    /* The directory goes last, so that nobody else can change the copy while root writes it. */
+    if (!err)
+        err = disk_set_owner(directory, folder_owner(directory));
     if (!err)
         err = folder_write_format(directory);
     depot_release(&depot);
@@ -121,7 +127,9 @@ int store_backup(const char *path, const char *destination)
 
     /* Damage is copied as it is, and must not lie unseen until the copy is needed. */
     err = store_check(destination, &(struct check_totals){0});
-    return err ? error_prefix(err, "the copy was made, but fails its check: ") : 0;
+    if (err == EUCLEAN)
+        return error_prefix(err, "the copy was made, but fails its check: ");
+    return err ? error_prefix(err, "the copy was made, but could not be checked: ") : 0;
 }
 
 static uint64_t measure_directory(int directory)
@@ -154,7 +162,7 @@ static int compact(struct store *store)
         err = pack_all(store, false);
     if (!err)
         err = reclaim_sources(store);
-    /* A check or a backup would go on with the old file, and LMDB's lock file with the new. */
+    /* A check or a backup would go on with the old file, where no later writer sees its lock. */
     if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
         err = error_set(EBUSY, "the store is in use by a check or a backup");
     if (!err)

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/disk.h"
 #include "base/memory.h"
 
 #define FORMAT_FILE "format"
@@ -92,13 +91,36 @@ static int open_directory(const char *path, bool creates, int *directory)
     return *directory < 0 ? error_system("cannot open the store") : 0;
 }
 
+struct disk_owner folder_owner(int directory)
+{
+    bool is_whole = faccessat(directory, FORMAT_FILE, F_OK, 0) == 0;
+
+    return disk_owner_of(directory, is_whole ? FORMAT_FILE : FORMAT_DRAFT);
+}
+
+static int make_spool_directory(int directory)
+{
+    int fd;
+
+    if (mkdirat(directory, SPOOL_DIRECTORY, 0700))
+        return errno == EEXIST ? 0 : error_system("cannot make " SPOOL_DIRECTORY);
+    int err = disk_open(directory, SPOOL_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &fd);
+    if (!err)
+        err = disk_set_owner(fd, folder_owner(directory));
+    disk_close(&fd);
+    return err;
+}
+
 /* The draft of the format file is made first, and marks whatever else is there as ours. */
-static int lay_out(int directory, enum db_format format)
+static int lay_out(int directory, enum db_format format, struct disk_owner owner)
 {
     const struct format_line line = format_line(format);
     int fd;
 
-    int err = disk_open(directory, FORMAT_DRAFT, O_WRONLY | O_CREAT | O_TRUNC, &fd);
+    int err = disk_create(directory, FORMAT_DRAFT, O_WRONLY | O_TRUNC, owner, &fd);
+    /* A filesystem such as FAT, or a share that distrusts root, can still take a backup. */
+    if (err == EPERM || err == EINVAL || err == ENOSYS || err == EOPNOTSUPP)
+        err = disk_open(directory, FORMAT_DRAFT, O_WRONLY | O_CREAT | O_EXCL, &fd);
     if (!err)
         err = disk_write(fd, line.string, strlen(line.string), 0);
     if (!err)
@@ -106,21 +128,24 @@ static int lay_out(int directory, enum db_format format)
     disk_close(&fd);
     if (!err)
         err = disk_sync(directory);
-    if (!err && mkdirat(directory, SPOOL_DIRECTORY, 0700) && errno != EEXIST)
-        err = error_system("cannot make " SPOOL_DIRECTORY);
+    if (!err)
+        err = make_spool_directory(directory);
     /* A directory that is someone else's keeps its mode; the files in it are private anyway. */
     fchmod(directory, 0700);
     unlinkat(directory, DB_FILE, 0);
     return err;
 }
 
-int folder_make(const char *path, enum db_format format, int *directory)
+int folder_make(const char *path, enum db_format format, struct disk_owner owner, int *directory)
 {
     int err = open_directory(path, true, directory);
 
-    if (!err && check_unused(*directory, false))
-        err = error_set(EEXIST, "it is not empty");
-    return err ? err : lay_out(*directory, format);
+    if (err)
+        return err;
+    err = check_unused(*directory, false);
+    if (err == EINVAL)
+        return error_set(EEXIST, "it is not empty");
+    return err ? err : lay_out(*directory, format, owner);
 }
 
 int folder_write_format(int directory)
@@ -146,8 +171,12 @@ static int found_store(void *db)
 
 static int create_store(struct store *store, const char *path)
 {
-    int err = lay_out(store->directory, DB_FORMAT_LATEST);
+    int fd = -1;
 
+    int err = lay_out(store->directory, DB_FORMAT_LATEST, folder_owner(store->directory));
+    if (!err)
+        err = disk_create(store->directory, DB_FILE, O_WRONLY, folder_owner(store->directory), &fd);
+    disk_close(&fd);
     if (!err)
         err = db_open(&store->db, path, store->directory, DB_CREATE, DB_FORMAT_LATEST);
     if (!err)
@@ -167,8 +196,9 @@ static int take_lock(struct store *store)
     struct flock lock = whole_file();
     char other[PATH_MAX];
 
-    int err = disk_open(store->directory, LOCK_FILE, O_RDWR | O_CREAT, &store->lock_fd);
-    /* Nobody can be writing to a store on a read-only filesystem. */
+    int err = disk_create(store->directory, LOCK_FILE, O_RDWR, folder_owner(store->directory),
+                          &store->lock_fd);
+    /* A process may be writing through another, writable mount; db_open keeps the two apart. */
     if (err)
         return err == EROFS && store->options.read_only ? 0 : err;
     if (fcntl(store->lock_fd, F_OFD_SETLK, &lock)) {
@@ -187,8 +217,8 @@ static int take_lock(struct store *store)
 
 static int open_removal_lock(struct store *store)
 {
-    int err =
-        disk_open(store->directory, REMOVAL_LOCK_FILE, O_RDONLY | O_CREAT, &store->removal_lock_fd);
+    int err = disk_create(store->directory, REMOVAL_LOCK_FILE, O_RDONLY,
+                          folder_owner(store->directory), &store->removal_lock_fd);
 
     if (!err && store->options.observe && flock(store->removal_lock_fd, LOCK_SH))
         err = error_system("cannot lock the store");

@@ -146,9 +146,9 @@ static int purge(struct table *table)
 /* A mere reference does not count: the kernel may cache a dropped table's names for days. */
 static bool is_being_read(struct table *table)
 {
-    pthread_mutex_lock(&table->files_lock);
+    mutex_lock(&table->files_lock, RANK_FILES);
     bool has_open_files = table->open_files != NULL;
-    pthread_mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files_lock);
     return has_open_files || version_any_in_use(table);
 }
 
@@ -199,7 +199,7 @@ int reclaim_sources(struct store *store)
     struct number_list unused = {0};
     struct address prefix;
 
-    pthread_mutex_lock(&store->reclaim_lock);
+    mutex_lock(&store->reclaim_lock, RANK_RECLAIM);
     int err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_UNUSED), &unused);
     for (size_t i = 0; i < unused.count && !err; i += RECORDS_IN_A_JOB)
         err = db_write_urgently(store->db, delete_sources,
@@ -207,7 +207,7 @@ int reclaim_sources(struct store *store)
                                                  smaller(unused.count - i, RECORDS_IN_A_JOB)});
     if (!err)
         err = remove_dead_spools(store);
-    pthread_mutex_unlock(&store->reclaim_lock);
+    mutex_unlock(&store->reclaim_lock);
     number_list_release(&unused);
     return err;
 }

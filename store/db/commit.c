@@ -11,7 +11,9 @@
 
 #include "base/disk.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "db/env.h"
+#include "db/locks.h"
 
 #define RESERVE_FILE "reserve"
 
@@ -93,8 +95,13 @@ static int run_nested(struct db *db, struct job *job, MDB_txn *parent)
 static int commit_group(struct db *db, struct job *group)
 {
     MDB_txn *txn;
-    int err = env_error(db, mdb_txn_begin(db->env, NULL, 0, &txn));
+    size_t oldest_observed;
 
+    int err = locks_find_oldest(db->fd, &oldest_observed);
+    if (err)
+        return err;
+    reader_table_keep(&db->readers, oldest_observed);
+    err = env_error(db, mdb_txn_begin(db->env, NULL, 0, &txn));
     if (err)
         return err;
     if (!group->next)
@@ -143,6 +150,8 @@ int db_write(struct db *db, db_job_fn *run, void *context)
         return error_set(EROFS, "the store is open for reading only");
 
     struct job job = {.run = run, .context = context};
+    lock_check_order(RANK_JOB);
+    lock_note_held(db, RANK_JOB);
     pthread_cond_init(&job.wake, NULL);
     pthread_mutex_lock(&db->lock);
     *db->waiting_end = &job;
@@ -155,6 +164,7 @@ int db_write(struct db *db, db_job_fn *run, void *context)
     }
     pthread_mutex_unlock(&db->lock);
     pthread_cond_destroy(&job.wake);
+    lock_note_released(db);
     return job.error.code ? error_restore(&job.error) : 0;
 }
 
@@ -181,17 +191,13 @@ int db_write_urgently(struct db *db, db_job_fn *job, void *context)
 void db_refill_reserve(struct db *db)
 {
     int fd = -1;
-    int dead_readers;
 
-    if (!db->is_writable)
-        return;
-    /* A check or a backup that was killed would otherwise keep every page from reuse. */
-    mdb_reader_check(db->env, &dead_readers);
-    if (exchange_has_reserve(db, true))
+    if (!db->is_writable || exchange_has_reserve(db, true))
         return;
 
+    struct disk_owner owner = disk_owner_of(db->directory, DB_FILE);
     bool is_filled = disk_room(db->directory, 0) > (uint64_t)2 * RESERVE_SIZE &&
-                     disk_open(db->directory, RESERVE_FILE, O_WRONLY | O_CREAT, &fd) == 0 &&
+                     disk_create(db->directory, RESERVE_FILE, O_WRONLY, owner, &fd) == 0 &&
                      posix_fallocate(fd, 0, RESERVE_SIZE) == 0;
     disk_close(&fd);
     if (!is_filled)

@@ -18,6 +18,7 @@
 #include "db/address.h"
 
 #define DB_FILE "data.mdb"
+#define DB_READERS_FILE "lock.mdb" /* in a store only if an earlier release has opened it */
 
 enum {
     DB_PAGE = 4096,              /* on most machines; only sizes are tuned to it */
@@ -43,11 +44,14 @@ enum db_mode {
     DB_CREATE,
     DB_WRITE,
     DB_REWRITE, /* as DB_WRITE, where db_copy is to read it all */
-    DB_READ,
-    DB_FROZEN, /* reads, from one thread at a time, see the moment of opening */
+    DB_READ,    /* no other process may write meanwhile */
+    DB_FROZEN,  /* another may; reads, from one thread at a time, see the moment of opening */
 };
 
-/* `directory` is a descriptor of `path`, and must stay open. */
+/*
+ * `directory` is a descriptor of `path`, and must stay open. For DB_CREATE it must have an empty
+ * data.mdb. EBUSY if another process has the database in a mode that excludes this one.
+ */
 int db_open(struct db **opened, const char *path, int directory, enum db_mode mode,
             enum db_format format);
 void db_close(struct db *db);

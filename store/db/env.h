@@ -7,6 +7,7 @@
 
 #include "db/db.h"
 #include "db/readahead.h"
+#include "db/reader_table.h"
 
 #define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
 
@@ -19,6 +20,7 @@ struct db {
     MDB_dbi dbi;
     MDB_txn *frozen;
     int directory;
+    int fd; /* of data.mdb, for its locks */
     enum db_format format;
     bool is_writable;
     bool reads_ahead; /* by itself, in place of the kernel */
@@ -33,6 +35,7 @@ struct db {
     /* The committing thread's own. */
     struct db_hook *hooks;
     struct db_hook **hooks_end;
+    struct reader_table readers;
 };
 
 /* The transaction of the job that this thread is running, or NULL. */

@@ -90,7 +90,13 @@ struct spool_name spool_name(uint64_t id)
 
 int spool_open(struct depot *depot, uint64_t id, int flags, int *fd)
 {
-    return disk_open(depot->directory, spool_name(id).string, flags, fd);
+    const struct spool_name name = spool_name(id);
+    int directory = depot->directory;
+    int err = flags & O_CREAT
+                  ? disk_create(directory, name.string, flags, disk_owner_of(directory, "."), fd)
+                  : disk_open(directory, name.string, flags, fd);
+
+    return err ? error_prefix(err, SPOOL_DIRECTORY ": ") : 0;
 }
 
 void spool_unlink(struct depot *depot, uint64_t id)

@@ -3,9 +3,11 @@
 import errno
 import os
 import pwd
+import shutil
 import stat
 import subprocess
 
+import pytest
 from harness import Mount, numbered, raises_errno, upsertfs
 from privileges import may_change_user
 
@@ -119,3 +121,63 @@ def test_what_is_made_in_a_set_gid_directory_gets_its_group(mount):
     names = [".", "staging/day", "staging/day/a.csv"]
     groups = [(table / name).stat().st_gid for name in names]
     assert groups == [SENDER.pw_gid, APPROVER.pw_gid, APPROVER.pw_gid]
+
+
+def owners(store):
+    return {(path.owner(), path.stat().st_gid) for path in [store, *store.rglob("*")]}
+
+
+def give_away(store):
+    for path in [store, *store.rglob("*")]:
+        os.chown(path, SENDER.pw_uid, SENDER.pw_gid)
+
+
+@pytest.mark.parametrize("verb", ["mount", "load", "cat", "status", "check", "compact", "backup"])
+@may_change_user
+def test_what_root_makes_belongs_to_the_stores_owner(tmp_path, mount, table, verb):
+    large = "id,v\n" + numbered(100_000)
+    (tmp_path / "b.csv").write_text(large)
+    table.deliver(large)
+    mount.stop()
+    for name in "lock", "lock.mdb", "removal.lock", "reserve":
+        (mount.store / name).unlink(missing_ok=True)
+    give_away(mount.store)
+
+    if verb == "mount":
+        mount.start()
+        shutil.copyfile(tmp_path / "b.csv", table / "staging/b.csv")
+        mount.stop()
+    else:
+        rest = {"load": ["t", "b.csv"], "cat": ["t/audit.csv"], "backup": ["copy"]}.get(verb, [])
+        assert upsertfs(verb, mount.store, *rest, cwd=tmp_path).returncode == 0
+    made = tmp_path / "copy" if verb == "backup" else mount.store
+    assert owners(made) == {(SENDER.pw_name, SENDER.pw_gid)}
+
+
+@may_change_user
+def test_a_store_that_root_makes_in_a_users_directory_is_that_users(tmp_path):
+    mount = Mount(tmp_path)
+    mount.store.mkdir()
+    give_away(mount.store)
+    with mount:
+        mount.table("PRIMARY KEY id").deliver("id,v\n" + numbered(100_000))
+    assert owners(mount.store) == {(SENDER.pw_name, SENDER.pw_gid)}
+
+
+@may_change_user
+def test_a_store_in_a_directory_of_roots_stays_its_users(mount):
+    mount.stop()
+    give_away(mount.store)
+    os.chown(mount.store, 0, 0)
+    assert upsertfs("compact", mount.store).returncode == 0
+    assert {path.owner() for path in mount.store.iterdir()} == {SENDER.pw_name}
+
+
+@may_change_user
+def test_root_does_not_write_through_a_link_in_a_users_store(tmp_path, mount):
+    mount.stop()
+    give_away(mount.store)
+    (tmp_path / "other").write_text("words")
+    (mount.store / "data.mdb.new").symlink_to(tmp_path / "other")
+    upsertfs("compact", mount.store)
+    assert ((tmp_path / "other").read_bytes(), (tmp_path / "other").owner()) == (b"words", "root")

@@ -5,6 +5,7 @@ import errno
 import itertools
 import os
 import random
+import shutil
 import subprocess
 
 import pytest
@@ -115,6 +116,39 @@ def test_a_backup_that_does_not_fit_is_no_store(tmp_path):
         made = upsertfs("backup", mount.store, mount.store.with_name("backup"))
         assert (made.returncode, b"No space left" in made.stderr) == (1, True)
         assert upsertfs("check", mount.store.with_name("backup")).returncode == 1
+
+
+@may_mount
+def test_a_copy_of_a_store_that_fills_its_disk_can_be_read_and_mounted(tmp_path):
+    with on_small_disk(tmp_path) as (mount, table):
+        mount.stop()
+        for name in "lock", "lock.mdb":
+            (mount.store / name).unlink(missing_ok=True)
+        fill(mount)
+        assert upsertfs("cat", mount.store, "t/current.csv").stdout.decode() == FIRST
+        mount.start()
+        assert table.text() == FIRST
+
+
+@pytest.mark.parametrize("verb", ["backup", "load"])
+@may_mount
+def test_a_new_store_fits_or_is_refused_however_few_pages_are_free(tmp_path, verb):
+    (tmp_path / "key.sql").write_text("PRIMARY KEY id")
+    with on_small_disk(tmp_path) as (mount, _):
+        mount.stop()
+        filler, new = fill(mount), mount.store.with_name("new")
+        words = {"backup": [mount.store, new], "load": [new, "t", "--schema", "key.sql"]}[verb]
+        while (done := upsertfs(verb, *words, cwd=tmp_path)).returncode:
+            assert (done.returncode, b"No space left" in done.stderr) == (1, True), done.stderr
+            shutil.rmtree(new, ignore_errors=True)
+            os.truncate(filler, filler.stat().st_size - os.sysconf("SC_PAGESIZE"))
+
+
+def test_no_file_of_the_store_is_mapped_for_writing(mount, table):
+    """On a full copy-on-write filesystem, such as btrfs, any write to such a map raises SIGBUS."""
+    table.deliver(FIRST)
+    with open(f"/proc/{mount.daemon.pid}/maps") as maps:
+        assert {line.split()[1] for line in maps if str(mount.store) in line} == {"r--s"}
 
 
 @may_mount
