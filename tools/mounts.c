@@ -15,13 +15,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #define MOUNT_TABLE "/proc/self/mounts"
 #define MOUNT_TYPE "fuse.upsertfs"
 #define STORE_PATIENCE (10 * CLOCK_SECOND)
 
 enum {
-    MOUNT_LINE_MAX = 4 * PATH_MAX,
     RETRY_MILLISECONDS = 5,
 };
 
@@ -61,24 +61,70 @@ bool path_is_within(const char *path, const char *directory)
     return strncmp(path, directory, size) == 0 && (path[size] == '\0' || path[size] == '/');
 }
 
+/* The mount table, read a line at a time. */
+struct mount_table {
+    FILE *file;
+    char *line;
+    size_t capacity;
+};
+
+/* The kernel writes some bytes as a backslash and three octal digits, such as \040 for a space. */
+static char *unescape(char *field)
+{
+    char *to = field;
+
+    for (const char *from = field; *from; to++) {
+        if (from[0] == '\\' && strspn(from + 1, "01234567") >= 3) {
+            *to = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
+            from += 4;
+        } else {
+            *to = *from++;
+        }
+    }
+    *to = '\0';
+    return field;
+}
+
+/* Not getmntent, which leaves \043 for # as it is. The entry lasts until the next call. */
+static bool mount_table_next(struct mount_table *table, struct mntent *entry)
+{
+    char **fields[] = {&entry->mnt_fsname, &entry->mnt_dir, &entry->mnt_type, &entry->mnt_opts};
+
+    if (getline(&table->line, &table->capacity, table->file) < 0)
+        return false;
+
+    char *rest = table->line;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (!rest)
+            return false;
+        *fields[i] = unescape(strsep(&rest, " "));
+    }
+    return true;
+}
+
+static void mount_table_close(struct mount_table *table)
+{
+    fclose(table->file);
+    memory_free(table->line);
+}
+
 enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MAX])
 {
-    FILE *table = setmntent(MOUNT_TABLE, "re");
-    char line[MOUNT_LINE_MAX];
+    struct mount_table table = {.file = fopen(MOUNT_TABLE, "re")};
     struct mntent entry;
     struct statfs space;
     bool is_ours = false;
 
-    if (!table)
+    if (!table.file)
         return MOUNT_ABSENT;
     /* Of several mounts on one directory, the last is on top. */
-    while (getmntent_r(table, &entry, line, sizeof line)) {
+    while (mount_table_next(&table, &entry)) {
         if (strcmp(entry.mnt_dir, mountpoint) == 0) {
             is_ours = strcmp(entry.mnt_type, MOUNT_TYPE) == 0;
             snprintf(store, PATH_MAX, "%s", entry.mnt_fsname);
         }
     }
-    endmntent(table);
+    mount_table_close(&table);
 
     if (!is_ours)
         return MOUNT_ABSENT;
@@ -101,18 +147,19 @@ static bool is_mounted_by(const struct mntent *entry, uid_t owner)
 static bool search_mount_table(const char *store, struct buffer *mountpoint)
 {
     struct stat directory;
-    FILE *table = stat(store, &directory) == 0 ? setmntent(MOUNT_TABLE, "re") : NULL;
-    char line[MOUNT_LINE_MAX];
+    struct mount_table table = {0};
     struct mntent entry;
 
-    if (!table)
+    if (stat(store, &directory) == 0)
+        table.file = fopen(MOUNT_TABLE, "re");
+    if (!table.file)
         return false;
-    while (getmntent_r(table, &entry, line, sizeof line)) {
+    while (mount_table_next(&table, &entry)) {
         if (strcmp(entry.mnt_type, MOUNT_TYPE) == 0 && strcmp(entry.mnt_fsname, store) == 0 &&
             is_mounted_by(&entry, directory.st_uid))
             buffer_set(mountpoint, text_of(entry.mnt_dir));
     }
-    endmntent(table);
+    mount_table_close(&table);
     return mountpoint->size > 0;
 }
 

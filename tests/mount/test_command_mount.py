@@ -44,6 +44,23 @@ def test_mount_returns_ready_and_unmount_returns_closed(places):
     assert store.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.parametrize("options", ["rw", "auto_unmount"])  # the latter goes through fusermount3
+@pytest.mark.parametrize("odd", ["#1", " \t", ",ro", "\\", "\\043", "\n", "\r", "\"'=%s", "é\udcff"])
+def test_paths_may_have_any_character(tmp_path, odd, options):
+    store, root = tmp_path / f"{odd}store{odd}", tmp_path / f"{odd}tables{odd}"
+    (tmp_path / "key.sql").write_text("PRIMARY KEY id")
+    succeed("mount", store, root, "-o", options)
+    try:
+        assert b" is mounted on " in upsertfs("status", store).stdout
+        assert upsertfs("load", store, "t", "--schema", tmp_path / "key.sql").returncode == 0
+        assert (root / "t/schema.sql").read_text() == "PRIMARY KEY id"
+        assert "unmount" in refusal("compact", store)
+        succeed("backup", store, tmp_path / f"backup{odd}")
+    finally:
+        succeed("unmount", root)
+    assert upsertfs("compact", store).returncode == 0
+
+
 def test_the_daemon_keeps_none_of_its_callers_descriptors(places):
     source, sink = os.pipe()
     succeed("mount", *places, pass_fds=[sink])
