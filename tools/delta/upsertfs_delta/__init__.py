@@ -7,6 +7,7 @@
     rows      reads views as Arrow tables, and reduces changes to one for each key
     values    gives columns their Delta types, never rounding
     target    reads and commits to the Delta table
+    local     syncs a Delta table on a path, and writes files where deltalake cannot name them
 """
 
 

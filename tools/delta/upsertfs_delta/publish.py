@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from . import fit, rows
 from .table import Batch, Table, open_table
-from .target import Address, Target, TargetFailure
+from .target import Address, NameTooLong, Target, TargetFailure
 from .values import make_schema
 
 MERGE_BYTES_MAX = 256 << 20  # a merge holds its changes in memory, where a snapshot streams
@@ -40,8 +40,13 @@ def take_snapshot(backlog: Backlog, target: Target, reason: str) -> str:
         fit.check_names(schema, target.schema.names)
         fit.check_types(target, schema)
     partitioning = [] if target.delta else fit.choose_partitioning(table.partitioning(), schema)
-    current = rows.read_current(table.view(backlog.newest, "current.csv"), schema)
-    target.replace(current, schema, backlog.newest.mark, partitioning)
+    current, mark = table.view(backlog.newest, "current.csv"), backlog.newest.mark
+    try:
+        target.replace(rows.read_current(current, schema), schema, mark, partitioning)
+    except NameTooLong:
+        target.replace_with_short_names(
+            rows.read_current(current, schema), schema, mark, partitioning
+        )
     return f"snapshot of {backlog.newest.table_rows} rows ({reason})"
 
 
@@ -76,6 +81,8 @@ def send(backlog: Backlog, target: Target) -> str:
         return send_changes(backlog, target)
     except FileNotFoundError:
         return take_snapshot(backlog, target, "history has expired")
+    except NameTooLong:
+        return take_snapshot(backlog, target, "a partition value is too long to name a directory")
 
 
 class Publisher:
@@ -117,6 +124,7 @@ class Publisher:
         newest = self.seen = batches[-1]
         start = batches[0] if target.mark and not self.replace else None
         if start == newest:
+            target.sync()
             return f"batch {newest.mark.number}: already published"
         # Until there are rows, the key, types and partitioning can all still change.
         if not newest.table_rows and not target.mark and not target.has_rows_of_others():
@@ -126,6 +134,7 @@ class Publisher:
         fit.check_names(schema, [])
         applied = [batch for batch in batches[1:] if batch.is_applied]
         outcome = send(Backlog(table, start, applied, newest, schema, key), target)
+        target.sync()
         self.replace = False
         return f"batch {newest.mark.number}: {outcome}"
 

@@ -5,16 +5,20 @@ rows and mark move together, and of two commits that start from one mark, Delta 
 """
 
 import contextlib
+import errno
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote, urlsplit
 
 import deltalake
 import pyarrow as pa
 from deltalake.exceptions import TableNotFoundError
+from deltalake.transaction import AddAction, create_table_with_add_actions
 
-from . import Refusal
+from . import Refusal, local
 from .rows import NetChanges
 from .table import Mark
 
@@ -30,6 +34,10 @@ class TargetFailure(Refusal):
     """The library or the storage failed, perhaps only because another writer came first."""
 
 
+class NameTooLong(TargetFailure):
+    """deltalake names a directory after each partition value, at three bytes for an escaped one."""
+
+
 @dataclass(frozen=True)
 class Address:
     uri: str
@@ -38,6 +46,14 @@ class Address:
     @property
     def application(self) -> str:
         return f"upsertfs/{self.shard}" if self.shard else "upsertfs"
+
+    @property
+    def directory(self) -> Path | None:
+        """Where the Delta table is, if that is on this machine."""
+        parts = urlsplit(self.uri)
+        if parts.scheme == "file":
+            return Path(unquote(parts.path))
+        return None if "://" in self.uri else Path(self.uri).expanduser()
 
     def __str__(self) -> str:
         return f"shard {self.shard} of {self.uri}" if self.shard else self.uri
@@ -53,7 +69,8 @@ def explained(action: str) -> Iterator[None]:
     except Exception as error:
         without_backtrace = re.split(r"\n +0: ", str(error))[0]
         cause = " ".join(re.sub(r"\x1b\[[0-9;]*m|↳", " ", without_backtrace).split())
-        raise TargetFailure(f"cannot {action}: {cause}") from error
+        kind = NameTooLong if f"(os error {errno.ENAMETOOLONG})" in cause else TargetFailure
+        raise kind(f"cannot {action}: {cause}") from error
 
 
 def quoted(name: str) -> str:
@@ -99,11 +116,33 @@ class Target:
         self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
     ) -> None:
         """Makes these the publisher's only rows. `partitioning` is for a table that is new."""
-        if self.delta:
-            partitioning = self.delta.metadata().partition_columns
-        elif self.address.shard:
-            partitioning = [SHARD, *partitioning]
-        self._write(rows, schema, mark, "overwrite", partitioning)
+        self._write(rows, schema, mark, "overwrite", self._partitioning(partitioning))
+
+    def replace_with_short_names(
+        self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
+    ) -> None:
+        """The same on a local path, for rows with which `replace` raises NameTooLong."""
+        directory = self.address.directory
+        assert directory
+        partitioning = self._partitioning(partitioning)
+        files = [
+            file
+            for part in rows
+            for file in local.write_files(directory, self._with_shard(part), partitioning)
+        ]
+        schema = self._with_shard(schema.empty_table()).schema
+        with explained(f"commit to {self.address.uri}"):
+            if self.delta:
+                self._overwrite_with(files, schema, mark)
+            else:
+                create_table_with_add_actions(
+                    self.address.uri,
+                    deltalake.Schema.from_arrow(schema),
+                    files,
+                    partition_by=partitioning,
+                    configuration=NO_BOUNDS_IN_THE_LOG,
+                    commit_properties=self._properties(mark),
+                )
 
     def merge(self, changes: NetChanges, key: list[str], mark: Mark) -> None:
         assert self.delta
@@ -135,21 +174,52 @@ class Target:
         if self.delta.version() == self.version:
             self.append([], changes.rows.schema, mark)
 
+    def sync(self) -> None:
+        """Makes all commits so far durable. An object store has done so by the time it answers."""
+        if self.address.directory:
+            local.sync(self.address.directory)
+
+    def _partitioning(self, if_new: list[str]) -> list[str]:
+        if self.delta:
+            return self.delta.metadata().partition_columns
+        return [SHARD, *if_new] if self.address.shard else if_new
+
     def _with_shard(self, rows: pa.Table) -> pa.Table:
         if not self.address.shard:
             return rows
         return rows.append_column(SHARD, pa.repeat(self.address.shard, rows.num_rows))
 
-    def _properties(self, mark: Mark) -> deltalake.CommitProperties:
+    def _transactions(self, mark: Mark) -> list[deltalake.Transaction]:
         application = self.address.application
+        return [
+            deltalake.Transaction(application, mark.number),
+            deltalake.Transaction(f"{application}@time", mark.microseconds),
+        ]
+
+    def _properties(self, mark: Mark) -> deltalake.CommitProperties:
         return deltalake.CommitProperties(
-            app_transactions=[
-                deltalake.Transaction(application, mark.number),
-                deltalake.Transaction(f"{application}@time", mark.microseconds),
-            ],
+            app_transactions=self._transactions(mark),
             # Whoever loses the race to create the table has to look at the winner's first.
             max_commit_retries=None if self.delta else 0,
         )
+
+    def _overwrite_with(self, files: list[AddAction], schema: pa.Schema, mark: Mark) -> None:
+        """Other shards may have committed while the files were written, which does not matter."""
+        directory, shard = self.address.directory, self.address.shard
+        assert directory
+        latest = Target(self.address)
+        if latest.mark != self.mark:
+            raise TargetFailure(f"another publisher of {self.address} came first")
+        if shard:  # the other shards keep the columns that this one lacks
+            schema = pa.unify_schemas([latest.schema, schema])
+        with local.commit_with(directory, latest.version, self._transactions(mark)) as delta:
+            delta.create_write_transaction(
+                files,
+                "overwrite",
+                deltalake.Schema.from_arrow(schema),
+                partition_by=delta.metadata().partition_columns,
+                partition_filters=[(SHARD, "=", shard)] if shard else None,
+            )
 
     def _write(
         self,

@@ -1,0 +1,95 @@
+"""What deltalake leaves undone for a Delta table on a local path."""
+
+import contextlib
+import ctypes
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import deltalake
+import pyarrow as pa
+import pyarrow.parquet
+from deltalake.transaction import AddAction
+
+from .values import TIMESTAMP
+
+LOG = "_delta_log"
+
+
+def sync(directory: Path) -> None:
+    """deltalake syncs nothing, and does not say which files it has written.
+
+    Syncing the whole filesystem also covers the commits of a publisher that was killed before this.
+    """
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor) != 0:
+            cause = os.strerror(ctypes.get_errno())
+            raise OSError(f"cannot sync {directory}: {cause}; its last commit may not be durable")
+    finally:
+        os.close(descriptor)
+
+
+def spell_for_the_log(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Delta Lake's log has partition values as strings, and timestamps without their zone."""
+    if values.type == TIMESTAMP:
+        values = values.cast(pa.timestamp("us"))
+    return values.cast(pa.string())
+
+
+def write_files(directory: Path, rows: pa.Table, partitioning: list[str]) -> Iterator[AddAction]:
+    """Writes a file for each partition, under a name that has no partition values in it.
+
+    Readers take those from the log. Naming directories after them is only a custom.
+    """
+    names = [str(position) for position in range(len(partitioning))]
+    values = pa.table([spell_for_the_log(rows[name]) for name in partitioning], names=names)
+    numbered = values.append_column("row", pa.arange(0, rows.num_rows))
+    groups = numbered.group_by(names).aggregate([("row", "list")])
+    others = rows.drop_columns(partitioning)
+
+    for group, numbers in zip(groups.select(names).to_pylist(), groups["row_list"], strict=True):
+        path = directory / f"part-{uuid.uuid4()}.snappy.parquet"
+        pyarrow.parquet.write_table(others.take(numbers.values), path)
+        status = path.stat()
+        yield AddAction(
+            path=path.name,
+            size=status.st_size,
+            partition_values=dict(zip(partitioning, (group[name] for name in names), strict=True)),
+            modification_time=status.st_mtime_ns // 1_000_000,
+            data_change=True,
+            stats=json.dumps({"numRecords": len(numbers)}),
+        )
+
+
+@contextlib.contextmanager
+def commit_with(
+    directory: Path, version: int, transactions: list[deltalake.Transaction]
+) -> Iterator[deltalake.DeltaTable]:
+    """Lends a copy of the table at `version` for one commit, and then makes that commit for real.
+
+    deltalake leaves application transactions out of a commit of files that it did not write, so
+    they are added in between. Raises FileExistsError if another writer has come first.
+    """
+    name = f"{version + 1:020}.json"
+    with tempfile.TemporaryDirectory() as copy:
+        Path(copy, LOG).mkdir()
+        for entry in (directory / LOG).glob("[0-9]*"):
+            if entry.name[:20] < name[:20]:
+                Path(copy, LOG, entry.name).symlink_to(entry.absolute())
+        yield deltalake.DeltaTable(copy)
+        actions = Path(copy, LOG, name).read_bytes().splitlines()
+    for transaction in transactions:
+        fields = {"appId": transaction.app_id, "version": transaction.version}
+        actions.append(json.dumps({"txn": fields}).encode())
+
+    draft = directory / LOG / f".{uuid.uuid4()}.tmp"
+    try:
+        draft.write_bytes(b"\n".join(actions))
+        sync(directory)
+        os.link(draft, directory / LOG / name)
+    finally:
+        draft.unlink(missing_ok=True)
