@@ -45,7 +45,9 @@ def test_mount_returns_ready_and_unmount_returns_closed(places):
 
 
 @pytest.mark.parametrize("options", ["rw", "auto_unmount"])  # the latter goes through fusermount3
-@pytest.mark.parametrize("odd", ["#1", " \t", ",ro", "\\", "\\043", "\n", "\r", "\"'=%s", "é\udcff"])
+@pytest.mark.parametrize(
+    "odd", ["#1", " \t", ",ro", "\\", "\\043", "\n", "\r", "\"'=%s", "é\udcff"]
+)
 def test_paths_may_have_any_character(tmp_path, odd, options):
     store, root = tmp_path / f"{odd}store{odd}", tmp_path / f"{odd}tables{odd}"
     (tmp_path / "key.sql").write_text("PRIMARY KEY id")

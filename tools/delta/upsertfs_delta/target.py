@@ -181,7 +181,7 @@ class Target:
 
     def _partitioning(self, if_new: list[str]) -> list[str]:
         if self.delta:
-            return self.delta.metadata().partition_columns
+            return list(self.delta.metadata().partition_columns)
         return [SHARD, *if_new] if self.address.shard else if_new
 
     def _with_shard(self, rows: pa.Table) -> pa.Table:
