@@ -21,6 +21,7 @@ void budget_init(struct budget *budget, size_t total)
         /* A thread keeps one buffer. The rest are the queue, a commit, and LMDB's copy of that. */
         .queue_size = threads * (BUFFERS_FOR_A_THREAD - 1) * buffer_size / 3,
         .seats = larger(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
+        .cache_size = total / 8,
     };
     pthread_mutex_init(&budget->lock, NULL);
     pthread_cond_init(&budget->seat_freed, NULL);

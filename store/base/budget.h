@@ -1,6 +1,9 @@
 /*
  * The memory that all loads share. Most of it is for rows, which spill to disk when refused. The
  * rest is for the buffers of large loads, of which only so many may run at once.
+ *
+ * The caches that serve reads are sized from the same total. They come on top of what loads use, so
+ * that a reader never makes a load spill.
  */
 #ifndef BASE_BUDGET_H
 #define BASE_BUDGET_H
@@ -20,6 +23,7 @@ struct budget {
     size_t threads;     /* how many of those it may have */
     size_t queue_size;  /* how much of what they write may wait for the disk */
     size_t seats;       /* how many large loads may run at once, and how many may read ahead */
+    size_t cache_size;  /* the most that one cache for reads may hold */
     atomic_size_t used;
     atomic_size_t reading_ahead;
 

@@ -8,6 +8,7 @@
 enum {
     READERS = 509,
     NOTES = 1021,
+    EVICTION_STEP = 157, /* any step visits every place, because READERS is prime */
 };
 
 struct known_projection {
@@ -25,13 +26,25 @@ void past_init(struct past *past, const struct version *version)
     };
 }
 
-void past_release(struct past *past)
+static size_t reader_size(const struct plan_reader *reader)
 {
-    for (size_t i = 0; past->readers && i < READERS; i++) {
-        if (past->readers[i])
-            plan_reader_release(past->readers[i]);
-        memory_free(past->readers[i]);
-    }
+    return reader ? sizeof *reader + plan_reader_footprint(reader) : 0;
+}
+
+static void drop_reader(struct past *past, size_t place)
+{
+    struct plan_reader *reader = past->readers[place];
+
+    if (!reader)
+        return;
+    past->readers_size -= reader_size(reader);
+    past->readers[place] = NULL;
+    plan_reader_release(reader);
+    memory_free(reader);
+}
+
+static void drop_projections(struct past *past)
+{
     while (past->projections) {
         struct known_projection *known = past->projections;
 
@@ -39,6 +52,14 @@ void past_release(struct past *past)
         projection_release(&known->projection);
         memory_free(known);
     }
+    past->projections_size = 0;
+}
+
+void past_release(struct past *past)
+{
+    for (size_t i = 0; past->readers && i < READERS; i++)
+        drop_reader(past, i);
+    drop_projections(past);
     memory_free(past->readers);
     memory_free(past->notes);
     finder_release(&past->finder);
@@ -48,6 +69,30 @@ void past_release(struct past *past)
     buffer_release(&past->before);
     buffer_release(&past->after);
     *past = (struct past){0};
+}
+
+size_t past_footprint(const struct past *past)
+{
+    const struct block *block = &past->finder.block;
+
+    return (past->readers ? READERS * sizeof(struct plan_reader *) : 0) + past->readers_size +
+           (past->notes ? NOTES * sizeof *past->notes : 0) + past->projections_size +
+           block->bytes.capacity + block->patch.capacity + block->base.capacity +
+           past->sequence.capacity + past->text.capacity + past->unseen.capacity +
+           past->before.capacity + past->after.capacity;
+}
+
+void past_trim(struct past *past)
+{
+    struct past empty = {past->version, past->layout, past->reshaped};
+
+    past_release(past);
+    *past = empty;
+}
+
+static size_t cache_size(const struct past *past)
+{
+    return past->version->table->store->budget.cache_size;
 }
 
 int past_note(struct past *past, uint64_t batch, const struct batch_note **found)
@@ -68,6 +113,22 @@ int past_note(struct past *past, uint64_t batch, const struct batch_note **found
     return err;
 }
 
+/*
+ * Drops readers, other than the one at `kept`, until they fit the cache. Key after key visits the
+ * same batches in the same order, so the least recently used reader is the one that is needed next.
+ * The victims are therefore scattered over all places.
+ */
+static void evict_readers(struct past *past, size_t kept)
+{
+    size_t limit = larger(cache_size(past), reader_size(past->readers[kept]));
+
+    while (past->readers_size > limit) {
+        past->last_evicted = (past->last_evicted + EVICTION_STEP) % READERS;
+        if (past->last_evicted != kept)
+            drop_reader(past, past->last_evicted);
+    }
+}
+
 int past_decision(struct past *past, uint64_t batch, struct text key,
                   const struct decision **decision)
 {
@@ -77,11 +138,18 @@ int past_decision(struct past *past, uint64_t batch, struct text key,
         return ENOMEM;
 
     struct plan_reader **reader = &past->readers[batch % READERS];
+    size_t old_size = reader_size(*reader);
     if (!*reader && !(*reader = memory_zeroed(1, sizeof **reader)))
         return ENOMEM;
     if (!(*reader)->db || (*reader)->batch != batch)
         plan_reader_start(*reader, table->db, table->id, batch);
-    return plan_reader_find(*reader, key, decision);
+    (*reader)->omits_after = true;
+
+    int err = plan_reader_find(*reader, key, decision);
+    past->readers_size += reader_size(*reader) - old_size;
+    if (past->readers_size > cache_size(past))
+        evict_readers(past, batch % READERS);
+    return err;
 }
 
 int past_find(struct past *past, struct text key, struct entry *entry)
@@ -163,6 +231,10 @@ static int find_projection(struct past *past, uint64_t from, struct projection *
             memory_free(known);
             return err;
         }
+        if (past->projections_size > cache_size(past))
+            drop_projections(past);
+        past->projections_size += sizeof *known + known->projection.count * sizeof(size_t) +
+                                  known->projection.old_count * sizeof(struct text);
         known->from = from;
         known->next = past->projections;
         past->projections = known;

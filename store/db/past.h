@@ -5,6 +5,8 @@
  * through every decision about the key. Its row's `since` leads, by each before-image's `since`,
  * through only those that changed the row. So a key's past costs its own length, however many
  * batches the table has had. Keys that ascend are quickest. One thread at a time.
+ *
+ * It caches the chunks of plans that it has read, up to the budget's `cache_size`.
  */
 #ifndef DB_PAST_H
 #define DB_PAST_H
@@ -27,8 +29,11 @@ struct past {
     uint64_t reshaped;
 
     struct plan_reader **readers;
+    size_t readers_size; /* in bytes */
+    size_t last_evicted; /* a place in `readers` */
     struct batch_note *notes;
     struct known_projection *projections;
+    size_t projections_size; /* in bytes */
     struct finder finder;
     struct buffer sequence, text, unseen; /* of the entry being rewound */
     struct buffer before, after;          /* of the change last given */
@@ -38,7 +43,11 @@ struct past {
 void past_init(struct past *past, const struct version *version);
 void past_release(struct past *past);
 
-/* Whatever these give lasts until the next call on `past`. */
+/* How much memory it holds. Trimming frees all of that, and leaves it ready for use. */
+size_t past_footprint(const struct past *past);
+void past_trim(struct past *past);
+
+/* Whatever these give lasts until the next call on `past`. The decision lacks its after row. */
 int past_note(struct past *past, uint64_t batch, const struct batch_note **found);
 int past_decision(struct past *past, uint64_t batch, struct text key,
                   const struct decision **decision);

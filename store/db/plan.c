@@ -115,7 +115,7 @@ static struct row unpack_after(struct unpack *in, struct text before, char *room
     struct row after = unpack_row(in);
 
     in->failed |= head > before.size || tail > before.size - head;
-    if (in->failed || !before.size || head + tail == 0)
+    if (in->failed || !room || !before.size || head + tail == 0)
         return after;
 
     char *end = text_put(room, (struct text){before.data, head});
@@ -251,12 +251,17 @@ void plan_reader_release(struct plan_reader *reader)
     buffer_release(&reader->last_key);
 }
 
+size_t plan_reader_footprint(const struct plan_reader *reader)
+{
+    return reader->chunk.capacity + reader->after.capacity + reader->last_key.capacity;
+}
+
 static int take_chunk(void *context, struct text last_key, struct text frame)
 {
     struct plan_reader *reader = context;
     int err = unsqueeze(frame, &reader->chunk);
 
-    if (!err && !buffer_reserve(&reader->after, reader->chunk.size))
+    if (!err && !reader->omits_after && !buffer_reserve(&reader->after, reader->chunk.size))
         err = error_plain(ENOMEM);
     if (err)
         return err;

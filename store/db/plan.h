@@ -85,6 +85,7 @@ struct plan_reader {
     struct db *db;
     uint64_t table;
     uint64_t batch;
+    bool omits_after; /* set it to save memory; the text of after rows is then not to be used */
 
     struct buffer chunk;
     struct buffer after;    /* room for any after row of the chunk */
@@ -96,6 +97,9 @@ struct plan_reader {
 
 void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table, uint64_t batch);
 void plan_reader_release(struct plan_reader *reader);
+
+/* How much memory its buffers take. */
+size_t plan_reader_footprint(const struct plan_reader *reader);
 
 /* Loads the first chunk whose keys are all after `key`, which may be empty, if there is one. */
 int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *found);
