@@ -41,8 +41,15 @@ static void add_change(struct text type, struct text stamp, const struct row *ro
     row_add_padded(out, row, columns);
 }
 
-static int add_chunk(struct view *view, const struct batch_facts *facts, struct buffer *out)
+/*
+ * Adds the changes of the loaded chunk that follow its first `*done` decisions. A chunk of inserts
+ * holds only keys, so its rows can be more than a piece. `*done` is 0 again once all are added.
+ */
+static int add_chunk(struct view *view, const struct batch_facts *facts, uint64_t *done,
+                     struct buffer *out)
 {
+    const size_t start = out->size;
+    const uint64_t skipped = *done;
     struct buffer stamp = {0};
 
     buffer_add_char(&stamp, ',');
@@ -50,11 +57,15 @@ static int add_chunk(struct view *view, const struct batch_facts *facts, struct 
     buffer_printf(&stamp, ",%s,", clock_format(facts->time).string);
 
     int err = buffer_status(&stamp);
-    for (const struct decision *decision; !err && (decision = plan_reader_next(&view->plan));) {
+    for (*done = 0; !err && !pager_piece_is_full(out, start);) {
+        const struct decision *decision = plan_reader_next(&view->plan);
         struct row before;
         struct row after;
 
-        if (!decision->changes_row)
+        *done = decision ? *done + 1 : 0;
+        if (!decision)
+            break;
+        if (*done <= skipped || !decision->changes_row)
             continue;
         err = past_change(&view->past, facts->number, decision, &before, &after);
         if (err)
@@ -75,12 +86,16 @@ static int render_changes(struct view *view, struct position *position, struct b
     bool found = false;
 
     int err = view_batch_at(view, position, &batch, more);
+    struct position next = *position;
+    next.item = 0;
     if (!err && *more && batch.facts.volume.changes.rows)
-        err = view_next_chunk(view, position->batch, position, &found);
+        err = view_next_chunk(view, position->batch, &next, &found);
     if (!err && found)
-        err = add_chunk(view, &batch.facts, out);
+        err = add_chunk(view, &batch.facts, &position->item, out);
     else if (!err && *more)
         *position = (struct position){.batch = position->batch + 1};
+    if (!err && found && !position->item)
+        *position = next;
     batch_release(&batch);
     return err;
 }

@@ -86,17 +86,32 @@ int view_render_block(struct view *view, struct position *position, entry_fn *ad
     *more = position->item < tree_count(tree);
     if (!*more)
         return 0;
-    int err = block_load(&block, view->table->db, view->table->id, tree_at(tree, position->item++));
-    while (!err && block_next(&block, &entry))
-        err = add(view, &entry, out);
+
+    const size_t start = out->size;
+    int err = block_load(&block, view->table->db, view->table->id, tree_at(tree, position->item));
+    for (uint64_t index = 0; !err && !pager_piece_is_full(out, start); index++) {
+        if (!block_next(&block, &entry)) {
+            position->item++;
+            position->offset = 0;
+            break;
+        }
+        if (index < position->offset)
+            continue;
+        err = add(view, &entry, &position->batch, out);
+        if (position->batch)
+            break;
+        position->offset++;
+    }
     block_release(&block);
     return err;
 }
 
-static int add_earlier_row(struct view *view, struct entry *entry, struct buffer *out)
+static int add_earlier_row(struct view *view, struct entry *entry, uint64_t *resume,
+                           struct buffer *out)
 {
     int err = past_rewind_row(&view->past, entry, view->batch.facts.number);
 
+    *resume = 0;
     if (!err && row_is_live(&entry->row))
         row_add_line(out, &entry->row, view->layout->count);
     return err;

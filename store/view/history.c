@@ -1,7 +1,4 @@
 /* history.csv: every version of every row, by key and then batch. */
-#include <errno.h>
-
-#include "base/memory.h"
 #include "view/view.h"
 
 void history_add_header(const struct layout *layout, struct buffer *out)
@@ -9,24 +6,6 @@ void history_add_header(const struct layout *layout, struct buffer *out)
     buffer_add_string(out, "_valid_from,_valid_to,_from_batch,_to_batch");
     buffer_add_char(out, layout->count ? ',' : '\n');
     layout_add_header(layout, out);
-}
-
-int reverse_lines(struct buffer *out, const struct number_list *starts)
-{
-    if (starts->count < 2 || out->failed)
-        return 0;
-
-    size_t first = starts->items[0];
-    char *copy = memory_copy(out->data + first, out->size - first);
-    if (!copy)
-        return ENOMEM;
-
-    size_t end = out->size;
-    out->size = first;
-    for (size_t i = starts->count; i--; end = starts->items[i])
-        buffer_add(out, copy + (starts->items[i] - first), end - starts->items[i]);
-    memory_free(copy);
-    return 0;
 }
 
 static int add_time(struct past *past, uint64_t batch, struct buffer *out)
@@ -56,42 +35,37 @@ static int add_version(struct past *past, const struct row *row, uint64_t until,
     return err;
 }
 
-/* The chain gives the newest version first. */
-static int add_ended_versions(struct past *past, const struct entry *entry,
-                              struct number_list *starts, struct buffer *out)
+/* A chain_step_fn, for the version that a batch ended. */
+static int add_ended_version(struct view *view, struct text key, uint64_t *batch,
+                             struct buffer *out)
 {
-    uint64_t first_batch = version_state(past->version)->first_batch;
-    int err = 0;
+    struct past *past = &view->past;
+    const struct decision *decision;
+    const uint64_t until = *batch;
 
-    for (uint64_t until = entry->row.since; until >= first_batch && !err;) {
-        const struct decision *decision;
+    int err = past_decision(past, until, key, &decision);
+    if (err)
+        return err;
 
-        err = past_decision(past, until, entry->key, &decision);
-        if (err)
-            break;
-
-        struct row row = decision->before;
-        if (row_is_live(&row)) {
-            err = past_project(past, until - 1, &row, &past->before);
-            if (!err)
-                err = number_list_add(starts, out->size);
-            if (!err)
-                err = add_version(past, &row, until, out);
-        }
-        until = smaller(row.since, until - 1);
-    }
-    return err;
+    struct row row = decision->before;
+    *batch = smaller(row.since, until - 1);
+    if (!out || !row_is_live(&row))
+        return 0;
+    err = past_project(past, until - 1, &row, &past->before);
+    return err ? err : add_version(past, &row, until, out);
 }
 
-int history_add_key(struct view *view, struct entry *entry, struct buffer *out)
+int history_add_live(struct view *view, const struct entry *entry, struct buffer *out)
 {
-    struct number_list starts = {0};
+    return row_is_live(&entry->row) ? add_version(&view->past, &entry->row, 0, out) : 0;
+}
 
-    int err = add_ended_versions(&view->past, entry, &starts, out);
-    if (!err)
-        err = reverse_lines(out, &starts);
-    number_list_release(&starts);
-    return !err && row_is_live(&entry->row) ? add_version(&view->past, &entry->row, 0, out) : err;
+int history_add_key(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out)
+{
+    struct chain chain = {entry->key, entry->row.since, add_ended_version};
+    int err = chain_render(view, &chain, resume, out);
+
+    return err || *resume ? err : history_add_live(view, entry, out);
 }
 
 static int prepare_history(struct view *view)

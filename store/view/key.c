@@ -78,12 +78,21 @@ static int prepare_row(struct view *view)
         return err ? err : error_plain(ENOENT);
     view->stamp = view->touched =
         larger(entry.row.since, version_state(view->version)->touches.header);
-    layout_add_header(view->version->layout, &view->head);
-    row_add_line(&view->head, &entry.row, view->version->layout->count);
     return 0;
 }
 
-const struct view_type key_current_view = {.kind = VIEW_FIXED, .prepare = prepare_row};
+static int fill_row(struct view *view)
+{
+    struct entry entry;
+    int err = find_entry(view, &entry);
+
+    layout_add_header(view->version->layout, &view->head);
+    if (!err)
+        row_add_line(&view->head, &entry.row, view->version->layout->count);
+    return err;
+}
+
+const struct view_type key_current_view = {VIEW_FIXED, prepare_row, .fill = fill_row};
 
 static int prepare_chain(struct view *view)
 {
@@ -97,31 +106,81 @@ static int prepare_chain(struct view *view)
     return err;
 }
 
-static int fill_history(struct view *view)
+/* A render_fn's work for the key's chain. The position's item is 1 at the end. */
+static int render_chain(struct view *view, struct position *position, entry_fn *add,
+                        struct buffer *out, bool *more)
 {
     struct entry entry;
-    int err = find_entry(view, &entry);
 
-    history_add_header(view->version->layout, &view->head);
-    return err ? err : history_add_key(view, &entry, &view->head);
+    *more = position->item == 0;
+    if (!*more)
+        return 0;
+    int err = find_entry(view, &entry);
+    if (!err)
+        err = add(view, &entry, &position->batch, out);
+    position->item = position->batch == 0;
+    return err;
 }
 
-const struct view_type key_history_view = {VIEW_FIXED, prepare_chain, .fill = fill_history};
+/* Lines that make only one piece join the head. More are only measured, and become the body. */
+static int fill_chain(struct view *view)
+{
+    struct position position = {0};
+    struct buffer piece = {0};
+    bool more;
 
-/* Adds the line of one decision, and sets `*number` to the batch of the one before. */
-static int add_decision(struct view *view, uint64_t *number, struct number_list *starts)
+    int err = view->type->render(view, &position, &piece, &more);
+    if (!err)
+        err = buffer_status(&piece);
+    if (!err && position.item)
+        buffer_add_text(&view->head, buffer_text(&piece));
+    view->body_size = err || position.item ? 0 : view->chain.size;
+    buffer_release(&piece);
+    return err;
+}
+
+static int render_history(struct view *view, struct position *position, struct buffer *out,
+                          bool *more)
+{
+    return render_chain(view, position, history_add_key, out, more);
+}
+
+static int fill_history(struct view *view)
+{
+    struct buffer live = {0};
+    struct entry entry;
+
+    history_add_header(view->version->layout, &view->head);
+    int err = fill_chain(view);
+    if (err || !view->body_size)
+        return err;
+
+    /* The chain has only the versions that have ended. */
+    err = find_entry(view, &entry);
+    if (!err)
+        err = history_add_live(view, &entry, &live);
+    if (!err)
+        err = buffer_status(&live);
+    view->body_size += live.size;
+    buffer_release(&live);
+    return err;
+}
+
+const struct view_type key_history_view = {VIEW_FIXED, prepare_chain, .fill = fill_history,
+                                           .render = render_history};
+
+/* A chain_step_fn, for a line of plan.csv. */
+static int add_decision(struct view *view, struct text key, uint64_t *number, struct buffer *out)
 {
     const struct decision *decision;
 
-    int err = past_decision(&view->past, *number, buffer_text(&view->subject), &decision);
-    if (!err && decision->action != ACTION_RESHAPE) {
+    int err = past_decision(&view->past, *number, key, &decision);
+    if (!err && out && decision->action != ACTION_RESHAPE) {
         struct batch batch = {0};
 
         err = batch_load(&batch, view->table->db, view->table->id, *number);
-        if (!err)
-            err = number_list_add(starts, view->head.size);
-        batch_add_prefix(&batch, &view->head);
-        decision_add_line(decision, view->version->definition, &view->head);
+        batch_add_prefix(&batch, out);
+        decision_add_line(decision, view->version->definition, out);
         batch_release(&batch);
     }
     if (!err)
@@ -129,20 +188,23 @@ static int add_decision(struct view *view, uint64_t *number, struct number_list 
     return err;
 }
 
-static int fill_plan(struct view *view)
+static int add_decisions(struct view *view, struct entry *entry, uint64_t *resume,
+                         struct buffer *out)
 {
-    struct number_list starts = {0};
-    struct entry entry;
-
-    buffer_add_string(&view->head, "batch,file,");
-    plan_add_header(view->version->definition, &view->head);
-    int err = find_entry(view, &entry);
-    while (!err && entry.batch >= version_state(view->version)->first_batch)
-        err = add_decision(view, &entry.batch, &starts);
-    if (!err)
-        err = reverse_lines(&view->head, &starts);
-    number_list_release(&starts);
-    return err;
+    return chain_render(view, &(struct chain){entry->key, entry->batch, add_decision}, resume, out);
 }
 
-const struct view_type key_plan_view = {VIEW_FIXED, prepare_chain, .fill = fill_plan};
+static int render_plan(struct view *view, struct position *position, struct buffer *out, bool *more)
+{
+    return render_chain(view, position, add_decisions, out, more);
+}
+
+static int fill_plan(struct view *view)
+{
+    buffer_add_string(&view->head, "batch,file,");
+    plan_add_header(view->version->definition, &view->head);
+    return fill_chain(view);
+}
+
+const struct view_type key_plan_view = {VIEW_FIXED, prepare_chain, .fill = fill_plan,
+                                        .render = render_plan};

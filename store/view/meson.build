@@ -1,5 +1,6 @@
 store_sources += files(
   'audit.c',
+  'chain.c',
   'changes.c',
   'columns.c',
   'current.c',

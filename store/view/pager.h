@@ -11,6 +11,10 @@
 
 struct view;
 
+enum {
+    PAGER_PIECE_SIZE = 1 << 20
+};
+
 /* Between two pieces. All zeros is the start; what the members mean is up to the view's type. */
 struct position {
     uint64_t batch;
@@ -23,6 +27,12 @@ struct position {
 
 /* Adds the next piece, which may be empty, and moves on. At the end it clears `more` instead. */
 typedef int render_fn(struct view *view, struct position *position, struct buffer *out, bool *more);
+
+/* Whether a render_fn whose piece began at `start` should stop, so that the window stays small. */
+static inline bool pager_piece_is_full(const struct buffer *out, size_t start)
+{
+    return out->size - start >= PAGER_PIECE_SIZE;
+}
 
 /*
  * Finds, cheaply, some position at or before `offset`, and where it is. Both come in as the start.

@@ -59,6 +59,7 @@ void view_close(struct view *view)
     past_release(&view->past);
     pager_release(&view->pager);
     plan_reader_release(&view->plan);
+    chain_index_release(&view->chain);
     layout_release(view->layout);
     definition_release(view->definition);
     batch_release(&view->batch);
@@ -133,15 +134,15 @@ static int settle(struct view *view)
     if (!view->type->fill || view->is_filled)
         return 0;
 
-    size_t size = view->head.size;
     int err = view->type->fill(view);
     if (!err)
         err = buffer_status(&view->head);
     view->is_filled = !err;
     if (err)
-        view->head.size = size;
-    past_release(&view->past);
-    past_init(&view->past, view->version);
+        buffer_release(&view->head);
+    if (err || !view->body_size)
+        chain_index_release(&view->chain);
+    past_trim(&view->past);
     return err;
 }
 
@@ -215,14 +216,8 @@ int view_list(struct view *view, list_fn *take, void *context)
 
 static void rest(struct view *view)
 {
-    const struct layout *layout = view->past.layout;
-    uint64_t reshaped = view->past.reshaped;
-
     pager_rest(&view->pager);
-    past_release(&view->past);
-    past_init(&view->past, view->version);
-    view->past.layout = layout;
-    view->past.reshaped = reshaped;
+    past_trim(&view->past);
 }
 
 int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got)

@@ -6,6 +6,7 @@
 #define VIEW_VIEW_H
 
 #include "db/past.h"
+#include "view/chain.h"
 #include "view/pager.h"
 
 struct view_type {
@@ -13,7 +14,10 @@ struct view_type {
 
     /* Sets the head, the body's size, the stamp and `touched`. A growing view's may run again. */
     int (*prepare)(struct view *view);
-    /* For a small view that is not cheap: adds all the rest to the head, when first wanted. */
+    /*
+     * For a view that is not cheap: sets the head and the body's size in place of `prepare`, when
+     * they are first wanted.
+     */
     int (*fill)(struct view *view);
 
     /* Reads exactly these bytes of the body. Several threads may call it at once. */
@@ -47,6 +51,7 @@ struct view {
     struct pager pager;
     struct past past;
     struct plan_reader plan;
+    struct chain_index chain;
     struct layout *layout;         /* the batch's, if the view needs it */
     struct definition *definition; /* likewise */
     void *own;                     /* for the type to use */
@@ -87,17 +92,19 @@ int view_locate_batch(struct view *view, uint64_t first,
 /* Loads the chunk of a batch's plan that follows the position's key, and moves the position on. */
 int view_next_chunk(struct view *view, uint64_t batch, struct position *position, bool *found);
 
-/* A render_fn's work for a view that goes through the table's entries, a block at a time. */
-typedef int entry_fn(struct view *view, struct entry *entry, struct buffer *out);
+/*
+ * A render_fn's work for a view that goes through the table's entries. A position's item is a
+ * block, its offset counts that block's entries that are behind it, and its batch is `*resume`.
+ * An entry_fn that has more lines to add leaves that above 0, as chain_render does.
+ */
+typedef int entry_fn(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
 int view_render_block(struct view *view, struct position *position, entry_fn *add,
                       struct buffer *out, bool *more);
 
-/* Adds a key's lines of history.csv. */
-int history_add_key(struct view *view, struct entry *entry, struct buffer *out);
+/* The entry_fn of history.csv, and the line that it ends with if the row is live. */
+int history_add_key(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
+int history_add_live(struct view *view, const struct entry *entry, struct buffer *out);
 void history_add_header(const struct layout *layout, struct buffer *out);
-
-/* Puts the lines that start at `starts`, the last of which runs to the end, in reverse order. */
-int reverse_lines(struct buffer *out, const struct number_list *starts);
 
 /* Renders the whole view, and gives EUCLEAN unless that comes to its size. */
 int view_verify(struct view *view);

@@ -1,0 +1,51 @@
+/*
+ * Renders a chain of one key's decisions (see db/past.h) oldest first, though it can only be walked
+ * newest first.
+ *
+ * A short chain is rendered in one walk, and its lines are then reversed. For a long one, that walk
+ * keeps no lines. It notes evenly spaced marks, which cut the chain into segments. Each segment is
+ * later walked again to list its batches, and these are rendered in reverse. So a chain takes time
+ * in proportion to its length, and a seek within it costs one segment.
+ */
+#ifndef VIEW_CHAIN_H
+#define VIEW_CHAIN_H
+
+#include "base/buffer.h"
+#include "base/numbers.h"
+
+struct view;
+
+/*
+ * Adds the line, if there is one, for the decision that `*batch` made about the key, and moves
+ * `*batch` to the decision before. If `out` is NULL it only moves.
+ */
+typedef int chain_step_fn(struct view *view, struct text key, uint64_t *batch, struct buffer *out);
+
+/* It ends before the first batch that has not expired. */
+struct chain {
+    struct text key;
+    uint64_t newest; /* the batch of its newest decision */
+    chain_step_fn *step;
+};
+
+/* What a view knows of the chain that it walked last. Start one as {0}. */
+struct chain_index {
+    struct buffer key;          /* empty unless that chain is long */
+    uint64_t size;              /* of all its lines */
+    uint64_t stride;            /* how many decisions a segment has */
+    struct number_list marks;   /* the newest batch of each segment, newest first */
+    struct number_list segment; /* the batches of one segment, newest first */
+    struct number_list starts;  /* of a short chain's lines, until they are reversed */
+};
+
+/*
+ * Adds the next piece of the chain's lines. `*resume` is 0 to start. Afterwards it is 0 if the
+ * chain is complete, and otherwise the last batch that was rendered.
+ */
+int chain_render(struct view *view, const struct chain *chain, uint64_t *resume,
+                 struct buffer *out);
+
+size_t chain_index_footprint(const struct chain_index *index);
+void chain_index_release(struct chain_index *index);
+
+#endif
