@@ -65,7 +65,7 @@ struct store_options {
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
     bool without_chores;    /* start no background threads, so nothing streams or is reclaimed */
     bool is_for_copying;    /* all of it is about to be read */
-    size_t memory;          /* for all loads together; 0 for the default */
+    size_t memory;          /* see base/budget.h; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
     /* Called after each batch is durable, in order for each table. It must not block or call in. */
     void (*on_batch)(void *context, const struct audit_line *line);
@@ -236,6 +236,14 @@ uint64_t view_stamp(const struct view *view);
 
 /* Whether it keeps storage alive that the table no longer needs: close it when nobody reads it. */
 bool view_is_superseded(struct view *view);
+
+/*
+ * For whoever keeps views open for later: about how much memory one holds, and how much a cache of
+ * them may. Trimming frees what the view can make again. No other call on it may run meanwhile.
+ */
+size_t view_footprint(const struct view *view);
+size_t view_cache_size(const struct view *view);
+void view_trim(struct view *view);
 
 /* The size is exact; the id is 0. A directory's attributes and listing are always the newest. */
 int view_stat(struct view *view, struct attributes *attributes);
