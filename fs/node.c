@@ -1,5 +1,6 @@
 #include "node.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <xxhash.h>
@@ -63,6 +64,8 @@ int nodes_init(struct nodes *nodes)
         .root = node_new(NODE_ROOT, NULL, ""),
         .buckets = memory_zeroed(FIRST_BUCKET_COUNT, sizeof(struct node *)),
     };
+    TAILQ_INIT(&nodes->untrimmed.nodes);
+    TAILQ_INIT(&nodes->trimmed.nodes);
     if (!nodes->root || !nodes->buckets)
         return ENOMEM;
     nodes->root->inode = FUSE_ROOT_ID;
@@ -144,6 +147,72 @@ static void add_buckets(struct nodes *nodes)
     memory_free(old);
 }
 
+/* What a node adds to `nested_size`. A table has few views at its top, but any number below. */
+static size_t nested_size(const struct node *node)
+{
+    return strchr(node->path, '/') ? sizeof *node + strlen(node->path) + 1 : 0;
+}
+
+/* The lock is held for these four. */
+static void idle_list_add(struct idle_list *list, struct node *node)
+{
+    node->idle_list = list;
+    node->footprint = view_footprint(node->view);
+    list->size += node->footprint;
+    TAILQ_INSERT_TAIL(&list->nodes, node, idle_link);
+}
+
+static void idle_list_remove(struct node *node)
+{
+    struct idle_list *list = node->idle_list;
+
+    if (!list)
+        return;
+    TAILQ_REMOVE(&list->nodes, node, idle_link);
+    list->size -= node->footprint;
+    node->idle_list = NULL;
+}
+
+static struct view *take_view(struct node *node)
+{
+    struct view *view = node->view;
+
+    assert(node->borrowers == 0);
+    idle_list_remove(node);
+    node->view = NULL;
+    return view;
+}
+
+static void make_idle(struct nodes *nodes, struct node *node)
+{
+    /* The next open of a growing view gets another node, so its buffers would serve nobody. */
+    if (node->kind == NODE_GROWING_VIEW || view_footprint(node->view) > nodes->cache_size)
+        view_trim(node->view);
+    idle_list_add(&nodes->untrimmed, node);
+    while (nodes->untrimmed.size > nodes->cache_size) {
+        struct node *oldest = TAILQ_FIRST(&nodes->untrimmed.nodes);
+
+        idle_list_remove(oldest);
+        view_trim(oldest->view);
+        idle_list_add(&nodes->trimmed, oldest);
+    }
+}
+
+static void close_surplus_views(struct nodes *nodes)
+{
+    for (;;) {
+        struct view *view = NULL;
+
+        pthread_mutex_lock(&nodes->lock);
+        if (nodes->trimmed.size > nodes->cache_size / 2)
+            view = take_view(TAILQ_FIRST(&nodes->trimmed.nodes));
+        pthread_mutex_unlock(&nodes->lock);
+        if (!view)
+            return;
+        view_close(view);
+    }
+}
+
 /* Counts a lookup of the candidate, or of its equal if there is one. Takes over both arguments. */
 static struct node *add(struct nodes *nodes, struct node *candidate, struct view *view)
 {
@@ -155,6 +224,7 @@ static struct node *add(struct nodes *nodes, struct node *candidate, struct view
     if (!*link) {
         *link = candidate;
         nodes->count++;
+        nodes->nested_size += nested_size(candidate);
     }
 
     struct node *node = *link;
@@ -163,7 +233,7 @@ static struct node *add(struct nodes *nodes, struct node *candidate, struct view
     if (view && !node->view) {
         node->view = view;
         view = NULL;
-        LIST_INSERT_HEAD(&nodes->with_view, node, with_view);
+        make_idle(nodes, node);
     }
     pthread_mutex_unlock(&nodes->lock);
 
@@ -202,6 +272,9 @@ int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, s
         view_close(view);
         return ENOMEM;
     }
+    nodes->cache_size = view_cache_size(view);
+    close_surplus_views(nodes);
+    candidate->stamp = stamp;
     candidate->inode = inode_of_view(table_id(table), text_of(path));
     if (candidate->kind == NODE_GROWING_VIEW) {
         candidate->number = ++nodes->growing_lookups;
@@ -228,8 +301,8 @@ void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)
     if (is_forgotten) {
         *find_link(nodes, node) = node->next_in_bucket;
         nodes->count--;
-        if (node->view)
-            LIST_REMOVE(node, with_view);
+        nodes->nested_size -= nested_size(node);
+        idle_list_remove(node);
     }
     pthread_mutex_unlock(&nodes->lock);
 
@@ -245,16 +318,43 @@ static bool has_versions(const struct node *node)
     return node->kind != NODE_VIEW_DIRECTORY && node->kind != NODE_CONTROL && node_is_view(node);
 }
 
+/* Borrows the node's view, or gives NULL. A node without one gets `spare`, which is taken over. */
+static struct view *borrow(struct nodes *nodes, struct node *node, struct view *spare)
+{
+    pthread_mutex_lock(&nodes->lock);
+    if (!node->view)
+        node->view = spare;
+
+    struct view *view = node->view;
+    node->borrowers += view != NULL;
+    idle_list_remove(node);
+    pthread_mutex_unlock(&nodes->lock);
+
+    if (view != spare)
+        view_close(spare);
+    return view;
+}
+
 int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view)
 {
+    struct view *reopened = NULL;
+
     if (!has_versions(node))
         return view_open(node->table, node->path, view);
+    *view = borrow(nodes, node, NULL);
+    if (*view)
+        return 0;
 
-    pthread_mutex_lock(&nodes->lock);
-    *view = node->view;
-    node->borrowers += *view != NULL;
-    pthread_mutex_unlock(&nodes->lock);
-    return *view ? 0 : error_plain(ESTALE);
+    session_step_aside();
+    int code = view_open(node->table, node->path, &reopened);
+    if (code && code != ENOENT)
+        return code;
+    if (code || view_stamp(reopened) != node->stamp) {
+        view_close(reopened);
+        return error_plain(ESTALE);
+    }
+    *view = borrow(nodes, node, reopened);
+    return 0;
 }
 
 void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view)
@@ -264,7 +364,8 @@ void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view
         return;
     }
     pthread_mutex_lock(&nodes->lock);
-    node->borrowers--;
+    if (--node->borrowers == 0)
+        make_idle(nodes, node);
     pthread_mutex_unlock(&nodes->lock);
 }
 
@@ -272,12 +373,12 @@ static bool view_is_unwanted(const struct node *node, uint64_t now)
 {
     uint64_t unused = now - node->last_used;
 
-    if (node->borrowers > 0 || unused < SUPERSEDED_VIEW_LIFE)
+    if (unused < SUPERSEDED_VIEW_LIFE)
         return false;
     return unused > UNUSED_VIEW_LIFE || view_is_superseded(node->view);
 }
 
-void nodes_sweep(struct nodes *nodes)
+static void sweep_list(struct nodes *nodes, struct idle_list *list)
 {
     struct view **unwanted = NULL;
     size_t capacity = 0;
@@ -285,21 +386,49 @@ void nodes_sweep(struct nodes *nodes)
 
     pthread_mutex_lock(&nodes->lock);
     uint64_t now = clock_steady();
-    struct node *next = LIST_FIRST(&nodes->with_view);
+    struct node *next = TAILQ_FIRST(&list->nodes);
     while (next) {
         struct node *node = next;
 
-        next = LIST_NEXT(node, with_view);
+        next = TAILQ_NEXT(node, idle_link);
         if (view_is_unwanted(node, now) &&
-            memory_grow(&unwanted, &capacity, count + 1, sizeof(struct view *)) == 0) {
-            unwanted[count++] = node->view;
-            node->view = NULL;
-            LIST_REMOVE(node, with_view);
-        }
+            memory_grow(&unwanted, &capacity, count + 1, sizeof(struct view *)) == 0)
+            unwanted[count++] = take_view(node);
     }
     pthread_mutex_unlock(&nodes->lock);
 
     for (size_t i = 0; i < count; i++)
         view_close(unwanted[i]);
     memory_free(unwanted);
+}
+
+void nodes_sweep(struct nodes *nodes)
+{
+    sweep_list(nodes, &nodes->untrimmed);
+    sweep_list(nodes, &nodes->trimmed);
+    close_surplus_views(nodes);
+}
+
+static int list_viewless(struct nodes *nodes, bool directories, struct number_list *ids)
+{
+    int code = 0;
+
+    for (size_t i = 0; i < nodes->bucket_count && !code; i++)
+        for (struct node *node = nodes->buckets[i]; node && !code; node = node->next_in_bucket)
+            if (!node->view && (node->kind == NODE_VIEW_DIRECTORY) == directories &&
+                nested_size(node))
+                code = number_list_add(ids, node_id(node));
+    return code;
+}
+
+/* Files come first, because the kernel keeps a directory for as long as it knows a name in it. */
+int nodes_list_surplus(struct nodes *nodes, struct number_list *ids)
+{
+    pthread_mutex_lock(&nodes->lock);
+    bool has_surplus = nodes->nested_size > nodes->cache_size / 2;
+    int code = has_surplus ? list_viewless(nodes, false, ids) : 0;
+    if (has_surplus && !code)
+        code = list_viewless(nodes, true, ids);
+    pthread_mutex_unlock(&nodes->lock);
+    return code;
 }

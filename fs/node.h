@@ -12,9 +12,16 @@
  *  3. Versions have one st_ino, or cp would say that the file was replaced while being copied.
  *     Only a growing view that is replaced gets another, which is how tail -F notices.
  *
- * An open view pins storage, and the kernel may remember a node for ever. So nodes_sweep closes
- * the views that nobody is using. The node stays as a husk that gives ESTALE, on which the kernel
- * looks the name up again. (Asking the kernel to forget would wait, unkillably, for its locks.)
+ * An open view pins storage and memory, and the kernel may remember a node for ever. So a view that
+ * nobody is using is idle, and is kept only for a while and within the budget:
+ *
+ *  1. The most recently used keep their buffers, in up to view_cache_size bytes.
+ *  2. The next are trimmed, and kept in up to half as much.
+ *  3. The rest are closed, and so are those that are superseded or long unused.
+ *
+ * A node whose view was closed opens it again on demand. If the path shows another version by then,
+ * it gives ESTALE, on which the kernel looks the name up again. (Invalidating the name would wait,
+ * unkillably, for the kernel's locks. See prune.h for how the nodes themselves are limited.)
  */
 #ifndef FS_NODE_H
 #define FS_NODE_H
@@ -23,6 +30,7 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "base/numbers.h"
 #include "libfuse.h"
 #include "store.h"
 
@@ -37,11 +45,18 @@ enum node_kind {
     NODE_CONTROL,
 };
 
+/* Nodes whose views are idle, the least recently used first. */
+struct idle_list {
+    TAILQ_HEAD(, node) nodes;
+    size_t size; /* the sum of their footprints */
+};
+
 struct node {
     /* These never change. */
     enum node_kind kind;
     struct table *table;
     uint64_t number; /* a file's id, or what tells a view from the others at its path */
+    uint64_t stamp;  /* its view's */
     uint64_t inode;
 
     /* On a table's directory: the thread to which schema.sql seems removed, and until when. */
@@ -55,7 +70,9 @@ struct node {
     struct node *next_in_bucket;
     uint64_t lookups;
     struct view *view;
-    LIST_ENTRY(node) with_view;
+    struct idle_list *idle_list; /* NULL unless it has a view and no borrowers */
+    TAILQ_ENTRY(node) idle_link;
+    size_t footprint; /* of its view, while that is idle */
     unsigned borrowers;
     uint64_t last_used;
 
@@ -68,7 +85,10 @@ struct nodes {
     struct node **buckets;
     size_t bucket_count;
     size_t count;
-    LIST_HEAD(, node) with_view;
+    size_t nested_size;       /* of the nodes under keys/, batches/ and partitions/, in bytes */
+    atomic_size_t cache_size; /* the store's view_cache_size, known from the first view on */
+    struct idle_list untrimmed;
+    struct idle_list trimmed;
     _Atomic uint64_t growing_lookups;
 };
 
@@ -93,11 +113,14 @@ int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, s
 /* For handlers; may step aside. */
 void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups);
 
-/* Keeps a node's view open until it is given back. ESTALE for a husk. */
+/* Keeps a node's view open until it is given back. Borrowing is for handlers; it may step aside. */
 int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view);
 void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view);
 
-/* Closes the views that are superseded or long unused, unless they are borrowed. */
+/* Closes the idle views that are superseded, long unused or beyond the budget. */
 void nodes_sweep(struct nodes *nodes);
+
+/* Lists the ids of nodes that the kernel should forget: none while they fit the budget. */
+int nodes_list_surplus(struct nodes *nodes, struct number_list *ids);
 
 #endif

@@ -249,6 +249,7 @@ void plan_reader_release(struct plan_reader *reader)
     buffer_release(&reader->chunk);
     buffer_release(&reader->after);
     buffer_release(&reader->last_key);
+    reader->rest = (struct unpack){0};
 }
 
 size_t plan_reader_footprint(const struct plan_reader *reader)

@@ -111,6 +111,11 @@ int pager_read(struct pager *pager, struct view *view, char *into, size_t size, 
     return err;
 }
 
+size_t pager_footprint(const struct pager *pager)
+{
+    return pager->window.capacity + pager->capacity * sizeof *pager->checkpoints;
+}
+
 void pager_rest(struct pager *pager)
 {
     pager->start = window_end(pager);

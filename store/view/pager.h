@@ -52,6 +52,8 @@ struct pager {
 
 int pager_read(struct pager *pager, struct view *view, char *into, size_t size, uint64_t offset);
 
+size_t pager_footprint(const struct pager *pager);
+
 /* Frees the window; the pager can still be used. */
 void pager_rest(struct pager *pager);
 void pager_release(struct pager *pager);

@@ -8,7 +8,10 @@
 #include "load/replay.h"
 
 enum {
-    WORTH_RESTING = 1 << 20 /* a view of this size frees its buffers when its end has been read */
+    WORTH_RESTING = 1 << 20, /* a view of this size frees its buffers when its end has been read */
+    /* Generous estimates, for view_footprint. */
+    COLUMN_FOOTPRINT = 256,
+    DEFINITION_FOOTPRINT = 16 << 10,
 };
 
 static int prepare(struct view *view)
@@ -218,6 +221,39 @@ static void rest(struct view *view)
 {
     pager_rest(&view->pager);
     past_trim(&view->past);
+    plan_reader_release(&view->plan);
+}
+
+void view_trim(struct view *view)
+{
+    rest(view);
+    if (view->type->trim)
+        view->type->trim(view);
+    /* A view that has a body keeps its size, which took a long walk to find. */
+    if (view->is_filled && !view->body_size) {
+        buffer_release(&view->head);
+        view->is_filled = false;
+    }
+}
+
+size_t view_footprint(const struct view *view)
+{
+    /* The view may be all that keeps its version in memory. */
+    size_t size = sizeof *view + sizeof *view->version + view->own_size +
+                  view->batch.storage.capacity + view->subject.capacity + view->head.capacity +
+                  pager_footprint(&view->pager) + past_footprint(&view->past) +
+                  plan_reader_footprint(&view->plan) + chain_index_footprint(&view->chain);
+
+    if (view->layout && view->layout != view->version->layout)
+        size += view->layout->count * COLUMN_FOOTPRINT;
+    if (view->definition && view->definition != view->version->definition)
+        size += DEFINITION_FOOTPRINT;
+    return size;
+}
+
+size_t view_cache_size(const struct view *view)
+{
+    return view->table->store->budget.cache_size;
 }
 
 int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got)
@@ -233,7 +269,10 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
         memcpy(into, view->head.data + offset, of_head);
     if (wanted > of_head && view->type->render) {
         err = pager_read(&view->pager, view, (char *)into + of_head, wanted - of_head, body_offset);
-        if (offset + wanted == end && view->pager.window.capacity >= WORTH_RESTING)
+        /* A buffer that has run out of memory keeps failing until it is freed. */
+        if (err)
+            chain_index_release(&view->chain);
+        if (err || (offset + wanted == end && view->pager.window.capacity >= WORTH_RESTING))
             rest(view);
     }
     pthread_mutex_unlock(&view->lock);

@@ -28,6 +28,9 @@ struct view_type {
 
     /* For a directory, which holds no version: it is given the newest. */
     int (*list)(struct view *view, struct version *version, list_fn *take, void *context);
+
+    /* Both are for `own`. After `trim` the view can still be read. */
+    void (*trim)(struct view *view);
     void (*release)(struct view *view);
 };
 
@@ -55,6 +58,7 @@ struct view {
     struct layout *layout;         /* the batch's, if the view needs it */
     struct definition *definition; /* likewise */
     void *own;                     /* for the type to use */
+    size_t own_size;               /* how much of that a trim leaves */
 };
 
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
