@@ -252,5 +252,9 @@ static int locate_events(struct view *view, uint64_t offset, struct position *po
                              position, start);
 }
 
-const struct view_type events_view = {VIEW_GROWING, prepare_events, .render = render_events,
-                                      .locate = locate_events, .release = release_events};
+const struct view_type events_view = {VIEW_GROWING,
+                                      prepare_events,
+                                      .render = render_events,
+                                      .locate = locate_events,
+                                      .trim = release_events,
+                                      .release = release_events};
