@@ -15,6 +15,7 @@
 #include "lookup.h"
 #include "names.h"
 #include "process.h"
+#include "prune.h"
 #include "view_file.h"
 
 enum {
@@ -215,8 +216,10 @@ void fs_serve(struct fs *fs, int stop)
 {
     struct pollfd ends[] = {{session_end_signal(fs->session), POLLIN, 0}, {stop, POLLIN, 0}};
 
-    while (poll(ends, COUNT_OF(ends), SWEEP_MILLISECONDS) <= 0)
+    while (poll(ends, COUNT_OF(ends), SWEEP_MILLISECONDS) <= 0) {
         nodes_sweep(&fs->nodes);
+        prune_nodes(fs);
+    }
     if (!ends[0].revents)
         let_writers_finish(fs);
     session_stop(fs->session);

@@ -13,6 +13,7 @@ fs_dep = declare_dependency(
       'node.c',
       'opened.c',
       'process.c',
+      'prune.c',
       'request.c',
       'session.c',
       'tickets.c',
