@@ -46,6 +46,15 @@ int scratch_add(struct scratch *scratch, struct text bytes)
     return buffer_status(&scratch->tail);
 }
 
+int scratch_flush(struct scratch *scratch)
+{
+    int err = scratch->tail.size ? write_out(scratch, buffer_text(&scratch->tail)) : 0;
+
+    if (!err)
+        buffer_release(&scratch->tail);
+    return err;
+}
+
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset)
 {
     size_t on_disk = offset < scratch->written ? smaller(size, scratch->written - offset) : 0;

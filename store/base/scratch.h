@@ -21,6 +21,9 @@ static inline uint64_t scratch_size(const struct scratch *scratch)
 
 int scratch_add(struct scratch *scratch, struct text bytes);
 
+/* Moves the bytes that are in memory to the file. After a failure they can still be read. */
+int scratch_flush(struct scratch *scratch);
+
 /* Several threads may read at once, while none adds. */
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
 
