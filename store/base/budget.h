@@ -26,6 +26,7 @@ struct budget {
     size_t cache_size;  /* the most that one cache for reads may hold */
     atomic_size_t used;
     atomic_size_t reading_ahead;
+    atomic_size_t partitions_cached; /* by all tables together: see view/split.h */
 
     pthread_mutex_t lock;
     pthread_cond_t seat_freed;

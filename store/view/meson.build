@@ -10,6 +10,7 @@ store_sources += files(
   'key.c',
   'memory.c',
   'pager.c',
+  'partition_index.c',
   'partitions.c',
   'paths.c',
   'plan.c',

@@ -3,9 +3,16 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "view/memory.h"
 #include "view/split.h"
 #include "view/view.h"
+
+/* What the view of one partition owns. */
+struct open_partition {
+    struct partitions *partitions;
+    struct partition_cursor cursor; /* it stays at that partition */
+};
 
 /* Gives a reference to a version's partitions, which are made when they are first wanted. */
 static int find_partitions(struct version *version, struct partitions **found)
@@ -32,24 +39,27 @@ static int find_partitions(struct version *version, struct partitions **found)
     return err;
 }
 
-static bool is_under(const struct partitions *partitions, size_t at, struct text directory)
+static bool is_under(const struct partition_cursor *cursor, struct text directory)
 {
-    return at < partitions->count && partitions->items[at].path.size >= directory.size &&
-           text_equal((struct text){partitions->items[at].path.data, directory.size}, directory);
+    struct text path = cursor->partition.path;
+
+    return cursor->has_partition && path.size >= directory.size &&
+           text_equal((struct text){path.data, directory.size}, directory);
 }
 
 static int list_partitions(struct view *view, struct version *version, list_fn *take, void *context)
 {
     struct text directory = buffer_text(&view->subject);
     struct partitions *partitions;
+    struct partition_cursor cursor = {0};
     char name[NAME_MAX + 1] = "";
 
     int err = find_partitions(version, &partitions);
     if (err)
         return err;
-    for (size_t at = partitions_seek(partitions, directory);
-         !err && is_under(partitions, at, directory); at++) {
-        struct text rest = text_after(buffer_text(&partitions->items[at].path), directory.size);
+    err = partition_cursor_seek(&cursor, &partitions->index, directory);
+    while (!err && is_under(&cursor, directory)) {
+        struct text rest = text_after(cursor.partition.path, directory.size);
         const char *slash = memchr(rest.data, '/', rest.size);
 
         if (!slash) {
@@ -59,62 +69,72 @@ static int list_partitions(struct view *view, struct version *version, list_fn *
             snprintf(name, sizeof name, "%.*s", (int)(slash - rest.data), rest.data);
             err = take(context, name, S_IFDIR, 0);
         }
+        if (!err)
+            err = partition_cursor_next(&cursor);
     }
+    partition_cursor_release(&cursor);
     partitions_release(partitions);
     return err;
 }
 
 const struct view_type partitions_view = {.kind = VIEW_DIRECTORY, .list = list_partitions};
 
+static void open_partition_destroy(struct open_partition *open)
+{
+    partition_cursor_release(&open->cursor);
+    partitions_release(open->partitions);
+    memory_free(open);
+}
+
 int view_resolve_partition(struct view *view, struct text path)
 {
     bool is_file = text_ends_with(path, "/current.csv");
-    struct partitions *partitions;
+    struct open_partition *open = memory_zeroed(1, sizeof *open);
 
+    if (!open)
+        return ENOMEM;
     buffer_add(&view->subject, path.data, path.size - (is_file ? strlen("/current.csv") : 0));
     buffer_add_char(&view->subject, '/');
+
+    struct text directory = buffer_text(&view->subject);
     int err = buffer_status(&view->subject);
     if (!err)
-        err = find_partitions(view->version, &partitions);
-    if (err)
-        return err;
-
-    size_t at = partitions_seek(partitions, buffer_text(&view->subject));
-    if (!is_under(partitions, at, buffer_text(&view->subject)) ||
-        (is_file && partitions->items[at].path.size != view->subject.size))
+        err = find_partitions(view->version, &open->partitions);
+    if (!err)
+        err = partition_cursor_seek(&open->cursor, &open->partitions->index, directory);
+    if (!err && (!is_under(&open->cursor, directory) ||
+                 (is_file && open->cursor.partition.path.size != directory.size)))
         err = error_plain(ENOENT);
     if (err || !is_file) {
-        partitions_release(partitions);
+        open_partition_destroy(open);
         return err;
     }
     view->type = &partition_view;
-    view->own = partitions;
+    view->own = open;
+    view->own_size = sizeof *open + open->cursor.window.capacity;
     return 0;
-}
-
-static const struct partition *partition_of(const struct view *view)
-{
-    const struct partitions *partitions = view->own;
-
-    return &partitions->items[partitions_seek(partitions, buffer_text(&view->subject))];
 }
 
 static int prepare_partition(struct view *view)
 {
+    const struct open_partition *open = view->own;
+
     layout_add_header(view->version->layout, &view->head);
-    view->body_size = partition_of(view)->size;
-    view->stamp = view->touched = partition_of(view)->touched;
+    view->body_size = open->cursor.partition.facts.size;
+    view->stamp = view->touched = open->cursor.partition.facts.touched;
     return 0;
 }
 
 static int read_partition(struct view *view, char *into, size_t size, uint64_t offset)
 {
-    return partition_read(view->own, partition_of(view), into, size, offset);
+    const struct open_partition *open = view->own;
+
+    return partition_read(open->partitions, &open->cursor.partition, into, size, offset);
 }
 
 static void release_partition(struct view *view)
 {
-    partitions_release(view->own);
+    open_partition_destroy(view->own);
 }
 
 const struct view_type partition_view = {VIEW_FIXED, prepare_partition, .read = read_partition,

@@ -6,6 +6,7 @@
 #include "base/crew.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "csv/writer.h"
 #include "view/hive.h"
 
@@ -13,6 +14,7 @@ enum {
     UNSEEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's unseen values */
     BUFFERS_KEPT = 4096, /* with more partitions than this, each frees its buffer when written */
     BLOCKS_WORTH_A_THREAD = 128,
+    FOUND_OVERHEAD = 512, /* a found partition's struct, slots and least buffers, in bytes */
 };
 
 /* A place in a hash table by values. It is apart from its partition, so that many fit the cache. */
@@ -20,6 +22,15 @@ struct slot {
     size_t number; /* the partition's index plus 1, or 0 */
     size_t size;
     char start[16]; /* of its values, which are seldom longer */
+};
+
+/* A partition as one thread has seen it since its last run. */
+struct found_partition {
+    struct partition_facts facts;
+    struct buffer path;
+    struct buffer stretches;
+    struct buffer values; /* the fields that its rows share */
+    struct buffer unwritten;
 };
 
 /* One thread's pass over some blocks. */
@@ -30,8 +41,15 @@ struct splitting {
     size_t end;
     size_t file;
     struct scratch *scratch;
-    struct partitions found;                /* of which only the items are used */
     size_t columns[SCHEMA_KEY_COLUMNS_MAX]; /* or NAME_UNKNOWN: no file has brought it yet */
+
+    struct found_partition *found;
+    size_t found_count;
+    size_t found_capacity;
+    size_t found_size;  /* about how much memory they take, without their rows */
+    size_t found_limit; /* past which they are written as a run */
+    struct scratch runs;
+    struct number_list run_ends;
 
     struct slot *slots;
     size_t slot_count;
@@ -44,7 +62,7 @@ static IN_LINE bool is_slot_of(const struct splitting *splitting, const struct s
 {
     if (slot->size <= sizeof slot->start)
         return text_equal((struct text){slot->start, slot->size}, values);
-    return text_equal(buffer_text(&splitting->found.items[slot->number - 1].values), values);
+    return text_equal(buffer_text(&splitting->found[slot->number - 1].values), values);
 }
 
 static IN_LINE struct slot *find_slot(const struct splitting *splitting, struct text values)
@@ -61,7 +79,7 @@ static IN_LINE struct slot *find_slot(const struct splitting *splitting, struct 
 
 static void add_slot(struct splitting *splitting, size_t index)
 {
-    struct text values = buffer_text(&splitting->found.items[index].values);
+    struct text values = buffer_text(&splitting->found[index].values);
     struct slot *slot = find_slot(splitting, values);
 
     *slot = (struct slot){index + 1, values.size};
@@ -70,35 +88,33 @@ static void add_slot(struct splitting *splitting, size_t index)
 
 static int grow_slots(struct splitting *splitting)
 {
-    const struct partitions *partitions = &splitting->found;
-
     memory_free(splitting->slots);
     splitting->slot_count = larger(4 * splitting->slot_count, 64);
     splitting->slots = memory_zeroed(splitting->slot_count, sizeof *splitting->slots);
     if (!splitting->slots)
         return ENOMEM;
-    for (size_t i = 0; i < partitions->count; i++)
+    for (size_t i = 0; i < splitting->found_count; i++)
         add_slot(splitting, i);
     return 0;
 }
 
 static int add_partition(struct splitting *splitting, struct text values)
 {
-    struct partitions *partitions = &splitting->found;
-
-    if (memory_grow(&partitions->items, &partitions->capacity, partitions->count + 1,
-                    sizeof *partitions->items))
+    if (memory_grow(&splitting->found, &splitting->found_capacity, splitting->found_count + 1,
+                    sizeof *splitting->found))
         return ENOMEM;
 
-    struct partition *partition = &partitions->items[partitions->count++];
-    *partition = (struct partition){.touched = version_state(splitting->version)->touches.current};
+    struct found_partition *partition = &splitting->found[splitting->found_count++];
+    *partition = (struct found_partition){.facts.touched =
+                                              version_state(splitting->version)->touches.current};
     buffer_add_text(&partition->values, values);
     for (size_t i = 0; i < splitting->names->count; i++)
         hive_add_directory(&partition->path, splitting->names->items[i], csv_take_field(&values));
     if (partition->values.failed || partition->path.failed)
         return error_plain(ENOMEM);
-    add_slot(splitting, partitions->count - 1);
-    return 2 * partitions->count > splitting->slot_count ? grow_slots(splitting) : 0;
+    splitting->found_size += FOUND_OVERHEAD + partition->values.capacity + partition->path.capacity;
+    add_slot(splitting, splitting->found_count - 1);
+    return 2 * splitting->found_count > splitting->slot_count ? grow_slots(splitting) : 0;
 }
 
 /* As CSV. They lie in the row, or in the splitting's `values`. */
@@ -121,37 +137,76 @@ static struct text gather_values(struct splitting *splitting, const struct row *
     return buffer_text(&splitting->values);
 }
 
-static int add_stretch(struct partition *partition, struct stretch stretch)
+static int write_rows(struct splitting *splitting, struct found_partition *partition)
 {
-    if (memory_grow(&partition->stretches, &partition->stretch_capacity,
-                    partition->stretch_count + 1, sizeof stretch))
-        return ENOMEM;
-    partition->stretches[partition->stretch_count++] = stretch;
-    return 0;
+    struct stretch stretch = {partition->facts.size, splitting->file,
+                              scratch_size(splitting->scratch)};
+
+    buffer_add(&partition->stretches, &stretch, sizeof stretch);
+    splitting->found_size += sizeof stretch;
+    partition->facts.size += partition->unwritten.size;
+
+    int err = buffer_status(&partition->stretches);
+    return err ? err : scratch_add(splitting->scratch, buffer_text(&partition->unwritten));
 }
 
 static int write_out(struct splitting *splitting, bool is_last)
 {
-    struct partitions *partitions = &splitting->found;
     int err = 0;
 
-    for (size_t i = 0; i < partitions->count && !err; i++) {
-        struct partition *partition = &partitions->items[i];
-        struct buffer *rows = &partition->unwritten;
+    for (size_t i = 0; i < splitting->found_count && !err; i++) {
+        struct buffer *rows = &splitting->found[i].unwritten;
 
         if (rows->size)
-            err = add_stretch(partition, (struct stretch){partition->size, splitting->file,
-                                                          scratch_size(splitting->scratch)});
-        if (!err)
-            err = scratch_add(splitting->scratch, buffer_text(rows));
-        partition->size += rows->size;
+            err = write_rows(splitting, &splitting->found[i]);
         /* Rows that come partition by partition would otherwise leave each a large buffer. */
-        if (is_last || !rows->size || partitions->count > BUFFERS_KEPT)
+        if (is_last || rows->size < rows->capacity / 4 || splitting->found_count > BUFFERS_KEPT)
             buffer_release(rows);
         rows->size = 0;
     }
     splitting->unwritten = 0;
     return err;
+}
+
+static void forget_found(struct splitting *splitting)
+{
+    for (size_t i = 0; i < splitting->found_count; i++) {
+        struct found_partition *partition = &splitting->found[i];
+
+        buffer_release(&partition->path);
+        buffer_release(&partition->stretches);
+        buffer_release(&partition->values);
+        buffer_release(&partition->unwritten);
+    }
+    splitting->found_count = splitting->found_size = 0;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    const struct found_partition *first = a;
+    const struct found_partition *second = b;
+
+    return text_compare(buffer_text(&first->path), buffer_text(&second->path));
+}
+
+/* Writes the partitions that it has found as a run, and goes on with none. */
+static int write_run(struct splitting *splitting)
+{
+    if (!splitting->found_count)
+        return 0;
+
+    int err = write_out(splitting, true);
+    qsort(splitting->found, splitting->found_count, sizeof *splitting->found, compare_paths);
+    for (size_t i = 0; i < splitting->found_count && !err; i++) {
+        const struct found_partition *found = &splitting->found[i];
+        struct partition partition = {found->facts, buffer_text(&found->path),
+                                      buffer_text(&found->stretches)};
+
+        err = partition_add_record(&splitting->runs, &partition);
+    }
+    forget_found(splitting);
+    memset(splitting->slots, 0, splitting->slot_count * sizeof *splitting->slots);
+    return err ? err : number_list_add(&splitting->run_ends, scratch_size(&splitting->runs));
 }
 
 static int add_row(struct splitting *splitting, const struct row *row)
@@ -162,16 +217,17 @@ static int add_row(struct splitting *splitting, const struct row *row)
         return buffer_status(&splitting->values);
 
     size_t number = find_slot(splitting, values)->number;
-    size_t index = number ? number - 1 : splitting->found.count;
+    size_t index = number ? number - 1 : splitting->found_count;
     int err = number ? 0 : add_partition(splitting, values);
     if (err)
         return err;
 
-    struct partition *partition = &splitting->found.items[index];
+    struct found_partition *partition = &splitting->found[index];
+    size_t old_size = partition->unwritten.size;
     row_add_line(&partition->unwritten, row, splitting->version->layout->count);
-    partition->rows++;
-    partition->newest = larger(partition->newest, row->since);
-    splitting->unwritten += row->text.size + 1;
+    partition->facts.rows++;
+    partition->facts.newest = larger(partition->facts.newest, row->since);
+    splitting->unwritten += partition->unwritten.size - old_size;
     if (partition->unwritten.failed)
         return buffer_status(&partition->unwritten);
     memory_expect_writes(partition->unwritten.data + partition->unwritten.size);
@@ -201,72 +257,16 @@ static int split(struct splitting *splitting)
                 err = add_row(splitting, &entry.row);
         if (!err && splitting->unwritten > 3 * table->store->budget.buffer_size)
             err = write_out(splitting, false);
+        if (!err && splitting->found_size > splitting->found_limit)
+            err = write_run(splitting);
     }
+    if (!err)
+        err = write_run(splitting);
+    forget_found(splitting);
+    memory_free(splitting->found);
     block_release(&block);
     memory_free(splitting->slots);
     buffer_release(&splitting->values);
-    return err ? err : write_out(splitting, true);
-}
-
-static int compare_paths(const void *a, const void *b)
-{
-    const struct partition *first = a;
-    const struct partition *second = b;
-
-    return text_compare(buffer_text(&first->path), buffer_text(&second->path));
-}
-
-static void partition_release(struct partition *partition)
-{
-    buffer_release(&partition->path);
-    buffer_release(&partition->values);
-    buffer_release(&partition->unwritten);
-    memory_free(partition->stretches);
-}
-
-static int append_rows(struct partition *partition, const struct partition *later)
-{
-    int err = 0;
-
-    for (size_t i = 0; i < later->stretch_count && !err; i++) {
-        struct stretch stretch = later->stretches[i];
-
-        stretch.start += partition->size;
-        err = add_stretch(partition, stretch);
-    }
-    partition->size += later->size;
-    partition->rows += later->rows;
-    partition->newest = larger(partition->newest, later->newest);
-    return err;
-}
-
-/*
- * Takes over what a pass over later keys has found, even after an error, and keeps it all by path.
- */
-static int absorb(struct partitions *partitions, struct partitions *later, int err)
-{
-    if (!err)
-        err = memory_grow(&partitions->items, &partitions->capacity,
-                          partitions->count + later->count, sizeof *partitions->items);
-
-    size_t count = partitions->count;
-    for (size_t i = 0; i < later->count; i++) {
-        struct partition *partition = &later->items[i];
-        size_t at = partitions_seek(partitions, buffer_text(&partition->path));
-        bool is_known =
-            at < partitions->count && compare_paths(&partitions->items[at], partition) == 0;
-
-        if (!err && is_known)
-            err = append_rows(&partitions->items[at], partition);
-        if (!err && !is_known)
-            partitions->items[count++] = *partition;
-        else
-            partition_release(partition);
-    }
-    memory_free(later->items);
-    partitions->count = count;
-    if (count)
-        qsort(partitions->items, count, sizeof *partitions->items, compare_paths);
     return err;
 }
 
@@ -286,44 +286,79 @@ static int run_passes(void *context)
     return err;
 }
 
-static int split_table(const struct version *version, struct partitions *partitions)
+static int build_index(const struct passes *passes, struct partition_index *index,
+                       const struct partition_index *older)
 {
+    size_t count = 0;
+
+    for (size_t i = 0; i < passes->count; i++)
+        count += passes->all[i].run_ends.count;
+
+    struct partition_run *runs = memory_zeroed(count, sizeof *runs);
+    if (!runs)
+        return ENOMEM;
+    for (size_t i = 0, at = 0; i < passes->count; i++) {
+        const struct number_list *ends = &passes->all[i].run_ends;
+
+        for (size_t run = 0; run < ends->count; run++)
+            runs[at++] = (struct partition_run){&passes->all[i].runs,
+                                                run ? ends->items[run - 1] : 0, ends->items[run]};
+    }
+
+    int err = partition_index_build(index, runs, count, older);
+    memory_free(runs);
+    return err;
+}
+
+static int split_table(const struct version *version, const struct partition_index *older,
+                       struct partitions *partitions)
+{
+    const struct budget *budget = partitions->budget;
     size_t blocks = tree_count(version->tree);
     struct passes passes = {.count = smaller(smaller(crew_processors(), SPLITTERS_MAX),
                                              1 + blocks / BLOCKS_WORTH_A_THREAD)};
 
-    for (size_t i = 0; i < passes.count; i++)
-        passes.all[i] = (struct splitting){version,
-                                           &version_schema(version)->partitioning,
-                                           blocks * i / passes.count,
-                                           blocks * (i + 1) / passes.count,
-                                           i,
-                                           &partitions->files[i]};
+    for (size_t i = 0; i < passes.count; i++) {
+        passes.all[i] = (struct splitting){
+            .version = version,
+            .names = &version_schema(version)->partitioning,
+            .first = blocks * i / passes.count,
+            .end = blocks * (i + 1) / passes.count,
+            .file = i,
+            .scratch = &partitions->files[i],
+            .found_limit = larger(budget->cache_size / passes.count, budget->buffer_size),
+        };
+        scratch_init(&passes.all[i].runs, partitions->files[i].directory);
+    }
 
     int err = crew_run(passes.count, run_passes, &passes);
-    for (size_t i = 0; i < passes.count; i++)
-        err = absorb(partitions, &passes.all[i].found, err);
+    if (!err)
+        err = build_index(&passes, &partitions->index, older);
+    for (size_t i = 0; i < passes.count; i++) {
+        scratch_release(&passes.all[i].runs);
+        number_list_release(&passes.all[i].run_ends);
+    }
     return err;
 }
 
-/* A row that comes or changes raises `newest`, and one that only goes lowers the count. */
-static void inherit_touches(struct partitions *partitions, const struct partitions *older)
+/* Counts a scratch's memory as cached. If the cache is full, it goes to disk if that has room. */
+static void cache_or_flush(struct partitions *partitions, struct scratch *scratch)
 {
-    for (size_t i = 0; older && older->header == partitions->header && i < partitions->count; i++) {
-        struct partition *partition = &partitions->items[i];
-        size_t at = partitions_seek(older, buffer_text(&partition->path));
+    struct budget *budget = partitions->budget;
+    size_t size = scratch->tail.capacity;
 
-        if (at < older->count && compare_paths(&older->items[at], partition) == 0 &&
-            older->items[at].rows == partition->rows &&
-            older->items[at].newest == partition->newest)
-            partition->touched = older->items[at].touched;
-    }
+    if (atomic_fetch_add(&budget->partitions_cached, size) + size > budget->cache_size &&
+        scratch_flush(scratch) == 0)
+        atomic_fetch_sub(&budget->partitions_cached, size);
+    else
+        partitions->cached += size;
 }
 
 int partitions_make(struct version *version, const struct partitions *older,
                     struct partitions **made)
 {
     const struct schema *schema = version_schema(version);
+    struct store *store = version->table->store;
     struct partitions *partitions = memory_zeroed(1, sizeof *partitions);
 
     if (!partitions)
@@ -331,15 +366,24 @@ int partitions_make(struct version *version, const struct partitions *older,
     atomic_init(&partitions->references, 1);
     partitions->current = version_state(version)->touches.current;
     partitions->header = version_state(version)->touches.header;
+    partitions->budget = &store->budget;
+    partition_index_init(&partitions->index, store->depot.directory);
     for (size_t i = 0; i < SPLITTERS_MAX; i++)
-        scratch_init(&partitions->files[i], version->table->store->depot.directory);
+        scratch_init(&partitions->files[i], store->depot.directory);
 
-    int err = schema && schema->partitioning.count ? split_table(version, partitions) : 0;
+    /* A new header changes every partition. */
+    const struct partition_index *comparable =
+        older && older->header == partitions->header ? &older->index : NULL;
+    int err =
+        schema && schema->partitioning.count ? split_table(version, comparable, partitions) : 0;
     if (err) {
         partitions_release(partitions);
         return err;
     }
-    inherit_touches(partitions, older);
+    cache_or_flush(partitions, &partitions->index.offsets);
+    cache_or_flush(partitions, &partitions->index.records);
+    for (size_t i = 0; i < SPLITTERS_MAX; i++)
+        cache_or_flush(partitions, &partitions->files[i]);
     *made = partitions;
     return 0;
 }
@@ -348,23 +392,23 @@ void partitions_release(struct partitions *partitions)
 {
     if (!partitions || atomic_fetch_sub(&partitions->references, 1) != 1)
         return;
-    for (size_t i = 0; i < partitions->count; i++)
-        partition_release(&partitions->items[i]);
-    memory_free(partitions->items);
+    atomic_fetch_sub(&partitions->budget->partitions_cached, partitions->cached);
+    partition_index_release(&partitions->index);
     for (size_t i = 0; i < SPLITTERS_MAX; i++)
         scratch_release(&partitions->files[i]);
     memory_free(partitions);
 }
 
-size_t partitions_seek(const struct partitions *partitions, struct text path)
+/* The stretch that holds byte `offset` of the partition. */
+static size_t find_stretch(const struct partition *partition, uint64_t offset)
 {
     size_t low = 0;
 
-    for (size_t high = partitions->count; low < high;) {
+    for (size_t high = partition_stretch_count(partition); high - low > 1;) {
         size_t middle = low + (high - low) / 2;
 
-        if (text_compare(buffer_text(&partitions->items[middle].path), path) < 0)
-            low = middle + 1;
+        if (partition_stretch(partition, middle).start <= offset)
+            low = middle;
         else
             high = middle;
     }
@@ -374,16 +418,17 @@ size_t partitions_seek(const struct partitions *partitions, struct text path)
 int partition_read(const struct partitions *partitions, const struct partition *partition,
                    char *into, size_t size, uint64_t offset)
 {
+    size_t count = partition_stretch_count(partition);
     int err = 0;
 
-    for (size_t i = 0; i < partition->stretch_count && size && !err; i++) {
-        const struct stretch *stretch = &partition->stretches[i];
-        uint64_t end = i + 1 < partition->stretch_count ? stretch[1].start : partition->size;
-        size_t part = offset < end ? smaller(size, end - offset) : 0;
+    for (size_t i = find_stretch(partition, offset); i < count && size && !err; i++) {
+        struct stretch stretch = partition_stretch(partition, i);
+        uint64_t end =
+            i + 1 < count ? partition_stretch(partition, i + 1).start : partition->facts.size;
+        size_t part = smaller(size, end - offset);
 
-        if (part)
-            err = scratch_read(&partitions->files[stretch->file], into, part,
-                               stretch->offset + (offset - stretch->start));
+        err = scratch_read(&partitions->files[stretch.file], into, part,
+                           stretch.offset + (offset - stretch.start));
         into += part;
         offset += part;
         size -= part;

@@ -1,0 +1,81 @@
+/*
+ * Says where each partition's rows are. A table can have as many partitions as rows, so the index
+ * is kept in scratch, and is built by an external merge sort.
+ *
+ * A record is a partition's facts, path and stretches, as they lie in memory. A run is a series of
+ * records in the order of their paths.
+ */
+#ifndef VIEW_PARTITION_INDEX_H
+#define VIEW_PARTITION_INDEX_H
+
+#include "base/scratch.h"
+
+/* Some of a partition's rows, which end where its next stretch starts. */
+struct stretch {
+    uint64_t start; /* in the partition */
+    size_t file;
+    uint64_t offset; /* in that scratch file */
+};
+
+struct partition_facts {
+    uint64_t size;
+    uint64_t rows;
+    uint64_t newest;  /* the highest `since` of its rows */
+    uint64_t touched; /* the batch that last changed its rows, or a later one */
+};
+
+/* It does not own its texts. */
+struct partition {
+    struct partition_facts facts;
+    struct text path;      /* like "year=2026/region=north/", in Hive's escaping */
+    struct text stretches; /* an array of struct stretch, which may be unaligned */
+};
+
+static inline size_t partition_stretch_count(const struct partition *partition)
+{
+    return partition->stretches.size / sizeof(struct stretch);
+}
+
+struct stretch partition_stretch(const struct partition *partition, size_t index);
+
+int partition_add_record(struct scratch *records, const struct partition *partition);
+
+struct partition_run {
+    const struct scratch *records;
+    uint64_t start;
+    uint64_t end;
+};
+
+/* Once it is built, several threads may read it at once. */
+struct partition_index {
+    struct scratch records; /* one run */
+    struct scratch offsets; /* of each record, as a uint64_t */
+};
+
+void partition_index_init(struct partition_index *index, int directory);
+void partition_index_release(struct partition_index *index);
+
+/*
+ * Merges runs, which are given in the order of their rows, and overwrites that array. A partition
+ * that is the same in `older`, which may be NULL, keeps its `touched`.
+ */
+int partition_index_build(struct partition_index *index, struct partition_run *runs, size_t count,
+                          const struct partition_index *older);
+
+/* Start one as {0}. Its partition lasts until it moves. */
+struct partition_cursor {
+    bool has_partition; /* false after the last */
+    struct partition partition;
+
+    struct partition_run rest;
+    struct buffer window;
+    uint64_t window_start;
+};
+
+/* Moves a new cursor to the first partition whose path is `path` or sorts after it. */
+int partition_cursor_seek(struct partition_cursor *cursor, const struct partition_index *index,
+                          struct text path);
+int partition_cursor_next(struct partition_cursor *cursor);
+void partition_cursor_release(struct partition_cursor *cursor);
+
+#endif
