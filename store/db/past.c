@@ -146,6 +146,12 @@ int past_decision(struct past *past, uint64_t batch, struct text key,
     (*reader)->omits_after = true;
 
     int err = plan_reader_find(*reader, key, decision);
+    /*
+     * When whole chunks do not fit, each batch keeps the few decisions that the next keys will ask
+     * for. Evicting alone would decompress a chunk for nearly every decision.
+     */
+    if (!err && past->readers_size + reader_size(*reader) - old_size > cache_size(past))
+        err = plan_reader_shorten(*reader, cache_size(past) / READERS * 3 / 4);
     past->readers_size += reader_size(*reader) - old_size;
     if (past->readers_size > cache_size(past))
         evict_readers(past, batch % READERS);

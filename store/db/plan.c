@@ -301,6 +301,8 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
 
     if (!unpack_has_more(in))
         return NULL;
+    reader->decision_at = in->at;
+
     uint64_t shared = unpack_number(in);
     struct text rest = unpack_text(in);
     if (shared > decision->key.size || shared + rest.size > sizeof reader->key)
@@ -327,22 +329,50 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     return in->failed ? NULL : decision;
 }
 
+/* Moves on to the first decision whose key is not before `key`. NULL if the chunk has none. */
+static const struct decision *skip_to(struct plan_reader *reader, struct text key)
+{
+    const struct decision *decision = reader->last_key.size ? &reader->decision : NULL;
+
+    while (decision && text_compare(decision->key, key) < 0)
+        decision = plan_reader_next(reader);
+    return decision;
+}
+
 int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision)
 {
     struct address address;
+    bool is_ahead = text_compare(key, buffer_text(&reader->last_key)) <= 0 &&
+                    text_compare(key, reader->decision.key) >= 0;
 
-    if (text_compare(key, buffer_text(&reader->last_key)) > 0 ||
-        text_compare(key, reader->decision.key) < 0) {
+    *decision = is_ahead ? skip_to(reader, key) : NULL;
+    if (!*decision) {
         int err = load_chunk(reader, key, false);
 
         if (err)
             return err;
+        *decision = skip_to(reader, key);
     }
-    *decision = reader->last_key.size ? &reader->decision : NULL;
-    while (*decision && text_compare((*decision)->key, key) < 0)
-        *decision = plan_reader_next(reader);
     if (*decision && text_equal((*decision)->key, key))
         return 0;
     return db_damaged(address_text(address_in(&address, SPACE_PLAN, reader->table, reader->batch)),
                       "is missing");
+}
+
+int plan_reader_shorten(struct plan_reader *reader, size_t size)
+{
+    const struct unpack *rest = &reader->rest;
+    const char *end = rest->at + smaller(size, (size_t)(rest->end - rest->at));
+    struct buffer kept = {0};
+
+    buffer_add(&kept, reader->decision_at, (size_t)(end - reader->decision_at));
+    if (kept.failed)
+        return buffer_status(&kept);
+    buffer_release(&reader->chunk);
+    reader->chunk = kept;
+
+    /* Reading the decision again points its texts into the copy. */
+    reader->rest = unpack_of(buffer_text(&kept));
+    plan_reader_next(reader);
+    return 0;
 }

@@ -91,6 +91,7 @@ struct plan_reader {
     struct buffer after;    /* room for any after row of the chunk */
     struct buffer last_key; /* of the chunk; empty if none is loaded */
     struct unpack rest;
+    const char *decision_at; /* in `chunk` */
     struct decision decision;
     char key[ENCODED_KEY_MAX];
 };
@@ -109,5 +110,11 @@ const struct decision *plan_reader_next(struct plan_reader *reader);
 
 /* The decision about a key, quickly if keys ascend. EUCLEAN if the plan has none. */
 int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision);
+
+/*
+ * After a plan_reader_find that succeeded: frees the chunk, but for that decision and `size` bytes
+ * after it. The decision stays valid. Only plan_reader_find may then go on in this chunk.
+ */
+int plan_reader_shorten(struct plan_reader *reader, size_t size);
 
 #endif
