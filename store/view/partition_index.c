@@ -1,6 +1,9 @@
 #include "view/partition_index.h"
 
 #include <assert.h>
+#include <errno.h>
+
+#include "base/error.h"
 
 enum {
     READ_SIZE = 4 << 10,
@@ -44,7 +47,7 @@ static int peek(struct partition_cursor *cursor, size_t size, const char **bytes
 
         window->size = 0;
         if (!buffer_reserve(window, wanted))
-            return buffer_status(window);
+            return error_plain(ENOMEM);
         int err = scratch_read(rest->records, window->data, wanted, rest->start);
         if (err)
             return err;
