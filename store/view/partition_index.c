@@ -41,7 +41,7 @@ static int peek(struct partition_cursor *cursor, size_t size, const char **bytes
     const struct partition_run *rest = &cursor->rest;
     struct buffer *window = &cursor->window;
 
-    if (rest->start < cursor->window_start ||
+    if (!window->data || rest->start < cursor->window_start ||
         rest->start + size > cursor->window_start + window->size) {
         size_t wanted = smaller(larger(size, READ_SIZE), rest->end - rest->start);
 
