@@ -18,6 +18,7 @@ enum {
     HAS_DUPLICATES = 256,
     HAS_AFTER = 512,
     HAS_BEFORE = 1024,
+    HAS_SPELLING = 2048,
 };
 
 #define WORDS(string)                                                                              \
@@ -47,7 +48,8 @@ void decision_add_line(const struct decision *decision, const struct definition 
 {
     if (decision->action >= ACTION_RESHAPE)
         return;
-    definition_add_key(definition, decision->key, out);
+    definition_add_key(definition, decision->spelling.size ? decision->spelling : decision->key,
+                       out);
     buffer_add_text(out, actions[decision->action].name);
     buffer_add_char(out, ',');
     csv_add_field(out, decision->changed_columns);
@@ -138,6 +140,8 @@ static unsigned flags_of(const struct decision *decision)
         flags |= HAS_DUPLICATES;
     if (decision->reason.size)
         flags |= HAS_REASON;
+    if (decision->spelling.size)
+        flags |= HAS_SPELLING;
     return replaces_row && decision->before.since ? flags | HAS_BEFORE : flags;
 }
 
@@ -145,10 +149,11 @@ static unsigned flags_of(const struct decision *decision)
 static OUT_OF_LINE void add_details(struct buffer *chunk, const struct decision *decision,
                                     unsigned flags)
 {
-    char *at = buffer_reserve(chunk, (size_t)14 * PACK_NUMBER_MAX + decision->changed_columns.size +
-                                         decision->reason.size + decision->sequence.size +
-                                         decision->before.text.size + decision->before.unseen.size +
-                                         decision->after.text.size + decision->after.unseen.size);
+    char *at = buffer_reserve(chunk, (size_t)15 * PACK_NUMBER_MAX + decision->spelling.size +
+                                         decision->changed_columns.size + decision->reason.size +
+                                         decision->sequence.size + decision->before.text.size +
+                                         decision->before.unseen.size + decision->after.text.size +
+                                         decision->after.unseen.size);
 
     if (!at)
         return;
@@ -162,6 +167,8 @@ static OUT_OF_LINE void add_details(struct buffer *chunk, const struct decision 
         at = pack_row_at(at, &decision->before);
     if (decision->has_after)
         at = pack_after_at(at, decision->before.text, decision->after);
+    if (decision->spelling.size)
+        at = pack_text_at(at, decision->spelling);
     chunk->size = (size_t)(at - chunk->data);
 }
 
@@ -187,8 +194,8 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         at = pack_number_at(at, previous);
 
     /* A key's first decision mostly has only a sequence to tell of, and that was empty. */
-    unsigned details =
-        flags & (HAS_DUPLICATES | HAS_REASON | HAS_SEQUENCE | HAS_BEFORE | HAS_AFTER);
+    unsigned details = flags & (HAS_DUPLICATES | HAS_REASON | HAS_SEQUENCE | HAS_BEFORE |
+                                HAS_AFTER | HAS_SPELLING);
     if (details == HAS_SEQUENCE && !decision->sequence.size) {
         at = pack_number_at(at, 0);
         details = 0;
@@ -326,6 +333,7 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     decision->after = decision->has_after
                           ? unpack_after(in, decision->before.text, reader->after.data)
                           : (struct row){0};
+    decision->spelling = flags & HAS_SPELLING ? unpack_text(in) : (struct text){0};
     return in->failed ? NULL : decision;
 }
 
@@ -339,9 +347,9 @@ static const struct decision *skip_to(struct plan_reader *reader, struct text ke
     return decision;
 }
 
-int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision)
+int plan_reader_look_up(struct plan_reader *reader, struct text key,
+                        const struct decision **decision)
 {
-    struct address address;
     bool is_ahead = text_compare(key, buffer_text(&reader->last_key)) <= 0 &&
                     text_compare(key, reader->decision.key) >= 0;
 
@@ -353,8 +361,18 @@ int plan_reader_find(struct plan_reader *reader, struct text key, const struct d
             return err;
         *decision = skip_to(reader, key);
     }
-    if (*decision && text_equal((*decision)->key, key))
-        return 0;
+    if (*decision && !text_equal((*decision)->key, key))
+        *decision = NULL;
+    return 0;
+}
+
+int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision)
+{
+    struct address address;
+    int err = plan_reader_look_up(reader, key, decision);
+
+    if (err || *decision)
+        return err;
     return db_damaged(address_text(address_in(&address, SPACE_PLAN, reader->table, reader->batch)),
                       "is missing");
 }

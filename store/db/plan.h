@@ -7,7 +7,8 @@
  *   number  how many bytes the key shares with the one before it in the chunk
  *   text    the rest of the key
  *   number  the action, plus 8 times these bits: 1 changes_row, 2 leaves_row, 4 has a previous,
- *           8 has_sequence, 16 has a reason, 32 has duplicates, 64 has_after, 128 has a before
+ *           8 has_sequence, 16 has a reason, 32 has duplicates, 64 has_after, 128 has a before,
+ *           256 has a spelling
  *   number  line
  *   number  previous                           (each of the rest only if its bit is set)
  *   number  duplicates
@@ -16,6 +17,7 @@
  *   row     before                             (else it is all zeros)
  *   numbers how many bytes the after row's text shares with the start, and the end, of the before's
  *   row     after, without those bytes
+ *   text    spelling
  *
  * and a row is two numbers, since and fields, and if it has fields two texts, text and unseen.
  */
@@ -37,6 +39,7 @@ enum load_action {
 
 struct decision {
     struct text key;
+    struct text spelling; /* the key as its row has it, if that differs: see uuid_key.h */
     enum load_action action;
     uint64_t line; /* 0 if no line of a file asked for it */
     uint64_t duplicates;
@@ -108,7 +111,11 @@ int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *fo
 /* The chunk's next decision, or NULL. */
 const struct decision *plan_reader_next(struct plan_reader *reader);
 
-/* The decision about a key, quickly if keys ascend. EUCLEAN if the plan has none. */
+/* The decision about a key, quickly if keys ascend. NULL if the plan has none. */
+int plan_reader_look_up(struct plan_reader *reader, struct text key,
+                        const struct decision **decision);
+
+/* The same where it must have one: EUCLEAN if not. */
 int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision);
 
 /*

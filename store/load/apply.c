@@ -12,6 +12,7 @@ void applier_init(struct applier *applier, struct applying *shared)
         .plan = {pending->table->id, pending_number(pending), .parcel = &applier->editor.parcel},
     };
     editor_init(&applier->editor, &shared->editing);
+    uuid_key_init(&applier->uuids, pending->definition, pending->layout);
 }
 
 void applier_release(struct applier *applier)
@@ -75,6 +76,17 @@ static void summarize(struct applier *applier, const struct entry *stored,
     summary->digest += hash_text(row, hash + row_is_live(&stored->row));
 }
 
+static OUT_OF_LINE void note_spelling(struct applier *applier, const struct row *row,
+                                      struct decision *decision)
+{
+    struct text spelling = {applier->spelling, decision->key.size};
+
+    text_put(applier->spelling, decision->key);
+    uuid_key_spell_as_row(&applier->uuids, row->text, applier->spelling, spelling.size);
+    if (!text_equal(spelling, decision->key))
+        decision->spelling = spelling;
+}
+
 int applier_decide(struct applier *applier, const struct entry *stored, struct verdict *verdict)
 {
     const struct applying *shared = applier->shared;
@@ -92,6 +104,8 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
     decision->has_after =
         decision->leaves_row && (row_is_live(&decision->before) || shared->keeps_new_rows);
+    if (applier->uuids.count)
+        note_spelling(applier, decision->leaves_row ? &decision->after : &verdict->shown, decision);
     count_verdict(applier, verdict);
     if (decision->action != ACTION_RESHAPE)
         summarize(applier, stored, decision);

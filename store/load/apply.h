@@ -6,6 +6,7 @@
 #ifndef LOAD_APPLY_H
 #define LOAD_APPLY_H
 
+#include "db/uuid_key.h"
 #include "load/classify.h"
 #include "load/editor.h"
 
@@ -21,6 +22,8 @@ struct applier {
     struct applying *shared;
     struct editor editor;
     struct plan_writer plan;
+    struct uuid_key uuids;
+    char spelling[ENCODED_KEY_MAX]; /* room for that of a decision */
 
     struct counts counts;
     struct plan_summary summary;

@@ -262,7 +262,7 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
 
     if (!room->earlier_plan.db)
         plan_reader_start(&room->earlier_plan, table->db, table->id, classifier->earlier);
-    err = plan_reader_find(&room->earlier_plan, stored->key, &earlier);
+    err = plan_reader_look_up(&room->earlier_plan, stored->key, &earlier);
     if (err || !earlier || earlier->action != ACTION_UPDATE ||
         !names_dropped_column(binding, earlier->changed_columns))
         return err;

@@ -27,7 +27,7 @@ static inline void verdict_init(struct verdict *verdict, const struct entry *sto
     verdict->sequence = stored->sequence;
     verdict->shown = stored->row;
     decision->line = decision->duplicates = 0;
-    decision->changed_columns = decision->reason = (struct text){0};
+    decision->changed_columns = decision->reason = decision->spelling = (struct text){0};
     decision->after = (struct row){0};
 }
 

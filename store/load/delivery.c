@@ -66,6 +66,7 @@ static int make_plan(struct attempt *attempt, struct pending *pending, bool writ
                                     pending->table, original ? original->latest : 0};
     bool is_snapshot = intake->binding.schema->snapshot;
 
+    pending_set_layout(pending, intake->binding.layout);
     return merge(pending,
                  &(struct merge_request){
                      .winners = &intake->dedupe,
@@ -205,7 +206,6 @@ static int record_intake(struct intake *intake, struct pending *pending)
     facts->volume.rejects = intake->rejects.bytes + intake->rejects.count * prefix;
     facts->volume.events = intake->count.events;
     facts->volume.events.bytes += intake->count.events.rows * prefix;
-    pending_set_layout(pending, intake->binding.layout);
     layout_release(pending->event_layout);
     pending->event_layout = layout_retain(intake->event_layout);
     explain_reading(intake, pending);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "db/uuid_key.h"
 #include "schema/key.h"
 #include "view/view.h"
 
@@ -24,8 +25,10 @@ static struct text take_part(struct text *name, char room[static PATH_MAX])
     return text_trim((struct text){room, size});
 }
 
-static int encode_key(const struct definition *definition, struct text name, struct buffer *key)
+static int encode_key(const struct version *version, struct text name, struct buffer *key)
 {
+    const struct definition *definition = version->definition;
+    struct uuid_key uuids;
     const struct schema *schema = definition->schema;
     char room[PATH_MAX];
     char scratch[VALUE_MAX];
@@ -48,6 +51,8 @@ static int encode_key(const struct definition *definition, struct text name, str
         key->size += (size_t)(key_write_part(at, type, value) - at);
     }
     key->size -= definition_key_excess(definition);
+    uuid_key_init(&uuids, definition, version->layout);
+    uuid_key_fold(&uuids, key->data, key->size);
     return name.size || !key->size ? error_plain(ENOENT) : 0;
 }
 
@@ -62,7 +67,7 @@ int view_resolve_key(struct view *view, struct text name)
     struct entry entry;
 
     int err = definition && definition->schema->key.count
-                  ? encode_key(definition, name, &view->subject)
+                  ? encode_key(view->version, name, &view->subject)
                   : error_plain(ENOENT);
     if (!err)
         err = find_entry(view, &entry);
