@@ -82,12 +82,14 @@ int view_path(const struct node *directory, const char *name, char path[static P
     return 0;
 }
 
-static void reply_entry(fuse_req_t request, const struct node *node,
-                        const struct attributes *attributes)
+static void reply_entry(fuse_req_t request, struct node *node, const struct attributes *attributes)
 {
+    struct nodes *nodes = &request_fs(request)->nodes;
     struct fuse_entry_param entry = attributes_entry(node, attributes);
 
-    fuse_reply_entry(request, &entry);
+    /* The kernel does not count the lookup of a request that was abandoned. */
+    if (fuse_reply_entry(request, &entry) == -ENOENT)
+        nodes_forget(nodes, node, 1);
 }
 
 void reply_file_entry(fuse_req_t request, int code, struct table *table,

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "base/memory.h"
 #include "session.h"
 
@@ -203,10 +204,10 @@ static void close_surplus_views(struct nodes *nodes)
     for (;;) {
         struct view *view = NULL;
 
-        pthread_mutex_lock(&nodes->lock);
+        mutex_lock(&nodes->lock, RANK_NODES);
         if (nodes->trimmed.size > nodes->cache_size / 2)
             view = take_view(TAILQ_FIRST(&nodes->trimmed.nodes));
-        pthread_mutex_unlock(&nodes->lock);
+        mutex_unlock(&nodes->lock);
         if (!view)
             return;
         view_close(view);
@@ -216,7 +217,7 @@ static void close_surplus_views(struct nodes *nodes)
 /* Counts a lookup of the candidate, or of its equal if there is one. Takes over both arguments. */
 static struct node *add(struct nodes *nodes, struct node *candidate, struct view *view)
 {
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     if (nodes->count > nodes->bucket_count)
         add_buckets(nodes);
 
@@ -235,7 +236,7 @@ static struct node *add(struct nodes *nodes, struct node *candidate, struct view
         view = NULL;
         make_idle(nodes, node);
     }
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
 
     if (view)
         view_close(view);
@@ -295,7 +296,7 @@ void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)
     if (node->kind == NODE_ROOT)
         return;
 
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     node->lookups -= lookups;
     bool is_forgotten = node->lookups == 0;
     if (is_forgotten) {
@@ -304,7 +305,7 @@ void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)
         nodes->nested_size -= nested_size(node);
         idle_list_remove(node);
     }
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
 
     if (!is_forgotten)
         return;
@@ -321,14 +322,14 @@ static bool has_versions(const struct node *node)
 /* Borrows the node's view, or gives NULL. A node without one gets `spare`, which is taken over. */
 static struct view *borrow(struct nodes *nodes, struct node *node, struct view *spare)
 {
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     if (!node->view)
         node->view = spare;
 
     struct view *view = node->view;
     node->borrowers += view != NULL;
     idle_list_remove(node);
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
 
     if (view != spare)
         view_close(spare);
@@ -363,10 +364,10 @@ void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view
         view_close(view);
         return;
     }
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     if (--node->borrowers == 0)
         make_idle(nodes, node);
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
 }
 
 static bool view_is_unwanted(const struct node *node, uint64_t now)
@@ -384,7 +385,7 @@ static void sweep_list(struct nodes *nodes, struct idle_list *list)
     size_t capacity = 0;
     size_t count = 0;
 
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     uint64_t now = clock_steady();
     struct node *next = TAILQ_FIRST(&list->nodes);
     while (next) {
@@ -395,7 +396,7 @@ static void sweep_list(struct nodes *nodes, struct idle_list *list)
             memory_grow(&unwanted, &capacity, count + 1, sizeof(struct view *)) == 0)
             unwanted[count++] = take_view(node);
     }
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
 
     for (size_t i = 0; i < count; i++)
         view_close(unwanted[i]);
@@ -424,11 +425,11 @@ static int list_viewless(struct nodes *nodes, bool directories, struct number_li
 /* Files come first, because the kernel keeps a directory for as long as it knows a name in it. */
 int nodes_list_surplus(struct nodes *nodes, struct number_list *ids)
 {
-    pthread_mutex_lock(&nodes->lock);
+    mutex_lock(&nodes->lock, RANK_NODES);
     bool has_surplus = nodes->nested_size > nodes->cache_size / 2;
     int code = has_surplus ? list_viewless(nodes, false, ids) : 0;
     if (has_surplus && !code)
         code = list_viewless(nodes, true, ids);
-    pthread_mutex_unlock(&nodes->lock);
+    mutex_unlock(&nodes->lock);
     return code;
 }

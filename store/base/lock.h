@@ -23,6 +23,8 @@ enum lock_rank {
     RANK_HANDLE,        /* a handle's lock */
     RANK_TURN,          /* an open file's turn */
     RANK_GATE,          /* a table's gate */
+    RANK_VIEW,          /* an open view's lock */
+    RANK_PARTITIONS,    /* a table's partition_lock */
 
     /* These may be held for as long as a commit takes. */
     RANK_CATALOG, /* the store's catalog_lock */
@@ -35,7 +37,9 @@ enum lock_rank {
     RANK_WAITER_LIST,
     RANK_TICKET_LIST,
     RANK_SESSION,
+    RANK_NODES,
     RANK_FILES, /* a table's files_lock */
+    RANK_DEPOT,
     RANK_STORE, /* the store's lock */
     RANK_TABLE, /* a table's lock */
 };

@@ -142,7 +142,7 @@ void table_enlist(struct store *store, struct table *table)
     mutex_unlock(&store->lock);
 }
 
-/* One damaged table leaves the others usable. */
+/* A table that is damaged, or whose encoding the machine lacks, leaves the others usable. */
 static int load_table(struct store *store, uint64_t id)
 {
     struct table *table = table_new(store, id);
@@ -167,7 +167,7 @@ static int load_table(struct store *store, uint64_t id)
     table->may_have_leftovers = true;
     if (!err)
         err = version_load(table);
-    if (err != EUCLEAN)
+    if (err != EUCLEAN && err != ENOTSUP)
         return err;
 
     store_report(store, table, "opening it");

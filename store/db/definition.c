@@ -43,8 +43,11 @@ int definition_load(struct db *db, uint64_t table, uint64_t id, struct definitio
     if (!err && id)
         err = definition_parse(db, buffer_text(&text), definition);
     buffer_release(&text);
-    return err == EBADMSG ? error_prefix(EUCLEAN, "a stored definition cannot be read here: ")
-                          : err;
+    /* Its checksum was right, so it is the machine that lacks something: an encoding, most likely.
+     */
+    return err == EBADMSG
+               ? error_prefix(ENOTSUP, "a stored definition cannot be used on this machine: ")
+               : err;
 }
 
 struct definition *definition_retain(struct definition *definition)

@@ -17,7 +17,7 @@ struct definition {
 
 int definition_parse(const struct db *db, struct text text, struct definition **parsed);
 
-/* Id 0 gives NULL: the table has no definition. */
+/* Id 0 gives NULL: the table has no definition. ENOTSUP if this machine cannot use it. */
 int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition);
 
 /* These three take NULL too. */

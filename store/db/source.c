@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/lock.h"
 #include "base/squeeze.h"
 
 enum {
@@ -137,9 +138,9 @@ int source_pin(struct depot *depot, uint64_t source)
 {
     if (!source)
         return 0;
-    pthread_mutex_lock(&depot->lock);
+    mutex_lock(&depot->lock, RANK_DEPOT);
     int err = number_list_add(&depot->pinned, source);
-    pthread_mutex_unlock(&depot->lock);
+    mutex_unlock(&depot->lock);
     return err;
 }
 
@@ -157,11 +158,11 @@ void source_unpin(struct depot *depot, uint64_t source)
 {
     struct number_list *pinned = &depot->pinned;
 
-    pthread_mutex_lock(&depot->lock);
+    mutex_lock(&depot->lock, RANK_DEPOT);
     size_t at = find_pin(depot, source);
     if (at < pinned->count)
         pinned->items[at] = pinned->items[--pinned->count];
-    pthread_mutex_unlock(&depot->lock);
+    mutex_unlock(&depot->lock);
 }
 
 static int list_spool(void *context, struct text rest, struct text value)
@@ -211,8 +212,8 @@ int source_delete(struct depot *depot, uint64_t source)
 {
     struct deleting deleting = {depot, source};
 
-    pthread_mutex_lock(&depot->lock);
+    mutex_lock(&depot->lock, RANK_DEPOT);
     bool is_pinned = find_pin(depot, source) < depot->pinned.count;
-    pthread_mutex_unlock(&depot->lock);
+    mutex_unlock(&depot->lock);
     return is_pinned ? 0 : db_write_urgently(depot->db, delete_records, &deleting);
 }

@@ -12,13 +12,13 @@ static void release(struct view_memory *memory)
 
 struct view_memory *view_memory_of(struct table *table)
 {
-    pthread_mutex_lock(&table->lock);
+    mutex_lock(&table->lock, RANK_TABLE);
     if (!table->view_memory &&
         (table->view_memory = memory_zeroed(1, sizeof *table->view_memory))) {
         pthread_mutex_init(&table->view_memory->partition_lock, NULL);
         table->release_view_memory = release;
     }
     struct view_memory *memory = table->view_memory;
-    pthread_mutex_unlock(&table->lock);
+    mutex_unlock(&table->lock);
     return memory;
 }

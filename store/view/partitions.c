@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "view/memory.h"
 #include "view/split.h"
@@ -23,7 +24,7 @@ static int find_partitions(struct version *version, struct partitions **found)
 
     if (!memory)
         return ENOMEM;
-    pthread_mutex_lock(&memory->partition_lock);
+    mutex_lock(&memory->partition_lock, RANK_PARTITIONS);
     struct partitions *newest = *found = memory->partitions;
     if (!newest || newest->current != current)
         err = partitions_make(version, newest, found);
@@ -33,7 +34,7 @@ static int find_partitions(struct version *version, struct partitions **found)
     }
     if (!err && *found == memory->partitions)
         atomic_fetch_add(&(*found)->references, 1);
-    pthread_mutex_unlock(&memory->partition_lock);
+    mutex_unlock(&memory->partition_lock);
     if (err)
         *found = NULL;
     return err;

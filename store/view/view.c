@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "db/node.h"
 #include "load/replay.h"
@@ -113,7 +114,7 @@ bool view_is_superseded(struct view *view)
 {
     bool is_superseded = view->table->is_dropped;
 
-    if (is_superseded || pthread_mutex_trylock(&view->lock))
+    if (is_superseded || !mutex_try_lock(&view->lock, RANK_VIEW))
         return is_superseded;
     if (view_kind(view) == VIEW_GROWING) {
         is_superseded = !grow(view);
@@ -125,7 +126,7 @@ bool view_is_superseded(struct view *view)
             version_state(newest)->first_batch != version_state(view->version)->first_batch;
         version_release(newest);
     }
-    pthread_mutex_unlock(&view->lock);
+    mutex_unlock(&view->lock);
     return is_superseded;
 }
 
@@ -184,11 +185,11 @@ int view_stat(struct view *view, struct attributes *attributes)
     struct node directory;
     uint64_t mtime = 0;
 
-    pthread_mutex_lock(&view->lock);
+    mutex_lock(&view->lock, RANK_VIEW);
     int err = settle(view);
     uint64_t size = view->head.size + view->body_size;
     uint64_t touched = view->touched;
-    pthread_mutex_unlock(&view->lock);
+    mutex_unlock(&view->lock);
     if (!err)
         err = find_mtime(view, touched, &mtime);
     if (!err)
@@ -258,7 +259,7 @@ size_t view_cache_size(const struct view *view)
 
 int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got)
 {
-    pthread_mutex_lock(&view->lock);
+    mutex_lock(&view->lock, RANK_VIEW);
     int err = settle(view);
     uint64_t end = view->head.size + view->body_size;
     size_t wanted = !err && offset < end ? smaller(size, end - offset) : 0;
@@ -275,7 +276,7 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
         if (err || (offset + wanted == end && view->pager.window.capacity >= WORTH_RESTING))
             rest(view);
     }
-    pthread_mutex_unlock(&view->lock);
+    mutex_unlock(&view->lock);
 
     if (wanted > of_head && view->type->read)
         err = view->type->read(view, (char *)into + of_head, wanted - of_head, body_offset);
