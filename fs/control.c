@@ -142,12 +142,11 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     return conclude(request, code);
 }
 
-static void close_control(struct opened *opened, struct fs *fs, fuse_req_t request)
+static void close_control(struct opened *opened, struct fs *fs)
 {
     struct control *control = (struct control *)opened;
 
     (void)fs;
-    (void)request;
     buffer_release(&control->line);
     memory_free(control);
 }

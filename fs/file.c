@@ -117,12 +117,11 @@ static void abandon_file(struct opened *opened, const char *why)
     handle_spoil(handle, why);
 }
 
-static void close_file(struct opened *opened, struct fs *fs, fuse_req_t request)
+static void close_file(struct opened *opened, struct fs *fs)
 {
     struct file *file = (struct file *)opened;
 
     (void)fs;
-    (void)request;
     handle_close(file->handle);
     writers_release(&file->writers);
     memory_free(file);

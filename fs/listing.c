@@ -114,12 +114,11 @@ static int read_listing(struct opened *opened, fuse_req_t request, char *into, s
     return code;
 }
 
-static void close_listing(struct opened *opened, struct fs *fs, fuse_req_t request)
+static void close_listing(struct opened *opened, struct fs *fs)
 {
     struct listing *listing = (struct listing *)opened;
 
     (void)fs;
-    (void)request;
     buffer_release(&listing->entries);
     memory_free(listing);
 }

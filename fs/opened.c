@@ -24,7 +24,7 @@ static void close_unreleased(struct fs *fs, struct opened *opened, const char *w
 {
     if (opened->methods->abandon)
         opened->methods->abandon(opened, why);
-    opened->methods->close(opened, fs, NULL);
+    opened->methods->close(opened, fs);
 }
 
 void opened_close_all(struct fs *fs)
@@ -134,7 +134,7 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     if (needs_ticket)
         tickets_take(&fs->tickets, &ticket, request_node(request, id)->table);
     tickets_wait_for_node(&fs->tickets, id);
-    methods->close(opened, fs, request);
+    methods->close(opened, fs);
     if (needs_ticket)
         tickets_return(&fs->tickets, &ticket);
     request_reply(request, 0);

@@ -25,8 +25,8 @@ struct opened_methods {
     bool (*has_work)(struct opened *opened);
     /* No RELEASE will come, as its writer `why`. Comes before `close`. Only writers have it. */
     void (*abandon)(struct opened *opened, const char *why);
-    /* Frees it. `request` is the RELEASE, or NULL if there is none. */
-    void (*close)(struct opened *opened, struct fs *fs, fuse_req_t request);
+    /* Frees it. */
+    void (*close)(struct opened *opened, struct fs *fs);
 };
 
 struct opened {

@@ -20,11 +20,10 @@ static int read_view_file(struct opened *opened, fuse_req_t request, char *into,
     return view_read(((struct view_file *)opened)->view, into, size, offset, got);
 }
 
-static void close_view_file(struct opened *opened, struct fs *fs, fuse_req_t request)
+static void close_view_file(struct opened *opened, struct fs *fs)
 {
     struct view_file *file = (struct view_file *)opened;
 
-    (void)request;
     nodes_return_view(&fs->nodes, file->node, file->view);
     memory_free(file);
 }
