@@ -16,7 +16,7 @@ enum {
 
 #define UNENDED "its last line has no line end"
 #define REMEDY                                                                                     \
-    ": it is probably cut short; send it again, or approve it if it is whole (see the "            \
+    ": it may be cut short; send it again, or approve it if it is whole (see the "                 \
     "final_newline option)"
 
 /* What is known of the line ends of a table's applied files. */
