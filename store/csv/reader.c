@@ -213,14 +213,16 @@ bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dia
 
     if (record->inner_lines < 2 || header->name_count < 3)
         return false;
-    for (;;) {
+    for (size_t rows = 0;;) {
         struct text line = {rest.data, csv_line_size(rest)};
         size_t fields = csv_count_byte(line, header->delimiter) + 1;
 
-        if (fields < header->name_count || fields > header->name_count + header->spare_column)
+        if (line.size &&
+            (fields < header->name_count || fields > header->name_count + header->spare_column))
             return false;
+        rows += line.size != 0;
         if (line.size == rest.size)
-            return true;
+            return rows >= 3;
         rest = text_after(rest, line.size);
         rest = text_after(rest, csv_line_end_size(rest));
     }

@@ -76,8 +76,9 @@ static inline bool csv_record_fits(const struct csv_record *record,
 }
 
 /*
- * Whether it may be several rows between two stray quotes: it has three or more lines, and with its
- * quotes taken as text each has the header's number of fields, which is three or more.
+ * Whether it may be several rows between two stray quotes: it has three or more lines that are not
+ * empty, and with its quotes taken as text each has the header's number of fields, which is three
+ * or more.
  */
 bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header);
 

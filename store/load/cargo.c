@@ -4,6 +4,7 @@
 
 #include "db/document.h"
 #include "db/path.h"
+#include "load/replay.h"
 
 /* A line that the append completes is read again, as the start of the batch. */
 static int follow_last_line(struct attempt *attempt, struct version *base, const struct node *node)
@@ -24,14 +25,23 @@ static int follow_last_line(struct attempt *attempt, struct version *base, const
     return buffer_status(&attempt->head);
 }
 
-/* If a restore took a file's rows back, its fingerprint must not say that they are applied. */
-static int disown_restored(struct table *table, struct text path, const struct node *node,
+/*
+ * If a restore took a file's rows back, its fingerprint must not say that they are applied. Rows
+ * that an undo took out are to stay out, so there it does.
+ */
+static int disown_restored(const struct version *base, struct text path, const struct node *node,
                            struct progress *progress)
 {
+    const struct table *table = base->table;
     struct applied_path applied;
-    int err = path_get(table->db, table->id, path, &applied);
+    uint64_t undone;
 
-    if (applied.progress.fingerprint != node->facts.progress.fingerprint)
+    int err = path_get(table->db, table->id, path, &applied);
+    if (err || applied.progress.fingerprint == node->facts.progress.fingerprint)
+        return err;
+    err = undo_find_in_source(table, version_number(base), node->facts.source, node->facts.size,
+                              &undone);
+    if (!err && !undone)
         progress->fingerprint = ~progress->fingerprint;
     return err;
 }
@@ -57,7 +67,7 @@ static int choose_append(struct attempt *attempt, struct version *base, struct t
         if (cargo->before.last_size)
             err = follow_last_line(attempt, base, &node);
         if (!err && node.facts.batch < version_state(base)->last_restore)
-            err = disown_restored(table, path, &node, &cargo->before);
+            err = disown_restored(base, path, &node, &cargo->before);
         cargo->from = node.facts.size + attempt->line_end.size - attempt->head.size;
         return err;
     }

@@ -329,7 +329,7 @@ static OUT_OF_LINE int check_required(struct cleaner *cleaner)
         if (err)
             return err;
     }
-    for (size_t i = 0; i < binding->layout->count; i++) {
+    for (size_t i = 0; i < binding->cell_count; i++) {
         const struct cell *cell = &binding->cells[i];
 
         if (!csv_take_field(&stored.row.text).size && cell->not_null && !cleaner->values[i].size) {

@@ -179,7 +179,7 @@ static void explain_reading(const struct intake *intake, struct pending *pending
     if (intake->grown_line)
         pending_say(pending,
                     "the last copy ended within line %" PRIu64
-                    "; if that part was loaded as a row, it is still in the table",
+                    "; if that part was loaded as a row, undo that copy's batch to take it out",
                     intake->grown_line);
     if (intake->footer_size)
         pending_say(pending, "skip_footer left out %.*s", (int)intake->footer.size,

@@ -4,6 +4,7 @@
 
 #include "db/document.h"
 #include "load/cut.h"
+#include "load/replay.h"
 #include "load/sequence.h"
 
 enum {
@@ -65,7 +66,15 @@ static void check_renamed_marker(const struct version *base, const struct intake
 static void check_records(const struct version *base, const struct intake *intake,
                           struct buffer *trips)
 {
-    if (intake->footer_rows > habits_footer_rows(&version_state(base)->habits))
+    uint64_t last_footer_rows = habits_footer_rows(&version_state(base)->habits);
+
+    if (intake->reading.request.continues && intake->footer_size &&
+        intake->footer_rows < last_footer_rows && last_footer_rows != UINT64_MAX)
+        buffer_add_string(
+            trip(trips),
+            "what skip_footer left out of the file before this append looked like a row, and this "
+            "footer does not; if the file was cut there, send it whole again");
+    if (intake->footer_rows > last_footer_rows)
         buffer_add_string(trip(trips),
                           "what skip_footer leaves out has as many fields as a row, and the last "
                           "file's footer had not; if the footer is missing, add it, or send the "
@@ -77,6 +86,24 @@ static void check_records(const struct version *base, const struct intake *intak
                       "its quotes are stray ones, remove them or set quote = '', and otherwise "
                       "approve the file",
                       intake->count.hidden_rows_line);
+}
+
+/* An append to a snapshot delivers its whole file, which an undo does not change. */
+static int check_undone_rows(const struct version *base, const struct delivery *delivery,
+                             struct buffer *trips)
+{
+    const struct node_facts *file = &delivery->file.node.facts;
+    uint64_t undone = 0;
+
+    int err = delivery->absorbed ? undo_find_in_source(base->table, version_number(base),
+                                                       file->source, file->size, &undone)
+                                 : 0;
+    if (undone)
+        buffer_printf(trip(trips),
+                      "the file still has the rows of batch %" PRIu64
+                      ", which was undone; write it again without them",
+                      undone);
+    return err;
 }
 
 static int check_snapshot_columns(const struct version *base, const struct intake *intake,
@@ -144,6 +171,8 @@ int guards_check_file(const struct pending *pending, const struct attempt *attem
         check_rejects(intake, trips);
     check_renamed_marker(base, intake, trips);
     check_records(base, intake, trips);
+    if (!err && intake->binding.schema->snapshot)
+        err = check_undone_rows(base, attempt->delivery, trips);
     if (err || !intake->binding.schema->snapshot || !version_state(base)->rows.rows)
         return err;
 

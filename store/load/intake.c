@@ -198,6 +198,8 @@ static int read_footer(struct intake *intake)
 
         if (err || !record)
             return err;
+        if (!record->ended)
+            buffer_set(&intake->unended_record, record->raw);
         intake->footer_rows += csv_record_fits(record, intake->binding.header);
         if (i < FOOTER_RECORDS_QUOTED)
             buffer_printf(&intake->footer, "%s\"%s\"", i ? ", " : "",
@@ -256,10 +258,10 @@ int intake_read(struct intake **made, const struct intake_request *request)
     intake->lines_skipped = summary.lines_skipped;
     /* A header or a footer may be the line that lacks its end. */
     intake->progress.last_size = summary.ended ? 0 : larger(intake->progress.last_size, 1);
-    if (intake->first_reject.failed || intake->cleaner.highest.failed ||
-        intake->unended_record.failed)
-        return error_plain(ENOMEM);
     err = read_footer(intake);
+    if (!err && (intake->first_reject.failed || intake->cleaner.highest.failed ||
+                 intake->unended_record.failed))
+        err = error_plain(ENOMEM);
     return err ? err : dedupe_finish(&intake->dedupe);
 }
 

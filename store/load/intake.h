@@ -39,7 +39,7 @@ struct intake {
     uint64_t footer_rows; /* how many of those records have the header's number of fields */
     struct buffer footer; /* the first few, quoted for a message */
 
-    /* If one thread read the last record, and no line end follows it. */
+    /* If one thread read the last record, be it data or footer, and no line end follows it. */
     struct buffer unended_record;
     struct progress before_unended;
 };

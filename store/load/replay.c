@@ -71,6 +71,14 @@ static int follow_batch(const struct version *follower, const struct version *le
     if (!delivery.cargo.before.dialect && batch->origin.size)
         delivery.origin = path_below_top(batch->file);
     delivery.is_stream = batch->facts.is_stream;
+
+    uint64_t undone = 0;
+    if (!err && delivery.cargo.from < batch->facts.cargo.from)
+        err = undo_find_in_source(leader->table, following.attached, delivery.cargo.source,
+                                  batch->facts.cargo.from, &undone);
+    if (undone)
+        delivery.spoiled =
+            "as a snapshot it is the leader's whole file, which has rows that were undone there";
     return err ? err : replay_batch(&delivery, batch);
 }
 

@@ -17,6 +17,11 @@ int replay_batch(struct delivery *delivery, const struct batch *batch);
 /* The caller has the gate alone. A batch that cannot be undone gives EINVAL. */
 int undo(struct table *table, uint64_t batch, struct text user);
 
+/* Finds a delivery that was undone by batch `head`, and read some of a source's first bytes; or 0.
+ */
+int undo_find_in_source(const struct table *table, uint64_t head, uint64_t source, uint64_t end,
+                        uint64_t *undone);
+
 /* Finishes an undo that a crash or an error cut short, if there is one. */
 int undo_resume(struct table *table);
 

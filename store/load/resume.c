@@ -94,6 +94,11 @@ static int decide(struct resumption *resumption, const struct examination *exam)
     bool was_rejected = exam->intake->count.ends_in_cut_row;
     bool ends_so;
 
+    if (exam->intake->footer_size) {
+        hold(resumption, "its first line may be the rest of the file's last line, which "
+                         "skip_footer left out; " SEND_AGAIN);
+        return 0;
+    }
     if (exam->added.fits) {
         if (was_rejected || exam->dialect.spare_column)
             hold(resumption, "its first line may be a row, or the rest of the file's last line, "
@@ -127,7 +132,8 @@ static int examine(struct resumption *resumption, struct examination *exam)
 
     /* Most appends start with a whole row, after a line that was not cut. */
     bool is_short = exam->added.field_count < dialect->name_count;
-    if (!is_short && !exam->last.counts.rejected && !dialect->spare_column)
+    if (!is_short && !exam->last.counts.rejected && !dialect->spare_column &&
+        !version_schema(exam->version)->csv.skip_footer)
         return 0;
 
     int err = read_last_line(exam);

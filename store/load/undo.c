@@ -8,7 +8,22 @@
 #include "load/replay.h"
 #include "load/rewrite.h"
 
-static int deliver_again(struct table *table, uint64_t number, struct undoing undoing)
+/*
+ * Whether the undone batch added rows to a log that `later` is a copy of, so that the copy must go
+ * on skipping them. A batch that began the file, or was a cut upload of it, is replaced by the
+ * copy.
+ */
+static bool added_to_log(const struct batch *undone, const struct batch *later)
+{
+    const struct batch_facts *facts = &undone->facts;
+    bool was_cut = facts->after.last_size && later->facts.skipped + 1 == facts->after.records;
+
+    return (facts->skipped || facts->cargo.before.dialect) && !was_cut &&
+           text_equal(path_below_top(undone->file), later->origin);
+}
+
+static int deliver_again(struct table *table, const struct batch *undone, uint64_t number,
+                         struct undoing undoing)
 {
     struct undoing after = {undoing.restore, number, undoing.last};
     struct version *now = version_working(table);
@@ -23,8 +38,8 @@ static int deliver_again(struct table *table, uint64_t number, struct undoing un
         err = original_load(&original, now, &batch.facts);
     version_release(now);
 
-    /* The rows that a copy of a log repeated are not its own, even if they are now undone. */
-    batch.facts.cargo.skip = batch.facts.skipped;
+    if (!err && added_to_log(undone, &batch))
+        batch.facts.cargo.skip = batch.facts.skipped;
     if (!err)
         err = replay_batch(&(struct delivery){.table = table,
                                               .cargo = batch.facts.cargo,
@@ -50,14 +65,20 @@ static int finish_undo(void *context)
     struct table *table = context;
     struct undoing undoing = undoing_of(version_working(table));
     struct number_list later = {0};
+    struct batch undone = {0};
 
     if (!undoing.restore)
         return 0;
-    int err =
-        batch_list_in_effect(table->db, table->id, undoing.cursor, undoing.restore - 1, &later);
+    int err = batch_load(&undone, table->db, table->id, undoing.restore);
+    if (!err)
+        err = batch_load(&undone, table->db, table->id, undone.facts.restored + 1);
+    if (!err)
+        err =
+            batch_list_in_effect(table->db, table->id, undoing.cursor, undoing.restore - 1, &later);
     for (size_t i = 0; i < later.count && !err; i++)
-        err = deliver_again(table, later.items[i], undoing);
+        err = deliver_again(table, &undone, later.items[i], undoing);
     number_list_release(&later);
+    batch_release(&undone);
     return err;
 }
 
@@ -208,4 +229,30 @@ int undo(struct table *table, uint64_t batch, struct text user)
     pending_release(&pending);
     number_list_release(&in_effect);
     return err ? err : finish_undo(table);
+}
+
+int undo_find_in_source(const struct table *table, uint64_t head, uint64_t source, uint64_t end,
+                        uint64_t *undone)
+{
+    struct batch_facts facts;
+
+    *undone = 0;
+    for (;;) {
+        int err = batch_load_facts(&facts, table->db, table->id, head);
+        if (err || !facts.state.last_restore)
+            return err;
+        err = batch_load_facts(&facts, table->db, table->id, facts.state.last_restore);
+        if (err)
+            return err;
+
+        /* An undo leaves earlier undos in effect. A plain restore may take them back. */
+        head = facts.undo ? facts.number - 1 : batch_previous_in_effect(&facts);
+        if (!facts.undo)
+            continue;
+        err = batch_load_facts(&facts, table->db, table->id, facts.restored + 1);
+        if (err || (facts.cargo.source == source && facts.cargo.to <= end)) {
+            *undone = err ? 0 : facts.number;
+            return err;
+        }
+    }
 }

@@ -9,7 +9,8 @@
 #include "view/view.h"
 
 enum {
-    FILES_SHOWN = 200
+    FILES_SHOWN = 200,
+    RESTORES_SHOWN = 10,
 };
 
 typedef int unsettled_fn(void *context, const struct node *node, const char *path,
@@ -159,49 +160,53 @@ static void add_section(const char *title, const struct buffer *lines, struct bu
     out->failed |= lines->failed;
 }
 
-/* Finds the leader's newest restore or undo that came after this table had begun to follow it. */
-static int find_leaders_restore(const struct following *following, const struct version *leader,
-                                struct batch *restore)
+/* Adds the leader's newest restores and undos that came after this table had begun to follow it. */
+static int add_restores(const struct following *following, const struct version *leader,
+                        struct buffer *out)
 {
     const struct table *table = leader->table;
     uint64_t number = version_state(leader)->last_restore;
+    uint64_t floor =
+        following->had ? smaller(following->attached, following->had) : following->attached;
+    struct batch restore = {0};
+    int err = 0;
 
-    /* Before it was last attached, only those count that took back a file which it had had. */
-    while (number > smaller(following->attached, following->had ? following->had : UINT64_MAX)) {
-        struct batch_facts before;
+    for (size_t shown = 0; number > floor && shown < RESTORES_SHOWN && !err;) {
+        err = batch_load(&restore, table->db, table->id, number);
 
-        int err = batch_load(restore, table->db, table->id, number);
-        if (err || number > following->attached || restore->facts.restored < following->had)
-            return err;
-        err = batch_load_facts(&before, table->db, table->id, number - 1);
-        if (err)
-            return err;
-        number = before.state.last_restore;
+        /* Before it was last attached, only those count that took back a file which it had had. */
+        if (!err && (number > following->attached || restore.facts.restored < following->had)) {
+            add_batch(&restore, restore.file, out);
+            shown++;
+        }
+        if (!err)
+            err = batch_load(&restore, table->db, table->id, number - 1);
+        number = restore.facts.state.last_restore;
     }
-    restore->facts.number = 0;
-    return 0;
+    batch_release(&restore);
+    return err;
 }
 
-static int add_leaders_restore(const struct version *version, struct buffer *out)
+static int add_leaders_restores(const struct version *version, struct buffer *out)
 {
     struct table *leader = catalog_find(version->table->store, version_leader(version));
-    struct batch restore = {0};
+    struct buffer restores = {0};
+    struct buffer title = {0};
 
     if (!leader)
         return 0;
 
     struct version *newest = version_published(leader);
-    int err = find_leaders_restore(&version_state(version)->following, newest, &restore);
-    if (!err && restore.facts.number) {
-        buffer_printf(
-            out,
-            "\nIts leader, %s, was restored or undone after this table followed it. That is not "
-            "passed on:\n"
-            "this table keeps the rows of those files, unless they are undone here too.\n",
-            text_show(text_of(table_name(leader).string)).string);
-        add_batch(&restore, restore.file, out);
-    }
-    batch_release(&restore);
+    int err = add_restores(&version_state(version)->following, newest, &restores);
+    buffer_printf(
+        &title,
+        "Its leader, %s, was restored or undone after this table followed it. This table keeps\n"
+        "those files' rows, unless they are undone here too. The batch numbers are the leader's:",
+        text_show(text_of(table_name(leader).string)).string);
+    add_section(buffer_string(&title), &restores, out);
+    out->failed |= title.failed;
+    buffer_release(&title);
+    buffer_release(&restores);
     version_release(newest);
     table_release(leader);
     return err;
@@ -243,7 +248,7 @@ static int prepare_status(struct view *view)
                   ? visit_unsettled(view->table, FILES_SHOWN, add_unsettled, &sections, &left_out)
                   : ENOMEM;
     if (!err && version_leader(view->version))
-        err = add_leaders_restore(view->version, out);
+        err = add_leaders_restores(view->version, out);
     add_section("Waiting in review/ (to approve a planned file, move it to staging/)",
                 &sections.review, out);
     add_section("Stored in staging/, and not loaded", &sections.staging, out);

@@ -213,3 +213,17 @@ def test_a_resumption_by_offset_does_not_leave_a_cut_row_beside_the_whole_one(mo
     table.shell("printf '5.00\\n' | dd of=staging/a.csv conv=notrunc oflag=seek_bytes seek=26 || :")
     assert table.last_batch()["status"] == status
     assert table.select("current.csv", "amount") == ["35.00" if status == "applied" else "3"]
+
+
+@pytest.mark.parametrize("schema", [KEYED + " WITH (", SNAPSHOT[:-1] + ", ", LOG + " WITH ("])
+@pytest.mark.parametrize("cut", ["10", "1003,Ch", "1003,Chen,35\n"])
+def test_a_resumption_after_what_was_taken_for_a_footer_loses_no_row(mount, schema, cut):
+    table = mount.table(schema + "skip_footer = 1)")
+    whole = HEADER + "1001,Ada,15\n1003,Chen,35\n1004,Di,5\n"
+    table.deliver(HEADER + "1001,Ada,15\n" + cut)
+    try:
+        table.write("staging/a.csv", whole.partition("15\n" + cut)[2] + "End\n", "ab")
+    except OSError:
+        assert "skip_footer" in table.last_batch()["message"]
+        table.deliver(whole + "End\n")
+    assert table.text() == whole

@@ -118,7 +118,9 @@ def test_a_footer_that_always_looks_like_a_row_holds_nothing(mount):
     [
         ('a,"Heroes,1\nb,Second,2\nc,Single 12",3\n', "held"),
         ('a,"Heroes,1\r\nb,Second,2\r\nc,Single 12",3\r\n', "held"),
+        ('a,"Heroes,1\n\nb,Second,2\nc,Single 12",3\n', "held"),
         ('a,"Heroes,1\nc,Single 12",3\n', "applied"),
+        ('a,"Dear Ada, hello\n\nYours, Bo",3\n', "applied"),
         ('a,"1 High St, Flat 2\nLeeds\nUK, EU",3\n', "applied"),
     ],
 )

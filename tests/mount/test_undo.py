@@ -142,7 +142,7 @@ def test_an_undo_that_needs_dropped_values_is_refused(mount):
     )
 
 
-@pytest.mark.parametrize("batch, left", [(2, "2 3"), (3, "1 3"), (4, "1 2")])
+@pytest.mark.parametrize("batch, left", [(3, "1 3"), (4, "1 2")])
 @pytest.mark.parametrize("second_is_appended", [False, True])
 def test_the_rows_that_a_batch_added_to_a_log_stay_out(mount, batch, left, second_is_appended):
     log = mount.table("CREATE TABLE log ()")
@@ -177,3 +177,57 @@ def test_an_append_that_a_later_snapshot_repeats_is_not_undone_in_vain(mount, fo
     table.command("undo 4")
     table.command("undo 3")
     assert table.text() == "id\n1\n"
+
+
+@pytest.mark.parametrize(
+    "copies",
+    [["n\n1\n"], ["n\n1\n2"], ["n\n1\n", "n\n1\n23\n4"]],
+    ids=["the first copy", "a cut first copy", "a cut later copy"],
+)
+def test_a_file_that_was_sent_again_loses_no_row_with_its_earlier_try(mount, copies):
+    log = mount.table("CREATE TABLE log ()")
+    for data in [*copies, "n\n1\n23\n45\n"]:
+        log.deliver(data)
+    log.command(f"undo {len(copies) + 1}")
+    assert log.text() == "n\n1\n23\n45\n"
+
+
+def test_a_log_that_goes_on_after_an_undo_is_still_recognised(mount):
+    log = mount.table("CREATE TABLE log ()")
+    log.deliver("n\n1\n")
+    log.append("bad\n")
+    log.command("undo 3")
+    log.append("3\n")
+    log.deliver("n\n1\nbad\n3\n4\n")
+    assert log.text() == "n\n1\n3\n4\n"
+
+
+def test_an_append_to_a_snapshot_does_not_bring_undone_rows_back(mount):
+    table = mount.table("PRIMARY KEY id WITH (load = 'snapshot')")
+    table.deliver("id\n1\n")
+    table.append("bad\n")
+    table.command("undo 3")
+    assert "batch 3, which was undone" in table.append("3\n", status="held")["message"]
+    table.command("restore 3")
+    table.append("3\n")
+
+
+def test_a_new_snapshot_follower_does_not_get_undone_rows_with_an_append(mount):
+    log = mount.table("CREATE TABLE log ()")
+    log.deliver("id\n1\n")
+    log.append("bad\n")
+    log.append("3\n")
+    log.command("undo 3")
+    follower = mount.table(name="follower")
+    follower.write("schema.sql", "PRIMARY KEY id FROM t WITH (load = 'snapshot')")
+    assert follower.text() == "id\n1\n"
+    assert "undone there" in follower.last_batch()["message"]
+
+
+def test_rows_that_lacked_a_column_which_has_gone_since_stay_rejected(mount):
+    table = mount.table(TEXTS.format(" NOT NULL") + " WITH (load = 'snapshot')")
+    for name in "a.csv", "b.csv":
+        table.deliver("id\n1\n", f"staging/{name}", "held")
+        table.approve(name)
+    table.define(KEY)
+    assert counts(table.command("undo 3")) == {"rejected": 1}
