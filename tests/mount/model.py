@@ -258,7 +258,8 @@ class Model:
                 self.columns = [*self.columns[:place], revived, *self.columns[place:]]
             place = max(place, self.names().index(name) + 1)
         now = dict(zip(self.names(), self.columns))
-        state = self.states[batch].moved({each: now[each.name] for each in then if each.name in now})
+        targets = {each: now[each.name] for each in then if each.name in now}
+        state = self.states[batch].moved(targets)
         self.add_batch(state, self.state.differences(state))
 
     def can_undo(self, undone):

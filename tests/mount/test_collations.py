@@ -93,7 +93,8 @@ def test_a_large_file_of_uuids_keeps_each_first_spelling(mount, options):
     table = mount.table(UUIDS + " WITH (load = 'snapshot')")
     keys = sorted(f"{key * 2654435761 % 2**32:08x}{LOWER[8:]}" for key in range(60000))
     spellings = [(str.upper, "a"), (str.lower, "b"), (str.title, "c")]
-    table.deliver("id,v\n" + "".join(f"{spell(key)},{v}\n" for spell, v in spellings for key in keys))
+    rows = (f"{spell(key)},{v}\n" for spell, v in spellings for key in keys)
+    table.deliver("id,v\n" + "".join(rows))
     assert table.text() == "id,v\n" + "".join(f"{key.upper()},c\n" for key in keys)
     again = table.deliver("id,v\n" + "".join(f"{key},c\n" for key in keys))
     assert counts(again) == {"unchanged": len(keys)}

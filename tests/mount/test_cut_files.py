@@ -81,7 +81,8 @@ def test_the_option_settles_it(mount):
     optional = mount.table(SNAPSHOT[:-1] + ", final_newline = 'optional')", "optional")
     optional.deliver(ended(8192))
     optional.deliver(unended(8192, "999999,Zo"))
-    assert "'required' or" in optional.define(KEYED + " WITH (final_newline = 1)", "failed")["message"]
+    refused = optional.define(KEYED + " WITH (final_newline = 1)", "failed")
+    assert "'required' or 'optional'" in refused["message"]
 
 
 def test_a_file_that_shows_its_end_needs_no_guess(mount):
@@ -207,7 +208,7 @@ def test_where_short_rows_are_padded_an_append_is_a_new_record(mount):
 
 
 @pytest.mark.parametrize("schema, status", [(KEYED, "applied"), (LOG, "held")])
-def test_a_resumption_by_offset_does_not_leave_a_cut_row_beside_the_whole_one(mount, schema, status):
+def test_a_resumption_by_offset_leaves_no_cut_row_beside_the_whole_one(mount, schema, status):
     table = mount.table(schema)
     table.deliver(HEADER + "1003,Chen,3")
     table.shell("printf '5.00\\n' | dd of=staging/a.csv conv=notrunc oflag=seek_bytes seek=26 || :")

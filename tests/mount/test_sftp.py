@@ -20,7 +20,8 @@ KILLS = 20
 
 def dump(rng):
     """About 3 MB. Rows differ in length, so a block may end anywhere in one."""
-    rows = (f"{key:07},{'n' * rng.randrange(25)},{rng.randrange(10**6)}.50\n" for key in range(10**5))
+    keys = range(10**5)
+    rows = (f"{key:07},{'n' * rng.randrange(25)},{rng.randrange(10**6)}.50\n" for key in keys)
     return "id,name,amount\n" + "".join(rows)
 
 
@@ -79,7 +80,7 @@ def test_a_killed_upload_ends_with_the_right_table(mount, tmp_path, kind):
             assert table.text() == yesterday
         outcomes[cut["status"] if arrived != today else "complete"] += 1
 
-        # There is nothing to resume if the cut file was held. The client then fails, and starts over.
+        # A held file leaves nothing to resume. The client then fails, and starts over.
         if number % 2 or start_sftp(f"reput {source} {target}\n").wait() != 0:
             assert start_sftp(f"put {source} {target}\n").wait() == 0
         kept = yesterday + today.partition("\n")[2] if kind == "append-only" else today
