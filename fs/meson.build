@@ -4,6 +4,7 @@ fs_dep = declare_dependency(
     'fs',
     files(
       'attributes.c',
+      'barrier.c',
       'control.c',
       'file.c',
       'fs.c',
@@ -16,7 +17,6 @@ fs_dep = declare_dependency(
       'prune.c',
       'request.c',
       'session.c',
-      'tickets.c',
       'view_file.c',
       'waiters.c',
       'writers.c',

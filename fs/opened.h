@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "base/text.h"
+#include "base/slice.h"
 #include "libfuse.h"
 
 struct fs;

@@ -2,11 +2,11 @@
 #ifndef FS_REQUEST_H
 #define FS_REQUEST_H
 
+#include "barrier.h"
 #include "fs.h"
 #include "node.h"
 #include "opened.h"
 #include "session.h"
-#include "tickets.h"
 #include "waiters.h"
 
 struct fs {

@@ -16,9 +16,9 @@
 #ifndef FS_WAITERS_H
 #define FS_WAITERS_H
 
-#include "base/chore.h"
+#include "barrier.h"
+#include "base/periodic_task.h"
 #include "node.h"
-#include "tickets.h"
 
 struct waiters {
     struct nodes *nodes;

@@ -1,12 +1,15 @@
 store_sources = files('store.c')
 subdir('base')
-subdir('csv')
+subdir('value')
+subdir('format')
 subdir('schema')
-subdir('db')
+subdir('storage')
 subdir('load')
-subdir('files')
+subdir('command')
 subdir('view')
-subdir('care')
+subdir('files')
+subdir('gc')
+subdir('maintain')
 
 store_libraries = [
   dependency('threads'),

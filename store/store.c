@@ -2,14 +2,14 @@
 #include <errno.h>
 
 #include "base/memory.h"
-#include "care/folder.h"
-#include "care/pack.h"
-#include "care/reclaim.h"
+#include "command/follow.h"
 #include "files/recover.h"
 #include "files/stream.h"
-#include "load/expiry.h"
-#include "load/gate.h"
-#include "load/replay.h"
+#include "gc/gc.h"
+#include "gc/recompress.h"
+#include "load/commit/batch_lock.h"
+#include "load/commit/expiry.h"
+#include "storage/store_dir.h"
 
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)

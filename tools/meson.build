@@ -1,27 +1,4 @@
-tool_sources = files(
-  'alerts.c',
-  'backup.c',
-  'busy.c',
-  'cat.c',
-  'check.c',
-  'client.c',
-  'command.c',
-  'compact.c',
-  'daemon.c',
-  'hook.c',
-  'load.c',
-  'main.c',
-  'mount.c',
-  'mount_options.c',
-  'mounts.c',
-  'outcome.c',
-  'progress.c',
-  'queue.c',
-  'records.c',
-  'report.c',
-  'status.c',
-  'unmount.c',
-)
+subdir('cli')
 upsertfs = executable(
   'upsertfs',
   tool_sources,

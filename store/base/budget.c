@@ -1,6 +1,6 @@
 #include "base/budget.h"
 
-#include "base/text.h"
+#include "base/slice.h"
 
 enum {
     MIB = 1 << 20,

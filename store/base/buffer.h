@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#include "base/text.h"
+#include "base/slice.h"
 
 struct buffer {
     char *data;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/slice.h"
 
 static _Thread_local char message[ERROR_MESSAGE_MAX];
 

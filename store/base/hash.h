@@ -8,7 +8,7 @@
 #include <xxh_x86dispatch.h>
 #endif
 
-#include "base/text.h"
+#include "base/slice.h"
 
 static inline uint64_t hash_text(struct text text, uint64_t seed)
 {

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-#include "care/reclaim.h"
 #include "files/open_file.h"
-#include "files/role.h"
+#include "gc/gc.h"
+#include "storage/table/role.h"
 
 /* The lock is held throughout, so that a file is never missed on its way from open to stored. */
 int file_find(struct table *table, uint64_t parent, const char *name, struct attributes *found)

@@ -2,7 +2,7 @@
 #ifndef FILES_DIRECTORY_H
 #define FILES_DIRECTORY_H
 
-#include "db/node.h"
+#include "storage/table/inode.h"
 
 /* A new node for `place`, which takes its directory's group if that is setgid. */
 int file_init_node(struct table *table, struct file_place place, mode_t mode,

@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "files/directory.h"
-#include "files/role.h"
 #include "files/stream.h"
+#include "storage/table/role.h"
 
 int handle_refuse_second_writer(void)
 {

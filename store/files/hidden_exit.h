@@ -8,7 +8,7 @@
 #ifndef FILES_HIDDEN_EXIT_H
 #define FILES_HIDDEN_EXIT_H
 
-#include "db/node.h"
+#include "storage/table/inode.h"
 
 /* Says what is true of the writer of the file's last bytes. */
 void hidden_exit_set(struct table *table, uint64_t id, bool is_hidden);

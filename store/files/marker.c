@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "files/open_file.h"
-#include "files/role.h"
+#include "storage/table/role.h"
 
 /* a.done stands for a.csv and a.csv.gz; a.csv.done for a.csv alone. */
 static bool is_marked(const struct node *node, uint64_t directory, struct text stem)

@@ -2,7 +2,7 @@
 #ifndef FILES_MARKER_H
 #define FILES_MARKER_H
 
-#include "db/catalog.h"
+#include "storage/table/catalog.h"
 
 /* Whether the table's definition has a done_marker. */
 bool marker_is_required(struct table *table);

@@ -1,14 +1,13 @@
 store_sources += files(
-  'commit.c',
   'directory.c',
+  'finalize.c',
   'handle.c',
   'hidden_exit.c',
   'marker.c',
   'open_file.c',
   'recover.c',
   'rename.c',
-  'role.c',
+  'rotated_copy.c',
   'stream.c',
-  'twin.c',
   'write.c',
 )

@@ -1,7 +1,7 @@
 #include "files/recover.h"
 
-#include "db/registry.h"
 #include "load/delivery.h"
+#include "storage/table/registry.h"
 
 static int recover_draft(struct store *store, uint64_t id)
 {

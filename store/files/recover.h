@@ -2,7 +2,7 @@
 #ifndef FILES_RECOVER_H
 #define FILES_RECOVER_H
 
-#include "db/catalog.h"
+#include "storage/table/catalog.h"
 
 int recover_drafts(struct store *store);
 

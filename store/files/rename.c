@@ -1,13 +1,13 @@
 /* A rename may deliver, propose, approve or define; or only move a file. */
 #include <errno.h>
 
+#include "command/define.h"
 #include "files/directory.h"
 #include "files/hidden_exit.h"
 #include "files/marker.h"
 #include "files/open_file.h"
-#include "files/role.h"
-#include "files/twin.h"
-#include "load/define.h"
+#include "files/rotated_copy.h"
+#include "storage/table/role.h"
 
 struct renaming {
     struct table *table;

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "db/document.h"
-#include "files/commit.h"
-#include "files/role.h"
+#include "files/finalize.h"
+#include "storage/table/meta_blob.h"
+#include "storage/table/role.h"
 
 #define PAUSE CLOCK_SECOND
 #define LONGEST_WAIT (4 * CLOCK_SECOND) /* which leaves a second for the batch itself */

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "files/commit.h"
+#include "files/finalize.h"
 #include "files/marker.h"
-#include "files/role.h"
 #include "files/stream.h"
+#include "storage/table/role.h"
 
 /*
  * Gives the file a draft, at first empty and after all its stored bytes. The caller has the turn.

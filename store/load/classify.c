@@ -4,9 +4,9 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "csv/writer.h"
-#include "db/catalog.h"
-#include "load/sequence.h"
+#include "format/csv/writer.h"
+#include "load/clean/sequence.h"
+#include "storage/table/catalog.h"
 
 enum {
     VALUE_SHOWN_MAX = 120,

@@ -2,9 +2,9 @@
 #ifndef LOAD_CLASSIFY_H
 #define LOAD_CLASSIFY_H
 
-#include "db/plan.h"
-#include "load/binding.h"
-#include "load/staged.h"
+#include "load/bind/binding.h"
+#include "load/dedupe/sort_row.h"
+#include "storage/table/plan.h"
 
 /* A decision, and the rest of what apply needs to carry it out. */
 struct verdict {

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "db/path.h"
-#include "load/cargo.h"
-#include "load/gate.h"
-#include "load/guards.h"
-#include "load/merge.h"
-#include "load/replay.h"
+#include "command/follow.h"
+#include "load/apply/merge.h"
+#include "load/commit/batch_lock.h"
+#include "load/guards/guards.h"
+#include "load/input.h"
+#include "storage/table/checkpoint.h"
 
 enum {
     MUST_SET_ASIDE = -3,

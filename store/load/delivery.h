@@ -5,11 +5,11 @@
 #ifndef LOAD_DELIVERY_H
 #define LOAD_DELIVERY_H
 
-#include "db/node.h"
-#include "db/source.h"
-#include "load/ahead.h"
-#include "load/audit.h"
-#include "load/original.h"
+#include "load/bind/original.h"
+#include "load/commit/txn.h"
+#include "load/read/speculation.h"
+#include "storage/blob/source.h"
+#include "storage/table/inode.h"
 
 enum arrival {
     ARRIVAL_WRITE,  /* `draft` is the whole of `file` */

@@ -1,40 +1,13 @@
 store_sources += files(
-  'ahead.c',
-  'apply.c',
-  'audit.c',
-  'binding.c',
-  'cargo.c',
   'classify.c',
-  'clean.c',
-  'command.c',
-  'cut.c',
-  'dedupe.c',
-  'define.c',
   'delivery.c',
-  'editor.c',
-  'expiry.c',
-  'express.c',
-  'field.c',
-  'gate.c',
-  'guards.c',
-  'intake.c',
-  'lanes.c',
-  'merge.c',
-  'original.c',
-  'pile.c',
+  'input.c',
   'place.c',
-  'ranges.c',
-  'replay.c',
-  'resume.c',
-  'rewrite.c',
-  'runs.c',
-  'sequence.c',
-  'slab.c',
-  'sort.c',
-  'stage.c',
-  'staged.c',
-  'survey.c',
-  'tournament.c',
-  'tray.c',
-  'undo.c',
 )
+subdir('apply')
+subdir('bind')
+subdir('clean')
+subdir('commit')
+subdir('dedupe')
+subdir('guards')
+subdir('read')

@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "db/document.h"
-#include "db/path.h"
-#include "load/attempt.h"
+#include "load/state.h"
+#include "storage/table/checkpoint.h"
+#include "storage/table/meta_blob.h"
 
 struct text path_below_top(struct text path)
 {

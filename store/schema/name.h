@@ -2,7 +2,7 @@
 #ifndef SCHEMA_NAME_H
 #define SCHEMA_NAME_H
 
-#include "base/text.h"
+#include "base/slice.h"
 
 #define NAME_UNKNOWN SIZE_MAX
 #define NAME_AMBIGUOUS (SIZE_MAX - 1)

@@ -1,9 +1,9 @@
 #include "schema/option.h"
 
 #include "base/memory.h"
-#include "csv/decode.h"
-#include "schema/number.h"
-#include "schema/suggest.h"
+#include "base/suggest.h"
+#include "format/input.h"
+#include "value/number.h"
 
 enum {
     /* Far beyond any use, and low enough that the time that it stands for cannot overflow. */

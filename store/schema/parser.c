@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "csv/utf8.h"
-#include "schema/suggest.h"
+#include "base/suggest.h"
+#include "base/utf8.h"
 
 enum {
     NAME_SIZE_MAX = 1024,

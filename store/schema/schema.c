@@ -12,7 +12,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
-#include "csv/utf8.h"
+#include "base/utf8.h"
 #include "schema/clause.h"
 #include "schema/dump.h"
 #include "schema/resolve.h"

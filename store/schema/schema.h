@@ -2,9 +2,9 @@
 #ifndef SCHEMA_SCHEMA_H
 #define SCHEMA_SCHEMA_H
 
-#include "csv/options.h"
-#include "schema/collation.h"
-#include "schema/value.h"
+#include "format/csv/options.h"
+#include "value/collation.h"
+#include "value/value.h"
 
 enum {
     SCHEMA_SIZE_MAX = 1 << 20,

@@ -1,7 +1,7 @@
 #include "schema/sql_type.h"
 
 #include "base/memory.h"
-#include "schema/suggest.h"
+#include "base/suggest.h"
 
 enum {
     UNSIGNED_BIGINT_DIGITS = 20,

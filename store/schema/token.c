@@ -1,8 +1,8 @@
 #include "schema/token.h"
 
 #include "base/memory.h"
-#include "csv/utf8.h"
-#include "schema/digits.h"
+#include "base/utf8.h"
+#include "value/digits.h"
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 

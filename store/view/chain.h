@@ -1,6 +1,6 @@
 /*
- * Renders a chain of one key's decisions (see db/past.h) oldest first, though it can only be walked
- * newest first.
+ * Renders a chain of one key's decisions (see storage/table/history_cursor.h) oldest first, though
+ * it can only be walked newest first.
  *
  * A short chain is rendered in one walk, and its lines are then reversed. For a long one, that walk
  * keeps no lines. It notes evenly spaced marks, which cut the chain into segments. Each segment is

@@ -1,6 +1,6 @@
 /* columns.csv: each column's type, and the type that its values would allow. */
-#include "csv/writer.h"
-#include "schema/detect.h"
+#include "format/csv/writer.h"
+#include "value/detect.h"
 #include "view/view.h"
 
 static void add_type(struct buffer *out, struct type type)

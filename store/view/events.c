@@ -6,9 +6,9 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "csv/writer.h"
-#include "db/reading.h"
-#include "db/source.h"
+#include "format/csv/writer.h"
+#include "load/bind/header_resolver.h"
+#include "storage/blob/source.h"
 #include "view/view.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/hash.h"
-#include "csv/writer.h"
+#include "format/csv/writer.h"
 
 #define HIVE_DEFAULT "__HIVE_DEFAULT_PARTITION__"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "db/uuid_key.h"
-#include "schema/key.h"
+#include "storage/table/uuid_key.h"
+#include "value/key.h"
 #include "view/view.h"
 
 /* Takes one part off a key's name, and undoes its percent-encoding. */

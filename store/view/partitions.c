@@ -5,7 +5,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
-#include "view/memory.h"
+#include "view/cache.h"
 #include "view/split.h"
 #include "view/view.h"
 

@@ -1,5 +1,5 @@
 /* rejects.csv: the rejected rows of every applied batch, or of any one. */
-#include "db/rejects.h"
+#include "storage/table/rejects.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* batches/N/source: the bytes that were delivered. */
-#include "db/source.h"
+#include "storage/blob/source.h"
 
 #include "view/view.h"
 

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/crew.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "csv/writer.h"
+#include "base/parallel.h"
+#include "format/csv/writer.h"
 #include "view/hive.h"
 
 enum {

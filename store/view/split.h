@@ -8,7 +8,7 @@
 #ifndef VIEW_SPLIT_H
 #define VIEW_SPLIT_H
 
-#include "db/version.h"
+#include "storage/table/version.h"
 #include "view/partition_index.h"
 
 enum {

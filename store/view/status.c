@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "db/node.h"
-#include "files/role.h"
-#include "view/memory.h"
+#include "storage/table/inode.h"
+#include "storage/table/role.h"
+#include "view/cache.h"
 #include "view/view.h"
 
 enum {

@@ -5,8 +5,8 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
-#include "db/node.h"
-#include "load/replay.h"
+#include "command/follow.h"
+#include "storage/table/inode.h"
 
 enum {
     WORTH_RESTING = 1 << 20, /* a view of this size frees its buffers when its end has been read */

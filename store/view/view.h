@@ -5,9 +5,9 @@
 #ifndef VIEW_VIEW_H
 #define VIEW_VIEW_H
 
-#include "db/past.h"
+#include "storage/table/history_cursor.h"
 #include "view/chain.h"
-#include "view/pager.h"
+#include "view/seek_index.h"
 
 struct view_type {
     enum view_kind kind;
@@ -22,7 +22,7 @@ struct view_type {
 
     /* Reads exactly these bytes of the body. Several threads may call it at once. */
     int (*read)(struct view *view, char *into, size_t size, uint64_t offset);
-    /* Or: see pager.h. */
+    /* Or: see seek_index.h. */
     render_fn *render;
     locate_fn *locate;
 

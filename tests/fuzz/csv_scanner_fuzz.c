@@ -3,7 +3,7 @@
  * The first byte chooses the syntax; the rest is records.
  */
 #include "../unit/csv_transcript.h"
-#include "csv/syntax.h"
+#include "format/csv/syntax.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

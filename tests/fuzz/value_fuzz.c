@@ -2,10 +2,10 @@
 #include <assert.h>
 
 #include "base/memory.h"
-#include "schema/date.h"
-#include "schema/detect.h"
-#include "schema/key.h"
-#include "schema/number.h"
+#include "value/date.h"
+#include "value/detect.h"
+#include "value/key.h"
+#include "value/number.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,10 +2,10 @@
 #include <endian.h>
 #include <stdio.h>
 
-#include "csv/compression.h"
-#include "csv/encoding.h"
-#include "csv/utf8.h"
+#include "base/utf8.h"
 #include "csv_expect.h"
+#include "format/compression.h"
+#include "format/encoding.h"
 
 static const char cafe[] = "id,v\n1,café\n";
 static const char cafe_read[] = "<id><v> 2:<1><café>";

@@ -1,8 +1,8 @@
 /* What is kept of a file's start, and the bytes that are written from it. */
-#include "csv/compression.h"
-#include "csv/encoding.h"
-#include "csv/utf8.h"
+#include "base/utf8.h"
 #include "csv_expect.h"
+#include "format/compression.h"
+#include "format/encoding.h"
 
 static void pack_dialect_of(const struct trial *trial, struct text file, struct buffer *packed)
 {

@@ -3,13 +3,13 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "csv/compression.h"
-#include "csv/encoding.h"
-#include "csv/scanner.h"
-#include "csv/skimmer.h"
-#include "csv/utf8.h"
-#include "csv/window.h"
+#include "base/utf8.h"
 #include "csv_expect.h"
+#include "format/compression.h"
+#include "format/csv/chunker.h"
+#include "format/csv/scanner.h"
+#include "format/encoding.h"
+#include "format/window.h"
 
 static uint64_t random_state;
 

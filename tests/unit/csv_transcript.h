@@ -6,11 +6,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "csv/processor.h"
-#include "csv/reader.h"
-#include "csv/writer.h"
+#include "format/csv/reader.h"
+#include "format/csv/writer.h"
 
 /* What to read, and how. All zeros is a table with the default options and no key. */
 struct trial {

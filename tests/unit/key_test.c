@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "schema/key.h"
+#include "value/key.h"
 
 enum {
     ROUNDS = 50000,

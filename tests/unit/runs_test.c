@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "load/tournament.h"
+#include "load/dedupe/loser_tree.h"
 
 enum {
     KEYS = 3000,

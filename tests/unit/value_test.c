@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "schema/detect.h"
-#include "schema/value.h"
+#include "value/detect.h"
+#include "value/value.h"
 
 /* An outcome that starts with `!` is a part of the cause. Any other is the stored spelling. */
 struct spelling {

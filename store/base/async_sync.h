@@ -1,0 +1,22 @@
+/*
+ * Syncs a file on another thread while it grows, so that the disk's own cache is emptied meanwhile
+ * and the last sync has little to wait for. It promises nothing: that sync is still needed.
+ */
+#ifndef BASE_ASYNC_SYNC_H
+#define BASE_ASYNC_SYNC_H
+
+struct flusher;
+
+/*
+ * Asks for a sync. If `*flusher` is NULL it starts one, where it can; the descriptor must outlive
+ * that.
+ */
+void flusher_wake(struct flusher **flusher, int fd);
+
+/*
+ * Ends it, if there is one. Gives the error of any sync that failed, which no later sync would
+ * repeat.
+ */
+int flusher_end(struct flusher **flusher);
+
+#endif

@@ -1,0 +1,112 @@
+#include "base/compress.h"
+
+#include <errno.h>
+#include <lz4.h>
+#include <pthread.h>
+#include <zstd.h>
+
+#include "base/error.h"
+
+enum {
+    NEARBY_HASH_BITS = 6, /* a third quicker on a plan's keys, and 3% larger */
+    LZ4_HASTE = 4,        /* in rows, a sixth quicker than 1, and 7% larger */
+};
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t compressor_key;
+static pthread_key_t decompressor_key;
+
+static void free_compressor(void *context)
+{
+    ZSTD_freeCCtx(context);
+}
+
+static void free_decompressor(void *context)
+{
+    ZSTD_freeDCtx(context);
+}
+
+static void make_keys(void)
+{
+    pthread_key_create(&compressor_key, free_compressor);
+    pthread_key_create(&decompressor_key, free_decompressor);
+}
+
+int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
+{
+    pthread_once(&once, make_keys);
+    ZSTD_CCtx *context = pthread_getspecific(compressor_key);
+    if (!context) {
+        context = ZSTD_createCCtx();
+        pthread_setspecific(compressor_key, context);
+    }
+
+    size_t room = ZSTD_compressBound(plain.size);
+    out->size = 0;
+    if (!context || !buffer_reserve(out, room))
+        return error_plain(ENOMEM);
+
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == SQUEEZE_THOROUGH ? 3 : 1);
+    if (effort == SQUEEZE_NEARBY)
+        ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, NEARBY_HASH_BITS);
+    /*
+     * In rows, short matches are mostly chance: they cost time, and take more room than they save.
+     */
+    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+
+    size_t size = ZSTD_compress2(context, out->data, room, plain.data, plain.size);
+    if (ZSTD_isError(size))
+        return error_set(ENOMEM, "cannot compress: %s", ZSTD_getErrorName(size));
+    out->size = size;
+    return 0;
+}
+
+static int refuse_record(void)
+{
+    return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
+}
+
+int unsqueeze(struct text frame, struct buffer *out)
+{
+    pthread_once(&once, make_keys);
+    ZSTD_DCtx *context = pthread_getspecific(decompressor_key);
+    if (!context) {
+        context = ZSTD_createDCtx();
+        pthread_setspecific(decompressor_key, context);
+    }
+
+    unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
+    if (size > UINT32_MAX)
+        return error_set(EUCLEAN, "the store is damaged: a compressed record has no size");
+    out->size = 0;
+    if (!context || !buffer_reserve(out, size))
+        return error_plain(ENOMEM);
+    if (ZSTD_decompressDCtx(context, out->data, size, frame.data, frame.size) != size)
+        return refuse_record();
+    out->size = size;
+    return 0;
+}
+
+bool squeeze_lightly(struct text plain, struct buffer *out)
+{
+    int room = plain.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)plain.size) : 0;
+    char *end = room ? buffer_reserve(out, (size_t)room) : NULL;
+    int size = end ? LZ4_compress_fast(plain.data, end, (int)plain.size, room, LZ4_HASTE) : 0;
+
+    out->size += (size_t)size;
+    return size > 0;
+}
+
+int unsqueeze_lightly(struct text block, uint64_t size, struct buffer *out)
+{
+    if (larger(size, block.size) > LZ4_MAX_INPUT_SIZE)
+        return refuse_record();
+    out->size = 0;
+    if (!buffer_reserve(out, size))
+        return error_plain(ENOMEM);
+    if (LZ4_decompress_safe(block.data, out->data, (int)block.size, (int)size) != (int)size)
+        return refuse_record();
+    out->size = size;
+    return 0;
+}

@@ -1,0 +1,116 @@
+#include "base/slice.h"
+
+#include <stdio.h>
+
+bool text_equal_any_case(struct text a, struct text b)
+{
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++) {
+        if (char_lower(a.data[i]) != char_lower(b.data[i]))
+            return false;
+    }
+    return true;
+}
+
+bool text_starts_with(struct text text, const char *prefix)
+{
+    size_t size = strlen(prefix);
+
+    return text.size >= size && text_equal((struct text){text.data, size}, text_of(prefix));
+}
+
+bool text_ends_with(struct text text, const char *suffix)
+{
+    size_t size = strlen(suffix);
+
+    return text.size >= size && text_equal(text_after(text, text.size - size), text_of(suffix));
+}
+
+bool text_to_number(struct text text, uint64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!char_is_digit(text.data[i]) || __builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, text.data[i] - '0', number))
+            return false;
+    }
+    return text.size > 0;
+}
+
+static bool is_continuation(char byte)
+{
+    return ((unsigned char)byte & 0xC0) == 0x80;
+}
+
+struct text text_clip(struct text text, size_t limit)
+{
+    if (text.size <= limit)
+        return text;
+    while (limit && is_continuation(text.data[limit]))
+        limit--;
+    return (struct text){text.data, limit};
+}
+
+size_t text_character_size(struct text text)
+{
+    const unsigned char *bytes = (const unsigned char *)text.data;
+
+    if (text.size == 0)
+        return 0;
+    if (bytes[0] < 0x80)
+        return 1;
+
+    size_t size = bytes[0] >= 0xF0 ? 4 : bytes[0] >= 0xE0 ? 3 : 2;
+    if (bytes[0] < 0xC2 || bytes[0] > 0xF4 || text.size < size)
+        return 0;
+    for (size_t i = 1; i < size; i++) {
+        if (!is_continuation(text.data[i]))
+            return 0;
+    }
+
+    bool overlong = (bytes[0] == 0xE0 && bytes[1] < 0xA0) || (bytes[0] == 0xF0 && bytes[1] < 0x90);
+    bool surrogate = bytes[0] == 0xED && bytes[1] >= 0xA0;
+    bool too_high = bytes[0] == 0xF4 && bytes[1] >= 0x90;
+    return overlong || surrogate || too_high ? 0 : size;
+}
+
+size_t text_show_character(struct text text, char spelled[static 8])
+{
+    unsigned char first = (unsigned char)text.data[0];
+    size_t size = text_character_size(text);
+
+    if (first == '\n' || first == '\r' || first == '\t') {
+        snprintf(spelled, 8, "\\%c", first == '\n' ? 'n' : first == '\r' ? 'r' : 't');
+        return 1;
+    }
+    if (size == 0 || first < ' ' || first == 0x7F) {
+        snprintf(spelled, 8, "\\x%02x", first);
+        return 1;
+    }
+    /* Terminals obey U+0080 to U+009F too. */
+    if (first == 0xC2 && (unsigned char)text.data[1] < 0xA0) {
+        snprintf(spelled, 8, "\\u%04x", (unsigned char)text.data[1]);
+        return 2;
+    }
+    memcpy(spelled, text.data, size);
+    spelled[size] = '\0';
+    return size;
+}
+
+struct shown text_show(struct text text)
+{
+    enum {
+        SHOWN_MAX = 200
+    };
+    struct shown shown = {""};
+    size_t size = 0;
+
+    while (text.size && size < SHOWN_MAX) {
+        text = text_after(text, text_show_character(text, shown.string + size));
+        size += strlen(shown.string + size);
+    }
+    if (text.size)
+        memcpy(shown.string + size, "...", sizeof "...");
+    return shown;
+}

@@ -1,0 +1,202 @@
+/* A run of bytes that someone else owns. It need not end with a NUL. */
+#ifndef BASE_SLICE_H
+#define BASE_SLICE_H
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Keeps a general case apart, so that the quick one need not save the registers that it uses. */
+#define OUT_OF_LINE __attribute__((noinline))
+
+/* The opposite, for a quick test whose results should stay in registers. */
+#define IN_LINE inline __attribute__((always_inline))
+
+/* Times a byte, a word with that in each of its places. */
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+struct text {
+    const char *data; /* may be NULL when the size is 0 */
+    size_t size;
+};
+
+static inline uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+/* Eight bytes as a number that compares as they do. */
+static inline uint64_t text_word(const char *at)
+{
+    uint64_t word;
+
+    memcpy(&word, at, sizeof word);
+    return be64toh(word);
+}
+
+/* Up to seven bytes as a number. Those of one size compare as their numbers do. */
+static inline uint64_t text_short_word(const char *at, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)at;
+    uint32_t first;
+    uint32_t last;
+
+    if (size < sizeof first)
+        return size ? (uint64_t)(bytes[0] << 16 | bytes[size / 2] << 8 | bytes[size - 1]) : 0;
+    memcpy(&first, at, sizeof first);
+    memcpy(&last, at + size - sizeof last, sizeof last);
+    return (uint64_t)be32toh(first) << 32 | be32toh(last);
+}
+
+/* As memcmp. Keys and sequences are short, or differ early, and are not worth a call. */
+static IN_LINE int text_compare_bytes(const char *a, const char *b, size_t size)
+{
+    uint64_t left = size < 8 ? text_short_word(a, size) : text_word(a);
+    uint64_t right = size < 8 ? text_short_word(b, size) : text_word(b);
+
+    if (left == right && size > 24)
+        return memcmp(a, b, size);
+    if (left == right && size > 16) {
+        left = text_word(a + 8);
+        right = text_word(b + 8);
+    }
+    if (left == right && size > 8) {
+        left = text_word(a + size - 8);
+        right = text_word(b + size - 8);
+    }
+    return (left > right) - (left < right);
+}
+
+static IN_LINE bool text_equal(struct text a, struct text b)
+{
+    return a.size == b.size && text_compare_bytes(a.data, b.data, a.size) == 0;
+}
+
+/* Orders as bytes; a prefix comes first. */
+static IN_LINE int text_compare(struct text a, struct text b)
+{
+    int order = text_compare_bytes(a.data, b.data, smaller(a.size, b.size));
+
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* How many bytes two texts have in common at their start. */
+static inline size_t text_shared_size(struct text a, struct text b)
+{
+    size_t limit = smaller(a.size, b.size);
+    size_t size = 0;
+
+    for (; size + 8 <= limit; size += 8) {
+        uint64_t difference = text_word(a.data + size) ^ text_word(b.data + size);
+
+        if (difference)
+            return size + (size_t)__builtin_clzll(difference) / 8;
+    }
+    while (size < limit && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
+/* The same at their end. */
+static inline size_t text_shared_end_size(struct text a, struct text b)
+{
+    size_t limit = smaller(a.size, b.size);
+    size_t size = 0;
+
+    while (size < limit && a.data[a.size - size - 1] == b.data[b.size - size - 1])
+        size++;
+    return size;
+}
+
+/* Copies a text to `at`, and returns its end there. Most are too short to be worth a call. */
+static IN_LINE char *text_put(char *at, struct text text)
+{
+    enum {
+        WORD = 8,
+        VECTOR = 16
+    };
+
+    if (text.size > 2 * VECTOR) {
+        memcpy(at, text.data, text.size);
+    } else if (text.size >= VECTOR) {
+        memcpy(at, text.data, VECTOR);
+        memcpy(at + text.size - VECTOR, text.data + text.size - VECTOR, VECTOR);
+    } else if (text.size >= WORD) {
+        memcpy(at, text.data, WORD);
+        memcpy(at + text.size - WORD, text.data + text.size - WORD, WORD);
+    } else if (text.size >= WORD / 2) {
+        memcpy(at, text.data, WORD / 2);
+        memcpy(at + text.size - WORD / 2, text.data + text.size - WORD / 2, WORD / 2);
+    } else if (text.size) {
+        at[0] = text.data[0];
+        at[text.size / 2] = text.data[text.size / 2];
+        at[text.size - 1] = text.data[text.size - 1];
+    }
+    return at + text.size;
+}
+
+/* What follows the first `count` bytes. */
+static inline struct text text_after(struct text text, size_t count)
+{
+    return count ? (struct text){text.data + count, text.size - count} : text;
+}
+
+/* Without the spaces and tabs around it. */
+static inline struct text text_trim(struct text text)
+{
+    while (text.size && (text.data[0] == ' ' || text.data[0] == '\t'))
+        text = text_after(text, 1);
+    while (text.size && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
+        text.size--;
+    return text;
+}
+
+/* ASCII only, so that no result depends on the locale. */
+static inline char char_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool char_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+bool text_equal_any_case(struct text a, struct text b);
+bool text_starts_with(struct text text, const char *prefix);
+bool text_ends_with(struct text text, const char *suffix);
+
+/* Reads plain decimal digits. False for anything else, and on overflow. */
+bool text_to_number(struct text text, uint64_t *number);
+
+/* At most `limit` bytes, and no part of a UTF-8 character. */
+struct text text_clip(struct text text, size_t limit);
+
+/* The length of the UTF-8 character that `text` starts with; 0 if it starts with none. */
+size_t text_character_size(struct text text);
+
+/*
+ * Users' text made fit for a message: cut short with "...", and with control characters and bytes
+ * that are not UTF-8 spelled as \n or \xNN. Use it in place: printf("%s", text_show(value).string).
+ */
+struct shown {
+    char string[264];
+};
+struct shown text_show(struct text text);
+
+/* Spells the first character of `text` as text_show would. Returns the bytes of `text` used. */
+size_t text_show_character(struct text text, char spelled[static 8]);
+
+#endif

@@ -1,0 +1,73 @@
+#include "base/suggest.h"
+
+enum {
+    WORD_MAX = 32,
+    /* A word may be one edit away from a candidate for every so many letters of the longer. */
+    LETTERS_PER_EDIT = 4,
+};
+
+struct text list_take_item(struct text *list, char separator)
+{
+    const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;
+    struct text item = {list->data, end ? (size_t)(end - list->data) : list->size};
+
+    *list = text_after(*list, item.size + (end != NULL));
+    return item;
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool same_letter(char a, char b)
+{
+    return char_lower(a) == char_lower(b);
+}
+
+static size_t edit_distance(struct text a, struct text b)
+{
+    size_t cost[WORD_MAX + 1][WORD_MAX + 1];
+
+    for (size_t i = 0; i <= a.size; i++) {
+        for (size_t j = 0; j <= b.size; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
+                               cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a.data[i - 1], b.data[j - 2]) &&
+                same_letter(a.data[i - 2], b.data[j - 1]))
+                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[a.size][b.size];
+}
+
+static bool is_near(struct text a, struct text b, size_t distance)
+{
+    size_t shorter = least(a.size, b.size);
+    size_t longer = a.size + b.size - shorter;
+    bool abbreviates =
+        shorter >= LETTERS_PER_EDIT &&
+        text_equal_any_case((struct text){a.data, shorter}, (struct text){b.data, shorter});
+
+    return abbreviates || distance <= (longer + 1) / LETTERS_PER_EDIT;
+}
+
+void suggestion_consider(struct suggestion *suggestion, const char *candidates)
+{
+    for (struct text list = text_of(candidates); list.size && suggestion->word.size <= WORD_MAX;) {
+        struct text candidate = list_take_item(&list, '|');
+        struct text words = candidate;
+        struct text first = text_clip(list_take_item(&words, ' '), WORD_MAX);
+        size_t distance = edit_distance(suggestion->word, first);
+
+        if (is_near(suggestion->word, first, distance) &&
+            (suggestion->best.size == 0 || distance < suggestion->distance)) {
+            suggestion->best = candidate;
+            suggestion->distance = distance;
+        }
+    }
+}

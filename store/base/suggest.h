@@ -1,0 +1,20 @@
+/* Finds what a misspelled word was meant to be. */
+#ifndef BASE_SUGGEST_H
+#define BASE_SUGGEST_H
+
+#include "base/slice.h"
+
+/* Start one with only `word` set. */
+struct suggestion {
+    struct text word;
+    struct text best; /* empty while no candidate is near */
+    size_t distance;  /* to `best`, in letters added, dropped, changed or swapped */
+};
+
+/* `candidates` are separated by `|`. Of one with several words, the first is compared. */
+void suggestion_consider(struct suggestion *suggestion, const char *candidates);
+
+/* Takes the first of several items, and the separator after it, off a list. */
+struct text list_take_item(struct text *list, char separator);
+
+#endif

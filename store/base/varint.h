@@ -1,0 +1,124 @@
+/*
+ * The two things that every stored record is made of:
+ *
+ *   number   unsigned LEB128: seven bits a byte, lowest first, the top bit set on all but the last
+ *   text     a number, then that many bytes
+ *
+ * Unpacking never reads past its input. Failure is sticky: check `failed` once, at the end.
+ */
+#ifndef BASE_VARINT_H
+#define BASE_VARINT_H
+
+#include "base/buffer.h"
+
+enum {
+    PACK_NUMBER_MAX = 10
+};
+
+static inline size_t pack_number_size(uint64_t number)
+{
+    size_t size = 1;
+
+    for (; number >= 0x80; number >>= 7)
+        size++;
+    return size;
+}
+
+/* Writes a number into room that the caller has made. Returns the byte after it. */
+static inline char *pack_number_at(char *at, uint64_t number)
+{
+    for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
+        *at++ = (char)(number | 0x80);
+    *at++ = (char)number;
+    return at;
+}
+
+static inline char *pack_text_at(char *at, struct text text)
+{
+    return text_put(pack_number_at(at, text.size), text);
+}
+
+static inline void pack_number(struct buffer *out, uint64_t number)
+{
+    char *end = buffer_reserve(out, PACK_NUMBER_MAX);
+
+    if (end)
+        out->size += (size_t)(pack_number_at(end, number) - end);
+}
+
+static inline void pack_text(struct buffer *out, struct text text)
+{
+    pack_number(out, text.size);
+    buffer_add_text(out, text);
+}
+
+/* Packs a struct whose members are all uint64_t, as that many numbers in their order. */
+static inline void pack_numbers(struct buffer *out, const void *numbers, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t number;
+
+        memcpy(&number, (const char *)numbers + at, sizeof number);
+        pack_number(out, number);
+    }
+}
+
+struct unpack {
+    const char *at;
+    const char *end;
+    bool failed;
+};
+
+static inline struct unpack unpack_of(struct text text)
+{
+    return (struct unpack){text.data, text.size ? text.data + text.size : text.data, false};
+}
+
+static inline bool unpack_has_more(const struct unpack *in)
+{
+    return !in->failed && in->at != in->end;
+}
+
+static inline uint64_t unpack_number(struct unpack *in)
+{
+    uint64_t number = 0;
+
+    if (__builtin_expect(in->at != in->end && (unsigned char)*in->at < 0x80, 1))
+        return (unsigned char)*in->at++;
+    for (unsigned shift = 0; in->at != in->end && shift < 64; shift += 7) {
+        unsigned char byte = (unsigned char)*in->at++;
+
+        number |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    in->failed = true;
+    return 0;
+}
+
+static inline void unpack_numbers(struct unpack *in, void *numbers, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t number = unpack_number(in);
+
+        memcpy((char *)numbers + at, &number, sizeof number);
+    }
+}
+
+/* The result points into the input. */
+static inline struct text unpack_bytes(struct unpack *in, uint64_t size)
+{
+    if (size > (size_t)(in->end - in->at))
+        in->failed = true;
+    if (in->failed)
+        return (struct text){"", 0};
+    in->at += size;
+    return (struct text){in->at - size, size};
+}
+
+static inline struct text unpack_text(struct unpack *in)
+{
+    return unpack_bytes(in, unpack_number(in));
+}
+
+#endif

@@ -1,0 +1,7 @@
+store_sources += files(
+  'control.c',
+  'define.c',
+  'follow.c',
+  'rewrite.c',
+  'undo.c',
+)

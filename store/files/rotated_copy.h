@@ -1,0 +1,11 @@
+/* Log rotation compresses a file that has been applied. The copy, its twin, delivers nothing. */
+#ifndef FILES_ROTATED_COPY_H
+#define FILES_ROTATED_COPY_H
+
+#include "storage/blob/source.h"
+#include "storage/table/catalog.h"
+
+/* Whether `content`, at `place`, is the applied file beside it, compressed. */
+int twin_check(struct table *table, struct file_place place, struct content content, bool *is_twin);
+
+#endif

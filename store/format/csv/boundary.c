@@ -1,0 +1,161 @@
+/* Finds where the last whole record ends, in bytes that a writer has not finished with. */
+#include "format/csv/dialect.h"
+#include "format/csv/syntax.h"
+#include "format/encoding.h"
+
+enum {
+    SAMPLE_LINES = 100,
+    STRETCH_SIZE = 16 << 10,
+};
+
+/* Takes a physical line and its end off the text. */
+static struct text take_line(struct text *text)
+{
+    struct text line = {text->data, csv_line_size(*text)};
+
+    *text = text_after(*text, line.size);
+    if (text->size)
+        *text = text_after(*text, csv_line_end_size(*text));
+    return line;
+}
+
+/*
+ * How many of the first lines hold `delimiter`, and whether a space always follows it in the first.
+ */
+static size_t count_lines_with(struct text text, char delimiter, bool *spaced)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < SAMPLE_LINES && text.size; i++) {
+        struct text line = take_line(&text);
+
+        if (!memchr(line.data, delimiter, line.size) || count++ > 0)
+            continue;
+        *spaced = true;
+        for (size_t at = 0; at + 1 < line.size; at++)
+            *spaced &= line.data[at] != delimiter || line.data[at + 1] == ' ';
+    }
+    return count;
+}
+
+/* Before the header is known, the delimiter that most lines have stands in for the real one. */
+static struct csv_syntax likely_syntax(const struct csv_options *options, struct text text)
+{
+    const char given[] = {options->delimiter, '\0'};
+    const char *delimiters = options->delimiter ? given : CSV_DELIMITERS;
+    struct csv_syntax best = csv_syntax_of(options, delimiters[0], false);
+    size_t most = 0;
+
+    for (; *delimiters; delimiters++) {
+        bool spaced = false;
+        size_t count = count_lines_with(text, *delimiters, &spaced);
+
+        if (count > most) {
+            best = csv_syntax_of(options, *delimiters, spaced && options->header);
+            most = count;
+        }
+    }
+    return best;
+}
+
+/* How many leading bytes have no quote or escape, so that each line end in them ends a record. */
+static size_t simple_size(const struct csv_syntax *syntax, struct text text)
+{
+    const char specials[] = {syntax->quote, syntax->escape};
+
+    for (size_t i = 0; i < sizeof specials; i++) {
+        const char *found = specials[i] ? memchr(text.data, specials[i], text.size) : NULL;
+
+        if (found)
+            text.size = (size_t)(found - text.data);
+    }
+    return text.size;
+}
+
+static size_t last_line_start(struct text text, size_t size)
+{
+    while (size && !csv_is_line_end(text.data[size - 1]))
+        size--;
+    return size;
+}
+
+static size_t whole_records(const struct csv_syntax *syntax, struct text text)
+{
+    size_t whole = last_line_start(text, simple_size(syntax, text));
+
+    for (;;) {
+        struct csv_frame frame = {0};
+        struct text rest = text_after(text, whole);
+        size_t mark = csv_mark_size(rest);
+
+        if (!csv_frame_extend(&frame, syntax, text_after(rest, mark)))
+            return whole;
+        whole += mark + frame.size + 1;
+    }
+}
+
+static size_t whole_text(const struct csv_dialect *dialect, const struct csv_options *options,
+                         struct text text)
+{
+    /* A last CR waits for its LF if the line before had both. */
+    if (text_ends_with(text, "\r")) {
+        size_t start = last_line_start(text, text.size - 1);
+
+        text.size -= text_ends_with((struct text){text.data, start}, "\r\n");
+    }
+
+    struct text rest = text;
+    for (uint64_t i = 0; !dialect && i < options->skip_lines && rest.size; i++)
+        take_line(&rest);
+    if (rest.size == 0)
+        return last_line_start(text, text.size);
+
+    struct csv_syntax syntax = dialect ? csv_syntax_of(options, dialect->delimiter, dialect->spaced)
+                                       : likely_syntax(options, rest);
+    return text.size - rest.size + whole_records(&syntax, rest);
+}
+
+/*
+ * Decodes `raw` until `out` has `limit` bytes, and returns how many raw ones that took. It stops
+ * at a fault, which is for the reader to report.
+ */
+static size_t decode(struct text raw, const char *encoding, size_t limit, struct buffer *out)
+{
+    struct csv_decoder decoder;
+    int error = csv_decoder_init(&decoder, csv_input_of(&raw), encoding);
+
+    out->size = 0;
+    while (!error && out->size < limit) {
+        size_t room = limit - out->size < STRETCH_SIZE ? limit - out->size : STRETCH_SIZE;
+        char *end = buffer_reserve(out, room);
+        size_t got;
+
+        if (!end || csv_decoder_read(&decoder, end, room, &got) || got == 0)
+            break;
+        out->size += got;
+    }
+
+    size_t used = (size_t)decoder.bytes_converted;
+    csv_decoder_release(&decoder);
+    return used;
+}
+
+size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_options *options,
+                         struct text raw)
+{
+    const char *encoding = dialect ? dialect->encoding : options->encoding;
+
+    if (raw.size == 0 || (dialect ? dialect->compression : csv_compression_of(raw)) != CSV_PLAIN)
+        return 0;
+    if (!csv_encoding_settle(encoding, raw)[0])
+        return whole_text(dialect, options, raw);
+
+    struct buffer text = {0};
+    decode(raw, encoding, SIZE_MAX, &text);
+
+    size_t whole = text.size ? whole_text(dialect, options, buffer_text(&text)) : 0;
+    size_t used = decode(raw, encoding, whole, &text);
+    bool reached = text.size == whole;
+    buffer_release(&text);
+    return reached ? used : 0;
+}

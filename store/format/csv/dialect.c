@@ -1,0 +1,184 @@
+/*
+ * The stored form of a dialect, in the terms of base/varint.h:
+ *
+ *   number   compression
+ *   text     encoding
+ *   number   delimiter
+ *   number   flags: 1 spaced, 2 spare column
+ *   number   how many names follow
+ *   text     each name
+ */
+#include "format/csv/dialect.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+#include "base/varint.h"
+#include "format/compression.h"
+#include "format/csv/names.h"
+#include "format/csv/syntax.h"
+#include "format/encoding.h"
+
+enum {
+    FLAG_SPACED = 1,
+    FLAG_SPARE_COLUMN = 2,
+};
+
+void csv_dialect_release(struct csv_dialect *dialect)
+{
+    memory_free(dialect->names);
+    memory_free(dialect->storage);
+    *dialect = (struct csv_dialect){0};
+}
+
+void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out)
+{
+    pack_number(out, dialect->compression);
+    pack_text(out, text_of(dialect->encoding));
+    pack_number(out, (unsigned char)dialect->delimiter);
+    pack_number(out, (dialect->spaced ? FLAG_SPACED : 0) |
+                         (dialect->spare_column ? FLAG_SPARE_COLUMN : 0));
+    pack_number(out, dialect->name_count);
+    for (size_t i = 0; i < dialect->name_count; i++)
+        pack_text(out, dialect->names[i]);
+}
+
+static int refuse_damage(void)
+{
+    return error_set(EUCLEAN, "the stored dialect of a file is damaged");
+}
+
+static int unpack_names(struct csv_dialect *dialect, struct unpack *in, size_t count)
+{
+    struct text *names = memory_new(count * sizeof *names);
+
+    if (!names)
+        return ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        names[i] = unpack_text(in);
+
+    int error =
+        in->failed || unpack_has_more(in) ? refuse_damage() : csv_names_copy(dialect, names, count);
+    memory_free(names);
+    return error;
+}
+
+int csv_dialect_unpack(struct csv_dialect *dialect, struct text packed)
+{
+    struct unpack in = unpack_of(packed);
+    uint64_t compression = unpack_number(&in);
+    struct text encoding = unpack_text(&in);
+    uint64_t delimiter = unpack_number(&in);
+    uint64_t flags = unpack_number(&in);
+    uint64_t count = unpack_number(&in);
+
+    *dialect = (struct csv_dialect){0};
+    if (in.failed || compression > CSV_ZSTD || encoding.size >= CSV_ENCODING_MAX ||
+        delimiter > UINT8_MAX || flags > (FLAG_SPACED | FLAG_SPARE_COLUMN) || count > packed.size)
+        return refuse_damage();
+    dialect->compression = (enum csv_compression)compression;
+    memcpy(dialect->encoding, encoding.data, encoding.size);
+    dialect->delimiter = (char)delimiter;
+    dialect->spaced = flags & FLAG_SPACED;
+    dialect->spare_column = flags & FLAG_SPARE_COLUMN;
+
+    int error = unpack_names(dialect, &in, (size_t)count);
+    if (error)
+        csv_dialect_release(dialect);
+    return error;
+}
+
+/* Adds UTF-8 text as the file would hold it. */
+static int add_raw(const struct csv_dialect *dialect, struct text text, struct buffer *out)
+{
+    struct buffer encoded = {0};
+    int error = csv_encode(dialect->encoding, text, &encoded);
+
+    if (!error)
+        error = csv_compress(dialect->compression, buffer_text(&encoded), out);
+    buffer_release(&encoded);
+    return error;
+}
+
+static bool is_special(const struct csv_syntax *syntax, char byte)
+{
+    return byte == syntax->delimiter || byte == syntax->quote || csv_is_line_end(byte);
+}
+
+/* Any byte that detection might take for the delimiter calls for quotes too. */
+static bool needs_quotes(const struct csv_syntax *syntax, struct text name)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if (is_special(syntax, name.data[i]) || strchr(CSV_DELIMITERS, name.data[i]))
+            return true;
+    }
+    return csv_is_type_line(name);
+}
+
+static void add_name(const struct csv_syntax *syntax, struct text name, struct buffer *out)
+{
+    bool quoted = syntax->quote && needs_quotes(syntax, name);
+
+    if (quoted)
+        buffer_add_char(out, syntax->quote);
+    for (size_t i = 0; i < name.size; i++) {
+        char byte = name.data[i];
+
+        if (quoted && byte == syntax->quote)
+            buffer_add_char(out, syntax->quote);
+        else if (syntax->escape &&
+                 (byte == syntax->escape || (!quoted && is_special(syntax, byte))))
+            buffer_add_char(out, syntax->escape);
+        buffer_add_char(out, byte);
+    }
+    if (quoted)
+        buffer_add_char(out, syntax->quote);
+}
+
+static void add_header(const struct csv_dialect *dialect, const struct csv_options *options,
+                       struct buffer *out)
+{
+    struct csv_syntax syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced);
+    size_t count = dialect->name_count + dialect->spare_column;
+    bool detectable = dialect->delimiter == ',' ||
+                      (count > 1 && strchr(CSV_DELIMITERS, dialect->delimiter) != NULL);
+
+    if (!options->delimiter && !detectable)
+        buffer_printf(out, "sep=%c\n", dialect->delimiter);
+    if (!options->header)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            buffer_add_char(out, dialect->delimiter);
+        if (i > 0 && dialect->spaced)
+            buffer_add_char(out, ' ');
+        if (i < dialect->name_count)
+            add_name(&syntax, dialect->names[i], out);
+    }
+    buffer_add_char(out, '\n');
+}
+
+int csv_dialect_add_head(const struct csv_dialect *dialect, const struct csv_options *options,
+                         struct buffer *out)
+{
+    struct buffer head = {0};
+
+    if (csv_encoding_needs_bom(dialect->encoding, options->encoding))
+        buffer_add_string(&head, CSV_UTF8_BOM);
+    buffer_add_repeated(&head, '\n', options->skip_lines);
+    if (dialect->name_count)
+        add_header(dialect, options, &head);
+
+    int error = buffer_status(&head);
+    if (!error)
+        error = add_raw(dialect, buffer_text(&head), out);
+    buffer_release(&head);
+    return error;
+}
+
+int csv_dialect_add_line_end(const struct csv_dialect *dialect, struct buffer *out)
+{
+    return add_raw(dialect, text_of("\n"), out);
+}

@@ -1,0 +1,57 @@
+/*
+ * What the start of a file settles for the rest of it: compression, encoding, delimiter, header.
+ * It is stored with the file, so that bytes appended later can be read without the start.
+ */
+#ifndef FORMAT_CSV_DIALECT_H
+#define FORMAT_CSV_DIALECT_H
+
+#include "base/buffer.h"
+#include "format/csv/options.h"
+
+enum csv_compression {
+    CSV_PLAIN,
+    CSV_GZIP,
+    CSV_ZSTD,
+};
+
+/* Start one as {0}. */
+struct csv_dialect {
+    enum csv_compression compression;
+    char encoding[CSV_ENCODING_MAX]; /* with its byte order settled; "" for UTF-8 */
+    char delimiter;
+    bool spaced; /* a space follows every separator */
+    /*
+     * The header's names, trimmed, without unnamed columns at its end. Any other unnamed column
+     * is called column_N, N counting from 1. With header = false, the names that the caller gave.
+     */
+    struct text *names;
+    size_t name_count;
+    bool spare_column; /* the header ended with one or more unnamed columns */
+    char *storage;     /* owns the bytes of the names */
+};
+
+void csv_dialect_release(struct csv_dialect *dialect);
+
+/* The stored form. Unpacking gives EUCLEAN for bytes that packing did not write. */
+void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out);
+int csv_dialect_unpack(struct csv_dialect *dialect, struct text packed);
+
+/*
+ * Adds the raw bytes (encoded, and compressed, as the file is) that must stand before appended
+ * records to make them a file of their own: any BOM, lines for skip_lines to skip, the header.
+ */
+int csv_dialect_add_head(const struct csv_dialect *dialect, const struct csv_options *options,
+                         struct buffer *out);
+
+/* Adds one line end in the file's encoding and compression. */
+int csv_dialect_add_line_end(const struct csv_dialect *dialect, struct buffer *out);
+
+/*
+ * How many of the leading raw bytes are whole records, line end included, given that `raw` starts
+ * at a record. A line end inside quotes ends no record. 0 for compressed bytes. `dialect` is NULL
+ * when `raw` is the start of a file.
+ */
+size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_options *options,
+                         struct text raw);
+
+#endif

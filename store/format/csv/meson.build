@@ -1,0 +1,16 @@
+store_sources += files(
+  'boundary.c',
+  'chunker.c',
+  'dialect.c',
+  'fields.c',
+  'header.c',
+  'names.c',
+  'reader.c',
+  'record_batch.c',
+  'repeated_header.c',
+  'scanner.c',
+  'splitter.c',
+  'syntax.c',
+  'trailer.c',
+  'writer.c',
+)

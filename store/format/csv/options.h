@@ -1,0 +1,25 @@
+/* What a table's definition says about the form of its files. */
+#ifndef FORMAT_CSV_OPTIONS_H
+#define FORMAT_CSV_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    CSV_RECORD_MAX = 16 << 20,
+    CSV_COLUMNS_MAX = 4096,
+    CSV_ENCODING_MAX = 64,
+};
+
+struct csv_options {
+    bool header;
+    char delimiter;                  /* 0: detect it */
+    char quote;                      /* 0: fields are never quoted */
+    char escape;                     /* 0: none */
+    char encoding[CSV_ENCODING_MAX]; /* an iconv name; "": UTF-8, or as a BOM says */
+    uint64_t skip_lines;
+    uint64_t skip_footer;
+    char *trailer; /* like "TRL,{rows}", or NULL; the definition owns it */
+};
+
+#endif

@@ -1,0 +1,532 @@
+/*
+ * The layers, from the input up:
+ *
+ *   compression, encoding   raw bytes to UTF-8
+ *   window                  checked text, in bounded memory
+ *   splitter                lines and records, by the scanner or the general reader (fields)
+ *   header                  where the data starts, and its dialect
+ *   reader                  which records are data
+ *
+ * A footer is known only by the end of the file coming after it. So where there is one, a scout
+ * goes that many records ahead, and a record is returned only once the scout has found one more.
+ */
+#include "format/csv/reader.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "format/csv/header.h"
+#include "format/csv/repeated_header.h"
+#include "format/csv/trailer.h"
+
+enum {
+    LOOKAHEAD_MAX = 2 * CSV_RECORD_MAX + 4, /* a record and a footer, each with its line end */
+    UNSKIMMED_STRETCH = 64 << 10,
+};
+
+struct position {
+    struct csv_cursor cursor;
+    bool under_header; /* the last record was a header */
+};
+
+struct csv_reader {
+    struct csv_request request;
+    struct csv_splitter splitter;
+    struct csv_dialect dialect; /* a fork shares what its parent's points to */
+    bool is_fork;
+    struct csv_header header;
+    struct csv_repeats repeats;
+
+    struct position next;
+    struct csv_cursor returned; /* just after the last record returned */
+    uint64_t rows;
+
+    bool has_footer;
+    struct position scout;
+    struct position last_scouted; /* just before the last record that the scout found */
+    uint64_t rows_ahead;
+};
+
+/* In UTF-16 and UTF-32, every separator and line end has a zero byte beside it. */
+static bool is_narrow_text(const struct csv_source *source, char delimiter)
+{
+    bool has_separator = false;
+
+    for (size_t i = 0; i < source->start_size; i++) {
+        unsigned char byte = (unsigned char)source->start[i];
+
+        if (byte == 0 || byte >= 0x80)
+            return false;
+        has_separator |= byte == (unsigned char)delimiter || byte == '\n';
+    }
+    return has_separator;
+}
+
+static bool is_wide_encoding(const char *encoding)
+{
+    return text_starts_with(text_of(encoding), "UTF-16") ||
+           text_starts_with(text_of(encoding), "UTF-32");
+}
+
+/* A change of encoding or compression in the middle would leave a file that nothing can read. */
+static int check_continuation(const struct csv_dialect *dialect, const struct csv_window *window,
+                              const struct csv_dialect *continues)
+{
+    if (dialect->compression != continues->compression && window->decompressor.source.start_size)
+        return error_set(EBADMSG, "the added bytes are not compressed as the file is; "
+                                  "deliver them as a file of their own");
+    if (strcmp(dialect->encoding, continues->encoding) != 0)
+        return error_set(EBADMSG, "the added bytes start with the BOM of another encoding than "
+                                  "the file's; deliver them as a file of their own");
+    if (is_wide_encoding(continues->encoding) &&
+        is_narrow_text(&window->decoder.source, continues->delimiter))
+        return error_set(EBADMSG,
+                         "the added bytes are ASCII, but the file is in %s; "
+                         "deliver them as a file of their own",
+                         continues->encoding);
+    return 0;
+}
+
+static int start(struct csv_reader *reader)
+{
+    const struct csv_request *request = &reader->request;
+    const struct csv_dialect *continues = request->continues;
+    const struct csv_window *window = &reader->splitter.window;
+    struct csv_dialect *dialect = &reader->dialect;
+
+    int error = csv_splitter_init(&reader->splitter, request->input,
+                                  continues ? continues->encoding : request->options->encoding);
+    if (error)
+        return error;
+    dialect->compression = window->decompressor.compression;
+    memcpy(dialect->encoding, window->decoder.encoding, sizeof dialect->encoding);
+    if (continues) {
+        error = check_continuation(dialect, window, continues);
+        dialect->compression = continues->compression;
+    }
+
+    reader->next.cursor.lines = request->lines_before;
+    if (!error)
+        error = csv_header_find(&reader->header, request, &reader->splitter, &reader->next.cursor,
+                                dialect);
+    if (error)
+        return error;
+    csv_repeats_init(&reader->repeats, request, dialect);
+    reader->next.under_header = reader->header.line != 0;
+    reader->returned = reader->next.cursor;
+    reader->scout = reader->next;
+    reader->has_footer = request->options->skip_footer || request->options->trailer;
+    return 0;
+}
+
+int csv_reader_new(struct csv_reader **reader, const struct csv_request *request)
+{
+    *reader = memory_zeroed(1, sizeof **reader);
+    if (!*reader)
+        return ENOMEM;
+    (*reader)->request = *request;
+
+    int error = start(*reader);
+    if (error) {
+        csv_reader_destroy(*reader);
+        *reader = NULL;
+    }
+    return error;
+}
+
+void csv_reader_destroy(struct csv_reader *reader)
+{
+    if (!reader)
+        return;
+    csv_repeats_release(&reader->repeats);
+    if (!reader->is_fork)
+        csv_dialect_release(&reader->dialect);
+    csv_splitter_release(&reader->splitter);
+    memory_free(reader);
+}
+
+const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader)
+{
+    return &reader->dialect;
+}
+
+uint64_t csv_reader_header_line(const struct csv_reader *reader)
+{
+    return reader->header.line;
+}
+
+/* The dashes that sqlcmd, SQL*Plus and psql draw under a header. */
+static bool is_underline(const struct csv_record *record, char delimiter)
+{
+    struct text raw = record->raw;
+
+    for (size_t i = 0; i < raw.size; i++) {
+        if (raw.data[i] != delimiter && !strchr("-+ ", raw.data[i]))
+            return false;
+    }
+    return memmem(raw.data, raw.size, "--", 2) != NULL;
+}
+
+static inline bool is_noise(const struct csv_reader *reader, struct text raw, size_t field_count,
+                            size_t first_size)
+{
+    char delimiter = reader->dialect.delimiter;
+
+    if (raw.size == 0 || raw.data[0] == delimiter || raw.data[0] == ' ' || raw.data[0] == '\t')
+        return csv_is_blank(raw, delimiter);
+    if (field_count == 1 && reader->dialect.name_count > 1 && csv_is_type_line(raw))
+        return true;
+    return field_count <= 2 && first_size <= strlen("sep=;") &&
+           csv_announced_delimiter(raw) == delimiter;
+}
+
+/*
+ * A quote that was never closed runs on to the next field that opens with one, and seems to close
+ * there, with text after it. Rejecting that as one row would lose all the rows in between.
+ */
+static int check_swallowed_rows(const struct csv_reader *reader, const struct csv_record *record)
+{
+    struct text rest = text_after(record->raw, csv_line_size(record->raw));
+
+    while (rest.size) {
+        rest = text_after(rest, csv_line_end_size(rest));
+
+        struct text line = {rest.data, csv_line_size(rest)};
+        if (csv_count_byte(line, reader->dialect.delimiter) + 1 >= reader->dialect.name_count)
+            return error_set(EBADMSG,
+                             "line %" PRIu64
+                             ": the quote that opens field %zu is never closed, and "
+                             "runs into the rows below; close it, or set escape = '\\' if the file "
+                             "writes \\\", or quote = '' if its quotes are text",
+                             record->line, record->bad_quote_field);
+        rest = text_after(rest, line.size);
+    }
+    return 0;
+}
+
+bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header)
+{
+    struct text rest = record->raw;
+
+    if (record->inner_lines < 2 || header->name_count < 3)
+        return false;
+    for (size_t rows = 0;;) {
+        struct text line = {rest.data, csv_line_size(rest)};
+        size_t fields = csv_count_byte(line, header->delimiter) + 1;
+
+        if (line.size &&
+            (fields < header->name_count || fields > header->name_count + header->spare_column))
+            return false;
+        rows += line.size != 0;
+        if (line.size == rest.size)
+            return rows >= 3;
+        rest = text_after(rest, line.size);
+        rest = text_after(rest, csv_line_end_size(rest));
+    }
+}
+
+static int refuse_other_header(const struct csv_record *record)
+{
+    return error_set(EBADMSG,
+                     "line %" PRIu64 ": \"%s\" is a second header, with other columns or another "
+                     "order; deliver the rows under it as a file of their own, or, if it is data, "
+                     "set header = false and skip_lines",
+                     record->line, text_show(record->raw).string);
+}
+
+/* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
+static IN_LINE int examine(struct csv_reader *reader, struct position *position,
+                           const struct csv_record *record, bool *is_data)
+{
+    enum csv_line_kind kind = CSV_DATA;
+
+    *is_data = false;
+    if (is_noise(reader, record->raw, record->field_count, record->fields[0].size))
+        return 0;
+    if (position->under_header) {
+        position->under_header = false;
+        if (is_underline(record, reader->dialect.delimiter))
+            return 0;
+    }
+    if (record->field_count > (size_t)CSV_COLUMNS_MAX + reader->dialect.spare_column)
+        return csv_refuse_columns(record->line);
+
+    int error = record->bad_quote_field ? check_swallowed_rows(reader, record) : 0;
+    if (!error && csv_repeats_suspect(&reader->repeats, record))
+        error = csv_repeats_classify(&reader->repeats, record, &kind);
+    if (!error && kind == CSV_OTHER_HEADER)
+        return refuse_other_header(record);
+    position->under_header = kind == CSV_SAME_HEADER;
+    *is_data = kind == CSV_DATA;
+    return error;
+}
+
+static int refuse_lookahead(const struct csv_reader *reader)
+{
+    return error_set(EBADMSG,
+                     "line %" PRIu64 ": what may be the footer runs on for over 32 MiB; "
+                     "lower skip_footer, or remove the blank lines",
+                     reader->next.cursor.lines + 1);
+}
+
+/* Moves a position past its next data record. The window keeps all from `reader->next` on. */
+static IN_LINE int read_data(struct csv_reader *reader, struct position *position,
+                             const struct csv_record **record)
+{
+    for (bool is_data = false; !is_data;) {
+        /* Until the scout finds a record, there is nothing to come back for. */
+        if (position == &reader->scout && reader->rows_ahead == 0)
+            reader->next = reader->scout;
+        reader->splitter.window.keep = reader->next.cursor.offset;
+
+        int error = csv_splitter_next(&reader->splitter, &position->cursor, record);
+        if (error || !*record)
+            return error;
+        if (position->cursor.offset - reader->next.cursor.offset > LOOKAHEAD_MAX)
+            return refuse_lookahead(reader);
+        error = examine(reader, position, *record, &is_data);
+        if (error)
+            return error;
+    }
+    return 0;
+}
+
+static int check_trailer(struct csv_reader *reader)
+{
+    const struct csv_record *last = NULL;
+    struct position position = reader->last_scouted;
+
+    if (position.cursor.offset < reader->next.cursor.offset)
+        position = reader->next;
+
+    int error = reader->rows_ahead ? read_data(reader, &position, &last) : 0;
+    if (error)
+        return error;
+    return csv_trailer_check(reader->request.options->trailer, last, reader->dialect.delimiter,
+                             reader->rows);
+}
+
+/* Whether so many records are fewer than the footer and the trailer take. */
+static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records)
+{
+    const struct csv_options *options = reader->request.options;
+    uint64_t trailers = options->trailer ? 1 : 0;
+
+    return records < trailers || records - trailers < options->skip_footer;
+}
+
+/* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
+static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
+{
+    *has_more = false;
+    while (!reader->rows_ahead || is_short_of_footer(reader, reader->rows_ahead - 1)) {
+        struct position before = reader->scout;
+        const struct csv_record *record;
+        int error = read_data(reader, &reader->scout, &record);
+
+        if (error)
+            return error;
+        if (!record)
+            return reader->request.options->trailer ? check_trailer(reader) : 0;
+        reader->last_scouted = before;
+        reader->rows_ahead++;
+    }
+    reader->rows_ahead--;
+    *has_more = true;
+    return 0;
+}
+
+int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
+{
+    bool has_more = true;
+    int error = reader->has_footer ? scout_ahead(reader, &has_more) : 0;
+
+    if (!error && has_more)
+        error = read_data(reader, &reader->next, record);
+    if (error || !has_more) {
+        *record = NULL;
+    } else if (*record) {
+        reader->returned = reader->next.cursor;
+        reader->rows++;
+    }
+    return error;
+}
+
+static int read_nothing(void *context, void *into, size_t room, size_t *got)
+{
+    (void)context;
+    (void)into;
+    (void)room;
+    *got = 0;
+    return 0;
+}
+
+int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent)
+{
+    struct csv_reader *made = *fork = memory_zeroed(1, sizeof *made);
+
+    if (!made)
+        return ENOMEM;
+    made->is_fork = true;
+    made->request = parent->request;
+    made->dialect = parent->dialect;
+    made->splitter.syntax = parent->splitter.syntax;
+    csv_repeats_init(&made->repeats, &made->request, &made->dialect);
+
+    int error = csv_splitter_init(&made->splitter, (struct csv_input){read_nothing}, "");
+    if (error) {
+        csv_reader_destroy(made);
+        *fork = NULL;
+    }
+    return error;
+}
+
+/* Moves a position past one record of any kind, or clears `*found` at the end. */
+static int pass_record(struct csv_reader *reader, struct position *position, bool *found,
+                       bool *is_data)
+{
+    const struct csv_record *record;
+    int error = csv_splitter_next(&reader->splitter, &position->cursor, &record);
+
+    *found = !error && record;
+    return *found ? examine(reader, position, record, is_data) : error;
+}
+
+/*
+ * Whatever was skimmed, a data record after it leaves the reader not under a header. Any fault is
+ * left to be met in its turn, since one among the skimmed records would come first.
+ */
+static bool skim(struct csv_reader *reader)
+{
+    struct position position = {reader->next.cursor, false};
+    bool found;
+    bool is_data = false;
+
+    csv_splitter_skim(&reader->splitter, &position.cursor);
+    if (position.cursor.offset == reader->next.cursor.offset ||
+        pass_record(reader, &position, &found, &is_data) || !is_data)
+        return false;
+    reader->next = position;
+    return true;
+}
+
+/* Whether enough records soon follow for all before them to be data. A fault is met in its turn. */
+static bool is_clear_of_footer(struct csv_reader *reader)
+{
+    struct position position = reader->next;
+    bool found;
+    bool is_data;
+
+    for (uint64_t records = 0; is_short_of_footer(reader, records); records += is_data)
+        if (pass_record(reader, &position, &found, &is_data) || !found ||
+            position.cursor.offset - reader->next.cursor.offset > UNSKIMMED_STRETCH)
+            return false;
+    return true;
+}
+
+int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found)
+{
+    struct csv_window *window = &parent->splitter.window;
+    const struct csv_cursor *end = &parent->next.cursor;
+    uint64_t start = window->keep = end->offset;
+    bool is_data;
+
+    assert(fork->is_fork);
+    fork->next = parent->next;
+
+    /* The first record is likely to be cut short in the window, and so has that refilled. */
+    int error = pass_record(parent, &parent->next, found, &is_data);
+    for (bool more = *found && !error && !skim(parent);
+         more && !error && end->offset - start < UNSKIMMED_STRETCH;)
+        error = pass_record(parent, &parent->next, &more, &is_data);
+    if (error)
+        return error;
+    if (!is_clear_of_footer(parent)) {
+        parent->next = fork->next;
+        *found = false;
+    }
+    parent->scout = parent->next;
+    parent->rows_ahead = 0;
+    if (!*found)
+        return 0;
+    return csv_window_fill(&fork->splitter.window, start,
+                           (struct text){csv_window_text(window, start).data, end->offset - start});
+}
+
+void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
+{
+    parent->rows += fork->rows;
+}
+
+void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet)
+{
+    const struct csv_cursor *cursor = &reader->next.cursor;
+    const size_t width = sheet->width = reader->dialect.name_count;
+
+    assert(!reader->has_footer && width);
+    csv_sheet_fill(sheet, &reader->splitter.syntax,
+                   csv_window_text(&reader->splitter.window, cursor->offset));
+    sheet->first_line = cursor->lines + 1;
+
+    const struct csv_column lines = csv_sheet_columns(sheet, 0, width);
+    const struct csv_column firsts = csv_sheet_column(sheet, 0);
+    const size_t most =
+        reader->next.under_header ? 0 : csv_repeats_clear_rows(&reader->repeats, sheet);
+    size_t rows = 0;
+    while (rows < most && !csv_mark_size(csv_column_at(lines, rows)) &&
+           !is_noise(reader, csv_column_at(lines, rows), width, csv_column_at(firsts, rows).size))
+        rows++;
+    sheet->rows = rows;
+}
+
+void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sheet)
+{
+    reader->next.cursor.offset += csv_sheet_offset(sheet, sheet->rows);
+    reader->next.cursor.lines += sheet->rows;
+    reader->rows += sheet->rows;
+}
+
+struct csv_summary csv_reader_summary(const struct csv_reader *reader)
+{
+    uint64_t trailers = reader->request.options->trailer ? 1 : 0;
+
+    return (struct csv_summary){
+        .lines = reader->has_footer ? reader->scout.cursor.lines : reader->next.cursor.lines,
+        .lines_skipped = reader->header.lines_skipped,
+        .footer_size = reader->rows_ahead - smaller(reader->rows_ahead, trailers),
+        .ended = !reader->splitter.unended,
+    };
+}
+
+int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **record)
+{
+    return read_data(reader, &reader->next, record);
+}
+
+bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines)
+{
+    *offset = reader->returned.offset;
+    *lines = reader->returned.lines;
+    return reader->dialect.compression == CSV_PLAIN && !reader->dialect.encoding[0];
+}
+
+int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
+                             struct csv_input input, struct csv_first_record *first)
+{
+    struct csv_splitter splitter = {
+        .syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced)};
+    const struct csv_record *record = NULL;
+
+    int error = csv_splitter_init(&splitter, input, dialect->encoding);
+    if (!error)
+        error = csv_splitter_next(&splitter, &(struct csv_cursor){0}, &record);
+    *first = (struct csv_first_record){0};
+    if (!error && record)
+        *first = (struct csv_first_record){record->field_count, record->raw.size,
+                                           csv_record_fits(record, dialect)};
+    csv_splitter_release(&splitter);
+    return error == EBADMSG ? 0 : error;
+}

@@ -1,0 +1,93 @@
+#include "format/csv/record_batch.h"
+
+#include "format/csv/masks.h"
+
+/*
+ * Lists where the bytes after those of a mask are. It writes `group` at a time, needed or not,
+ * since a loop that ended with the mask would be mispredicted.
+ */
+static IN_LINE uint16_t *list_places(uint16_t *list, size_t at, uint64_t mask, unsigned group)
+{
+    uint16_t *end = list + __builtin_popcountll(mask);
+
+    do {
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < group; i++) {
+            *list++ = (uint16_t)(at + 1 + (unsigned)(mask ? __builtin_ctzll(mask) : BLOCK_SIZE));
+            mask &= mask - 1;
+        }
+    } while (mask);
+    return end;
+}
+
+static size_t first_return_size(struct text text)
+{
+    const char *feed = memchr(text.data, '\n', text.size);
+
+    return feed && feed != text.data && feed[-1] == '\r';
+}
+
+/* Inlined for each processor, so that `find` is too. */
+static IN_LINE void fill_with(byte_finder *find, struct csv_sheet *sheet,
+                              const struct csv_syntax *given, struct text text)
+{
+    const struct csv_syntax syntax = *given;
+    const bool is_standard = syntax.delimiter == ',' && syntax.quote == '"' && !syntax.escape;
+    const size_t size = syntax.spaced ? 0 : smaller(text.size, CSV_SHEET_BYTES);
+    const bool has_returns = first_return_size((struct text){text.data, size});
+    uint16_t line_starts[CSV_SHEET_ROWS + 2 * BLOCK_SIZE];
+    uint16_t *line = line_starts;
+    uint16_t *field = sheet->starts + 1;
+    uint64_t earlier_returns = 0;
+    uint64_t odd = 0;
+
+    for (size_t at = 0;
+         !odd && at + BLOCK_SIZE <= size && field < sheet->starts + CSV_SHEET_FIELDS &&
+         line < line_starts + CSV_SHEET_ROWS;
+         at += BLOCK_SIZE) {
+        const char *block = text.data + at;
+        uint64_t returns = find(block, '\r');
+        uint64_t feeds = find(block, '\n');
+
+        odd = find(block, '"') |
+              (has_returns ? following(returns, earlier_returns) ^ feeds : returns);
+        if (!is_standard)
+            odd |= find(block, syntax.quote) | find(block, syntax.escape) |
+                   (syntax.delimiter == ',' ? 0 : find(block, ','));
+        earlier_returns = returns;
+        field = list_places(field, at, feeds | find(block, syntax.delimiter), 8);
+        line = list_places(line, at, before_first(feeds, odd), 1);
+    }
+
+    size_t lines = smaller((size_t)(line - line_starts), CSV_SHEET_ROWS);
+    const uint16_t *row_end = sheet->starts;
+    size_t rows = 0;
+    for (; rows < lines && (size_t)(field - row_end) > sheet->width; rows++) {
+        row_end += sheet->width;
+        if (*row_end != line_starts[rows])
+            break;
+    }
+    sheet->text = text.data;
+    sheet->rows = rows;
+    sheet->return_size = has_returns;
+    sheet->starts[0] = 0;
+}
+
+#ifdef CSV_AVX2_FUNCTION
+CSV_AVX2_FUNCTION static void fill_with_avx2(struct csv_sheet *sheet,
+                                             const struct csv_syntax *syntax, struct text text)
+{
+    fill_with(find_with_avx2, sheet, syntax, text);
+}
+#endif
+
+void csv_sheet_fill(struct csv_sheet *sheet, const struct csv_syntax *syntax, struct text text)
+{
+#ifdef CSV_AVX2_FUNCTION
+    if (csv_speed() == CSV_SPEED_AVX2) {
+        fill_with_avx2(sheet, syntax, text);
+        return;
+    }
+#endif
+    fill_with(find_portably, sheet, syntax, text);
+}

@@ -1,0 +1,69 @@
+/*
+ * Spots headers among a file's data, as cat leaves them. The same header again is harmless. Another
+ * one means that the rows under it would land in the wrong columns.
+ *
+ * Every row is asked, so the first test is cheap: does any field spell the probe? That is the name
+ * of one key column, or of the first column if there is no key.
+ */
+#ifndef FORMAT_CSV_REPEATED_HEADER_H
+#define FORMAT_CSV_REPEATED_HEADER_H
+
+#include "base/numbers.h"
+#include "format/csv/reader.h"
+
+enum csv_line_kind {
+    CSV_DATA,
+    CSV_SAME_HEADER,
+    CSV_OTHER_HEADER,
+};
+
+struct csv_repeats {
+    const struct csv_request *request;
+    const struct csv_dialect *dialect;
+    size_t probe_column;
+    uint8_t starts_probe[256]; /* whether a spelling of the probe can start with a byte */
+    uint8_t ends_probe[256];
+    struct number_list name_hashes; /* sorted; made when first needed */
+    struct buffer spelling;
+};
+
+/* The request and the dialect must outlive it. */
+void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,
+                      const struct csv_dialect *dialect);
+void csv_repeats_release(struct csv_repeats *repeats);
+
+int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
+                         enum csv_line_kind *kind);
+
+/* How many of a sheet's rows, from the first, are surely not headers. */
+size_t csv_repeats_clear_rows(const struct csv_repeats *repeats, const struct csv_sheet *sheet);
+
+static inline unsigned csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
+{
+    if (field.size == 0)
+        return 0;
+    return repeats->starts_probe[(unsigned char)field.data[0]] &
+           repeats->ends_probe[(unsigned char)field.data[field.size - 1]];
+}
+
+/* False for nearly all data, which then needs no classifying. */
+static inline bool csv_repeats_suspect(const struct csv_repeats *repeats,
+                                       const struct csv_record *record)
+{
+    const struct text *end = record->fields + record->field_count;
+    unsigned found = 0;
+
+    /* No early exit: a branch on the data's bytes would often be mispredicted. */
+#pragma GCC unroll 4
+    for (const struct text *field = record->fields; field != end; field++)
+        found |= repeats->starts_probe[(unsigned char)field->data[0]];
+    if (!found)
+        return false;
+
+    found = 0;
+    for (const struct text *field = record->fields; field != end; field++)
+        found |= csv_may_be_probe(repeats, *field);
+    return found;
+}
+
+#endif

@@ -1,0 +1,171 @@
+#include "format/csv/scanner.h"
+
+#include "format/csv/masks.h"
+#include "format/csv/writer.h"
+
+/* Undoubles the quotes in a value, which is then the one in `values`. False if one is single. */
+static bool undouble(struct text *value, char quote, struct buffer *values)
+{
+    char *start = values->data + values->size;
+    char *end = start;
+    struct text rest = *value;
+
+    for (const char *found; (found = memchr(rest.data, quote, rest.size));) {
+        size_t size = (size_t)(found - rest.data) + 1;
+
+        if (size == rest.size || found[1] != quote)
+            return false;
+        end = text_put(end, (struct text){rest.data, size});
+        rest = text_after(rest, size + 1);
+    }
+    *value = (struct text){start, (size_t)(text_put(end, rest) - start)};
+    values->size += value->size;
+    return true;
+}
+
+static bool is_enclosed(struct text field, char quote)
+{
+    return field.size >= 2 && field.data[0] == quote && field.data[field.size - 1] == quote;
+}
+
+/* False unless each of the record's quotes encloses a field or is doubled inside one. */
+static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct csv_scan *scan)
+{
+    fields->values.size = 0;
+    if (!buffer_reserve(&fields->values, scan->size))
+        return false;
+
+    for (struct text *field = fields->items, *end = field + fields->count; field != end; field++) {
+        if (!is_enclosed(*field, quote))
+            continue;
+
+        const struct text inside = *field = (struct text){field->data + 1, field->size - 2};
+        bool needs_quotes = csv_needs_quotes(inside);
+        if ((needs_quotes || quote != '"') && memchr(inside.data, quote, inside.size) &&
+            !undouble(field, quote, &fields->values))
+            return false;
+        quotes -= 2 + 2 * (inside.size - field->size);
+        scan->enclosed++;
+        scan->protected += needs_quotes;
+    }
+    return quotes == 0;
+}
+
+/* False unless each of the record's escapes is that of a field that is just \N. */
+static bool empty_nulls(struct csv_fields *fields, char escape, size_t escapes)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        struct text *field = &fields->items[i];
+
+        if (field->size == 2 && field->data[0] == escape && field->data[1] == 'N') {
+            field->size = 0;
+            escapes--;
+        }
+    }
+    return escapes == 0;
+}
+
+static void drop_spaces(struct csv_fields *fields)
+{
+    for (size_t i = 1; i < fields->count; i++) {
+        if (fields->items[i].size && fields->items[i].data[0] == ' ')
+            fields->items[i] = text_after(fields->items[i], 1);
+    }
+}
+
+/* Inlined into each scanner, so that `find` is too. */
+static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
+                              const struct csv_syntax *given, struct text text,
+                              struct csv_scan *scan)
+{
+    /* A copy, which the compiler knows that no store to a field can change. */
+    const struct csv_syntax syntax = *given;
+    struct text *item = fields->items;
+    const char *field = text.data;
+    uint64_t inner_lines = 0;
+    size_t quote_count = 0;
+    size_t escape_count = 0;
+    uint64_t carry = 0;
+    uint64_t ends = 0;
+    size_t at = 0;
+
+    for (; !ends; at += BLOCK_SIZE) {
+        if (at >= text.size || (size_t)(item - fields->items) + CSV_FIELDS_SPARE > fields->capacity)
+            return false;
+
+        const char *block = text.data + at;
+        uint64_t quotes = find(block, syntax.quote);
+        uint64_t separators = find(block, syntax.delimiter);
+
+        ends = find(block, '\n') | find(block, '\r');
+        if (quotes | carry) {
+            uint64_t quoted = quoted_mask(quotes, carry);
+            uint64_t quoted_ends = ends & quoted;
+
+            ends &= ~quoted;
+            separators &= ~quoted;
+            for (uint64_t rest = before_first(quoted_ends, ends); rest; rest &= rest - 1) {
+                const char *end = block + __builtin_ctzll(rest);
+
+                inner_lines += *end == '\r' || end[-1] != '\r';
+            }
+            quote_count += count_before_first(quotes, ends);
+            carry = 0 - (quoted >> (BLOCK_SIZE - 1));
+        }
+        if (syntax.escape)
+            escape_count += count_before_first(find(block, syntax.escape), ends);
+
+        for (separators = before_first(separators, ends); separators;
+             separators &= separators - 1) {
+            const char *separator = block + __builtin_ctzll(separators);
+
+            *item++ = (struct text){field, (size_t)(separator - field)};
+            field = separator + 1;
+        }
+    }
+
+    size_t size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
+    *item++ = (struct text){field, (size_t)(text.data + size - field)};
+    fields->count = (size_t)(item - fields->items);
+    *scan = (struct csv_scan){size, escape_count > 0, inner_lines};
+    if (size >= text.size || fields->count > CSV_COLUMNS_MAX)
+        return false;
+    if (syntax.spaced)
+        drop_spaces(fields);
+    return (escape_count == 0 || empty_nulls(fields, syntax.escape, escape_count)) &&
+           (quote_count == 0 || unquote(fields, syntax.quote, quote_count, scan));
+}
+
+static bool scan_portably(struct csv_fields *fields, const struct csv_syntax *syntax,
+                          struct text text, struct csv_scan *scan)
+{
+    return scan_with(find_portably, fields, syntax, text, scan);
+}
+
+#ifdef CSV_AVX2_FUNCTION
+CSV_AVX2_FUNCTION static bool scan_with_avx2(struct csv_fields *fields,
+                                             const struct csv_syntax *syntax, struct text text,
+                                             struct csv_scan *scan)
+{
+    return scan_with(find_with_avx2, fields, syntax, text, scan);
+}
+#endif
+
+static bool scan_nothing(struct csv_fields *fields, const struct csv_syntax *syntax,
+                         struct text text, struct csv_scan *scan)
+{
+    (void)fields;
+    (void)syntax;
+    (void)text;
+    (void)scan;
+    return false;
+}
+
+csv_scanner *csv_scanner_for(enum csv_speed speed)
+{
+#ifdef CSV_AVX2_FUNCTION
+    if (speed == CSV_SPEED_AVX2)
+        return scan_with_avx2;
+#endif
+    return speed == CSV_SPEED_GENERAL ? scan_nothing : scan_portably;
+}

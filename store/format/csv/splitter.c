@@ -1,0 +1,280 @@
+#include "format/csv/splitter.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "format/csv/chunker.h"
+
+int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding)
+{
+    splitter->scanner = csv_scanner_for(csv_speed());
+    splitter->unended = false;
+    csv_fields_init(&splitter->fields);
+    return csv_window_init(&splitter->window, input, encoding);
+}
+
+void csv_splitter_release(struct csv_splitter *splitter)
+{
+    csv_window_release(&splitter->window);
+    csv_fields_release(&splitter->fields);
+}
+
+static struct text text_at(const struct csv_splitter *splitter, const struct csv_cursor *cursor)
+{
+    return csv_window_text(&splitter->window, cursor->offset);
+}
+
+/* Extends the window, and says on which line it found a fault. */
+static int extend(struct csv_splitter *splitter, const struct csv_cursor *cursor)
+{
+    int error = csv_window_extend(&splitter->window);
+
+    if (error != EBADMSG || csv_window_input_failed(&splitter->window))
+        return error;
+    return error_prefix(error, "line %" PRIu64 ": ",
+                        cursor->lines + 1 + csv_count_line_ends(text_at(splitter, cursor)));
+}
+
+/* Makes the text at the cursor longer than `size`, unless it ends first. */
+static int reach_past(struct csv_splitter *splitter, const struct csv_cursor *cursor, size_t size)
+{
+    int error = 0;
+
+    while (!error && !splitter->window.ended && text_at(splitter, cursor).size <= size)
+        error = extend(splitter, cursor);
+    return error;
+}
+
+/* Whether a line end is a CR that an LF may yet join. */
+static bool is_undecided(struct text text, size_t line_size)
+{
+    return line_size + 1 == text.size && text.data[line_size] == '\r';
+}
+
+static int refuse_size(uint64_t line)
+{
+    return error_set(EBADMSG,
+                     "line %" PRIu64 ": the record is over the limit of 16 MiB; "
+                     "check that the file has line ends, and its encoding",
+                     line);
+}
+
+/* After this, the text at the cursor is empty only at the end. */
+static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
+{
+    for (size_t skipped = 0; skipped <= CSV_RECORD_MAX;) {
+        int error = reach_past(splitter, cursor, 0);
+        size_t size = csv_mark_size(text_at(splitter, cursor));
+
+        if (error || size == 0)
+            return error;
+        cursor->offset += size;
+        skipped += size;
+    }
+    return refuse_size(cursor->lines + 1);
+}
+
+/* Moves past `size` bytes of `text` and the line end after them. False if there is none. */
+static inline bool advance(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                           struct text text, size_t size)
+{
+    bool ended = size < text.size;
+
+    cursor->offset += size + (ended ? csv_line_end_size(text_after(text, size)) : 0);
+    cursor->lines++;
+    if (!ended)
+        splitter->unended = true;
+    return ended;
+}
+
+/* Reads until the record at the cursor and its line end are whole, or it is over `limit`. */
+static int find_frame(struct csv_splitter *splitter, const struct csv_cursor *cursor,
+                      const struct csv_syntax *syntax, size_t limit, struct csv_frame *frame)
+{
+    *frame = (struct csv_frame){0};
+    for (;;) {
+        struct text text = text_at(splitter, cursor);
+        struct text allowed = {text.data, text.size <= limit ? text.size : limit + 1};
+
+        if (csv_frame_extend(frame, syntax, allowed))
+            return is_undecided(text, frame->size) ? reach_past(splitter, cursor, text.size) : 0;
+        if (frame->size > limit || splitter->window.ended)
+            return 0;
+
+        int error = extend(splitter, cursor);
+        if (error)
+            return error;
+    }
+}
+
+int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text *line)
+{
+    const struct csv_syntax no_syntax = {0};
+    struct csv_frame frame;
+    int error = skip_marks(splitter, cursor);
+
+    *line = (struct text){0};
+    if (error || text_at(splitter, cursor).size == 0)
+        return error;
+    error = find_frame(splitter, cursor, &no_syntax, CSV_RECORD_MAX, &frame);
+    if (error)
+        return error;
+    if (frame.size > CSV_RECORD_MAX)
+        return refuse_size(cursor->lines + 1);
+
+    struct text text = text_at(splitter, cursor);
+    *line = (struct text){text.data, frame.size};
+    advance(splitter, cursor, text, frame.size);
+    return 0;
+}
+
+/* Makes the record from the fields just split, and moves the cursor past it. */
+static inline struct csv_record *take_record(struct csv_splitter *splitter,
+                                             struct csv_cursor *cursor, struct text text,
+                                             const struct csv_scan *scan)
+{
+    struct csv_record *record = &splitter->record;
+
+    record->fields = splitter->fields.items;
+    record->field_count = splitter->fields.count;
+    record->raw = (struct text){text.data, scan->size};
+    record->line = cursor->lines + 1;
+    record->inner_lines = scan->inner_lines;
+    record->is_tame = false;
+    record->shown_size = 0;
+    record->bad_quote_field = 0;
+    record->ended = advance(splitter, cursor, text, scan->size);
+    cursor->lines += scan->inner_lines;
+    return record;
+}
+
+static int take_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                      const struct csv_frame *frame, const struct csv_record **record)
+{
+    struct text text = text_at(splitter, cursor);
+    struct text raw = {text.data, frame->size};
+    struct csv_scan scan = {.size = raw.size, .inner_lines = csv_count_line_ends(raw)};
+    int error = csv_fields_split(&splitter->fields, &splitter->syntax, frame, raw);
+
+    if (error)
+        return error;
+    take_record(splitter, cursor, text, &scan)->bad_quote_field = frame->bad_quote_field;
+    *record = &splitter->record;
+    return 0;
+}
+
+static int refuse_open_quote(const struct csv_splitter *splitter, const struct csv_cursor *cursor,
+                             const struct csv_frame *frame)
+{
+    struct text text = text_at(splitter, cursor);
+    struct text before = {text.data, frame->field_start};
+    struct text field = text_after(text, frame->field_start);
+
+    field.size = csv_line_size(field);
+    return error_set(EBADMSG,
+                     "line %" PRIu64
+                     ": the quote that opens field %zu (%s) is %s; close it, or set "
+                     "escape = '\\' if the file writes \\\", or quote = '' if its quotes are text",
+                     cursor->lines + 1 + csv_count_line_ends(before), frame->separators + 1,
+                     text_show(field).string,
+                     frame->size > CSV_RECORD_MAX ? "not closed within the record limit of 16 MiB"
+                                                  : "never closed");
+}
+
+int csv_refuse_columns(uint64_t line)
+{
+    return error_set(EBADMSG,
+                     "line %" PRIu64 ": the record is over the limit of 4,096 columns; "
+                     "check the delimiter and the line ends",
+                     line);
+}
+
+static OUT_OF_LINE int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                                       const struct csv_record **record)
+{
+    struct csv_frame frame;
+    int error = skip_marks(splitter, cursor);
+
+    *record = NULL;
+    if (error || text_at(splitter, cursor).size == 0)
+        return error;
+    error = find_frame(splitter, cursor, &splitter->syntax, CSV_RECORD_MAX, &frame);
+    if (error)
+        return error;
+    if (frame.lexer.state == CSV_IN_QUOTES)
+        return refuse_open_quote(splitter, cursor, &frame);
+    if (frame.size > CSV_RECORD_MAX)
+        return refuse_size(cursor->lines + 1);
+    if (frame.separators >= CSV_FIELDS_MAX)
+        return csv_refuse_columns(cursor->lines + 1);
+    return take_frame(splitter, cursor, &frame, record);
+}
+
+void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor)
+{
+    struct text text = text_at(splitter, cursor);
+    size_t size = 0;
+    uint64_t lines = 0;
+
+    for (; size + 2 < text.size && csv_is_line_end(text.data[size]) &&
+           csv_is_line_end(text.data[size + 1]);
+         size++)
+        lines += text.data[size] != '\r' || text.data[size + 1] != '\n';
+    cursor->offset += size;
+    cursor->lines += lines;
+}
+
+void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor)
+{
+    struct csv_cursor passed = csv_skim(&splitter->syntax, text_at(splitter, cursor));
+
+    cursor->offset += passed.offset;
+    cursor->lines += passed.lines;
+}
+
+/* For a record that has no more markup than RFC 4180 has, whatever its delimiter. */
+static inline void describe_showing(struct csv_record *record, char delimiter,
+                                    const struct csv_scan *scan)
+{
+    record->is_tame =
+        !scan->protected && (delimiter == ',' || !memchr(record->raw.data, ',', scan->size));
+    if (delimiter == ',')
+        record->shown_size = scan->size - 2 * (scan->enclosed - scan->protected);
+}
+
+int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                      const struct csv_record **record)
+{
+    struct text text = text_at(splitter, cursor);
+    struct csv_scan scan;
+
+    if (text.size && csv_is_line_end(text.data[0])) {
+        csv_splitter_hurry(splitter, cursor);
+        text = text_at(splitter, cursor);
+    }
+    if (csv_mark_size(text) ||
+        !splitter->scanner(&splitter->fields, &splitter->syntax, text, &scan) ||
+        scan.size > CSV_RECORD_MAX || is_undecided(text, scan.size))
+        return next_in_general(splitter, cursor, record);
+    *record = take_record(splitter, cursor, text, &scan);
+    if (!scan.has_escapes && splitter->syntax.quote == '"' && !splitter->syntax.spaced)
+        describe_showing(&splitter->record, splitter->syntax.delimiter, &scan);
+    return 0;
+}
+
+int csv_splitter_try(struct csv_splitter *splitter, struct csv_cursor *cursor, size_t limit,
+                     const struct csv_record **record)
+{
+    struct csv_frame frame;
+    int error = skip_marks(splitter, cursor);
+
+    *record = NULL;
+    if (error || text_at(splitter, cursor).size == 0)
+        return error;
+    error = find_frame(splitter, cursor, &splitter->syntax, limit, &frame);
+    if (error || frame.size > limit || frame.lexer.state == CSV_IN_QUOTES ||
+        (splitter->syntax.spaced && frame.lexer.tight))
+        return error;
+    return take_frame(splitter, cursor, &frame, record);
+}

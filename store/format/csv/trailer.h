@@ -1,0 +1,14 @@
+/* The last line that proves a file whole. */
+#ifndef FORMAT_CSV_TRAILER_H
+#define FORMAT_CSV_TRAILER_H
+
+#include "format/csv/reader.h"
+
+/*
+ * EBADMSG unless `last`, the file's last record, fits a pattern like "TRL,{rows}" with `rows` as
+ * its count. `last` is NULL if the file has no records.
+ */
+int csv_trailer_check(const char *pattern, const struct csv_record *last, char delimiter,
+                      uint64_t rows);
+
+#endif

@@ -1,0 +1,245 @@
+#include "format/encoding.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/utf8.h"
+
+enum {
+    STORAGE_SIZE = 16 << 10,
+    EBCDIC_NEL = 0x15,
+    EBCDIC_LF = 0x25,
+};
+
+/* UTF-32LE comes before UTF-16LE, whose BOM its own starts with. */
+static const struct {
+    struct text bom;
+    const char *encoding;
+} boms[] = {
+    {{CSV_UTF8_BOM, 3}, ""},           {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
+    {{"\0\0\xFE\xFF", 4}, "UTF-32BE"}, {{"\xFF\xFE", 2}, "UTF-16LE"},
+    {{"\xFE\xFF", 2}, "UTF-16BE"},
+};
+
+/* Files that are often given a data file's name by mistake. */
+static const struct {
+    const char *start;
+    const char *kind;
+} other_formats[] = {
+    {"PK\x03\x04", "a zip archive or an Excel workbook"},
+    {"\xD0\xCF\x11\xE0", "an Excel workbook"},
+    {"PAR1\x15", "a Parquet file"},
+    {"\xFD\x37zXZ", "an xz archive"},
+    {"BZh91AY&SY", "a bzip2 archive"},
+    {"\x1F\x8B", "compressed twice"},
+};
+
+static int open_converter(const char *to, const char *from, iconv_t *converter)
+{
+    iconv_t opened = iconv_open(to, from);
+
+    if ((intptr_t)opened == -1)
+        return error_system("cannot convert from %s to %s", text_show(text_of(from)).string,
+                            text_show(text_of(to)).string);
+    *converter = opened;
+    return 0;
+}
+
+bool csv_encoding_exists(const char *name)
+{
+    iconv_t converter = NULL;
+
+    /*
+     * iconv takes "" as the locale's encoding, and a suffix like //IGNORE as leave to drop bytes.
+     */
+    if (!name[0] || strchr(name, '/') || open_converter("UTF-8", name, &converter))
+        return false;
+    iconv_close(converter);
+    return true;
+}
+
+/* `plain` is in lower case and has no punctuation. */
+static bool is_called(const char *encoding, const char *plain)
+{
+    for (; *encoding; encoding++) {
+        if (*encoding != '-' && *encoding != '_' && char_lower(*encoding) != *plain++)
+            return false;
+    }
+    return *plain == '\0';
+}
+
+const char *csv_encoding_settle(const char *encoding, struct text start)
+{
+    for (size_t i = 0; i < COUNT_OF(boms); i++) {
+        if (start.size >= boms[i].bom.size &&
+            memcmp(start.data, boms[i].bom.data, boms[i].bom.size) == 0)
+            return boms[i].encoding;
+    }
+
+    /* Without a BOM, the zero half of the first ASCII character shows the byte order. */
+    const char *zero = memchr(start.data, 0, start.size);
+    bool big_endian = zero && (zero - start.data) % 2 == 0;
+    if (is_called(encoding, "utf16") || is_called(encoding, "ucs2") ||
+        is_called(encoding, "unicode"))
+        return big_endian ? "UTF-16BE" : "UTF-16LE";
+    if (is_called(encoding, "utf32") || is_called(encoding, "ucs4"))
+        return zero == start.data ? "UTF-32BE" : "UTF-32LE";
+    return is_called(encoding, "utf8") ? "" : encoding;
+}
+
+bool csv_encoding_needs_bom(const char *settled, const char *option)
+{
+    return strcmp(settled, option) != 0 && (settled[0] || !is_called(option, "utf8"));
+}
+
+/* Converts as much as fits and is whole, moving both ends on. Returns iconv's errno, or 0. */
+static int convert(iconv_t converter, struct text *from, char **to, size_t room)
+{
+    char *at = (char *)from->data;
+    size_t result = iconv(converter, &at, &from->size, to, &room);
+
+    from->data = at;
+    return result == (size_t)-1 ? errno : 0;
+}
+
+static bool is_ebcdic(iconv_t converter)
+{
+    const char line_ends[] = {EBCDIC_NEL, EBCDIC_LF};
+    struct text from = {line_ends, sizeof line_ends};
+    char converted[16] = "";
+    char *end = converted;
+
+    convert(converter, &from, &end, sizeof converted - 1);
+    iconv(converter, NULL, NULL, NULL, NULL);
+    return strcmp(converted, "\xC2\x85\n") == 0;
+}
+
+int csv_decoder_init(struct csv_decoder *decoder, struct csv_input input, const char *encoding)
+{
+    struct text start;
+
+    *decoder = (struct csv_decoder){.source.input = input};
+    int error = csv_source_peek(&decoder->source, &start);
+    if (error)
+        return error;
+    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
+        if (text_starts_with(start, other_formats[i].start))
+            return error_set(EBADMSG, "the file is %s; deliver CSV, plain or in gzip or zstd",
+                             other_formats[i].kind);
+    }
+
+    encoding = csv_encoding_settle(encoding, start);
+    if (!encoding[0])
+        return 0;
+    snprintf(decoder->encoding, sizeof decoder->encoding, "%s", encoding);
+    error = open_converter("UTF-8", encoding, &decoder->converter);
+    if (error)
+        return error;
+    decoder->ebcdic = is_ebcdic(decoder->converter);
+    decoder->storage = memory_new(STORAGE_SIZE);
+    decoder->pending.data = decoder->storage;
+    return decoder->storage ? 0 : ENOMEM;
+}
+
+void csv_decoder_release(struct csv_decoder *decoder)
+{
+    if (decoder->converter)
+        iconv_close(decoder->converter);
+    memory_free(decoder->storage);
+    *decoder = (struct csv_decoder){0};
+}
+
+static int refill(struct csv_decoder *decoder, size_t *got)
+{
+    struct text *pending = &decoder->pending;
+    char *end = decoder->storage + pending->size;
+
+    pending->data = memmove(decoder->storage, pending->data, pending->size);
+    int error = csv_source_read(&decoder->source, end, STORAGE_SIZE - pending->size, got);
+    if (error)
+        return error;
+    pending->size += *got;
+
+    /* Mainframes end a line with NEL. Neither byte is ever part of a double-byte character. */
+    for (size_t i = 0; decoder->ebcdic && i < *got; i++) {
+        if (end[i] == EBCDIC_NEL)
+            end[i] = EBCDIC_LF;
+    }
+    return 0;
+}
+
+static int refuse_bytes(const struct csv_decoder *decoder)
+{
+    return error_set(EBADMSG, "byte 0x%02X is not valid %s; set encoding to the file's own",
+                     (unsigned char)decoder->pending.data[0],
+                     text_show(text_of(decoder->encoding)).string);
+}
+
+/* Some converters keep a letter back until they know that no accent follows it. */
+static int finish(struct csv_decoder *decoder, char *into, size_t room, size_t *got)
+{
+    char *end = into;
+
+    if (decoder->pending.size)
+        return error_set(EBADMSG,
+                         "the file ends in the middle of a %s character; "
+                         "deliver all of it, or set encoding to the file's own",
+                         text_show(text_of(decoder->encoding)).string);
+    iconv(decoder->converter, NULL, NULL, &end, &room);
+    *got = (size_t)(end - into);
+    return 0;
+}
+
+int csv_decoder_read(struct csv_decoder *decoder, char *into, size_t room, size_t *got)
+{
+    if (!decoder->converter)
+        return csv_source_read(&decoder->source, into, room, got);
+
+    for (;;) {
+        size_t before = decoder->pending.size;
+        char *end = into;
+        int stop = convert(decoder->converter, &decoder->pending, &end, room);
+
+        decoder->bytes_converted += before - decoder->pending.size;
+        *got = (size_t)(end - into);
+        if (*got || stop == E2BIG)
+            return 0;
+        if (stop == EILSEQ)
+            return refuse_bytes(decoder);
+
+        size_t added;
+        int error = refill(decoder, &added);
+        if (error)
+            return error;
+        if (added == 0)
+            return finish(decoder, into, room, got);
+    }
+}
+
+int csv_encode(const char *encoding, struct text text, struct buffer *out)
+{
+    enum {
+        GROWTH_MAX = 8 /* a character, and the shift sequence before it */
+    };
+    iconv_t converter = NULL;
+
+    if (!encoding[0] || text.size == 0) {
+        buffer_add_text(out, text);
+        return buffer_status(out);
+    }
+
+    size_t room = GROWTH_MAX * (text.size + 1);
+    char *end = buffer_reserve(out, room);
+    int error = end ? open_converter(encoding, "UTF-8", &converter) : ENOMEM;
+    if (error)
+        return error;
+    if (convert(converter, &text, &end, room))
+        error = error_set(EBADMSG, "\"%s\" cannot be written in %s", text_show(text).string,
+                          text_show(text_of(encoding)).string);
+    else
+        out->size = (size_t)(end - out->data);
+    iconv_close(converter);
+    return error;
+}

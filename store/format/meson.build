@@ -1,0 +1,7 @@
+store_sources += files(
+  'compression.c',
+  'encoding.c',
+  'peek.c',
+  'window.c',
+)
+subdir('csv')

@@ -1,0 +1,24 @@
+/* An input whose first bytes can be looked at before they are read. Start one as {.input = ...}. */
+#ifndef FORMAT_PEEK_H
+#define FORMAT_PEEK_H
+
+#include "format/input.h"
+
+struct csv_source {
+    struct csv_input input;
+    bool ended;  /* the input has said so, and is not asked again */
+    bool failed; /* an error came from the input itself */
+    char start[16];
+    size_t start_size;
+    size_t start_taken;
+};
+
+/* The first bytes; fewer than `start` holds only if there are no more. Call before any read. */
+int csv_source_peek(struct csv_source *source, struct text *start);
+
+int csv_source_read(struct csv_source *source, void *into, size_t room, size_t *got);
+
+/* An input that takes its bytes off the front of `*bytes`. */
+struct csv_input csv_input_of(struct text *bytes);
+
+#endif

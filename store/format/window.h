@@ -1,0 +1,51 @@
+/*
+ * A moving view of a file's text: decompressed, in UTF-8, checked, and without a final Ctrl-Z.
+ * An offset counts bytes of that text from its start, so it stays good when the window moves.
+ *
+ *   storage:  | spent | text from `keep` on | unchecked tail | free | padding |
+ */
+#ifndef FORMAT_WINDOW_H
+#define FORMAT_WINDOW_H
+
+#include "format/compression.h"
+#include "format/encoding.h"
+
+enum {
+    CSV_WINDOW_PADDING = 64, /* this many bytes after the text may be read, and mean nothing */
+};
+
+/* It points into itself, so it must not be moved. */
+struct csv_window {
+    struct csv_decompressor decompressor;
+    struct csv_decoder decoder;
+    char *storage;
+    size_t capacity;
+    uint64_t base; /* the offset of the storage's first byte */
+    uint64_t keep; /* set by the user: the text before this offset is no longer needed */
+    size_t size;   /* of the storage, how much is spent or text */
+    size_t filled; /* and with the tail */
+    bool ended;    /* no more text will come */
+};
+
+/* Release it after a failure too. */
+int csv_window_init(struct csv_window *window, struct csv_input input, const char *encoding);
+void csv_window_release(struct csv_window *window);
+
+/* The text from `offset` on. Valid until the window is extended. */
+static inline struct text csv_window_text(const struct csv_window *window, uint64_t offset)
+{
+    size_t skipped = (size_t)(offset - window->base);
+
+    return (struct text){window->storage + skipped, window->size - skipped};
+}
+
+/* Adds whole characters to the text, or sets `ended`. A fault lies just after the text. */
+int csv_window_extend(struct csv_window *window);
+
+/* Makes a copy of another window's text, from `offset` on, all that this one has or will have. */
+int csv_window_fill(struct csv_window *window, uint64_t offset, struct text text);
+
+/* Whether the last error was the input's own, and says nothing about the file. */
+bool csv_window_input_failed(const struct csv_window *window);
+
+#endif

@@ -1,0 +1,4 @@
+store_sources += files(
+  'gc.c',
+  'recompress.c',
+)

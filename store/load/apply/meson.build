@@ -1,0 +1,5 @@
+store_sources += files(
+  'apply.c',
+  'block_writer.c',
+  'merge.c',
+)

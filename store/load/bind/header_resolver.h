@@ -1,0 +1,54 @@
+/*
+ * Opens delivered bytes under a definition. The same bytes, definition and columns always find the
+ * same header, which is what lets events.csv read a source again.
+ */
+#ifndef LOAD_BIND_HEADER_RESOLVER_H
+#define LOAD_BIND_HEADER_RESOLVER_H
+
+#include "format/csv/reader.h"
+#include "storage/table/batch.h"
+#include "storage/table/column_set.h"
+#include "storage/table/definition.h"
+
+/* A name that means something to the table: a column's, or one that the definition uses. */
+struct term {
+    struct text name;
+    size_t source;             /* the term that is mapped to this one, or NAME_UNKNOWN */
+    enum system_column system; /* or the system column that is */
+    uint32_t key_parts;        /* a bit for each key column that a field of this name supplies */
+    bool is_source;            /* a mapping's left side names it */
+    bool is_only_source;       /* and nothing else does */
+};
+
+/* It must not move once it is open. */
+struct reading {
+    struct term *terms; /* the table's columns come first, in their order */
+    size_t term_count;
+    size_t term_capacity;
+    struct name_index index;
+    uint32_t all_key_parts;
+
+    struct text *headless_names;
+    struct csv_dialect continues;
+    struct csv_dialect fallback;
+    struct csv_request request;
+    struct csv_reader *reader;
+};
+
+struct reading_request {
+    struct db *db;
+    uint64_t table;
+    const struct definition *definition; /* these two must outlive the reading */
+    const struct layout *layout;
+    const struct cargo *cargo;
+    struct csv_input input;
+};
+
+/* Release it even if this fails. Start one as {0}. */
+int reading_open(struct reading *reading, const struct reading_request *request);
+void reading_release(struct reading *reading);
+
+/* The term for a name that the definition uses. */
+size_t reading_term(const struct reading *reading, const char *name);
+
+#endif

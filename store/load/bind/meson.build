@@ -1,0 +1,5 @@
+store_sources += files(
+  'binding.c',
+  'header_resolver.c',
+  'original.c',
+)

@@ -1,0 +1,69 @@
+/* Turns each record into a staged row, or into a reject that says what is wrong with it. */
+#ifndef LOAD_CLEAN_CLEAN_H
+#define LOAD_CLEAN_CLEAN_H
+
+#include "base/clock.h"
+#include "load/clean/infer.h"
+#include "load/dedupe/sort_buffer.h"
+#include "storage/table/rejects.h"
+#include "storage/table/version.h"
+
+/* What a cleaner works for. */
+struct cleaning {
+    const struct binding *binding;
+    const struct version *version;
+    struct text file_name;
+    struct clock_text commit_time;
+    struct clock_text event_time;
+};
+
+/* One thread's. Start one as {0}. */
+struct cleaner {
+    struct cleaning for_file;
+    struct tray *tray;
+
+    uint64_t sequence_kinds; /* as in struct habits */
+    uint64_t ordinal;        /* the next row's key, in an append-only table */
+    struct buffer highest;   /* sequence, of a snapshot */
+    struct survey survey;
+
+    struct number_list busy; /* the cells that clean_others must look at */
+
+    /* About the record in hand. */
+    const struct csv_record *record;
+    const struct text *fields; /* the record's, and as many as the header has at least */
+    struct text *padded;       /* room for that */
+    uint64_t row_number;
+    struct reject reject; /* has an error if the record was rejected */
+    struct buffer message;
+    struct text *values; /* for each cell that is not taken as written */
+    char *scratch;       /* VALUE_MAX for each cell */
+    bool is_altered;     /* some value differs from its field */
+    struct buffer head;  /* what a staged row has before its text */
+    size_t key_size;
+    struct buffer spelled_key; /* a key that has uuids, before they were put in lower case */
+    char row_number_text[24];
+    struct finder finder;
+};
+
+/* Release it even if this fails. */
+int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning, struct tray *tray);
+void cleaner_release(struct cleaner *cleaner);
+
+/* Whether the records to come can be cleaned in any order, and without their numbers. */
+bool cleaner_can_fork(const struct cleaner *cleaner);
+
+/* Starts a cleaner for another thread; and, once that has ended, takes over what it has learnt. */
+int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct tray *tray);
+void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
+
+/* Stages the record, or sets `cleaner->reject`. An error is the system's, never the record's. */
+int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number);
+
+static inline void cleaner_note_sequence(struct cleaner *cleaner, struct text sequence)
+{
+    if (text_compare(sequence, buffer_text(&cleaner->highest)) > 0)
+        buffer_set(&cleaner->highest, sequence);
+}
+
+#endif

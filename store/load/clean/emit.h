@@ -1,0 +1,10 @@
+/* Writes a clean record to the cleaner's tray, with its text as current.csv would show it. */
+#ifndef LOAD_CLEAN_EMIT_H
+#define LOAD_CLEAN_EMIT_H
+
+#include "load/clean/clean.h"
+
+/* The cleaner's head has the key, and then any sequence. */
+int stage_row(struct cleaner *cleaner, enum staged_kind kind);
+
+#endif

@@ -1,0 +1,41 @@
+/* What a field means under a definition, before any type is applied. */
+#ifndef LOAD_CLEAN_FIELD_H
+#define LOAD_CLEAN_FIELD_H
+
+#include "schema/schema.h"
+
+static inline bool field_is_null_word(const struct schema *schema, struct text trimmed)
+{
+    for (size_t i = 0; i < schema->null_words.count; i++)
+        if (text_equal(trimmed, text_of(schema->null_words.items[i])))
+            return true;
+    return false;
+}
+
+/* Outside plain text, NULL and \N mean empty too. */
+static inline bool field_is_strictly_null(const struct schema *schema, struct text trimmed)
+{
+    return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
+           (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0) ||
+           field_is_null_word(schema, trimmed);
+}
+
+/* Whether a field has nothing to trim, and is no NULL or \N. It may miss one. */
+static inline bool field_is_bare(struct text field)
+{
+    return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
+           (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';
+}
+
+bool field_read_any_marker(const struct schema *schema, struct text field, bool *is_delete);
+
+/* Reads the delete column's field. False if it is no marker. */
+static inline bool field_read_marker(const struct schema *schema, struct text field,
+                                     bool *is_delete)
+{
+    *is_delete = false;
+    return (schema->delete_test == DELETE_IF_TRUE && field.size == 1 && field.data[0] == '0') ||
+           field_read_any_marker(schema, field, is_delete);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* How sequence columns compare. `kinds` has two bits for each, as in struct habits. */
+#ifndef LOAD_CLEAN_SEQUENCE_H
+#define LOAD_CLEAN_SEQUENCE_H
+
+#include "load/bind/binding.h"
+
+/* Whether a sequence column compares by its own type, and not by what its values look like. */
+static inline bool sequence_has_own_order(const struct cell *cell)
+{
+    return cell->is_declared || cell->system == SYSTEM_FILE_NAME;
+}
+
+/* What the values of a column without an order of its own have settled; TYPE_TEXT if none has. */
+static inline enum type_kind sequence_settled_kind(uint64_t kinds, size_t part)
+{
+    static const enum type_kind settled[] = {TYPE_TEXT, TYPE_DECIMAL, TYPE_TIMESTAMP, TYPE_TEXT};
+
+    return settled[kinds >> 2 * part & 3];
+}
+
+static inline uint64_t sequence_settle(uint64_t kinds, size_t part, enum type_kind kind)
+{
+    return kinds | (uint64_t)(kind == TYPE_DECIMAL ? 1 : 2) << 2 * part;
+}
+
+/* Whether no row of the file can settle anything more. */
+bool sequence_is_settled(const struct binding *binding, uint64_t kinds);
+
+/* Adds the values of an encoded sequence, for people. */
+void sequence_describe(const struct binding *binding, uint64_t kinds, struct text sequence,
+                       struct buffer *out);
+
+#endif

@@ -1,0 +1,5 @@
+store_sources += files(
+  'batch_lock.c',
+  'expiry.c',
+  'txn.c',
+)

@@ -1,0 +1,170 @@
+#include "load/dedupe/runs.h"
+
+#include <errno.h>
+
+#include "base/compress.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+enum {
+    FETCH_SIZE = 256 << 10,
+    /* Linux writes pages out once a tenth of memory is dirty, and each lane has its own scratch. */
+    PLAIN_SHARE_OF_MEMORY = 64,
+};
+
+void runs_init(struct runs *runs, int scratch_directory)
+{
+    *runs = (struct runs){.plain_limit = memory_of_machine() / PLAIN_SHARE_OF_MEMORY};
+    scratch_init(&runs->scratch, scratch_directory);
+}
+
+void runs_release(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        buffer_release(&runs->runs[i].window);
+    for (size_t i = 0; i < runs->absorbed_count; i++)
+        scratch_release(&runs->absorbed[i]);
+    memory_free(runs->absorbed);
+    memory_free(runs->runs);
+    buffer_release(&runs->frame);
+    buffer_release(&runs->packed);
+    scratch_release(&runs->scratch);
+    runs_init(runs, runs->scratch.directory);
+}
+
+static int write_frame(struct runs *runs)
+{
+    struct text rows = buffer_text(&runs->frame);
+    struct text stored = rows;
+
+    if (runs->frame.failed)
+        return buffer_status(&runs->frame);
+    runs->frame.size = runs->packed.size = 0;
+    if (scratch_size(&runs->scratch) >= runs->plain_limit && squeeze_lightly(rows, &runs->packed) &&
+        runs->packed.size < rows.size)
+        stored = buffer_text(&runs->packed);
+
+    struct frame_head head = {(uint32_t)rows.size, (uint32_t)stored.size};
+    int err = scratch_add(&runs->scratch, (struct text){(const char *)&head, sizeof head});
+    return err ? err : scratch_add(&runs->scratch, stored);
+}
+
+int runs_add(struct runs *runs, struct staged_item winner)
+{
+    const struct staged_row count = {.kind = STAGED_COUNT, .line = winner.duplicates};
+    const size_t size = staged_size(winner.row);
+    bool is_full = runs->frame.size && runs->frame.size + sizeof count + size > RUN_WINDOW;
+    int err = is_full ? write_frame(runs) : 0;
+
+    if (winner.duplicates)
+        buffer_add(&runs->frame, &count, sizeof count);
+    buffer_add(&runs->frame, winner.row, size);
+    return err;
+}
+
+int runs_end_run(struct runs *runs)
+{
+    int err = write_frame(runs);
+
+    if (err)
+        return err;
+    if (memory_grow(&runs->runs, &runs->capacity, runs->count + 1, sizeof *runs->runs))
+        return ENOMEM;
+    runs->runs[runs->count++] =
+        (struct run){.next = runs->ended, .end = scratch_size(&runs->scratch)};
+    runs->ended = scratch_size(&runs->scratch);
+    return 0;
+}
+
+int runs_absorb(struct runs *runs, struct runs *other)
+{
+    if (!other->count)
+        return 0;
+    if (memory_grow(&runs->runs, &runs->capacity, runs->count + other->count, sizeof *runs->runs) ||
+        memory_grow(&runs->absorbed, &runs->absorbed_capacity, runs->absorbed_count + 1,
+                    sizeof *runs->absorbed))
+        return ENOMEM;
+    runs->absorbed[runs->absorbed_count++] = other->scratch;
+    scratch_init(&other->scratch, other->scratch.directory);
+    for (size_t i = 0; i < other->count; i++) {
+        other->runs[i].file = runs->absorbed_count;
+        runs->runs[runs->count++] = other->runs[i];
+    }
+    runs_release(other);
+    return 0;
+}
+
+/* The kernel cannot tell that reads which skip about among many runs are in order within each. */
+static void fetch_ahead(const struct scratch *scratch, struct run *run)
+{
+    if (run->fetched >= smaller(run->next + FETCH_SIZE, run->end))
+        return;
+    run->fetched = larger(run->fetched, run->next);
+
+    uint64_t size = smaller(FETCH_SIZE, run->end - run->fetched);
+    scratch_expect(scratch, run->fetched, size);
+    run->fetched += size;
+}
+
+/* Reads `size` bytes, and the head of the frame after them if there is one. */
+static int read_stretch(const struct scratch *scratch, struct run *run, size_t size,
+                        struct buffer *into)
+{
+    size_t whole = smaller(size + sizeof run->coming, run->end - run->next);
+
+    into->size = 0;
+    if (!buffer_reserve(into, whole))
+        return error_plain(ENOMEM);
+    fetch_ahead(scratch, run);
+
+    int err = scratch_read(scratch, into->data, whole, run->next);
+    run->next += whole;
+    run->coming = (struct frame_head){0};
+    memcpy(&run->coming, into->data + size, whole - size);
+    into->size = size;
+    return err;
+}
+
+/* Leaves the window empty at the run's end. */
+static OUT_OF_LINE int read_frame(struct runs *runs, struct run *run)
+{
+    const struct scratch *scratch = run->file ? &runs->absorbed[run->file - 1] : &runs->scratch;
+    bool is_first = !run->coming.size;
+
+    run->used = 0;
+    if (run->next == run->end) {
+        buffer_release(&run->window);
+        return 0;
+    }
+    int err = is_first ? read_stretch(scratch, run, 0, &run->window) : 0;
+    if (err)
+        return err;
+
+    const struct frame_head head = run->coming;
+    if (head.stored_size == head.size)
+        return read_stretch(scratch, run, head.size, &run->window);
+    err = read_stretch(scratch, run, head.stored_size, &runs->packed);
+    return err ? err : unsqueeze_lightly(buffer_text(&runs->packed), head.size, &run->window);
+}
+
+int runs_advance(struct runs *runs, struct run *run)
+{
+    int err = run->used == run->window.size ? read_frame(runs, run) : 0;
+
+    run->head = (struct staged_item){0};
+    if (err || !run->window.size)
+        return err;
+
+    const struct staged_row *row = (const struct staged_row *)(run->window.data + run->used);
+    if (row->kind == STAGED_COUNT) {
+        run->head.duplicates = row->line;
+        run->used += sizeof *row;
+        row = (const struct staged_row *)row->bytes;
+    }
+    run->head.row = row;
+    run->used += staged_size(row);
+    /* There are too many runs for the processor to follow. */
+    for (size_t line = 1; line <= 4; line++)
+        __builtin_prefetch((const char *)row + 64 * line);
+    return 0;
+}

@@ -1,0 +1,43 @@
+/*
+ * A radix sort of staged rows by key. It pads keys with zeros, so if one key is the start of
+ * another, the longer one's next byte must not be zero.
+ */
+#ifndef LOAD_DEDUPE_SORT_H
+#define LOAD_DEDUPE_SORT_H
+
+#include "load/dedupe/sort_row.h"
+
+/* The eight bytes of a key from `depth`, as a number; zeros past its end. */
+static inline uint64_t sort_prefix(struct text key, size_t depth)
+{
+    char padded[8] = {0};
+
+    if (depth + sizeof padded <= key.size)
+        return text_word(key.data + depth);
+    if (depth < key.size)
+        memcpy(padded, key.data + depth, key.size - depth);
+    return text_word(padded);
+}
+
+static inline bool sort_comes_before(struct staged_item a, struct staged_item b)
+{
+    if (a.prefix != b.prefix)
+        return a.prefix < b.prefix;
+    return text_compare(staged_key(a.row), staged_key(b.row)) < 0;
+}
+
+/* Leaves each item with no duplicates, in the place of its prefix. */
+static inline void sort_clear_prefixes(struct staged_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        items[i].duplicates = 0;
+}
+
+/*
+ * The keys all share their first `depth` bytes, and each item has its prefix from there. `spare`
+ * has room for as many items. Afterwards every item has no duplicates.
+ */
+void sort_items(struct staged_item *items, struct staged_item *spare, size_t count, size_t depth,
+                size_t threads);
+
+#endif

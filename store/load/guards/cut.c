@@ -1,0 +1,156 @@
+/*
+ * A file server closes an upload in the same way whether it is complete or not. But transfers go in
+ * blocks, and a block seldom ends with a line. So a missing last line end, together with one more
+ * sign, is taken for a cut, unless the table's files are known to come that way.
+ */
+#include "load/guards/cut.h"
+
+#include <errno.h>
+
+enum {
+    SMALLEST_BLOCK = 512,
+    SIZE_FOR_BLOCKS = 4 << 10,
+    SIZE_FOR_HABIT = 32 << 10,
+    FILES_FOR_HABIT = 3,
+};
+
+#define UNENDED "its last line has no line end"
+#define REMEDY                                                                                     \
+    ": it may be cut short; send it again, or approve it if it is whole (see the "                 \
+    "final_newline option)"
+
+/* What is known of the line ends of a table's applied files. */
+struct line_ends {
+    bool last_lacked_one;
+    bool large_files_have_one;
+};
+
+/* Goes back through the deliveries in effect, no further than the answers need. */
+static int recall_line_ends(const struct version *base, bool asks_about_large,
+                            struct line_ends *known)
+{
+    const struct table *table = base->table;
+    struct batch_facts facts;
+    uint64_t files = 0;
+    uint64_t large_files = 0;
+
+    *known = (struct line_ends){0};
+    for (uint64_t number = version_number(base); number;
+         number = batch_previous_in_effect(&facts)) {
+        int err = batch_load_facts(&facts, table->db, table->id, number);
+
+        if (err)
+            return err;
+        if (!batch_is_applied_delivery(&facts))
+            continue;
+
+        bool is_large = facts.cargo.to - facts.cargo.from > SIZE_FOR_HABIT;
+        if (files++ == 0)
+            known->last_lacked_one = facts.after.last_size != 0;
+        if (known->last_lacked_one || !asks_about_large || (is_large && facts.after.last_size))
+            return 0;
+        large_files += is_large;
+    }
+    known->large_files_have_one = large_files >= FILES_FOR_HABIT;
+    return 0;
+}
+
+static bool shows_its_end(const struct binding *binding)
+{
+    return binding->header->compression != CSV_PLAIN || binding->schema->csv.trailer ||
+           binding->schema->done_marker;
+}
+
+static int guess(const struct attempt *attempt, const struct version *base, const char **cause)
+{
+    const struct delivery *delivery = attempt->delivery;
+    const uint64_t size = attempt->content.to - attempt->content.from;
+    const uint64_t file_size = attempt->cargo.from + attempt->content.head.size + size;
+    const char *sign = NULL;
+    struct line_ends known;
+
+    /* The last batch of a stream is only the end of what its writer sent. */
+    bool is_large = (delivery->is_stream ? file_size : size) > SIZE_FOR_HABIT;
+    bool ends_with_block = (file_size > SIZE_FOR_BLOCKS && file_size % SMALLEST_BLOCK == 0) ||
+                           (size > SIZE_FOR_BLOCKS && size % SMALLEST_BLOCK == 0);
+
+    if (ends_with_block)
+        sign = UNENDED ", and its size is a multiple of 512 bytes" REMEDY;
+    else if (file_size > SIZE_FOR_BLOCKS && attempt->intake->count.ends_in_cut_row)
+        sign = UNENDED " and is rejected" REMEDY;
+    else if (delivery->exit_is_hidden)
+        sign = UNENDED
+            ", and its writer exited with it open, with a status that cannot be seen" REMEDY;
+    else if (!is_large)
+        return 0;
+
+    int err = recall_line_ends(base, !sign, &known);
+    if (known.large_files_have_one)
+        sign = UNENDED ", as the table's other large files have" REMEDY;
+    if (!err && !known.last_lacked_one)
+        *cause = sign;
+    return err;
+}
+
+/*
+ * A sender that resumes from the count of bytes that it has sent finds no file, if the first part
+ * was held. What it appends then starts in the middle of a record.
+ */
+static int check_rest_of_held(const struct attempt *attempt, const char **cause)
+{
+    struct table *table = attempt->delivery->table;
+    struct number_list files = {0};
+    struct batch batch = {0};
+    struct address prefix;
+    uint64_t newest = 0;
+    bool is_cut = false;
+
+    int err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &files);
+    for (size_t i = 0; i < files.count && !err; i++) {
+        struct node node;
+
+        err = node_get(table, files.items[i], &node);
+        if (!err && node.facts.standing == STANDING_WAITING && node.facts.batch > newest) {
+            err = batch_load(&batch, table->db, table->id, node.facts.batch);
+            if (!err && text_equal(batch.file, buffer_text(&attempt->shown_path))) {
+                newest = node.facts.batch;
+                is_cut = batch.facts.after.last_size && !node.facts.is_appendage;
+            }
+        }
+        err = err == ENOENT ? 0 : err;
+    }
+    if (is_cut)
+        *cause = "it has no header, and may be the rest of the cut file of its name that waits in "
+                 "review/; send the whole file again";
+    number_list_release(&files);
+    batch_release(&batch);
+    return err;
+}
+
+int cut_find_cause(const struct attempt *attempt, const struct version *base, const char **cause)
+{
+    const struct intake *intake = attempt->intake;
+    const struct schema *schema = intake->binding.schema;
+    const enum arrival arrival = attempt->delivery->arrival;
+    bool is_unended = intake->progress.last_size != 0;
+    int err = 0;
+
+    if (is_unended && schema->final_newline == FINAL_NEWLINE_REQUIRED) {
+        *cause = UNENDED ", and final_newline is 'required'" REMEDY;
+        return 0;
+    }
+
+    /* How a follower's file was sent has been judged by its leader. */
+    bool judges_sending = arrival != ARRIVAL_REPLAY && !attempt->is_aside;
+    if (is_unended && schema->final_newline == FINAL_NEWLINE_USUAL) {
+        if (judges_sending && !shows_its_end(&intake->binding))
+            err = guess(attempt, base, cause);
+        if (!*cause && schema->snapshot && version_state(base)->rows.rows &&
+            intake->count.ends_in_cut_row)
+            *cause = UNENDED " and is rejected: it may be cut short";
+    }
+    if (!err && !*cause && judges_sending && arrival == ARRIVAL_APPEND &&
+        !attempt->cargo.before.dialect && intake->progress.is_headless && schema->csv.header)
+        err = check_rest_of_held(attempt, cause);
+    return err;
+}

@@ -1,0 +1,10 @@
+/* The signs that a file is only a part of an upload that was cut short. */
+#ifndef LOAD_GUARDS_CUT_H
+#define LOAD_GUARDS_CUT_H
+
+#include "load/state.h"
+
+/* For an attempt that has been read. Sets `*cause`, to a constant, if it is to be held. */
+int cut_find_cause(const struct attempt *attempt, const struct version *base, const char **cause);
+
+#endif

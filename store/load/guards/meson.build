@@ -1,0 +1,4 @@
+store_sources += files(
+  'cut.c',
+  'guards.c',
+)

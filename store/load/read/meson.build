@@ -1,0 +1,6 @@
+store_sources += files(
+  'resume.c',
+  'scan.c',
+  'scan_workers.c',
+  'speculation.c',
+)

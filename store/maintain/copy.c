@@ -1,0 +1,190 @@
+/* Backing a store up, and compacting it: both write its records afresh, without free pages. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/disk.h"
+#include "base/memory.h"
+#include "gc/gc.h"
+#include "gc/recompress.h"
+#include "storage/store_dir.h"
+
+#define COMPACT_FILE DB_FILE ".new"
+
+static int copy_records(struct db *db, int directory, const char *name)
+{
+    int fd = -1;
+
+    int err = db_check_pages(db);
+    if (!err)
+        err = disk_create(directory, name, O_WRONLY | O_TRUNC, folder_owner(directory), &fd);
+    if (!err)
+        err = db_copy(db, fd);
+    if (!err)
+        err = disk_sync(fd);
+    disk_close(&fd);
+    return err;
+}
+
+static int copy_bytes(int from, int to, char *stretch)
+{
+    for (uint64_t offset = 0;;) {
+        ssize_t size = pread(from, stretch, SPOOL_FRAME, (off_t)offset);
+
+        if (size <= 0)
+            return size ? error_system("cannot read from the store") : disk_sync(to);
+        int err = disk_write(to, stretch, (size_t)size, offset);
+        if (err)
+            return err;
+        offset += (uint64_t)size;
+    }
+}
+
+static int copy_spool(struct depot *from, struct depot *to, uint64_t id)
+{
+    char *stretch = memory_new(SPOOL_FRAME);
+    int from_fd = -1;
+    int to_fd = -1;
+
+    int err = stretch ? spool_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
+    if (err)
+        error_prefix(err, "cannot copy from the store: ");
+    else
+        err = spool_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
+    if (!err)
+        err = copy_bytes(from_fd, to_fd, stretch);
+    disk_close(&from_fd);
+    disk_close(&to_fd);
+    memory_free(stretch);
+    return err;
+}
+
+/* Copies the spools that the copied records name. None is removed while `from` is observed. */
+static int copy_spools(struct depot *from, struct depot *to)
+{
+    struct number_list ids = {0};
+    struct address prefix;
+
+    int err = spool_list(to, SPOOL_RAW, &ids);
+    if (!err)
+        err = spool_list(to, SPOOL_PACKED, &ids);
+    size_t needed = ids.count;
+    if (!err)
+        err = db_list_numbers(to->db, address_of_space(&prefix, SPACE_DRAFT), &ids);
+    for (size_t i = 0; i < ids.count && !err; i++) {
+        err = copy_spool(from, to, ids.items[i]);
+        /* A draft may be in its record, or have been thrown away since. */
+        if (err == ENOENT && i >= needed)
+            err = 0;
+    }
+    number_list_release(&ids);
+    return err ? err : disk_sync(to->directory);
+}
+
+static int write_backup(struct store *store, const char *destination)
+{
+    struct db *copy = NULL;
+    struct depot depot;
+    int directory = -1;
+
+    depot_init(&depot);
+    int err =
+        folder_make(destination, db_format(store->db), folder_owner(store->directory), &directory);
+    if (!err)
+        err = copy_records(store->db, directory, DB_FILE);
+    if (!err)
+        err = db_open(&copy, destination, directory, DB_READ, db_format(store->db));
+    if (!err)
+        err = depot_open(&depot, copy, directory);
+    if (!err)
+        err = copy_spools(&store->depot, &depot);
+    /* The directory goes last, so that nobody else can change the copy while root writes it. */
+    if (!err)
+        err = disk_set_owner(directory, folder_owner(directory));
+    if (!err)
+        err = folder_write_format(directory);
+    depot_release(&depot);
+    db_close(copy);
+    disk_close(&directory);
+    return err ? error_prefix(err, "%s: ", text_show(text_of(destination)).string) : 0;
+}
+
+int store_backup(const char *path, const char *destination)
+{
+    struct store *store;
+    int err = store_open(&store, path, &(struct store_options){.observe = true});
+
+    if (err)
+        return err;
+    err = write_backup(store, destination);
+    store_close(store);
+    if (err)
+        return err;
+
+    /* Damage is copied as it is, and must not lie unseen until the copy is needed. */
+    err = store_check(destination, &(struct check_totals){0});
+    if (err == EUCLEAN)
+        return error_prefix(err, "the copy was made, but fails its check: ");
+    return err ? error_prefix(err, "the copy was made, but could not be checked: ") : 0;
+}
+
+static uint64_t measure_directory(int directory)
+{
+    struct dirent **entries;
+    struct stat status;
+    uint64_t bytes = 0;
+    int count = scandirat(directory, ".", &entries, NULL, NULL);
+
+    for (int i = 0; i < count; i++) {
+        if (fstatat(directory, entries[i]->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+            bytes += (uint64_t)status.st_size;
+        memory_free(entries[i]);
+    }
+    if (count >= 0)
+        memory_free(entries);
+    return bytes;
+}
+
+static uint64_t measure_store(const struct store *store)
+{
+    return measure_directory(store->directory) + measure_directory(store->depot.directory);
+}
+
+static int compact(struct store *store)
+{
+    int err = reclaim_all(store);
+
+    if (!err)
+        err = pack_all(store, false);
+    if (!err)
+        err = reclaim_sources(store);
+    /* A check or a backup would go on with the old file, where no later writer sees its lock. */
+    if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
+        err = error_set(EBUSY, "the store is in use by a check or a backup");
+    if (!err)
+        err = copy_records(store->db, store->directory, COMPACT_FILE);
+    if (!err && renameat(store->directory, COMPACT_FILE, store->directory, DB_FILE))
+        err = error_system("cannot replace " DB_FILE);
+    if (err)
+        unlinkat(store->directory, COMPACT_FILE, 0);
+    return err ? err : disk_sync(store->directory);
+}
+
+int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after)
+{
+    struct store *store;
+    int err = store_open(&store, path,
+                         &(struct store_options){.without_chores = true, .is_for_copying = true});
+
+    if (err)
+        return err;
+    *bytes_before = measure_store(store);
+    err = compact(store);
+    *bytes_after = measure_store(store);
+    store_close(store);
+    return err ? error_prefix(err, "%s: ", text_show(text_of(path)).string) : 0;
+}

@@ -1,0 +1,4 @@
+store_sources += files(
+  'check.c',
+  'copy.c',
+)

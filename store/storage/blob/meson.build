@@ -1,0 +1,6 @@
+store_sources += files(
+  'blob_file.c',
+  'content.c',
+  'source.c',
+  'write_buffer.c',
+)

@@ -1,0 +1,98 @@
+/*
+ * A source is the bytes of a file. It can grow, but what it has never changes, so a batch names a
+ * range of one. Its record is two numbers: how many files and batches use it, and its size. When
+ * none does, it gets an empty record among the unused, and is deleted once no reader has it pinned.
+ *
+ * Its bytes are extents, each addressed by where it ends: the numbers of a struct extent, and then,
+ * unless they are in a spool, the stored bytes.
+ */
+#ifndef STORAGE_BLOB_SOURCE_H
+#define STORAGE_BLOB_SOURCE_H
+
+#include "format/input.h"
+#include "storage/blob/write_buffer.h"
+
+struct extent {
+    uint64_t size;
+    uint64_t is_compressed;
+    uint64_t spool; /* 0: the bytes follow, and the next three are 0 */
+    uint64_t offset;
+    uint64_t stored_size;
+    uint64_t checksum;
+};
+
+struct source_record {
+    uint64_t users;
+    uint64_t size;
+};
+
+int source_get(struct depot *depot, uint64_t source, struct source_record *record);
+
+/*
+ * These are for a job. Adding to source 0 makes a new one, which the same job must then use.
+ * A draft must be sealed; its record goes.
+ */
+int source_add_bytes(struct depot *depot, uint64_t *source, struct text bytes);
+int source_add_draft(struct depot *depot, uint64_t *source, struct draft *draft);
+int source_put_extent(struct depot *depot, uint64_t source, uint64_t end,
+                      const struct extent *extent, struct text bytes);
+
+/* Also for a job. Both do nothing for source 0. */
+int source_use(struct depot *depot, uint64_t source);
+int source_stop_using(struct depot *depot, uint64_t source);
+
+/* Deletes an unused source unless it is pinned, and leaves its spools dead. */
+int source_delete(struct depot *depot, uint64_t source);
+
+/* A pin holds only if the source is then seen to be still in use. */
+int source_pin(struct depot *depot, uint64_t source);
+void source_unpin(struct depot *depot, uint64_t source);
+
+/* Reads sources, verifying each extent and keeping the last. One thread at a time. */
+struct source_reader {
+    struct depot *depot;
+    uint64_t source;
+    uint64_t start; /* of `bytes` */
+    struct buffer bytes;
+    struct buffer stored;
+    uint64_t spool;
+    int fd;
+};
+
+void source_reader_init(struct source_reader *reader, struct depot *depot);
+void source_reader_release(struct source_reader *reader);
+
+/* The bytes from `offset` to the end of their extent, which last until the next call. */
+int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct text *bytes);
+int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,
+                uint64_t offset);
+
+/* A range of a draft, or else of a source; perhaps with some bytes in front. */
+struct content {
+    struct text head;
+    const struct draft *draft;
+    uint64_t source;
+    uint64_t from;
+    uint64_t to;
+};
+
+static inline struct content content_of_draft(const struct draft *draft)
+{
+    return (struct content){.draft = draft, .to = draft->size};
+}
+
+/* Reads content from start to end. It must not move once its input has been taken. */
+struct content_reader {
+    struct content left;
+    struct source_reader sources;
+};
+
+struct csv_input content_reader_init(struct content_reader *reader, struct depot *depot,
+                                     struct content content);
+void content_reader_release(struct content_reader *reader);
+
+/* For content with no head. They add all of it, or at most its first `limit` bytes. */
+int content_copy(struct depot *depot, struct content content, struct draft *to);
+int content_load(struct depot *depot, struct content content, size_t limit, struct buffer *to);
+
+#endif

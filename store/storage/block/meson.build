@@ -1,0 +1,6 @@
+store_sources += files(
+  'block.c',
+  'block_index.c',
+  'delta.c',
+  'manifest.c',
+)

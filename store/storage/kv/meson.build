@@ -1,0 +1,11 @@
+store_sources += files(
+  'async_writer.c',
+  'env.c',
+  'file_locks.c',
+  'group_commit.c',
+  'pages.c',
+  'prefetch.c',
+  'read.c',
+  'reader_table.c',
+  'write.c',
+)

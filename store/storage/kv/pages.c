@@ -1,0 +1,371 @@
+/* The structs and numbers here are those of LMDB's file format, version 1. */
+#include "storage/kv/pages.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/disk.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "storage/kv/env.h"
+
+#define MAGIC 0xBEEFC0DE
+#define NO_PAGE SIZE_MAX
+
+enum {
+    FORMAT_VERSION = 1,
+    PAGE_SIZE_MIN = 4 << 10,
+    PAGE_SIZE_MAX = 32 << 10,
+    DEPTH_MAX = 32,
+    KEY_SIZE_MAX = 511,
+
+    PAGE_BRANCH = 1,
+    PAGE_LEAF = 2,
+    PAGE_OVERFLOW = 4,
+    PAGE_META = 8,
+    SLOT_OVERFLOWS = 1,
+};
+
+/* In a branch or a leaf, the 16-bit offsets of its slots follow, in key order. */
+struct page_head {
+    size_t number;
+    uint16_t unused;
+    uint16_t kind;
+    union {
+        struct {
+            uint16_t gap_start; /* the slots fill the page from the gap's end on */
+            uint16_t gap_end;
+        };
+        uint32_t overflow_count;
+    };
+};
+
+/* Its key follows; and then, in a leaf, the value or the number of its first overflow page. */
+struct slot {
+    uint32_t size;  /* of the value; in a branch, the low part of the child's page number */
+    uint16_t flags; /* in a branch, the high part */
+    uint16_t key_size;
+};
+
+struct tree_head {
+    uint32_t page_size; /* only in the tree of free pages */
+    uint16_t flags;
+    uint16_t depth;
+    size_t page_counts[3];
+    size_t records;
+    size_t root;
+};
+
+struct meta_page {
+    struct page_head head;
+    uint32_t magic;
+    uint32_t version;
+    void *address;
+    size_t map_size;
+    struct tree_head free_tree; /* by transaction: a count, and that many page numbers */
+    struct tree_head main_tree;
+    size_t last_page;
+    size_t transaction;
+};
+
+struct walk {
+    int fd;
+    bool is_thorough;
+    struct meta_page meta;
+    size_t page_size;
+    size_t pages_in_file;
+    size_t free_pages;
+    unsigned char *claimed; /* a bit for each page */
+    char *path;             /* a page for each level of the tree */
+
+    const struct tree_head *tree;
+    size_t records;
+    char last_key[KEY_SIZE_MAX];
+    size_t last_key_size;
+    bool last_key_is_bound; /* it is from a branch, so the next key may equal it */
+};
+
+static int damaged(size_t page, const char *is)
+{
+    return error_set(EUCLEAN, "the store is damaged: page %zu of " DB_FILE " %s", page, is);
+}
+
+static int read_page(int fd, void *into, size_t size, size_t page, size_t page_size)
+{
+    int err = disk_read(fd, into, size, (uint64_t)page * page_size);
+
+    return err == EUCLEAN ? damaged(page, "is missing: the file is cut short") : err;
+}
+
+static bool is_meta_page(const struct meta_page *meta, size_t number)
+{
+    size_t page_size = meta->free_tree.page_size;
+
+    return meta->head.number == number && meta->head.kind == PAGE_META && meta->magic == MAGIC &&
+           meta->version == FORMAT_VERSION && page_size >= PAGE_SIZE_MIN &&
+           page_size <= PAGE_SIZE_MAX && (page_size & (page_size - 1)) == 0 &&
+           meta->free_tree.flags == MDB_INTEGERKEY && meta->main_tree.flags == 0 &&
+           meta->free_tree.depth <= DEPTH_MAX && meta->main_tree.depth <= DEPTH_MAX &&
+           meta->last_page > 0 && meta->last_page < MAP_SIZE_MAX / page_size;
+}
+
+static int read_metas_once(int fd, struct meta_page metas[2])
+{
+    int err = 0;
+
+    for (size_t i = 0; i < 2 && !err; i++) {
+        err = read_page(fd, &metas[i], sizeof *metas, i, i ? metas[0].free_tree.page_size : 0);
+        if (!err && !is_meta_page(&metas[i], i))
+            err = damaged(i, "is not a meta page");
+    }
+    return err;
+}
+
+/* Another process may be committing, so they are read until two readings agree. */
+static int read_metas(int fd, struct meta_page metas[2])
+{
+    struct meta_page before[2];
+    int err = read_metas_once(fd, metas);
+
+    do {
+        memcpy(before, metas, sizeof before);
+        if (!err)
+            err = read_metas_once(fd, metas);
+    } while (!err && memcmp((char *)before, (char *)metas, sizeof before) != 0);
+    return err;
+}
+
+int pages_check_head(int fd)
+{
+    struct meta_page metas[2];
+    int err = read_metas(fd, metas);
+
+    if (err)
+        return err;
+
+    /* Commits take the two in turn, and every store has had one. */
+    size_t even = metas[0].transaction;
+    size_t odd = metas[1].transaction;
+    if (even % 2 || (odd != even + 1 && odd + 1 != even) ||
+        metas[0].free_tree.page_size != metas[1].free_tree.page_size)
+        return damaged(1, "does not agree with page 0");
+    return 0;
+}
+
+/* Each page has one use. `referrer` is the page that names these. */
+static int claim(struct walk *walk, size_t referrer, size_t first, size_t count)
+{
+    if (first < 2 || first > walk->meta.last_page || count > walk->meta.last_page + 1 - first)
+        return damaged(referrer, "names a page that does not exist");
+    for (size_t page = first; page < first + count; page++) {
+        unsigned char bit = 1U << page % 8;
+
+        if (walk->claimed[page / 8] & bit)
+            return damaged(referrer, "names a page that has another use");
+        walk->claimed[page / 8] |= bit;
+    }
+    return 0;
+}
+
+static size_t number_at(const char *bytes)
+{
+    size_t number;
+
+    memcpy(&number, bytes, sizeof number);
+    return number;
+}
+
+static bool is_free_tree(const struct walk *walk)
+{
+    return walk->tree == &walk->meta.free_tree;
+}
+
+static bool is_next_key(struct walk *walk, struct text key, bool is_bound)
+{
+    int order = text_compare((struct text){walk->last_key, walk->last_key_size}, key);
+
+    if (is_free_tree(walk)) {
+        size_t last = walk->last_key_size ? number_at(walk->last_key) : 0;
+
+        if (key.size != sizeof last || number_at(key.data) > walk->meta.transaction)
+            return false;
+        order = (last > number_at(key.data)) - (last < number_at(key.data));
+    }
+    if (order > 0 || (order == 0 && !walk->last_key_is_bound))
+        return false;
+    memcpy(walk->last_key, key.data, key.size);
+    walk->last_key_size = key.size;
+    walk->last_key_is_bound = is_bound;
+    return true;
+}
+
+static int claim_free_list(struct walk *walk, size_t leaf, struct text list)
+{
+    size_t room = list.size / sizeof(size_t);
+    int err = 0;
+
+    if (room == 0 || number_at(list.data) >= room)
+        return damaged(leaf, "has a malformed list of free pages");
+    for (size_t i = 1; i <= number_at(list.data) && !err; i++)
+        err = claim(walk, leaf, number_at(list.data + i * sizeof(size_t)), 1);
+    walk->free_pages += number_at(list.data);
+    return err;
+}
+
+static int check_overflow(struct walk *walk, size_t leaf, size_t first, size_t size)
+{
+    size_t count = (sizeof(struct page_head) + size + walk->page_size - 1) / walk->page_size;
+    struct page_head head;
+
+    int err = claim(walk, leaf, first, count);
+    if (!err && first + count > walk->pages_in_file)
+        err = damaged(first + count - 1, "is missing: the file is cut short");
+    if (err || !(walk->is_thorough || is_free_tree(walk)))
+        return err;
+
+    err = read_page(walk->fd, &head, sizeof head, first, walk->page_size);
+    if (!err && (head.number != first || head.kind != PAGE_OVERFLOW || head.overflow_count < count))
+        err = damaged(first, "is not the start of a large value");
+    /* A value that was replaced by a smaller one may have kept all its pages. */
+    if (!err && head.overflow_count > count)
+        err = claim(walk, first, first + count, head.overflow_count - count);
+    if (err || !is_free_tree(walk))
+        return err;
+
+    char *list = memory_new(size);
+    err = list ? disk_read(walk->fd, list, size, (uint64_t)first * walk->page_size + sizeof head)
+               : ENOMEM;
+    if (!err)
+        err = claim_free_list(walk, first, (struct text){list, size});
+    memory_free(list);
+    return err;
+}
+
+static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct text key)
+{
+    struct text value = {key.data + key.size, slot.size};
+
+    walk->records++;
+    if (slot.flags == SLOT_OVERFLOWS)
+        return check_overflow(walk, leaf, number_at(value.data), slot.size);
+    if (is_free_tree(walk))
+        return claim_free_list(walk, leaf, value);
+    return env_is_address_of(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
+}
+
+static size_t count_slots(const struct page_head *head)
+{
+    return (head->gap_start - sizeof *head) / sizeof(uint16_t);
+}
+
+static size_t slot_offset(const struct page_head *head, size_t index)
+{
+    return ((const uint16_t *)(head + 1))[index];
+}
+
+/* Whether the slots lie within the page, and take up all of it after the gap. */
+static bool has_sound_slots(const struct walk *walk, const struct page_head *head)
+{
+    size_t taken = 0;
+
+    if (head->gap_start <= sizeof *head || head->gap_start % 2 || head->gap_start > head->gap_end ||
+        head->gap_end > walk->page_size)
+        return false;
+    for (size_t i = 0; i < count_slots(head); i++) {
+        size_t offset = slot_offset(head, i);
+        struct slot slot;
+
+        if (offset < head->gap_end || offset % 2 || offset + sizeof slot > walk->page_size)
+            return false;
+        memcpy(&slot, (const char *)head + offset, sizeof slot);
+
+        uint64_t size = sizeof slot + slot.key_size;
+        if (head->kind == PAGE_LEAF)
+            size += slot.flags == SLOT_OVERFLOWS ? sizeof(size_t) : slot.size;
+        if (offset + size > walk->page_size || slot.key_size > KEY_SIZE_MAX ||
+            (head->kind == PAGE_LEAF && slot.flags > SLOT_OVERFLOWS))
+            return false;
+        taken += size + size % 2;
+    }
+    return taken == walk->page_size - head->gap_end;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEPTH_MAX. */
+static int check_page(struct walk *walk, size_t parent, size_t number, size_t level)
+{
+    char *page = walk->path + level * walk->page_size;
+    const struct page_head *head = (const struct page_head *)page;
+    bool is_leaf = level + 1 == walk->tree->depth;
+
+    int err = claim(walk, parent, number, 1);
+    if (!err)
+        err = read_page(walk->fd, page, walk->page_size, number, walk->page_size);
+    if (err)
+        return err;
+    if (head->number != number || head->kind != (is_leaf ? PAGE_LEAF : PAGE_BRANCH) ||
+        !has_sound_slots(walk, head))
+        return damaged(number, "is malformed");
+
+    for (size_t i = 0; i < count_slots(head) && !err; i++) {
+        const char *at = page + slot_offset(head, i);
+        struct slot slot;
+
+        memcpy(&slot, at, sizeof slot);
+        struct text key = {at + sizeof slot, slot.key_size};
+        /* A branch's first key is never looked at. */
+        if ((is_leaf || i > 0) && !is_next_key(walk, key, !is_leaf))
+            err = damaged(number, "has a key out of order");
+        else if (is_leaf)
+            err = check_value(walk, number, slot, key);
+        else
+            err = check_page(walk, number, slot.size | (uint64_t)slot.flags << 32, level + 1);
+    }
+    return err;
+}
+
+static int check_tree(struct walk *walk, const struct tree_head *tree)
+{
+    size_t meta = walk->meta.head.number;
+    int err = 0;
+
+    walk->tree = tree;
+    walk->records = walk->last_key_size = 0;
+    walk->last_key_is_bound = false;
+    if ((tree->root == NO_PAGE) != (tree->depth == 0))
+        return damaged(meta, "has the wrong depth for a tree");
+    if (tree->depth)
+        err = check_page(walk, meta, tree->root, 0);
+    if (!err && walk->records != tree->records)
+        err = damaged(meta, "counts other records than there are");
+    return err;
+}
+
+int pages_check_trees(int fd, size_t transaction, bool is_thorough)
+{
+    struct walk walk = {.fd = fd, .is_thorough = is_thorough};
+    struct meta_page metas[2];
+    struct stat status;
+
+    int err = read_metas(fd, metas);
+    if (err)
+        return err;
+    walk.meta = metas[transaction % 2];
+    if (walk.meta.transaction != transaction)
+        return error_plain(EAGAIN);
+    if (fstat(fd, &status))
+        return error_system("cannot measure " DB_FILE);
+    walk.page_size = walk.meta.free_tree.page_size;
+    walk.pages_in_file = (size_t)status.st_size / walk.page_size;
+
+    walk.claimed = memory_zeroed(walk.meta.last_page / 8 + 1, 1);
+    walk.path = memory_new(DEPTH_MAX * walk.page_size);
+    err = walk.claimed && walk.path ? check_tree(&walk, &walk.meta.main_tree) : ENOMEM;
+    if (!err)
+        err = check_tree(&walk, &walk.meta.free_tree);
+    /* Pages that were freed by the commit that took them have never been written. */
+    if (!err && walk.meta.last_page >= walk.pages_in_file + walk.free_pages)
+        err = damaged(walk.meta.last_page, "is missing: the file is cut short");
+    memory_free(walk.claimed);
+    memory_free(walk.path);
+    return err;
+}

@@ -1,0 +1,31 @@
+/*
+ * Read-ahead in LMDB's map. The kernel's own reads half a megabyte or so around every page that is
+ * not in memory, so a small batch would read a large table's worth. This reads ahead only where
+ * several records have just been read close together. It is all advice, and any thread may give it.
+ */
+#ifndef STORAGE_KV_PREFETCH_H
+#define STORAGE_KV_PREFETCH_H
+
+#include <stdatomic.h>
+
+#include "base/slice.h"
+
+enum {
+    READAHEAD_PLACES = 16
+};
+
+/* Start one as {0}. */
+struct readahead {
+    struct {
+        atomic_uintptr_t stretch;
+        atomic_uint reads;
+    } recent[READAHEAD_PLACES];
+};
+
+/* A record, in the map, is about to be read. */
+void readahead_note(struct readahead *readahead, struct text record);
+
+/* Starts reading a record from the disk, unless it is in memory. */
+void readahead_fetch(struct text record);
+
+#endif

@@ -1,0 +1,264 @@
+/*
+ * A batch's record: its line of audit.csv, what it read, and the whole state of the table after it.
+ * Writing this record is what publishes a batch, and it never changes afterwards.
+ *
+ *   numbers  every member of struct batch_facts, in order
+ *   texts    file, user, message, origin
+ */
+#ifndef STORAGE_TABLE_BATCH_H
+#define STORAGE_TABLE_BATCH_H
+
+#include "base/clock.h"
+#include "storage/block/csv_stats.h"
+#include "storage/kv/kv.h"
+
+/* The numbers of both enums are stored. */
+enum batch_status {
+    STATUS_APPLIED = 0,
+    STATUS_PROPOSED = 1,
+    STATUS_HELD = 2,
+    STATUS_FAILED = 3,
+};
+
+enum batch_kind {
+    BATCH_DELIVERY = 0,
+    BATCH_DEFINITION = 1,
+    BATCH_RESTORE = 2, /* also the first step of an undo */
+    BATCH_COMMAND = 3, /* any other */
+};
+
+/* In the order of audit.csv. */
+struct counts {
+    uint64_t rows;
+    uint64_t inserted;
+    uint64_t updated;
+    uint64_t unchanged;
+    uint64_t deleted;
+    uint64_t delete_noops;
+    uint64_t late;
+    uint64_t duplicates;
+    uint64_t rejected;
+    uint64_t snapshot_deletes;
+    uint64_t table_rows;
+};
+
+/* How far a file has been read: all that is needed to read on, or to know the same rows again. */
+struct progress {
+    uint64_t dialect; /* a document; 0 if no header has been read */
+    uint64_t lines;
+    uint64_t records;
+    uint64_t fingerprint; /* of the header and the records; only in an append-only table */
+    uint64_t last_size;   /* of the last record, if no line end follows it; else 0 */
+    uint64_t is_headless; /* the file has no header line of its own */
+};
+
+/* What a batch read, so that it can be read again. */
+struct cargo {
+    uint64_t source; /* 0: it kept none */
+    uint64_t from;
+    uint64_t to;
+    struct progress before; /* has a dialect if the bytes continue a file */
+    uint64_t fallback;      /* the dialect to use if they start a file and have no header */
+    uint64_t skip;          /* leading records that the table's leader had seen before */
+    uint64_t time;          /* for $commit_time */
+    uint64_t first_time;    /* for $event_date */
+};
+
+/* What batches add to the views that keep history. */
+struct volume {
+    uint64_t rejects; /* bytes */
+    struct tally events;
+    struct tally changes;
+    struct tally closed; /* lines of history.csv for versions that have ended */
+};
+
+/* What a table has learned from its files. A restore puts this back. */
+struct habits {
+    uint64_t sequence_kinds;   /* two bits a column: unsettled, number or time */
+    uint64_t seen;             /* see habits_marker_was_seen and habits_footer_rows */
+    uint64_t dialect;          /* the last applied */
+    uint64_t snapshot_dialect; /* the last snapshot's */
+    uint64_t snapshot_highest; /* a document: its highest sequence */
+};
+
+/* Whether any file has had the delete column. */
+static inline bool habits_marker_was_seen(const struct habits *habits)
+{
+    return habits->seen % 2;
+}
+
+/*
+ * How many records of the last file's footer had the header's number of fields. UINT64_MAX if it
+ * had no footer.
+ */
+static inline uint64_t habits_footer_rows(const struct habits *habits)
+{
+    return habits->seen / 2 - 1;
+}
+
+static inline void habits_set_seen(struct habits *habits, bool has_marker, uint64_t footer_rows)
+{
+    habits->seen = 2 * (footer_rows + 1) + (has_marker || habits_marker_was_seen(habits));
+}
+
+/* The batch that last changed each view's bytes. */
+struct touches {
+    uint64_t current;
+    uint64_t plan;
+    uint64_t rejects;
+    uint64_t events;
+    uint64_t changes;
+    uint64_t history;
+    uint64_t columns;
+    uint64_t header; /* the names of the table's columns */
+};
+
+struct following {
+    uint64_t leader;   /* the table that FROM names, or last named */
+    uint64_t attached; /* the leader's newest batch at that time */
+    uint64_t had;      /* and the cursor, if it had followed that table before */
+    uint64_t cursor;   /* the last of the leader's batches to be delivered here */
+};
+
+/* An undo whose later files are not all delivered again yet. */
+struct undoing {
+    uint64_t restore; /* the batch that began it; 0 if none is under way */
+    uint64_t cursor;  /* the last batch to be undone or delivered again */
+    uint64_t last;    /* the last that is to be delivered again */
+};
+
+struct table_state {
+    uint64_t definition; /* these three are documents */
+    uint64_t layout;
+    uint64_t event_layout;
+
+    uint64_t next_block;
+    uint64_t next_ordinal; /* the key of an append-only table's next row */
+    uint64_t first_batch;  /* the oldest that has not expired */
+    uint64_t reshaped;     /* the last batch that dropped or moved a column */
+    uint64_t last_restore;
+
+    struct tally rows;
+    uint64_t since_digits; /* of all live rows together, for the size of history.csv */
+    uint64_t audit_bytes;
+    struct volume added; /* changes and closed are only comparable from `reshaped` on */
+    struct volume expired;
+
+    struct habits habits;
+    struct touches touches;
+    struct following following;
+    struct undoing undoing;
+};
+
+struct plan_summary {
+    uint64_t bytes;  /* of its lines in plan.csv; 0 if it has none */
+    uint64_t print;  /* a hash of those lines */
+    uint64_t digest; /* a hash of each action and the stored row that it meets, for approval */
+};
+
+struct batch_facts {
+    uint64_t number;
+    uint64_t time;
+    uint64_t status;
+    uint64_t kind;
+    uint64_t millis;
+    struct counts counts;
+    struct plan_summary plan;
+    struct volume volume;
+
+    struct cargo cargo;
+    struct progress after;
+    uint64_t is_stream;
+    uint64_t skipped; /* leading records that had been applied before */
+
+    union {
+        uint64_t restored; /* of a restore: its target */
+        uint64_t extended; /* of an append that delivered its whole file: the file's batch before */
+        uint64_t read_as;  /* of a file delivered again: see batch_read_as */
+    };
+    uint64_t original; /* for a file delivered again by an undo: the batch that first did */
+    uint64_t undo;     /* the restore that began that undo; in that restore, its own number */
+
+    struct table_state state;
+};
+
+/* Start one as {0}. Batch 0, which is not stored, is all zeros but for the firsts and nexts. */
+struct batch {
+    struct batch_facts facts;
+    struct text file;
+    struct text user;
+    struct text message;
+    struct text origin; /* the path whose applied rows it skips, or would; may be empty */
+    struct buffer storage;
+};
+
+/* The texts then lie in `storage`. */
+int batch_load(struct batch *batch, struct db *db, uint64_t table, uint64_t number);
+int batch_load_facts(struct batch_facts *facts, struct db *db, uint64_t table, uint64_t number);
+void batch_release(struct batch *batch);
+
+/* For a job. */
+int batch_store(const struct batch *batch, struct db *db, uint64_t table);
+
+static inline bool batch_is_applied_delivery(const struct batch_facts *facts)
+{
+    return facts->kind == BATCH_DELIVERY && facts->status == STATUS_APPLIED;
+}
+
+/* Whether a batch is dated so far ahead that the clock must have been wrong, then or now. */
+static inline bool batch_time_is_wrong(uint64_t time, uint64_t now)
+{
+    return time >= now + CLOCK_DAY / 24;
+}
+
+/* The batch that first delivered a delivery's file. */
+static inline uint64_t batch_original(const struct batch_facts *facts)
+{
+    return facts->original ? facts->original : facts->number;
+}
+
+/*
+ * A delivery was read under the definition and columns that the table had just before this batch.
+ * For a file that an undo delivered again that is its original; but the first releases read
+ * such a file under the newest definition, and left `read_as` 0.
+ */
+static inline uint64_t batch_read_as(const struct batch_facts *facts)
+{
+    return facts->original && facts->read_as ? facts->read_as : facts->number;
+}
+
+/* The newest batch before this one that no restore, up to this one, has taken back. */
+static inline uint64_t batch_previous_in_effect(const struct batch_facts *facts)
+{
+    bool is_restore = facts->kind == BATCH_RESTORE && facts->status == STATUS_APPLIED;
+
+    return is_restore ? smaller(facts->restored, facts->number - 1) : facts->number - 1;
+}
+
+/*
+ * Lists, oldest first, the deliveries after batch `floor` that are in effect after batch `head`:
+ * applied, and not taken back by a restore.
+ */
+int batch_list_in_effect(struct db *db, uint64_t table, uint64_t floor, uint64_t head,
+                         struct number_list *list);
+
+void volume_add(struct volume *volume, const struct volume *more);
+
+/* What the views hold of `added`, after the expiries of `state`. */
+struct volume volume_left(const struct volume *added, const struct table_state *state);
+
+const char *batch_status_name(uint64_t status);
+
+enum {
+    AUDIT_COLUMNS = 18
+};
+extern const char *const audit_names[AUDIT_COLUMNS];
+
+/* Adds the batch's line of audit.csv. */
+void batch_add_audit_line(const struct batch *batch, struct buffer *out);
+
+/* Adds `batch,file,`, as lines of rejects.csv and events.csv start. */
+void batch_add_prefix(const struct batch *batch, struct buffer *out);
+size_t batch_prefix_size(const struct batch *batch);
+
+#endif

@@ -1,0 +1,137 @@
+#include "storage/table/definition.h"
+
+#include <errno.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "format/csv/writer.h"
+#include "storage/table/meta_blob.h"
+#include "value/key.h"
+
+int definition_parse(const struct db *db, struct text text, struct definition **parsed)
+{
+    struct definition *definition = memory_zeroed(1, sizeof *definition);
+
+    if (!definition)
+        return ENOMEM;
+    int err = schema_parse(&definition->schema, text);
+    if (err) {
+        memory_free(definition);
+        return err;
+    }
+    atomic_init(&definition->references, 1);
+
+    const struct name_list *key = &definition->schema->key;
+    for (size_t i = 0; i < key->count; i++) {
+        const struct declared_column *column = definition_column(definition, key->items[i]);
+
+        if (column)
+            definition->key_types[i] = column->type;
+    }
+    definition->key_is_bare = db_format(db) >= DB_FORMAT_LEAN && key->count == 1 &&
+                              definition->key_types[0].kind == TYPE_TEXT;
+    *parsed = definition;
+    return 0;
+}
+
+int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition)
+{
+    struct buffer text = {0};
+    int err = document_get(db, table, id, &text);
+
+    *definition = NULL;
+    if (!err && id)
+        err = definition_parse(db, buffer_text(&text), definition);
+    buffer_release(&text);
+    /* Its checksum was right, so it is the machine that lacks something: an encoding, most likely.
+     */
+    return err == EBADMSG
+               ? error_prefix(ENOTSUP, "a stored definition cannot be used on this machine: ")
+               : err;
+}
+
+struct definition *definition_retain(struct definition *definition)
+{
+    if (definition)
+        atomic_fetch_add(&definition->references, 1);
+    return definition;
+}
+
+void definition_release(struct definition *definition)
+{
+    if (!definition || atomic_fetch_sub(&definition->references, 1) != 1)
+        return;
+    schema_destroy(definition->schema);
+    memory_free(definition);
+}
+
+const struct schema *definition_schema(const struct definition *definition)
+{
+    return definition ? definition->schema : NULL;
+}
+
+const struct declared_column *definition_column(const struct definition *definition,
+                                                const char *name)
+{
+    const struct schema *schema = definition->schema;
+
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return &schema->columns[i];
+    return NULL;
+}
+
+static void collate(const struct definition *definition, const struct name_list *names, bool is_key,
+                    struct layout *layout)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const struct declared_column *declared = definition_column(definition, names->items[i]);
+        size_t at = name_index_find_exact(&layout->names, text_of(names->items[i]));
+
+        if (declared && at != NAME_UNKNOWN &&
+            (is_key ? declared->collation == COLLATION_UUID
+                    : collation_has_order(declared->collation)))
+            layout->columns[at].collation = declared->collation;
+    }
+}
+
+void definition_collate(const struct definition *definition, struct layout *layout)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        layout->columns[i].collation = COLLATION_BYTES;
+    collate(definition, &definition->schema->key, true, layout);
+    collate(definition, &definition->schema->sequence, false, layout);
+}
+
+void definition_add_key_names(const struct definition *definition, struct buffer *out)
+{
+    for (size_t i = 0; definition && i < definition->schema->key.count; i++) {
+        csv_add_field(out, text_of(definition->schema->key.items[i]));
+        buffer_add_char(out, ',');
+    }
+}
+
+void definition_add_key(const struct definition *definition, struct text key, struct buffer *out)
+{
+    char scratch[VALUE_MAX];
+
+    for (size_t i = 0; i < definition->schema->key.count; i++) {
+        csv_add_field(out, key_take_part(&key, definition->key_types[i], scratch));
+        buffer_add_char(out, ',');
+    }
+}
+
+static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, struct text key)
+{
+    char scratch[VALUE_MAX];
+    size_t size = 0;
+
+    for (size_t i = 0; i < definition->schema->key.count; i++)
+        size += csv_field_size(key_take_part(&key, definition->key_types[i], scratch)) + 1;
+    return size;
+}
+
+size_t definition_key_size(const struct definition *definition, struct text key)
+{
+    return definition->key_is_bare ? csv_field_size(key) + 1 : size_by_parts(definition, key);
+}

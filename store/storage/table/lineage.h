@@ -1,0 +1,17 @@
+/*
+ * Which of a table's columns each of its earlier columns has become. An id is not enough to tell: a
+ * restore brings a dropped column back under a new id. Nor is a name: a file may bring a column
+ * with the name of one that was dropped, and that is another column.
+ */
+#ifndef STORAGE_TABLE_LINEAGE_H
+#define STORAGE_TABLE_LINEAGE_H
+
+#include "storage/table/version.h"
+
+/*
+ * Starts a projection from the columns after `batch`, which no plain restore has taken back, to
+ * those of `version`. Release it even if this fails.
+ */
+int lineage_trace(const struct version *version, uint64_t batch, struct projection *projection);
+
+#endif

@@ -1,0 +1,17 @@
+store_sources += files(
+  'batch.c',
+  'catalog.c',
+  'checkpoint.c',
+  'column_set.c',
+  'definition.c',
+  'history_cursor.c',
+  'inode.c',
+  'lineage.c',
+  'meta_blob.c',
+  'plan.c',
+  'registry.c',
+  'rejects.c',
+  'role.c',
+  'uuid_key.c',
+  'version.c',
+)

@@ -1,0 +1,127 @@
+/*
+ * A batch's plan: one decision for each key, in key order, with what the decision replaced. Plans,
+ * changes, history, time travel and restores all come from these.
+ *
+ * It is stored in chunks, each a zstd frame addressed by its last key. A decision is:
+ *
+ *   number  how many bytes the key shares with the one before it in the chunk
+ *   text    the rest of the key
+ *   number  the action, plus 8 times these bits: 1 changes_row, 2 leaves_row, 4 has a previous,
+ *           8 has_sequence, 16 has a reason, 32 has duplicates, 64 has_after, 128 has a before,
+ *           256 has a spelling
+ *   number  line
+ *   number  previous                           (each of the rest only if its bit is set)
+ *   number  duplicates
+ *   texts   changed_columns, reason
+ *   text    sequence
+ *   row     before                             (else it is all zeros)
+ *   numbers how many bytes the after row's text shares with the start, and the end, of the before's
+ *   row     after, without those bytes
+ *   text    spelling
+ *
+ * and a row is two numbers, since and fields, and if it has fields two texts, text and unseen.
+ */
+#ifndef STORAGE_TABLE_PLAN_H
+#define STORAGE_TABLE_PLAN_H
+
+#include "storage/block/block.h"
+#include "storage/table/definition.h"
+
+/* These numbers are stored. */
+enum load_action {
+    ACTION_INSERT = 0,
+    ACTION_UPDATE = 1,
+    ACTION_UNCHANGED = 2,
+    ACTION_DELETE_CANDIDATE = 3,
+    ACTION_LATE = 4,
+    ACTION_RESHAPE = 5, /* the same row under other columns; no view shows it */
+};
+
+struct decision {
+    struct text key;
+    struct text spelling; /* the key as its row has it, if that differs: see uuid_key.h */
+    enum load_action action;
+    uint64_t line; /* 0 if no line of a file asked for it */
+    uint64_t duplicates;
+    struct text changed_columns;
+    struct text reason; /* empty for the action's usual one */
+
+    uint64_t previous; /* the batch of the key's decision before this one, or 0 */
+    bool has_sequence; /* it changed the remembered sequence, which had been: */
+    struct text sequence;
+    bool changes_row;  /* it inserted, updated or deleted the row */
+    struct row before; /* under the columns of the batch before */
+    bool leaves_row;   /* it changed the row, and there is one afterwards */
+    bool has_after; /* false for a large batch's inserts, whose rows are looked up in the table */
+    struct row after;
+};
+
+/* Adds a decision's line of plan.csv; nothing for a reshape. */
+void decision_add_line(const struct decision *decision, const struct definition *definition,
+                       struct buffer *out);
+size_t decision_line_size(const struct decision *decision, const struct definition *definition);
+
+/* Adds plan.csv's header. `definition` may be NULL. */
+void plan_add_header(const struct definition *definition, struct buffer *out);
+
+/* Writes a stretch of a plan to a parcel. Set the first three members; zero the rest. */
+struct plan_writer {
+    uint64_t table;
+    uint64_t batch;
+    struct buffer *parcel;
+
+    struct buffer chunk;
+    size_t prose_size; /* how much of the chunk is rows and reasons */
+    struct buffer frame;
+    size_t key_size;
+    char key[ENCODED_KEY_MAX];
+};
+
+int plan_writer_add(struct plan_writer *writer, const struct decision *decision);
+
+/* Ends the stretch. Another may follow, anywhere in the order of keys. */
+int plan_writer_flush(struct plan_writer *writer);
+void plan_writer_release(struct plan_writer *writer);
+
+/* Reads a plan. Start one as {0}. A decision lasts until the next call. */
+struct plan_reader {
+    struct db *db;
+    uint64_t table;
+    uint64_t batch;
+    bool omits_after; /* set it to save memory; the text of after rows is then not to be used */
+
+    struct buffer chunk;
+    struct buffer after;    /* room for any after row of the chunk */
+    struct buffer last_key; /* of the chunk; empty if none is loaded */
+    struct unpack rest;
+    const char *decision_at; /* in `chunk` */
+    struct decision decision;
+    char key[ENCODED_KEY_MAX];
+};
+
+void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table, uint64_t batch);
+void plan_reader_release(struct plan_reader *reader);
+
+/* How much memory its buffers take. */
+size_t plan_reader_footprint(const struct plan_reader *reader);
+
+/* Loads the first chunk whose keys are all after `key`, which may be empty, if there is one. */
+int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *found);
+
+/* The chunk's next decision, or NULL. */
+const struct decision *plan_reader_next(struct plan_reader *reader);
+
+/* The decision about a key, quickly if keys ascend. NULL if the plan has none. */
+int plan_reader_look_up(struct plan_reader *reader, struct text key,
+                        const struct decision **decision);
+
+/* The same where it must have one: EUCLEAN if not. */
+int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision);
+
+/*
+ * After a plan_reader_find that succeeded: frees the chunk, but for that decision and `size` bytes
+ * after it. The decision stays valid. Only plan_reader_find may then go on in this chunk.
+ */
+int plan_reader_shorten(struct plan_reader *reader, size_t size);
+
+#endif

@@ -1,0 +1,233 @@
+#include "storage/table/registry.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "storage/table/version.h"
+
+static int check_name(const char *name)
+{
+    if (strlen(name) > NAME_MAX)
+        return error_plain(ENAMETOOLONG);
+    if (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return error_set(EINVAL, "\"%s\" cannot be a table's name",
+                         text_show(text_of(name)).string);
+    return 0;
+}
+
+struct founding {
+    struct table *table;
+    mode_t mode;
+    const struct caller *owner;
+};
+
+static int found_table(void *context)
+{
+    const struct founding *founding = context;
+    struct table *table = founding->table;
+    mode_t directory = S_IFDIR | (founding->mode & 07777);
+    const struct {
+        struct file_place place;
+        mode_t mode;
+    } fixtures[] = {
+        [FILE_TABLE] = {{0, ""}, directory},
+        [FILE_STAGING] = {{FILE_TABLE, "staging"}, directory},
+        [FILE_REVIEW] = {{FILE_TABLE, "review"}, directory},
+        [FILE_SCHEMA] = {{FILE_TABLE, "schema.sql"}, S_IFREG | (founding->mode & 0666)},
+    };
+    struct table_record record = {.reclaimed = 1, .created = table->created};
+    struct root_record root;
+
+    int err = root_get(table->db, &root);
+    if (err)
+        return err;
+    table->id = root.next_table++;
+    table->next_file = FILE_TABLE;
+    for (size_t id = FILE_TABLE; id <= FILE_SCHEMA && !err; id++) {
+        struct node node;
+
+        node_init(&node, table, fixtures[id].place, fixtures[id].mode, founding->owner);
+        err = node_put(table, &node);
+    }
+    memcpy(record.name.string, table->name, sizeof table->name);
+    if (!err)
+        err = table_record_put(table, &record);
+    if (!err)
+        err = root_put(table->db, &root);
+    return err ? err : version_load(table);
+}
+
+int table_create(struct store *store, const char *name, mode_t mode, const struct caller *caller,
+                 struct table **created)
+{
+    int err = check_name(name);
+    if (err)
+        return err;
+
+    struct table *table = table_new(store, 0);
+    if (!table)
+        return ENOMEM;
+    snprintf(table->name, sizeof table->name, "%s", name);
+    table->created = clock_now();
+
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
+    struct table *other = table_look_up(store, 0, name);
+    table_release(other);
+    if (other)
+        err = error_set(EEXIST, "there is already a table \"%s\"", text_show(text_of(name)).string);
+    else
+        err = db_write(store->db, found_table, &(struct founding){table, mode, caller});
+    if (err)
+        table_destroy(table);
+    else
+        table_enlist(store, *created = table_retain(table));
+    mutex_unlock(&store->catalog_lock);
+    return err;
+}
+
+uint64_t catalog_first_needed(struct table *table, struct table_name *follower)
+{
+    uint64_t first = UINT64_MAX;
+
+    for (struct table *other = NULL; (other = catalog_next(table->store, other));) {
+        if (!table_is_usable(other))
+            continue;
+
+        struct version *version = version_working(other);
+        uint64_t next = larger(version_state(version)->following.cursor, other->followed) + 1;
+        if (version_leader(version) == table->id && next < first) {
+            first = next;
+            *follower = table_name(other);
+        }
+        version_release(version);
+    }
+    return first;
+}
+
+int catalog_check_followers(struct table *table, uint64_t batch)
+{
+    struct table_name follower = {""};
+
+    if (catalog_first_needed(table, &follower) >= batch)
+        return 0;
+    return error_set(EBUSY,
+                     "table \"%s\" follows this one and still needs it; remove its FROM first",
+                     text_show(text_of(follower.string)).string);
+}
+
+/* Drops one table and renames another, in one job. Either may be NULL. */
+struct shuffle {
+    struct table *dropped;
+    struct table *renamed;
+    const char *name;
+};
+
+static int record_shuffle(void *context)
+{
+    const struct shuffle *shuffle = context;
+    struct table_record record;
+    int err = 0;
+
+    if (shuffle->dropped) {
+        err = catalog_check_followers(shuffle->dropped, UINT64_MAX);
+        if (!err)
+            err = table_record_get(shuffle->dropped, &record);
+        record.is_dropped = true;
+        if (!err)
+            err = table_record_put(shuffle->dropped, &record);
+    }
+    if (!err && shuffle->renamed) {
+        err = table_record_get(shuffle->renamed, &record);
+        snprintf(record.name.string, sizeof record.name.string, "%s", shuffle->name);
+        if (!err)
+            err = table_record_put(shuffle->renamed, &record);
+    }
+    return err;
+}
+
+static int run_shuffle(struct store *store, struct shuffle shuffle)
+{
+    int err = db_write_urgently(store->db, record_shuffle, &shuffle);
+
+    if (err)
+        return err;
+    mutex_lock(&store->lock, RANK_STORE);
+    if (shuffle.dropped)
+        shuffle.dropped->is_dropped = true;
+    if (shuffle.renamed)
+        snprintf(shuffle.renamed->name, sizeof shuffle.renamed->name, "%s", shuffle.name);
+    mutex_unlock(&store->lock);
+    chore_wake(&store->reclaimer);
+    return 0;
+}
+
+int catalog_drop(struct table *table)
+{
+    mutex_lock(&table->store->catalog_lock, RANK_CATALOG);
+    int err = run_shuffle(table->store, (struct shuffle){.dropped = table});
+    mutex_unlock(&table->store->catalog_lock);
+    return err;
+}
+
+static bool has_held_rows(struct table *table)
+{
+    if (table->damage)
+        return true;
+
+    struct version *version = version_published(table);
+    bool has_rows = version->tree != NULL;
+    version_release(version);
+    return has_rows;
+}
+
+/* Runs a shuffle if the table that it drops never held a row. It does not wait at the gate. */
+static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
+{
+    struct table *table = shuffle.dropped;
+    bool is_free = rwlock_try_write(&table->gate, RANK_GATE);
+    int err;
+
+    if (has_held_rows(table))
+        err = error_set(ENOTEMPTY, "the table has held rows; write \"drop NAME\" to its control");
+    else if (!is_free)
+        err = error_set(EBUSY, "the table is loading a file");
+    else
+        err = run_shuffle(store, shuffle);
+    if (is_free)
+        rwlock_unlock(&table->gate);
+    return err;
+}
+
+int table_remove(struct store *store, const char *name)
+{
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
+    struct table *table = table_look_up(store, 0, name);
+    int err =
+        table ? shuffle_if_empty(store, (struct shuffle){.dropped = table}) : error_plain(ENOENT);
+    mutex_unlock(&store->catalog_lock);
+    table_release(table);
+    return err;
+}
+
+int table_rename(struct store *store, const char *from, const char *to, bool may_replace)
+{
+    int err = check_name(to);
+    if (err)
+        return err;
+
+    mutex_lock(&store->catalog_lock, RANK_CATALOG);
+    struct shuffle shuffle = {table_look_up(store, 0, to), table_look_up(store, 0, from), to};
+    if (!shuffle.renamed)
+        err = error_plain(ENOENT);
+    else if (!shuffle.dropped)
+        err = run_shuffle(store, shuffle);
+    else if (!may_replace)
+        err = error_plain(EEXIST);
+    else if (shuffle.dropped != shuffle.renamed)
+        err = shuffle_if_empty(store, shuffle);
+    mutex_unlock(&store->catalog_lock);
+    table_release(shuffle.dropped);
+    table_release(shuffle.renamed);
+    return err;
+}

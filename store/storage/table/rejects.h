@@ -1,0 +1,39 @@
+/*
+ * A batch's rejected rows, in chunks numbered from 0. A chunk is a zstd frame of texts, each a line
+ * of rejects.csv without its `batch,file,`. They wait in scratch until the batch has its number.
+ */
+#ifndef STORAGE_TABLE_REJECTS_H
+#define STORAGE_TABLE_REJECTS_H
+
+#include "base/scratch.h"
+#include "storage/kv/kv.h"
+
+struct reject {
+    uint64_t line;
+    struct text column;
+    const char *error;
+    struct text message;
+    struct text record;
+};
+
+struct rejects {
+    uint64_t count;
+    uint64_t bytes;
+    struct scratch frames; /* each after its size, as a size_t */
+    struct buffer chunk;
+    struct buffer room;
+};
+
+void rejects_init(struct rejects *rejects, int scratch_directory);
+
+/* Leaves it empty, and fit to use again. */
+void rejects_release(struct rejects *rejects);
+
+int rejects_add(struct rejects *rejects, const struct reject *reject);
+int rejects_store(struct rejects *rejects, struct db *db, uint64_t table, uint64_t batch);
+
+/* Adds a chunk's lines, each after `prefix`. ENOENT after the last chunk. */
+int rejects_render(struct db *db, uint64_t table, uint64_t batch, uint64_t chunk,
+                   struct text prefix, struct buffer *out);
+
+#endif

@@ -1,0 +1,22 @@
+/* What a file's place in its table's directory asks to be done with it. */
+#ifndef STORAGE_TABLE_ROLE_H
+#define STORAGE_TABLE_ROLE_H
+
+#include "storage/table/catalog.h"
+
+enum role {
+    ROLE_PLAIN,      /* only stored */
+    ROLE_DATA,       /* delivered */
+    ROLE_PROPOSAL,   /* planned */
+    ROLE_DEFINITION, /* schema.sql */
+    ROLE_MARKER,     /* a done_marker */
+    ROLE_UNMARKED,   /* delivered once its marker comes */
+};
+
+/* `path` is like "staging/a.csv". */
+enum role role_of(struct table *table, const char *path);
+
+/* EACCES unless a file of this name may be made in `place`. */
+int role_check_place(struct file_place place);
+
+#endif

@@ -1,0 +1,229 @@
+#include "storage/table/version.h"
+
+#include <errno.h>
+
+#include "base/memory.h"
+#include "format/csv/writer.h"
+#include "storage/block/manifest.h"
+
+uint64_t version_leader(const struct version *version)
+{
+    const struct schema *schema = version_schema(version);
+
+    return schema && schema->from ? version_state(version)->following.leader : 0;
+}
+
+static void version_destroy(struct version *version)
+{
+    batch_release(&version->batch);
+    definition_release(version->definition);
+    layout_release(version->layout);
+    layout_release(version->event_layout);
+    tree_release(version->tree);
+    memory_free(version);
+}
+
+static int version_new(struct table *table, uint64_t number, struct version **made)
+{
+    struct version *version = memory_zeroed(1, sizeof *version);
+
+    if (!version)
+        return ENOMEM;
+    version->table = table;
+    int err = batch_load(&version->batch, table->db, table->id, number);
+    if (err)
+        version_destroy(version);
+    else
+        *made = version;
+    return err;
+}
+
+int version_load(struct table *table)
+{
+    struct db *db = table->db;
+    struct version *version = NULL;
+    struct address address;
+    uint64_t number;
+
+    int err = db_last_number(db, address_of(&address, SPACE_BATCH, table->id), &number);
+    if (!err)
+        err = version_new(table, number, &version);
+    if (err)
+        return err;
+
+    const struct table_state *state = version_state(version);
+    err = definition_load(db, table->id, state->definition, &version->definition);
+    if (!err)
+        err = layout_load(db, table->id, state->layout, &version->layout);
+    if (!err)
+        err = layout_load(db, table->id, state->event_layout, &version->event_layout);
+    if (!err)
+        err = index_load(db, table->id, state->next_block, &version->tree);
+
+    struct tally indexed = tree_tally(version->tree);
+    if (!err && memcmp(&indexed, &state->rows, sizeof indexed) != 0)
+        err = db_damaged(address_text(address_in(&address, SPACE_BATCH, table->id, number)),
+                         "counts other rows than the table's index has");
+    if (err) {
+        version_destroy(version);
+        return err;
+    }
+    version->references = 2;
+    table->published = table->working = table->versions = version;
+    return 0;
+}
+
+void version_unload(struct table *table)
+{
+    version_release(table->published);
+    version_release(table->working);
+    assert(!table->versions);
+}
+
+static struct version *retain_from(struct table *table, struct version *const *slot)
+{
+    mutex_lock(&table->lock, RANK_TABLE);
+    struct version *version = *slot;
+    version->references++;
+    mutex_unlock(&table->lock);
+    return version;
+}
+
+struct version *version_published(struct table *table)
+{
+    return retain_from(table, &table->published);
+}
+
+struct version *version_working(struct table *table)
+{
+    return retain_from(table, &table->working);
+}
+
+struct version *version_retain(struct version *version)
+{
+    return retain_from(version->table, &version);
+}
+
+void version_release(struct version *version)
+{
+    if (!version)
+        return;
+
+    struct table *table = version->table;
+    struct version **link = &table->versions;
+
+    mutex_lock(&table->lock, RANK_TABLE);
+    bool is_last = --version->references == 0;
+    while (is_last && *link != version)
+        link = &(*link)->next;
+    if (is_last)
+        *link = version->next;
+    mutex_unlock(&table->lock);
+    if (is_last)
+        version_destroy(version);
+}
+
+bool version_any_in_use(struct table *table)
+{
+    mutex_lock(&table->lock, RANK_TABLE);
+    const struct version *newest = table->versions;
+    bool is_in_use = newest && (newest->next || newest->references > 2);
+    mutex_unlock(&table->lock);
+    return is_in_use;
+}
+
+/* Puts a reference in the published or the working place, and lets go of the one that was there. */
+static void replace(struct table *table, struct version **slot, struct version *version)
+{
+    mutex_lock(&table->lock, RANK_TABLE);
+    struct version *old = *slot;
+    *slot = version;
+    mutex_unlock(&table->lock);
+    version_release(old);
+}
+
+static void announce(const struct version *version)
+{
+    const struct store_options *options = &version->table->store->options;
+    struct buffer line = {0};
+    struct buffer values = {0};
+    const char *fields[AUDIT_COLUMNS];
+
+    batch_add_audit_line(&version->batch, &line);
+    struct text rest = {line.data, line.size ? line.size - 1 : 0};
+    for (size_t i = 0; i < AUDIT_COLUMNS && !line.failed; i++) {
+        csv_add_unquoted(&values, csv_take_field(&rest));
+        buffer_add_char(&values, '\0');
+    }
+    if (!line.failed && !values.failed) {
+        struct table_name name = table_name(version->table);
+
+        for (size_t i = 0, at = 0; i < AUDIT_COLUMNS; at += strlen(fields[i++]) + 1)
+            fields[i] = values.data + at;
+        options->on_batch(options->context,
+                          &(struct audit_line){name.string, AUDIT_COLUMNS, audit_names, fields});
+    }
+    buffer_release(&line);
+    buffer_release(&values);
+}
+
+static void settle(struct db_hook *hook, bool is_durable)
+{
+    struct version *version = (struct version *)hook;
+    struct table *table = version->table;
+
+    if (!is_durable) {
+        replace(table, &table->working, version_published(table));
+        version_release(version);
+        return;
+    }
+    replace(table, &table->published, version);
+    if (table->store->options.on_batch)
+        announce(version);
+}
+
+int version_install(struct table *table, uint64_t number, const struct version *parts)
+{
+    struct version *version = NULL;
+    int err = version_new(table, number, &version);
+
+    if (err)
+        return err;
+    version->definition = definition_retain(parts->definition);
+    version->layout = layout_retain(parts->layout);
+    version->event_layout = layout_retain(parts->event_layout);
+    version->tree = tree_retain(parts->tree);
+    version->references = 2; /* the working place's, and the hook's */
+    version->hook.settle = settle;
+
+    mutex_lock(&table->lock, RANK_TABLE);
+    version->next = table->versions;
+    table->versions = version;
+    mutex_unlock(&table->lock);
+    replace(table, &table->working, version);
+    db_add_hook(table->db, &version->hook);
+    return 0;
+}
+
+uint64_t version_blocks_kept(struct table *table, uint64_t batch)
+{
+    uint64_t below = 0;
+
+    mutex_lock(&table->lock, RANK_TABLE);
+    for (const struct version *version = table->versions; version; version = version->next)
+        if (version_number(version) < batch)
+            below = larger(below, version_state(version)->next_block);
+    mutex_unlock(&table->lock);
+    return below;
+}
+
+uint64_t version_first_kept(struct table *table)
+{
+    uint64_t first = UINT64_MAX;
+
+    mutex_lock(&table->lock, RANK_TABLE);
+    for (const struct version *version = table->versions; version; version = version->next)
+        first = smaller(first, version_state(version)->first_batch);
+    mutex_unlock(&table->lock);
+    return first;
+}

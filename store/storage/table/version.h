@@ -1,0 +1,75 @@
+/*
+ * A version is a table as one batch left it. It never changes, and while anyone holds it, the
+ * blocks, plans and sources that it shows are kept.
+ *
+ * Readers get the published version, which is durable. A batch starts from the working version,
+ * which is newer while earlier batches of the same group commit are not durable yet.
+ */
+#ifndef STORAGE_TABLE_VERSION_H
+#define STORAGE_TABLE_VERSION_H
+
+#include "storage/block/block_index.h"
+#include "storage/table/batch.h"
+#include "storage/table/catalog.h"
+#include "storage/table/column_set.h"
+#include "storage/table/definition.h"
+
+struct version {
+    struct db_hook hook; /* first, so that a hook is its version */
+    struct table *table;
+    struct batch batch;
+    struct definition *definition; /* NULL until the table has one */
+    struct layout *layout;
+    struct layout *event_layout;
+    struct tree *tree; /* NULL until the table has held a row */
+
+    /* Under the table's lock. */
+    size_t references;
+    struct version *next;
+};
+
+static inline uint64_t version_number(const struct version *version)
+{
+    return version->batch.facts.number;
+}
+
+static inline const struct table_state *version_state(const struct version *version)
+{
+    return &version->batch.facts.state;
+}
+
+static inline const struct schema *version_schema(const struct version *version)
+{
+    return definition_schema(version->definition);
+}
+
+/* The id of the table that this one follows, or 0. */
+uint64_t version_leader(const struct version *version);
+
+/* Gives a table its first version in memory, from the newest batch; and takes all away. */
+int version_load(struct table *table);
+void version_unload(struct table *table);
+
+/* These three give a reference. */
+struct version *version_published(struct table *table);
+struct version *version_working(struct table *table);
+struct version *version_retain(struct version *version);
+void version_release(struct version *version);
+
+/* Whether anyone but the table itself has a reference to one of its versions. */
+bool version_any_in_use(struct table *table);
+
+/*
+ * The last step of a job that has stored batch `number`: makes it the working version now, and the
+ * published one when the job is durable. `parts` has its definition, layouts and tree.
+ */
+int version_install(struct table *table, uint64_t number, const struct version *parts);
+
+/*
+ * What the versions in use hold on to: blocks below the first number, of those that `batch`
+ * replaced; and the plans and sources of batches from the second on.
+ */
+uint64_t version_blocks_kept(struct table *table, uint64_t batch);
+uint64_t version_first_kept(struct table *table);
+
+#endif

@@ -1,0 +1,104 @@
+#include "value/collation.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define FIXED_DAY "2000-01-02 "
+
+enum {
+    TIME_SIZE_MAX = 64,
+    LSN_HALF_DIGITS = 8,
+    UUID_DIGITS = 32,
+};
+
+/* -1 if it is no hexadecimal digit. */
+static int hex_value(char c)
+{
+    c = char_lower(c);
+    if (char_is_digit(c))
+        return c - '0';
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+struct type collation_type(enum collation collation)
+{
+    return (struct type){.kind = collation == COLLATION_TIME ? TYPE_TIMESTAMP : TYPE_DECIMAL};
+}
+
+static bool clean_time(struct text raw, char *scratch, struct text *clean)
+{
+    static const struct value_options options;
+    char stamp[sizeof FIXED_DAY + TIME_SIZE_MAX];
+
+    if (raw.size > TIME_SIZE_MAX)
+        return false;
+
+    char *end = text_put(text_put(stamp, text_of(FIXED_DAY)), raw);
+    struct text whole = {stamp, (size_t)(end - stamp)};
+    if (value_clean(collation_type(COLLATION_TIME), &options, whole, scratch, clean))
+        return false;
+    clean->data = memmove(scratch, clean->data, clean->size);
+    return true;
+}
+
+static bool take_lsn_half(struct text *rest, uint64_t *position)
+{
+    size_t digits = 0;
+    uint64_t half = 0;
+
+    for (; digits < rest->size && hex_value(rest->data[digits]) >= 0; digits++)
+        half = half << 4 | (uint64_t)hex_value(rest->data[digits]);
+    *rest = text_after(*rest, digits);
+    *position = *position << 32 | half;
+    return digits > 0 && digits <= LSN_HALF_DIGITS;
+}
+
+static bool clean_lsn(struct text raw, char *scratch, struct text *clean)
+{
+    uint64_t position = 0;
+
+    if (!take_lsn_half(&raw, &position) || !text_starts_with(raw, "/"))
+        return false;
+    raw = text_after(raw, 1);
+    if (!take_lsn_half(&raw, &position) || raw.size)
+        return false;
+    snprintf(scratch, VALUE_MAX, "%" PRIu64, position);
+    *clean = text_of(scratch);
+    return true;
+}
+
+const char *collation_clean(enum collation collation, struct text raw,
+                            char scratch[static VALUE_MAX], struct text *clean)
+{
+    if (collation == COLLATION_TIME)
+        return clean_time(raw, scratch, clean) ? NULL
+                                               : "is not a time of day like 9:05 or 21:05:00";
+    return clean_lsn(raw, scratch, clean) ? NULL : "is not a pg_lsn like 16/B374D848";
+}
+
+void collation_describe(enum collation collation, struct text clean, struct buffer *out)
+{
+    uint64_t position = 0;
+
+    if (collation == COLLATION_TIME) {
+        buffer_add_text(out, text_after(clean, smaller(clean.size, strlen(FIXED_DAY))));
+        return;
+    }
+    text_to_number(clean, &position);
+    buffer_printf(out, "%" PRIX64 "/%" PRIX64, position >> 32, position & UINT32_MAX);
+}
+
+bool collation_is_uuid(struct text value)
+{
+    size_t digits = 0;
+
+    for (size_t i = 0; i < value.size; i++) {
+        char c = value.data[i];
+
+        if (hex_value(c) >= 0)
+            digits++;
+        else if (c != '-' && c != '{' && c != '}')
+            return false;
+    }
+    return digits == UUID_DIGITS;
+}

@@ -1,0 +1,39 @@
+/*
+ * Values that are kept as text, but are not compared as bytes: a time or a pg_lsn in a sequence,
+ * and a uuid in a key.
+ */
+#ifndef VALUE_COLLATION_H
+#define VALUE_COLLATION_H
+
+#include "value/value.h"
+
+/* These numbers are stored. */
+enum collation {
+    COLLATION_BYTES = 0,
+    COLLATION_TIME = 1,
+    COLLATION_LSN = 2,
+    COLLATION_UUID = 3,
+};
+
+static inline bool collation_has_order(enum collation collation)
+{
+    return collation == COLLATION_TIME || collation == COLLATION_LSN;
+}
+
+/*
+ * A collation that has an order compares its values as those of this type. A time becomes a
+ * timestamp on a fixed day, so that an offset can take it past midnight, as in PostgreSQL.
+ */
+struct type collation_type(enum collation collation);
+
+/* Turns `raw` into the stored spelling of that type. Otherwise it is like value_clean. */
+const char *collation_clean(enum collation collation, struct text raw,
+                            char scratch[static VALUE_MAX], struct text *clean);
+
+/* The other way, for people. */
+void collation_describe(enum collation collation, struct text clean, struct buffer *out);
+
+/* Whether a value has 32 hexadecimal digits, and nothing else but dashes and braces. */
+bool collation_is_uuid(struct text value);
+
+#endif

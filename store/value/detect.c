@@ -1,0 +1,78 @@
+#include "value/detect.h"
+
+#include "base/memory.h"
+
+static bool fits(enum type_kind kind, struct text raw)
+{
+    static const struct value_options no_options;
+    char scratch[VALUE_MAX];
+    struct text clean;
+
+    return !value_clean((struct type){.kind = kind}, &no_options, raw, scratch, &clean);
+}
+
+/* Zeros or a plus in front mark a code or a telephone number, which a numeric type would spoil. */
+static bool looks_like_code(struct text raw)
+{
+    return raw.data[0] == '+' || (raw.size > 1 && raw.data[0] == '0' && char_is_digit(raw.data[1]));
+}
+
+static OUT_OF_LINE unsigned detect_unusual(struct text raw)
+{
+    bool flag = false;
+
+    raw = text_trim(raw);
+    if (raw.size == 0 || text_equal(raw, text_of("NULL")) || text_equal(raw, text_of("\\N")))
+        return DETECTED_NOTHING;
+    if (!char_is_digit(raw.data[0]) && value_read_flag(raw, &flag))
+        return DETECTED_BOOLEAN;
+    if (!looks_like_code(raw) && fits(TYPE_DECIMAL, raw)) {
+        if (memchr(raw.data, 'e', raw.size) || memchr(raw.data, 'E', raw.size))
+            return fits(TYPE_DOUBLE, raw) ? DETECTED_DOUBLE : DETECTED_TEXT;
+        if (!memchr(raw.data, '.', raw.size) && fits(TYPE_BIGINT, raw))
+            return DETECTED_BIGINT;
+        return DETECTED_DECIMAL;
+    }
+    if (digits_count(raw) == raw.size || !fits(TYPE_TIMESTAMP, raw))
+        return DETECTED_TEXT;
+    return !memchr(raw.data, ':', raw.size) && fits(TYPE_DATE, raw) ? DETECTED_DATE
+                                                                    : DETECTED_TIMESTAMP;
+}
+
+unsigned detect_value(struct text raw)
+{
+    struct plain_number number;
+
+    if (number_is_natural(raw))
+        return DETECTED_BIGINT;
+    if (raw.size == MOMENT_DATE_SIZE && moment_is_stored_date(raw.data))
+        return DETECTED_DATE;
+    if (raw.size >= MOMENT_MINUTES_SIZE && raw.data[sizeof "2026-03-05 10" - 1] == ':' &&
+        fits(TYPE_TIMESTAMP, raw))
+        return DETECTED_TIMESTAMP;
+    if (number_split_plain(raw, &number) && number.whole.size <= NUMBER_SAFE_DIGITS &&
+        raw.size <= DECIMAL_PRECISION_MAX)
+        return number.fraction.size ? DETECTED_DECIMAL : DETECTED_BIGINT;
+    return detect_unusual(raw);
+}
+
+struct type detect_type(unsigned findings)
+{
+    static const struct {
+        enum type_kind kind;
+        unsigned holds;
+    } narrowest_first[] = {
+        {TYPE_BIGINT, DETECTED_BIGINT},
+        {TYPE_DECIMAL, DETECTED_BIGINT | DETECTED_DECIMAL},
+        {TYPE_DOUBLE, DETECTED_BIGINT | DETECTED_DECIMAL | DETECTED_DOUBLE},
+        {TYPE_BOOLEAN, DETECTED_BOOLEAN},
+        {TYPE_DATE, DETECTED_DATE},
+        {TYPE_TIMESTAMP, DETECTED_DATE | DETECTED_TIMESTAMP},
+    };
+
+    for (size_t i = 0; findings && i < COUNT_OF(narrowest_first); i++) {
+        if ((findings & ~narrowest_first[i].holds) == 0)
+            return (struct type){.kind = narrowest_first[i].kind};
+    }
+    return (struct type){.kind = TYPE_TEXT};
+}

@@ -1,0 +1,105 @@
+/*
+ * Runs of decimal digits. Most are handled eight to a machine word: a loop over a number's digits
+ * ends where the processor cannot foresee, and that costs more than all of its work.
+ *
+ * A word holds a digit's value in each byte. The last digit is in the top byte, and the bytes
+ * before the first are 0.
+ */
+#ifndef VALUE_DIGITS_H
+#define VALUE_DIGITS_H
+
+#include <endian.h>
+
+#include "base/slice.h"
+
+enum {
+    DIGITS_PER_WORD = 8,
+};
+
+/* How many digits `text` starts with. */
+static inline size_t digits_count(struct text text)
+{
+    size_t count = 0;
+
+    while (count < text.size && char_is_digit(text.data[count]))
+        count++;
+    return count;
+}
+
+/* The word for 1 to 8 bytes. It reads no others. */
+static IN_LINE uint64_t digits_load(const char *at, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)at;
+    uint64_t word = 0;
+
+    if (size >= 4) {
+        uint32_t first;
+        uint32_t last;
+
+        memcpy(&first, at, 4);
+        memcpy(&last, at + size - 4, 4);
+        word = le32toh(first) | (uint64_t)le32toh(last) << 8 * (size - 4);
+    } else {
+        word = bytes[0] | bytes[size / 2] << 8 * (size / 2) | bytes[size - 1] << 8 * (size - 1);
+    }
+    return (word ^ EACH_BYTE * '0') << 8 * (DIGITS_PER_WORD - size);
+}
+
+/* The top bit of each byte of a word that is not a digit's value. */
+static inline uint64_t digits_strays(uint64_t word)
+{
+    const uint64_t low_bits = EACH_BYTE * 0x7F;
+
+    return (word | ((word & low_bits) + EACH_BYTE * (0x7F - 9))) & ~low_bits;
+}
+
+/* The place of the last byte that is no digit, from 1; 0 if there is none. */
+static IN_LINE size_t digits_last_stray(struct text text)
+{
+    size_t end = text.size;
+    uint64_t strays = 0;
+
+    for (; end > DIGITS_PER_WORD; end -= DIGITS_PER_WORD) {
+        strays = digits_strays(digits_load(text.data + end - DIGITS_PER_WORD, DIGITS_PER_WORD));
+        if (strays)
+            break;
+    }
+    if (!strays && end)
+        strays = digits_strays(digits_load(text.data, end));
+    return strays ? end - (size_t)__builtin_clzll(strays) / 8 : 0;
+}
+
+static IN_LINE bool digits_only(struct text text)
+{
+    if (text.size - 1 < DIGITS_PER_WORD)
+        return digits_strays(digits_load(text.data, text.size)) == 0;
+    return text.size && digits_last_stray(text) == 0;
+}
+
+/* The four pairs of digits in a word, as a number from 0 to 99 in every other byte. */
+static inline uint64_t digits_pairs(uint64_t word)
+{
+    return (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+}
+
+static inline uint64_t digits_word_value(uint64_t word)
+{
+    uint64_t pairs = digits_pairs(word);
+    uint64_t fours = (pairs * 100 + (pairs >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+
+    return (fours * 10000 + (fours >> 32)) & UINT32_MAX;
+}
+
+/* The value of 1 to 19 digits. */
+static inline uint64_t digits_value(struct text digits)
+{
+    size_t head = (digits.size - 1) % DIGITS_PER_WORD + 1;
+    uint64_t value = digits_word_value(digits_load(digits.data, head));
+
+    for (size_t i = head; i < digits.size; i += DIGITS_PER_WORD)
+        value =
+            value * 100000000 + digits_word_value(digits_load(digits.data + i, DIGITS_PER_WORD));
+    return value;
+}
+
+#endif

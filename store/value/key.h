@@ -1,0 +1,40 @@
+/*
+ * Values as bytes that memcmp puts in their type's order. Each part ends itself, so parts joined
+ * together compare column by column. The empty value is the lowest of every type.
+ * Primary keys and sequences are both stored this way; but see definition_key_excess.
+ */
+#ifndef VALUE_KEY_H
+#define VALUE_KEY_H
+
+#include "value/value.h"
+
+enum {
+    /* The most text that a key's values may have between them. */
+    KEY_TEXT_MAX = 480,
+    /* A part is never more than this much longer than the value's stored spelling. */
+    KEY_PART_OVERHEAD = 12,
+};
+
+/* key_write_part, for a value that is neither text nor empty. */
+char *key_write_typed_part(char *at, struct type type, struct text clean);
+
+/*
+ * Writes one part into room that the caller has made: the size of `clean` plus KEY_PART_OVERHEAD,
+ * all of which may be overwritten. `clean` is a stored spelling, with no NUL.
+ */
+static IN_LINE char *key_write_part(char *at, struct type type, struct text clean)
+{
+    if (type.kind != TYPE_TEXT && clean.size)
+        return key_write_typed_part(at, type, clean);
+    at = text_put(at, clean);
+    *at = 0;
+    return at + 1;
+}
+
+/*
+ * Takes the first part off `*key` and returns its stored spelling, which lies in the key, in
+ * `scratch` or in a constant. Bytes that key_write_part did not write give some value, safely.
+ */
+struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX]);
+
+#endif

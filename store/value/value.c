@@ -1,0 +1,205 @@
+/* Each type has a quick test for the spellings that programs write, then a general reader. */
+#include "value/value.h"
+
+#include "value/date.h"
+#include "value/datetime.h"
+#include "value/number.h"
+
+void type_add_name(struct buffer *out, struct type type)
+{
+    static const char *const names[] = {
+        [TYPE_TEXT] = "text",           [TYPE_BIGINT] = "bigint",   [TYPE_DECIMAL] = "decimal",
+        [TYPE_DOUBLE] = "double",       [TYPE_BOOLEAN] = "boolean", [TYPE_DATE] = "date",
+        [TYPE_TIMESTAMP] = "timestamp",
+    };
+
+    buffer_add_string(out, names[type.kind]);
+    if (type.precision)
+        buffer_printf(out, "(%u,%u)", type.precision, type.scale);
+}
+
+/* Whether `raw` is `word`, which is in lower case, in any case. */
+static inline bool is_word(struct text raw, const char *word)
+{
+    if (raw.size != strlen(word))
+        return false;
+    for (size_t i = 0; i < raw.size; i++) {
+        if (char_lower(raw.data[i]) != word[i])
+            return false;
+    }
+    return true;
+}
+
+bool value_read_flag(struct text raw, bool *flag)
+{
+    if (raw.size == 1 && (raw.data[0] == '0' || raw.data[0] == '1'))
+        *flag = raw.data[0] == '1';
+    else if (is_word(raw, "false") || is_word(raw, "f") || is_word(raw, "no") || is_word(raw, "n"))
+        *flag = false;
+    else if (is_word(raw, "true") || is_word(raw, "t") || is_word(raw, "yes") || is_word(raw, "y"))
+        *flag = true;
+    else
+        return false;
+    return true;
+}
+
+static OUT_OF_LINE const char *clean_boolean(struct text raw, struct text *clean)
+{
+    bool flag = false;
+
+    /* pandas writes 1.0 and 0.0 in a column that has gaps. */
+    if (!value_read_flag(raw, &flag)) {
+        flag = is_word(raw, "on") || is_word(raw, "1.0");
+        if (!flag && !is_word(raw, "off") && !is_word(raw, "0.0"))
+            return "is not a boolean like true, false, yes, no, 1 or 0";
+    }
+    *clean = flag ? text_of("true") : text_of("false");
+    return NULL;
+}
+
+/* May say no to a rare stored spelling, such as a very long one; never yes to another. */
+static IN_LINE bool is_stored_number(struct type type, char decimal_mark, struct text raw)
+{
+    struct plain_number number;
+
+    if (!number_split_plain(raw, &number) || number.whole.size > NUMBER_SAFE_DIGITS ||
+        (number.negative && number.whole.data[0] == '0'))
+        return false;
+    if (number.fraction.size && (type.kind == TYPE_BIGINT || decimal_mark == ','))
+        return false;
+    if (type.precision)
+        return number.fraction.size == type.scale &&
+               number.whole.size <= type.precision - type.scale;
+    return number.fraction.size == 0 ||
+           (raw.data[raw.size - 1] != '0' && raw.size <= DECIMAL_PRECISION_MAX);
+}
+
+/* Cleans 2026-03-05 and 2026-03-05 10:00, the latter with a T or not. */
+static bool clean_short_timestamp(struct text raw, char *scratch, struct text *clean)
+{
+    static const char midnight[] = " 00:00:00";
+
+    if ((raw.size != MOMENT_DATE_SIZE && raw.size != MOMENT_MINUTES_SIZE) ||
+        !moment_is_stored_date(raw.data))
+        return false;
+    memcpy(scratch, raw.data, MOMENT_DATE_SIZE);
+    memcpy(scratch + MOMENT_DATE_SIZE, midnight, sizeof midnight);
+    *clean = (struct text){scratch, MOMENT_SECONDS_SIZE};
+    if (raw.size == MOMENT_DATE_SIZE)
+        return true;
+    memcpy(scratch + MOMENT_DATE_SIZE + 1, raw.data + MOMENT_DATE_SIZE + 1, sizeof "10:00" - 1);
+    return (moment_has_shape(raw.data + 8, "00 00:00", "99 29:59") ||
+            moment_has_shape(raw.data + 8, "00T00:00", "99T29:59")) &&
+           moment_two_digits(raw.data + MOMENT_DATE_SIZE + 1) < 24;
+}
+
+/* Cleans 2026-03-05 10:00:00, with a T or not, a fraction or not and a Z or not. */
+static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct text *clean)
+{
+    if (raw.size < MOMENT_SECONDS_SIZE)
+        return clean_short_timestamp(raw, scratch, clean);
+    if (!moment_is_usual((struct text){raw.data, MOMENT_SECONDS_SIZE}))
+        return false;
+    raw.size -= raw.data[raw.size - 1] == 'Z';
+    if (raw.size > MOMENT_SECONDS_SIZE) {
+        struct text fraction = text_after(raw, MOMENT_SECONDS_SIZE + 1);
+
+        if (raw.data[MOMENT_SECONDS_SIZE] != '.' || fraction.size == 0 ||
+            raw.size > MOMENT_SIZE_MAX || digits_count(fraction) != fraction.size)
+            return false;
+        while (raw.data[raw.size - 1] == '0')
+            raw.size--;
+        raw.size -= raw.data[raw.size - 1] == '.';
+    }
+    if (raw.data[MOMENT_DATE_SIZE] == 'T') {
+        /* Two copies of a fixed size, which overlap, cost less than one call to memcpy. */
+        size_t tail = raw.size - 16;
+
+        memcpy(scratch, raw.data, 16);
+        memcpy(scratch + tail, raw.data + tail, 16);
+        scratch[MOMENT_DATE_SIZE] = ' ';
+        raw.data = scratch;
+    }
+    *clean = raw;
+    return true;
+}
+
+static OUT_OF_LINE const char *clean_number(struct type type, char decimal_mark, struct text raw,
+                                            char *scratch, struct text *clean)
+{
+    if (!is_stored_number(type, decimal_mark, raw))
+        return number_clean(type, decimal_mark, raw, scratch, clean);
+    *clean = raw;
+    return NULL;
+}
+
+static OUT_OF_LINE const char *clean_date(enum date_order order, struct text raw, char *scratch,
+                                          struct text *clean)
+{
+    if (raw.size != MOMENT_DATE_SIZE || !moment_is_stored_date(raw.data))
+        return date_clean(TYPE_DATE, order, raw, scratch, clean);
+    *clean = raw;
+    return NULL;
+}
+
+static OUT_OF_LINE const char *clean_timestamp(enum date_order order, struct text raw,
+                                               char *scratch, struct text *clean)
+{
+    if (clean_usual_timestamp(raw, scratch, clean))
+        return NULL;
+    return date_clean(TYPE_TIMESTAMP, order, raw, scratch, clean);
+}
+
+const char *value_clean(struct type type, const struct value_options *options, struct text raw,
+                        char scratch[static VALUE_MAX], struct text *clean)
+{
+    if (type.kind == TYPE_TEXT || (type.kind == TYPE_BIGINT && number_is_natural(raw))) {
+        *clean = raw;
+        return NULL;
+    }
+    if (type.kind == TYPE_TIMESTAMP)
+        return clean_timestamp(options->date_order, raw, scratch, clean);
+    if (type.kind == TYPE_DATE)
+        return clean_date(options->date_order, raw, scratch, clean);
+    if (type.kind == TYPE_BOOLEAN)
+        return clean_boolean(raw, clean);
+    return clean_number(type, options->decimal_mark, raw, scratch, clean);
+}
+
+static bool starts_as_iso_date(struct text raw)
+{
+    return raw.size >= MOMENT_DATE_SIZE && moment_has_shape(raw.data, "0000-00-", "9999-99-");
+}
+
+static OUT_OF_LINE bool clean_sequence_number(struct text raw, char *scratch, struct text *clean)
+{
+    if (!is_stored_number((struct type){.kind = TYPE_DECIMAL}, '.', raw))
+        return number_clean_bare(raw, scratch, clean);
+    *clean = raw;
+    return true;
+}
+
+const char *value_clean_sequence(enum type_kind *kind, struct text raw,
+                                 char scratch[static VALUE_MAX], struct text *clean)
+{
+    if (*kind == TYPE_DECIMAL && number_is_natural(raw)) {
+        *clean = raw;
+        return NULL;
+    }
+    if (*kind != TYPE_DECIMAL && starts_as_iso_date(raw)) {
+        if (clean_timestamp(DATE_ORDER_NONE, raw, scratch, clean))
+            return "is not a valid ISO date or timestamp; correct it, or declare the column's type";
+        *kind = TYPE_TIMESTAMP;
+        return NULL;
+    }
+    if (*kind == TYPE_TIMESTAMP)
+        return "is not an ISO date or timestamp, as the column's first value was; declare the "
+               "column's type";
+    if (clean_sequence_number(raw, scratch, clean)) {
+        *kind = TYPE_DECIMAL;
+        return NULL;
+    }
+    if (*kind == TYPE_DECIMAL)
+        return "is not a plain number, as the column's first value was; declare the column's type";
+    return "is neither a plain number nor an ISO date or timestamp; declare the column's type";
+}

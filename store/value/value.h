@@ -1,0 +1,64 @@
+/* Declared types, and the one spelling in which each value is stored. */
+#ifndef VALUE_VALUE_H
+#define VALUE_VALUE_H
+
+#include "base/buffer.h"
+
+/* These numbers are stored. */
+enum type_kind {
+    TYPE_TEXT = 0,
+    TYPE_BIGINT = 1,
+    TYPE_DECIMAL = 2,
+    TYPE_DOUBLE = 3,
+    TYPE_BOOLEAN = 4,
+    TYPE_DATE = 5,
+    TYPE_TIMESTAMP = 6,
+};
+
+enum {
+    /* No stored spelling of a type other than text is longer, and none needs CSV quotes. */
+    VALUE_MAX = 1100,
+    DECIMAL_PRECISION_MAX = 1000,
+};
+
+struct type {
+    enum type_kind kind;
+    unsigned precision; /* of decimal(p,s); 0 for a plain decimal and for every other kind */
+    unsigned scale;
+};
+
+enum date_order {
+    DATE_ORDER_NONE,
+    DATE_ORDER_DMY,
+    DATE_ORDER_MDY,
+};
+
+struct value_options {
+    enum date_order date_order;
+    char decimal_mark; /* '.', ',' or 0 */
+};
+
+/* Adds "text", "bigint", "decimal(10,2)" and so on. */
+void type_add_name(struct buffer *out, struct type type);
+
+/*
+ * Checks `raw`, which is trimmed and not empty, against a type other than text. Sets `*clean` to
+ * its stored spelling: `raw` itself if it is spelled so already, else text in `scratch` or a
+ * constant. Returns NULL, or a constant that finishes a sentence about the value and names any
+ * option that would help: "is not a decimal".
+ */
+const char *value_clean(struct type type, const struct value_options *options, struct text raw,
+                        char scratch[static VALUE_MAX], struct text *clean);
+
+/*
+ * The same for an undeclared sequence column, whose values compare as plain numbers
+ * (TYPE_DECIMAL) or as ISO dates and timestamps (TYPE_TIMESTAMP). `*kind` is TYPE_TEXT until a
+ * first good value settles it. The cause asks for a declared type.
+ */
+const char *value_clean_sequence(enum type_kind *kind, struct text raw,
+                                 char scratch[static VALUE_MAX], struct text *clean);
+
+/* Reads 1, true, t, yes, y and 0, false, f, no, n, in any case. False for anything else. */
+bool value_read_flag(struct text raw, bool *flag);
+
+#endif

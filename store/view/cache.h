@@ -1,0 +1,19 @@
+/* What a table's views remember from one opening to the next. */
+#ifndef VIEW_CACHE_H
+#define VIEW_CACHE_H
+
+#include "storage/table/catalog.h"
+
+struct view_memory {
+    /* Under the table's lock: status.txt as it was last shown, and when it became so. */
+    uint64_t status_stamp;
+    uint64_t status_mtime;
+
+    pthread_mutex_t partition_lock; /* held while partitions are made */
+    struct partitions *partitions;  /* the newest that anyone has asked for */
+};
+
+/* It lasts as long as the table. NULL if memory has run out. */
+struct view_memory *view_memory_of(struct table *table);
+
+#endif

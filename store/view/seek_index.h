@@ -1,0 +1,61 @@
+/*
+ * Serves reads at any offset from a body that can only be made piece by piece. It keeps the last
+ * few megabytes, since the kernel's reads come a little out of order, and the position at every
+ * megabyte that it has passed, so that no seek costs more than that a second time.
+ */
+#ifndef VIEW_SEEK_INDEX_H
+#define VIEW_SEEK_INDEX_H
+
+#include "base/buffer.h"
+#include "storage/kv/kv_key.h"
+
+struct view;
+
+enum {
+    PAGER_PIECE_SIZE = 1 << 20
+};
+
+/* Between two pieces. All zeros is the start; what the members mean is up to the view's type. */
+struct position {
+    uint64_t batch;
+    uint64_t item;
+    uint64_t offset;
+    uint64_t lines;
+    size_t key_size;
+    char key[ENCODED_KEY_MAX];
+};
+
+/* Adds the next piece, which may be empty, and moves on. At the end it clears `more` instead. */
+typedef int render_fn(struct view *view, struct position *position, struct buffer *out, bool *more);
+
+/* Whether a render_fn whose piece began at `start` should stop, so that the window stays small. */
+static inline bool pager_piece_is_full(const struct buffer *out, size_t start)
+{
+    return out->size - start >= PAGER_PIECE_SIZE;
+}
+
+/*
+ * Finds, cheaply, some position at or before `offset`, and where it is. Both come in as the start.
+ */
+typedef int locate_fn(struct view *view, uint64_t offset, struct position *position,
+                      uint64_t *start);
+
+/* Start one as {0}. */
+struct pager {
+    struct buffer window;
+    uint64_t start;           /* of the window */
+    struct position position; /* at its end */
+    struct checkpoint *checkpoints;
+    size_t count;
+    size_t capacity;
+};
+
+int pager_read(struct pager *pager, struct view *view, char *into, size_t size, uint64_t offset);
+
+size_t pager_footprint(const struct pager *pager);
+
+/* Frees the window; the pager can still be used. */
+void pager_rest(struct pager *pager);
+void pager_release(struct pager *pager);
+
+#endif

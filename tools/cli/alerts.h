@@ -1,0 +1,26 @@
+/* A mount's log: syslog, and standard error too in the foreground. Logging never waits. */
+#ifndef TOOLS_CLI_ALERTS_H
+#define TOOLS_CLI_ALERTS_H
+
+#include "queue.h"
+#include "store.h"
+
+/* Start one as {0}. */
+struct alerts {
+    struct queue *queue;
+    bool to_standard_error;
+};
+
+int alerts_init(struct alerts *alerts, bool in_foreground);
+
+/* Returns when all is written. */
+void alerts_release(struct alerts *alerts);
+
+/* Logs one line. The values may be users' own text. */
+void alerts_log(struct alerts *alerts, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Logs the batch if it is held or failed, since many writers ignore what close returns. */
+void alerts_judge_batch(struct alerts *alerts, const struct audit_line *line);
+
+#endif

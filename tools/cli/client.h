@@ -1,0 +1,59 @@
+/*
+ * A store's files and views by path: through its mount if it has one, since a store has only one
+ * owner, and otherwise directly, so that no FUSE is needed. Errors are as in store.h.
+ */
+#ifndef TOOLS_CLI_CLIENT_H
+#define TOOLS_CLI_CLIENT_H
+
+#include <limits.h>
+
+#include "store.h"
+
+enum client_purpose {
+    CLIENT_OBSERVE, /* to read, and never through the mount */
+    CLIENT_READ,
+    CLIENT_WRITE,
+    CLIENT_CREATE, /* to write, making the store if need be */
+};
+
+struct client {
+    const char *path;
+    struct store *store;       /* NULL when it goes through the mount */
+    char mountpoint[PATH_MAX]; /* empty if there is none */
+};
+
+/* Either `fd` is open, or `table` and one of `handle` and `view` are. */
+struct client_file {
+    int fd;
+    struct table *table;
+    struct handle *handle;
+    struct view *view;
+    uint64_t size; /* when it was opened, plus what has been written */
+    char name[PATH_MAX];
+};
+
+int client_open(struct client *client, const char *store, enum client_purpose purpose);
+void client_close(struct client *client);
+
+/* ENOENT, with a message that names it, if there is no such table. */
+int client_find_table(struct client *client, const char *table);
+int client_make_table(struct client *client, const char *table);
+int client_remove_table(struct client *client, const char *table);
+
+/* `path` is within the table. After a failure there is nothing to close. */
+int client_open_to_read(struct client *client, const char *table, const char *path,
+                        struct client_file *file);
+int client_open_to_write(struct client *client, const char *table, const char *path,
+                         struct client_file *file);
+
+/* Reads exactly `size` bytes, which must lie within the file's size. */
+int client_read(struct client_file *file, void *into, size_t size, uint64_t offset);
+int client_write(struct client_file *file, struct text data);
+
+/* Closes a file. For one that was written, returns the outcome of its delivery. */
+int client_finish(struct client_file *file);
+
+/* Gives up on a file that is only partly written, so that it is held. Exit non-zero next. */
+void client_abandon(struct client_file *file);
+
+#endif

@@ -1,0 +1,20 @@
+/* What follows -o. */
+#ifndef TOOLS_CLI_MOUNT_OPTIONS_H
+#define TOOLS_CLI_MOUNT_OPTIONS_H
+
+#include "base/buffer.h"
+
+/* Start one as {0}. */
+struct mount_options {
+    bool read_only;
+    size_t memory; /* 0 for the default */
+    unsigned max_read;
+    struct buffer on_batch;
+    struct buffer for_fuse; /* comma-separated */
+};
+
+/* A backslash makes the next character plain. EINVAL names what is wrong. */
+int mount_options_parse(struct mount_options *options, const char *list);
+void mount_options_release(struct mount_options *options);
+
+#endif
