@@ -102,9 +102,9 @@ void serve_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     (void)info;
     /* Directories do not wait, or one busy table would stall `ls -l` of them all. */
     if (node->kind == NODE_FILE || node->kind == NODE_GROWING_VIEW)
-        tickets_wait(&request_fs(request)->tickets, node->table);
+        barrier_wait(&request_fs(request)->barrier, node->table);
     if (node_is_view(node))
-        session_step_aside();
+        session_yield_leader();
     reply_attributes(request, node);
 }
 
@@ -154,7 +154,7 @@ void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int w
 
     if (node->kind == NODE_FILE)
         code = request_wait(request, node->table);
-    session_step_aside();
+    session_yield_leader();
 
     if (node_is_view(node)) {
         code = change_view(node, which);

@@ -9,9 +9,9 @@ struct subject {
     uint64_t node;
 };
 
-void tickets_init(struct tickets *tickets)
+void barrier_init(struct barrier *barrier)
 {
-    *tickets = (struct tickets){
+    *barrier = (struct barrier){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .returned = PTHREAD_COND_INITIALIZER,
     };
@@ -26,9 +26,9 @@ static bool concerns(const struct ticket *ticket, struct subject subject)
 }
 
 /* Called with the lock, as is the next. */
-static bool any_before(struct tickets *tickets, struct subject subject, uint64_t number)
+static bool any_before(struct barrier *barrier, struct subject subject, uint64_t number)
 {
-    for (struct ticket *out = LIST_FIRST(&tickets->out); out; out = LIST_NEXT(out, link)) {
+    for (struct ticket *out = LIST_FIRST(&barrier->out); out; out = LIST_NEXT(out, link)) {
         if (out->number < number && concerns(out, subject))
             return true;
     }
@@ -36,70 +36,70 @@ static bool any_before(struct tickets *tickets, struct subject subject, uint64_t
 }
 
 /* The number of the calling thread's ticket, or else the one that it would get now. */
-static uint64_t own_number(struct tickets *tickets)
+static uint64_t own_number(struct barrier *barrier)
 {
-    for (struct ticket *out = LIST_FIRST(&tickets->out); out; out = LIST_NEXT(out, link)) {
+    for (struct ticket *out = LIST_FIRST(&barrier->out); out; out = LIST_NEXT(out, link)) {
         if (pthread_equal(out->holder, pthread_self()))
             return out->number;
     }
-    return tickets->next_number;
+    return barrier->next_number;
 }
 
-static void wait_for(struct tickets *tickets, struct subject subject)
+static void wait_for(struct barrier *barrier, struct subject subject)
 {
     lock_check_order(RANK_TICKET);
-    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
-    uint64_t number = own_number(tickets);
-    bool must_wait = any_before(tickets, subject, number);
-    mutex_unlock(&tickets->lock);
+    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    uint64_t number = own_number(barrier);
+    bool must_wait = any_before(barrier, subject, number);
+    mutex_unlock(&barrier->lock);
     if (!must_wait)
         return;
 
-    session_step_aside();
-    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
-    while (any_before(tickets, subject, number))
-        pthread_cond_wait(&tickets->returned, &tickets->lock);
-    mutex_unlock(&tickets->lock);
+    session_yield_leader();
+    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    while (any_before(barrier, subject, number))
+        pthread_cond_wait(&barrier->returned, &barrier->lock);
+    mutex_unlock(&barrier->lock);
 }
 
-void tickets_add(struct tickets *tickets, struct ticket *ticket)
+void barrier_add(struct barrier *barrier, struct ticket *ticket)
 {
-    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
-    ticket->number = tickets->next_number++;
-    LIST_INSERT_HEAD(&tickets->out, ticket, link);
-    mutex_unlock(&tickets->lock);
+    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    ticket->number = barrier->next_number++;
+    LIST_INSERT_HEAD(&barrier->out, ticket, link);
+    mutex_unlock(&barrier->lock);
 }
 
-void tickets_take(struct tickets *tickets, struct ticket *ticket, struct table *table)
+void barrier_take(struct barrier *barrier, struct ticket *ticket, struct table *table)
 {
     *ticket = (struct ticket){.holder = pthread_self(), .table = table};
-    tickets_add(tickets, ticket);
-    session_step_aside();
-    tickets_wait(tickets, table);
+    barrier_add(barrier, ticket);
+    session_yield_leader();
+    barrier_wait(barrier, table);
 }
 
-void tickets_return(struct tickets *tickets, struct ticket *ticket)
+void barrier_return(struct barrier *barrier, struct ticket *ticket)
 {
-    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
+    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
     LIST_REMOVE(ticket, link);
-    pthread_cond_broadcast(&tickets->returned);
-    mutex_unlock(&tickets->lock);
+    pthread_cond_broadcast(&barrier->returned);
+    mutex_unlock(&barrier->lock);
 }
 
-void tickets_wait(struct tickets *tickets, struct table *table)
+void barrier_wait(struct barrier *barrier, struct table *table)
 {
-    wait_for(tickets, (struct subject){.table = table});
+    wait_for(barrier, (struct subject){.table = table});
 }
 
-void tickets_wait_for_node(struct tickets *tickets, uint64_t node)
+void barrier_wait_for_node(struct barrier *barrier, uint64_t node)
 {
-    wait_for(tickets, (struct subject){.node = node});
+    wait_for(barrier, (struct subject){.node = node});
 }
 
-bool tickets_use_node(struct tickets *tickets, uint64_t node)
+bool barrier_use_node(struct barrier *barrier, uint64_t node)
 {
-    mutex_lock(&tickets->lock, RANK_TICKET_LIST);
-    bool is_used = any_before(tickets, (struct subject){.node = node}, tickets->next_number);
-    mutex_unlock(&tickets->lock);
+    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    bool is_used = any_before(barrier, (struct subject){.node = node}, barrier->next_number);
+    mutex_unlock(&barrier->lock);
     return is_used;
 }

@@ -27,28 +27,28 @@ struct ticket {
     uint64_t other_node;
 };
 
-struct tickets {
+struct barrier {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     LIST_HEAD(, ticket) out;
     uint64_t next_number;
 };
 
-void tickets_init(struct tickets *tickets);
+void barrier_init(struct barrier *barrier);
 
 /* Steps aside, and returns when the ticket's turn has come. The table must outlive the ticket. */
-void tickets_take(struct tickets *tickets, struct ticket *ticket, struct table *table);
+void barrier_take(struct barrier *barrier, struct ticket *ticket, struct table *table);
 
 /* Numbers a ticket that is otherwise filled in, on behalf of its holder. Never waits. */
-void tickets_add(struct tickets *tickets, struct ticket *ticket);
+void barrier_add(struct barrier *barrier, struct ticket *ticket);
 
-void tickets_return(struct tickets *tickets, struct ticket *ticket);
+void barrier_return(struct barrier *barrier, struct ticket *ticket);
 
 /* Waits for the table's tickets, or every table's if it is NULL. Steps aside only if it must. */
-void tickets_wait(struct tickets *tickets, struct table *table);
+void barrier_wait(struct barrier *barrier, struct table *table);
 
 /* The same, for the tickets that use a node. */
-void tickets_wait_for_node(struct tickets *tickets, uint64_t node);
-bool tickets_use_node(struct tickets *tickets, uint64_t node);
+void barrier_wait_for_node(struct barrier *barrier, uint64_t node);
+bool barrier_use_node(struct barrier *barrier, uint64_t node);
 
 #endif

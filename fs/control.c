@@ -37,7 +37,7 @@ static int match_table(void *context, const char *name, mode_t type, uint64_t id
     return 0;
 }
 
-static int run_command(struct control *control, fuse_req_t request, struct text command)
+static int run_command(struct control *control, fuse_req_t request, struct slice command)
 {
     struct caller caller = request_caller(request);
     int code = store_list(request_fs(request)->store, match_table, &control->name);
@@ -47,26 +47,26 @@ static int run_command(struct control *control, fuse_req_t request, struct text 
     if (!code && table_is_dropped(control->table))
         control->has_dropped_table = true;
     if (code)
-        error_prefix(code, "%s/control: %s: ", control->name.string, text_show(command).string);
+        error_prefix(code, "%s/control: %s: ", control->name.string, slice_escape(command).string);
     return code;
 }
 
 /* Runs the line that has come, if it is not blank, and starts the next. */
 static int run_line(struct control *control, fuse_req_t request)
 {
-    struct text line = buffer_text(&control->line);
+    struct slice line = buffer_slice(&control->line);
     int code = buffer_status(&control->line);
 
-    if (text_ends_with(line, "\r"))
+    if (slice_ends_with(line, "\r"))
         line.size--;
-    line = text_trim(line);
+    line = slice_trim(line);
     if (!code && line.size > 0)
         code = run_command(control, request, line);
     buffer_release(&control->line);
     return code;
 }
 
-static int run_lines(struct control *control, fuse_req_t request, struct text data)
+static int run_lines(struct control *control, fuse_req_t request, struct slice data)
 {
     bool more_may_come = data.size % BUFFER_UNIT == 0;
     int code = 0;
@@ -80,7 +80,7 @@ static int run_lines(struct control *control, fuse_req_t request, struct text da
             return error_set(E2BIG, "control: a command is over %d bytes", COMMAND_MAX);
         }
         buffer_add(&control->line, data.data, size);
-        data = text_after(data, end ? size + 1 : size);
+        data = slice_after(data, end ? size + 1 : size);
         if (end || !more_may_come)
             code = run_line(control, request);
     }
@@ -95,7 +95,7 @@ static int conclude(fuse_req_t request, int code)
     return code;
 }
 
-static int write_control(struct opened *opened, fuse_req_t request, struct text data,
+static int write_control(struct opened *opened, fuse_req_t request, struct slice data,
                          uint64_t offset)
 {
     struct control *control = (struct control *)opened;

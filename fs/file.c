@@ -20,14 +20,14 @@ static int read_file(struct opened *opened, fuse_req_t request, char *into, size
                      uint64_t offset, size_t *got)
 {
     (void)request;
-    session_step_aside();
+    session_yield_leader();
     return handle_read(((struct file *)opened)->handle, into, size, offset, got);
 }
 
 static void spoil(struct file *file, const char *why)
 {
-    session_step_aside();
-    handle_spoil(file->handle, why);
+    session_yield_leader();
+    handle_taint(file->handle, why);
 }
 
 static int note_write(struct file *file, fuse_req_t request)
@@ -40,7 +40,7 @@ static int note_write(struct file *file, fuse_req_t request)
     return code;
 }
 
-static int write_file(struct opened *opened, fuse_req_t request, struct text data, uint64_t offset)
+static int write_file(struct opened *opened, fuse_req_t request, struct slice data, uint64_t offset)
 {
     struct file *file = (struct file *)opened;
     int code = note_write(file, request);
@@ -48,7 +48,7 @@ static int write_file(struct opened *opened, fuse_req_t request, struct text dat
     if (code)
         return code;
     if (!handle_is_ready(file->handle, offset))
-        session_step_aside();
+        session_yield_leader();
     code = handle_write(file->handle, data.data, data.size, offset);
     file->has_unkept_bytes = true;
     return code;
@@ -93,13 +93,13 @@ static int flush_file(struct opened *opened, fuse_req_t request)
     bool has_unkept_bytes = atomic_exchange(&file->has_unkept_bytes, false);
     if (is_last_close(file, thread))
         return handle_finish(file->handle);
-    return has_unkept_bytes ? handle_keep(file->handle) : 0;
+    return has_unkept_bytes ? handle_persist(file->handle) : 0;
 }
 
 static int sync_file(struct opened *opened, fuse_req_t request)
 {
     (void)request;
-    session_step_aside();
+    session_yield_leader();
     return handle_sync(((struct file *)opened)->handle);
 }
 
@@ -114,7 +114,7 @@ static void abandon_file(struct opened *opened, const char *why)
     struct handle *handle = ((struct file *)opened)->handle;
 
     handle_sync(handle);
-    handle_spoil(handle, why);
+    handle_taint(handle, why);
 }
 
 static void close_file(struct opened *opened, struct fs *fs)
@@ -208,7 +208,7 @@ int create_file(fuse_req_t request, struct node *directory, const char *name, mo
         code = nodes_add_file(&fs->nodes, directory->table, made, &file->node);
     if (code) {
         if (file->handle) {
-            session_step_aside();
+            session_yield_leader();
             handle_close(file->handle);
         }
         memory_free(file);
@@ -246,7 +246,7 @@ void serve_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offset, 
         request_reply(request, EOPNOTSUPP);
         return;
     }
-    session_step_aside();
+    session_yield_leader();
 
     int code = file_stat(node->table, node->number, &now);
     if (!code && mode == 0 && end > now.size)

@@ -45,7 +45,7 @@ static void serve_init(void *context, struct fuse_conn_info *connection)
 /* The kernel may forget a node while the handler of a killed process's request still uses it. */
 static void forget_when_unused(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
 {
-    tickets_wait_for_node(&request_fs(request)->tickets, id);
+    barrier_wait_for_node(&request_fs(request)->barrier, id);
     serve_forget(request, id, lookups);
 }
 
@@ -134,8 +134,8 @@ int fs_new(struct fs **made, const struct fs_options *options)
         return ENOMEM;
     fs->options = *options;
     fs->sees_processes = process_table_is_ours();
-    tickets_init(&fs->tickets);
-    waiters_init(&fs->waiters, &fs->nodes, &fs->tickets);
+    barrier_init(&fs->barrier);
+    waiters_init(&fs->waiters, &fs->nodes, &fs->barrier);
     opened_list_init(&fs->opened);
 
     int code = nodes_init(&fs->nodes);
@@ -172,7 +172,7 @@ static void raise_read_ahead(dev_t device)
     }
 }
 
-static void on_step_aside(void *waiters, const void *message)
+static void on_yield_leader(void *waiters, const void *message)
 {
     waiter_enter(waiters, message);
 }
@@ -188,12 +188,12 @@ int fs_mount(struct fs *fs, struct store *store, const char *mountpoint)
     fs->store = store;
     error_format("fusermount3 refused");
     if (fuse_session_mount(fs->fuse, mountpoint) != 0)
-        return error_prefix(EIO, "cannot mount on %s: ", text_show(text_of(mountpoint)).string);
+        return error_prefix(EIO, "cannot mount on %s: ", slice_escape(slice_of(mountpoint)).string);
     fs->mountpoint = mountpoint;
     fs->device = device_at(mountpoint);
 
     int code = session_start(&fs->session, fs->fuse,
-                             (struct session_hooks){on_step_aside, on_return, &fs->waiters});
+                             (struct session_hooks){on_yield_leader, on_return, &fs->waiters});
     if (!code && fs->sees_processes)
         code = waiters_start(&fs->waiters, fuse_session_fd(fs->fuse));
     if (!code)

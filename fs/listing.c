@@ -49,7 +49,7 @@ static int add_view(void *context, const char *name, mode_t type, uint64_t id)
     if (code)
         return code;
     return add_entry(listing, name, type,
-                     inode_of_view(table_id(listing->node->table), text_of(path)));
+                     inode_of_view(table_id(listing->node->table), slice_of(path)));
 }
 
 static int add_views(struct listing *listing)
@@ -102,11 +102,11 @@ static int read_listing(struct opened *opened, fuse_req_t request, char *into, s
 
     /* But the read of a process that was killed may still be going on. The root's never wait. */
     if (listing->node->kind != NODE_ROOT)
-        tickets_wait_for_node(&request_fs(request)->tickets, node_id(listing->node));
+        barrier_wait_for_node(&request_fs(request)->barrier, node_id(listing->node));
 
     int code = offset == 0 || !listing->is_made ? make_listing(listing, request) : 0;
     if (!code && offset < listing->entries.size) {
-        struct text rest = text_after(buffer_text(&listing->entries), offset);
+        struct slice rest = slice_after(buffer_slice(&listing->entries), offset);
 
         *got = rest.size < size ? rest.size : size;
         memcpy(into, rest.data, *got);

@@ -56,7 +56,7 @@ static bool is_mv(pid_t thread)
 
 static uint64_t asker_of(fuse_req_t request, const char *name)
 {
-    return hash_text(text_of(name), (uint64_t)fuse_req_ctx(request)->pid);
+    return hash_slice(slice_of(name), (uint64_t)fuse_req_ctx(request)->pid);
 }
 
 void name_linger(fuse_req_t request, struct node *directory, const char *name, uint64_t file)
@@ -128,7 +128,7 @@ static void look_up_view(fuse_req_t request, struct node *directory, const char 
     char path[PATH_MAX];
     int code = view_path(directory, name, path);
 
-    session_step_aside();
+    session_yield_leader();
     if (!code)
         code = view_open(directory->table, path, &view);
     if (!code)
@@ -149,7 +149,7 @@ static void look_up_in_table(fuse_req_t request, struct node *directory, const c
     struct attributes file = {0};
     int code = ENOENT;
 
-    tickets_wait(&request_fs(request)->tickets, directory->table);
+    barrier_wait(&request_fs(request)->barrier, directory->table);
     if (directory->kind == NODE_DIRECTORY && !schema_is_hidden(request, directory, name))
         code = file_find(directory->table, directory->number, name, &file);
     if (code == ENOENT && directory->lingering_file &&

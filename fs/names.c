@@ -70,7 +70,7 @@ static void make_table(fuse_req_t request, const char *name, mode_t mode)
     struct attributes root;
     struct attributes made = {0};
 
-    session_step_aside();
+    session_yield_leader();
     /* Inside a table, the store itself sees to set-gid directories. */
     if (store_stat(request_fs(request)->store, &root) == 0 && (root.mode & S_ISGID))
         creator.gid = root.gid;
@@ -143,7 +143,7 @@ static int wait_for_table(fuse_req_t request, const char *name)
         code = request_wait(request, table);
         table_release(table);
     }
-    session_step_aside();
+    session_yield_leader();
     return code;
 }
 
@@ -200,7 +200,7 @@ static int rename_in_tables(fuse_req_t request, struct node *from, const char *n
 
     /* The kernel allows one rename between directories at a time, so refusals must not wait. */
     int code = from->table == to->table ? request_wait(request, from->table) : 0;
-    session_step_aside();
+    session_yield_leader();
     if (code)
         return code;
     if (is_kept_for_views(from, name) || is_kept_for_views(to, new_name))

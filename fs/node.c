@@ -31,7 +31,7 @@ static uint64_t inode_of_hash(uint64_t hash)
     return VIEW_INODE_BIT | hash % VIEW_INODE_BIT;
 }
 
-uint64_t inode_of_view(uint64_t table, struct text path)
+uint64_t inode_of_view(uint64_t table, struct slice path)
 {
     return inode_of_hash(XXH3_64bits_withSeed(path.data, path.size, table));
 }
@@ -276,7 +276,7 @@ int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, s
     nodes->cache_size = view_cache_size(view);
     close_surplus_views(nodes);
     candidate->stamp = stamp;
-    candidate->inode = inode_of_view(table_id(table), text_of(path));
+    candidate->inode = inode_of_view(table_id(table), slice_of(path));
     if (candidate->kind == NODE_GROWING_VIEW) {
         candidate->number = ++nodes->growing_lookups;
         candidate->inode =
@@ -310,7 +310,7 @@ void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)
     if (!is_forgotten)
         return;
     if (node->view && view_is_superseded(node->view))
-        session_step_aside(); /* closing it may reclaim storage */
+        session_yield_leader(); /* closing it may reclaim storage */
     node_destroy(node);
 }
 
@@ -346,7 +346,7 @@ int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view
     if (*view)
         return 0;
 
-    session_step_aside();
+    session_yield_leader();
     int code = view_open(node->table, node->path, &reopened);
     if (code && code != ENOENT)
         return code;

@@ -102,7 +102,7 @@ bool node_is_table(const struct node *node);
 bool node_is_view(const struct node *node);
 
 uint64_t inode_of_file(uint64_t table, uint64_t file);
-uint64_t inode_of_view(uint64_t table, struct text path);
+uint64_t inode_of_view(uint64_t table, struct slice path);
 
 /* Each counts one lookup. The view is taken over, also on failure. */
 int nodes_add_file(struct nodes *nodes, struct table *table, const struct attributes *file,

@@ -95,7 +95,8 @@ void serve_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t siz
 
     (void)id;
     if (opened->methods->write)
-        code = opened->methods->write(opened, request, (struct text){data, size}, (uint64_t)offset);
+        code =
+            opened->methods->write(opened, request, (struct slice){data, size}, (uint64_t)offset);
     if (code)
         request_reply(request, code);
     else
@@ -116,7 +117,7 @@ void serve_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_f
 
     (void)data_only;
     /* The root has no table, so syncing it waits for every closed file of the mount. */
-    tickets_wait(&request_fs(request)->tickets, request_node(request, id)->table);
+    barrier_wait(&request_fs(request)->barrier, request_node(request, id)->table);
     request_reply(request, opened->methods->sync ? opened->methods->sync(opened, request) : 0);
 }
 
@@ -128,14 +129,14 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     struct ticket ticket;
 
     /* The handler of a killed writer's request may still be using it, and yet give it work. */
-    bool needs_ticket = (methods->abandon && tickets_use_node(&fs->tickets, id)) ||
+    bool needs_ticket = (methods->abandon && barrier_use_node(&fs->barrier, id)) ||
                         (methods->has_work && methods->has_work(opened));
     opened_remove(fs, opened);
     if (needs_ticket)
-        tickets_take(&fs->tickets, &ticket, request_node(request, id)->table);
-    tickets_wait_for_node(&fs->tickets, id);
+        barrier_take(&fs->barrier, &ticket, request_node(request, id)->table);
+    barrier_wait_for_node(&fs->barrier, id);
     methods->close(opened, fs);
     if (needs_ticket)
-        tickets_return(&fs->tickets, &ticket);
+        barrier_return(&fs->barrier, &ticket);
     request_reply(request, 0);
 }

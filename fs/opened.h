@@ -18,7 +18,7 @@ struct opened;
 struct opened_methods {
     int (*read)(struct opened *opened, fuse_req_t request, char *into, size_t size, uint64_t offset,
                 size_t *got);
-    int (*write)(struct opened *opened, fuse_req_t request, struct text data, uint64_t offset);
+    int (*write)(struct opened *opened, fuse_req_t request, struct slice data, uint64_t offset);
     int (*flush)(struct opened *opened, fuse_req_t request);
     int (*sync)(struct opened *opened, fuse_req_t request);
     /* Whether `close` would change the table, and so needs a ticket. */

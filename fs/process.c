@@ -309,9 +309,9 @@ static bool read_children(int tasks, const char *thread, struct buffer *children
     bool is_read = read_whole(tasks, path, children);
     bool is_whole = children->size < READ_SIZE / 2;
     for (int reads = 1; is_read && !is_whole && reads < CHILDREN_READS_MAX; reads++) {
-        buffer_set(&before, buffer_text(children));
+        buffer_set(&before, buffer_slice(children));
         is_read = read_whole(tasks, path, children);
-        is_whole = text_equal(buffer_text(&before), buffer_text(children));
+        is_whole = slice_equal(buffer_slice(&before), buffer_slice(children));
     }
     buffer_release(&before);
     return is_read && is_whole;

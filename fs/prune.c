@@ -42,7 +42,7 @@ void prune_nodes(struct fs *fs)
     int code = kernel_lacks_it ? 0 : nodes_list_surplus(&fs->nodes, &ids);
 
     for (size_t at = 0; at < ids.count && !code; at += IDS_IN_A_MESSAGE)
-        code = send_prune(fs, ids.items + at, smaller(ids.count - at, IDS_IN_A_MESSAGE));
+        code = send_prune(fs, ids.items + at, min(ids.count - at, IDS_IN_A_MESSAGE));
     kernel_lacks_it |= code == EINVAL;
     number_list_release(&ids);
 }

@@ -26,7 +26,7 @@ pid_t request_thread(fuse_req_t request)
 
 int request_wait(fuse_req_t request, struct table *table)
 {
-    tickets_wait(&request_fs(request)->tickets, table);
+    barrier_wait(&request_fs(request)->barrier, table);
     return waiter_is_abandoned() ? EINTR : 0;
 }
 
@@ -34,7 +34,7 @@ int request_wait_turn(fuse_req_t request, struct table *table)
 {
     int code = request_wait(request, table);
 
-    session_step_aside();
+    session_yield_leader();
     return code;
 }
 
@@ -48,7 +48,7 @@ void request_report(fuse_req_t request)
     const struct fs_options *options = &request_fs(request)->options;
     struct buffer shown = {0};
 
-    buffer_add_shown(&shown, text_of(error_message()));
+    buffer_add_escaped(&shown, slice_of(error_message()));
     options->on_trouble(options->context, buffer_string(&shown));
     buffer_release(&shown);
 }

@@ -20,7 +20,7 @@ struct fs {
     atomic_bool is_closing;      /* no new names are looked up */
     _Atomic uint64_t last_write; /* by clock_steady */
     struct nodes nodes;
-    struct tickets tickets;
+    struct barrier barrier;
     struct waiters waiters;
     struct opened_list opened;
 };

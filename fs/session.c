@@ -205,14 +205,14 @@ static int worker_start(struct worker *worker)
     return 0;
 }
 
-void session_step_aside(void)
+void session_yield_leader(void)
 {
     struct session *session = this_worker->session;
     struct worker *successor = NULL;
 
     if (!this_worker->leads)
         return;
-    session->hooks.on_step_aside(session->hooks.context, this_worker->request);
+    session->hooks.on_yield_leader(session->hooks.context, this_worker->request);
     mutex_lock(&session->lock, RANK_SESSION);
     session->has_leader = this_worker->leads = false;
     session->aside++;

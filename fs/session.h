@@ -24,7 +24,7 @@ struct session;
 
 /* Both are called on a handler's thread. `message` is the request as the kernel sent it. */
 struct session_hooks {
-    void (*on_step_aside)(void *context, const void *message);
+    void (*on_yield_leader)(void *context, const void *message);
     void (*on_return)(void *context); /* of a handler that had stepped aside */
     void *context;
 };
@@ -39,7 +39,7 @@ int session_end_signal(const struct session *session);
 void session_stop(struct session *session);
 
 /* For handlers: lets later requests overtake this one. A second call does nothing. */
-void session_step_aside(void);
+void session_yield_leader(void);
 
 /* For handlers: room for a reply, valid until the handler returns. NULL if memory ran out. */
 char *session_scratch(size_t size);

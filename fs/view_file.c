@@ -16,7 +16,7 @@ static int read_view_file(struct opened *opened, fuse_req_t request, char *into,
                           uint64_t offset, size_t *got)
 {
     (void)request;
-    session_step_aside();
+    session_yield_leader();
     return view_read(((struct view_file *)opened)->view, into, size, offset, got);
 }
 

@@ -30,20 +30,20 @@ struct waiter {
 
 static _Thread_local struct waiter this_waiter;
 
-void waiters_init(struct waiters *waiters, struct nodes *nodes, struct tickets *tickets)
+void waiters_init(struct waiters *waiters, struct nodes *nodes, struct barrier *barrier)
 {
     *waiters = (struct waiters){
         .nodes = nodes,
-        .tickets = tickets,
+        .barrier = barrier,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    chore_init(&waiters->watcher);
+    periodic_task_init(&waiters->watcher);
 }
 
 void waiters_release(struct waiters *waiters)
 {
-    chore_stop(&waiters->watcher);
-    chore_release(&waiters->watcher);
+    periodic_task_stop(&waiters->watcher);
+    periodic_task_release(&waiters->watcher);
 }
 
 /* No process waits for these. */
@@ -98,7 +98,7 @@ bool waiter_leave(void)
 
     bool was_abandoned = atomic_exchange(&waiter->is_abandoned, false);
     if (was_abandoned)
-        tickets_return(waiters->tickets, &waiter->ticket);
+        barrier_return(waiters->barrier, &waiter->ticket);
     table_release(waiter->ticket.table);
     waiter->waiters = NULL;
     return was_abandoned;
@@ -139,7 +139,7 @@ static void abandon(struct waiters *waiters, uint64_t unique)
         waiter = LIST_NEXT(waiter, link);
     if (waiter && !waiter->is_exempt) {
         /* The ticket must be out before the process can die and its parent go on. */
-        tickets_add(waiters->tickets, &waiter->ticket);
+        barrier_add(waiters->barrier, &waiter->ticket);
         waiter->is_abandoned = true;
         answer_for_handler(waiters->device, unique);
     }
@@ -176,5 +176,5 @@ static uint64_t watch(void *context)
 int waiters_start(struct waiters *waiters, int device)
 {
     waiters->device = device;
-    return chore_start(&waiters->watcher, watch, waiters);
+    return periodic_task_start(&waiters->watcher, watch, waiters);
 }

@@ -22,15 +22,15 @@
 
 struct waiters {
     struct nodes *nodes;
-    struct tickets *tickets;
+    struct barrier *barrier;
     int device;
-    struct chore watcher;
+    struct periodic_task watcher;
 
     pthread_mutex_t lock;
     LIST_HEAD(, waiter) all;
 };
 
-void waiters_init(struct waiters *waiters, struct nodes *nodes, struct tickets *tickets);
+void waiters_init(struct waiters *waiters, struct nodes *nodes, struct barrier *barrier);
 void waiters_release(struct waiters *waiters);
 
 /* Starts the thread that abandons requests, whose answers it writes to `device`. */

@@ -1,4 +1,4 @@
-/* Opening and closing a store, and the chores that run while it is open. */
+/* Opening and closing a store, and the periodic tasks that run while it is open. */
 #include <errno.h>
 
 #include "base/memory.h"
@@ -14,7 +14,8 @@
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
 
-/* How long a chore waits before its next run: longer, after an error that is worth telling. */
+/* How long a periodic task waits before its next run: longer, after an error that is worth telling.
+ */
 static uint64_t delay_after(struct store *store, struct table *table, int err, const char *doing,
                             uint64_t usual)
 {
@@ -26,16 +27,16 @@ static uint64_t delay_after(struct store *store, struct table *table, int err, c
 
 static uint64_t reclaim(void *store)
 {
-    return delay_after(store, NULL, reclaim_all(store), "freeing space", CLOCK_SECOND);
+    return delay_after(store, NULL, gc_collect(store), "freeing space", CLOCK_SECOND);
 }
 
 static uint64_t pack(void *context)
 {
     struct store *store = context;
-    int err = atomic_exchange(&store->depot.has_raw, false) ? pack_all(store, true) : 0;
+    int err = atomic_exchange(&store->blobs.has_raw, false) ? recompress_all(store, true) : 0;
 
     if (err && err != EUCLEAN)
-        store->depot.has_raw = true;
+        store->blobs.has_raw = true;
     return delay_after(store, NULL, err, "compressing delivered files", 2 * CLOCK_SECOND);
 }
 
@@ -64,22 +65,22 @@ static uint64_t tend_tables(void *context)
 static int recover(struct store *store)
 {
     for (struct table *table = NULL; (table = catalog_next(store, table));)
-        if (table_is_usable(table) && (gate_sweep(table) || undo_resume(table)))
+        if (table_is_usable(table) && (batch_lock_sweep(table) || undo_resume(table)))
             store_report(store, table, "recovering");
 
-    int err = depot_sweep(&store->depot);
-    return err ? err : recover_drafts(store);
+    int err = blob_store_sweep(&store->blobs);
+    return err ? err : recover_write_buffers(store);
 }
 
-static int start_chores(struct store *store)
+static int start_tasks(struct store *store)
 {
-    int err = chore_start(&store->reclaimer, reclaim, store);
+    int err = periodic_task_start(&store->collector, reclaim, store);
 
     if (!err)
-        err = chore_start(&store->packer, pack, store);
+        err = periodic_task_start(&store->recompressor, pack, store);
     if (!err)
-        err = chore_start(&store->follower, tend_tables, store);
-    return err ? err : chore_start(&store->streamer, stream_tend, store);
+        err = periodic_task_start(&store->follower, tend_tables, store);
+    return err ? err : periodic_task_start(&store->streamer, stream_tend, store);
 }
 
 static struct store *store_new(const struct store_options *options)
@@ -92,15 +93,15 @@ static struct store *store_new(const struct store_options *options)
     store->options.read_only |= options->observe;
     store->options.create &= !store->options.read_only;
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
-    depot_init(&store->depot);
+    blob_store_init(&store->blobs);
     budget_init(&store->budget, options->memory ? options->memory : DEFAULT_MEMORY);
     pthread_mutex_init(&store->catalog_lock, NULL);
     pthread_mutex_init(&store->lock, NULL);
     pthread_mutex_init(&store->reclaim_lock, NULL);
-    chore_init(&store->reclaimer);
-    chore_init(&store->packer);
-    chore_init(&store->follower);
-    chore_init(&store->streamer);
+    periodic_task_init(&store->collector);
+    periodic_task_init(&store->recompressor);
+    periodic_task_init(&store->follower);
+    periodic_task_init(&store->streamer);
     return store;
 }
 
@@ -110,40 +111,40 @@ int store_open(struct store **opened, const char *path, const struct store_optio
 
     if (!store)
         return ENOMEM;
-    int err = folder_open(store, path);
+    int err = store_dir_open(store, path);
     if (!err)
-        err = depot_open(&store->depot, store->db, store->directory);
+        err = blob_store_open(&store->blobs, store->kv, store->directory);
     if (!err)
         err = catalog_load(store);
     if (!err && !store->options.read_only)
         err = recover(store);
-    if (!err && !store->options.read_only && !options->without_chores)
-        err = start_chores(store);
+    if (!err && !store->options.read_only && !options->without_tasks)
+        err = start_tasks(store);
     if (!err) {
         *opened = store;
         return 0;
     }
     store_close(store);
-    return error_prefix(err, "%s: ", text_show(text_of(path)).string);
+    return error_prefix(err, "%s: ", slice_escape(slice_of(path)).string);
 }
 
 void store_close(struct store *store)
 {
-    struct chore *chores[] = {&store->streamer, &store->follower, &store->packer,
-                              &store->reclaimer};
+    struct periodic_task *tasks[] = {&store->streamer, &store->follower, &store->recompressor,
+                                     &store->collector};
 
     /* So that a closed store can be read as it is. */
     for (struct table *table = NULL;
          store->follower.is_started && (table = catalog_next(store, table));)
         if (table_is_usable(table) && follow_catch_up(table))
             store_report(store, table, "catching up");
-    for (size_t i = 0; i < COUNT_OF(chores); i++)
-        chore_stop(chores[i]);
-    for (size_t i = 0; i < COUNT_OF(chores); i++)
-        chore_release(chores[i]);
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        periodic_task_stop(tasks[i]);
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        periodic_task_release(tasks[i]);
     catalog_unload(store);
-    depot_release(&store->depot);
-    folder_close(store);
+    blob_store_release(&store->blobs);
+    store_dir_close(store);
     budget_release(&store->budget);
     pthread_mutex_destroy(&store->catalog_lock);
     pthread_mutex_destroy(&store->lock);

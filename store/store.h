@@ -63,7 +63,7 @@ struct store_options {
     bool create;            /* make the store if its directory is missing or empty */
     bool read_only;         /* every change gives EROFS */
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
-    bool without_chores;    /* start no background threads, so nothing streams or is reclaimed */
+    bool without_tasks;     /* start no background threads, so nothing streams or is reclaimed */
     bool is_for_copying;    /* all of it is about to be read */
     size_t memory;          /* see base/budget.h; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
@@ -130,7 +130,7 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
 int table_remove(struct store *store, const char *name);
 
 /* Runs one line written to `control`. A wrong one gives EINVAL and a failed batch. */
-int table_command(struct table *table, struct text line, const struct caller *caller);
+int table_command(struct table *table, struct slice line, const struct caller *caller);
 
 /* ---- Files: schema.sql, scratch files beside it, and all under staging/ and review/ ---- */
 
@@ -188,13 +188,13 @@ bool handle_is_ready(struct handle *handle, uint64_t offset);
 int handle_resize(struct handle *handle, uint64_t size);
 
 /* For a close that may not be the last: what is written will survive a crash, in review/. */
-int handle_keep(struct handle *handle);
+int handle_persist(struct handle *handle);
 
-/* For fsync: handle_keep, and an O_APPEND handle streams its whole records first. */
+/* For fsync: handle_persist, and an O_APPEND handle streams its whole records first. */
 int handle_sync(struct handle *handle);
 
 /* The writer died or failed, so its file is to be held. `why` is like "was killed by signal 9". */
-void handle_spoil(struct handle *handle, const char *why);
+void handle_taint(struct handle *handle, const char *why);
 
 /* A writer may have exited with the file open, and how it exited cannot be seen. Never blocks. */
 void handle_note_hidden_exit(struct handle *handle);

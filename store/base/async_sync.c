@@ -6,46 +6,46 @@
 #include "base/memory.h"
 #include "base/periodic_task.h"
 
-struct flusher {
-    struct chore chore;
+struct async_sync {
+    struct periodic_task task;
     int fd;
     struct error error;
 };
 
 static uint64_t flush(void *context)
 {
-    struct flusher *flusher = context;
+    struct async_sync *async_sync = context;
 
-    if (!flusher->error.code)
-        error_save(&flusher->error, disk_sync(flusher->fd));
+    if (!async_sync->error.code)
+        error_save(&async_sync->error, disk_sync(async_sync->fd));
     return CLOCK_DAY;
 }
 
-void flusher_wake(struct flusher **flusher, int fd)
+void async_sync_wake(struct async_sync **async_sync, int fd)
 {
-    if (*flusher) {
-        chore_wake(&(*flusher)->chore);
+    if (*async_sync) {
+        periodic_task_wake(&(*async_sync)->task);
         return;
     }
-    *flusher = memory_zeroed(1, sizeof **flusher);
-    if (!*flusher)
+    *async_sync = memory_zeroed(1, sizeof **async_sync);
+    if (!*async_sync)
         return;
-    (*flusher)->fd = fd;
-    chore_init(&(*flusher)->chore);
-    chore_start(&(*flusher)->chore, flush, *flusher);
+    (*async_sync)->fd = fd;
+    periodic_task_init(&(*async_sync)->task);
+    periodic_task_start(&(*async_sync)->task, flush, *async_sync);
 }
 
-int flusher_end(struct flusher **flusher)
+int async_sync_end(struct async_sync **async_sync)
 {
-    struct flusher *ending = *flusher;
+    struct async_sync *ending = *async_sync;
 
     if (!ending)
         return 0;
-    chore_stop(&ending->chore);
-    chore_release(&ending->chore);
+    periodic_task_stop(&ending->task);
+    periodic_task_release(&ending->task);
 
     int err = ending->error.code ? error_restore(&ending->error) : 0;
     memory_free(ending);
-    *flusher = NULL;
+    *async_sync = NULL;
     return err;
 }

@@ -5,18 +5,18 @@
 #ifndef BASE_ASYNC_SYNC_H
 #define BASE_ASYNC_SYNC_H
 
-struct flusher;
+struct async_sync;
 
 /*
  * Asks for a sync. If `*flusher` is NULL it starts one, where it can; the descriptor must outlive
  * that.
  */
-void flusher_wake(struct flusher **flusher, int fd);
+void async_sync_wake(struct async_sync **async_sync, int fd);
 
 /*
  * Ends it, if there is one. Gives the error of any sync that failed, which no later sync would
  * repeat.
  */
-int flusher_end(struct flusher **flusher);
+int async_sync_end(struct async_sync **async_sync);
 
 #endif

@@ -10,8 +10,8 @@ enum {
 
 void budget_init(struct budget *budget, size_t total)
 {
-    size_t for_buffers = larger(total / 8, smaller(total / 2, (size_t)24 * MIB));
-    size_t buffer_size = smaller(larger(total / 256, MIB), (size_t)4 * MIB);
+    size_t for_buffers = max(total / 8, min(total / 2, (size_t)24 * MIB));
+    size_t buffer_size = min(max(total / 256, MIB), (size_t)4 * MIB);
     size_t threads = total < (size_t)512 * MIB ? THREADS_MIN : BUDGET_THREADS_MAX;
 
     *budget = (struct budget){
@@ -20,17 +20,17 @@ void budget_init(struct budget *budget, size_t total)
         .threads = threads,
         /* A thread keeps one buffer. The rest are the queue, a commit, and LMDB's copy of that. */
         .queue_size = threads * (BUFFERS_FOR_A_THREAD - 1) * buffer_size / 3,
-        .seats = larger(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
+        .slots = max(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
         .cache_size = total / 8,
     };
     pthread_mutex_init(&budget->lock, NULL);
-    pthread_cond_init(&budget->seat_freed, NULL);
+    pthread_cond_init(&budget->slot_freed, NULL);
 }
 
 void budget_release(struct budget *budget)
 {
     pthread_mutex_destroy(&budget->lock);
-    pthread_cond_destroy(&budget->seat_freed);
+    pthread_cond_destroy(&budget->slot_freed);
 }
 
 bool budget_take(struct budget *budget, size_t size, bool insist)
@@ -46,27 +46,27 @@ void budget_give_back(struct budget *budget, size_t size)
     atomic_fetch_sub(&budget->used, size);
 }
 
-void budget_sit(struct budget *budget)
+void budget_admit(struct budget *budget)
 {
     pthread_mutex_lock(&budget->lock);
-    while (budget->seated == budget->seats)
-        pthread_cond_wait(&budget->seat_freed, &budget->lock);
-    budget->seated++;
+    while (budget->admitted == budget->slots)
+        pthread_cond_wait(&budget->slot_freed, &budget->lock);
+    budget->admitted++;
     pthread_mutex_unlock(&budget->lock);
 }
 
-void budget_stand(struct budget *budget)
+void budget_leave(struct budget *budget)
 {
     pthread_mutex_lock(&budget->lock);
-    budget->seated--;
-    pthread_cond_signal(&budget->seat_freed);
+    budget->admitted--;
+    pthread_cond_signal(&budget->slot_freed);
     pthread_mutex_unlock(&budget->lock);
 }
 
 bool budget_is_idle(struct budget *budget)
 {
     pthread_mutex_lock(&budget->lock);
-    bool is_idle = budget->seated == 0;
+    bool is_idle = budget->admitted == 0;
     pthread_mutex_unlock(&budget->lock);
-    return is_idle && atomic_load(&budget->reading_ahead) == 0;
+    return is_idle && atomic_load(&budget->speculating) == 0;
 }

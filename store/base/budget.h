@@ -22,15 +22,15 @@ struct budget {
     size_t buffer_size; /* how much a large load handles at a time, on each of its threads */
     size_t threads;     /* how many of those it may have */
     size_t queue_size;  /* how much of what they write may wait for the disk */
-    size_t seats;       /* how many large loads may run at once, and how many may read ahead */
+    size_t slots;       /* how many large loads may run at once, and how many may read ahead */
     size_t cache_size;  /* the most that one cache for reads may hold */
     atomic_size_t used;
-    atomic_size_t reading_ahead;
+    atomic_size_t speculating;
     atomic_size_t partitions_cached; /* by all tables together: see view/split.h */
 
     pthread_mutex_t lock;
-    pthread_cond_t seat_freed;
-    size_t seated;
+    pthread_cond_t slot_freed;
+    size_t admitted;
 };
 
 void budget_init(struct budget *budget, size_t total);
@@ -41,8 +41,8 @@ bool budget_take(struct budget *budget, size_t size, bool insist);
 void budget_give_back(struct budget *budget, size_t size);
 
 /* Waits for a large load's turn. */
-void budget_sit(struct budget *budget);
-void budget_stand(struct budget *budget);
+void budget_admit(struct budget *budget);
+void budget_leave(struct budget *budget);
 bool budget_is_idle(struct budget *budget);
 
 #endif

@@ -70,12 +70,12 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     buffer->size += size;
 }
 
-void buffer_add_shown(struct buffer *buffer, struct text text)
+void buffer_add_escaped(struct buffer *buffer, struct slice text)
 {
     char spelled[8];
 
     while (text.size) {
-        text = text_after(text, text_show_character(text, spelled));
+        text = slice_after(text, slice_escape_character(text, spelled));
         buffer_add_string(buffer, spelled);
     }
 }

@@ -43,7 +43,7 @@ static inline void buffer_add(struct buffer *buffer, const void *data, size_t si
     }
 }
 
-static inline void buffer_add_text(struct buffer *buffer, struct text text)
+static inline void buffer_add_slice(struct buffer *buffer, struct slice text)
 {
     buffer_add(buffer, text.data, text.size);
 }
@@ -58,16 +58,16 @@ static inline void buffer_add_char(struct buffer *buffer, char c)
     buffer_add(buffer, &c, 1);
 }
 
-static inline struct text buffer_text(const struct buffer *buffer)
+static inline struct slice buffer_slice(const struct buffer *buffer)
 {
-    return (struct text){buffer->data, buffer->size};
+    return (struct slice){buffer->data, buffer->size};
 }
 
 /* Replaces the contents. `text` must not lie inside the buffer. */
-static inline void buffer_set(struct buffer *buffer, struct text text)
+static inline void buffer_set(struct buffer *buffer, struct slice text)
 {
     buffer->size = 0;
-    buffer_add_text(buffer, text);
+    buffer_add_slice(buffer, text);
 }
 
 /* Removes the first `count` bytes. */
@@ -114,8 +114,8 @@ void buffer_add_repeated(struct buffer *buffer, char c, size_t count);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Adds the whole of users' text, spelled as text_show spells it. */
-void buffer_add_shown(struct buffer *buffer, struct text text);
+/* Adds the whole of users' text, spelled as slice_escape spells it. */
+void buffer_add_escaped(struct buffer *buffer, struct slice text);
 
 /* The contents with a NUL after them, or "" if memory ran out. */
 const char *buffer_string(struct buffer *buffer);

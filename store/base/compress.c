@@ -32,7 +32,7 @@ static void make_keys(void)
     pthread_key_create(&decompressor_key, free_decompressor);
 }
 
-int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
+int compress_zstd(struct slice plain, enum compress_effort effort, struct buffer *out)
 {
     pthread_once(&once, make_keys);
     ZSTD_CCtx *context = pthread_getspecific(compressor_key);
@@ -47,8 +47,8 @@ int squeeze(struct text plain, enum squeeze_effort effort, struct buffer *out)
         return error_plain(ENOMEM);
 
     ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == SQUEEZE_THOROUGH ? 3 : 1);
-    if (effort == SQUEEZE_NEARBY)
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == COMPRESS_THOROUGH ? 3 : 1);
+    if (effort == COMPRESS_NEARBY)
         ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, NEARBY_HASH_BITS);
     /*
      * In rows, short matches are mostly chance: they cost time, and take more room than they save.
@@ -67,7 +67,7 @@ static int refuse_record(void)
     return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
 }
 
-int unsqueeze(struct text frame, struct buffer *out)
+int decompress_zstd(struct slice frame, struct buffer *out)
 {
     pthread_once(&once, make_keys);
     ZSTD_DCtx *context = pthread_getspecific(decompressor_key);
@@ -88,7 +88,7 @@ int unsqueeze(struct text frame, struct buffer *out)
     return 0;
 }
 
-bool squeeze_lightly(struct text plain, struct buffer *out)
+bool compress_lz4(struct slice plain, struct buffer *out)
 {
     int room = plain.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)plain.size) : 0;
     char *end = room ? buffer_reserve(out, (size_t)room) : NULL;
@@ -98,9 +98,9 @@ bool squeeze_lightly(struct text plain, struct buffer *out)
     return size > 0;
 }
 
-int unsqueeze_lightly(struct text block, uint64_t size, struct buffer *out)
+int decompress_lz4(struct slice block, uint64_t size, struct buffer *out)
 {
-    if (larger(size, block.size) > LZ4_MAX_INPUT_SIZE)
+    if (max(size, block.size) > LZ4_MAX_INPUT_SIZE)
         return refuse_record();
     out->size = 0;
     if (!buffer_reserve(out, size))

@@ -2,22 +2,22 @@
 
 #include <stdatomic.h>
 
-static _Atomic enum csv_speed speed_limit = CSV_SPEED_AVX2;
+static _Atomic enum cpu_level speed_limit = CPU_AVX2;
 
-enum csv_speed csv_speed(void)
+enum cpu_level cpu_level(void)
 {
-    enum csv_speed limit = atomic_load(&speed_limit);
-    enum csv_speed best = CSV_SPEED_PORTABLE;
+    enum cpu_level limit = atomic_load(&speed_limit);
+    enum cpu_level best = CPU_PORTABLE;
 
-#ifdef CSV_AVX2_FUNCTION
+#ifdef AVX2_FUNCTION
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("popcnt"))
-        best = CSV_SPEED_AVX2;
+        best = CPU_AVX2;
 #endif
     return best < limit ? best : limit;
 }
 
-void csv_limit_speed(enum csv_speed limit)
+void cpu_limit_level(enum cpu_level limit)
 {
     atomic_store(&speed_limit, limit);
 }

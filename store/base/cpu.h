@@ -3,19 +3,19 @@
 #define BASE_CPU_H
 
 #ifdef __x86_64__
-#define CSV_AVX2_FUNCTION __attribute__((target("avx2,bmi,popcnt")))
+#define AVX2_FUNCTION __attribute__((target("avx2,bmi,popcnt")))
 #endif
 
-enum csv_speed {
-    CSV_SPEED_GENERAL, /* no scanner: libcsv reads every record */
-    CSV_SPEED_PORTABLE,
-    CSV_SPEED_AVX2,
+enum cpu_level {
+    CPU_GENERAL, /* no scanner: libcsv reads every record */
+    CPU_PORTABLE,
+    CPU_AVX2,
 };
 
 /* The best that this processor offers. */
-enum csv_speed csv_speed(void);
+enum cpu_level cpu_level(void);
 
 /* For tests: readers made from now on use nothing above `limit`. */
-void csv_limit_speed(enum csv_speed limit);
+void cpu_limit_level(enum cpu_level limit);
 
 #endif

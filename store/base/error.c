@@ -18,7 +18,7 @@ static void compose(const char *format, va_list arguments, const char *separator
     size_t size = strlen(composed);
     snprintf(composed + size, sizeof composed - size, "%s%s", separator, tail);
 
-    struct text kept = text_clip(text_of(composed), sizeof message - 1);
+    struct slice kept = slice_clip(slice_of(composed), sizeof message - 1);
     memcpy(message, kept.data, kept.size);
     message[kept.size] = '\0';
 }

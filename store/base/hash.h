@@ -10,7 +10,7 @@
 
 #include "base/slice.h"
 
-static inline uint64_t hash_text(struct text text, uint64_t seed)
+static inline uint64_t hash_slice(struct slice text, uint64_t seed)
 {
 #ifdef HAVE_XXH_DISPATCH
     /* The same value, by the widest vectors that the processor has. */

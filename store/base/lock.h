@@ -21,15 +21,15 @@ enum lock_rank {
     RANK_CONTROL,       /* one opening of `control` */
     RANK_HANDLE_COMMIT, /* a handle's commit_lock */
     RANK_HANDLE,        /* a handle's lock */
-    RANK_TURN,          /* an open file's turn */
-    RANK_GATE,          /* a table's gate */
+    RANK_WRITE_LOCK,    /* an open file's turn */
+    RANK_BATCH_LOCK,    /* a table's gate */
     RANK_VIEW,          /* an open view's lock */
     RANK_PARTITIONS,    /* a table's partition_lock */
 
     /* These may be held for as long as a commit takes. */
-    RANK_CATALOG, /* the store's catalog_lock */
-    RANK_RECLAIM, /* the store's reclaim_lock */
-    RANK_JOB,     /* from the call of db_write to its return */
+    RANK_CATALOG,   /* the store's catalog_lock */
+    RANK_RECLAIM,   /* the store's reclaim_lock */
+    RANK_KV_UPDATE, /* from the call of db_write to its return */
 
     /* These are held for a moment. */
     RANK_OPENED_LIST,
@@ -39,9 +39,9 @@ enum lock_rank {
     RANK_SESSION,
     RANK_NODES,
     RANK_FILES, /* a table's files_lock */
-    RANK_DEPOT,
-    RANK_STORE, /* the store's lock */
-    RANK_TABLE, /* a table's lock */
+    RANK_BLOB_STORE,
+    RANK_STORE,    /* the store's lock */
+    RANK_VERSIONS, /* a table's lock */
 };
 
 void mutex_lock(pthread_mutex_t *mutex, enum lock_rank rank);

@@ -13,13 +13,13 @@ struct member {
     struct error error;
 };
 
-size_t crew_processors(void)
+size_t parallel_processors(void)
 {
     cpu_set_t allowed;
 
     if (sched_getaffinity(0, sizeof allowed, &allowed))
         return 1;
-    return smaller((size_t)CPU_COUNT(&allowed), CREW_MAX);
+    return min((size_t)CPU_COUNT(&allowed), PARALLEL_MAX);
 }
 
 static void *run_member(void *argument)
@@ -30,12 +30,12 @@ static void *run_member(void *argument)
     return NULL;
 }
 
-int crew_run(size_t size, int (*work)(void *context), void *context)
+int parallel_run(size_t size, int (*work)(void *context), void *context)
 {
-    struct member members[CREW_MAX];
+    struct member members[PARALLEL_MAX];
     size_t started = 0;
 
-    for (; started + 1 < smaller(size, CREW_MAX); started++) {
+    for (; started + 1 < min(size, PARALLEL_MAX); started++) {
         members[started].work = work;
         members[started].context = context;
         if (pthread_create(&members[started].thread, NULL, run_member, &members[started]))

@@ -6,66 +6,66 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-void chore_init(struct chore *chore)
+void periodic_task_init(struct periodic_task *task)
 {
     pthread_condattr_t steady;
 
-    *chore = (struct chore){0};
-    pthread_mutex_init(&chore->lock, NULL);
+    *task = (struct periodic_task){0};
+    pthread_mutex_init(&task->lock, NULL);
     pthread_condattr_init(&steady);
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&chore->wake, &steady);
+    pthread_cond_init(&task->wake, &steady);
     pthread_condattr_destroy(&steady);
 }
 
 static void *repeat(void *argument)
 {
-    struct chore *chore = argument;
+    struct periodic_task *task = argument;
 
-    while (!chore->is_stopping) {
-        uint64_t due = chore->run(chore->context) + clock_steady();
+    while (!task->is_stopping) {
+        uint64_t due = task->run(task->context) + clock_steady();
         struct timespec deadline = {(time_t)(due / CLOCK_SECOND),
                                     (long)(due % CLOCK_SECOND * 1000)};
         int result = 0;
 
-        pthread_mutex_lock(&chore->lock);
-        while (!chore->is_woken && result != ETIMEDOUT)
-            result = pthread_cond_timedwait(&chore->wake, &chore->lock, &deadline);
-        chore->is_woken = false;
-        pthread_mutex_unlock(&chore->lock);
+        pthread_mutex_lock(&task->lock);
+        while (!task->is_woken && result != ETIMEDOUT)
+            result = pthread_cond_timedwait(&task->wake, &task->lock, &deadline);
+        task->is_woken = false;
+        pthread_mutex_unlock(&task->lock);
     }
     return NULL;
 }
 
-int chore_start(struct chore *chore, chore_fn *run, void *context)
+int periodic_task_start(struct periodic_task *task, periodic_task_fn *run, void *context)
 {
-    chore->run = run;
-    chore->context = context;
+    task->run = run;
+    task->context = context;
 
-    int err = pthread_create(&chore->thread, NULL, repeat, chore);
-    chore->is_started = !err;
+    int err = pthread_create(&task->thread, NULL, repeat, task);
+    task->is_started = !err;
     return err ? error_prefix(error_plain(err), "cannot start a thread: ") : 0;
 }
 
-void chore_wake(struct chore *chore)
+void periodic_task_wake(struct periodic_task *task)
 {
-    pthread_mutex_lock(&chore->lock);
-    chore->is_woken = true;
-    pthread_cond_signal(&chore->wake);
-    pthread_mutex_unlock(&chore->lock);
+    pthread_mutex_lock(&task->lock);
+    task->is_woken = true;
+    pthread_cond_signal(&task->wake);
+    pthread_mutex_unlock(&task->lock);
 }
 
-void chore_stop(struct chore *chore)
+void periodic_task_stop(struct periodic_task *task)
 {
-    chore->is_stopping = true;
-    chore_wake(chore);
-    if (chore->is_started)
-        pthread_join(chore->thread, NULL);
-    chore->is_started = false;
+    task->is_stopping = true;
+    periodic_task_wake(task);
+    if (task->is_started)
+        pthread_join(task->thread, NULL);
+    task->is_started = false;
 }
 
-void chore_release(struct chore *chore)
+void periodic_task_release(struct periodic_task *task)
 {
-    pthread_mutex_destroy(&chore->lock);
-    pthread_cond_destroy(&chore->wake);
+    pthread_mutex_destroy(&task->lock);
+    pthread_cond_destroy(&task->wake);
 }

@@ -8,10 +8,10 @@
 #include <stdint.h>
 
 /* Returns the microseconds until it wants to run again. */
-typedef uint64_t chore_fn(void *context);
+typedef uint64_t periodic_task_fn(void *context);
 
-struct chore {
-    chore_fn *run;
+struct periodic_task {
+    periodic_task_fn *run;
     void *context;
     pthread_t thread;
     bool is_started;
@@ -22,11 +22,11 @@ struct chore {
     bool is_woken;
 };
 
-/* A chore may be woken and stopped whether or not it was ever started. */
-void chore_init(struct chore *chore);
-int chore_start(struct chore *chore, chore_fn *run, void *context);
-void chore_wake(struct chore *chore);
-void chore_stop(struct chore *chore);
-void chore_release(struct chore *chore);
+/* A periodic task may be woken and stopped whether or not it was ever started. */
+void periodic_task_init(struct periodic_task *task);
+int periodic_task_start(struct periodic_task *task, periodic_task_fn *run, void *context);
+void periodic_task_wake(struct periodic_task *task);
+void periodic_task_stop(struct periodic_task *task);
+void periodic_task_release(struct periodic_task *task);
 
 #endif

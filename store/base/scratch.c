@@ -20,7 +20,7 @@ void scratch_release(struct scratch *scratch)
     scratch->written = 0;
 }
 
-static int write_out(struct scratch *scratch, struct text bytes)
+static int write_out(struct scratch *scratch, struct slice bytes)
 {
     int err = scratch->fd < 0 ? disk_open_scratch(scratch->directory, &scratch->fd) : 0;
 
@@ -31,10 +31,10 @@ static int write_out(struct scratch *scratch, struct text bytes)
     return err;
 }
 
-int scratch_add(struct scratch *scratch, struct text bytes)
+int scratch_add(struct scratch *scratch, struct slice bytes)
 {
     if (scratch->tail.size + bytes.size > TAIL_MAX) {
-        int err = write_out(scratch, buffer_text(&scratch->tail));
+        int err = write_out(scratch, buffer_slice(&scratch->tail));
 
         if (err)
             return err;
@@ -42,13 +42,13 @@ int scratch_add(struct scratch *scratch, struct text bytes)
         if (bytes.size > TAIL_MAX / 16)
             return write_out(scratch, bytes);
     }
-    buffer_add_text(&scratch->tail, bytes);
+    buffer_add_slice(&scratch->tail, bytes);
     return buffer_status(&scratch->tail);
 }
 
 int scratch_flush(struct scratch *scratch)
 {
-    int err = scratch->tail.size ? write_out(scratch, buffer_text(&scratch->tail)) : 0;
+    int err = scratch->tail.size ? write_out(scratch, buffer_slice(&scratch->tail)) : 0;
 
     if (!err)
         buffer_release(&scratch->tail);
@@ -57,7 +57,7 @@ int scratch_flush(struct scratch *scratch)
 
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset)
 {
-    size_t on_disk = offset < scratch->written ? smaller(size, scratch->written - offset) : 0;
+    size_t on_disk = offset < scratch->written ? min(size, scratch->written - offset) : 0;
 
     assert(offset + size <= scratch_size(scratch));
     if (size > on_disk)

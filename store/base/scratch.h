@@ -19,7 +19,7 @@ static inline uint64_t scratch_size(const struct scratch *scratch)
     return scratch->written + scratch->tail.size;
 }
 
-int scratch_add(struct scratch *scratch, struct text bytes);
+int scratch_add(struct scratch *scratch, struct slice bytes);
 
 /* Moves the bytes that are in memory to the file. After a failure they can still be read. */
 int scratch_flush(struct scratch *scratch);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-bool text_equal_any_case(struct text a, struct text b)
+bool slice_equal_any_case(struct slice a, struct slice b)
 {
     if (a.size != b.size)
         return false;
@@ -13,21 +13,21 @@ bool text_equal_any_case(struct text a, struct text b)
     return true;
 }
 
-bool text_starts_with(struct text text, const char *prefix)
+bool slice_starts_with(struct slice text, const char *prefix)
 {
     size_t size = strlen(prefix);
 
-    return text.size >= size && text_equal((struct text){text.data, size}, text_of(prefix));
+    return text.size >= size && slice_equal((struct slice){text.data, size}, slice_of(prefix));
 }
 
-bool text_ends_with(struct text text, const char *suffix)
+bool slice_ends_with(struct slice text, const char *suffix)
 {
     size_t size = strlen(suffix);
 
-    return text.size >= size && text_equal(text_after(text, text.size - size), text_of(suffix));
+    return text.size >= size && slice_equal(slice_after(text, text.size - size), slice_of(suffix));
 }
 
-bool text_to_number(struct text text, uint64_t *number)
+bool slice_to_number(struct slice text, uint64_t *number)
 {
     *number = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -43,16 +43,16 @@ static bool is_continuation(char byte)
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-struct text text_clip(struct text text, size_t limit)
+struct slice slice_clip(struct slice text, size_t limit)
 {
     if (text.size <= limit)
         return text;
     while (limit && is_continuation(text.data[limit]))
         limit--;
-    return (struct text){text.data, limit};
+    return (struct slice){text.data, limit};
 }
 
-size_t text_character_size(struct text text)
+size_t slice_character_size(struct slice text)
 {
     const unsigned char *bytes = (const unsigned char *)text.data;
 
@@ -75,10 +75,10 @@ size_t text_character_size(struct text text)
     return overlong || surrogate || too_high ? 0 : size;
 }
 
-size_t text_show_character(struct text text, char spelled[static 8])
+size_t slice_escape_character(struct slice text, char spelled[static 8])
 {
     unsigned char first = (unsigned char)text.data[0];
-    size_t size = text_character_size(text);
+    size_t size = slice_character_size(text);
 
     if (first == '\n' || first == '\r' || first == '\t') {
         snprintf(spelled, 8, "\\%c", first == '\n' ? 'n' : first == '\r' ? 'r' : 't');
@@ -98,16 +98,16 @@ size_t text_show_character(struct text text, char spelled[static 8])
     return size;
 }
 
-struct shown text_show(struct text text)
+struct escaped slice_escape(struct slice text)
 {
     enum {
         SHOWN_MAX = 200
     };
-    struct shown shown = {""};
+    struct escaped shown = {""};
     size_t size = 0;
 
     while (text.size && size < SHOWN_MAX) {
-        text = text_after(text, text_show_character(text, shown.string + size));
+        text = slice_after(text, slice_escape_character(text, shown.string + size));
         size += strlen(shown.string + size);
     }
     if (text.size)

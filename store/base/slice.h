@@ -9,36 +9,36 @@
 #include <string.h>
 
 /* Keeps a general case apart, so that the quick one need not save the registers that it uses. */
-#define OUT_OF_LINE __attribute__((noinline))
+#define NOINLINE __attribute__((noinline))
 
 /* The opposite, for a quick test whose results should stay in registers. */
-#define IN_LINE inline __attribute__((always_inline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* Times a byte, a word with that in each of its places. */
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
-struct text {
+struct slice {
     const char *data; /* may be NULL when the size is 0 */
     size_t size;
 };
 
-static inline uint64_t smaller(uint64_t a, uint64_t b)
+static inline uint64_t min(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
 
-static inline uint64_t larger(uint64_t a, uint64_t b)
+static inline uint64_t max(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
 }
 
-static inline struct text text_of(const char *string)
+static inline struct slice slice_of(const char *string)
 {
-    return (struct text){string, strlen(string)};
+    return (struct slice){string, strlen(string)};
 }
 
 /* Eight bytes as a number that compares as they do. */
-static inline uint64_t text_word(const char *at)
+static inline uint64_t slice_word(const char *at)
 {
     uint64_t word;
 
@@ -47,7 +47,7 @@ static inline uint64_t text_word(const char *at)
 }
 
 /* Up to seven bytes as a number. Those of one size compare as their numbers do. */
-static inline uint64_t text_short_word(const char *at, size_t size)
+static inline uint64_t slice_short_word(const char *at, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)at;
     uint32_t first;
@@ -61,45 +61,45 @@ static inline uint64_t text_short_word(const char *at, size_t size)
 }
 
 /* As memcmp. Keys and sequences are short, or differ early, and are not worth a call. */
-static IN_LINE int text_compare_bytes(const char *a, const char *b, size_t size)
+static ALWAYS_INLINE int slice_compare_bytes(const char *a, const char *b, size_t size)
 {
-    uint64_t left = size < 8 ? text_short_word(a, size) : text_word(a);
-    uint64_t right = size < 8 ? text_short_word(b, size) : text_word(b);
+    uint64_t left = size < 8 ? slice_short_word(a, size) : slice_word(a);
+    uint64_t right = size < 8 ? slice_short_word(b, size) : slice_word(b);
 
     if (left == right && size > 24)
         return memcmp(a, b, size);
     if (left == right && size > 16) {
-        left = text_word(a + 8);
-        right = text_word(b + 8);
+        left = slice_word(a + 8);
+        right = slice_word(b + 8);
     }
     if (left == right && size > 8) {
-        left = text_word(a + size - 8);
-        right = text_word(b + size - 8);
+        left = slice_word(a + size - 8);
+        right = slice_word(b + size - 8);
     }
     return (left > right) - (left < right);
 }
 
-static IN_LINE bool text_equal(struct text a, struct text b)
+static ALWAYS_INLINE bool slice_equal(struct slice a, struct slice b)
 {
-    return a.size == b.size && text_compare_bytes(a.data, b.data, a.size) == 0;
+    return a.size == b.size && slice_compare_bytes(a.data, b.data, a.size) == 0;
 }
 
 /* Orders as bytes; a prefix comes first. */
-static IN_LINE int text_compare(struct text a, struct text b)
+static ALWAYS_INLINE int slice_compare(struct slice a, struct slice b)
 {
-    int order = text_compare_bytes(a.data, b.data, smaller(a.size, b.size));
+    int order = slice_compare_bytes(a.data, b.data, min(a.size, b.size));
 
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
 /* How many bytes two texts have in common at their start. */
-static inline size_t text_shared_size(struct text a, struct text b)
+static inline size_t slice_shared_size(struct slice a, struct slice b)
 {
-    size_t limit = smaller(a.size, b.size);
+    size_t limit = min(a.size, b.size);
     size_t size = 0;
 
     for (; size + 8 <= limit; size += 8) {
-        uint64_t difference = text_word(a.data + size) ^ text_word(b.data + size);
+        uint64_t difference = slice_word(a.data + size) ^ slice_word(b.data + size);
 
         if (difference)
             return size + (size_t)__builtin_clzll(difference) / 8;
@@ -110,9 +110,9 @@ static inline size_t text_shared_size(struct text a, struct text b)
 }
 
 /* The same at their end. */
-static inline size_t text_shared_end_size(struct text a, struct text b)
+static inline size_t slice_shared_end_size(struct slice a, struct slice b)
 {
-    size_t limit = smaller(a.size, b.size);
+    size_t limit = min(a.size, b.size);
     size_t size = 0;
 
     while (size < limit && a.data[a.size - size - 1] == b.data[b.size - size - 1])
@@ -121,7 +121,7 @@ static inline size_t text_shared_end_size(struct text a, struct text b)
 }
 
 /* Copies a text to `at`, and returns its end there. Most are too short to be worth a call. */
-static IN_LINE char *text_put(char *at, struct text text)
+static ALWAYS_INLINE char *slice_put(char *at, struct slice text)
 {
     enum {
         WORD = 8,
@@ -148,16 +148,16 @@ static IN_LINE char *text_put(char *at, struct text text)
 }
 
 /* What follows the first `count` bytes. */
-static inline struct text text_after(struct text text, size_t count)
+static inline struct slice slice_after(struct slice text, size_t count)
 {
-    return count ? (struct text){text.data + count, text.size - count} : text;
+    return count ? (struct slice){text.data + count, text.size - count} : text;
 }
 
 /* Without the spaces and tabs around it. */
-static inline struct text text_trim(struct text text)
+static inline struct slice slice_trim(struct slice text)
 {
     while (text.size && (text.data[0] == ' ' || text.data[0] == '\t'))
-        text = text_after(text, 1);
+        text = slice_after(text, 1);
     while (text.size && (text.data[text.size - 1] == ' ' || text.data[text.size - 1] == '\t'))
         text.size--;
     return text;
@@ -174,29 +174,30 @@ static inline bool char_is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-bool text_equal_any_case(struct text a, struct text b);
-bool text_starts_with(struct text text, const char *prefix);
-bool text_ends_with(struct text text, const char *suffix);
+bool slice_equal_any_case(struct slice a, struct slice b);
+bool slice_starts_with(struct slice text, const char *prefix);
+bool slice_ends_with(struct slice text, const char *suffix);
 
 /* Reads plain decimal digits. False for anything else, and on overflow. */
-bool text_to_number(struct text text, uint64_t *number);
+bool slice_to_number(struct slice text, uint64_t *number);
 
 /* At most `limit` bytes, and no part of a UTF-8 character. */
-struct text text_clip(struct text text, size_t limit);
+struct slice slice_clip(struct slice text, size_t limit);
 
 /* The length of the UTF-8 character that `text` starts with; 0 if it starts with none. */
-size_t text_character_size(struct text text);
+size_t slice_character_size(struct slice text);
 
 /*
  * Users' text made fit for a message: cut short with "...", and with control characters and bytes
- * that are not UTF-8 spelled as \n or \xNN. Use it in place: printf("%s", text_show(value).string).
+ * that are not UTF-8 spelled as \n or \xNN. Use it in place: printf("%s",
+ * slice_escape(value).string).
  */
-struct shown {
+struct escaped {
     char string[264];
 };
-struct shown text_show(struct text text);
+struct escaped slice_escape(struct slice text);
 
-/* Spells the first character of `text` as text_show would. Returns the bytes of `text` used. */
-size_t text_show_character(struct text text, char spelled[static 8]);
+/* Spells the first character of `text` as slice_escape would. Returns the bytes of `text` used. */
+size_t slice_escape_character(struct slice text, char spelled[static 8]);
 
 #endif

@@ -6,12 +6,12 @@ enum {
     LETTERS_PER_EDIT = 4,
 };
 
-struct text list_take_item(struct text *list, char separator)
+struct slice list_take_item(struct slice *list, char separator)
 {
     const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;
-    struct text item = {list->data, end ? (size_t)(end - list->data) : list->size};
+    struct slice item = {list->data, end ? (size_t)(end - list->data) : list->size};
 
-    *list = text_after(*list, item.size + (end != NULL));
+    *list = slice_after(*list, item.size + (end != NULL));
     return item;
 }
 
@@ -25,7 +25,7 @@ static bool same_letter(char a, char b)
     return char_lower(a) == char_lower(b);
 }
 
-static size_t edit_distance(struct text a, struct text b)
+static size_t edit_distance(struct slice a, struct slice b)
 {
     size_t cost[WORD_MAX + 1][WORD_MAX + 1];
 
@@ -45,23 +45,24 @@ static size_t edit_distance(struct text a, struct text b)
     return cost[a.size][b.size];
 }
 
-static bool is_near(struct text a, struct text b, size_t distance)
+static bool is_near(struct slice a, struct slice b, size_t distance)
 {
     size_t shorter = least(a.size, b.size);
     size_t longer = a.size + b.size - shorter;
     bool abbreviates =
         shorter >= LETTERS_PER_EDIT &&
-        text_equal_any_case((struct text){a.data, shorter}, (struct text){b.data, shorter});
+        slice_equal_any_case((struct slice){a.data, shorter}, (struct slice){b.data, shorter});
 
     return abbreviates || distance <= (longer + 1) / LETTERS_PER_EDIT;
 }
 
 void suggestion_consider(struct suggestion *suggestion, const char *candidates)
 {
-    for (struct text list = text_of(candidates); list.size && suggestion->word.size <= WORD_MAX;) {
-        struct text candidate = list_take_item(&list, '|');
-        struct text words = candidate;
-        struct text first = text_clip(list_take_item(&words, ' '), WORD_MAX);
+    for (struct slice list = slice_of(candidates);
+         list.size && suggestion->word.size <= WORD_MAX;) {
+        struct slice candidate = list_take_item(&list, '|');
+        struct slice words = candidate;
+        struct slice first = slice_clip(list_take_item(&words, ' '), WORD_MAX);
         size_t distance = edit_distance(suggestion->word, first);
 
         if (is_near(suggestion->word, first, distance) &&

@@ -6,15 +6,15 @@
 
 /* Start one with only `word` set. */
 struct suggestion {
-    struct text word;
-    struct text best; /* empty while no candidate is near */
-    size_t distance;  /* to `best`, in letters added, dropped, changed or swapped */
+    struct slice word;
+    struct slice best; /* empty while no candidate is near */
+    size_t distance;   /* to `best`, in letters added, dropped, changed or swapped */
 };
 
 /* `candidates` are separated by `|`. Of one with several words, the first is compared. */
 void suggestion_consider(struct suggestion *suggestion, const char *candidates);
 
 /* Takes the first of several items, and the separator after it, off a list. */
-struct text list_take_item(struct text *list, char separator);
+struct slice list_take_item(struct slice *list, char separator);
 
 #endif

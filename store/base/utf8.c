@@ -10,7 +10,7 @@ static bool is_ascii_without_nul(const char *bytes)
     return !((word | (word - EACH_BYTE)) & UINT64_C(0x8080808080808080));
 }
 
-static size_t portable_prefix(struct text bytes, size_t at)
+static size_t portable_prefix(struct slice bytes, size_t at)
 {
     while (at < bytes.size) {
         if (bytes.size - at >= sizeof(uint64_t) && is_ascii_without_nul(bytes.data + at)) {
@@ -18,7 +18,7 @@ static size_t portable_prefix(struct text bytes, size_t at)
             continue;
         }
 
-        size_t size = bytes.data[at] ? text_character_size(text_after(bytes, at)) : 0;
+        size_t size = bytes.data[at] ? slice_character_size(slice_after(bytes, at)) : 0;
         if (size == 0)
             break;
         at += size;
@@ -26,7 +26,7 @@ static size_t portable_prefix(struct text bytes, size_t at)
     return at;
 }
 
-#ifdef CSV_AVX2_FUNCTION
+#ifdef AVX2_FUNCTION
 #include <immintrin.h>
 
 /*
@@ -68,14 +68,14 @@ static const uint8_t by_second_high[16] = {
 };
 /* clang-format on */
 
-CSV_AVX2_FUNCTION static __m256i look_up(const uint8_t table[16], __m256i low_nibbles)
+AVX2_FUNCTION static __m256i look_up(const uint8_t table[16], __m256i low_nibbles)
 {
     return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
                                _mm256_and_si256(low_nibbles, _mm256_set1_epi8(0x0F)));
 }
 
 /* A character that runs on past `block` is judged with the next one. */
-CSV_AVX2_FUNCTION static bool has_fault(__m256i before, __m256i block)
+AVX2_FUNCTION static bool has_fault(__m256i before, __m256i block)
 {
     __m256i straddle = _mm256_permute2x128_si256(before, block, 0x21);
     __m256i back_1 = _mm256_alignr_epi8(block, straddle, 15);
@@ -94,7 +94,7 @@ CSV_AVX2_FUNCTION static bool has_fault(__m256i before, __m256i block)
 }
 
 /* The start of a character, shortly before the first fault or the end. */
-CSV_AVX2_FUNCTION static size_t avx2_prefix(struct text bytes)
+AVX2_FUNCTION static size_t avx2_prefix(struct slice bytes)
 {
     __m256i before = _mm256_set1_epi8(' ');
     size_t at = 0;
@@ -107,14 +107,14 @@ CSV_AVX2_FUNCTION static size_t avx2_prefix(struct text bytes)
             break;
         before = block;
     }
-    return at ? text_clip(bytes, at - 1).size : 0;
+    return at ? slice_clip(bytes, at - 1).size : 0;
 }
 #endif
 
-size_t csv_utf8_prefix(struct text bytes)
+size_t utf8_prefix(struct slice bytes)
 {
-#ifdef CSV_AVX2_FUNCTION
-    if (csv_speed() == CSV_SPEED_AVX2)
+#ifdef AVX2_FUNCTION
+    if (cpu_level() == CPU_AVX2)
         return portable_prefix(bytes, avx2_prefix(bytes));
 #endif
     return portable_prefix(bytes, 0);

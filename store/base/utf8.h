@@ -4,14 +4,14 @@
 
 #include "base/slice.h"
 
-#define CSV_UTF8_BOM "\xEF\xBB\xBF"
+#define UTF8_BOM "\xEF\xBB\xBF"
 
 enum {
-    CSV_CHARACTER_MAX = 4,
-    CSV_CONTROL_Z = 0x1A,
+    UTF8_CHARACTER_MAX = 4,
+    CONTROL_Z = 0x1A,
 };
 
 /* How many of the leading bytes are whole UTF-8 characters other than NUL. */
-size_t csv_utf8_prefix(struct text bytes);
+size_t utf8_prefix(struct slice bytes);
 
 #endif

@@ -33,9 +33,9 @@ static inline char *pack_number_at(char *at, uint64_t number)
     return at;
 }
 
-static inline char *pack_text_at(char *at, struct text text)
+static inline char *pack_slice_at(char *at, struct slice text)
 {
-    return text_put(pack_number_at(at, text.size), text);
+    return slice_put(pack_number_at(at, text.size), text);
 }
 
 static inline void pack_number(struct buffer *out, uint64_t number)
@@ -46,10 +46,10 @@ static inline void pack_number(struct buffer *out, uint64_t number)
         out->size += (size_t)(pack_number_at(end, number) - end);
 }
 
-static inline void pack_text(struct buffer *out, struct text text)
+static inline void pack_slice(struct buffer *out, struct slice text)
 {
     pack_number(out, text.size);
-    buffer_add_text(out, text);
+    buffer_add_slice(out, text);
 }
 
 /* Packs a struct whose members are all uint64_t, as that many numbers in their order. */
@@ -69,7 +69,7 @@ struct unpack {
     bool failed;
 };
 
-static inline struct unpack unpack_of(struct text text)
+static inline struct unpack unpack_of(struct slice text)
 {
     return (struct unpack){text.data, text.size ? text.data + text.size : text.data, false};
 }
@@ -106,17 +106,17 @@ static inline void unpack_numbers(struct unpack *in, void *numbers, size_t size)
 }
 
 /* The result points into the input. */
-static inline struct text unpack_bytes(struct unpack *in, uint64_t size)
+static inline struct slice unpack_bytes(struct unpack *in, uint64_t size)
 {
     if (size > (size_t)(in->end - in->at))
         in->failed = true;
     if (in->failed)
-        return (struct text){"", 0};
+        return (struct slice){"", 0};
     in->at += size;
-    return (struct text){in->at - size, size};
+    return (struct slice){in->at - size, size};
 }
 
-static inline struct text unpack_text(struct unpack *in)
+static inline struct slice unpack_slice(struct unpack *in)
 {
     return unpack_bytes(in, unpack_number(in));
 }

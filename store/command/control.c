@@ -11,24 +11,24 @@
 struct command {
     struct table *table;
     struct user_name user;
-    struct text argument;
+    struct slice argument;
     const struct verb *verb;
     bool is_audited; /* its failure is a batch already */
 };
 
 struct verb {
     const char *words;
-    int (*run)(struct command *command, struct pending *pending);
+    int (*run)(struct command *command, struct table_txn *txn);
 };
 
 /* Reads the argument as the number of one of the table's batches. */
-static int read_batch(const struct command *command, const struct pending *pending,
+static int read_batch(const struct command *command, const struct table_txn *txn,
                       bool may_be_expired, uint64_t *number)
 {
-    uint64_t newest = version_number(pending->base);
-    uint64_t first = version_state(pending->base)->first_batch;
+    uint64_t newest = version_number(txn->base);
+    uint64_t first = version_state(txn->base)->first_batch;
 
-    if (!text_to_number(command->argument, number))
+    if (!slice_to_number(command->argument, number))
         return error_set(EINVAL, "it needs a batch's number, as in \"%s 7\"", command->verb->words);
     if (*number == 0 || *number > newest)
         return error_set(EINVAL, "there is no batch %" PRIu64 "; the newest is %" PRIu64, *number,
@@ -39,16 +39,16 @@ static int read_batch(const struct command *command, const struct pending *pendi
     return 0;
 }
 
-static int find_waiting(struct table *table, uint64_t batch, struct node *node)
+static int find_waiting(struct table *table, uint64_t batch, struct inode *inode)
 {
     struct number_list files = {0};
-    struct address prefix;
+    struct kv_key prefix;
     bool is_found = false;
 
-    int err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &files);
+    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
     for (size_t i = 0; i < files.count && !err && !is_found; i++) {
-        err = node_get(table, files.items[i], node);
-        is_found = !err && node->facts.standing == STANDING_WAITING && node->facts.batch == batch;
+        err = inode_get(table, files.items[i], inode);
+        is_found = !err && inode->meta.state == FILE_WAITING && inode->meta.batch == batch;
         err = err == ENOENT ? 0 : err;
     }
     number_list_release(&files);
@@ -58,46 +58,46 @@ static int find_waiting(struct table *table, uint64_t batch, struct node *node)
                      batch);
 }
 
-static int run_approve(struct command *command, struct pending *pending)
+static int run_approve(struct command *command, struct table_txn *txn)
 {
     struct table *table = command->table;
     struct delivery delivery = {
-        .table = table, .arrival = ARRIVAL_RENAME, .user = command->user, .is_command = true};
-    struct node *node = &delivery.file.node;
+        .table = table, .origin = ORIGIN_RENAME, .user = command->user, .is_command = true};
+    struct inode *inode = &delivery.file.inode;
     struct batch planned = {0};
     struct buffer place = {0};
     struct buffer path = {0};
     uint64_t number;
 
-    int err = read_batch(command, pending, true, &number);
+    int err = read_batch(command, txn, true, &number);
     if (!err)
-        err = batch_load(&planned, table->db, table->id, number);
-    if (!err && planned.facts.status == STATUS_FAILED)
+        err = batch_load(&planned, table->kv, table->id, number);
+    if (!err && planned.meta.status == STATUS_FAILED)
         err = error_set(EINVAL,
                         "batch %" PRIu64
                         " failed, and has no plan; mend its file, and move it to staging/",
                         number);
-    if (!err && planned.facts.kind == BATCH_RESTORE)
+    if (!err && planned.meta.kind == BATCH_RESTORE)
         err = error_set(EINVAL,
                         "batch %" PRIu64
                         " is a restore, and has no file; write \"restore N\" to carry one out",
                         number);
     if (!err)
-        err = find_waiting(table, number, node);
+        err = find_waiting(table, number, inode);
     if (!err)
-        err = node_path(table, node_place(node), &place);
+        err = inode_path(table, inode_place(inode), &place);
     if (!err) {
         /*
          * A held file goes back where it was delivered; a held append, beside the file it was for.
          */
-        bool was_staged = text_starts_with(planned.file, "staging/");
+        bool was_staged = slice_starts_with(planned.file, "staging/");
 
         buffer_add_string(&path, "staging/");
-        buffer_add_text(&path, path_below_top(was_staged ? planned.file : buffer_text(&place)));
+        buffer_add_slice(&path, path_below_top(was_staged ? planned.file : buffer_slice(&place)));
         delivery.path = buffer_string(&path);
         delivery.file.is_stored = true;
-        delivery.spares_file = node->facts.is_appendage;
-        err = path.failed ? buffer_status(&path) : deliver(&delivery);
+        delivery.spares_file = inode->meta.is_append_fragment;
+        err = path.failed ? buffer_status(&path) : delivery_run(&delivery);
         command->is_audited = delivery.is_recorded;
     }
     batch_release(&planned);
@@ -106,73 +106,73 @@ static int run_approve(struct command *command, struct pending *pending)
     return err;
 }
 
-static int run_restore(struct command *command, struct pending *pending)
+static int run_restore(struct command *command, struct table_txn *txn)
 {
     uint64_t number;
-    int err = read_batch(command, pending, false, &number);
+    int err = read_batch(command, txn, false, &number);
 
-    pending->batch.facts.kind = BATCH_RESTORE;
+    txn->batch.meta.kind = BATCH_RESTORE;
     if (!err)
-        err = restore(pending, number);
-    pending_say(pending, "%s %" PRIu64, command->verb->words, number);
-    return err ? err : pending_publish(pending, restore_paths, NULL);
+        err = table_restore(txn, number);
+    txn_note(txn, "%s %" PRIu64, command->verb->words, number);
+    return err ? err : txn_commit(txn, restore_paths, NULL);
 }
 
-static int run_plan_restore(struct command *command, struct pending *pending)
+static int run_plan_restore(struct command *command, struct table_txn *txn)
 {
-    pending->batch.facts.status = STATUS_PROPOSED;
-    return run_restore(command, pending);
+    txn->batch.meta.status = STATUS_PROPOSED;
+    return run_restore(command, txn);
 }
 
-static int run_undo(struct command *command, struct pending *pending)
+static int run_undo(struct command *command, struct table_txn *txn)
 {
     uint64_t number;
-    int err = read_batch(command, pending, false, &number);
+    int err = read_batch(command, txn, false, &number);
 
-    return err ? err : undo(command->table, number, pending->batch.user);
+    return err ? err : undo_delivery(command->table, number, txn->batch.user);
 }
 
-static int run_expire(struct command *command, struct pending *pending)
+static int run_expire(struct command *command, struct table_txn *txn)
 {
-    int err = read_batch(command, pending, true, &pending->expire_before);
+    int err = read_batch(command, txn, true, &txn->expire_before);
 
-    pending_say(pending, "expire %" PRIu64, pending->expire_before);
-    return err ? err : pending_publish(pending, NULL, NULL);
+    txn_note(txn, "expire %" PRIu64, txn->expire_before);
+    return err ? err : txn_commit(txn, NULL, NULL);
 }
 
-static int run_drop_column(struct command *command, struct pending *pending)
+static int run_drop_column(struct command *command, struct table_txn *txn)
 {
-    const struct layout *old = pending->layout;
+    const struct column_set *old = txn->columns;
     size_t doomed = name_index_find(&old->names, command->argument);
-    struct layout *layout = NULL;
+    struct column_set *columns = NULL;
 
     if (doomed >= old->count)
         return error_set(EINVAL, "the table has no such column; see columns.csv");
-    if (schema_names_column(pending->definition->schema, old->columns[doomed].name))
+    if (schema_names_column(txn->definition->schema, old->items[doomed].name))
         return error_set(EINVAL,
                          "the definition names that column; take it out of schema.sql first");
     if (old->count == 1)
         return error_set(EINVAL, "that is the table's only column");
 
-    pending_say(pending, "drop column %s", text_show(old->columns[doomed].name).string);
-    int err = layout_new(old, &layout);
+    txn_note(txn, "drop column %s", slice_escape(old->items[doomed].name).string);
+    int err = column_set_new(old, &columns);
     for (size_t i = 0; i < old->count && !err; i++)
         if (i != doomed)
-            err = layout_add(layout, old->columns[i]);
+            err = column_set_add(columns, old->items[i]);
     if (!err)
-        err = reshape(pending, layout);
-    layout_release(layout);
-    return err ? err : pending_publish(pending, NULL, NULL);
+        err = table_reshape(txn, columns);
+    column_set_release(columns);
+    return err ? err : txn_commit(txn, NULL, NULL);
 }
 
-static int run_drop(struct command *command, struct pending *pending)
+static int run_drop(struct command *command, struct table_txn *txn)
 {
     struct table_name name = table_name(command->table);
 
-    (void)pending;
-    if (!text_equal(command->argument, text_of(name.string)))
+    (void)txn;
+    if (!slice_equal(command->argument, slice_of(name.string)))
         return error_set(EINVAL, "to remove this table and all of its rows, write \"drop %s\"",
-                         text_show(text_of(name.string)).string);
+                         slice_escape(slice_of(name.string)).string);
     return catalog_drop(command->table);
 }
 
@@ -182,33 +182,33 @@ static const struct verb verbs[] = {
     {"drop", run_drop},
 };
 
-static struct text take_word(struct text *line)
+static struct slice take_word(struct slice *line)
 {
-    struct text word = {line->data, 0};
+    struct slice word = {line->data, 0};
 
     while (word.size < line->size && line->data[word.size] != ' ' && line->data[word.size] != '\t')
         word.size++;
-    *line = text_trim(text_after(*line, word.size));
+    *line = slice_trim(slice_after(*line, word.size));
     return word;
 }
 
-static struct text unquote(struct text text)
+static struct slice unquote(struct slice text)
 {
     if (text.size >= 2 && (text.data[0] == '"' || text.data[0] == '\'') &&
         text.data[text.size - 1] == text.data[0])
-        return (struct text){text.data + 1, text.size - 2};
+        return (struct slice){text.data + 1, text.size - 2};
     return text;
 }
 
-static int parse(struct command *command, struct text line)
+static int parse(struct command *command, struct slice line)
 {
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        struct text words = text_of(verbs[i].words);
-        struct text rest = line;
+        struct slice words = slice_of(verbs[i].words);
+        struct slice rest = line;
         bool matches = true;
 
         while (words.size && matches)
-            matches = text_equal_any_case(take_word(&words), take_word(&rest));
+            matches = slice_equal_any_case(take_word(&words), take_word(&rest));
         /* `drop column` alone drops a table that is called "column". */
         if (matches && (rest.size || verbs[i].run != run_drop_column)) {
             command->verb = &verbs[i];
@@ -224,25 +224,25 @@ static int parse(struct command *command, struct text line)
 static int run_command(void *context)
 {
     struct command *command = context;
-    struct pending pending;
+    struct table_txn txn;
 
     int err = undo_resume(command->table);
     if (err && command->verb->run != run_drop)
         return err;
-    pending_begin(&pending, command->table, BATCH_COMMAND, text_of("control"),
-                  text_of(command->user.string));
-    err = command->verb->run(command, &pending);
-    pending_release(&pending);
+    txn_begin(&txn, command->table, BATCH_COMMAND, slice_of("control"),
+              slice_of(command->user.string));
+    err = command->verb->run(command, &txn);
+    txn_release(&txn);
     return err;
 }
 
-int table_command(struct table *table, struct text line, const struct caller *caller)
+int table_command(struct table *table, struct slice line, const struct caller *caller)
 {
     struct command command = {.table = table, .user = user_name(caller->uid)};
 
     while (line.size && (line.data[line.size - 1] == '\n' || line.data[line.size - 1] == '\r'))
         line.size--;
-    line = text_trim(line);
+    line = slice_trim(line);
     if (!line.size)
         return 0;
 
@@ -252,14 +252,15 @@ int table_command(struct table *table, struct text line, const struct caller *ca
     if (!err && command.verb->run == run_expire)
         follow_feed_all(table);
     if (!err)
-        err = gate_pass(table, PASSAGE_LARGE, run_command, &command);
+        err = batch_lock_run(table, BATCH_LOCK_LARGE, run_command, &command);
     if (!err)
-        chore_wake(&table->store->reclaimer);
+        periodic_task_wake(&table->store->collector);
     if (!err || command.is_audited || table->is_dropped || err == EROFS)
         return err;
 
     struct error cause;
-    error_save(&cause, error_prefix(err == EBUSY ? EINVAL : err, "%s: ", text_show(line).string));
-    audit_failure(table, BATCH_COMMAND, "control", caller->uid, NULL, NULL);
+    error_save(&cause,
+               error_prefix(err == EBUSY ? EINVAL : err, "%s: ", slice_escape(line).string));
+    txn_record_failure(table, BATCH_COMMAND, "control", caller->uid, NULL, NULL);
     return error_restore(&cause);
 }

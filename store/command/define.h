@@ -9,16 +9,16 @@ struct defining {
     struct caller caller;
     struct content content;
     struct written_file file; /* schema.sql; or a file that is renamed to it, and then goes */
-    struct draft *draft;      /* whose record goes with the batch, if it has one */
-    const char *spoiled;      /* why it is to fail, if it is */
+    struct write_buffer *write_buffer; /* whose record goes with the batch, if it has one */
+    const char *tainted;               /* why it is to fail, if it is */
 };
 
 /*
  * A definition that is refused gives EBADMSG, and a failed batch. The same text again is no batch.
  */
-int define(struct defining *defining);
+int command_define(struct defining *defining);
 
 /* Whether a definition names a column, in any clause but DELETE WHEN. */
-bool schema_names_column(const struct schema *schema, struct text name);
+bool schema_names_column(const struct schema *schema, struct slice name);
 
 #endif

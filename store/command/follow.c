@@ -13,71 +13,71 @@ int replay_batch(struct delivery *delivery, const struct batch *batch)
 {
     struct buffer path = {0};
 
-    buffer_add_text(&path, batch->file);
-    delivery->arrival = ARRIVAL_REPLAY;
+    buffer_add_slice(&path, batch->file);
+    delivery->origin = ORIGIN_REPLAY;
     delivery->path = buffer_string(&path);
     snprintf(delivery->user.string, sizeof delivery->user.string, "%.*s", (int)batch->user.size,
              batch->user.data);
 
-    int err = path.failed ? buffer_status(&path) : deliver(delivery);
+    int err = path.failed ? buffer_status(&path) : delivery_run(delivery);
     buffer_release(&path);
     return delivery->is_recorded ? 0 : err;
 }
 
 /* What a follower is to read of one of its leader's batches. */
-static int follower_cargo(const struct version *follower, const struct table *leader,
-                          const struct batch *batch, struct cargo *cargo)
+static int follower_range(const struct version *follower, const struct table *leader,
+                          const struct batch *batch, struct input_range *range)
 {
     const struct table *table = follower->table;
-    const struct batch_facts *facts = &batch->facts;
-    struct applied_path own;
+    const struct batch_meta *meta = &batch->meta;
+    struct checkpoint_record own;
 
-    *cargo = facts->cargo;
-    cargo->time = 0;
-    cargo->skip = facts->skipped;
+    *range = meta->range;
+    range->time = 0;
+    range->skip = meta->skipped;
     if (version_schema(follower)->snapshot) {
-        cargo->from = cargo->skip = 0;
-        cargo->before = (struct progress){0};
+        range->from = range->skip = 0;
+        range->before = (struct read_position){0};
     }
-    cargo->fallback = facts->after.is_headless && !cargo->before.dialect ? facts->after.dialect : 0;
+    range->fallback = meta->after.is_headless && !range->before.dialect ? meta->after.dialect : 0;
 
     /* An append is read under the header as the follower itself read it, if it did. */
-    int err = path_get(table->db, table->id, path_below_top(batch->file), &own);
-    if (!err && cargo->before.dialect && own.source == cargo->source) {
-        cargo->before.dialect = own.progress.dialect;
-        cargo->before.fingerprint = own.progress.fingerprint;
+    int err = checkpoint_get(table->kv, table->id, path_below_top(batch->file), &own);
+    if (!err && range->before.dialect && own.source == range->source) {
+        range->before.dialect = own.position.dialect;
+        range->before.fingerprint = own.position.fingerprint;
     } else if (!err) {
-        err = document_copy(table->db, leader->id, table->id, &cargo->before.dialect);
+        err = meta_blob_copy(table->kv, leader->id, table->id, &range->before.dialect);
     }
-    return err ? err : document_copy(table->db, leader->id, table->id, &cargo->fallback);
+    return err ? err : meta_blob_copy(table->kv, leader->id, table->id, &range->fallback);
 }
 
 static int follow_batch(const struct version *follower, const struct version *leader,
                         uint64_t number, struct batch *batch)
 {
-    struct following following = version_state(follower)->following;
-    struct delivery delivery = {.table = follower->table, .following = &following};
+    struct follow_cursor follow_cursor = version_state(follower)->follow_cursor;
+    struct delivery delivery = {.table = follower->table, .follow_cursor = &follow_cursor};
 
-    int err = batch_load(batch, leader->table->db, leader->table->id, number);
+    int err = batch_load(batch, leader->table->kv, leader->table->id, number);
     /* What a later undo delivers again, the follower has had. */
-    if (err || !batch_is_applied_delivery(&batch->facts) ||
-        batch->facts.undo > following.attached ||
-        (batch->facts.original && batch->facts.original <= following.had) ||
+    if (err || !batch_is_applied_delivery(&batch->meta) ||
+        batch->meta.undo > follow_cursor.attached ||
+        (batch->meta.original && batch->meta.original <= follow_cursor.cursor_at_attach) ||
         number < version_state(leader)->first_batch)
         return err;
 
-    following.cursor = number;
-    err = follower_cargo(follower, leader->table, batch, &delivery.cargo);
-    if (!delivery.cargo.before.dialect && batch->origin.size)
-        delivery.origin = path_below_top(batch->file);
-    delivery.is_stream = batch->facts.is_stream;
+    follow_cursor.cursor = number;
+    err = follower_range(follower, leader->table, batch, &delivery.range);
+    if (!delivery.range.before.dialect && batch->checkpoint_path.size)
+        delivery.checkpoint_path = path_below_top(batch->file);
+    delivery.is_stream = batch->meta.is_stream;
 
     uint64_t undone = 0;
-    if (!err && delivery.cargo.from < batch->facts.cargo.from)
-        err = undo_find_in_source(leader->table, following.attached, delivery.cargo.source,
-                                  batch->facts.cargo.from, &undone);
+    if (!err && delivery.range.from < batch->meta.range.from)
+        err = undo_find_in_source(leader->table, follow_cursor.attached, delivery.range.source,
+                                  batch->meta.range.from, &undone);
     if (undone)
-        delivery.spoiled =
+        delivery.tainted =
             "as a snapshot it is the leader's whole file, which has rows that were undone there";
     return err ? err : replay_batch(&delivery, batch);
 }
@@ -85,20 +85,20 @@ static int follow_batch(const struct version *follower, const struct version *le
 static int follow_leader(const struct version *follower, const struct version *leader)
 {
     struct table *table = follower->table;
-    const struct following *following = &version_state(follower)->following;
-    const struct chore *chore = &table->store->follower;
-    uint64_t done = larger(following->cursor, table->followed);
+    const struct follow_cursor *follow_cursor = &version_state(follower)->follow_cursor;
+    const struct periodic_task *task = &table->store->follower;
+    uint64_t done = max(follow_cursor->cursor, table->followed);
     struct number_list backlog = {0};
     struct batch batch = {0};
 
     int err =
-        batch_list_in_effect(table->db, leader->table->id, done, following->attached, &backlog);
-    for (uint64_t number = larger(done, following->attached) + 1;
+        batch_list_in_effect(table->kv, leader->table->id, done, follow_cursor->attached, &backlog);
+    for (uint64_t number = max(done, follow_cursor->attached) + 1;
          number <= version_number(leader) && !err; number++)
         err = number_list_add(&backlog, number);
     for (size_t i = 0; i < backlog.count && !err; i++)
-        err = chore->is_stopping ? error_plain(ECANCELED)
-                                 : follow_batch(follower, leader, backlog.items[i], &batch);
+        err = task->is_stopping ? error_plain(ECANCELED)
+                                : follow_batch(follower, leader, backlog.items[i], &batch);
     if (!err)
         table->followed = version_number(leader);
     batch_release(&batch);
@@ -146,7 +146,7 @@ int follow_catch_up(struct table *table)
         release_leader(leader);
         leader = find_leader(follower);
         if (!err && leader && table->followed < version_number(leader))
-            err = gate_pass(table, PASSAGE_LARGE, follow, table);
+            err = batch_lock_run(table, BATCH_LOCK_LARGE, follow, table);
     }
     release_leader(leader);
     version_release(follower);
@@ -172,7 +172,7 @@ void follow_wake(struct table *leader)
     struct table_name follower;
 
     if (catalog_first_needed(leader, &follower) != UINT64_MAX)
-        chore_wake(&leader->store->follower);
+        periodic_task_wake(&leader->store->follower);
 }
 
 void follow_feed_all(struct table *leader)

@@ -14,8 +14,8 @@
  */
 int replay_batch(struct delivery *delivery, const struct batch *batch);
 
-/* The caller has the gate alone. A batch that cannot be undone gives EINVAL. */
-int undo(struct table *table, uint64_t batch, struct text user);
+/* The caller has the batch lock alone. A batch that cannot be undone gives EINVAL. */
+int undo_delivery(struct table *table, uint64_t batch, struct slice user);
 
 /* Finds a delivery that was undone by batch `head`, and read some of a source's first bytes; or 0.
  */
@@ -28,7 +28,7 @@ int undo_resume(struct table *table);
 /*
  * Delivers all that the table's leader, and its leader in turn, has applied so far. A follower does
  * this before any batch of its own, so that each file meets the definition and rows of its time. It
- * goes on after an error, which the next try reports. The caller holds no gate.
+ * goes on after an error, which the next try reports. The caller holds no batch lock.
  */
 int follow_catch_up(struct table *table);
 

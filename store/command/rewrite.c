@@ -9,9 +9,9 @@
 #include "storage/table/lineage.h"
 
 struct rewriting {
-    const struct layout *layout; /* the batch's */
-    uint64_t target;             /* the batch whose rows it is to have */
-    struct past past;
+    const struct column_set *columns; /* the batch's */
+    uint64_t target;                  /* the batch whose rows it is to have */
+    struct history_cursor history;
     struct projection from_base; /* either has no columns if padding is enough */
     struct projection from_target;
     struct buffer shown;
@@ -24,194 +24,194 @@ static int project(struct projection *projection, struct row *row, struct buffer
 }
 
 static int compare_rows(const struct rewriting *rewriting, const struct row *wanted,
-                        struct verdict_room *room, struct verdict *verdict)
+                        struct merge_room *room, struct merge_result *result)
 {
-    struct decision *decision = &verdict->decision;
-    const struct row *shown = &verdict->shown;
+    struct decision *decision = &result->decision;
+    const struct row *shown = &result->shown;
 
     if (row_is_live(wanted) != row_is_live(shown)) {
         decision->action = row_is_live(wanted) ? ACTION_INSERT : ACTION_DELETE_CANDIDATE;
         decision->reason =
-            text_of(row_is_live(wanted) ? "the row was there then" : "the row was not there then");
+            slice_of(row_is_live(wanted) ? "the row was there then" : "the row was not there then");
         decision->changes_row = true;
-    } else if (rows_differ(rewriting->layout, NULL, shown->text, wanted->text, room)) {
-        int err = verdict_update(verdict, room, rewriting->layout->count, wanted->unseen);
+    } else if (rows_differ(rewriting->columns, NULL, shown->text, wanted->text, room)) {
+        int err = merge_result_update(result, room, rewriting->columns->count, wanted->hidden);
 
         if (err)
             return err;
-    } else if (!text_equal(shown->unseen, wanted->unseen)) {
+    } else if (!slice_equal(shown->hidden, wanted->hidden)) {
         decision->action = ACTION_UPDATE;
-        decision->reason = text_of("the row was in another partition then");
+        decision->reason = slice_of("the row was in another partition then");
         decision->changes_row = true;
     }
     decision->after = *wanted;
     return 0;
 }
 
-static int rewrite_key(void *context, const struct entry *stored, const struct staged_item *winner,
-                       struct verdict_room *room, struct verdict *verdict)
+static int rewrite_key(void *context, const struct entry *stored, const struct sort_item *winner,
+                       struct merge_room *room, struct merge_result *result)
 {
     struct rewriting *rewriting = context;
-    struct decision *decision = &verdict->decision;
+    struct decision *decision = &result->decision;
     struct entry wanted = *stored;
 
     (void)winner;
-    int err = project(&rewriting->from_base, &verdict->shown, &rewriting->shown);
+    int err = project(&rewriting->from_base, &result->shown, &rewriting->shown);
     if (!err && stored->batch > rewriting->target) {
-        err = past_rewind(&rewriting->past, &wanted, rewriting->target);
+        err = history_seek_as_of(&rewriting->history, &wanted, rewriting->target);
         if (!err)
             err = project(&rewriting->from_target, &wanted.row, &rewriting->wanted);
         if (!err)
-            err = compare_rows(rewriting, &wanted.row, room, verdict);
-        verdict->sequence = wanted.sequence;
+            err = compare_rows(rewriting, &wanted.row, room, result);
+        result->sequence = wanted.sequence;
     }
-    verdict->is_decided = true;
+    result->is_decided = true;
     if (err || decision->changes_row)
         return err;
 
-    decision->after = verdict->shown;
-    if (!text_equal(verdict->shown.text, stored->row.text) ||
-        verdict->shown.fields != stored->row.fields) {
+    decision->after = result->shown;
+    if (!slice_equal(result->shown.text, stored->row.text) ||
+        result->shown.fields != stored->row.fields) {
         decision->action = ACTION_RESHAPE;
     } else {
         decision->action = ACTION_UNCHANGED;
-        decision->reason = text_of("only its remembered sequence was different then");
-        verdict->is_decided = !text_equal(verdict->sequence, stored->sequence);
+        decision->reason = slice_of("only its remembered sequence was different then");
+        result->is_decided = !slice_equal(result->sequence, stored->sequence);
     }
     return 0;
 }
 
 /* What earlier batches add to changes.csv and history.csv depends on the columns that are shown. */
-static int measure_again(struct pending *pending)
+static int measure_again(struct table_txn *txn)
 {
-    const struct table *table = pending->table;
-    struct table_state *state = pending_state(pending);
-    struct past past;
+    const struct table *table = txn->table;
+    struct table_state *state = txn_state(txn);
+    struct history_cursor history;
     int err = 0;
 
-    past_init(&past, pending->base);
-    past.layout = pending->layout;
-    past.reshaped = state->reshaped = pending_number(pending);
+    history_init(&history, txn->base);
+    history.columns = txn->columns;
+    history.reshaped = state->reshaped = txn_number(txn);
     state->added.changes = state->expired.changes;
     state->added.closed = state->expired.closed;
     for (uint64_t number = state->first_batch; number < state->reshaped && !err; number++) {
-        struct batch_facts facts;
+        struct batch_meta meta;
 
-        err = batch_load_facts(&facts, table->db, table->id, number);
+        err = batch_load_meta(&meta, table->kv, table->id, number);
         if (!err)
-            err = past_measure(&past, &facts);
-        tally_add(&state->added.changes, facts.volume.changes);
-        tally_add(&state->added.closed, facts.volume.closed);
+            err = history_measure(&history, &meta);
+        csv_stats_add(&state->added.changes, meta.sizes.changes);
+        csv_stats_add(&state->added.closed, meta.sizes.closed);
     }
-    past_release(&past);
+    history_release(&history);
     return err;
 }
 
-/* `then` is the layout of batch `target`, or NULL if that is the newest. */
-static int rewrite(struct pending *pending, uint64_t target, const struct layout *then)
+/* `then` is the column set of batch `target`, or NULL if that is the newest. */
+static int rewrite(struct table_txn *txn, uint64_t target, const struct column_set *then)
 {
-    const struct version *base = pending->base;
-    bool is_applied = pending->batch.facts.status == STATUS_APPLIED;
-    bool moves_columns = base->tree && !layout_extends(pending->layout, base->layout);
-    struct rewriting rewriting = {.layout = pending->layout, .target = target};
+    const struct version *base = txn->base;
+    bool is_applied = txn->batch.meta.status == STATUS_APPLIED;
+    bool moves_columns = base->blocks && !column_set_extends(txn->columns, base->columns);
+    struct rewriting rewriting = {.columns = txn->columns, .target = target};
     int err = 0;
 
-    past_init(&rewriting.past, base);
+    history_init(&rewriting.history, base);
     if (moves_columns)
-        err = projection_init(&rewriting.from_base, base->layout, pending->layout, false);
-    if (!err && then && !layout_extends(pending->layout, then))
-        err = pending->batch.facts.undo
+        err = projection_init(&rewriting.from_base, base->columns, txn->columns, false);
+    if (!err && then && !column_set_extends(txn->columns, then))
+        err = txn->batch.meta.undo
                   ? lineage_trace(base, target, &rewriting.from_target)
-                  : projection_init(&rewriting.from_target, then, pending->layout, true);
-    if (!err && base->tree && (then || moves_columns))
-        err = merge(pending, &(struct merge_request){.rule = rewrite_key,
+                  : projection_init(&rewriting.from_target, then, txn->columns, true);
+    if (!err && base->blocks && (then || moves_columns))
+        err = merge_run(txn, &(struct merge_request){.rule = rewrite_key,
                                                      .context = &rewriting,
                                                      .visits_all = true,
                                                      .writes_rows = is_applied});
-    past_release(&rewriting.past);
+    history_release(&rewriting.history);
     projection_release(&rewriting.from_base);
     projection_release(&rewriting.from_target);
     buffer_release(&rewriting.shown);
     buffer_release(&rewriting.wanted);
-    return !err && moves_columns && is_applied ? measure_again(pending) : err;
+    return !err && moves_columns && is_applied ? measure_again(txn) : err;
 }
 
-int reshape(struct pending *pending, struct layout *layout)
+int table_reshape(struct table_txn *txn, struct column_set *columns)
 {
-    pending_set_layout(pending, layout);
-    return rewrite(pending, version_number(pending->base), NULL);
+    txn_set_columns(txn, columns);
+    return rewrite(txn, version_number(txn->base), NULL);
 }
 
-/* Where a layout has a column of an earlier one, or NAME_UNKNOWN. */
-static size_t find_survivor(const struct layout *layout, const struct column *column)
+/* Where a column set has a column of an earlier one, or NAME_UNKNOWN. */
+static size_t find_survivor(const struct column_set *columns, const struct column *column)
 {
-    size_t position = layout_find_id(layout, column->id);
+    size_t position = column_set_find_id(columns, column->id);
 
     return position != NAME_UNKNOWN ? position
-                                    : name_index_find_exact(&layout->names, column->name);
+                                    : name_index_find_exact(&columns->names, column->name);
 }
 
 /* Each dropped column goes back after the one that it followed, but not among the declared. */
-static int revive_columns(const struct layout *now, const struct layout *then,
-                          struct layout *revived)
+static int revive_columns(const struct column_set *now, const struct column_set *then,
+                          struct column_set *revived)
 {
     size_t next = 0;
     int err = 0;
 
     for (size_t i = 0; i < then->count && !err; i++) {
-        struct column column = then->columns[i];
+        struct column column = then->items[i];
         size_t at = find_survivor(now, &column);
 
         while (!err && next < now->count &&
-               (now->columns[next].is_declared || (at != NAME_UNKNOWN && next <= at)))
-            err = layout_add(revived, now->columns[next++]);
+               (now->items[next].is_declared || (at != NAME_UNKNOWN && next <= at)))
+            err = column_set_add(revived, now->items[next++]);
         /* A new id, so that history does not show values in it while it was gone. */
         column.id = column.first_batch = 0;
         column.is_declared = false;
         if (!err && at == NAME_UNKNOWN)
-            err = layout_add(revived, column);
+            err = column_set_add(revived, column);
     }
     while (!err && next < now->count)
-        err = layout_add(revived, now->columns[next++]);
+        err = column_set_add(revived, now->items[next++]);
     return err;
 }
 
-int restore(struct pending *pending, uint64_t target)
+int table_restore(struct table_txn *txn, uint64_t target)
 {
-    const struct table *table = pending->table;
-    struct batch_facts *facts = &pending->batch.facts;
-    struct batch_facts old;
-    struct layout *then = NULL;
-    struct layout *revived = NULL;
+    const struct table *table = txn->table;
+    struct batch_meta *meta = &txn->batch.meta;
+    struct batch_meta old;
+    struct column_set *then = NULL;
+    struct column_set *revived = NULL;
 
-    int err = batch_load_facts(&old, table->db, table->id, target);
+    int err = batch_load_meta(&old, table->kv, table->id, target);
     if (!err)
-        err = layout_load(table->db, table->id, old.state.layout, &then);
-    if (!err && !facts->undo && old.state.rows.rows) {
-        err = layout_new(pending->layout, &revived);
+        err = column_set_load(table->kv, table->id, old.state.columns, &then);
+    if (!err && !meta->undo && old.state.rows.rows) {
+        err = column_set_new(txn->columns, &revived);
         if (!err)
-            err = revive_columns(pending->layout, then, revived);
+            err = revive_columns(txn->columns, then, revived);
         if (!err)
-            pending_set_layout(pending, revived);
+            txn_set_columns(txn, revived);
     }
     if (!err)
-        err = rewrite(pending, target, then);
-    layout_release(then);
-    layout_release(revived);
-    facts->restored = target;
-    facts->state.last_restore = facts->number;
-    facts->state.habits = old.state.habits;
-    facts->counts.rows = facts->counts.inserted + facts->counts.updated + facts->counts.unchanged +
-                         facts->counts.deleted;
+        err = rewrite(txn, target, then);
+    column_set_release(then);
+    column_set_release(revived);
+    meta->restored = target;
+    meta->state.last_restore = meta->number;
+    meta->state.inferred = old.state.inferred;
+    meta->counts.rows = meta->counts.inserted + meta->counts.updated + meta->counts.unchanged +
+                        meta->counts.deleted;
     return err;
 }
 
-int restore_paths(void *context, struct pending *pending, struct batch *batch)
+int restore_paths(void *context, struct table_txn *txn, struct batch *batch)
 {
-    const struct table *table = pending->table;
+    const struct table *table = txn->table;
 
     (void)context;
-    if (batch->facts.status != STATUS_APPLIED)
+    if (batch->meta.status != STATUS_APPLIED)
         return 0;
-    return path_restore_all(table->db, table->id, batch->facts.restored, batch->facts.number);
+    return checkpoint_restore_all(table->kv, table->id, batch->meta.restored, batch->meta.number);
 }

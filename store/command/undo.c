@@ -15,68 +15,68 @@
  */
 static bool added_to_log(const struct batch *undone, const struct batch *later)
 {
-    const struct batch_facts *facts = &undone->facts;
-    bool was_cut = facts->after.last_size && later->facts.skipped + 1 == facts->after.records;
+    const struct batch_meta *meta = &undone->meta;
+    bool was_cut = meta->after.last_size && later->meta.skipped + 1 == meta->after.records;
 
-    return (facts->skipped || facts->cargo.before.dialect) && !was_cut &&
-           text_equal(path_below_top(undone->file), later->origin);
+    return (meta->skipped || meta->range.before.dialect) && !was_cut &&
+           slice_equal(path_below_top(undone->file), later->checkpoint_path);
 }
 
 static int deliver_again(struct table *table, const struct batch *undone, uint64_t number,
-                         struct undoing undoing)
+                         struct undo_cursor undo_cursor)
 {
-    struct undoing after = {undoing.restore, number, undoing.last};
+    struct undo_cursor after = {undo_cursor.restore, number, undo_cursor.last};
     struct version *now = version_working(table);
     struct original original = {0};
     struct batch batch = {0};
 
-    if (number == undoing.last)
-        after = (struct undoing){0};
+    if (number == undo_cursor.last)
+        after = (struct undo_cursor){0};
 
-    int err = batch_load(&batch, table->db, table->id, number);
+    int err = batch_load(&batch, table->kv, table->id, number);
     if (!err)
-        err = original_load(&original, now, &batch.facts);
+        err = original_load(&original, now, &batch.meta);
     version_release(now);
 
     if (!err && added_to_log(undone, &batch))
-        batch.facts.cargo.skip = batch.facts.skipped;
+        batch.meta.range.skip = batch.meta.skipped;
     if (!err)
         err = replay_batch(&(struct delivery){.table = table,
-                                              .cargo = batch.facts.cargo,
-                                              .origin = batch.origin,
+                                              .range = batch.meta.range,
+                                              .checkpoint_path = batch.checkpoint_path,
                                               .original = &original,
-                                              .undoing = &after},
+                                              .undo_cursor = &after},
                            &batch);
     original_release(&original);
     batch_release(&batch);
     return err;
 }
 
-static struct undoing undoing_of(struct version *version)
+static struct undo_cursor undo_cursor_of(struct version *version)
 {
-    struct undoing undoing = version_state(version)->undoing;
+    struct undo_cursor undo_cursor = version_state(version)->undo_cursor;
 
     version_release(version);
-    return undoing;
+    return undo_cursor;
 }
 
 static int finish_undo(void *context)
 {
     struct table *table = context;
-    struct undoing undoing = undoing_of(version_working(table));
+    struct undo_cursor undo_cursor = undo_cursor_of(version_working(table));
     struct number_list later = {0};
     struct batch undone = {0};
 
-    if (!undoing.restore)
+    if (!undo_cursor.restore)
         return 0;
-    int err = batch_load(&undone, table->db, table->id, undoing.restore);
+    int err = batch_load(&undone, table->kv, table->id, undo_cursor.restore);
     if (!err)
-        err = batch_load(&undone, table->db, table->id, undone.facts.restored + 1);
+        err = batch_load(&undone, table->kv, table->id, undone.meta.restored + 1);
     if (!err)
-        err =
-            batch_list_in_effect(table->db, table->id, undoing.cursor, undoing.restore - 1, &later);
+        err = batch_list_in_effect(table->kv, table->id, undo_cursor.cursor,
+                                   undo_cursor.restore - 1, &later);
     for (size_t i = 0; i < later.count && !err; i++)
-        err = deliver_again(table, &undone, later.items[i], undoing);
+        err = deliver_again(table, &undone, later.items[i], undo_cursor);
     number_list_release(&later);
     batch_release(&undone);
     return err;
@@ -84,8 +84,8 @@ static int finish_undo(void *context)
 
 int undo_resume(struct table *table)
 {
-    return undoing_of(version_published(table)).restore
-               ? gate_pass(table, PASSAGE_LARGE, finish_undo, table)
+    return undo_cursor_of(version_published(table)).restore
+               ? batch_lock_run(table, BATCH_LOCK_LARGE, finish_undo, table)
                : 0;
 }
 
@@ -93,8 +93,8 @@ int undo_resume(struct table *table)
 static int find_in_effect(struct table *table, uint64_t batch, const struct number_list *list,
                           size_t *at)
 {
-    struct batch_facts asked;
-    int err = batch_load_facts(&asked, table->db, table->id, batch);
+    struct batch_meta asked;
+    int err = batch_load_meta(&asked, table->kv, table->id, batch);
 
     if (!err && !batch_is_applied_delivery(&asked))
         err = error_set(
@@ -103,27 +103,27 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
 
     uint64_t original = batch_original(&asked);
     for (*at = 0; *at < list->count && !err; ++*at) {
-        struct batch_facts facts;
+        struct batch_meta meta;
 
-        err = batch_load_facts(&facts, table->db, table->id, list->items[*at]);
-        if (!err && batch_original(&facts) == original)
+        err = batch_load_meta(&meta, table->kv, table->id, list->items[*at]);
+        if (!err && batch_original(&meta) == original)
             return 0;
     }
     return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
 }
 
 /* An append to a snapshot table, or in its leader, delivers the file's earlier rows as well. */
-static int check_apart(const struct table *table, const struct batch_facts *undone,
-                       const struct batch_facts *later)
+static int check_apart(const struct table *table, const struct batch_meta *undone,
+                       const struct batch_meta *later)
 {
-    struct batch_facts first;
-    struct batch_facts extended = {0};
-    bool rereads = later->cargo.source == undone->cargo.source && later->cargo.from == 0 &&
-                   later->cargo.to > undone->cargo.to && !later->skipped;
+    struct batch_meta first;
+    struct batch_meta extended = {0};
+    bool rereads = later->range.source == undone->range.source && later->range.from == 0 &&
+                   later->range.to > undone->range.to && !later->skipped;
 
-    int err = batch_load_facts(&first, table->db, table->id, batch_original(later));
+    int err = batch_load_meta(&first, table->kv, table->id, batch_original(later));
     if (!err && first.extended)
-        err = batch_load_facts(&extended, table->db, table->id, first.extended);
+        err = batch_load_meta(&extended, table->kv, table->id, first.extended);
     if (err || !(rereads || batch_original(&extended) == batch_original(undone)))
         return err;
     return error_set(EINVAL,
@@ -136,38 +136,38 @@ static int check_apart(const struct table *table, const struct batch_facts *undo
 /* Whether such a file's rows were rejected depended on values that have been dropped. */
 static int check_required_columns(const struct binding *binding)
 {
-    for (size_t i = binding->layout->count; i < binding->cell_count; i++) {
-        const struct cell *cell = &binding->cells[i];
+    for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
+        const struct bound_column *column = &binding->bound[i];
 
-        if (cell->not_null && !cell_is_given(cell) && !cell->fixed.size &&
+        if (column->not_null && !bound_column_is_given(column) && !column->fixed.size &&
             !binding->schema->snapshot)
             return error_set(EBADMSG,
                              "it lacks the column \"%s\", which was NOT NULL and has been dropped",
-                             text_show(cell->name).string);
+                             slice_escape(column->name).string);
     }
     return 0;
 }
 
-static int check_readable(struct version *now, const struct batch_facts *facts)
+static int check_readable(struct version *now, const struct batch_meta *meta)
 {
-    const struct cargo *cargo = &facts->cargo;
-    struct content bytes = {.source = cargo->source, .from = cargo->from, .to = cargo->to};
+    const struct input_range *range = &meta->range;
+    struct content bytes = {.source = range->source, .from = range->from, .to = range->to};
     struct original original = {0};
     struct content_reader content;
-    struct intake *intake = NULL;
-    struct intake_request request = {
+    struct file_scan *scan = NULL;
+    struct scan_request request = {
         .version = now,
-        .input = content_reader_init(&content, &now->table->store->depot, bytes),
-        .cargo = *cargo,
+        .input = content_reader_init(&content, &now->table->store->blobs, bytes),
+        .range = *range,
         .original = &original,
     };
 
-    int err = original_load(&original, now, facts);
+    int err = original_load(&original, now, meta);
     if (!err)
-        err = intake_open(&intake, &request);
+        err = scan_open(&scan, &request);
     if (!err)
-        err = check_required_columns(&intake->binding);
-    intake_destroy(intake);
+        err = check_required_columns(&scan->binding);
+    scan_destroy(scan);
     content_reader_release(&content);
     original_release(&original);
     if (err != EBADMSG)
@@ -175,19 +175,19 @@ static int check_readable(struct version *now, const struct batch_facts *facts)
     return error_prefix(EINVAL,
                         "nothing was undone; use restore, since the file of batch %" PRIu64
                         " cannot be read as it was then: ",
-                        facts->number);
+                        meta->number);
 }
 
 /* An undo that has begun must finish, so whatever would make it go wrong is looked for first. */
 static int check_later(struct version *now, const struct number_list *in_effect, size_t at)
 {
     const struct table *table = now->table;
-    struct batch_facts undone;
-    struct batch_facts later;
+    struct batch_meta undone;
+    struct batch_meta later;
 
-    int err = batch_load_facts(&undone, table->db, table->id, in_effect->items[at]);
+    int err = batch_load_meta(&undone, table->kv, table->id, in_effect->items[at]);
     while (!err && ++at < in_effect->count) {
-        err = batch_load_facts(&later, table->db, table->id, in_effect->items[at]);
+        err = batch_load_meta(&later, table->kv, table->id, in_effect->items[at]);
         if (!err)
             err = check_apart(table, &undone, &later);
         if (!err)
@@ -196,37 +196,36 @@ static int check_later(struct version *now, const struct number_list *in_effect,
     return err;
 }
 
-int undo(struct table *table, uint64_t batch, struct text user)
+int undo_delivery(struct table *table, uint64_t batch, struct slice user)
 {
     struct number_list in_effect = {0};
-    struct pending pending;
+    struct table_txn txn;
     size_t at = 0;
 
-    pending_begin(&pending, table, BATCH_RESTORE, text_of("control"), user);
-    uint64_t first = pending_state(&pending)->first_batch;
-    int err = batch_list_in_effect(table->db, table->id, first - 1, version_number(pending.base),
-                                   &in_effect);
+    txn_begin(&txn, table, BATCH_RESTORE, slice_of("control"), user);
+    uint64_t first = txn_state(&txn)->first_batch;
+    int err =
+        batch_list_in_effect(table->kv, table->id, first - 1, version_number(txn.base), &in_effect);
     if (!err)
         err = find_in_effect(table, batch, &in_effect, &at);
     if (!err)
-        err = check_later(pending.base, &in_effect, at);
-    pending.batch.facts.undo = pending_number(&pending);
+        err = check_later(txn.base, &in_effect, at);
+    txn.batch.meta.undo = txn_number(&txn);
     if (!err)
-        err = restore(&pending, in_effect.items[at] - 1);
+        err = table_restore(&txn, in_effect.items[at] - 1);
     if (!err) {
         size_t later = in_effect.count - at - 1;
 
         if (later)
-            pending_state(&pending)->undoing =
-                (struct undoing){pending_number(&pending), in_effect.items[at],
-                                 in_effect.items[in_effect.count - 1]};
-        pending_say(&pending,
-                    "undo %" PRIu64 ": restores batch %" PRIu64
-                    ", and delivers %zu later file%s again",
-                    batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
-        err = pending_publish(&pending, restore_paths, NULL);
+            txn_state(&txn)->undo_cursor = (struct undo_cursor){
+                txn_number(&txn), in_effect.items[at], in_effect.items[in_effect.count - 1]};
+        txn_note(&txn,
+                 "undo %" PRIu64 ": restores batch %" PRIu64
+                 ", and delivers %zu later file%s again",
+                 batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
+        err = txn_commit(&txn, restore_paths, NULL);
     }
-    pending_release(&pending);
+    txn_release(&txn);
     number_list_release(&in_effect);
     return err ? err : finish_undo(table);
 }
@@ -234,24 +233,24 @@ int undo(struct table *table, uint64_t batch, struct text user)
 int undo_find_in_source(const struct table *table, uint64_t head, uint64_t source, uint64_t end,
                         uint64_t *undone)
 {
-    struct batch_facts facts;
+    struct batch_meta meta;
 
     *undone = 0;
     for (;;) {
-        int err = batch_load_facts(&facts, table->db, table->id, head);
-        if (err || !facts.state.last_restore)
+        int err = batch_load_meta(&meta, table->kv, table->id, head);
+        if (err || !meta.state.last_restore)
             return err;
-        err = batch_load_facts(&facts, table->db, table->id, facts.state.last_restore);
+        err = batch_load_meta(&meta, table->kv, table->id, meta.state.last_restore);
         if (err)
             return err;
 
         /* An undo leaves earlier undos in effect. A plain restore may take them back. */
-        head = facts.undo ? facts.number - 1 : batch_previous_in_effect(&facts);
-        if (!facts.undo)
+        head = meta.undo ? meta.number - 1 : batch_previous_in_effect(&meta);
+        if (!meta.undo)
             continue;
-        err = batch_load_facts(&facts, table->db, table->id, facts.restored + 1);
-        if (err || (facts.cargo.source == source && facts.cargo.to <= end)) {
-            *undone = err ? 0 : facts.number;
+        err = batch_load_meta(&meta, table->kv, table->id, meta.restored + 1);
+        if (err || (meta.range.source == source && meta.range.to <= end)) {
+            *undone = err ? 0 : meta.number;
             return err;
         }
     }

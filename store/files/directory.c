@@ -10,7 +10,7 @@
 int file_find(struct table *table, uint64_t parent, const char *name, struct attributes *found)
 {
     struct file_place place = {parent, name};
-    struct node node;
+    struct inode inode;
     int err = 0;
 
     if (table->is_dropped)
@@ -18,11 +18,11 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
     mutex_lock(&table->files_lock, RANK_FILES);
     const struct open_file *file = open_file_by_place(table, place);
     if (file)
-        node = file->known.node;
-    else if (!(err = node_find(table, place, &node)))
-        file = open_file_by_id(table, node.id);
+        inode = file->known.inode;
+    else if (!(err = inode_find(table, place, &inode)))
+        file = open_file_by_id(table, inode.id);
     if (!err)
-        *found = node_attributes(&node);
+        *found = inode_attributes(&inode);
     if (!err && file)
         open_file_overlay(file, found);
     mutex_unlock(&table->files_lock);
@@ -31,19 +31,19 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
 
 int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
 {
-    struct node node;
+    struct inode inode;
 
     if (table->is_dropped)
         return error_plain(ENOENT);
     mutex_lock(&table->files_lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
-    int err = node_get(table, id, &node);
-    if (err == ENOENT && file && file->known.node.facts.mode) {
-        node = file->known.node;
+    int err = inode_get(table, id, &inode);
+    if (err == ENOENT && file && file->known.inode.meta.mode) {
+        inode = file->known.inode;
         err = 0;
     }
     if (!err)
-        *attributes = node_attributes(&node);
+        *attributes = inode_attributes(&inode);
     if (!err && file)
         open_file_overlay(file, attributes);
     mutex_unlock(&table->files_lock);
@@ -52,18 +52,18 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
 
 int file_list(struct table *table, uint64_t directory, list_fn *take, void *context)
 {
-    struct node stored;
+    struct inode stored;
 
     if (table->is_dropped)
         return error_plain(ENOENT);
     mutex_lock(&table->files_lock, RANK_FILES);
-    int err = node_list(table, directory, take, context);
+    int err = inode_list(table, directory, take, context);
     for (const struct open_file *file = table->open_files; file && !err; file = file->next) {
-        const struct node *node = &file->known.node;
+        const struct inode *inode = &file->known.inode;
 
-        if (!file->known.is_stored && node->facts.parent == directory &&
-            node_get(table, node->id, &stored) == ENOENT)
-            err = take(context, node->name, S_IFREG, node->id);
+        if (!file->known.is_stored && inode->meta.parent == directory &&
+            inode_get(table, inode->id, &stored) == ENOENT)
+            err = take(context, inode->name, S_IFREG, inode->id);
     }
     mutex_unlock(&table->files_lock);
     return err;
@@ -76,16 +76,16 @@ struct changing {
     const struct attributes *wanted;
 };
 
-static int change_node(void *context)
+static int change_inode(void *context)
 {
     const struct changing *changing = context;
-    struct node node;
-    int err = node_get(changing->table, changing->id, &node);
+    struct inode inode;
+    int err = inode_get(changing->table, changing->id, &inode);
 
     if (err)
         return err;
-    node_change(&node, changing->which, changing->wanted);
-    return node_put(changing->table, &node);
+    inode_change(&inode, changing->which, changing->wanted);
+    return inode_put(changing->table, &inode);
 }
 
 int file_change(struct table *table, uint64_t id, unsigned which, const struct attributes *wanted)
@@ -96,49 +96,49 @@ int file_change(struct table *table, uint64_t id, unsigned which, const struct a
     /* The changes to a file that is being written are stored with its bytes. */
     mutex_lock(&table->files_lock, RANK_FILES);
     struct open_file *file = open_file_by_id(table, id);
-    bool is_put_off = file && (file->is_drafted || !file->known.is_stored);
+    bool is_put_off = file && (file->is_buffered || !file->known.is_stored);
     if (file)
-        node_change(&file->known.node, which, wanted);
+        inode_change(&file->known.inode, which, wanted);
     if (is_put_off)
         file->known.changes |= which;
     mutex_unlock(&table->files_lock);
 
-    int err = is_put_off
-                  ? 0
-                  : db_write(table->db, change_node, &(struct changing){table, id, which, wanted});
+    int err = is_put_off ? 0
+                         : kv_update(table->kv, change_inode,
+                                     &(struct changing){table, id, which, wanted});
     return err == ENOENT && file ? 0 : err;
 }
 
-int file_init_node(struct table *table, struct file_place place, mode_t mode,
-                   const struct caller *caller, struct node *node)
+int file_init_inode(struct table *table, struct file_place place, mode_t mode,
+                    const struct caller *caller, struct inode *inode)
 {
-    struct node directory;
-    int err = table->is_dropped ? error_plain(ENOENT) : node_get(table, place.parent, &directory);
+    struct inode directory;
+    int err = table->is_dropped ? error_plain(ENOENT) : inode_get(table, place.parent, &directory);
 
     if (err)
         return err;
-    node_init(node, table, place, mode, caller);
-    if (directory.facts.mode & S_ISGID) {
-        node->facts.gid = directory.facts.gid;
-        node->facts.mode |= S_ISDIR(mode) ? S_ISGID : 0;
+    inode_init(inode, table, place, mode, caller);
+    if (directory.meta.mode & S_ISGID) {
+        inode->meta.gid = directory.meta.gid;
+        inode->meta.mode |= S_ISDIR(mode) ? S_ISGID : 0;
     }
     return 0;
 }
 
 struct editing {
     struct table *table;
-    struct node node;
+    struct inode inode;
 };
 
 static int add_directory(void *context)
 {
     const struct editing *editing = context;
-    struct node other;
-    int err = node_find(editing->table, node_place(&editing->node), &other);
+    struct inode other;
+    int err = inode_find(editing->table, inode_place(&editing->inode), &other);
 
     if (err != ENOENT)
         return err ? err : error_plain(EEXIST);
-    return node_put(editing->table, &editing->node);
+    return inode_put(editing->table, &editing->inode);
 }
 
 int file_make_directory(struct table *table, uint64_t parent, const char *name, mode_t mode,
@@ -151,56 +151,56 @@ int file_make_directory(struct table *table, uint64_t parent, const char *name, 
     if (!err && parent == FILE_TABLE)
         err = error_set(EACCES, "directories can be made only under staging/ and review/");
     if (!err)
-        err = file_init_node(table, place, S_IFDIR | (mode & 07777), caller, &editing.node);
+        err = file_init_inode(table, place, S_IFDIR | (mode & 07777), caller, &editing.inode);
     if (!err)
-        err = db_write(table->db, add_directory, &editing);
+        err = kv_update(table->kv, add_directory, &editing);
     if (!err)
-        *made = node_attributes(&editing.node);
+        *made = inode_attributes(&editing.inode);
     return err;
 }
 
 int file_check_empty(struct table *table, uint64_t directory)
 {
     bool is_empty;
-    int err = node_is_empty(table, directory, &is_empty);
+    int err = inode_is_empty(table, directory, &is_empty);
 
     mutex_lock(&table->files_lock, RANK_FILES);
     for (const struct open_file *file = table->open_files; file; file = file->next)
-        is_empty &= file->known.is_stored || file->known.node.facts.parent != directory;
+        is_empty &= file->known.is_stored || file->known.inode.meta.parent != directory;
     mutex_unlock(&table->files_lock);
     return err || is_empty ? err : error_plain(ENOTEMPTY);
 }
 
-static int remove_node(void *context)
+static int remove_inode(void *context)
 {
     struct editing *editing = context;
-    struct node *node = &editing->node;
-    bool wants_directory = node_is_directory(node);
-    const struct node named = *node;
+    struct inode *inode = &editing->inode;
+    bool wants_directory = inode_is_directory(inode);
+    const struct inode named = *inode;
 
-    int err = node_find(editing->table, node_place(&named), node);
-    if (!err && node->id <= FILE_SCHEMA)
-        err = error_set(EPERM, "%s is a part of the table", node->name);
-    if (!err && node_is_directory(node) != wants_directory)
+    int err = inode_find(editing->table, inode_place(&named), inode);
+    if (!err && inode->id <= FILE_SCHEMA)
+        err = error_set(EPERM, "%s is a part of the table", inode->name);
+    if (!err && inode_is_directory(inode) != wants_directory)
         err = error_plain(wants_directory ? ENOTDIR : EISDIR);
     if (!err && wants_directory)
-        err = file_check_empty(editing->table, node->id);
-    return err ? err : node_delete(editing->table, node);
+        err = file_check_empty(editing->table, inode->id);
+    return err ? err : inode_delete(editing->table, inode);
 }
 
 int file_remove(struct table *table, uint64_t parent, const char *name, bool is_directory)
 {
     struct file_place place = {parent, name};
-    struct editing editing = {table, .node.facts.mode = is_directory ? S_IFDIR : S_IFREG};
+    struct editing editing = {table, .inode.meta.mode = is_directory ? S_IFDIR : S_IFREG};
 
     if (table->is_dropped || strlen(name) > NAME_MAX)
         return error_plain(ENOENT);
-    node_move(&editing.node, place);
+    inode_move(&editing.inode, place);
     int err = open_file_store_at(table, place);
     if (!err)
-        err = db_write_urgently(table->db, remove_node, &editing);
+        err = kv_update_with_reserve(table->kv, remove_inode, &editing);
     /* Someone who removes a large file may need its room at once. */
-    if (!err && editing.node.facts.size > DRAFT_MEMORY_MAX)
-        reclaim_sources(table->store);
+    if (!err && editing.inode.meta.size > WRITE_BUFFER_MEMORY_MAX)
+        gc_collect_sources(table->store);
     return err;
 }

@@ -4,9 +4,9 @@
 
 #include "storage/table/inode.h"
 
-/* A new node for `place`, which takes its directory's group if that is setgid. */
-int file_init_node(struct table *table, struct file_place place, mode_t mode,
-                   const struct caller *caller, struct node *node);
+/* A new inode for `place`, which takes its directory's group if that is setgid. */
+int file_init_inode(struct table *table, struct file_place place, mode_t mode,
+                    const struct caller *caller, struct inode *inode);
 
 /* ENOTEMPTY if a directory has any file, stored or being made. */
 int file_check_empty(struct table *table, uint64_t directory);

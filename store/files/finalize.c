@@ -10,267 +10,277 @@
 #include "storage/table/role.h"
 
 /* Some bytes on their way to a file. */
-struct commit {
+struct finalization {
     struct open_file *file;
     struct table *table;
-    const struct authorship *authorship;
-    struct file_state state;
+    const struct writer_info *writer_info;
+    struct file_info state;
     enum role role;
 
-    struct draft *draft; /* NULL once it is the store's */
+    struct write_buffer *write_buffer; /* NULL once it is the store's */
     bool is_append;
-    struct draft *absorbed;
+    struct write_buffer *absorbed;
     struct resumption resumption; /* of an absorbed append */
-    enum standing standing;       /* for bytes that are only stored */
+    enum file_state new_state;    /* for bytes that are only stored */
 };
 
-static int look(struct commit *commit)
+static int look(struct finalization *finalization)
 {
-    int err = open_file_look(commit->file, &commit->state);
-    const char *path = buffer_string(&commit->state.path);
+    int err = open_file_look(finalization->file, &finalization->state);
+    const char *path = buffer_string(&finalization->state.path);
 
-    commit->role = role_of(commit->table, path);
+    finalization->role = role_of(finalization->table, path);
     /*
      * A log that has been rotated to another name still delivers, through descriptors open on it.
      */
-    if (commit->is_append && commit->authorship->delivers && commit->role == ROLE_PLAIN &&
-        text_starts_with(text_of(path), "staging/"))
-        commit->role = ROLE_DATA;
-    if (commit->role == ROLE_UNMARKED && commit->authorship->spoiled[0])
-        commit->role = ROLE_DATA;
+    if (finalization->is_append && finalization->writer_info->delivers &&
+        finalization->role == ROLE_PLAIN && slice_starts_with(slice_of(path), "staging/"))
+        finalization->role = ROLE_DATA;
+    if (finalization->role == ROLE_UNMARKED && finalization->writer_info->tainted[0])
+        finalization->role = ROLE_DATA;
     return err;
 }
 
-static void note_recorded(struct commit *commit)
+static void note_recorded(struct finalization *finalization)
 {
-    draft_hand_over(commit->draft);
-    commit->draft = NULL;
-    if (commit->absorbed)
-        commit->absorbed->has_record = false;
+    write_buffer_detach(finalization->write_buffer);
+    finalization->write_buffer = NULL;
+    if (finalization->absorbed)
+        finalization->absorbed->has_record = false;
 }
 
 static int store_bytes(void *context)
 {
-    struct commit *commit = context;
-    struct node node;
+    struct finalization *finalization = context;
+    struct inode inode;
 
-    int err = written_file_refresh(commit->table, &commit->state.written, &node);
+    int err = written_file_refresh(finalization->table, &finalization->state.written, &inode);
     if (err)
         return err;
-    if (!commit->is_append)
-        node.facts = (struct node_facts){node.facts.parent,  node.facts.mode,
-                                         node.facts.uid,     node.facts.gid,
-                                         node.facts.seconds, .nanoseconds = node.facts.nanoseconds};
-    node.facts.size += commit->draft->size;
-    node.facts.standing = commit->standing;
-    node.facts.is_spoiled |= commit->authorship->spoiled[0] != '\0';
-    err = source_add_draft(&commit->table->store->depot, &node.facts.source, commit->draft);
-    return err ? err : node_put(commit->table, &node);
+    if (!finalization->is_append)
+        inode.meta = (struct inode_meta){inode.meta.parent,  inode.meta.mode,
+                                         inode.meta.uid,     inode.meta.gid,
+                                         inode.meta.seconds, .nanoseconds = inode.meta.nanoseconds};
+    inode.meta.size += finalization->write_buffer->size;
+    inode.meta.state = finalization->new_state;
+    inode.meta.is_tainted |= finalization->writer_info->tainted[0] != '\0';
+    err = source_add_write_buffer(&finalization->table->store->blobs, &inode.meta.source,
+                                  finalization->write_buffer);
+    return err ? err : inode_put(finalization->table, &inode);
 }
 
 /* Stores the bytes with no batch. Those of a file that has been removed go with it. */
-static int store(struct commit *commit)
+static int store(struct finalization *finalization)
 {
-    struct db *db = commit->table->db;
-    int write_error = commit->authorship->write_error;
-    int err = draft_seal(commit->draft);
+    struct kv *kv = finalization->table->kv;
+    int write_error = finalization->writer_info->write_error;
+    int err = write_buffer_sync(finalization->write_buffer);
 
     if (!err)
-        err = (write_error || !commit->draft->size ? db_write_urgently : db_write)(db, store_bytes,
-                                                                                   commit);
+        err = (write_error || !finalization->write_buffer->size
+                   ? kv_update_with_reserve
+                   : kv_update)(kv, store_bytes, finalization);
     if (err == ENOENT) {
-        draft_discard(commit->draft);
-        commit->draft = NULL;
+        write_buffer_discard(finalization->write_buffer);
+        finalization->write_buffer = NULL;
         return 0;
     }
     if (err)
         return err;
-    note_recorded(commit);
-    open_file_note_stored(commit->file, &commit->state, true);
-    hidden_exit_set(commit->table, commit->state.written.node.id,
-                    commit->authorship->exit_is_hidden);
+    note_recorded(finalization);
+    open_file_note_stored(finalization->file, &finalization->state, true);
+    hidden_exit_set(finalization->table, finalization->state.written.inode.id,
+                    finalization->writer_info->exit_is_hidden);
     return write_error ? error_plain(write_error) : 0;
 }
 
-static int redefine(struct commit *commit)
+static int redefine(struct finalization *finalization)
 {
-    const struct authorship *authorship = commit->authorship;
+    const struct writer_info *writer_info = finalization->writer_info;
     struct defining defining = {
-        .table = commit->table,
-        .caller = authorship->caller,
-        .content = content_of_draft(commit->draft),
-        .file = commit->state.written,
-        .draft = commit->absorbed ? commit->absorbed : commit->draft,
-        .spoiled = authorship->spoiled[0] ? authorship->spoiled : NULL,
+        .table = finalization->table,
+        .caller = writer_info->caller,
+        .content = content_of_write_buffer(finalization->write_buffer),
+        .file = finalization->state.written,
+        .write_buffer =
+            finalization->absorbed ? finalization->absorbed : finalization->write_buffer,
+        .tainted = writer_info->tainted[0] ? writer_info->tainted : NULL,
     };
-    int err = define(&defining);
+    int err = command_define(&defining);
 
-    open_file_note_stored(commit->file, &commit->state, true);
+    open_file_note_stored(finalization->file, &finalization->state, true);
     return err;
 }
 
-static int deliver_bytes(struct commit *commit)
+static int deliver_bytes(struct finalization *finalization)
 {
-    const struct authorship *authorship = commit->authorship;
+    const struct writer_info *writer_info = finalization->writer_info;
     struct delivery delivery = {
-        .table = commit->table,
-        .arrival = commit->is_append ? ARRIVAL_APPEND : ARRIVAL_WRITE,
-        .user = user_name(authorship->caller.uid),
-        .path = buffer_string(&commit->state.path),
-        .file = commit->state.written,
-        .draft = commit->draft,
-        .ahead = commit->is_append ? NULL : commit->file->ahead,
-        .spoiled = authorship->spoiled[0] ? authorship->spoiled : NULL,
-        .write_error = authorship->write_error,
-        .exit_is_hidden = authorship->exit_is_hidden,
-        .is_stream = authorship->is_stream,
-        .spares_file = commit->absorbed != NULL,
-        .absorbed = commit->absorbed,
+        .table = finalization->table,
+        .origin = finalization->is_append ? ORIGIN_APPEND : ORIGIN_WRITE,
+        .user = user_name(writer_info->caller.uid),
+        .path = buffer_string(&finalization->state.path),
+        .file = finalization->state.written,
+        .write_buffer = finalization->write_buffer,
+        .speculation = finalization->is_append ? NULL : finalization->file->speculation,
+        .tainted = writer_info->tainted[0] ? writer_info->tainted : NULL,
+        .write_error = writer_info->write_error,
+        .exit_is_hidden = writer_info->exit_is_hidden,
+        .is_stream = writer_info->is_stream,
+        .spares_file = finalization->absorbed != NULL,
+        .absorbed = finalization->absorbed,
     };
 
-    if (commit->absorbed && !delivery.spoiled)
-        delivery.spoiled = node_why_spoiled(&commit->state.written.node);
-    if (commit->resumption.why_held[0] && !delivery.spoiled)
-        delivery.spoiled = commit->resumption.why_held;
+    if (finalization->absorbed && !delivery.tainted)
+        delivery.tainted = inode_why_tainted(&finalization->state.written.inode);
+    if (finalization->resumption.why_held[0] && !delivery.tainted)
+        delivery.tainted = finalization->resumption.why_held;
     /* Programs remove a file that they could not complete. */
-    if (commit->state.is_removed && !commit->is_append && !commit->absorbed && !delivery.spoiled)
-        delivery.spoiled = "the file was removed or replaced before it was closed";
+    if (finalization->state.is_removed && !finalization->is_append && !finalization->absorbed &&
+        !delivery.tainted)
+        delivery.tainted = "the file was removed or replaced before it was closed";
 
-    int err = deliver(&delivery);
-    if (!commit->is_append) {
-        ahead_destroy(commit->file->ahead);
-        commit->file->ahead = NULL;
+    int err = delivery_run(&delivery);
+    if (!finalization->is_append) {
+        speculation_destroy(finalization->file->speculation);
+        finalization->file->speculation = NULL;
     }
     if (delivery.is_recorded) {
-        note_recorded(commit);
-        open_file_note_stored(commit->file, &commit->state, delivery.file_is_stored);
+        note_recorded(finalization);
+        open_file_note_stored(finalization->file, &finalization->state, delivery.file_is_stored);
     }
     return err;
 }
 
-static int commit_whole(struct commit *commit)
+static int finalize_whole(struct finalization *finalization)
 {
-    bool is_twin = false;
+    bool is_rotated_copy = false;
 
-    if (commit->role == ROLE_DEFINITION)
-        return redefine(commit);
-    if (!commit->draft->size || (commit->role != ROLE_DATA && commit->role != ROLE_PROPOSAL))
-        return store(commit);
+    if (finalization->role == ROLE_DEFINITION)
+        return redefine(finalization);
+    if (!finalization->write_buffer->size ||
+        (finalization->role != ROLE_DATA && finalization->role != ROLE_PROPOSAL))
+        return store(finalization);
 
     int err = 0;
-    if (commit->role == ROLE_DATA && !commit->authorship->spoiled[0])
-        err = twin_check(commit->table, node_place(&commit->state.written.node),
-                         content_of_draft(commit->draft), &is_twin);
-    if (!is_twin)
-        return err ? err : deliver_bytes(commit);
-    commit->standing = STANDING_APPLIED;
-    return store(commit);
+    if (finalization->role == ROLE_DATA && !finalization->writer_info->tainted[0])
+        err = rotated_copy_check(
+            finalization->table, inode_place(&finalization->state.written.inode),
+            content_of_write_buffer(finalization->write_buffer), &is_rotated_copy);
+    if (!is_rotated_copy)
+        return err ? err : deliver_bytes(finalization);
+    finalization->new_state = FILE_APPLIED;
+    return store(finalization);
 }
 
 /* DELIVERY_NEEDS_WHOLE if the bytes cannot be dealt with apart from the file's others. */
-static int commit_addition(struct commit *commit)
+static int finalize_addition(struct finalization *finalization)
 {
-    node_touch(&commit->state.written.node);
-    commit->state.written.changes |= CHANGE_MTIME;
-    if (commit->role == ROLE_DATA)
-        return deliver_bytes(commit);
-    if (commit->role == ROLE_PROPOSAL || commit->role == ROLE_DEFINITION)
+    inode_touch(&finalization->state.written.inode);
+    finalization->state.written.changes |= CHANGE_MTIME;
+    if (finalization->role == ROLE_DATA)
+        return deliver_bytes(finalization);
+    if (finalization->role == ROLE_PROPOSAL || finalization->role == ROLE_DEFINITION)
         return DELIVERY_NEEDS_WHOLE;
-    return store(commit);
+    return store(finalization);
 }
 
-/* A new draft with `size` of the file's stored bytes, then `between`, then those of `more`. */
-static int join(struct table *table, const struct node *node, uint64_t size, struct text between,
-                const struct draft *more, struct draft **joined)
+/* A new write buffer with `size` of the file's stored bytes, then `between`, then those of `more`.
+ */
+static int join(struct table *table, const struct inode *inode, uint64_t size, struct slice between,
+                const struct write_buffer *more, struct write_buffer **joined)
 {
-    struct depot *depot = &table->store->depot;
+    struct blobs *blobs = &table->store->blobs;
 
-    int err = draft_new(depot, joined);
+    int err = write_buffer_new(blobs, joined);
     if (!err)
-        err = content_copy(depot, (struct content){.source = node->facts.source, .to = size},
+        err = content_copy(blobs, (struct content){.source = inode->meta.source, .to = size},
                            *joined);
     if (!err && between.size)
-        err = draft_add(*joined, between);
+        err = write_buffer_add(*joined, between);
     if (!err && more)
-        err = content_copy(depot, content_of_draft(more), *joined);
+        err = content_copy(blobs, content_of_write_buffer(more), *joined);
     if (err) {
-        draft_destroy(*joined);
+        write_buffer_destroy(*joined);
         *joined = NULL;
     }
     return err;
 }
 
 /* Decides what bytes that follow an applied line with no line end do to that line. */
-static int follow_last_line(struct commit *commit, bool continues_line, struct buffer *line_end)
+static int follow_last_line(struct finalization *finalization, bool continues_line,
+                            struct buffer *line_end)
 {
-    const struct node *node = &commit->state.written.node;
-    struct resumption *resumption = &commit->resumption;
-    struct version *version = version_published(commit->table);
+    const struct inode *inode = &finalization->state.written.inode;
+    struct resumption *resumption = &finalization->resumption;
+    struct version *version = version_published(finalization->table);
 
-    int err = resumption_examine(resumption, version, node, commit->draft);
+    int err = resumption_examine(resumption, version, inode, finalization->write_buffer);
     version_release(version);
     if (continues_line && !resumption->changes_row)
         resumption_release(resumption);
     if (err || continues_line || resumption->may_continue)
         return err;
-    return resumption_add_line_end(commit->table, node, commit->draft, line_end);
+    return resumption_add_line_end(finalization->table, inode, finalization->write_buffer,
+                                   line_end);
 }
 
 /* The caller holds the file's turn alone. */
-static int commit_as_whole(struct commit *commit, bool continues_line)
+static int finalize_as_whole(struct finalization *finalization, bool continues_line)
 {
-    const struct node *node = &commit->state.written.node;
+    const struct inode *inode = &finalization->state.written.inode;
     struct buffer line_end = {0};
-    struct draft *whole;
+    struct write_buffer *whole;
     int err = 0;
 
-    if (commit->role == ROLE_DATA && node->facts.standing == STANDING_APPLIED &&
-        node->facts.progress.last_size)
-        err = follow_last_line(commit, continues_line, &line_end);
+    if (finalization->role == ROLE_DATA && inode->meta.state == FILE_APPLIED &&
+        inode->meta.position.last_size)
+        err = follow_last_line(finalization, continues_line, &line_end);
     if (!err)
-        err = join(commit->table, node, node->facts.size, buffer_text(&line_end), commit->draft,
-                   &whole);
+        err = join(finalization->table, inode, inode->meta.size, buffer_slice(&line_end),
+                   finalization->write_buffer, &whole);
     buffer_release(&line_end);
     if (err)
         return err;
-    commit->absorbed = commit->draft;
-    commit->draft = whole;
-    commit->is_append = false;
-    return commit_whole(commit);
+    finalization->absorbed = finalization->write_buffer;
+    finalization->write_buffer = whole;
+    finalization->is_append = false;
+    return finalize_whole(finalization);
 }
 
-/* A draft that is left has met an error. If it was kept, the next mount finds it. */
-static void commit_release(struct commit *commit)
+/* A write buffer that is left has met an error. If it was kept, the next mount finds it. */
+static void finalize_release(struct finalization *finalization)
 {
-    draft_destroy(commit->draft);
-    draft_destroy(commit->absorbed);
-    resumption_release(&commit->resumption);
-    buffer_release(&commit->state.path);
+    write_buffer_destroy(finalization->write_buffer);
+    write_buffer_destroy(finalization->absorbed);
+    resumption_release(&finalization->resumption);
+    buffer_release(&finalization->state.path);
 }
 
-static int append_alone(struct open_file *file, struct draft *draft,
-                        const struct authorship *authorship, bool continues_line)
+static int append_alone(struct open_file *file, struct write_buffer *write_buffer,
+                        const struct writer_info *writer_info, bool continues_line)
 {
-    struct commit commit = {file, file->table, authorship, .draft = draft, .is_append = true};
+    struct finalization finalization = {file, file->table, writer_info,
+                                        .write_buffer = write_buffer, .is_append = true};
 
-    int err = look(&commit);
+    int err = look(&finalization);
     /* A write at the end of a line that has no line end changes that line. */
-    if (!err && continues_line && commit.role == ROLE_DATA &&
-        commit.state.written.node.facts.progress.last_size)
+    if (!err && continues_line && finalization.role == ROLE_DATA &&
+        finalization.state.written.inode.meta.position.last_size)
         err = DELIVERY_NEEDS_WHOLE;
     else if (!err)
-        err = commit_addition(&commit);
+        err = finalize_addition(&finalization);
     if (err == DELIVERY_NEEDS_WHOLE)
-        err = commit_as_whole(&commit, continues_line);
-    commit_release(&commit);
+        err = finalize_as_whole(&finalization, continues_line);
+    finalize_release(&finalization);
     return err;
 }
 
-static void commit_deferred(struct open_file *file)
+static void finalize_deferred(struct open_file *file)
 {
     while (file->deferred) {
         struct deferred_append *append = file->deferred;
-        int err = append_alone(file, append->draft, &append->authorship, false);
+        int err = append_alone(file, append->write_buffer, &append->writer_info, false);
 
         if (err && err != EBADMSG)
             store_report(file->table->store, file->table, "storing an append");
@@ -279,131 +289,135 @@ static void commit_deferred(struct open_file *file)
     }
 }
 
-int commit_draft(struct open_file *file, const struct authorship *authorship)
+int finalize_write_buffer(struct open_file *file, const struct writer_info *writer_info)
 {
-    struct commit commit = {file, file->table, authorship, .draft = file->draft};
+    struct finalization finalization = {file, file->table, writer_info,
+                                        .write_buffer = file->write_buffer};
     struct error outcome;
     int err = 0;
 
-    if (file->base && file->draft->size) {
-        commit.draft = NULL;
-        err = append_alone(file, file->draft, authorship, true);
-    } else if (file->draft && !file->base) {
-        err = look(&commit);
+    if (file->base && file->write_buffer->size) {
+        finalization.write_buffer = NULL;
+        err = append_alone(file, file->write_buffer, writer_info, true);
+    } else if (file->write_buffer && !file->base) {
+        err = look(&finalization);
         mutex_lock(&file->table->files_lock, RANK_FILES);
-        if (file->is_marked && commit.role == ROLE_UNMARKED)
-            commit.role = ROLE_DATA;
+        if (file->is_marked && finalization.role == ROLE_UNMARKED)
+            finalization.role = ROLE_DATA;
         mutex_unlock(&file->table->files_lock);
         /* Only the delivery of a whole file can use what was read ahead. */
-        if (commit.role != ROLE_DATA && commit.role != ROLE_PROPOSAL) {
-            ahead_destroy(file->ahead);
-            file->ahead = NULL;
+        if (finalization.role != ROLE_DATA && finalization.role != ROLE_PROPOSAL) {
+            speculation_destroy(file->speculation);
+            file->speculation = NULL;
         }
         if (!err)
-            err = commit_whole(&commit);
+            err = finalize_whole(&finalization);
     }
     error_save(&outcome, err);
-    ahead_destroy(file->ahead);
-    commit_release(&commit);
-    file->ahead = NULL;
-    file->draft = NULL;
+    speculation_destroy(file->speculation);
+    finalize_release(&finalization);
+    file->speculation = NULL;
+    file->write_buffer = NULL;
     file->base = 0;
 
     mutex_lock(&file->table->files_lock, RANK_FILES);
-    file->is_drafted = file->is_marked = false;
+    file->is_buffered = file->is_marked = false;
     mutex_unlock(&file->table->files_lock);
-    commit_deferred(file);
+    finalize_deferred(file);
     return err ? error_restore(&outcome) : 0;
 }
 
-static bool is_drafted(struct open_file *file)
+static bool is_buffered(struct open_file *file)
 {
     mutex_lock(&file->table->files_lock, RANK_FILES);
-    bool is_drafted = file->is_drafted;
+    bool is_buffered = file->is_buffered;
     mutex_unlock(&file->table->files_lock);
-    return is_drafted;
+    return is_buffered;
 }
 
-static int defer(struct open_file *file, struct draft *draft, const struct authorship *authorship)
+static int defer(struct open_file *file, struct write_buffer *write_buffer,
+                 const struct writer_info *writer_info)
 {
     struct deferred_append *append = memory_new(sizeof *append);
     struct deferred_append **end = &file->deferred;
 
-    int err = append ? commit_keep(file, draft, true, &authorship->caller) : ENOMEM;
+    int err = append ? finalize_persist(file, write_buffer, true, &writer_info->caller) : ENOMEM;
     if (err) {
         memory_free(append);
-        draft_destroy(draft);
+        write_buffer_destroy(write_buffer);
         return err;
     }
-    *append = (struct deferred_append){draft, *authorship, NULL};
+    *append = (struct deferred_append){write_buffer, *writer_info, NULL};
     while (*end)
         end = &(*end)->next;
     *end = append;
     return 0;
 }
 
-int commit_append(struct open_file *file, struct draft *draft, const struct authorship *authorship)
+int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
+                    const struct writer_info *writer_info)
 {
-    struct commit commit = {file, file->table, authorship, .draft = draft, .is_append = true};
+    struct finalization finalization = {file, file->table, writer_info,
+                                        .write_buffer = write_buffer, .is_append = true};
 
-    rwlock_read(&file->turn, RANK_TURN);
-    int err = is_drafted(file) ? DELIVERY_NEEDS_WHOLE : look(&commit);
+    rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
+    int err = is_buffered(file) ? DELIVERY_NEEDS_WHOLE : look(&finalization);
     if (!err)
-        err = commit_addition(&commit);
-    rwlock_unlock(&file->turn);
+        err = finalize_addition(&finalization);
+    rwlock_unlock(&file->write_lock);
 
     if (err == DELIVERY_NEEDS_WHOLE) {
-        commit.draft = NULL;
-        rwlock_write(&file->turn, RANK_TURN);
-        err = is_drafted(file) ? defer(file, draft, authorship)
-                               : append_alone(file, draft, authorship, false);
-        rwlock_unlock(&file->turn);
+        finalization.write_buffer = NULL;
+        rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
+        err = is_buffered(file) ? defer(file, write_buffer, writer_info)
+                                : append_alone(file, write_buffer, writer_info, false);
+        rwlock_unlock(&file->write_lock);
     }
-    commit_release(&commit);
+    finalize_release(&finalization);
     return err;
 }
 
-int commit_keep(struct open_file *file, struct draft *draft, bool is_append,
-                const struct caller *caller)
+int finalize_persist(struct open_file *file, struct write_buffer *write_buffer, bool is_append,
+                     const struct caller *caller)
 {
-    struct file_state state = {0};
-    const struct node_facts *facts = &state.written.node.facts;
+    struct file_info state = {0};
+    const struct inode_meta *meta = &state.written.inode.meta;
 
     int err = open_file_look(file, &state);
-    struct draft_label label = {
+    struct write_buffer_label label = {
         .table = file->table->id,
         .is_append = is_append,
-        .dialect = is_append ? facts->progress.dialect : 0,
+        .dialect = is_append ? meta->position.dialect : 0,
         .writer = caller->uid,
-        .mode = facts->mode,
-        .uid = facts->uid,
-        .gid = facts->gid,
+        .mode = meta->mode,
+        .uid = meta->uid,
+        .gid = meta->gid,
     };
     if (!err)
-        err = draft_keep(draft, &label, buffer_string(&state.path));
+        err = write_buffer_persist(write_buffer, &label, buffer_string(&state.path));
     buffer_release(&state.path);
     return err;
 }
 
-int commit_unshare(struct open_file *file, uint64_t limit)
+int finalize_unshare(struct open_file *file, uint64_t limit)
 {
-    struct file_state state = {0};
-    struct draft *whole = NULL;
+    struct file_info state = {0};
+    struct write_buffer *whole = NULL;
 
     int err = open_file_look(file, &state);
     if (!err)
-        err = join(file->table, &state.written.node, smaller(limit, file->base), (struct text){0},
-                   limit > file->base ? file->draft : NULL, &whole);
+        err = join(file->table, &state.written.inode, min(limit, file->base), (struct slice){0},
+                   limit > file->base ? file->write_buffer : NULL, &whole);
     buffer_release(&state.path);
-    if (!err && file->draft->has_record)
-        err = commit_keep(file, whole, false,
-                          &(struct caller){(uid_t)state.written.node.facts.uid, 0});
+    if (!err && file->write_buffer->has_record)
+        err = finalize_persist(file, whole, false,
+                               &(struct caller){(uid_t)state.written.inode.meta.uid, 0});
     if (err) {
-        draft_destroy(whole);
+        write_buffer_destroy(whole);
         return err;
     }
-    draft_discard(file->draft);
-    file->draft = whole;
+    write_buffer_discard(file->write_buffer);
+    file->write_buffer = whole;
     file->base = 0;
     return 0;
 }

@@ -29,15 +29,15 @@ void handle_count_appender(struct handle *handle, bool is_counted)
     handle->is_counted = is_counted;
 }
 
-void open_file_note_drafted(struct open_file *file, uint64_t size)
+void open_file_note_buffered(struct open_file *file, uint64_t size)
 {
-    file->is_drafted = true;
+    file->is_buffered = true;
     file->size = size;
     file->known.changes |= CHANGE_MTIME;
-    node_touch(&file->known.node);
+    inode_touch(&file->known.inode);
 }
 
-void handle_step_aside(struct handle *handle)
+void handle_give_way(struct handle *handle)
 {
     mutex_lock(&handle->table->files_lock, RANK_FILES);
     handle_count_appender(handle, false);
@@ -58,7 +58,7 @@ static int start_writing(struct handle *handle, int flags)
     else
         err = handle_claim(handle, (flags & O_ACCMODE) == O_RDWR && !truncates);
     if (!err && truncates) {
-        open_file_note_drafted(handle->file, 0);
+        open_file_note_buffered(handle->file, 0);
         handle->has_work = true;
     }
     mutex_unlock(&handle->table->files_lock);
@@ -73,7 +73,7 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
 {
     struct handle *handle = memory_zeroed(1, sizeof *handle);
     bool writes = (flags & O_ACCMODE) != O_RDONLY;
-    struct file_state state = {0};
+    struct file_info state = {0};
 
     if (!handle) {
         open_file_leave(file);
@@ -82,14 +82,14 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     handle->file = file;
     handle->table = file->table;
     handle->appends = writes && (flags & O_APPEND);
-    handle->authorship.caller = *caller;
+    handle->writer_info.caller = *caller;
     pthread_mutex_init(&handle->lock, NULL);
     pthread_mutex_init(&handle->commit_lock, NULL);
-    source_reader_init(&handle->reader, &file->table->store->depot);
+    source_reader_init(&handle->reader, &file->table->store->blobs);
 
     int err = open_file_look(file, &state);
-    handle->id = state.written.node.id;
-    if (!err && node_is_directory(&state.written.node))
+    handle->id = state.written.inode.id;
+    if (!err && inode_is_directory(&state.written.inode))
         err = error_plain(EISDIR);
     if (!err && writes)
         err = file->table->store->options.read_only ? error_plain(EROFS)
@@ -101,7 +101,7 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
         handle_close(handle);
         return err;
     }
-    handle->authorship.delivers = role == ROLE_DATA;
+    handle->writer_info.delivers = role == ROLE_DATA;
     handle->is_touched = (flags & O_CREAT) || (writes && role == ROLE_MARKER);
     if (handle->is_touched)
         handle->has_work = true;
@@ -122,7 +122,7 @@ int handle_create(struct table *table, struct file_place place, mode_t mode, int
                   const struct caller *caller, struct handle **handle, struct attributes *made)
 {
     struct open_file *file;
-    struct node node;
+    struct inode inode;
 
     int err = file_find(table, place.parent, place.name, made);
     if (!err && (flags & O_EXCL))
@@ -135,37 +135,37 @@ int handle_create(struct table *table, struct file_place place, mode_t mode, int
     if (err == ENOENT)
         err = table->store->options.read_only ? error_plain(EROFS) : role_check_place(place);
     if (!err)
-        err = file_init_node(table, place, S_IFREG | (mode & 07777), caller, &node);
+        err = file_init_inode(table, place, S_IFREG | (mode & 07777), caller, &inode);
     if (!err)
-        err = open_file_create(table, &node, &file);
+        err = open_file_create(table, &inode, &file);
     if (err)
         return err;
-    *made = node_attributes(&node);
+    *made = inode_attributes(&inode);
     return handle_new(file, (flags | O_CREAT) & ~O_TRUNC, caller, handle);
 }
 
 int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset, size_t *got)
 {
     struct open_file *file = handle->file;
-    struct file_state state = {0};
-    const struct node_facts *stored = &state.written.node.facts;
+    struct file_info state = {0};
+    const struct inode_meta *stored = &state.written.inode.meta;
 
     mutex_lock(&handle->lock, RANK_HANDLE);
-    rwlock_read(&file->turn, RANK_TURN);
+    rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
     int err = open_file_look(file, &state);
     mutex_lock(&handle->table->files_lock, RANK_FILES);
-    uint64_t base = file->is_drafted ? file->base : stored->size;
+    uint64_t base = file->is_buffered ? file->base : stored->size;
     mutex_unlock(&handle->table->files_lock);
 
-    uint64_t end = base + (file->draft ? file->draft->size : 0);
-    *got = offset < end ? smaller(size, end - offset) : 0;
-    size_t from_source = offset < base ? smaller(*got, base - offset) : 0;
+    uint64_t end = base + (file->write_buffer ? file->write_buffer->size : 0);
+    *got = offset < end ? min(size, end - offset) : 0;
+    size_t from_source = offset < base ? min(*got, base - offset) : 0;
     if (!err)
         err = source_read(&handle->reader, stored->source, into, from_source, offset);
-    if (!err && file->draft && *got > from_source)
-        err = draft_read(file->draft, (char *)into + from_source, *got - from_source,
-                         offset + from_source - base);
-    rwlock_unlock(&file->turn);
+    if (!err && file->write_buffer && *got > from_source)
+        err = write_buffer_read(file->write_buffer, (char *)into + from_source, *got - from_source,
+                                offset + from_source - base);
+    rwlock_unlock(&file->write_lock);
     mutex_unlock(&handle->lock);
     buffer_release(&state.path);
     return err;
@@ -179,7 +179,7 @@ void handle_close(struct handle *handle)
     int err = handle->has_work ? handle_finish(handle) : 0;
     if (err && err != EBADMSG && !handle->table->is_dropped)
         store_report(handle->table->store, handle->table, "finishing a file after its last close");
-    handle_step_aside(handle);
+    handle_give_way(handle);
     source_reader_release(&handle->reader);
     pthread_mutex_destroy(&handle->lock);
     pthread_mutex_destroy(&handle->commit_lock);

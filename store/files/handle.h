@@ -13,14 +13,14 @@ struct handle {
 
     pthread_mutex_t commit_lock; /* keeps its commits in order; taken before `lock` */
     atomic_bool has_work;
-    atomic_bool exit_is_hidden; /* the next finish moves this to `authorship` */
+    atomic_bool exit_is_hidden; /* the next finish moves this to `writer_info` */
 
     pthread_mutex_t lock;
-    struct authorship authorship;
+    struct writer_info writer_info;
     bool is_touched; /* it made the file or opened a marker, so finishing matters with no bytes */
     struct source_reader reader;
-    struct draft *pending; /* what an appender has written and not committed */
-    int stream_error;      /* what a delivery met while the writer was not waiting for it */
+    struct write_buffer *pending; /* what an appender has written and not committed */
+    int stream_error;             /* what a delivery met while the writer was not waiting for it */
 
     /* For stream.c. The times are steady, and 0 while nothing new is pending. */
     _Atomic uint64_t first_write;
@@ -34,11 +34,11 @@ struct handle {
 /* The caller of these three holds the table's files_lock. A claim lasts until the next finish. */
 int handle_claim(struct handle *handle, bool beside_appenders);
 void handle_count_appender(struct handle *handle, bool is_counted);
-void open_file_note_drafted(struct open_file *file, uint64_t size);
+void open_file_note_buffered(struct open_file *file, uint64_t size);
 
 int handle_refuse_second_writer(void);
 
 /* A handle that has finished is in nobody's way, though its release may be yet to come. */
-void handle_step_aside(struct handle *handle);
+void handle_give_way(struct handle *handle);
 
 #endif

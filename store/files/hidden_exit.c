@@ -20,10 +20,10 @@ void hidden_exit_set(struct table *table, uint64_t id, bool is_hidden)
     mutex_unlock(&table->files_lock);
 }
 
-bool hidden_exit_has(struct table *table, const struct node *node)
+bool hidden_exit_has(struct table *table, const struct inode *inode)
 {
     mutex_lock(&table->files_lock, RANK_FILES);
-    bool is_hidden = find_slot(table, node->id) != NULL;
+    bool is_hidden = find_slot(table, inode->id) != NULL;
     mutex_unlock(&table->files_lock);
-    return is_hidden && node->facts.standing == STANDING_LOOSE;
+    return is_hidden && inode->meta.state == FILE_UNAPPLIED;
 }

@@ -14,6 +14,6 @@
 void hidden_exit_set(struct table *table, uint64_t id, bool is_hidden);
 
 /* False for a file that a batch has judged since. */
-bool hidden_exit_has(struct table *table, const struct node *node);
+bool hidden_exit_has(struct table *table, const struct inode *inode);
 
 #endif

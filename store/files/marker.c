@@ -6,37 +6,37 @@
 #include "storage/table/role.h"
 
 /* a.done stands for a.csv and a.csv.gz; a.csv.done for a.csv alone. */
-static bool is_marked(const struct node *node, uint64_t directory, struct text stem)
+static bool is_marked(const struct inode *inode, uint64_t directory, struct slice stem)
 {
-    struct text name = text_of(node->name);
+    struct slice name = slice_of(inode->name);
 
-    return node->facts.parent == directory &&
-           (text_equal(name, stem) ||
-            text_equal((struct text){name.data, name_stem_size(name)}, stem));
+    return inode->meta.parent == directory &&
+           (slice_equal(name, stem) ||
+            slice_equal((struct slice){name.data, name_stem_size(name)}, stem));
 }
 
-static int list_open(struct table *table, uint64_t directory, struct text stem,
+static int list_open(struct table *table, uint64_t directory, struct slice stem,
                      struct number_list *ids)
 {
     int err = 0;
 
     mutex_lock(&table->files_lock, RANK_FILES);
     for (struct open_file *file = table->open_files; file && !err; file = file->next)
-        if (file->is_drafted && is_marked(&file->known.node, directory, stem))
-            err = number_list_add(ids, file->known.node.id);
+        if (file->is_buffered && is_marked(&file->known.inode, directory, stem))
+            err = number_list_add(ids, file->known.inode.id);
     mutex_unlock(&table->files_lock);
     return err;
 }
 
 /* A file that is still being written is delivered when it is finished. The caller has its turn. */
-static bool mark_if_drafted(struct open_file *file)
+static bool mark_if_buffered(struct open_file *file)
 {
     mutex_lock(&file->table->files_lock, RANK_FILES);
-    bool is_drafted = file->is_drafted;
-    if (is_drafted)
+    bool is_buffered = file->is_buffered;
+    if (is_buffered)
         file->is_marked = true;
     mutex_unlock(&file->table->files_lock);
-    return is_drafted;
+    return is_buffered;
 }
 
 static int mark_open(struct table *table, uint64_t id)
@@ -45,51 +45,51 @@ static int mark_open(struct table *table, uint64_t id)
     int err = open_file_pause(table, id, &file);
 
     if (!err)
-        mark_if_drafted(file);
+        mark_if_buffered(file);
     open_file_resume(file);
     return err;
 }
 
 /* The caller holds the file's turn alone. The file may have changed while that was waited for. */
 static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directory,
-                              struct text stem, const struct caller *caller)
+                              struct slice stem, const struct caller *caller)
 {
-    struct delivery delivery = {.table = table, .arrival = ARRIVAL_RENAME, .file.is_stored = true};
-    struct node *node = &delivery.file.node;
+    struct delivery delivery = {.table = table, .origin = ORIGIN_RENAME, .file.is_stored = true};
+    struct inode *inode = &delivery.file.inode;
     struct buffer path = {0};
 
-    int err = node_get(table, id, node);
-    if (err || !is_marked(node, directory, stem) || !node->facts.size ||
-        node->facts.standing == STANDING_APPLIED)
+    int err = inode_get(table, id, inode);
+    if (err || !is_marked(inode, directory, stem) || !inode->meta.size ||
+        inode->meta.state == FILE_APPLIED)
         return err == ENOENT ? 0 : err;
-    err = node_path(table, node_place(node), &path);
+    err = inode_path(table, inode_place(inode), &path);
     delivery.path = buffer_string(&path);
-    delivery.spoiled = node_why_spoiled(node);
+    delivery.tainted = inode_why_tainted(inode);
     delivery.user = user_name(caller->uid);
     if (!err && role_of(table, delivery.path) == ROLE_UNMARKED)
-        err = deliver(&delivery);
+        err = delivery_run(&delivery);
     buffer_release(&path);
     return err;
 }
 
-static int deliver_if_marked(struct table *table, uint64_t id, uint64_t directory, struct text stem,
-                             const struct caller *caller)
+static int deliver_if_marked(struct table *table, uint64_t id, uint64_t directory,
+                             struct slice stem, const struct caller *caller)
 {
     struct open_file *file;
-    struct node node;
+    struct inode inode;
 
-    int err = node_get(table, id, &node);
-    if (err || !is_marked(&node, directory, stem))
+    int err = inode_get(table, id, &inode);
+    if (err || !is_marked(&inode, directory, stem))
         return err == ENOENT ? 0 : err;
     err = open_file_join(table, id, &file);
     if (err)
         return err;
 
     /* The turn is held alone, so that two markers of one file cannot both deliver it. */
-    rwlock_write(&file->turn, RANK_TURN);
-    if (!mark_if_drafted(file))
+    rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
+    if (!mark_if_buffered(file))
         err = deliver_if_waiting(table, id, directory, stem, caller);
-    rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->write_lock);
     open_file_leave(file);
     return err;
 }
@@ -109,12 +109,12 @@ int marker_deliver(struct table *table, struct file_place place, const struct ca
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
     const char *suffix = schema ? schema->done_marker : NULL;
-    struct text stem = text_of(place.name);
+    struct slice stem = slice_of(place.name);
     struct number_list waiting = {0};
     struct error outcome = {0};
-    struct address prefix;
+    struct kv_key prefix;
 
-    bool is_marker = suffix && text_ends_with(stem, suffix);
+    bool is_marker = suffix && slice_ends_with(stem, suffix);
     stem.size -= is_marker ? strlen(suffix) : 0;
     version_release(version);
     if (!is_marker)
@@ -124,7 +124,8 @@ int marker_deliver(struct table *table, struct file_place place, const struct ca
     while (waiting.count && !err)
         err = mark_open(table, waiting.items[--waiting.count]);
     if (!err)
-        err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &waiting);
+        err =
+            kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &waiting);
     for (size_t i = 0; i < waiting.count && !err; i++) {
         int result = deliver_if_marked(table, waiting.items[i], place.parent, stem, caller);
 

@@ -8,7 +8,7 @@ struct open_file *open_file_by_id(struct table *table, uint64_t id)
 {
     struct open_file *file = table->open_files;
 
-    while (file && file->known.node.id != id)
+    while (file && file->known.inode.id != id)
         file = file->next;
     return file;
 }
@@ -16,10 +16,10 @@ struct open_file *open_file_by_id(struct table *table, uint64_t id)
 struct open_file *open_file_by_place(struct table *table, struct file_place place)
 {
     for (struct open_file *file = table->open_files; file; file = file->next) {
-        const struct node *node = &file->known.node;
+        const struct inode *inode = &file->known.inode;
 
-        if (!file->known.is_stored && node->facts.parent == place.parent &&
-            strcmp(node->name, place.name) == 0)
+        if (!file->known.is_stored && inode->meta.parent == place.parent &&
+            strcmp(inode->name, place.name) == 0)
             return file;
     }
     return NULL;
@@ -27,7 +27,7 @@ struct open_file *open_file_by_place(struct table *table, struct file_place plac
 
 void open_file_overlay(const struct open_file *file, struct attributes *attributes)
 {
-    struct attributes known = node_attributes(&file->known.node);
+    struct attributes known = inode_attributes(&file->known.inode);
 
     if (file->known.changes & CHANGE_MODE)
         attributes->mode = known.mode;
@@ -37,7 +37,7 @@ void open_file_overlay(const struct open_file *file, struct attributes *attribut
         attributes->gid = known.gid;
     if (file->known.changes & CHANGE_MTIME)
         attributes->mtime = known.mtime;
-    if (file->is_drafted)
+    if (file->is_buffered)
         attributes->size = file->size;
 }
 
@@ -50,20 +50,20 @@ static struct open_file *add_file(struct table *table, const struct written_file
         return NULL;
     file->table = table_retain(table);
     file->known = *known;
-    rwlock_init(&file->turn);
+    rwlock_init(&file->write_lock);
     file->next = table->open_files;
     table->open_files = file;
     return file;
 }
 
-int open_file_create(struct table *table, const struct node *node, struct open_file **file)
+int open_file_create(struct table *table, const struct inode *inode, struct open_file **file)
 {
     int err = 0;
 
     mutex_lock(&table->files_lock, RANK_FILES);
-    if (open_file_by_place(table, node_place(node)))
+    if (open_file_by_place(table, inode_place(inode)))
         err = error_plain(EEXIST);
-    else if ((*file = add_file(table, &(struct written_file){.node = *node})))
+    else if ((*file = add_file(table, &(struct written_file){.inode = *inode})))
         (*file)->handles++;
     else
         err = ENOMEM;
@@ -76,7 +76,7 @@ int open_file_join(struct table *table, uint64_t id, struct open_file **file)
     mutex_lock(&table->files_lock, RANK_FILES);
     *file = open_file_by_id(table, id);
     if (!*file)
-        *file = add_file(table, &(struct written_file){.node.id = id, .is_stored = true});
+        *file = add_file(table, &(struct written_file){.inode.id = id, .is_stored = true});
     if (*file)
         (*file)->handles++;
     mutex_unlock(&table->files_lock);
@@ -98,9 +98,9 @@ void open_file_leave(struct open_file *file)
     if (!is_last)
         return;
 
-    assert(!file->draft && !file->deferred);
-    source_unpin(&table->store->depot, file->known.node.facts.source);
-    pthread_rwlock_destroy(&file->turn);
+    assert(!file->write_buffer && !file->deferred);
+    source_unpin(&table->store->blobs, file->known.inode.meta.source);
+    pthread_rwlock_destroy(&file->write_lock);
     buffer_release(&file->path);
     memory_free(file);
     table_release(table);
@@ -111,36 +111,36 @@ static int refresh(struct open_file *file)
 {
     struct table *table = file->table;
     struct written_file *known = &file->known;
-    struct node node;
+    struct inode inode;
 
     while (known->is_stored && !file->is_removed) {
-        uint64_t pinned = known->node.facts.source;
-        int err = written_file_refresh(table, known, &node);
+        uint64_t pinned = known->inode.meta.source;
+        int err = written_file_refresh(table, known, &inode);
 
-        if (err == ENOENT && known->node.facts.mode) {
+        if (err == ENOENT && known->inode.meta.mode) {
             file->is_removed = true;
             return 0;
         }
-        if (!err && node.facts.source != pinned)
-            err = source_pin(&table->store->depot, node.facts.source);
+        if (!err && inode.meta.source != pinned)
+            err = source_pin(&table->store->blobs, inode.meta.source);
         if (err)
             return err;
-        known->node = node;
-        if (node.facts.source == pinned)
+        known->inode = inode;
+        if (inode.meta.source == pinned)
             break;
         /* The pin holds only if the file is then seen to have that source still. */
-        source_unpin(&table->store->depot, pinned);
+        source_unpin(&table->store->blobs, pinned);
     }
-    return file->is_removed ? 0 : node_path(table, node_place(&known->node), &file->path);
+    return file->is_removed ? 0 : inode_path(table, inode_place(&known->inode), &file->path);
 }
 
-int open_file_look(struct open_file *file, struct file_state *state)
+int open_file_look(struct open_file *file, struct file_info *state)
 {
     mutex_lock(&file->table->files_lock, RANK_FILES);
     int err = refresh(file);
     state->written = file->known;
     state->is_removed = file->is_removed;
-    buffer_set(&state->path, buffer_text(&file->path));
+    buffer_set(&state->path, buffer_slice(&file->path));
     if (file->path.failed)
         buffer_release(&file->path);
     mutex_unlock(&file->table->files_lock);
@@ -148,10 +148,10 @@ int open_file_look(struct open_file *file, struct file_state *state)
     return err ? err : buffer_status(&state->path);
 }
 
-void open_file_note_stored(struct open_file *file, const struct file_state *state, bool is_stored)
+void open_file_note_stored(struct open_file *file, const struct file_info *state, bool is_stored)
 {
-    const struct node_facts *then = &state->written.node.facts;
-    const struct node_facts *now = &file->known.node.facts;
+    const struct inode_meta *then = &state->written.inode.meta;
+    const struct inode_meta *now = &file->known.inode.meta;
 
     if (!is_stored)
         return;
@@ -171,24 +171,25 @@ struct storing {
     const struct written_file *file;
 };
 
-static int store_node(void *context)
+static int store_inode(void *context)
 {
     const struct storing *storing = context;
-    struct node node;
-    int err = written_file_refresh(storing->table, storing->file, &node);
+    struct inode inode;
+    int err = written_file_refresh(storing->table, storing->file, &inode);
 
     if (err)
         return err == ENOENT ? 0 : err;
-    return node_put(storing->table, &node);
+    return inode_put(storing->table, &inode);
 }
 
 int open_file_store(struct open_file *file)
 {
-    struct file_state state = {0};
+    struct file_info state = {0};
     int err = open_file_look(file, &state);
 
     if (!err && (!state.written.is_stored || state.written.changes)) {
-        err = db_write(file->table->db, store_node, &(struct storing){file->table, &state.written});
+        err =
+            kv_update(file->table->kv, store_inode, &(struct storing){file->table, &state.written});
         open_file_note_stored(file, &state, !err);
     }
     buffer_release(&state.path);
@@ -215,7 +216,7 @@ int open_file_pause(struct table *table, uint64_t id, struct open_file **paused)
     int err = open_file_join(table, id, paused);
 
     if (!err)
-        rwlock_read(&(*paused)->turn, RANK_TURN);
+        rwlock_read(&(*paused)->write_lock, RANK_WRITE_LOCK);
     return err;
 }
 
@@ -223,6 +224,6 @@ void open_file_resume(struct open_file *file)
 {
     if (!file)
         return;
-    rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->write_lock);
     open_file_leave(file);
 }

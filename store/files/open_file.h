@@ -2,8 +2,8 @@
  * What all the handles on one file share. A file that is created is not stored until it is first
  * finished, which saves a commit; until then only this knows of it.
  *
- * At most one handle is the file's writer, and changes `draft`. Appenders each have a draft of
- * their own, and add whole records to the file only when they commit.
+ * At most one handle is the file's writer, and changes `write_buffer`. Appenders each have a write
+ * buffer of their own, and add whole records to the file only when they commit.
  */
 #ifndef FILES_OPEN_FILE_H
 #define FILES_OPEN_FILE_H
@@ -11,19 +11,20 @@
 #include "load/delivery.h"
 
 /* Who wrote some bytes, and how that went. */
-struct authorship {
+struct writer_info {
     struct caller caller;
-    char spoiled[128]; /* why they are to be held; "" if they are not */
+    char tainted[128]; /* why they are to be held; "" if they are not */
     int write_error;
     bool exit_is_hidden; /* as in struct delivery */
     bool delivers;       /* the file had a data name when it was opened */
     bool is_stream;      /* some of what the handle wrote has been delivered as it went */
 };
 
-/* An append that ended while the file's writer had a draft, and waits for that to be finished. */
+/* An append that ended while the file's writer had a write buffer, and waits for that to be
+ * finished. */
 struct deferred_append {
-    struct draft *draft;
-    struct authorship authorship;
+    struct write_buffer *write_buffer;
+    struct writer_info writer_info;
     struct deferred_append *next;
 };
 
@@ -38,7 +39,7 @@ struct open_file {
     bool is_removed;
     const struct handle *writer;
     size_t appenders;
-    bool is_drafted; /* the writer has truncated or changed it, and `size` is its size */
+    bool is_buffered; /* the writer has truncated or changed it, and `size` is its size */
     uint64_t size;
     bool is_marked; /* its done_marker came while it was drafted */
 
@@ -46,50 +47,50 @@ struct open_file {
      * Shared by readers and by appenders that commit; held alone to change the rest. A thread holds
      * the turn of only one file at a time.
      */
-    pthread_rwlock_t turn;
-    struct draft *draft;
-    uint64_t base; /* how many of the stored bytes come before the draft's */
-    struct ahead *ahead;
+    pthread_rwlock_t write_lock;
+    struct write_buffer *write_buffer;
+    uint64_t base; /* how many of the stored bytes come before the write buffer's */
+    struct speculation *speculation;
     struct deferred_append *deferred;
 };
 
 /* Both count a handle, which open_file_leave takes off again. */
 int open_file_join(struct table *table, uint64_t id, struct open_file **file);
-int open_file_create(struct table *table, const struct node *node, struct open_file **file);
+int open_file_create(struct table *table, const struct inode *inode, struct open_file **file);
 void open_file_leave(struct open_file *file);
 
 /* The file as it is now, or last was. Start one as {0}. */
-struct file_state {
+struct file_info {
     struct written_file written;
     struct buffer path;
     bool is_removed;
 };
 
 /* Its source stays readable until the next look. */
-int open_file_look(struct open_file *file, struct file_state *state);
+int open_file_look(struct open_file *file, struct file_info *state);
 
-/* After a job that stored what `state` had, or failed to. */
-void open_file_note_stored(struct open_file *file, const struct file_state *state, bool is_stored);
+/* After a update that stored what `state` had, or failed to. */
+void open_file_note_stored(struct open_file *file, const struct file_info *state, bool is_stored);
 
 /* The caller holds the table's files_lock. By place, only a file that is not stored is found. */
 struct open_file *open_file_by_id(struct table *table, uint64_t id);
 struct open_file *open_file_by_place(struct table *table, struct file_place place);
 
-/* Lays what only the open file knows over a node's attributes. The same lock is held. */
+/* Lays what only the open file knows over an inode's attributes. The same lock is held. */
 void open_file_overlay(const struct open_file *file, struct attributes *attributes);
 
 /*
- * Keeps a file's writer from changing or committing its draft, and a marker from delivering the
- * file, having waited for them to stop. The file need not be open. After a failure `*paused` is
+ * Keeps a file's writer from changing or committing its write buffer, and a marker from delivering
+ * the file, having waited for them to stop. The file need not be open. After a failure `*paused` is
  * NULL, which open_file_resume takes too.
  */
 int open_file_pause(struct table *table, uint64_t id, struct open_file **paused);
 void open_file_resume(struct open_file *file);
 
-/* Stores the node of the file that is being created at `place`, if there is one. */
+/* Stores the inode of the file that is being created at `place`, if there is one. */
 int open_file_store_at(struct table *table, struct file_place place);
 
-/* Stores its node and its changed attributes. */
+/* Stores its inode and its changed attributes. */
 int open_file_store(struct open_file *file);
 
 #endif

@@ -3,50 +3,51 @@
 #include "load/delivery.h"
 #include "storage/table/registry.h"
 
-static int recover_draft(struct store *store, uint64_t id)
+static int recover_write_buffer(struct store *store, uint64_t id)
 {
     struct delivery delivery = {
-        .spoiled =
+        .tainted =
             "the mount stopped before this file's last close was seen, so it may be incomplete",
     };
-    struct draft_label label;
+    struct write_buffer_label label;
     struct buffer path = {0};
 
-    int err = draft_recover(&store->depot, id, &delivery.draft, &label, &path);
+    int err = write_buffer_recover(&store->blobs, id, &delivery.write_buffer, &label, &path);
     if (!err)
         delivery.table = table_look_up(store, label.table, NULL);
     if (delivery.table && delivery.table->damage) {
         err = error_restore(delivery.table->damage);
-    } else if (delivery.table && delivery.draft->size) {
-        delivery.arrival = label.is_append ? ARRIVAL_APPEND : ARRIVAL_WRITE;
+    } else if (delivery.table && delivery.write_buffer->size) {
+        delivery.origin = label.is_append ? ORIGIN_APPEND : ORIGIN_WRITE;
         delivery.user = user_name((uid_t)label.writer);
         delivery.path = buffer_string(&path);
-        delivery.file.node.facts =
-            (struct node_facts){.mode = label.mode, .uid = label.uid, .gid = label.gid};
-        delivery.cargo.before.dialect = label.dialect;
-        err = deliver(&delivery);
+        delivery.file.inode.meta =
+            (struct inode_meta){.mode = label.mode, .uid = label.uid, .gid = label.gid};
+        delivery.range.before.dialect = label.dialect;
+        err = delivery_run(&delivery);
     }
     if (delivery.is_recorded)
-        draft_hand_over(delivery.draft);
+        write_buffer_detach(delivery.write_buffer);
     else if (err)
-        draft_destroy(delivery.draft);
+        write_buffer_destroy(delivery.write_buffer);
     else
-        draft_discard(delivery.draft);
+        write_buffer_discard(delivery.write_buffer);
     table_release(delivery.table);
     buffer_release(&path);
     return delivery.is_recorded ? 0 : err;
 }
 
-int recover_drafts(struct store *store)
+int recover_write_buffers(struct store *store)
 {
-    struct number_list drafts = {0};
-    struct address prefix;
+    struct number_list write_buffers = {0};
+    struct kv_key prefix;
 
-    int err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_DRAFT), &drafts);
-    for (size_t i = 0; i < drafts.count && !err; i++)
-        if (recover_draft(store, drafts.items[i]))
+    int err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER),
+                              &write_buffers);
+    for (size_t i = 0; i < write_buffers.count && !err; i++)
+        if (recover_write_buffer(store, write_buffers.items[i]))
             store_report(store, NULL,
                          "an unfinished file cannot be put in review/ until the next mount");
-    number_list_release(&drafts);
+    number_list_release(&write_buffers);
     return err;
 }

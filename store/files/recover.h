@@ -1,9 +1,9 @@
-/* Turns the drafts that a crash left into files in review/. */
+/* Turns the write buffers that a crash left into files in review/. */
 #ifndef FILES_RECOVER_H
 #define FILES_RECOVER_H
 
 #include "storage/table/catalog.h"
 
-int recover_drafts(struct store *store);
+int recover_write_buffers(struct store *store);
 
 #endif

@@ -1,4 +1,5 @@
-/* Log rotation compresses a file that has been applied. The copy, its twin, delivers nothing. */
+/* Log rotation compresses a file that has been applied. The copy, its rotated copy, delivers
+ * nothing. */
 #ifndef FILES_ROTATED_COPY_H
 #define FILES_ROTATED_COPY_H
 
@@ -6,6 +7,7 @@
 #include "storage/table/catalog.h"
 
 /* Whether `content`, at `place`, is the applied file beside it, compressed. */
-int twin_check(struct table *table, struct file_place place, struct content content, bool *is_twin);
+int rotated_copy_check(struct table *table, struct file_place place, struct content content,
+                       bool *is_rotated_copy);
 
 #endif

@@ -50,19 +50,20 @@ static bool may_stream(const struct schema *schema)
            !schema->done_marker;
 }
 
-static int measure_records(const struct draft *draft, const struct csv_dialect *dialect,
-                           const struct schema *schema, uint64_t *size)
+static int measure_records(const struct write_buffer *write_buffer,
+                           const struct csv_dialect *dialect, const struct schema *schema,
+                           uint64_t *size)
 {
-    if (draft->fd < 0) {
-        *size = csv_whole_records(dialect, &schema->csv, buffer_text(&draft->bytes));
+    if (write_buffer->fd < 0) {
+        *size = csv_whole_records(dialect, &schema->csv, buffer_slice(&write_buffer->bytes));
         return 0;
     }
 
-    void *bytes = mmap(NULL, draft->size, PROT_READ, MAP_SHARED, draft->fd, 0);
+    void *bytes = mmap(NULL, write_buffer->size, PROT_READ, MAP_SHARED, write_buffer->fd, 0);
     if (bytes == MAP_FAILED)
         return error_system("cannot read an appender's bytes");
-    *size = csv_whole_records(dialect, &schema->csv, (struct text){bytes, draft->size});
-    munmap(bytes, draft->size);
+    *size = csv_whole_records(dialect, &schema->csv, (struct slice){bytes, write_buffer->size});
+    munmap(bytes, write_buffer->size);
     return 0;
 }
 
@@ -72,18 +73,18 @@ static int measure(struct handle *handle, uint64_t *size)
     struct table *table = handle->table;
     struct version *version = version_published(table);
     struct csv_dialect dialect = {0};
-    struct file_state state = {0};
+    struct file_info state = {0};
 
     *size = 0;
     int err = open_file_look(handle->file, &state);
     const char *path = buffer_string(&state.path);
-    uint64_t document = state.written.node.facts.progress.dialect;
-    bool delivers = handle->authorship.delivers ? text_starts_with(text_of(path), "staging/")
-                                                : role_of(table, path) == ROLE_DATA;
+    uint64_t meta_blob = state.written.inode.meta.position.dialect;
+    bool delivers = handle->writer_info.delivers ? slice_starts_with(slice_of(path), "staging/")
+                                                 : role_of(table, path) == ROLE_DATA;
     if (!err && delivers && may_stream(version_schema(version))) {
-        err = document_get_dialect(table->db, table->id, document, &dialect);
+        err = meta_blob_get_dialect(table->kv, table->id, meta_blob, &dialect);
         if (!err)
-            err = measure_records(handle->pending, document ? &dialect : NULL,
+            err = measure_records(handle->pending, meta_blob ? &dialect : NULL,
                                   version_schema(version), size);
     }
     csv_dialect_release(&dialect);
@@ -93,24 +94,25 @@ static int measure(struct handle *handle, uint64_t *size)
 }
 
 /* Takes the first `size` bytes off what is pending. Whatever had been kept stays kept. */
-static int split(struct handle *handle, uint64_t size, struct draft **records)
+static int split(struct handle *handle, uint64_t size, struct write_buffer **records)
 {
-    struct draft *all = handle->pending;
-    struct draft *rest = NULL;
+    struct write_buffer *all = handle->pending;
+    struct write_buffer *rest = NULL;
     int err = 0;
 
     if (size < all->size) {
-        err = draft_new(all->depot, &rest);
+        err = write_buffer_new(all->blobs, &rest);
         if (!err)
-            err = content_copy(all->depot,
-                               (struct content){.draft = all, .from = size, .to = all->size}, rest);
+            err = content_copy(all->blobs,
+                               (struct content){.write_buffer = all, .from = size, .to = all->size},
+                               rest);
         if (!err && all->has_record)
-            err = commit_keep(handle->file, rest, true, &handle->authorship.caller);
+            err = finalize_persist(handle->file, rest, true, &handle->writer_info.caller);
         if (!err)
-            err = draft_resize(all, size);
+            err = write_buffer_resize(all, size);
     }
     if (err) {
-        draft_discard(rest);
+        write_buffer_discard(rest);
         return err;
     }
     *records = all;
@@ -120,23 +122,23 @@ static int split(struct handle *handle, uint64_t size, struct draft **records)
 
 int stream_now(struct handle *handle)
 {
-    struct draft *records = NULL;
+    struct write_buffer *records = NULL;
     uint64_t size = 0;
     int err = 0;
 
     mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
     mutex_lock(&handle->lock, RANK_HANDLE);
     handle->first_write = 0;
-    if (handle->pending && handle->pending->size && !handle->authorship.spoiled[0])
+    if (handle->pending && handle->pending->size && !handle->writer_info.tainted[0])
         err = measure(handle, &size);
     if (!err && size)
         err = split(handle, size, &records);
-    handle->authorship.is_stream |= records != NULL;
-    struct authorship authorship = handle->authorship;
+    handle->writer_info.is_stream |= records != NULL;
+    struct writer_info writer_info = handle->writer_info;
     mutex_unlock(&handle->lock);
 
     if (records)
-        err = commit_append(handle->file, records, &authorship);
+        err = finalize_append(handle->file, records, &writer_info);
     /* Its writer was not there to be told, so its next write or close is. */
     if (records && err && err != EBADMSG) {
         mutex_lock(&handle->lock, RANK_HANDLE);
@@ -148,7 +150,7 @@ int stream_now(struct handle *handle)
     return err;
 }
 
-static void *stream_aside(void *context)
+static void *stream_on_thread(void *context)
 {
     struct handle *handle = context;
     int err = stream_now(handle);
@@ -175,7 +177,8 @@ uint64_t stream_tend(void *context)
         if (handle->has_streamer)
             pthread_join(handle->streamer, NULL);
         handle->is_streaming = true;
-        handle->has_streamer = pthread_create(&handle->streamer, NULL, stream_aside, handle) == 0;
+        handle->has_streamer =
+            pthread_create(&handle->streamer, NULL, stream_on_thread, handle) == 0;
         if (!handle->has_streamer)
             handle->is_streaming = false;
     }

@@ -8,26 +8,27 @@
 #include "storage/table/role.h"
 
 /*
- * Gives the file a draft, at first empty and after all its stored bytes. The caller has the turn.
+ * Gives the file a write buffer, at first empty and after all its stored bytes. The caller has the
+ * turn.
  */
-static int start_draft(struct handle *handle, bool beside_appenders)
+static int start_write_buffer(struct handle *handle, bool beside_appenders)
 {
     struct open_file *file = handle->file;
-    struct file_state state = {0};
+    struct file_info state = {0};
 
     mutex_lock(&handle->table->files_lock, RANK_FILES);
-    bool was_truncated = file->is_drafted;
+    bool was_truncated = file->is_buffered;
     int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
                                                                      : handle_claim(handle, true);
     mutex_unlock(&handle->table->files_lock);
-    if (err || file->draft)
+    if (err || file->write_buffer)
         return err;
 
     err = open_file_look(file, &state);
     if (!err)
-        err = draft_new(&handle->table->store->depot, &file->draft);
+        err = write_buffer_new(&handle->table->store->blobs, &file->write_buffer);
     if (!err) {
-        file->base = was_truncated ? 0 : state.written.node.facts.size;
+        file->base = was_truncated ? 0 : state.written.inode.meta.size;
         handle->has_work = true;
     }
     buffer_release(&state.path);
@@ -36,75 +37,76 @@ static int start_draft(struct handle *handle, bool beside_appenders)
 
 static void publish_size(struct open_file *file)
 {
-    if (!file->draft)
+    if (!file->write_buffer)
         return;
     mutex_lock(&file->table->files_lock, RANK_FILES);
-    open_file_note_drafted(file, file->base + file->draft->size);
+    open_file_note_buffered(file, file->base + file->write_buffer->size);
     mutex_unlock(&file->table->files_lock);
 }
 
-static void stop_reading_ahead(struct open_file *file)
+static void stop_speculating(struct open_file *file)
 {
-    ahead_destroy(file->ahead);
-    file->ahead = NULL;
+    speculation_destroy(file->speculation);
+    file->speculation = NULL;
 }
 
-static void start_reading_ahead(struct open_file *file)
+static void start_speculating(struct open_file *file)
 {
-    struct file_state state = {0};
+    struct file_info state = {0};
     enum role role =
         open_file_look(file, &state) ? ROLE_PLAIN : role_of(file->table, state.path.data);
 
     if (role == ROLE_DATA || role == ROLE_PROPOSAL)
-        file->ahead =
-            ahead_start(file->table, file->draft, path_below_top(buffer_text(&state.path)));
+        file->speculation = speculation_start(file->table, file->write_buffer,
+                                              path_below_top(buffer_slice(&state.path)));
     buffer_release(&state.path);
 }
 
-static int write_draft(struct handle *handle, struct text bytes, uint64_t offset)
+static int write_buffered(struct handle *handle, struct slice bytes, uint64_t offset)
 {
     struct open_file *file = handle->file;
 
-    int err = start_draft(handle, false);
+    int err = start_write_buffer(handle, false);
     if (!err && offset < file->base)
-        err = commit_unshare(file, UINT64_MAX);
+        err = finalize_unshare(file, UINT64_MAX);
     if (err)
         return err;
 
-    bool is_in_order = !file->base && offset == file->draft->size;
-    bool was_in_memory = file->draft->fd < 0;
+    bool is_in_order = !file->base && offset == file->write_buffer->size;
+    bool was_in_memory = file->write_buffer->fd < 0;
     if (!is_in_order)
-        stop_reading_ahead(file);
-    err = draft_write(file->draft, bytes, offset - file->base);
+        stop_speculating(file);
+    err = write_buffer_write(file->write_buffer, bytes, offset - file->base);
     if (err)
-        stop_reading_ahead(file);
-    else if (file->ahead)
-        ahead_advance(file->ahead, file->draft->size);
-    else if (is_in_order && was_in_memory && file->draft->fd >= 0)
-        start_reading_ahead(file);
+        stop_speculating(file);
+    else if (file->speculation)
+        speculation_advance(file->speculation, file->write_buffer->size);
+    else if (is_in_order && was_in_memory && file->write_buffer->fd >= 0)
+        start_speculating(file);
     return err;
 }
 
-static int write_pending(struct handle *handle, struct text bytes)
+static int write_pending(struct handle *handle, struct slice bytes)
 {
-    int err = handle->pending ? 0 : draft_new(&handle->table->store->depot, &handle->pending);
+    int err =
+        handle->pending ? 0 : write_buffer_new(&handle->table->store->blobs, &handle->pending);
 
     mutex_lock(&handle->table->files_lock, RANK_FILES);
     handle_count_appender(handle, true);
     mutex_unlock(&handle->table->files_lock);
     handle->has_work = true;
     stream_note_write(handle);
-    return err ? err : draft_add(handle->pending, bytes);
+    return err ? err : write_buffer_add(handle->pending, bytes);
 }
 
 /* The caller holds the handle's lock. */
 static int note_outcome(struct handle *handle, int err)
 {
-    struct authorship *authorship = &handle->authorship;
+    struct writer_info *writer_info = &handle->writer_info;
 
-    if (err && err != EBUSY && !authorship->write_error) {
-        authorship->write_error = err;
-        snprintf(authorship->spoiled, sizeof authorship->spoiled, "a write failed: %.100s",
+    if (err && err != EBUSY && !writer_info->write_error) {
+        writer_info->write_error = err;
+        snprintf(writer_info->tainted, sizeof writer_info->tainted, "a write failed: %.100s",
                  error_message());
     }
     return err;
@@ -120,7 +122,7 @@ static int take_stream_error(struct handle *handle)
 
 int handle_write(struct handle *handle, const void *data, size_t size, uint64_t offset)
 {
-    struct text bytes = {data, size};
+    struct slice bytes = {data, size};
     int err;
 
     if (handle->table->is_dropped)
@@ -130,11 +132,11 @@ int handle_write(struct handle *handle, const void *data, size_t size, uint64_t 
         err = take_stream_error(handle);
         err = note_outcome(handle, err ? err : write_pending(handle, bytes));
     } else {
-        rwlock_write(&handle->file->turn, RANK_TURN);
-        err = note_outcome(handle, write_draft(handle, bytes, offset));
+        rwlock_write(&handle->file->write_lock, RANK_WRITE_LOCK);
+        err = note_outcome(handle, write_buffered(handle, bytes, offset));
         if (err != EBUSY)
             publish_size(handle->file);
-        rwlock_unlock(&handle->file->turn);
+        rwlock_unlock(&handle->file->write_lock);
     }
     mutex_unlock(&handle->lock);
     return err;
@@ -147,18 +149,18 @@ bool handle_is_ready(struct handle *handle, uint64_t offset)
 
     if (!mutex_try_lock(&handle->lock, RANK_HANDLE))
         return false;
-    if (!is_ready && rwlock_try_write(&file->turn, RANK_TURN)) {
+    if (!is_ready && rwlock_try_write(&file->write_lock, RANK_WRITE_LOCK)) {
         mutex_lock(&handle->table->files_lock, RANK_FILES);
-        is_ready = offset >= (file->is_drafted ? file->base : file->known.node.facts.size);
+        is_ready = offset >= (file->is_buffered ? file->base : file->known.inode.meta.size);
         mutex_unlock(&handle->table->files_lock);
-        rwlock_unlock(&file->turn);
+        rwlock_unlock(&file->write_lock);
     }
     mutex_unlock(&handle->lock);
     return is_ready;
 }
 
 /* The caller has the turn. */
-static int resize_draft(struct handle *handle, uint64_t size)
+static int resize_write_buffer(struct handle *handle, uint64_t size)
 {
     struct open_file *file = handle->file;
     struct attributes now;
@@ -166,14 +168,14 @@ static int resize_draft(struct handle *handle, uint64_t size)
     int err = file_stat(handle->table, handle->id, &now);
     if (err || now.size == size)
         return err;
-    err = start_draft(handle, size == 0 || handle->appends);
+    err = start_write_buffer(handle, size == 0 || handle->appends);
     if (err)
         return err;
-    stop_reading_ahead(file);
+    stop_speculating(file);
     if (size < file->base)
-        err = commit_unshare(file, size);
+        err = finalize_unshare(file, size);
     if (!err)
-        err = draft_resize(file->draft, size - file->base);
+        err = write_buffer_resize(file->write_buffer, size - file->base);
     publish_size(file);
     return err;
 }
@@ -186,18 +188,18 @@ int handle_resize(struct handle *handle, uint64_t size)
     if (err)
         return err;
     mutex_lock(&handle->lock, RANK_HANDLE);
-    rwlock_write(&handle->file->turn, RANK_TURN);
-    err = resize_draft(handle, size);
+    rwlock_write(&handle->file->write_lock, RANK_WRITE_LOCK);
+    err = resize_write_buffer(handle, size);
     if (!handle->appends) {
         note_outcome(handle, err);
-    } else if (err != EBUSY && handle->file->draft && handle->has_work) {
-        int outcome = commit_draft(handle->file, &handle->authorship);
+    } else if (err != EBUSY && handle->file->write_buffer && handle->has_work) {
+        int outcome = finalize_write_buffer(handle->file, &handle->writer_info);
 
         err = err ? err : outcome;
         handle->is_touched = true; /* so that a marker delivers at its close */
-        handle_step_aside(handle);
+        handle_give_way(handle);
     }
-    rwlock_unlock(&handle->file->turn);
+    rwlock_unlock(&handle->file->write_lock);
     mutex_unlock(&handle->lock);
     return err;
 }
@@ -210,22 +212,22 @@ static bool is_writer(struct handle *handle)
     return is_writer;
 }
 
-int handle_keep(struct handle *handle)
+int handle_persist(struct handle *handle)
 {
     struct open_file *file = handle->file;
-    const struct caller *caller = &handle->authorship.caller;
+    const struct caller *caller = &handle->writer_info.caller;
     int err = 0;
 
     /* Records that are streaming are neither pending nor durable until that has ended. */
     mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
     mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->pending) {
-        err = commit_keep(file, handle->pending, true, caller);
+        err = finalize_persist(file, handle->pending, true, caller);
     } else if (is_writer(handle)) {
-        rwlock_write(&file->turn, RANK_TURN);
-        if (file->draft)
-            err = commit_keep(file, file->draft, file->base != 0, caller);
-        rwlock_unlock(&file->turn);
+        rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
+        if (file->write_buffer)
+            err = finalize_persist(file, file->write_buffer, file->base != 0, caller);
+        rwlock_unlock(&file->write_lock);
     }
     note_outcome(handle, err);
     /* This close may not be the one that the writer checks, so the last is told as well. */
@@ -241,17 +243,17 @@ int handle_sync(struct handle *handle)
     struct error outcome;
 
     error_save(&outcome, handle->appends ? stream_now(handle) : 0);
-    int err = handle_keep(handle);
+    int err = handle_persist(handle);
     return outcome.code ? error_restore(&outcome) : err;
 }
 
-void handle_spoil(struct handle *handle, const char *why)
+void handle_taint(struct handle *handle, const char *why)
 {
-    struct authorship *authorship = &handle->authorship;
+    struct writer_info *writer_info = &handle->writer_info;
 
     mutex_lock(&handle->lock, RANK_HANDLE);
-    if (!authorship->spoiled[0])
-        snprintf(authorship->spoiled, sizeof authorship->spoiled, "its writer %s", why);
+    if (!writer_info->tainted[0])
+        snprintf(writer_info->tainted, sizeof writer_info->tainted, "its writer %s", why);
     mutex_unlock(&handle->lock);
 }
 
@@ -268,37 +270,37 @@ bool handle_has_work(struct handle *handle)
 /* If the finished file is a marker, delivers what it stands for. The caller holds no turn. */
 static int finish_marker(struct handle *handle)
 {
-    struct file_state state = {0};
+    struct file_info state = {0};
 
-    if (handle->authorship.spoiled[0] || !marker_is_required(handle->table))
+    if (handle->writer_info.tainted[0] || !marker_is_required(handle->table))
         return 0;
 
     int err = open_file_look(handle->file, &state);
     if (!err && !state.is_removed && role_of(handle->table, state.path.data) == ROLE_MARKER)
-        err = marker_deliver(handle->table, node_place(&state.written.node),
-                             &handle->authorship.caller);
+        err = marker_deliver(handle->table, inode_place(&state.written.inode),
+                             &handle->writer_info.caller);
     buffer_release(&state.path);
     return err;
 }
 
 /* The caller holds the handle's lock. */
-static int finish_draft(struct handle *handle, bool *had_bytes)
+static int finish_write_buffer(struct handle *handle, bool *had_bytes)
 {
     struct open_file *file = handle->file;
     int err = 0;
 
-    rwlock_write(&file->turn, RANK_TURN);
+    rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
     mutex_lock(&handle->table->files_lock, RANK_FILES);
-    *had_bytes = file->is_drafted || file->draft;
+    *had_bytes = file->is_buffered || file->write_buffer;
     mutex_unlock(&handle->table->files_lock);
     if (*had_bytes) {
-        /* A file that was only truncated has no draft yet. */
-        err = start_draft(handle, true);
+        /* A file that was only truncated has no write buffer yet. */
+        err = start_write_buffer(handle, true);
 
-        int outcome = commit_draft(file, &handle->authorship);
+        int outcome = finalize_write_buffer(file, &handle->writer_info);
         err = err ? err : outcome;
     }
-    rwlock_unlock(&file->turn);
+    rwlock_unlock(&file->write_lock);
     return err;
 }
 
@@ -310,31 +312,31 @@ int handle_finish(struct handle *handle)
     mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
     mutex_lock(&handle->lock, RANK_HANDLE);
     handle->first_write = 0;
-    handle->authorship.exit_is_hidden = atomic_exchange(&handle->exit_is_hidden, false);
+    handle->writer_info.exit_is_hidden = atomic_exchange(&handle->exit_is_hidden, false);
     if (handle->pending && handle->pending->size) {
         had_bytes = true;
-        err = commit_append(handle->file, handle->pending, &handle->authorship);
+        err = finalize_append(handle->file, handle->pending, &handle->writer_info);
     } else {
-        draft_discard(handle->pending);
+        write_buffer_discard(handle->pending);
         if (is_writer(handle))
-            err = finish_draft(handle, &had_bytes);
+            err = finish_write_buffer(handle, &had_bytes);
     }
-    /* A file that was only made, or touched, has its node to store and nothing more. */
+    /* A file that was only made, or touched, has its inode to store and nothing more. */
     if (!had_bytes && handle->is_touched)
         err = open_file_store(handle->file);
     if (!err && (had_bytes || handle->is_touched))
         err = finish_marker(handle);
-    if (!err && handle->authorship.write_error)
-        err = error_plain(handle->authorship.write_error);
+    if (!err && handle->writer_info.write_error)
+        err = error_plain(handle->writer_info.write_error);
     if (!err)
         err = take_stream_error(handle);
 
     handle->pending = NULL;
     handle->is_touched = false;
-    handle->authorship.spoiled[0] = '\0';
-    handle->authorship.write_error = 0;
-    handle->authorship.exit_is_hidden = false;
-    handle_step_aside(handle);
+    handle->writer_info.tainted[0] = '\0';
+    handle->writer_info.write_error = 0;
+    handle->writer_info.exit_is_hidden = false;
+    handle_give_way(handle);
     handle->has_work = false;
     mutex_unlock(&handle->lock);
     mutex_unlock(&handle->commit_lock);

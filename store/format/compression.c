@@ -22,15 +22,16 @@ enum {
     SUSPECT_RATIO = 100,
 };
 
-enum csv_compression csv_compression_of(struct text start)
+enum compression compression_of(struct slice start)
 {
     /* pzstd starts its files with one of the sixteen kinds of skippable frame. */
     bool skippable = start.size > 0 && (start.data[0] & 0xF0) == 0x50 &&
-                     text_starts_with(text_after(start, 1), "\x2A\x4D\x18");
+                     slice_starts_with(slice_after(start, 1), "\x2A\x4D\x18");
 
-    if (text_starts_with(start, "\x1F\x8B"))
-        return CSV_GZIP;
-    return skippable || text_starts_with(start, "\x28\xB5\x2F\xFD") ? CSV_ZSTD : CSV_PLAIN;
+    if (slice_starts_with(start, "\x1F\x8B"))
+        return COMPRESSION_GZIP;
+    return skippable || slice_starts_with(start, "\x28\xB5\x2F\xFD") ? COMPRESSION_ZSTD
+                                                                     : COMPRESSION_NONE;
 }
 
 static void *zlib_allocate(void *context, unsigned count, unsigned size)
@@ -45,7 +46,7 @@ static void zlib_free(void *context, void *pointer)
     memory_free(pointer);
 }
 
-static int start_gzip(struct csv_decompressor *decompressor)
+static int start_gzip(struct decompressor *decompressor)
 {
     decompressor->gzip = memory_new(sizeof *decompressor->gzip);
     if (!decompressor->gzip)
@@ -54,46 +55,46 @@ static int start_gzip(struct csv_decompressor *decompressor)
     return inflateInit2(decompressor->gzip, GZIP_WINDOW_BITS) == Z_OK ? 0 : error_plain(ENOMEM);
 }
 
-int csv_decompressor_init(struct csv_decompressor *decompressor, struct csv_input input)
+int decompressor_init(struct decompressor *decompressor, struct byte_input input)
 {
-    struct text start;
+    struct slice start;
 
-    *decompressor = (struct csv_decompressor){.source.input = input};
-    int error = csv_source_peek(&decompressor->source, &start);
+    *decompressor = (struct decompressor){.source.input = input};
+    int error = peekable_peek(&decompressor->source, &start);
     if (error)
         return error;
-    decompressor->compression = csv_compression_of(start);
-    if (decompressor->compression == CSV_PLAIN)
+    decompressor->compression = compression_of(start);
+    if (decompressor->compression == COMPRESSION_NONE)
         return 0;
 
     decompressor->storage = memory_new(STORAGE_SIZE);
     if (!decompressor->storage)
         return ENOMEM;
-    if (decompressor->compression == CSV_GZIP)
+    if (decompressor->compression == COMPRESSION_GZIP)
         return start_gzip(decompressor);
     decompressor->zstd = ZSTD_createDCtx();
     return decompressor->zstd ? 0 : error_plain(ENOMEM);
 }
 
-void csv_decompressor_release(struct csv_decompressor *decompressor)
+void decompressor_release(struct decompressor *decompressor)
 {
     if (decompressor->gzip)
         inflateEnd(decompressor->gzip);
     memory_free(decompressor->gzip);
     ZSTD_freeDCtx(decompressor->zstd);
     memory_free(decompressor->storage);
-    *decompressor = (struct csv_decompressor){0};
+    *decompressor = (struct decompressor){0};
 }
 
-static int step_gzip(struct csv_decompressor *decompressor, void *into, size_t room, size_t *got)
+static int step_gzip(struct decompressor *decompressor, void *into, size_t room, size_t *got)
 {
     z_stream *stream = decompressor->gzip;
-    struct text *pending = &decompressor->pending;
+    struct slice *pending = &decompressor->pending;
 
     if (!decompressor->in_member) {
         /* Tapes and block devices pad a file with zeros. */
         while (pending->size && pending->data[0] == 0)
-            *pending = text_after(*pending, 1);
+            *pending = slice_after(*pending, 1);
         if (pending->size == 0)
             return 0;
         inflateReset(stream);
@@ -109,13 +110,13 @@ static int step_gzip(struct csv_decompressor *decompressor, void *into, size_t r
     if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
         return error_set(EBADMSG, "the gzip data is damaged (%s); deliver the file again",
                          stream->msg ? stream->msg : zError(result));
-    *pending = text_after(*pending, pending->size - stream->avail_in);
+    *pending = slice_after(*pending, pending->size - stream->avail_in);
     *got = room - stream->avail_out;
     decompressor->in_member = result != Z_STREAM_END;
     return 0;
 }
 
-static int step_zstd(struct csv_decompressor *decompressor, void *into, size_t room, size_t *got)
+static int step_zstd(struct decompressor *decompressor, void *into, size_t room, size_t *got)
 {
     ZSTD_inBuffer in = {decompressor->pending.data, decompressor->pending.size, 0};
     ZSTD_outBuffer out = {into, room, 0};
@@ -129,19 +130,19 @@ static int step_zstd(struct csv_decompressor *decompressor, void *into, size_t r
     if (ZSTD_isError(result))
         return error_set(EBADMSG, "the zstd data is damaged (%s); deliver the file again",
                          ZSTD_getErrorName(result));
-    decompressor->pending = text_after(decompressor->pending, in.pos);
+    decompressor->pending = slice_after(decompressor->pending, in.pos);
     *got = out.pos;
     decompressor->in_member = result != 0;
     return 0;
 }
 
 /* Adds to what is pending. The storage starts over only when it is full and nothing is. */
-static int refill(struct csv_decompressor *decompressor)
+static int refill(struct decompressor *decompressor)
 {
     size_t used = (size_t)(decompressor->bytes_in % STORAGE_SIZE);
     size_t room = STORAGE_SIZE - used < STRETCH_SIZE ? STORAGE_SIZE - used : STRETCH_SIZE;
     size_t got;
-    int error = csv_source_read(&decompressor->source, decompressor->storage + used, room, &got);
+    int error = peekable_read(&decompressor->source, decompressor->storage + used, room, &got);
 
     if (error)
         return error;
@@ -151,8 +152,7 @@ static int refill(struct csv_decompressor *decompressor)
     return 0;
 }
 
-static int read_compressed(struct csv_decompressor *decompressor, void *into, size_t room,
-                           size_t *got)
+static int read_compressed(struct decompressor *decompressor, void *into, size_t room, size_t *got)
 {
     *got = 0;
     while (*got == 0) {
@@ -183,18 +183,18 @@ static int check_growth(uint64_t bytes_in, uint64_t bytes_out)
 }
 
 /* What an archive's start grows to, up to its first fault or just past the limit. */
-static uint64_t measure(struct text start)
+static uint64_t measure(struct slice start)
 {
-    struct csv_decompressor trial;
+    struct decompressor trial;
     char *stretch = memory_new(STRETCH_SIZE);
     size_t got = 1;
-    int error = csv_decompressor_init(&trial, csv_input_of(&start));
+    int error = decompressor_init(&trial, byte_input_of(&start));
 
     while (stretch && !error && got && trial.bytes_out <= GROWTH_BYTES_MAX + GROWTH_RATIO_MAX)
         error = read_compressed(&trial, stretch, STRETCH_SIZE, &got);
 
     uint64_t size = trial.bytes_out;
-    csv_decompressor_release(&trial);
+    decompressor_release(&trial);
     memory_free(stretch);
     return size;
 }
@@ -203,7 +203,7 @@ static uint64_t measure(struct text start)
  * Loading 1 GiB of rows takes far longer than decompressing it. So an archive that grows fast is
  * first tried out, to be refused sooner. If the trial fails, the limit still holds.
  */
-static int try_out(struct csv_decompressor *decompressor)
+static int try_out(struct decompressor *decompressor)
 {
     decompressor->tried_out = true;
     if (decompressor->bytes_in > STORAGE_SIZE)
@@ -215,16 +215,16 @@ static int try_out(struct csv_decompressor *decompressor)
             return error;
     }
 
-    struct text start = {decompressor->storage, (size_t)decompressor->bytes_in};
+    struct slice start = {decompressor->storage, (size_t)decompressor->bytes_in};
     return check_growth(start.size, measure(start));
 }
 
 static int read_output(void *context, void *into, size_t room, size_t *got)
 {
-    struct csv_decompressor *decompressor = context;
+    struct decompressor *decompressor = context;
 
-    if (decompressor->compression == CSV_PLAIN)
-        return csv_source_read(&decompressor->source, into, room, got);
+    if (decompressor->compression == COMPRESSION_NONE)
+        return peekable_read(&decompressor->source, into, room, got);
 
     int error = read_compressed(decompressor, into, room, got);
     if (!error && !decompressor->tried_out && decompressor->bytes_out > SUSPECT_BYTES &&
@@ -233,17 +233,17 @@ static int read_output(void *context, void *into, size_t room, size_t *got)
     return error ? error : check_growth(decompressor->bytes_in, decompressor->bytes_out);
 }
 
-struct csv_input csv_decompressor_output(struct csv_decompressor *decompressor)
+struct byte_input decompressor_output(struct decompressor *decompressor)
 {
-    return (struct csv_input){read_output, decompressor};
+    return (struct byte_input){read_output, decompressor};
 }
 
-int csv_decompress(struct csv_input input, int (*take)(void *context, struct text bytes),
-                   void *context)
+int decompress_input(struct byte_input input, int (*take)(void *context, struct slice bytes),
+                     void *context)
 {
-    struct csv_decompressor decompressor = {0};
+    struct decompressor decompressor = {0};
     char *stretch = memory_new(STRETCH_SIZE);
-    int error = stretch ? csv_decompressor_init(&decompressor, input) : ENOMEM;
+    int error = stretch ? decompressor_init(&decompressor, input) : ENOMEM;
 
     while (!error) {
         size_t got;
@@ -251,14 +251,14 @@ int csv_decompress(struct csv_input input, int (*take)(void *context, struct tex
         error = read_output(&decompressor, stretch, STRETCH_SIZE, &got);
         if (error || got == 0)
             break;
-        error = take(context, (struct text){stretch, got});
+        error = take(context, (struct slice){stretch, got});
     }
-    csv_decompressor_release(&decompressor);
+    decompressor_release(&decompressor);
     memory_free(stretch);
     return error;
 }
 
-static int compress_gzip(struct text bytes, struct buffer *out)
+static int compress_gzip(struct slice bytes, struct buffer *out)
 {
     z_stream stream = {.zalloc = zlib_allocate, .zfree = zlib_free};
 
@@ -277,7 +277,7 @@ static int compress_gzip(struct text bytes, struct buffer *out)
     return done ? 0 : error_plain(ENOMEM);
 }
 
-static int compress_zstd(struct text bytes, struct buffer *out)
+static int compress_zstd(struct slice bytes, struct buffer *out)
 {
     size_t room = ZSTD_compressBound(bytes.size);
     char *end = buffer_reserve(out, room);
@@ -292,12 +292,12 @@ static int compress_zstd(struct text bytes, struct buffer *out)
     return 0;
 }
 
-int csv_compress(enum csv_compression compression, struct text bytes, struct buffer *out)
+int compress_member(enum compression compression, struct slice bytes, struct buffer *out)
 {
-    if (compression == CSV_GZIP)
+    if (compression == COMPRESSION_GZIP)
         return compress_gzip(bytes, out);
-    if (compression == CSV_ZSTD)
+    if (compression == COMPRESSION_ZSTD)
         return compress_zstd(bytes, out);
-    buffer_add_text(out, bytes);
+    buffer_add_slice(out, bytes);
     return buffer_status(out);
 }

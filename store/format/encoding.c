@@ -15,11 +15,13 @@ enum {
 
 /* UTF-32LE comes before UTF-16LE, whose BOM its own starts with. */
 static const struct {
-    struct text bom;
+    struct slice bom;
     const char *encoding;
 } boms[] = {
-    {{CSV_UTF8_BOM, 3}, ""},           {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
-    {{"\0\0\xFE\xFF", 4}, "UTF-32BE"}, {{"\xFF\xFE", 2}, "UTF-16LE"},
+    {{UTF8_BOM, 3}, ""},
+    {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
+    {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
+    {{"\xFF\xFE", 2}, "UTF-16LE"},
     {{"\xFE\xFF", 2}, "UTF-16BE"},
 };
 
@@ -41,13 +43,13 @@ static int open_converter(const char *to, const char *from, iconv_t *converter)
     iconv_t opened = iconv_open(to, from);
 
     if ((intptr_t)opened == -1)
-        return error_system("cannot convert from %s to %s", text_show(text_of(from)).string,
-                            text_show(text_of(to)).string);
+        return error_system("cannot convert from %s to %s", slice_escape(slice_of(from)).string,
+                            slice_escape(slice_of(to)).string);
     *converter = opened;
     return 0;
 }
 
-bool csv_encoding_exists(const char *name)
+bool encoding_exists(const char *name)
 {
     iconv_t converter = NULL;
 
@@ -70,7 +72,7 @@ static bool is_called(const char *encoding, const char *plain)
     return *plain == '\0';
 }
 
-const char *csv_encoding_settle(const char *encoding, struct text start)
+const char *encoding_settle(const char *encoding, struct slice start)
 {
     for (size_t i = 0; i < COUNT_OF(boms); i++) {
         if (start.size >= boms[i].bom.size &&
@@ -89,13 +91,13 @@ const char *csv_encoding_settle(const char *encoding, struct text start)
     return is_called(encoding, "utf8") ? "" : encoding;
 }
 
-bool csv_encoding_needs_bom(const char *settled, const char *option)
+bool encoding_needs_bom(const char *settled, const char *option)
 {
     return strcmp(settled, option) != 0 && (settled[0] || !is_called(option, "utf8"));
 }
 
 /* Converts as much as fits and is whole, moving both ends on. Returns iconv's errno, or 0. */
-static int convert(iconv_t converter, struct text *from, char **to, size_t room)
+static int convert(iconv_t converter, struct slice *from, char **to, size_t room)
 {
     char *at = (char *)from->data;
     size_t result = iconv(converter, &at, &from->size, to, &room);
@@ -107,7 +109,7 @@ static int convert(iconv_t converter, struct text *from, char **to, size_t room)
 static bool is_ebcdic(iconv_t converter)
 {
     const char line_ends[] = {EBCDIC_NEL, EBCDIC_LF};
-    struct text from = {line_ends, sizeof line_ends};
+    struct slice from = {line_ends, sizeof line_ends};
     char converted[16] = "";
     char *end = converted;
 
@@ -116,21 +118,21 @@ static bool is_ebcdic(iconv_t converter)
     return strcmp(converted, "\xC2\x85\n") == 0;
 }
 
-int csv_decoder_init(struct csv_decoder *decoder, struct csv_input input, const char *encoding)
+int decoder_init(struct decoder *decoder, struct byte_input input, const char *encoding)
 {
-    struct text start;
+    struct slice start;
 
-    *decoder = (struct csv_decoder){.source.input = input};
-    int error = csv_source_peek(&decoder->source, &start);
+    *decoder = (struct decoder){.source.input = input};
+    int error = peekable_peek(&decoder->source, &start);
     if (error)
         return error;
     for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
-        if (text_starts_with(start, other_formats[i].start))
+        if (slice_starts_with(start, other_formats[i].start))
             return error_set(EBADMSG, "the file is %s; deliver CSV, plain or in gzip or zstd",
                              other_formats[i].kind);
     }
 
-    encoding = csv_encoding_settle(encoding, start);
+    encoding = encoding_settle(encoding, start);
     if (!encoding[0])
         return 0;
     snprintf(decoder->encoding, sizeof decoder->encoding, "%s", encoding);
@@ -143,21 +145,21 @@ int csv_decoder_init(struct csv_decoder *decoder, struct csv_input input, const 
     return decoder->storage ? 0 : ENOMEM;
 }
 
-void csv_decoder_release(struct csv_decoder *decoder)
+void decoder_release(struct decoder *decoder)
 {
     if (decoder->converter)
         iconv_close(decoder->converter);
     memory_free(decoder->storage);
-    *decoder = (struct csv_decoder){0};
+    *decoder = (struct decoder){0};
 }
 
-static int refill(struct csv_decoder *decoder, size_t *got)
+static int refill(struct decoder *decoder, size_t *got)
 {
-    struct text *pending = &decoder->pending;
+    struct slice *pending = &decoder->pending;
     char *end = decoder->storage + pending->size;
 
     pending->data = memmove(decoder->storage, pending->data, pending->size);
-    int error = csv_source_read(&decoder->source, end, STORAGE_SIZE - pending->size, got);
+    int error = peekable_read(&decoder->source, end, STORAGE_SIZE - pending->size, got);
     if (error)
         return error;
     pending->size += *got;
@@ -170,15 +172,15 @@ static int refill(struct csv_decoder *decoder, size_t *got)
     return 0;
 }
 
-static int refuse_bytes(const struct csv_decoder *decoder)
+static int refuse_bytes(const struct decoder *decoder)
 {
     return error_set(EBADMSG, "byte 0x%02X is not valid %s; set encoding to the file's own",
                      (unsigned char)decoder->pending.data[0],
-                     text_show(text_of(decoder->encoding)).string);
+                     slice_escape(slice_of(decoder->encoding)).string);
 }
 
 /* Some converters keep a letter back until they know that no accent follows it. */
-static int finish(struct csv_decoder *decoder, char *into, size_t room, size_t *got)
+static int finish(struct decoder *decoder, char *into, size_t room, size_t *got)
 {
     char *end = into;
 
@@ -186,16 +188,16 @@ static int finish(struct csv_decoder *decoder, char *into, size_t room, size_t *
         return error_set(EBADMSG,
                          "the file ends in the middle of a %s character; "
                          "deliver all of it, or set encoding to the file's own",
-                         text_show(text_of(decoder->encoding)).string);
+                         slice_escape(slice_of(decoder->encoding)).string);
     iconv(decoder->converter, NULL, NULL, &end, &room);
     *got = (size_t)(end - into);
     return 0;
 }
 
-int csv_decoder_read(struct csv_decoder *decoder, char *into, size_t room, size_t *got)
+int decoder_read(struct decoder *decoder, char *into, size_t room, size_t *got)
 {
     if (!decoder->converter)
-        return csv_source_read(&decoder->source, into, room, got);
+        return peekable_read(&decoder->source, into, room, got);
 
     for (;;) {
         size_t before = decoder->pending.size;
@@ -218,7 +220,7 @@ int csv_decoder_read(struct csv_decoder *decoder, char *into, size_t room, size_
     }
 }
 
-int csv_encode(const char *encoding, struct text text, struct buffer *out)
+int encoding_add(const char *encoding, struct slice text, struct buffer *out)
 {
     enum {
         GROWTH_MAX = 8 /* a character, and the shift sequence before it */
@@ -226,7 +228,7 @@ int csv_encode(const char *encoding, struct text text, struct buffer *out)
     iconv_t converter = NULL;
 
     if (!encoding[0] || text.size == 0) {
-        buffer_add_text(out, text);
+        buffer_add_slice(out, text);
         return buffer_status(out);
     }
 
@@ -236,8 +238,8 @@ int csv_encode(const char *encoding, struct text text, struct buffer *out)
     if (error)
         return error;
     if (convert(converter, &text, &end, room))
-        error = error_set(EBADMSG, "\"%s\" cannot be written in %s", text_show(text).string,
-                          text_show(text_of(encoding)).string);
+        error = error_set(EBADMSG, "\"%s\" cannot be written in %s", slice_escape(text).string,
+                          slice_escape(slice_of(encoding)).string);
     else
         out->size = (size_t)(end - out->data);
     iconv_close(converter);

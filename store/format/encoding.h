@@ -6,13 +6,13 @@
 
 #include "format/peek.h"
 
-struct csv_decoder {
-    struct csv_source source;
-    char encoding[CSV_ENCODING_MAX]; /* with its byte order settled; "" for UTF-8 */
-    iconv_t converter;               /* NULL for UTF-8, which passes through unchecked */
+struct decoder {
+    struct peekable_input source;
+    char encoding[ENCODING_NAME_MAX]; /* with its byte order settled; "" for UTF-8 */
+    iconv_t converter;                /* NULL for UTF-8, which passes through unchecked */
     bool ebcdic;
     char *storage;
-    struct text pending; /* read into the storage, and not yet converted */
+    struct slice pending; /* read into the storage, and not yet converted */
     uint64_t bytes_converted;
 };
 
@@ -20,22 +20,22 @@ struct csv_decoder {
  * Reads the first bytes, and settles on the encoding that their BOM names, else on `encoding`.
  * Release it after a failure too.
  */
-int csv_decoder_init(struct csv_decoder *decoder, struct csv_input input, const char *encoding);
-void csv_decoder_release(struct csv_decoder *decoder);
+int decoder_init(struct decoder *decoder, struct byte_input input, const char *encoding);
+void decoder_release(struct decoder *decoder);
 
 /*
- * Reads as a csv_input does, if `room` holds the next character. All the text before a fault comes
+ * Reads as a byte_input does, if `room` holds the next character. All the text before a fault comes
  * out before its EBADMSG does.
  */
-int csv_decoder_read(struct csv_decoder *decoder, char *into, size_t room, size_t *got);
+int decoder_read(struct decoder *decoder, char *into, size_t room, size_t *got);
 
 /* The encoding that bytes which start so are read in; "" for UTF-8. */
-const char *csv_encoding_settle(const char *encoding, struct text start);
+const char *encoding_settle(const char *encoding, struct slice start);
 
 /* Whether a file needs a BOM to be read in its `settled` encoding, given the option's value. */
-bool csv_encoding_needs_bom(const char *settled, const char *option);
+bool encoding_needs_bom(const char *settled, const char *option);
 
 /* Adds UTF-8 `text` in a settled encoding. */
-int csv_encode(const char *encoding, struct text text, struct buffer *out);
+int encoding_add(const char *encoding, struct slice text, struct buffer *out);
 
 #endif

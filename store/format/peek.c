@@ -1,6 +1,6 @@
 #include "format/peek.h"
 
-static int read_input(struct csv_source *source, void *into, size_t room, size_t *got)
+static int read_input(struct peekable_input *source, void *into, size_t room, size_t *got)
 {
     *got = 0;
     if (source->ended)
@@ -12,7 +12,7 @@ static int read_input(struct csv_source *source, void *into, size_t room, size_t
     return error;
 }
 
-int csv_source_peek(struct csv_source *source, struct text *start)
+int peekable_peek(struct peekable_input *source, struct slice *start)
 {
     while (source->start_size < sizeof source->start && !source->ended) {
         size_t got;
@@ -23,25 +23,25 @@ int csv_source_peek(struct csv_source *source, struct text *start)
             return error;
         source->start_size += got;
     }
-    *start = (struct text){source->start, source->start_size};
+    *start = (struct slice){source->start, source->start_size};
     return 0;
 }
 
 static int read_text(void *context, void *into, size_t room, size_t *got)
 {
-    struct text *bytes = context;
+    struct slice *bytes = context;
 
     *got = bytes->size < room ? bytes->size : room;
     if (*got)
         memcpy(into, bytes->data, *got);
-    *bytes = text_after(*bytes, *got);
+    *bytes = slice_after(*bytes, *got);
     return 0;
 }
 
-int csv_source_read(struct csv_source *source, void *into, size_t room, size_t *got)
+int peekable_read(struct peekable_input *source, void *into, size_t room, size_t *got)
 {
-    struct text rest = {source->start + source->start_taken,
-                        source->start_size - source->start_taken};
+    struct slice rest = {source->start + source->start_taken,
+                         source->start_size - source->start_taken};
 
     if (rest.size == 0)
         return read_input(source, into, room, got);
@@ -50,7 +50,7 @@ int csv_source_read(struct csv_source *source, void *into, size_t room, size_t *
     return 0;
 }
 
-struct csv_input csv_input_of(struct text *bytes)
+struct byte_input byte_input_of(struct slice *bytes)
 {
-    return (struct csv_input){read_text, bytes};
+    return (struct byte_input){read_text, bytes};
 }

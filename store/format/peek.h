@@ -4,8 +4,8 @@
 
 #include "format/input.h"
 
-struct csv_source {
-    struct csv_input input;
+struct peekable_input {
+    struct byte_input input;
     bool ended;  /* the input has said so, and is not asked again */
     bool failed; /* an error came from the input itself */
     char start[16];
@@ -14,11 +14,11 @@ struct csv_source {
 };
 
 /* The first bytes; fewer than `start` holds only if there are no more. Call before any read. */
-int csv_source_peek(struct csv_source *source, struct text *start);
+int peekable_peek(struct peekable_input *source, struct slice *start);
 
-int csv_source_read(struct csv_source *source, void *into, size_t room, size_t *got);
+int peekable_read(struct peekable_input *source, void *into, size_t room, size_t *got);
 
 /* An input that takes its bytes off the front of `*bytes`. */
-struct csv_input csv_input_of(struct text *bytes);
+struct byte_input byte_input_of(struct slice *bytes);
 
 #endif

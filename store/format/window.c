@@ -13,9 +13,9 @@ enum {
     CONTROL_Z_MAX = 512,  /* CP/M and its heirs fill a file's last block with them */
 };
 
-static int resize(struct csv_window *window, size_t capacity)
+static int resize(struct text_window *window, size_t capacity)
 {
-    char *storage = memory_resize(window->storage, capacity + CSV_WINDOW_PADDING);
+    char *storage = memory_resize(window->storage, capacity + TEXT_WINDOW_PADDING);
 
     if (!storage)
         return ENOMEM;
@@ -24,27 +24,27 @@ static int resize(struct csv_window *window, size_t capacity)
     return 0;
 }
 
-int csv_window_init(struct csv_window *window, struct csv_input input, const char *encoding)
+int text_window_init(struct text_window *window, struct byte_input input, const char *encoding)
 {
-    *window = (struct csv_window){0};
+    *window = (struct text_window){0};
 
-    int error = csv_decompressor_init(&window->decompressor, input);
+    int error = decompressor_init(&window->decompressor, input);
     if (!error)
-        error = csv_decoder_init(&window->decoder, csv_decompressor_output(&window->decompressor),
-                                 encoding);
+        error =
+            decoder_init(&window->decoder, decompressor_output(&window->decompressor), encoding);
     return error ? error : resize(window, CAPACITY_FIRST);
 }
 
-void csv_window_release(struct csv_window *window)
+void text_window_release(struct text_window *window)
 {
-    csv_decoder_release(&window->decoder);
-    csv_decompressor_release(&window->decompressor);
+    decoder_release(&window->decoder);
+    decompressor_release(&window->decompressor);
     memory_free(window->storage);
     window->storage = NULL;
 }
 
 /* Leaves a quarter of the storage free whenever it moves text, which keeps the moving linear. */
-static int make_room(struct csv_window *window)
+static int make_room(struct text_window *window)
 {
     if (window->capacity - window->filled >= READ_MIN)
         return 0;
@@ -62,7 +62,7 @@ static int make_room(struct csv_window *window)
     return 0;
 }
 
-static int read_more(struct csv_window *window, size_t *got)
+static int read_more(struct text_window *window, size_t *got)
 {
     int error = make_room(window);
 
@@ -70,12 +70,12 @@ static int read_more(struct csv_window *window, size_t *got)
         return error;
 
     size_t room = window->capacity - window->filled;
-    error = csv_decoder_read(&window->decoder, window->storage + window->filled,
-                             room < READ_MAX ? room : READ_MAX, got);
+    error = decoder_read(&window->decoder, window->storage + window->filled,
+                         room < READ_MAX ? room : READ_MAX, got);
     if (error)
         return error;
     window->filled += *got;
-    memset(window->storage + window->filled, 0, CSV_WINDOW_PADDING);
+    memset(window->storage + window->filled, 0, TEXT_WINDOW_PADDING);
     return 0;
 }
 
@@ -91,17 +91,17 @@ static int refuse_byte(char byte)
 }
 
 /* How many of the text's last bytes may turn out to be the Ctrl-Z that ends the file. */
-static size_t count_control_z(struct text text)
+static size_t count_control_z(struct slice text)
 {
     size_t count = 0;
 
     while (count < text.size && count < CONTROL_Z_MAX &&
-           text.data[text.size - 1 - count] == CSV_CONTROL_Z)
+           text.data[text.size - 1 - count] == CONTROL_Z)
         count++;
     return count;
 }
 
-int csv_window_extend(struct csv_window *window)
+int text_window_extend(struct text_window *window)
 {
     while (!window->ended) {
         size_t got;
@@ -110,33 +110,33 @@ int csv_window_extend(struct csv_window *window)
         if (error)
             return error;
 
-        struct text tail = {window->storage + window->size, window->filled - window->size};
-        struct text good = {tail.data, csv_utf8_prefix(tail)};
+        struct slice tail = {window->storage + window->size, window->filled - window->size};
+        struct slice good = {tail.data, utf8_prefix(tail)};
         size_t added = good.size - count_control_z(good);
         size_t doubtful = tail.size - good.size;
 
         window->size += added;
         if (added)
             return 0;
-        if (doubtful >= CSV_CHARACTER_MAX || (doubtful && got == 0))
+        if (doubtful >= UTF8_CHARACTER_MAX || (doubtful && got == 0))
             return refuse_byte(tail.data[good.size]);
         window->ended = got == 0;
     }
     return 0;
 }
 
-int csv_window_fill(struct csv_window *window, uint64_t offset, struct text text)
+int text_window_fill(struct text_window *window, uint64_t offset, struct slice text)
 {
     if (text.size > window->capacity && resize(window, text.size))
         return ENOMEM;
-    memset(mempcpy(window->storage, text.data, text.size), 0, CSV_WINDOW_PADDING);
+    memset(mempcpy(window->storage, text.data, text.size), 0, TEXT_WINDOW_PADDING);
     window->base = window->keep = offset;
     window->size = window->filled = text.size;
     window->ended = true;
     return 0;
 }
 
-bool csv_window_input_failed(const struct csv_window *window)
+bool text_window_input_failed(const struct text_window *window)
 {
     return window->decompressor.source.failed;
 }

@@ -11,13 +11,13 @@
 #include "format/encoding.h"
 
 enum {
-    CSV_WINDOW_PADDING = 64, /* this many bytes after the text may be read, and mean nothing */
+    TEXT_WINDOW_PADDING = 64, /* this many bytes after the text may be read, and mean nothing */
 };
 
 /* It points into itself, so it must not be moved. */
-struct csv_window {
-    struct csv_decompressor decompressor;
-    struct csv_decoder decoder;
+struct text_window {
+    struct decompressor decompressor;
+    struct decoder decoder;
     char *storage;
     size_t capacity;
     uint64_t base; /* the offset of the storage's first byte */
@@ -28,24 +28,24 @@ struct csv_window {
 };
 
 /* Release it after a failure too. */
-int csv_window_init(struct csv_window *window, struct csv_input input, const char *encoding);
-void csv_window_release(struct csv_window *window);
+int text_window_init(struct text_window *window, struct byte_input input, const char *encoding);
+void text_window_release(struct text_window *window);
 
 /* The text from `offset` on. Valid until the window is extended. */
-static inline struct text csv_window_text(const struct csv_window *window, uint64_t offset)
+static inline struct slice text_window_text(const struct text_window *window, uint64_t offset)
 {
     size_t skipped = (size_t)(offset - window->base);
 
-    return (struct text){window->storage + skipped, window->size - skipped};
+    return (struct slice){window->storage + skipped, window->size - skipped};
 }
 
 /* Adds whole characters to the text, or sets `ended`. A fault lies just after the text. */
-int csv_window_extend(struct csv_window *window);
+int text_window_extend(struct text_window *window);
 
 /* Makes a copy of another window's text, from `offset` on, all that this one has or will have. */
-int csv_window_fill(struct csv_window *window, uint64_t offset, struct text text);
+int text_window_fill(struct text_window *window, uint64_t offset, struct slice text);
 
 /* Whether the last error was the input's own, and says nothing about the file. */
-bool csv_window_input_failed(const struct csv_window *window);
+bool text_window_input_failed(const struct text_window *window);
 
 #endif

@@ -10,29 +10,29 @@
 #include "storage/table/inode.h"
 #include "storage/table/version.h"
 
-/* How much one job deletes, so that batches are not kept waiting. */
+/* How much one update deletes, so that batches are not kept waiting. */
 enum {
-    BLOCKS_IN_A_JOB = 4096,
-    RECORDS_IN_A_JOB = 512,
+    BLOCKS_IN_AN_UPDATE = 4096,
+    RECORDS_IN_AN_UPDATE = 512,
 };
 
-/* Works through a list of numbers, some in each job. */
+/* Works through a list of numbers, some in each update. */
 struct sweep {
     struct table *table;
     struct number_list numbers;
     size_t done;
-    size_t done_after; /* the job in hand, if it becomes durable */
+    size_t done_after; /* the update in hand, if it becomes durable */
     uint64_t end;
 };
 
-static int run_sweep(struct sweep *sweep, enum space space, db_job_fn *job)
+static int run_sweep(struct sweep *sweep, enum keyspace space, kv_update_fn *update)
 {
     struct table *table = sweep->table;
-    struct address prefix;
+    struct kv_key prefix;
 
-    int err = db_list_numbers(table->db, address_of(&prefix, space, table->id), &sweep->numbers);
-    while (!err && sweep->done < sweep->numbers.count && !table->store->reclaimer.is_stopping) {
-        err = db_write_urgently(table->db, job, sweep);
+    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, space, table->id), &sweep->numbers);
+    while (!err && sweep->done < sweep->numbers.count && !table->store->collector.is_stopping) {
+        err = kv_update_with_reserve(table->kv, update, sweep);
         sweep->done = sweep->done_after;
     }
     number_list_release(&sweep->numbers);
@@ -43,15 +43,15 @@ static int delete_garbage(void *context)
 {
     struct sweep *sweep = context;
     struct table *table = sweep->table;
-    size_t allowance = BLOCKS_IN_A_JOB;
+    size_t allowance = BLOCKS_IN_AN_UPDATE;
     int err = 0;
 
     for (sweep->done_after = sweep->done; !err && sweep->done_after < sweep->numbers.count;
          sweep->done_after++) {
         uint64_t batch = sweep->numbers.items[sweep->done_after];
 
-        err = index_reclaim(table->db, table->id, batch, version_blocks_kept(table, batch),
-                            &allowance);
+        err = manifest_reclaim(table->kv, table->id, batch, version_blocks_kept(table, batch),
+                               &allowance);
         if (allowance == 0)
             break;
     }
@@ -60,16 +60,16 @@ static int delete_garbage(void *context)
 
 static int delete_batch(struct table *table, uint64_t number)
 {
-    struct batch_facts facts;
-    struct address prefix;
+    struct batch_meta meta;
+    struct kv_key prefix;
 
-    int err = batch_load_facts(&facts, table->db, table->id, number);
+    int err = batch_load_meta(&meta, table->kv, table->id, number);
     if (!err)
-        err = source_stop_using(&table->store->depot, facts.cargo.source);
+        err = source_stop_using(&table->store->blobs, meta.range.source);
     if (!err)
-        err = db_delete_all(table->db, address_in(&prefix, SPACE_PLAN, table->id, number));
+        err = kv_delete_all(table->kv, kv_key_in(&prefix, KEYSPACE_PLAN, table->id, number));
     return err ? err
-               : db_delete_all(table->db, address_in(&prefix, SPACE_REJECTS, table->id, number));
+               : kv_delete_all(table->kv, kv_key_in(&prefix, KEYSPACE_REJECTS, table->id, number));
 }
 
 static int delete_expired(void *context)
@@ -78,7 +78,7 @@ static int delete_expired(void *context)
     uint64_t number;
 
     int err = catalog_get_reclaimed(sweep->table, &number);
-    for (uint64_t end = smaller(sweep->end, number + RECORDS_IN_A_JOB); !err && number < end;
+    for (uint64_t end = min(sweep->end, number + RECORDS_IN_AN_UPDATE); !err && number < end;
          number++)
         err = delete_batch(sweep->table, number);
     return err ? err : catalog_set_reclaimed(sweep->table, number);
@@ -93,53 +93,54 @@ static int reclaim_batches(struct table *table, uint64_t end)
 
         if (err || next >= end)
             return err;
-        if (table->store->reclaimer.is_stopping)
+        if (table->store->collector.is_stopping)
             return error_plain(ECANCELED);
-        err = db_write_urgently(table->db, delete_expired,
-                                &(struct sweep){.table = table, .end = end});
+        err = kv_update_with_reserve(table->kv, delete_expired,
+                                     &(struct sweep){.table = table, .end = end});
         if (err)
             return err;
     }
 }
 
-static int delete_nodes(void *context)
+static int delete_inodes(void *context)
 {
     struct sweep *sweep = context;
     struct table *table = sweep->table;
-    size_t end = smaller(sweep->numbers.count, sweep->done + RECORDS_IN_A_JOB);
+    size_t end = min(sweep->numbers.count, sweep->done + RECORDS_IN_AN_UPDATE);
     int err = 0;
 
     for (sweep->done_after = sweep->done; !err && sweep->done_after < end; sweep->done_after++) {
-        struct address address;
-        struct node node;
+        struct kv_key kv_key;
+        struct inode inode;
 
-        err = node_get(table, sweep->numbers.items[sweep->done_after], &node);
+        err = inode_get(table, sweep->numbers.items[sweep->done_after], &inode);
         if (!err)
-            err = source_stop_using(&table->store->depot, node.facts.source);
+            err = source_stop_using(&table->store->blobs, inode.meta.source);
         if (!err)
-            err = db_delete(table->db, address_in(&address, SPACE_NODE, table->id, node.id));
+            err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode.id));
     }
     return err;
 }
 
 static int purge(struct table *table)
 {
-    static const enum space spaces[] = {
-        SPACE_BLOCK, SPACE_INDEX, SPACE_GARBAGE,  SPACE_PLAN,      SPACE_REJECTS,
-        SPACE_PATH,  SPACE_NAME,  SPACE_DOCUMENT, SPACE_UNSETTLED, SPACE_BATCH,
+    static const enum keyspace spaces[] = {
+        KEYSPACE_BLOCK,     KEYSPACE_MANIFEST,   KEYSPACE_GARBAGE, KEYSPACE_PLAN,
+        KEYSPACE_REJECTS,   KEYSPACE_CHECKPOINT, KEYSPACE_NAME,    KEYSPACE_META_BLOB,
+        KEYSPACE_UNAPPLIED, KEYSPACE_BATCH,
     };
-    struct address prefix;
+    struct kv_key prefix;
     uint64_t last;
 
-    int err = db_last_number(table->db, address_of(&prefix, SPACE_BATCH, table->id), &last);
+    int err = kv_last_number(table->kv, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
     if (!err)
         err = reclaim_batches(table, last + 1);
     if (!err)
-        err = run_sweep(&(struct sweep){.table = table}, SPACE_NODE, delete_nodes);
+        err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_INODE, delete_inodes);
     for (size_t i = 0; i < COUNT_OF(spaces) && !err; i++)
-        err = table->store->reclaimer.is_stopping
+        err = table->store->collector.is_stopping
                   ? error_plain(ECANCELED)
-                  : db_delete_all(table->db, address_of(&prefix, spaces[i], table->id));
+                  : kv_delete_all(table->kv, kv_key_of(&prefix, spaces[i], table->id));
     return err;
 }
 
@@ -154,32 +155,33 @@ static bool is_being_read(struct table *table)
 
 static int reclaim_table(struct table *table)
 {
-    int err = run_sweep(&(struct sweep){.table = table}, SPACE_GARBAGE, delete_garbage);
+    int err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_GARBAGE, delete_garbage);
 
     return err ? err : reclaim_batches(table, version_first_kept(table));
 }
 
-/* A spool's name is gone for good before its record is, so that none is ever left unaccounted. */
-static int remove_dead_spools(struct store *store)
+/* A blob file's name is gone for good before its record is, so that none is ever left unaccounted.
+ */
+static int remove_dead_blob_files(struct store *store)
 {
     struct number_list dead = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = spool_list(&store->depot, SPOOL_DEAD, &dead);
+    int err = blob_file_list(&store->blobs, BLOB_FILE_DEAD, &dead);
     if (!err && dead.count && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB) == 0) {
         for (size_t i = 0; i < dead.count; i++)
-            spool_unlink(&store->depot, dead.items[i]);
+            blob_file_unlink(&store->blobs, dead.items[i]);
         flock(store->removal_lock_fd, LOCK_UN);
-        err = disk_sync(store->depot.directory);
+        err = disk_sync(store->blobs.directory);
         for (size_t i = 0; i < dead.count && !err; i++)
-            err = db_delete_all(store->db, address_of(&address, SPACE_SPOOL, dead.items[i]));
+            err = kv_delete_all(store->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, dead.items[i]));
     }
     number_list_release(&dead);
     return err;
 }
 
 struct unused {
-    struct depot *depot;
+    struct blobs *blobs;
     const uint64_t *sources;
     size_t count;
 };
@@ -190,29 +192,29 @@ static int delete_sources(void *context)
     int err = 0;
 
     for (size_t i = 0; i < unused->count && !err; i++)
-        err = source_delete(unused->depot, unused->sources[i]);
+        err = source_delete(unused->blobs, unused->sources[i]);
     return err;
 }
 
-int reclaim_sources(struct store *store)
+int gc_collect_sources(struct store *store)
 {
     struct number_list unused = {0};
-    struct address prefix;
+    struct kv_key prefix;
 
     mutex_lock(&store->reclaim_lock, RANK_RECLAIM);
-    int err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_UNUSED), &unused);
-    for (size_t i = 0; i < unused.count && !err; i += RECORDS_IN_A_JOB)
-        err = db_write_urgently(store->db, delete_sources,
-                                &(struct unused){&store->depot, unused.items + i,
-                                                 smaller(unused.count - i, RECORDS_IN_A_JOB)});
+    int err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_UNUSED), &unused);
+    for (size_t i = 0; i < unused.count && !err; i += RECORDS_IN_AN_UPDATE)
+        err = kv_update_with_reserve(store->kv, delete_sources,
+                                     &(struct unused){&store->blobs, unused.items + i,
+                                                      min(unused.count - i, RECORDS_IN_AN_UPDATE)});
     if (!err)
-        err = remove_dead_spools(store);
+        err = remove_dead_blob_files(store);
     mutex_unlock(&store->reclaim_lock);
     number_list_release(&unused);
     return err;
 }
 
-int reclaim_all(struct store *store)
+int gc_collect(struct store *store)
 {
     struct error first = {0};
     struct table *table = catalog_next(store, NULL);
@@ -232,7 +234,7 @@ int reclaim_all(struct store *store)
         table = next;
     }
 
-    int err = reclaim_sources(store);
-    db_refill_reserve(store->db);
+    int err = gc_collect_sources(store);
+    kv_refill_reserve(store->kv);
     return first.code ? error_restore(&first) : err;
 }

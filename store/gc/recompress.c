@@ -14,11 +14,11 @@
 #define PATIENCE (60 * CLOCK_SECOND)
 #define NAP (CLOCK_SECOND / 20)
 
-struct packing {
+struct recompression {
     struct store *store;
     uint64_t patient_until;
     uint64_t raw_id;
-    struct spool raw;
+    struct blob_file raw;
 
     uint64_t id; /* of the copy */
     int fd;
@@ -27,39 +27,41 @@ struct packing {
     bool is_adopted;
 };
 
-static int give_way(const struct packing *packing)
+static int give_way(const struct recompression *recompression)
 {
-    struct store *store = packing->store;
+    struct store *store = recompression->store;
 
-    while (!store->packer.is_stopping && clock_steady() < packing->patient_until &&
+    while (!store->recompressor.is_stopping && clock_steady() < recompression->patient_until &&
            !budget_is_idle(&store->budget))
         usleep(NAP);
-    return store->packer.is_stopping ? error_plain(ECANCELED) : 0;
+    return store->recompressor.is_stopping ? error_plain(ECANCELED) : 0;
 }
 
-/* The frames are those of the raw spool, so each new extent takes the place of an old one. */
-static int write_frames(struct packing *packing)
+/* The frames are those of the raw blob file, so each new extent takes the place of an old one. */
+static int write_frames(struct recompression *recompression)
 {
     struct source_reader reader;
     struct buffer frame = {0};
     uint64_t written = 0;
     int err = 0;
 
-    source_reader_init(&reader, &packing->store->depot);
-    for (uint64_t done = 0; done < packing->raw.size && !err; done += SPOOL_FRAME) {
-        struct text bytes = {0};
+    source_reader_init(&reader, &recompression->store->blobs);
+    for (uint64_t done = 0; done < recompression->raw.size && !err; done += BLOB_FILE_FRAME) {
+        struct slice bytes = {0};
 
-        err = give_way(packing);
+        err = give_way(recompression);
         if (!err)
-            err = source_peek(&reader, packing->raw.source, packing->raw.start + done, &bytes);
+            err = source_peek(&reader, recompression->raw.source, recompression->raw.start + done,
+                              &bytes);
         if (!err)
-            err = squeeze(bytes, SQUEEZE_THOROUGH, &frame);
+            err = compress_zstd(bytes, COMPRESS_THOROUGH, &frame);
         if (err || (done == 0 && frame.size > bytes.size / 10 * 9))
             break;
-        err = disk_write(packing->fd, frame.data, frame.size, written);
-        disk_start_writeback(packing->fd, written, frame.size);
-        packing->extents[packing->count++] = (struct extent){
-            bytes.size, true, packing->id, written, frame.size, hash_text(buffer_text(&frame), 0)};
+        err = disk_write(recompression->fd, frame.data, frame.size, written);
+        disk_start_writeback(recompression->fd, written, frame.size);
+        recompression->extents[recompression->count++] =
+            (struct extent){bytes.size, true,       recompression->id,
+                            written,    frame.size, hash_slice(buffer_slice(&frame), 0)};
         written += frame.size;
     }
     source_reader_release(&reader);
@@ -69,74 +71,77 @@ static int write_frames(struct packing *packing)
 
 static int adopt(void *context)
 {
-    struct packing *packing = context;
-    struct depot *depot = &packing->store->depot;
-    struct spool spool;
+    struct recompression *recompression = context;
+    struct blobs *blobs = &recompression->store->blobs;
+    struct blob_file blob_file;
 
     /* The source may have been deleted meanwhile. */
-    int err = spool_get(depot, packing->raw_id, &spool);
-    packing->is_adopted = false;
-    if (err || spool.state != SPOOL_RAW)
+    int err = blob_file_get(blobs, recompression->raw_id, &blob_file);
+    recompression->is_adopted = false;
+    if (err || blob_file.state != BLOB_FILE_RAW)
         return err == ENOENT ? 0 : err;
-    spool.state = SPOOL_PACKED;
-    if (!packing->count)
-        return spool_put(depot, packing->raw_id, &spool);
+    blob_file.state = BLOB_FILE_PACKED;
+    if (!recompression->count)
+        return blob_file_put(blobs, recompression->raw_id, &blob_file);
 
-    uint64_t end = spool.start;
-    for (size_t i = 0; i < packing->count && !err; i++) {
-        end += packing->extents[i].size;
-        err = source_put_extent(depot, spool.source, end, &packing->extents[i], (struct text){0});
+    uint64_t end = blob_file.start;
+    for (size_t i = 0; i < recompression->count && !err; i++) {
+        end += recompression->extents[i].size;
+        err = source_put_extent(blobs, blob_file.source, end, &recompression->extents[i],
+                                (struct slice){0});
     }
     if (!err)
-        err = spool_put(depot, packing->id, &spool);
-    packing->is_adopted = true;
-    return err ? err : spool_mark_dead(depot, packing->raw_id);
+        err = blob_file_put(blobs, recompression->id, &blob_file);
+    recompression->is_adopted = true;
+    return err ? err : blob_file_mark_dead(blobs, recompression->raw_id);
 }
 
-static int pack_spool(struct packing *packing)
+static int recompress_file(struct recompression *recompression)
 {
-    struct depot *depot = &packing->store->depot;
+    struct blobs *blobs = &recompression->store->blobs;
 
-    packing->id = atomic_fetch_add(&depot->next_id, 1);
-    packing->extents = memory_zeroed(packing->raw.size / SPOOL_FRAME + 1, sizeof *packing->extents);
-    int err = packing->extents
-                  ? spool_open(depot, packing->id, O_WRONLY | O_CREAT | O_TRUNC, &packing->fd)
+    recompression->id = atomic_fetch_add(&blobs->next_id, 1);
+    recompression->extents = memory_zeroed(recompression->raw.size / BLOB_FILE_FRAME + 1,
+                                           sizeof *recompression->extents);
+    int err = recompression->extents
+                  ? blob_file_open(blobs, recompression->id, O_WRONLY | O_CREAT | O_TRUNC,
+                                   &recompression->fd)
                   : ENOMEM;
     if (!err)
-        err = write_frames(packing);
+        err = write_frames(recompression);
     if (!err)
-        err = disk_sync(packing->fd);
+        err = disk_sync(recompression->fd);
     if (!err)
-        err = disk_sync(depot->directory);
+        err = disk_sync(blobs->directory);
     if (!err)
-        err = db_write(depot->db, adopt, packing);
-    if (err || !packing->is_adopted)
-        spool_unlink(depot, packing->id);
-    disk_close(&packing->fd);
-    memory_free(packing->extents);
+        err = kv_update(blobs->kv, adopt, recompression);
+    if (err || !recompression->is_adopted)
+        blob_file_unlink(blobs, recompression->id);
+    disk_close(&recompression->fd);
+    memory_free(recompression->extents);
     return err;
 }
 
-static bool is_raw(struct depot *depot, uint64_t id, struct spool *spool)
+static bool is_raw(struct blobs *blobs, uint64_t id, struct blob_file *blob_file)
 {
-    return spool_get(depot, id, spool) == 0 && spool->state == SPOOL_RAW;
+    return blob_file_get(blobs, id, blob_file) == 0 && blob_file->state == BLOB_FILE_RAW;
 }
 
-int pack_all(struct store *store, bool gives_way)
+int recompress_all(struct store *store, bool gives_way)
 {
     uint64_t patient_until = gives_way ? clock_steady() + PATIENCE : 0;
     struct number_list raw = {0};
 
-    int err = spool_list(&store->depot, SPOOL_RAW, &raw);
+    int err = blob_file_list(&store->blobs, BLOB_FILE_RAW, &raw);
     for (size_t i = 0; i < raw.count && !err; i++) {
-        struct packing packing = {store, patient_until, raw.items[i], .fd = -1};
+        struct recompression recompression = {store, patient_until, raw.items[i], .fd = -1};
 
-        if (is_raw(&store->depot, packing.raw_id, &packing.raw))
-            err = pack_spool(&packing);
+        if (is_raw(&store->blobs, recompression.raw_id, &recompression.raw))
+            err = recompress_file(&recompression);
         /* It is no fault that a source was deleted while it was being read. */
-        if (err == EUCLEAN && !is_raw(&store->depot, packing.raw_id, &packing.raw))
+        if (err == EUCLEAN && !is_raw(&store->blobs, recompression.raw_id, &recompression.raw))
             err = 0;
-        chore_wake(&store->reclaimer);
+        periodic_task_wake(&store->collector);
     }
     number_list_release(&raw);
     return err;

@@ -1,10 +1,10 @@
-/* Replaces the spools of delivered files by compressed copies, at a quiet moment. */
+/* Replaces the blob files of delivered files by compressed copies, at a quiet moment. */
 #ifndef GC_RECOMPRESS_H
 #define GC_RECOMPRESS_H
 
 #include "storage/table/catalog.h"
 
 /* With `gives_way` it pauses for large loads, though not for ever. */
-int pack_all(struct store *store, bool gives_way);
+int recompress_all(struct store *store, bool gives_way);
 
 #endif

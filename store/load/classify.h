@@ -7,39 +7,39 @@
 #include "storage/table/plan.h"
 
 /* A decision, and the rest of what apply needs to carry it out. */
-struct verdict {
+struct merge_result {
     bool is_decided;
     /* Only its action, line, duplicates, changed_columns, reason, changes_row and after are set. */
     struct decision decision;
-    struct text sequence; /* what the key is to remember */
-    struct row shown;     /* the stored row as views will show it: under the batch's own columns */
-    bool is_absence;      /* a snapshot lacks the key */
-    bool is_soft_deleted; /* the stored row is; only a snapshot says so */
+    struct slice sequence; /* what the key is to remember */
+    struct row shown;      /* the stored row as views will show it: under the batch's own columns */
+    bool is_absence;       /* a snapshot lacks the key */
+    bool is_soft_deleted;  /* the stored row is; only a snapshot says so */
 };
 
 /* Undecided. Member by member, since clearing the whole would cost a tenth of a large merge. */
-static inline void verdict_init(struct verdict *verdict, const struct entry *stored)
+static inline void merge_result_init(struct merge_result *result, const struct entry *stored)
 {
-    struct decision *decision = &verdict->decision;
+    struct decision *decision = &result->decision;
 
-    verdict->is_decided = verdict->is_absence = verdict->is_soft_deleted = decision->changes_row =
+    result->is_decided = result->is_absence = result->is_soft_deleted = decision->changes_row =
         false;
-    verdict->sequence = stored->sequence;
-    verdict->shown = stored->row;
+    result->sequence = stored->sequence;
+    result->shown = stored->row;
     decision->line = decision->duplicates = 0;
-    decision->changed_columns = decision->reason = decision->spelling = (struct text){0};
+    decision->changed_columns = decision->reason = decision->spelling = (struct slice){0};
     decision->after = (struct row){0};
 }
 
-/* Room for a verdict's texts, which last until the next. Start one as {0}. */
-struct verdict_room {
+/* Room for a result's texts, which last until the next. Start one as {0}. */
+struct merge_room {
     struct buffer row;
     struct buffer changed_columns;
     struct buffer reason;
     struct plan_reader earlier_plan; /* for classify_again */
 };
 
-void verdict_room_release(struct verdict_room *room);
+void merge_room_release(struct merge_room *room);
 
 struct classifier {
     const struct binding *binding;
@@ -55,7 +55,7 @@ struct classifier {
  * snapshot lacks it. Fails only for want of memory.
  */
 int classify(const struct classifier *classifier, const struct entry *stored,
-             const struct staged_item *winner, struct verdict_room *room, struct verdict *verdict);
+             const struct sort_item *winner, struct merge_room *room, struct merge_result *result);
 
 /*
  * The same for a file that an undo delivers again, after a column that it compared was dropped. The
@@ -63,18 +63,18 @@ int classify(const struct classifier *classifier, const struct entry *stored,
  * That decides only whether the row takes the values of columns that are not compared.
  */
 int classify_again(const struct classifier *classifier, const struct entry *stored,
-                   const struct staged_item *winner, struct verdict_room *room,
-                   struct verdict *verdict);
+                   const struct sort_item *winner, struct merge_room *room,
+                   struct merge_result *result);
 
 /*
- * Whether a compared column differs between two rows of `layout`. If so, `room` has the updated
- * row, the columns and the reason. Without `treatments`, all columns are compared.
+ * Whether a compared column differs between two rows of `columns`. If so, `room` has the updated
+ * row, the columns and the reason. Without `policies`, all columns are compared.
  */
-bool rows_differ(const struct layout *layout, const enum treatment *treatments, struct text stored,
-                 struct text incoming, struct verdict_room *room);
+bool rows_differ(const struct column_set *columns, const enum update_policy *policies,
+                 struct slice stored, struct slice incoming, struct merge_room *room);
 
-/* Makes the verdict an update to what rows_differ left in `room`. */
-int verdict_update(struct verdict *verdict, const struct verdict_room *room, size_t columns,
-                   struct text unseen);
+/* Makes the result an update to what rows_differ left in `room`. */
+int merge_result_update(struct merge_result *result, const struct merge_room *room, size_t width,
+                        struct slice hidden);
 
 #endif

@@ -11,239 +11,234 @@
 #include "storage/table/checkpoint.h"
 
 enum {
-    MUST_SET_ASIDE = -3,
+    MUST_QUARANTINE = -3,
 
     /* A small batch holds up every other table's, and all that it writes is on the heap at once. */
     SMALL_FILE = 32 << 10,
     SMALL_TABLE_BLOCKS = 256,
 };
 
-static int read_file(struct attempt *attempt, const struct pending *pending)
+static int read_file(struct load_state *load, const struct table_txn *txn)
 {
-    const struct delivery *delivery = attempt->delivery;
+    const struct delivery *delivery = load->delivery;
     struct table *table = delivery->table;
-    const struct schema *schema = version_schema(pending->base);
-    struct applied_path applied = {0};
+    const struct schema *schema = version_schema(txn->base);
+    struct checkpoint_record applied = {0};
     struct content_reader content;
 
-    if (schema && !schema->key.count && attempt->origin.size) {
-        int err = path_get(table->db, table->id, attempt->origin, &applied);
+    if (schema && !schema->key.count && load->checkpoint_path.size) {
+        int err = checkpoint_get(table->kv, table->id, load->checkpoint_path, &applied);
 
         if (err)
             return err;
     }
 
-    struct intake_request request = {
-        .version = pending->base,
-        .input = content_reader_init(&content, &table->store->depot, attempt->content),
-        .cargo = attempt->cargo,
-        .path = path_below_top(buffer_text(&attempt->shown_path)),
-        .seen = applied.progress,
-        .original = attempt->is_aside ? NULL : delivery->original,
+    struct scan_request request = {
+        .version = txn->base,
+        .input = content_reader_init(&content, &table->store->blobs, load->content),
+        .range = load->range,
+        .path = path_below_top(buffer_slice(&load->escaped_path)),
+        .seen = applied.position,
+        .original = load->is_quarantined ? NULL : delivery->original,
     };
-    attempt->intake = ahead_take(delivery->ahead, &request);
-    int err = attempt->intake ? 0 : intake_read(&attempt->intake, &request);
+    load->scan = speculation_take(delivery->speculation, &request);
+    int err = load->scan ? 0 : scan_read(&load->scan, &request);
     content_reader_release(&content);
     return err;
 }
 
-static int ask_classifier(void *context, const struct entry *stored,
-                          const struct staged_item *winner, struct verdict_room *room,
-                          struct verdict *verdict)
+static int ask_classifier(void *context, const struct entry *stored, const struct sort_item *winner,
+                          struct merge_room *room, struct merge_result *result)
 {
     const struct classifier *classifier = context;
 
     if (classifier->binding->compares_dropped)
-        return classify_again(classifier, stored, winner, room, verdict);
-    return classify(classifier, stored, winner, room, verdict);
+        return classify_again(classifier, stored, winner, room, result);
+    return classify(classifier, stored, winner, room, result);
 }
 
-static int make_plan(struct attempt *attempt, struct pending *pending, bool writes_rows)
+static int make_plan(struct load_state *load, struct table_txn *txn, bool writes_rows)
 {
-    struct intake *intake = attempt->intake;
-    const struct original *original = attempt->delivery->original;
-    struct classifier classifier = {&intake->binding, intake->cleaner.sequence_kinds,
-                                    pending->table, original ? original->latest : 0};
-    bool is_snapshot = intake->binding.schema->snapshot;
+    struct file_scan *scan = load->scan;
+    const struct original *original = load->delivery->original;
+    struct classifier classifier = {&scan->binding, scan->cleaner.sequence_kinds, txn->table,
+                                    original ? original->latest : 0};
+    bool is_snapshot = scan->binding.schema->snapshot;
 
-    pending_set_layout(pending, intake->binding.layout);
-    return merge(pending,
-                 &(struct merge_request){
-                     .winners = &intake->dedupe,
-                     .rule = ask_classifier,
-                     .context = &classifier,
-                     .visits_all = is_snapshot,
-                     .writes_rows = writes_rows,
-                     .wants_digest = !writes_rows || is_snapshot || attempt->approved.facts.number,
-                 });
+    txn_set_columns(txn, scan->binding.columns);
+    return merge_run(txn,
+                     &(struct merge_request){
+                         .winners = &scan->dedupe,
+                         .rule = ask_classifier,
+                         .context = &classifier,
+                         .visits_all = is_snapshot,
+                         .writes_rows = writes_rows,
+                         .wants_digest = !writes_rows || is_snapshot || load->approved.meta.number,
+                     });
 }
 
 /* Whether an approval finds anything other than what was approved. */
-static bool is_stale(const struct attempt *attempt, const struct batch_facts *now)
+static bool is_stale(const struct load_state *load, const struct batch_meta *now)
 {
-    const struct batch_facts *then = &attempt->approved.facts;
+    const struct batch_meta *then = &load->approved.meta;
 
     return then->number && (then->state.definition != now->state.definition ||
                             then->plan.digest != now->plan.digest);
 }
 
 /* Classifies and applies, and settles the status. `trips` gets the guards that trip. */
-static int decide(struct attempt *attempt, struct pending *pending, struct buffer *trips)
+static int decide(struct load_state *load, struct table_txn *txn, struct buffer *trips)
 {
-    const struct delivery *delivery = attempt->delivery;
-    bool is_guarded = !attempt->approved.facts.number;
-    bool proposes = attempt_proposes(attempt);
+    const struct delivery *delivery = load->delivery;
+    bool is_guarded = !load->approved.meta.number;
+    bool proposes = load_is_proposal(load);
 
-    if (delivery->original && !attempt->is_aside)
-        return make_plan(attempt, pending, true);
+    if (delivery->original && !load->is_quarantined)
+        return make_plan(load, txn, true);
 
-    int err = guards_check_file(pending, attempt, trips);
+    int err = guards_check_file(txn, load, trips);
     bool is_held =
-        delivery->spoiled || attempt->is_aside || (trips->size && is_guarded && !proposes);
+        delivery->tainted || load->is_quarantined || (trips->size && is_guarded && !proposes);
     if (!err)
-        err = make_plan(attempt, pending, !is_held && !proposes);
+        err = make_plan(load, txn, !is_held && !proposes);
     if (err)
         return err;
-    guards_check_plan(pending, trips);
+    guards_check_plan(txn, trips);
     is_held |= trips->size && is_guarded && !proposes;
-    attempt->is_stale = is_stale(attempt, &pending->batch.facts);
+    load->is_stale = is_stale(load, &txn->batch.meta);
     if (trips->failed)
         return buffer_status(trips);
     if (is_held)
-        return pending_withdraw(pending, STATUS_HELD);
-    return proposes || attempt->is_stale ? pending_withdraw(pending, STATUS_PROPOSED) : 0;
+        return txn_roll_back(txn, STATUS_HELD);
+    return proposes || load->is_stale ? txn_roll_back(txn, STATUS_PROPOSED) : 0;
 }
 
-static void explain_status(const struct attempt *attempt, struct pending *pending,
-                           const char *trips)
+static void explain_status(const struct load_state *load, struct table_txn *txn, const char *trips)
 {
-    const struct delivery *delivery = attempt->delivery;
-    uint64_t status = pending->batch.facts.status;
+    const struct delivery *delivery = load->delivery;
+    uint64_t status = txn->batch.meta.status;
 
-    if (attempt->is_stale)
-        pending_say(pending,
-                    "the table has changed since batch %" PRIu64 " planned this file, so "
-                    "nothing was applied; this is its new plan",
-                    attempt->approved.facts.number);
-    if (status == STATUS_HELD && attempt->verdict.size)
-        pending_say(pending, "%.*s", (int)attempt->verdict.size, attempt->verdict.data);
+    if (load->is_stale)
+        txn_note(txn,
+                 "the table has changed since batch %" PRIu64 " planned this file, so "
+                 "nothing was applied; this is its new plan",
+                 load->approved.meta.number);
+    if (status == STATUS_HELD && load->result.size)
+        txn_note(txn, "%.*s", (int)load->result.size, load->result.data);
     else if (status == STATUS_HELD && *trips)
-        pending_say(pending, "%s", trips);
+        txn_note(txn, "%s", trips);
     else if (status == STATUS_PROPOSED && *trips)
-        pending_say(pending, "delivered to staging/ it would be held: %s", trips);
-    else if (status == STATUS_APPLIED && attempt->approved.facts.number)
-        pending_say(pending, "approved, as planned in batch %" PRIu64,
-                    attempt->approved.facts.number);
+        txn_note(txn, "delivered to staging/ it would be held: %s", trips);
+    else if (status == STATUS_APPLIED && load->approved.meta.number)
+        txn_note(txn, "approved, as planned in batch %" PRIu64, load->approved.meta.number);
     if (delivery->original)
-        pending_say(pending, "batch %" PRIu64 "'s file, delivered again by an undo",
-                    delivery->original->number);
+        txn_note(txn, "batch %" PRIu64 "'s file, delivered again by an undo",
+                 delivery->original->number);
 }
 
-static struct text without_line(struct text message)
+static struct slice without_line(struct slice message)
 {
     const char *colon =
-        text_starts_with(message, "line ") ? memchr(message.data, ':', message.size) : NULL;
+        slice_starts_with(message, "line ") ? memchr(message.data, ':', message.size) : NULL;
 
-    return colon ? text_after(message, (size_t)(colon - message.data)) : message;
+    return colon ? slice_after(message, (size_t)(colon - message.data)) : message;
 }
 
 /* Bytes that were set aside may fail in another way as a file, which would hide the real cause. */
-static void explain_failure(struct attempt *attempt, struct pending *pending)
+static void explain_failure(struct load_state *load, struct table_txn *txn)
 {
-    struct buffer *cause = &attempt->verdict;
-    struct text latest = text_of(error_message());
+    struct buffer *cause = &load->result;
+    struct slice latest = slice_of(error_message());
 
-    if (!cause->size || text_equal(without_line(buffer_text(cause)), without_line(latest)))
+    if (!cause->size || slice_equal(without_line(buffer_slice(cause)), without_line(latest)))
         buffer_set(cause, latest);
-    pending_say(pending, "%s%s%s", text_show(path_below_top(pending->batch.file)).string,
-                text_starts_with(buffer_text(cause), "line ") ? " " : ": ", buffer_string(cause));
+    txn_note(txn, "%s%s%s", slice_escape(path_below_top(txn->batch.file)).string,
+             slice_starts_with(buffer_slice(cause), "line ") ? " " : ": ", buffer_string(cause));
 }
 
-static void explain_reading(const struct intake *intake, struct pending *pending)
+static void explain_scan(const struct file_scan *scan, struct table_txn *txn)
 {
-    const struct binding *binding = &intake->binding;
-    uint64_t rejected = intake->rejects.count;
+    const struct binding *binding = &scan->binding;
+    uint64_t rejected = scan->rejects.count;
 
-    if (intake->lines_skipped)
-        pending_say(pending, "skipped %" PRIu64 " line%s above the header", intake->lines_skipped,
-                    intake->lines_skipped == 1 ? "" : "s");
-    if (intake->skipped)
-        pending_say(pending, "skipped %" PRIu64 " row%s that had been applied before",
-                    intake->skipped, intake->skipped == 1 ? "" : "s");
-    if (binding->layout->count > binding->old_count && pending->base->tree) {
-        size_t more = binding->layout->count - binding->old_count - 1;
+    if (scan->lines_skipped)
+        txn_note(txn, "skipped %" PRIu64 " line%s above the header", scan->lines_skipped,
+                 scan->lines_skipped == 1 ? "" : "s");
+    if (scan->skipped)
+        txn_note(txn, "skipped %" PRIu64 " row%s that had been applied before", scan->skipped,
+                 scan->skipped == 1 ? "" : "s");
+    if (binding->columns->count > binding->old_count && txn->base->blocks) {
+        size_t more = binding->columns->count - binding->old_count - 1;
 
-        pending_say(pending, more ? "new column \"%s\" and %zu more" : "new column \"%s\"",
-                    text_show(binding->layout->columns[binding->old_count].name).string, more);
+        txn_note(txn, more ? "new column \"%s\" and %zu more" : "new column \"%s\"",
+                 slice_escape(binding->columns->items[binding->old_count].name).string, more);
     }
-    if (intake->grown_line)
-        pending_say(pending,
-                    "the last copy ended within line %" PRIu64
-                    "; if that part was loaded as a row, undo that copy's batch to take it out",
-                    intake->grown_line);
-    if (intake->footer_size)
-        pending_say(pending, "skip_footer left out %.*s", (int)intake->footer.size,
-                    intake->footer.data);
+    if (scan->grown_line)
+        txn_note(txn,
+                 "the last copy ended within line %" PRIu64
+                 "; if that part was loaded as a row, undo that copy's batch to take it out",
+                 scan->grown_line);
+    if (scan->footer_size)
+        txn_note(txn, "skip_footer left out %.*s", (int)scan->footer.size, scan->footer.data);
     if (binding->shadowed.size)
-        pending_say(pending,
-                    "its own column \"%s\" is left out, since another is mapped to that name",
-                    text_show(binding->shadowed).string);
+        txn_note(txn, "its own column \"%s\" is left out, since another is mapped to that name",
+                 slice_escape(binding->shadowed).string);
     if (rejected)
-        pending_say(pending, "%" PRIu64 " row%s rejected, %sat %.*s", rejected,
-                    rejected == 1 ? "" : "s", rejected == 1 ? "" : "the first ",
-                    (int)intake->first_reject.size, intake->first_reject.data);
+        txn_note(txn, "%" PRIu64 " row%s rejected, %sat %.*s", rejected, rejected == 1 ? "" : "s",
+                 rejected == 1 ? "" : "the first ", (int)scan->first_reject.size,
+                 scan->first_reject.data);
 }
 
-static int record_intake(struct intake *intake, struct pending *pending)
+static int record_scan(struct file_scan *scan, struct table_txn *txn)
 {
-    struct batch_facts *facts = &pending->batch.facts;
-    size_t prefix = batch_prefix_size(&pending->batch);
+    struct batch_meta *meta = &txn->batch.meta;
+    size_t prefix = batch_prefix_size(&txn->batch);
 
-    facts->counts.rows = intake->count.rows;
-    facts->counts.rejected = intake->rejects.count;
-    facts->after = intake->progress;
-    facts->skipped = intake->skipped;
-    facts->volume.rejects = intake->rejects.bytes + intake->rejects.count * prefix;
-    facts->volume.events = intake->count.events;
-    facts->volume.events.bytes += intake->count.events.rows * prefix;
-    layout_release(pending->event_layout);
-    pending->event_layout = layout_retain(intake->event_layout);
-    explain_reading(intake, pending);
-    return rejects_store(&intake->rejects, pending->table->db, pending->table->id, facts->number);
+    meta->counts.rows = scan->count.rows;
+    meta->counts.rejected = scan->rejects.count;
+    meta->after = scan->position;
+    meta->skipped = scan->skipped;
+    meta->sizes.rejects = scan->rejects.bytes + scan->rejects.count * prefix;
+    meta->sizes.events = scan->count.events;
+    meta->sizes.events.bytes += scan->count.events.rows * prefix;
+    column_set_release(txn->event_columns);
+    txn->event_columns = column_set_retain(scan->event_columns);
+    explain_scan(scan, txn);
+    return rejects_store(&scan->rejects, txn->table->kv, txn->table->id, meta->number);
 }
 
 /* All the stages but the last. */
-static int load(struct attempt *attempt, struct pending *pending)
+static int run_stages(struct load_state *load, struct table_txn *txn)
 {
-    const struct delivery *delivery = attempt->delivery;
-    bool is_partial = !attempt->is_aside && delivery->arrival != ARRIVAL_WRITE &&
-                      delivery->arrival != ARRIVAL_RENAME;
+    const struct delivery *delivery = load->delivery;
+    bool is_partial = !load->is_quarantined && delivery->origin != ORIGIN_WRITE &&
+                      delivery->origin != ORIGIN_RENAME;
     struct buffer trips = {0};
 
-    if (delivery->spoiled)
-        pending_say(pending, "%s", delivery->spoiled);
-    int err = read_file(attempt, pending);
+    if (delivery->tainted)
+        txn_note(txn, "%s", delivery->tainted);
+    int err = read_file(load, txn);
     if (err == EBADMSG) {
-        pending->batch.facts.status = STATUS_FAILED;
-        explain_failure(attempt, pending);
-        return is_partial ? MUST_SET_ASIDE : 0;
+        txn->batch.meta.status = STATUS_FAILED;
+        explain_failure(load, txn);
+        return is_partial ? MUST_QUARANTINE : 0;
     }
-    if (!err && is_partial && delivery->spoiled)
-        return MUST_SET_ASIDE;
+    if (!err && is_partial && delivery->tainted)
+        return MUST_QUARANTINE;
     if (!err)
-        err = decide(attempt, pending, &trips);
-    if (!err && is_partial && pending->batch.facts.status != STATUS_APPLIED) {
-        buffer_set(&attempt->verdict, buffer_text(&trips));
-        err = MUST_SET_ASIDE;
+        err = decide(load, txn, &trips);
+    if (!err && is_partial && txn->batch.meta.status != STATUS_APPLIED) {
+        buffer_set(&load->result, buffer_slice(&trips));
+        err = MUST_QUARANTINE;
     }
     if (!err) {
-        explain_status(attempt, pending, buffer_string(&trips));
-        if (attempt->resumption.may_continue)
-            pending_say(pending, "its first bytes complete line %" PRIu64 ", which was cut short",
-                        attempt->cargo.before.lines + 1);
-        if (attempt->is_stale)
-            pending->batch.file = buffer_text(&attempt->review_path);
-        err = record_intake(attempt->intake, pending);
+        explain_status(load, txn, buffer_string(&trips));
+        if (load->resumption.may_continue)
+            txn_note(txn, "its first bytes complete line %" PRIu64 ", which was cut short",
+                     load->range.before.lines + 1);
+        if (load->is_stale)
+            txn->batch.file = buffer_slice(&load->review_path);
+        err = record_scan(load->scan, txn);
     }
     buffer_release(&trips);
     return err;
@@ -251,203 +246,203 @@ static int load(struct attempt *attempt, struct pending *pending)
 
 static int try_once(void *context)
 {
-    struct attempt *attempt = context;
-    const struct delivery *delivery = attempt->delivery;
-    struct pending pending;
+    struct load_state *load = context;
+    const struct delivery *delivery = load->delivery;
+    struct table_txn txn;
 
-    pending_begin(&pending, delivery->table, BATCH_DELIVERY, buffer_text(&attempt->shown_path),
-                  text_of(delivery->user.string));
-    struct batch_facts *facts = &pending.batch.facts;
-    facts->is_stream = delivery->is_stream;
+    txn_begin(&txn, delivery->table, BATCH_DELIVERY, buffer_slice(&load->escaped_path),
+              slice_of(delivery->user.string));
+    struct batch_meta *meta = &txn.batch.meta;
+    meta->is_stream = delivery->is_stream;
     if (delivery->original) {
-        facts->original = facts->read_as = delivery->original->number;
-        facts->undo = facts->state.undoing.restore;
-    } else if (delivery->absorbed && delivery->file.node.facts.standing == STANDING_APPLIED) {
-        facts->extended = delivery->file.node.facts.batch;
+        meta->original = meta->read_as = delivery->original->number;
+        meta->undo = meta->state.undo_cursor.restore;
+    } else if (delivery->absorbed && delivery->file.inode.meta.state == FILE_APPLIED) {
+        meta->extended = delivery->file.inode.meta.batch;
     }
-    if (delivery->following)
-        facts->state.following = *delivery->following;
-    if (delivery->undoing)
-        facts->state.undoing = *delivery->undoing;
+    if (delivery->follow_cursor)
+        meta->state.follow_cursor = *delivery->follow_cursor;
+    if (delivery->undo_cursor)
+        meta->state.undo_cursor = *delivery->undo_cursor;
 
     int err = 0;
-    if (attempt->breakdown.code) {
-        facts->status = STATUS_FAILED;
-        pending_say(&pending, "%s", attempt->breakdown.message);
-    } else if (facts->state.undoing.restore && !delivery->undoing) {
+    if (load->breakdown.code) {
+        meta->status = STATUS_FAILED;
+        txn_note(&txn, "%s", load->breakdown.message);
+    } else if (meta->state.undo_cursor.restore && !delivery->undo_cursor) {
         err = error_set(EBUSY, "an undo of the table is unfinished");
     } else {
-        err = attempt_choose_cargo(attempt, &pending);
-        facts->cargo = attempt->cargo;
-        pending.batch.origin = attempt->origin;
+        err = input_choose(load, &txn);
+        meta->range = load->range;
+        txn.batch.checkpoint_path = load->checkpoint_path;
         if (!err)
-            err = load(attempt, &pending);
+            err = run_stages(load, &txn);
     }
-    if (!err && delivery->draft)
-        err = draft_seal(delivery->draft);
+    if (!err && delivery->write_buffer)
+        err = write_buffer_sync(delivery->write_buffer);
     if (!err)
-        err = pending_publish(&pending, attempt_place, attempt);
-    attempt->status = (enum batch_status)facts->status;
-    buffer_set(&attempt->message, buffer_text(&pending.message));
-    pending_release(&pending);
+        err = txn_commit(&txn, place_file, load);
+    load->status = (enum batch_status)meta->status;
+    buffer_set(&load->message, buffer_slice(&txn.message));
+    txn_release(&txn);
     return err;
 }
 
 static bool is_small(const struct delivery *delivery)
 {
     struct content content = {
-        .source = delivery->cargo.source, .from = delivery->cargo.from, .to = delivery->cargo.to};
+        .source = delivery->range.source, .from = delivery->range.from, .to = delivery->range.to};
     struct buffer start = {0};
 
-    if (delivery->draft)
-        content = content_of_draft(delivery->draft);
-    else if (delivery->arrival == ARRIVAL_RENAME)
-        content = (struct content){.source = delivery->file.node.facts.source,
-                                   .to = delivery->file.node.facts.size};
+    if (delivery->write_buffer)
+        content = content_of_write_buffer(delivery->write_buffer);
+    else if (delivery->origin == ORIGIN_RENAME)
+        content = (struct content){.source = delivery->file.inode.meta.source,
+                                   .to = delivery->file.inode.meta.size};
 
     struct version *version = version_published(delivery->table);
     const struct schema *schema = version_schema(version);
     size_t limit = SMALL_FILE;
-    if (tree_count(version->tree) <= SMALL_TABLE_BLOCKS)
-        limit = DRAFT_MEMORY_MAX;
+    if (block_index_count(version->blocks) <= SMALL_TABLE_BLOCKS)
+        limit = WRITE_BUFFER_MEMORY_MAX;
     else if ((delivery->original ? delivery->original->definition->schema : schema)->snapshot)
         limit = 0;
     version_release(version);
 
     bool is_small = content.to - content.from <= limit &&
-                    content_load(&delivery->table->store->depot, content, 8, &start) == 0 &&
-                    csv_compression_of(buffer_text(&start)) == CSV_PLAIN;
+                    content_load(&delivery->table->store->blobs, content, 8, &start) == 0 &&
+                    compression_of(buffer_slice(&start)) == COMPRESSION_NONE;
     buffer_release(&start);
     return is_small;
 }
 
-static void end_try(struct attempt *attempt)
+static void end_try(struct load_state *load)
 {
-    intake_destroy(attempt->intake);
-    attempt->intake = NULL;
-    source_unpin(&attempt->delivery->table->store->depot, attempt->pinned);
-    attempt->pinned = 0;
+    scan_destroy(load->scan);
+    load->scan = NULL;
+    source_unpin(&load->delivery->table->store->blobs, load->pinned);
+    load->pinned = 0;
 }
 
 static int try_large(void *context)
 {
-    struct attempt *attempt = context;
-    struct budget *budget = &attempt->delivery->table->store->budget;
+    struct load_state *load = context;
+    struct budget *budget = &load->delivery->table->store->budget;
 
-    budget_sit(budget);
-    int err = try_once(attempt);
-    budget_stand(budget);
+    budget_admit(budget);
+    int err = try_once(load);
+    budget_leave(budget);
     return err;
 }
 
-static int try_loading(struct attempt *attempt)
+static int try_loading(struct load_state *load)
 {
-    struct delivery *delivery = attempt->delivery;
+    struct delivery *delivery = load->delivery;
     bool small = is_small(delivery);
 
     for (;;) {
-        int err = gate_pass(delivery->table, small ? PASSAGE_SMALL : PASSAGE_LARGE,
-                            small ? try_once : try_large, attempt);
-        bool sets_aside = err == MUST_SET_ASIDE;
+        int err = batch_lock_run(delivery->table, small ? BATCH_LOCK_SMALL : BATCH_LOCK_LARGE,
+                                 small ? try_once : try_large, load);
+        bool quarantines = err == MUST_QUARANTINE;
 
-        if (sets_aside)
-            err = attempt_set_aside(attempt);
-        end_try(attempt);
-        if (err || !sets_aside)
+        if (quarantines)
+            err = input_quarantine(load);
+        end_try(load);
+        if (err || !quarantines)
             return err;
     }
 }
 
 /* After the system's error, a writer's bytes still go to review/ if they can. */
-static int salvage(struct attempt *attempt, int cause)
+static int quarantine_after_error(struct load_state *load, int cause)
 {
-    struct delivery *delivery = attempt->delivery;
+    struct delivery *delivery = load->delivery;
 
-    error_save(&attempt->breakdown, cause);
-    int err = draft_seal(delivery->draft);
-    if (!err && delivery->arrival == ARRIVAL_APPEND && !attempt->is_aside)
-        err = attempt_set_aside(attempt);
+    error_save(&load->breakdown, cause);
+    int err = write_buffer_sync(delivery->write_buffer);
+    if (!err && delivery->origin == ORIGIN_APPEND && !load->is_quarantined)
+        err = input_quarantine(load);
     if (!err)
-        err = gate_pass(delivery->table, PASSAGE_URGENT, try_once, attempt);
+        err = batch_lock_run(delivery->table, BATCH_LOCK_URGENT, try_once, load);
     delivery->is_recorded = !err;
-    return error_restore(&attempt->breakdown);
+    return error_restore(&load->breakdown);
 }
 
-static void add_as_utf8(struct buffer *out, struct text text)
+static void add_as_utf8(struct buffer *out, struct slice text)
 {
     while (text.size) {
-        size_t size = text_character_size(text);
+        size_t size = slice_character_size(text);
 
         if (size)
             buffer_add(out, text.data, size);
         else
             buffer_printf(out, "\\x%02X", (unsigned char)text.data[0]);
-        text = text_after(text, larger(size, 1));
+        text = slice_after(text, max(size, 1));
     }
 }
 
-static int prepare(struct attempt *attempt)
+static int prepare(struct load_state *load)
 {
-    struct delivery *delivery = attempt->delivery;
+    struct delivery *delivery = load->delivery;
     struct buffer path = {0};
     int err = 0;
 
-    add_as_utf8(&attempt->shown_path, text_of(delivery->path));
-    if (delivery->arrival == ARRIVAL_RENAME)
-        err = node_path(delivery->table, node_place(&delivery->file.node), &path);
-    add_as_utf8(&attempt->review_path, buffer_text(&path));
+    add_as_utf8(&load->escaped_path, slice_of(delivery->path));
+    if (delivery->origin == ORIGIN_RENAME)
+        err = inode_path(delivery->table, inode_place(&delivery->file.inode), &path);
+    add_as_utf8(&load->review_path, buffer_slice(&path));
     buffer_release(&path);
-    if (!err && (attempt->shown_path.failed || attempt->review_path.failed))
+    if (!err && (load->escaped_path.failed || load->review_path.failed))
         err = error_plain(ENOMEM);
-    if (!err && delivery->draft) {
-        ahead_finish(delivery->ahead, delivery->draft->size);
-        err = draft_start_sealing(delivery->draft);
+    if (!err && delivery->write_buffer) {
+        speculation_finish(delivery->speculation, delivery->write_buffer->size);
+        err = write_buffer_start_sync(delivery->write_buffer);
     }
-    if (!err && delivery->arrival != ARRIVAL_REPLAY && !delivery->is_command)
+    if (!err && delivery->origin != ORIGIN_REPLAY && !delivery->is_command)
         follow_catch_up(delivery->table);
-    return !err && !delivery->undoing ? undo_resume(delivery->table) : err;
+    return !err && !delivery->undo_cursor ? undo_resume(delivery->table) : err;
 }
 
-static int report(struct attempt *attempt)
+static int report(struct load_state *load)
 {
-    const char *message = buffer_string(&attempt->message);
+    const char *message = buffer_string(&load->message);
 
-    attempt->delivery->is_recorded = true;
-    if (attempt->is_stale)
+    load->delivery->is_recorded = true;
+    if (load->is_stale)
         return error_set(EAGAIN, "%s", message);
-    if (attempt->status < STATUS_HELD)
+    if (load->status < STATUS_HELD)
         return 0;
-    return error_set(attempt->delivery->write_error ? attempt->delivery->write_error : EBADMSG,
-                     "%s: %s", batch_status_name(attempt->status), message);
+    return error_set(load->delivery->write_error ? load->delivery->write_error : EBADMSG, "%s: %s",
+                     batch_status_name(load->status), message);
 }
 
-int deliver(struct delivery *delivery)
+int delivery_run(struct delivery *delivery)
 {
-    struct attempt attempt = {.delivery = delivery};
+    struct load_state load = {.delivery = delivery};
 
-    int err = prepare(&attempt);
+    int err = prepare(&load);
     if (!err)
-        err = try_loading(&attempt);
+        err = try_loading(&load);
     if (!err)
-        err = report(&attempt);
-    else if (err > 0 && delivery->draft && !attempt.shown_path.failed)
-        err = salvage(&attempt, err);
+        err = report(&load);
+    else if (err > 0 && delivery->write_buffer && !load.escaped_path.failed)
+        err = quarantine_after_error(&load, err);
     if (!delivery->is_recorded)
         delivery->file_is_stored = delivery->file.is_stored;
     else
         follow_wake(delivery->table);
 
     if (delivery->is_recorded)
-        draft_hand_over(attempt.copy);
+        write_buffer_detach(load.copy);
     else
-        draft_destroy(attempt.copy);
-    batch_release(&attempt.approved);
-    buffer_release(&attempt.shown_path);
-    buffer_release(&attempt.review_path);
-    buffer_release(&attempt.head);
-    buffer_release(&attempt.verdict);
-    buffer_release(&attempt.line_end);
-    resumption_release(&attempt.resumption);
-    buffer_release(&attempt.message);
+        write_buffer_destroy(load.copy);
+    batch_release(&load.approved);
+    buffer_release(&load.escaped_path);
+    buffer_release(&load.review_path);
+    buffer_release(&load.head);
+    buffer_release(&load.result);
+    buffer_release(&load.line_end);
+    resumption_release(&load.resumption);
+    buffer_release(&load.message);
     return err;
 }

@@ -7,183 +7,185 @@
 #include "storage/table/meta_blob.h"
 
 /* A line that the append completes is read again, as the start of the batch. */
-static int follow_last_line(struct attempt *attempt, struct version *base, const struct node *node)
+static int follow_last_line(struct load_state *load, struct version *base,
+                            const struct inode *inode)
 {
-    struct resumption *resumption = &attempt->resumption;
+    struct resumption *resumption = &load->resumption;
 
-    int err = resumption_examine(resumption, base, node, attempt->delivery->draft);
+    int err = resumption_examine(resumption, base, inode, load->delivery->write_buffer);
     if (err)
         return err;
     if (!resumption->may_continue || resumption->why_held[0]) {
-        err = resumption_add_line_end(base->table, node, attempt->delivery->draft,
-                                      &attempt->line_end);
-        attempt->cargo.before.lines -= attempt->line_end.size == 0;
+        err = resumption_add_line_end(base->table, inode, load->delivery->write_buffer,
+                                      &load->line_end);
+        load->range.before.lines -= load->line_end.size == 0;
         return err;
     }
-    attempt->cargo.before = resumption->before;
-    buffer_set(&attempt->head, buffer_text(&resumption->line));
-    return buffer_status(&attempt->head);
+    load->range.before = resumption->before;
+    buffer_set(&load->head, buffer_slice(&resumption->line));
+    return buffer_status(&load->head);
 }
 
 /*
  * If a restore took a file's rows back, its fingerprint must not say that they are applied. Rows
  * that an undo took out are to stay out, so there it does.
  */
-static int disown_restored(const struct version *base, struct text path, const struct node *node,
-                           struct progress *progress)
+static int disown_restored(const struct version *base, struct slice path, const struct inode *inode,
+                           struct read_position *position)
 {
     const struct table *table = base->table;
-    struct applied_path applied;
+    struct checkpoint_record applied;
     uint64_t undone;
 
-    int err = path_get(table->db, table->id, path, &applied);
-    if (err || applied.progress.fingerprint == node->facts.progress.fingerprint)
+    int err = checkpoint_get(table->kv, table->id, path, &applied);
+    if (err || applied.position.fingerprint == inode->meta.position.fingerprint)
         return err;
-    err = undo_find_in_source(table, version_number(base), node->facts.source, node->facts.size,
+    err = undo_find_in_source(table, version_number(base), inode->meta.source, inode->meta.size,
                               &undone);
     if (!err && !undone)
-        progress->fingerprint = ~progress->fingerprint;
+        position->fingerprint = ~position->fingerprint;
     return err;
 }
 
-static int choose_append(struct attempt *attempt, struct version *base, struct text path)
+static int choose_append(struct load_state *load, struct version *base, struct slice path)
 {
-    const struct delivery *delivery = attempt->delivery;
+    const struct delivery *delivery = load->delivery;
     const struct schema *schema = version_schema(base);
     struct table *table = delivery->table;
-    struct cargo *cargo = &attempt->cargo;
-    struct applied_path last;
-    struct node node = {0};
+    struct input_range *range = &load->range;
+    struct checkpoint_record last;
+    struct inode inode = {0};
 
-    int err = written_file_refresh(table, &delivery->file, &node);
-    attempt->is_detached = err == ENOENT;
+    int err = written_file_refresh(table, &delivery->file, &inode);
+    load->is_detached = err == ENOENT;
     if (err && err != ENOENT)
         return err;
-    if (!attempt->is_detached && node.facts.size) {
-        if (node.facts.standing != STANDING_APPLIED || !node.facts.progress.dialect || !schema ||
+    if (!load->is_detached && inode.meta.size) {
+        if (inode.meta.state != FILE_APPLIED || !inode.meta.position.dialect || !schema ||
             schema->snapshot)
             return DELIVERY_NEEDS_WHOLE;
-        cargo->before = node.facts.progress;
-        if (cargo->before.last_size)
-            err = follow_last_line(attempt, base, &node);
-        if (!err && node.facts.batch < version_state(base)->last_restore)
-            err = disown_restored(base, path, &node, &cargo->before);
-        cargo->from = node.facts.size + attempt->line_end.size - attempt->head.size;
+        range->before = inode.meta.position;
+        if (range->before.last_size)
+            err = follow_last_line(load, base, &inode);
+        if (!err && inode.meta.batch < version_state(base)->last_restore)
+            err = disown_restored(base, path, &inode, &range->before);
+        range->from = inode.meta.size + load->line_end.size - load->head.size;
         return err;
     }
-    if (cargo->before.dialect)
+    if (range->before.dialect)
         return 0;
-    if (attempt->is_detached && delivery->file.node.facts.size && schema && schema->snapshot)
+    if (load->is_detached && delivery->file.inode.meta.size && schema && schema->snapshot)
         return DELIVERY_NEEDS_WHOLE;
 
-    if (!attempt->is_detached && !delivery->is_stream)
-        attempt->origin = path;
-    err = path_get(table->db, table->id, path, &last);
-    cargo->fallback =
-        last.progress.dialect ? last.progress.dialect : version_state(base)->habits.dialect;
+    if (!load->is_detached && !delivery->is_stream)
+        load->checkpoint_path = path;
+    err = checkpoint_get(table->kv, table->id, path, &last);
+    range->fallback =
+        last.position.dialect ? last.position.dialect : version_state(base)->inferred.dialect;
     return err;
 }
 
-static int choose_rename(struct attempt *attempt)
+static int choose_rename(struct load_state *load)
 {
-    struct table *table = attempt->delivery->table;
-    struct node node;
+    struct table *table = load->delivery->table;
+    struct inode inode;
 
-    int err = node_get(table, attempt->delivery->file.node.id, &node);
+    int err = inode_get(table, load->delivery->file.inode.id, &inode);
     if (!err)
-        err = source_pin(&table->store->depot, node.facts.source);
+        err = source_pin(&table->store->blobs, inode.meta.source);
     if (err)
         return err;
-    attempt->pinned = attempt->cargo.source = node.facts.source;
-    attempt->cargo.to = node.facts.size;
-    if (node.facts.is_appendage)
-        attempt->origin = (struct text){0};
-    if (node.facts.standing != STANDING_WAITING || attempt_proposes(attempt))
+    load->pinned = load->range.source = inode.meta.source;
+    load->range.to = inode.meta.size;
+    if (inode.meta.is_append_fragment)
+        load->checkpoint_path = (struct slice){0};
+    if (inode.meta.state != FILE_WAITING || load_is_proposal(load))
         return 0;
 
-    err = batch_load(&attempt->approved, table->db, table->id, node.facts.batch);
-    if (err || attempt->approved.facts.status == STATUS_FAILED) {
-        attempt->approved.facts.number = 0;
+    err = batch_load(&load->approved, table->kv, table->id, inode.meta.batch);
+    if (err || load->approved.meta.status == STATUS_FAILED) {
+        load->approved.meta.number = 0;
         return err;
     }
-    attempt->origin = attempt->approved.origin;
-    attempt->cargo.first_time = attempt->approved.facts.cargo.first_time;
+    load->checkpoint_path = load->approved.checkpoint_path;
+    load->range.first_time = load->approved.meta.range.first_time;
     return 0;
 }
 
-int attempt_choose_cargo(struct attempt *attempt, const struct pending *pending)
+int input_choose(struct load_state *load, const struct table_txn *txn)
 {
-    const struct delivery *delivery = attempt->delivery;
-    const struct draft *draft = attempt->copy ? attempt->copy : delivery->draft;
-    struct text path = path_below_top(buffer_text(&attempt->shown_path));
-    struct cargo *cargo = &attempt->cargo;
+    const struct delivery *delivery = load->delivery;
+    const struct write_buffer *write_buffer = load->copy ? load->copy : delivery->write_buffer;
+    struct slice path = path_below_top(buffer_slice(&load->escaped_path));
+    struct input_range *range = &load->range;
     int err = 0;
 
-    *cargo = attempt->is_aside ? (struct cargo){0} : delivery->cargo;
-    cargo->time = cargo->time ? cargo->time : pending->batch.facts.time;
-    cargo->first_time = cargo->first_time ? cargo->first_time : cargo->time;
-    attempt->line_end.size = 0;
-    attempt->origin = path;
-    resumption_release(&attempt->resumption);
-    if (!attempt->is_aside)
-        attempt->head.size = 0;
+    *range = load->is_quarantined ? (struct input_range){0} : delivery->range;
+    range->time = range->time ? range->time : txn->batch.meta.time;
+    range->first_time = range->first_time ? range->first_time : range->time;
+    load->line_end.size = 0;
+    load->checkpoint_path = path;
+    resumption_release(&load->resumption);
+    if (!load->is_quarantined)
+        load->head.size = 0;
 
-    if (attempt->is_aside) {
-        attempt->origin = attempt->is_appendage ? (struct text){0} : path;
-    } else if (delivery->arrival == ARRIVAL_APPEND) {
-        attempt->origin = (struct text){0};
-        err = choose_append(attempt, pending->base, path);
-    } else if (delivery->arrival == ARRIVAL_RENAME) {
-        err = choose_rename(attempt);
-    } else if (delivery->arrival == ARRIVAL_REPLAY) {
-        attempt->origin = delivery->origin;
+    if (load->is_quarantined) {
+        load->checkpoint_path = load->is_append_fragment ? (struct slice){0} : path;
+    } else if (delivery->origin == ORIGIN_APPEND) {
+        load->checkpoint_path = (struct slice){0};
+        err = choose_append(load, txn->base, path);
+    } else if (delivery->origin == ORIGIN_RENAME) {
+        err = choose_rename(load);
+    } else if (delivery->origin == ORIGIN_REPLAY) {
+        load->checkpoint_path = delivery->checkpoint_path;
     }
-    attempt->content =
-        draft ? content_of_draft(draft)
-              : (struct content){.source = cargo->source, .from = cargo->from, .to = cargo->to};
-    attempt->content.head = buffer_text(&attempt->head);
+    load->content =
+        write_buffer
+            ? content_of_write_buffer(write_buffer)
+            : (struct content){.source = range->source, .from = range->from, .to = range->to};
+    load->content.head = buffer_slice(&load->head);
     return err;
 }
 
-static int make_head(struct attempt *attempt, uint64_t document)
+static int make_head(struct load_state *load, uint64_t meta_blob)
 {
-    struct table *table = attempt->delivery->table;
+    struct table *table = load->delivery->table;
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
     struct csv_dialect dialect = {0};
 
-    struct buffer cut_line = attempt->head;
+    struct buffer cut_line = load->head;
 
-    attempt->head = (struct buffer){0};
-    int err = document_get_dialect(table->db, table->id, document, &dialect);
+    load->head = (struct buffer){0};
+    int err = meta_blob_get_dialect(table->kv, table->id, meta_blob, &dialect);
     if (!err && schema)
-        err = csv_dialect_add_head(&dialect, &schema->csv, &attempt->head);
-    buffer_add_text(&attempt->head, buffer_text(&cut_line));
+        err = csv_dialect_add_head(&dialect, &schema->csv, &load->head);
+    buffer_add_slice(&load->head, buffer_slice(&cut_line));
     buffer_release(&cut_line);
     csv_dialect_release(&dialect);
     version_release(version);
-    return err ? err : buffer_status(&attempt->head);
+    return err ? err : buffer_status(&load->head);
 }
 
-int attempt_set_aside(struct attempt *attempt)
+int input_quarantine(struct load_state *load)
 {
-    const struct delivery *delivery = attempt->delivery;
-    struct depot *depot = &delivery->table->store->depot;
-    const struct cargo *cargo = &attempt->cargo;
-    uint64_t dialect = cargo->before.dialect;
+    const struct delivery *delivery = load->delivery;
+    struct blobs *blobs = &delivery->table->store->blobs;
+    const struct input_range *range = &load->range;
+    uint64_t dialect = range->before.dialect;
     int err = 0;
 
-    if (!dialect && attempt->intake && attempt->intake->progress.is_headless)
-        dialect = cargo->fallback;
-    attempt->is_aside = true;
-    attempt->is_appendage = dialect != 0;
+    if (!dialect && load->scan && load->scan->position.is_headless)
+        dialect = range->fallback;
+    load->is_quarantined = true;
+    load->is_append_fragment = dialect != 0;
     if (dialect)
-        err = make_head(attempt, dialect);
-    if (err || delivery->draft)
+        err = make_head(load, dialect);
+    if (err || delivery->write_buffer)
         return err;
 
-    err = draft_new(depot, &attempt->copy);
+    err = write_buffer_new(blobs, &load->copy);
     if (!err)
-        err = content_copy(depot, attempt->content, attempt->copy);
-    return err ? err : draft_seal(attempt->copy);
+        err = content_copy(blobs, load->content, load->copy);
+    return err ? err : write_buffer_sync(load->copy);
 }

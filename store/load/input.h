@@ -4,10 +4,11 @@
 
 #include "load/state.h"
 
-/* Under the gate: sets the attempt's cargo, content, origin and the batch that it approves. */
-int attempt_choose_cargo(struct attempt *attempt, const struct pending *pending);
+/* Under the batch lock: sets the load's input range, content, origin and the batch that it
+ * approves. */
+int input_choose(struct load_state *load, const struct table_txn *txn);
 
 /* Makes the next try one at a file of its own, made of a header and the bytes. */
-int attempt_set_aside(struct attempt *attempt);
+int input_quarantine(struct load_state *load);
 
 #endif

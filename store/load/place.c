@@ -4,208 +4,207 @@
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
-struct text path_below_top(struct text path)
+struct slice path_below_top(struct slice path)
 {
     const char *slash = memchr(path.data, '/', path.size);
 
-    return slash ? text_after(path, (size_t)(slash + 1 - path.data)) : path;
+    return slash ? slice_after(path, (size_t)(slash + 1 - path.data)) : path;
 }
 
-int written_file_refresh(struct table *table, const struct written_file *file, struct node *node)
+int written_file_refresh(struct table *table, const struct written_file *file, struct inode *inode)
 {
-    struct attributes wanted = node_attributes(&file->node);
+    struct attributes wanted = inode_attributes(&file->inode);
 
-    if (!file->node.id)
+    if (!file->inode.id)
         return ENOENT;
     if (file->is_stored) {
-        int err = node_get(table, file->node.id, node);
+        int err = inode_get(table, file->inode.id, inode);
 
         if (!err)
-            node_change(node, file->changes, &wanted);
+            inode_change(inode, file->changes, &wanted);
         return err;
     }
 
     /* Another of its writers may have stored it since. */
-    int err = node_get(table, file->node.id, node);
+    int err = inode_get(table, file->inode.id, inode);
     if (err != ENOENT)
         return err;
-    err = node_get(table, file->node.facts.parent, node);
-    *node = file->node;
-    return err ? err : node_make_way(table, node, node->id);
+    err = inode_get(table, file->inode.meta.parent, inode);
+    *inode = file->inode;
+    return err ? err : inode_make_way(table, inode, inode->id);
 }
 
-/* A node for review/ that is not the delivered file's own, but has its owner and mode. */
-static int make_stand_in(const struct delivery *delivery, struct node *node)
+/* An inode for review/ that is not the delivered file's own, but has its owner and mode. */
+static int make_stand_in(const struct delivery *delivery, struct inode *inode)
 {
-    const struct node_facts *model = &delivery->file.node.facts;
-    struct node review;
-    int err = node_get(delivery->table, FILE_REVIEW, &review);
+    const struct inode_meta *model = &delivery->file.inode.meta;
+    struct inode review;
+    int err = inode_get(delivery->table, FILE_REVIEW, &review);
 
     if (err)
         return err;
     if (!model->mode) {
-        review.facts.mode = S_IFREG | (review.facts.mode & 0666);
-        model = &review.facts;
+        review.meta.mode = S_IFREG | (review.meta.mode & 0666);
+        model = &review.meta;
     }
-    node_init(node, delivery->table, (struct file_place){FILE_REVIEW, ""}, (mode_t)model->mode,
-              &(struct caller){(uid_t)model->uid, (gid_t)model->gid});
+    inode_init(inode, delivery->table, (struct file_place){FILE_REVIEW, ""}, (mode_t)model->mode,
+               &(struct caller){(uid_t)model->uid, (gid_t)model->gid});
     return 0;
 }
 
-/* Makes the bytes that were read a source, or a part of one, and says which in the cargo. */
-static int store_bytes(struct attempt *attempt, struct node *file, struct cargo *cargo)
+/* Makes the bytes that were read a source, or a part of one, and says which in the input range. */
+static int store_bytes(struct load_state *load, struct inode *file, struct input_range *range)
 {
-    const struct delivery *delivery = attempt->delivery;
-    struct depot *depot = &delivery->table->store->depot;
-    struct draft *draft = attempt->copy ? attempt->copy : delivery->draft;
-    struct text lead = buffer_text(&attempt->head);
+    const struct delivery *delivery = load->delivery;
+    struct blobs *blobs = &delivery->table->store->blobs;
+    struct write_buffer *write_buffer = load->copy ? load->copy : delivery->write_buffer;
+    struct slice lead = buffer_slice(&load->head);
 
-    if (!draft)
+    if (!write_buffer)
         return 0;
-    cargo->source = cargo->from = 0;
-    if (file && delivery->arrival == ARRIVAL_APPEND && !attempt->is_aside) {
-        lead = buffer_text(&attempt->line_end);
-        cargo->source = file->facts.source;
-        cargo->from = file->facts.size + lead.size - attempt->head.size;
+    range->source = range->from = 0;
+    if (file && delivery->origin == ORIGIN_APPEND && !load->is_quarantined) {
+        lead = buffer_slice(&load->line_end);
+        range->source = file->meta.source;
+        range->from = file->meta.size + lead.size - load->head.size;
     }
-    cargo->to = cargo->from + attempt->head.size + draft->size;
+    range->to = range->from + load->head.size + write_buffer->size;
 
-    int err = source_add_bytes(depot, &cargo->source, lead);
+    int err = source_add_bytes(blobs, &range->source, lead);
     if (!err)
-        err = source_add_draft(depot, &cargo->source, draft);
+        err = source_add_write_buffer(blobs, &range->source, write_buffer);
     if (file) {
-        file->facts.source = cargo->source;
-        file->facts.size = cargo->to;
+        file->meta.source = range->source;
+        file->meta.size = range->to;
     }
-    return err ? err : draft_forget(delivery->absorbed);
+    return err ? err : write_buffer_forget(delivery->absorbed);
 }
 
-/* Finds the node that is to have the bytes. An applied delivery may have none. */
-static int find_file(struct attempt *attempt, const struct batch *batch, struct node *node,
-                     bool *has_node)
+/* Finds the inode that is to have the bytes. An applied delivery may have none. */
+static int find_file(struct load_state *load, const struct batch *batch, struct inode *inode,
+                     bool *has_inode)
 {
-    const struct delivery *delivery = attempt->delivery;
-    bool is_refused = batch->facts.status >= STATUS_HELD;
-    bool is_spared = delivery->spares_file || attempt->breakdown.code;
+    const struct delivery *delivery = load->delivery;
+    bool is_refused = batch->meta.status >= STATUS_HELD;
+    bool is_spared = delivery->spares_file || load->breakdown.code;
     int err = ENOENT;
 
-    if (!attempt->is_aside && !attempt->is_detached &&
-        !(is_refused && is_spared && delivery->file.is_stored && !attempt_proposes(attempt)))
-        err = written_file_refresh(delivery->table, &delivery->file, node);
-    *has_node = !err;
+    if (!load->is_quarantined && !load->is_detached &&
+        !(is_refused && is_spared && delivery->file.is_stored && !load_is_proposal(load)))
+        err = written_file_refresh(delivery->table, &delivery->file, inode);
+    *has_inode = !err;
     if (err != ENOENT)
         return err;
-    if (batch->facts.status == STATUS_APPLIED)
+    if (batch->meta.status == STATUS_APPLIED)
         return 0;
 
-    *has_node = true;
-    err = make_stand_in(delivery, node);
-    node->facts.source = batch->facts.cargo.source;
-    node->facts.size = batch->facts.cargo.to;
+    *has_inode = true;
+    err = make_stand_in(delivery, inode);
+    inode->meta.source = batch->meta.range.source;
+    inode->meta.size = batch->meta.range.to;
     return err;
 }
 
 /* Applied files go to, or stay in, staging/; all others review/. */
-static int move_file(struct attempt *attempt, struct pending *pending, struct node *node)
+static int move_file(struct load_state *load, struct table_txn *txn, struct inode *inode)
 {
-    const struct delivery *delivery = attempt->delivery;
+    const struct delivery *delivery = load->delivery;
     struct table *table = delivery->table;
-    struct text below = path_below_top(text_of(delivery->path));
-    uint64_t number = pending_number(pending);
+    struct slice below = path_below_top(slice_of(delivery->path));
+    uint64_t number = txn_number(txn);
     struct buffer path = {0};
 
-    if (pending->batch.facts.status < STATUS_HELD && !attempt->is_stale) {
-        if (delivery->arrival != ARRIVAL_RENAME)
+    if (txn->batch.meta.status < STATUS_HELD && !load->is_stale) {
+        if (delivery->origin != ORIGIN_RENAME)
             return 0;
-        return node_settle(table, node, attempt_proposes(attempt) ? FILE_REVIEW : FILE_STAGING,
-                           below, delivery->spares_file ? number : 0);
+        return inode_settle(table, inode, load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING,
+                            below, delivery->spares_file ? number : 0);
     }
 
-    int err = node_path(table, node_place(node), &path);
-    if (!err && (!node->name[0] || !text_starts_with(buffer_text(&path), "review/"))) {
-        err = node_settle(table, node, FILE_REVIEW, below, number);
+    int err = inode_path(table, inode_place(inode), &path);
+    if (!err && (!inode->name[0] || !slice_starts_with(buffer_slice(&path), "review/"))) {
+        err = inode_settle(table, inode, FILE_REVIEW, below, number);
         if (!err)
-            err = node_path(table, node_place(node), &path);
+            err = inode_path(table, inode_place(inode), &path);
     }
     if (!err)
-        pending_say(pending, "it waits as %s", text_show(buffer_text(&path)).string);
+        txn_note(txn, "it waits as %s", slice_escape(buffer_slice(&path)).string);
     buffer_release(&path);
     return err;
 }
 
 /* What a table remembers of an applied file, beside its rows. */
-static int remember(struct attempt *attempt, struct batch_facts *facts)
+static int remember(struct load_state *load, struct batch_meta *meta)
 {
-    const struct intake *intake = attempt->intake;
-    const struct table *table = attempt->delivery->table;
-    struct habits *habits = &facts->state.habits;
-    struct applied_path applied = {facts->cargo.source, facts->after};
-    struct text path = path_below_top(buffer_text(&attempt->shown_path));
+    const struct file_scan *scan = load->scan;
+    const struct table *table = load->delivery->table;
+    struct inferred_state *inferred = &meta->state.inferred;
+    struct checkpoint_record applied = {meta->range.source, meta->after};
+    struct slice path = path_below_top(buffer_slice(&load->escaped_path));
     int err = 0;
 
-    habits->dialect = facts->after.dialect;
-    habits->sequence_kinds = intake->cleaner.sequence_kinds;
-    habits_set_seen(habits, intake->binding.marker_field != NO_FIELD,
-                    intake->footer_size ? intake->footer_rows : UINT64_MAX);
-    facts->state.next_ordinal = intake->cleaner.ordinal;
-    if (intake->binding.schema->snapshot) {
-        habits->snapshot_dialect = facts->after.dialect;
-        err = document_put(table->db, table->id, buffer_text(&intake->cleaner.highest),
-                           &habits->snapshot_highest);
+    inferred->dialect = meta->after.dialect;
+    inferred->sequence_kinds = scan->cleaner.sequence_kinds;
+    inferred_set_seen(inferred, scan->binding.marker_field != NO_FIELD,
+                      scan->footer_size ? scan->footer_rows : UINT64_MAX);
+    meta->state.next_ordinal = scan->cleaner.ordinal;
+    if (scan->binding.schema->snapshot) {
+        inferred->snapshot_dialect = meta->after.dialect;
+        err = meta_blob_put(table->kv, table->id, buffer_slice(&scan->cleaner.highest),
+                            &inferred->snapshot_highest);
     }
     /* A held append that was approved is no beginning of the file that it was for. */
-    bool is_appendage = !attempt->origin.size && !facts->cargo.before.dialect && !facts->is_stream;
-    if (!err && !attempt->is_detached && !is_appendage)
-        err = path_put(table->db, table->id, path, facts->number, &applied);
-    if (!err && attempt->origin.size && !text_equal(attempt->origin, path))
-        err = path_put(table->db, table->id, attempt->origin, facts->number, &applied);
+    bool is_append_fragment =
+        !load->checkpoint_path.size && !meta->range.before.dialect && !meta->is_stream;
+    if (!err && !load->is_detached && !is_append_fragment)
+        err = checkpoint_put(table->kv, table->id, path, meta->number, &applied);
+    if (!err && load->checkpoint_path.size && !slice_equal(load->checkpoint_path, path))
+        err = checkpoint_put(table->kv, table->id, load->checkpoint_path, meta->number, &applied);
     return err;
 }
 
-int attempt_place(void *context, struct pending *pending, struct batch *batch)
+int place_file(void *context, struct table_txn *txn, struct batch *batch)
 {
-    struct attempt *attempt = context;
-    struct delivery *delivery = attempt->delivery;
+    struct load_state *load = context;
+    struct delivery *delivery = load->delivery;
     struct table *table = delivery->table;
-    struct batch_facts *facts = &batch->facts;
-    bool is_applied = facts->status == STATUS_APPLIED;
-    struct node node = {0};
-    bool has_node;
+    struct batch_meta *meta = &batch->meta;
+    bool is_applied = meta->status == STATUS_APPLIED;
+    struct inode inode = {0};
+    bool has_inode;
 
-    int err = find_file(attempt, batch, &node, &has_node);
+    int err = find_file(load, batch, &inode, &has_inode);
     /* The file may have been added to, or emptied, without a batch while a large one was read. */
-    if (!err && has_node && is_applied && delivery->arrival == ARRIVAL_APPEND &&
-        node.facts.size + attempt->line_end.size != attempt->cargo.from + attempt->head.size)
-        has_node = false;
+    if (!err && has_inode && is_applied && delivery->origin == ORIGIN_APPEND &&
+        inode.meta.size + load->line_end.size != load->range.from + load->head.size)
+        has_inode = false;
     if (!err)
-        err = store_bytes(attempt, has_node ? &node : NULL, &facts->cargo);
+        err = store_bytes(load, has_inode ? &inode : NULL, &meta->range);
     if (!err && is_applied)
-        err = document_put_dialect(table->db, table->id, attempt->intake->binding.header,
-                                   &facts->after.dialect);
+        err = meta_blob_put_dialect(table->kv, table->id, load->scan->binding.header,
+                                    &meta->after.dialect);
     if (!err && is_applied)
-        err = remember(attempt, facts);
-    if (!err && has_node) {
+        err = remember(load, meta);
+    if (!err && has_inode) {
         bool is_as_read =
-            node.facts.source == facts->cargo.source && node.facts.size == facts->cargo.to;
+            inode.meta.source == meta->range.source && inode.meta.size == meta->range.to;
 
-        node.facts.standing = !is_as_read  ? STANDING_LOOSE
-                              : is_applied ? STANDING_APPLIED
-                                           : STANDING_WAITING;
-        node.facts.batch = facts->number;
-        node.facts.is_spoiled = false;
-        node.facts.is_appendage =
-            !is_applied && (attempt->is_appendage ||
-                            (delivery->arrival == ARRIVAL_RENAME && node.facts.is_appendage));
-        node.facts.progress = facts->after;
-        err = move_file(attempt, pending, &node);
+        inode.meta.state = !is_as_read ? FILE_UNAPPLIED : is_applied ? FILE_APPLIED : FILE_WAITING;
+        inode.meta.batch = meta->number;
+        inode.meta.is_tainted = false;
+        inode.meta.is_append_fragment =
+            !is_applied && (load->is_append_fragment ||
+                            (delivery->origin == ORIGIN_RENAME && inode.meta.is_append_fragment));
+        inode.meta.position = meta->after;
+        err = move_file(load, txn, &inode);
         if (!err)
-            err = node_put(table, &node);
+            err = inode_put(table, &inode);
     }
     delivery->file_is_stored =
-        delivery->file.is_stored || (has_node && node.id == delivery->file.node.id);
+        delivery->file.is_stored || (has_inode && inode.id == delivery->file.inode.id);
 
     /* On a full disk, removing the file from review/ must be enough to make room. */
-    if (attempt->breakdown.code || delivery->write_error)
-        facts->cargo = (struct cargo){0};
+    if (load->breakdown.code || delivery->write_error)
+        meta->range = (struct input_range){0};
     return err;
 }

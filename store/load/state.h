@@ -5,32 +5,32 @@
 #include "load/delivery.h"
 #include "load/read/resume.h"
 
-struct attempt {
+struct load_state {
     struct delivery *delivery;
-    struct buffer shown_path;  /* in UTF-8, as audit.csv is */
-    struct buffer review_path; /* likewise: where a file that is being renamed is now */
+    struct buffer escaped_path; /* in UTF-8, as audit.csv is */
+    struct buffer review_path;  /* likewise: where a file that is being renamed is now */
 
     /*
      * Appended or replayed bytes that are not applied are set aside: a second try reads them, after
      * a header, as the file that review/ is to get.
      */
-    bool is_aside;
-    bool is_appendage;
+    bool is_quarantined;
+    bool is_append_fragment;
     struct buffer head; /* read before the bytes: that header, and a cut line that they continue */
-    struct draft *copy; /* of replayed bytes */
-    struct buffer verdict;  /* why it is held, by an earlier try */
-    struct error breakdown; /* the system's error that ended an earlier try */
+    struct write_buffer *copy; /* of replayed bytes */
+    struct buffer result;      /* why it is held, by an earlier try */
+    struct error breakdown;    /* the system's error that ended an earlier try */
 
     /* What the try in hand reads. */
-    struct cargo cargo;
+    struct input_range range;
     struct content content;
-    struct text origin;
+    struct slice checkpoint_path;
     struct buffer line_end;       /* to go between the file's unended last line and an append */
     struct resumption resumption; /* or whether the append continues that line */
     bool is_detached;             /* an append to a file that is gone */
     uint64_t pinned;
     struct batch approved; /* the batch whose plan it is to carry out, or batch 0 */
-    struct intake *intake;
+    struct file_scan *scan;
 
     /* And what came of it. */
     enum batch_status status;
@@ -38,12 +38,12 @@ struct attempt {
     struct buffer message;
 };
 
-static inline bool attempt_proposes(const struct attempt *attempt)
+static inline bool load_is_proposal(const struct load_state *load)
 {
-    return text_starts_with(text_of(attempt->delivery->path), "review/");
+    return slice_starts_with(slice_of(load->delivery->path), "review/");
 }
 
-/* For the publishing job: stores the bytes, and puts the file where its status says. */
-int attempt_place(void *context, struct pending *pending, struct batch *batch);
+/* For the publishing update: stores the bytes, and puts the file where its status says. */
+int place_file(void *context, struct table_txn *txn, struct batch *batch);
 
 #endif

@@ -14,9 +14,9 @@ struct checking {
     struct number_list uses; /* a source's id for each file and batch that uses it */
 };
 
-static int count_record(void *totals, struct text address, struct text value)
+static int count_record(void *totals, struct slice kv_key, struct slice value)
 {
-    (void)address;
+    (void)kv_key;
     ((struct check_totals *)totals)->bytes += value.size;
     return 0;
 }
@@ -26,32 +26,32 @@ struct row_check {
     const struct version *version;
     struct block block;
     struct buffer last_key;
-    uint64_t since_digits;
+    uint64_t changed_in_digits;
 };
 
 static const char *find_fault(struct row_check *check, const struct block_ref *ref)
 {
     const struct version *version = check->version;
-    struct tally tally = {0};
+    struct csv_stats stats = {0};
     struct entry entry;
 
     for (bool is_first = true; block_next(&check->block, &entry); is_first = false) {
-        if (is_first && !text_equal(entry.key, ref->first_key))
+        if (is_first && !slice_equal(entry.key, ref->first_key))
             return "does not start with the key that the index has";
-        if (text_compare(buffer_text(&check->last_key), entry.key) >= 0)
+        if (slice_compare(buffer_slice(&check->last_key), entry.key) >= 0)
             return "has a key out of order";
-        if (entry.row.since > entry.batch || entry.batch > version_number(version) ||
-            entry.row.fields > version->layout->count)
+        if (entry.row.changed_in > entry.batch || entry.batch > version_number(version) ||
+            entry.row.fields > version->columns->count)
             return "has a row that the table cannot have";
         buffer_set(&check->last_key, entry.key);
         if (row_is_live(&entry.row)) {
-            tally_add(&tally, tally_of_line(entry.row.text.size, entry.row.fields));
-            check->since_digits += number_digits(entry.row.since);
+            csv_stats_add(&stats, csv_stats_of_line(entry.row.text.size, entry.row.fields));
+            check->changed_in_digits += number_digits(entry.row.changed_in);
         }
     }
     if (check->block.entries.failed || check->block.rows.failed || block_rows(&check->block).size)
         return "is malformed";
-    return memcmp(&tally, &ref->tally, sizeof tally) == 0 ? NULL
+    return memcmp(&stats, &ref->stats, sizeof stats) == 0 ? NULL
                                                           : "has other rows than the index counts";
 }
 
@@ -59,21 +59,21 @@ static int check_rows(const struct version *version)
 {
     const struct table *table = version->table;
     struct row_check check = {.version = version};
-    struct address address;
+    struct kv_key kv_key;
     int err = 0;
 
-    for (size_t position = 0; position < tree_count(version->tree) && !err; position++) {
-        const struct block_ref *ref = tree_at(version->tree, position);
+    for (size_t position = 0; position < block_index_count(version->blocks) && !err; position++) {
+        const struct block_ref *ref = block_index_at(version->blocks, position);
 
-        err = block_load(&check.block, table->db, table->id, ref);
+        err = block_load(&check.block, table->kv, table->id, ref);
         const char *fault = err ? NULL : find_fault(&check, ref);
         if (fault)
-            err = db_damaged(address_text(address_in(&address, SPACE_BLOCK, table->id, ref->id)),
+            err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BLOCK, table->id, ref->id)),
                              fault);
     }
-    if (!err && check.since_digits != version_state(version)->since_digits)
-        err = db_damaged(
-            address_text(address_in(&address, SPACE_BATCH, table->id, version_number(version))),
+    if (!err && check.changed_in_digits != version_state(version)->changed_in_digits)
+        err = kv_damaged(
+            kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BATCH, table->id, version_number(version))),
             "miscounts the rows' history");
     block_release(&check.block);
     buffer_release(&check.last_key);
@@ -92,17 +92,17 @@ static int check_view(struct table *table, const char *path)
     return err ? error_prefix(err, "%s: ", path) : 0;
 }
 
-static int check_batch(struct table *table, const struct batch_facts *facts)
+static int check_batch(struct table *table, const struct batch_meta *meta)
 {
     char path[64];
     int err = 0;
 
-    if (facts->plan.bytes) {
-        snprintf(path, sizeof path, "batches/%" PRIu64 "/plan.csv", facts->number);
+    if (meta->plan.bytes) {
+        snprintf(path, sizeof path, "batches/%" PRIu64 "/plan.csv", meta->number);
         err = check_view(table, path);
     }
-    if (!err && facts->volume.rejects && facts->status != STATUS_APPLIED) {
-        snprintf(path, sizeof path, "batches/%" PRIu64 "/rejects.csv", facts->number);
+    if (!err && meta->sizes.rejects && meta->status != STATUS_APPLIED) {
+        snprintf(path, sizeof path, "batches/%" PRIu64 "/rejects.csv", meta->number);
         err = check_view(table, path);
     }
     return err;
@@ -111,13 +111,13 @@ static int check_batch(struct table *table, const struct batch_facts *facts)
 static int note_use(struct checking *checking, uint64_t source, uint64_t end)
 {
     struct source_record record;
-    struct address address;
+    struct kv_key kv_key;
 
     if (!source)
         return 0;
-    int err = source_get(&checking->store->depot, source, &record);
+    int err = source_get(&checking->store->blobs, source, &record);
     if (!err && record.size < end)
-        err = db_damaged(address_text(address_of(&address, SPACE_SOURCE, source)),
+        err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "is shorter than a file or a batch needs");
     return err ? err : number_list_add(&checking->uses, source);
 }
@@ -126,21 +126,21 @@ static int note_use(struct checking *checking, uint64_t source, uint64_t end)
 static int check_batches(struct checking *checking, struct table *table,
                          const struct version *version)
 {
-    struct address prefix;
+    struct kv_key prefix;
     uint64_t last = 0;
     uint64_t number;
 
     int err = catalog_get_reclaimed(table, &number);
     if (!err)
-        err = db_last_number(table->db, address_of(&prefix, SPACE_BATCH, table->id), &last);
+        err = kv_last_number(table->kv, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
     for (; number <= last && !err; number++) {
-        struct batch_facts facts;
+        struct batch_meta meta;
 
-        err = batch_load_facts(&facts, table->db, table->id, number);
+        err = batch_load_meta(&meta, table->kv, table->id, number);
         if (!err)
-            err = note_use(checking, facts.cargo.source, facts.cargo.to);
+            err = note_use(checking, meta.range.source, meta.range.to);
         if (!err && version && number >= version_state(version)->first_batch)
-            err = check_batch(table, &facts);
+            err = check_batch(table, &meta);
     }
     return err;
 }
@@ -148,21 +148,21 @@ static int check_batches(struct checking *checking, struct table *table,
 static int check_files(struct checking *checking, struct table *table)
 {
     struct number_list ids = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = db_list_numbers(table->db, address_of(&address, SPACE_NODE, table->id), &ids);
+    int err = kv_list_numbers(table->kv, kv_key_of(&kv_key, KEYSPACE_INODE, table->id), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
-        struct node node;
-        struct node named;
+        struct inode inode;
+        struct inode named;
 
-        err = node_get(table, ids.items[i], &node);
+        err = inode_get(table, ids.items[i], &inode);
         if (!err)
-            err = note_use(checking, node.facts.source, node.facts.size);
-        if (err || table->is_dropped || node.id == FILE_TABLE)
+            err = note_use(checking, inode.meta.source, inode.meta.size);
+        if (err || table->is_dropped || inode.id == FILE_TABLE)
             continue;
-        err = node_find(table, node_place(&node), &named);
-        if (err == ENOENT || (!err && named.id != node.id))
-            err = db_damaged(address_text(address_in(&address, SPACE_NODE, table->id, node.id)),
+        err = inode_find(table, inode_place(&inode), &named);
+        if (err == ENOENT || (!err && named.id != inode.id))
+            err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode.id)),
                              "has no name in its directory");
     }
     number_list_release(&ids);
@@ -198,12 +198,12 @@ static int check_source(struct checking *checking, struct source_reader *reader,
                         uint64_t uses)
 {
     struct source_record record;
-    struct address address;
-    struct text bytes;
+    struct kv_key kv_key;
+    struct slice bytes;
 
-    int err = source_get(reader->depot, source, &record);
+    int err = source_get(reader->blobs, source, &record);
     if (!err && record.users != uses)
-        err = db_damaged(address_text(address_of(&address, SPACE_SOURCE, source)),
+        err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "miscounts the files and batches that use it");
     for (uint64_t offset = 0; !err && offset < record.size; offset += bytes.size) {
         bytes.size = 0;
@@ -218,13 +218,13 @@ static int check_sources(struct checking *checking)
     struct number_list *uses = &checking->uses;
     struct number_list sources = {0};
     struct source_reader reader;
-    struct address prefix;
+    struct kv_key prefix;
     size_t next = 0;
 
     number_list_sort(uses);
-    source_reader_init(&reader, &checking->store->depot);
-    int err =
-        db_list_numbers(checking->store->db, address_of_space(&prefix, SPACE_SOURCE), &sources);
+    source_reader_init(&reader, &checking->store->blobs);
+    int err = kv_list_numbers(checking->store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE),
+                              &sources);
     for (size_t i = 0; i < sources.count && !err; i++) {
         size_t first = next;
 
@@ -245,14 +245,15 @@ static int check_store(struct checking *checking)
         int err = check_table(checking, table);
 
         if (err) {
-            error_prefix(err, "table %s: ", text_show(text_of(table_name(table).string)).string);
+            error_prefix(err,
+                         "table %s: ", slice_escape(slice_of(table_name(table).string)).string);
             table_release(table);
             return err;
         }
     }
 
     int err = check_sources(checking);
-    return err ? err : db_scan_all(store->db, &(struct address){0}, count_record, checking->totals);
+    return err ? err : kv_scan_all(store->kv, &(struct kv_key){0}, count_record, checking->totals);
 }
 
 int store_check(const char *path, struct check_totals *totals)
@@ -263,10 +264,10 @@ int store_check(const char *path, struct check_totals *totals)
     int err = store_open(&checking.store, path, &(struct store_options){.observe = true});
     if (err)
         return err;
-    err = db_check_pages(checking.store->db);
+    err = kv_check_pages(checking.store->kv);
     if (!err)
         err = check_store(&checking);
     number_list_release(&checking.uses);
     store_close(checking.store);
-    return err ? error_prefix(err, "%s: ", text_show(text_of(path)).string) : 0;
+    return err ? error_prefix(err, "%s: ", slice_escape(slice_of(path)).string) : 0;
 }

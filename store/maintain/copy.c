@@ -13,17 +13,17 @@
 #include "gc/recompress.h"
 #include "storage/store_dir.h"
 
-#define COMPACT_FILE DB_FILE ".new"
+#define COMPACT_FILE KV_FILE ".new"
 
-static int copy_records(struct db *db, int directory, const char *name)
+static int copy_records(struct kv *kv, int directory, const char *name)
 {
     int fd = -1;
 
-    int err = db_check_pages(db);
+    int err = kv_check_pages(kv);
     if (!err)
-        err = disk_create(directory, name, O_WRONLY | O_TRUNC, folder_owner(directory), &fd);
+        err = disk_create(directory, name, O_WRONLY | O_TRUNC, store_dir_owner(directory), &fd);
     if (!err)
-        err = db_copy(db, fd);
+        err = kv_copy(kv, fd);
     if (!err)
         err = disk_sync(fd);
     disk_close(&fd);
@@ -33,7 +33,7 @@ static int copy_records(struct db *db, int directory, const char *name)
 static int copy_bytes(int from, int to, char *stretch)
 {
     for (uint64_t offset = 0;;) {
-        ssize_t size = pread(from, stretch, SPOOL_FRAME, (off_t)offset);
+        ssize_t size = pread(from, stretch, BLOB_FILE_FRAME, (off_t)offset);
 
         if (size <= 0)
             return size ? error_system("cannot read from the store") : disk_sync(to);
@@ -44,17 +44,17 @@ static int copy_bytes(int from, int to, char *stretch)
     }
 }
 
-static int copy_spool(struct depot *from, struct depot *to, uint64_t id)
+static int copy_blob_file(struct blobs *from, struct blobs *to, uint64_t id)
 {
-    char *stretch = memory_new(SPOOL_FRAME);
+    char *stretch = memory_new(BLOB_FILE_FRAME);
     int from_fd = -1;
     int to_fd = -1;
 
-    int err = stretch ? spool_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
+    int err = stretch ? blob_file_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
     if (err)
         error_prefix(err, "cannot copy from the store: ");
     else
-        err = spool_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
+        err = blob_file_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
     if (!err)
         err = copy_bytes(from_fd, to_fd, stretch);
     disk_close(&from_fd);
@@ -63,21 +63,21 @@ static int copy_spool(struct depot *from, struct depot *to, uint64_t id)
     return err;
 }
 
-/* Copies the spools that the copied records name. None is removed while `from` is observed. */
-static int copy_spools(struct depot *from, struct depot *to)
+/* Copies the blob files that the copied records name. None is removed while `from` is observed. */
+static int copy_blob_files(struct blobs *from, struct blobs *to)
 {
     struct number_list ids = {0};
-    struct address prefix;
+    struct kv_key prefix;
 
-    int err = spool_list(to, SPOOL_RAW, &ids);
+    int err = blob_file_list(to, BLOB_FILE_RAW, &ids);
     if (!err)
-        err = spool_list(to, SPOOL_PACKED, &ids);
+        err = blob_file_list(to, BLOB_FILE_PACKED, &ids);
     size_t needed = ids.count;
     if (!err)
-        err = db_list_numbers(to->db, address_of_space(&prefix, SPACE_DRAFT), &ids);
+        err = kv_list_numbers(to->kv, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
-        err = copy_spool(from, to, ids.items[i]);
-        /* A draft may be in its record, or have been thrown away since. */
+        err = copy_blob_file(from, to, ids.items[i]);
+        /* A write buffer may be in its record, or have been thrown away since. */
         if (err == ENOENT && i >= needed)
             err = 0;
     }
@@ -87,30 +87,30 @@ static int copy_spools(struct depot *from, struct depot *to)
 
 static int write_backup(struct store *store, const char *destination)
 {
-    struct db *copy = NULL;
-    struct depot depot;
+    struct kv *copy = NULL;
+    struct blobs blobs;
     int directory = -1;
 
-    depot_init(&depot);
-    int err =
-        folder_make(destination, db_format(store->db), folder_owner(store->directory), &directory);
+    blob_store_init(&blobs);
+    int err = store_dir_make(destination, kv_format(store->kv), store_dir_owner(store->directory),
+                             &directory);
     if (!err)
-        err = copy_records(store->db, directory, DB_FILE);
+        err = copy_records(store->kv, directory, KV_FILE);
     if (!err)
-        err = db_open(&copy, destination, directory, DB_READ, db_format(store->db));
+        err = kv_open(&copy, destination, directory, KV_READ, kv_format(store->kv));
     if (!err)
-        err = depot_open(&depot, copy, directory);
+        err = blob_store_open(&blobs, copy, directory);
     if (!err)
-        err = copy_spools(&store->depot, &depot);
+        err = copy_blob_files(&store->blobs, &blobs);
     /* The directory goes last, so that nobody else can change the copy while root writes it. */
     if (!err)
-        err = disk_set_owner(directory, folder_owner(directory));
+        err = disk_set_owner(directory, store_dir_owner(directory));
     if (!err)
-        err = folder_write_format(directory);
-    depot_release(&depot);
-    db_close(copy);
+        err = store_dir_write_format(directory);
+    blob_store_release(&blobs);
+    kv_close(copy);
     disk_close(&directory);
-    return err ? error_prefix(err, "%s: ", text_show(text_of(destination)).string) : 0;
+    return err ? error_prefix(err, "%s: ", slice_escape(slice_of(destination)).string) : 0;
 }
 
 int store_backup(const char *path, const char *destination)
@@ -151,24 +151,24 @@ static uint64_t measure_directory(int directory)
 
 static uint64_t measure_store(const struct store *store)
 {
-    return measure_directory(store->directory) + measure_directory(store->depot.directory);
+    return measure_directory(store->directory) + measure_directory(store->blobs.directory);
 }
 
 static int compact(struct store *store)
 {
-    int err = reclaim_all(store);
+    int err = gc_collect(store);
 
     if (!err)
-        err = pack_all(store, false);
+        err = recompress_all(store, false);
     if (!err)
-        err = reclaim_sources(store);
+        err = gc_collect_sources(store);
     /* A check or a backup would go on with the old file, where no later writer sees its lock. */
     if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
         err = error_set(EBUSY, "the store is in use by a check or a backup");
     if (!err)
-        err = copy_records(store->db, store->directory, COMPACT_FILE);
-    if (!err && renameat(store->directory, COMPACT_FILE, store->directory, DB_FILE))
-        err = error_system("cannot replace " DB_FILE);
+        err = copy_records(store->kv, store->directory, COMPACT_FILE);
+    if (!err && renameat(store->directory, COMPACT_FILE, store->directory, KV_FILE))
+        err = error_system("cannot replace " KV_FILE);
     if (err)
         unlinkat(store->directory, COMPACT_FILE, 0);
     return err ? err : disk_sync(store->directory);
@@ -178,7 +178,7 @@ int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_afte
 {
     struct store *store;
     int err = store_open(&store, path,
-                         &(struct store_options){.without_chores = true, .is_for_copying = true});
+                         &(struct store_options){.without_tasks = true, .is_for_copying = true});
 
     if (err)
         return err;
@@ -186,5 +186,5 @@ int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_afte
     err = compact(store);
     *bytes_after = measure_store(store);
     store_close(store);
-    return err ? error_prefix(err, "%s: ", text_show(text_of(path)).string) : 0;
+    return err ? error_prefix(err, "%s: ", slice_escape(slice_of(path)).string) : 0;
 }

@@ -13,48 +13,48 @@ struct kept_string {
     char string[];
 };
 
-struct outline *outline_new(void)
+struct schema_builder *schema_builder_new(void)
 {
-    struct outline *outline = memory_zeroed(1, sizeof *outline);
+    struct schema_builder *builder = memory_zeroed(1, sizeof *builder);
 
-    if (outline)
-        outline->schema = (struct schema){
+    if (builder)
+        builder->schema = (struct schema){
             .max_delete.percent = DEFAULT_MAX_DELETE_PERCENT,
             .max_reject.percent = DEFAULT_MAX_REJECT_PERCENT,
             .csv = {.header = true, .quote = '"'},
         };
-    return outline;
+    return builder;
 }
 
-char *outline_keep(struct outline *outline, struct text value, const char *origin)
+char *schema_builder_keep(struct schema_builder *builder, struct slice value, const char *origin)
 {
     struct kept_string *kept = memory_zeroed(1, sizeof *kept + value.size + 1);
 
     if (!kept)
         return NULL;
-    kept->next = outline->strings;
+    kept->next = builder->strings;
     kept->origin = origin;
     if (value.size)
         memcpy(kept->string, value.data, value.size);
-    outline->strings = kept;
+    builder->strings = kept;
     return kept->string;
 }
 
-const char *outline_origin(const char *kept)
+const char *schema_builder_origin(const char *kept)
 {
     return ((const struct kept_string *)(kept - offsetof(struct kept_string, string)))->origin;
 }
 
 void schema_destroy(struct schema *schema)
 {
-    struct outline *outline = (struct outline *)schema;
+    struct schema_builder *builder = (struct schema_builder *)schema;
 
     if (!schema)
         return;
-    while (outline->strings) {
-        struct kept_string *kept = outline->strings;
+    while (builder->strings) {
+        struct kept_string *kept = builder->strings;
 
-        outline->strings = kept->next;
+        builder->strings = kept->next;
         memory_free(kept);
     }
     memory_free(schema->columns);
@@ -66,5 +66,5 @@ void schema_destroy(struct schema *schema)
     memory_free(schema->ignore_changes.items);
     memory_free(schema->files.items);
     memory_free(schema->null_words.items);
-    memory_free(outline);
+    memory_free(builder);
 }

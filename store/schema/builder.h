@@ -7,17 +7,17 @@
 #include "schema/schema.h"
 
 /* The definition with its strings, which live as long as it does. */
-struct outline {
+struct schema_builder {
     struct schema schema; /* first, so that schema_destroy finds the rest */
     struct kept_string *strings;
 };
 
-struct outline *outline_new(void);
+struct schema_builder *schema_builder_new(void);
 
 /* A copy of `value` that remembers its origin, a place in the text being parsed; or NULL. */
-char *outline_keep(struct outline *outline, struct text value, const char *origin);
+char *schema_builder_keep(struct schema_builder *builder, struct slice value, const char *origin);
 
-/* Of a string from outline_keep. Valid while the text being parsed is. */
-const char *outline_origin(const char *kept);
+/* Of a string from schema_builder_keep. Valid while the text being parsed is. */
+const char *schema_builder_origin(const char *kept);
 
 #endif

@@ -8,7 +8,7 @@
 static bool same_names(const struct name_list *a, const struct name_list *b)
 {
     for (size_t i = 0; i < a->count && i < b->count; i++) {
-        if (!name_matches_loosely(text_of(a->items[i]), text_of(b->items[i])))
+        if (!name_matches_loosely(slice_of(a->items[i]), slice_of(b->items[i])))
             return false;
     }
     return a->count == b->count;
@@ -24,7 +24,7 @@ void clause_set_key(struct parser *parser, struct name_list key)
         return;
     }
     if (!parser->status && !same_names(known, &key))
-        parser_refuse(parser, outline_origin(key.items[0]),
+        parser_refuse(parser, schema_builder_origin(key.items[0]),
                       "the table already has another PRIMARY KEY; keep one, and write a key of "
                       "several columns as PRIMARY KEY (a, b)");
     memory_free(key.items);
@@ -91,12 +91,12 @@ static void take_delete_value(struct parser *parser)
     char *value = NULL;
 
     if (parser_at(parser, "-") && next.kind == TOKEN_NUMBER && next.source.data == origin + 1) {
-        value = parser_keep(parser, (struct text){origin, next.source.size + 1}, origin);
+        value = parser_keep(parser, (struct slice){origin, next.source.size + 1}, origin);
         parser_advance(parser);
         parser_advance(parser);
     } else if (parser->token.kind == TOKEN_NUMBER || parser->token.quote ||
                parser_at(parser, "TRUE|FALSE")) {
-        struct text trimmed = text_trim(text_of(parser_take_value(parser)));
+        struct slice trimmed = slice_trim(slice_of(parser_take_value(parser)));
 
         value = parser_keep(parser, trimmed, origin);
     } else {
@@ -174,7 +174,7 @@ static void take_from(struct parser *parser)
     if (!*name || strchr(name, '/'))
         parser_refuse(parser, origin,
                       "\"%s\" is not a table's name; give the name of its directory, with no path",
-                      name_show(name).string);
+                      name_escape(name).string);
     parser->schema->from = name;
 }
 

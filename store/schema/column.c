@@ -32,7 +32,7 @@ static bool at_constraint_or_end(const struct parser *parser)
 
 static bool was_quoted(const char *kept)
 {
-    return *outline_origin(kept) != *kept;
+    return *schema_builder_origin(kept) != *kept;
 }
 
 static void skip_casts(struct parser *parser)
@@ -84,7 +84,7 @@ static bool take_literal(struct parser *parser, char **literal)
     struct token token = parser->token;
 
     if (token.kind == TOKEN_NUMBER && negative && token.source.data == origin + 1) {
-        *literal = parser_keep(parser, (struct text){origin, token.source.size + 1}, origin);
+        *literal = parser_keep(parser, (struct slice){origin, token.source.size + 1}, origin);
         parser_advance(parser);
     } else if (negative || token.kind == TOKEN_SIGN || token.kind == TOKEN_END ||
                is_in_other_base(&token) ||
@@ -102,11 +102,11 @@ static bool take_literal(struct parser *parser, char **literal)
 /* Databases give some strings a meaning that no date of ours has. */
 static bool is_special_date(struct type type, const char *literal)
 {
-    struct text value = text_of(literal);
+    struct slice value = slice_of(literal);
 
     return (type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP) &&
-           (text_starts_with(value, "0000-00-00") || text_ends_with(value, "infinity") ||
-            text_equal_any_case(value, text_of("now")));
+           (slice_starts_with(value, "0000-00-00") || slice_ends_with(value, "infinity") ||
+            slice_equal_any_case(value, slice_of("now")));
 }
 
 void column_take_default(struct parser *parser, struct declared_column *column, const char *start)
@@ -131,29 +131,29 @@ void column_clean_default(struct parser *parser, struct declared_column *column)
     static const struct value_options sql_spelling;
     char scratch[VALUE_MAX];
     const char *literal = column->default_value;
-    struct text raw = literal ? text_of(literal) : text_of("");
-    struct text clean = raw;
+    struct slice raw = literal ? slice_of(literal) : slice_of("");
+    struct slice clean = raw;
     bool flag = false;
 
     if (column->type.kind != TYPE_TEXT)
-        raw = text_trim(raw);
+        raw = slice_trim(raw);
     if (raw.size == 0) {
         column->default_value = NULL;
         return;
     }
     /* MySQL's and SQLite's booleans are integers. */
     if (column->type.kind == TYPE_BIGINT && !was_quoted(literal) && value_read_flag(raw, &flag))
-        raw = text_of(flag ? "1" : "0");
+        raw = slice_of(flag ? "1" : "0");
 
     const char *cause = value_clean(column->type, &sql_spelling, raw, scratch, &clean);
 
     if (cause)
         cause = value_clean(column->type, &parser->schema->values, raw, scratch, &clean);
     if (cause)
-        parser_refuse(parser, outline_origin(literal),
+        parser_refuse(parser, schema_builder_origin(literal),
                       "the default of %s does not fit its type: \"%s\" %s",
-                      name_show(column->name).string, name_show(literal).string, cause);
-    column->default_value = parser_keep(parser, clean, outline_origin(literal));
+                      name_escape(column->name).string, name_escape(literal).string, cause);
+    column->default_value = parser_keep(parser, clean, schema_builder_origin(literal));
 }
 
 void column_skip_reference(struct parser *parser)
@@ -228,21 +228,22 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
 static void check_name(struct parser *parser, const char *name)
 {
     const struct schema *schema = parser->schema;
-    size_t place = name_index_find(&parser->columns, text_of(name));
+    size_t place = name_index_find(&parser->columns, slice_of(name));
     const char *other = place < schema->column_count ? schema->columns[place].name : NULL;
 
     if (system_column_of(name) != SYSTEM_NONE)
-        parser_refuse(parser, outline_origin(name),
+        parser_refuse(parser, schema_builder_origin(name),
                       "%s comes from the delivery and cannot be declared; declare another name and "
                       "write MAP_COLUMNS_BY_NAME %s AS that name",
                       name, name);
-    if (other && (strcmp(other, name) == 0 || (text_equal_any_case(text_of(other), text_of(name)) &&
-                                               !was_quoted(name) && !was_quoted(other))))
-        parser_refuse(parser, outline_origin(name),
+    if (other &&
+        (strcmp(other, name) == 0 || (slice_equal_any_case(slice_of(other), slice_of(name)) &&
+                                      !was_quoted(name) && !was_quoted(other))))
+        parser_refuse(parser, schema_builder_origin(name),
                       "the column %s is declared twice; remove or rename one of the two",
-                      name_show(name).string);
+                      name_escape(name).string);
     if (schema->column_count == CSV_COLUMNS_MAX)
-        parser_refuse(parser, outline_origin(name),
+        parser_refuse(parser, schema_builder_origin(name),
                       "a table can have at most %d columns; split it into several tables",
                       CSV_COLUMNS_MAX);
 }
@@ -256,13 +257,13 @@ void column_take(struct parser *parser)
         return;
     check_name(parser, column.name);
     if (at_constraint_or_end(parser) && !parser_at(parser, "BINARY"))
-        parser_check(parser, name_index_add(&parser->untyped, text_of(column.name), 0));
+        parser_check(parser, name_index_add(&parser->untyped, slice_of(column.name), 0));
     else
         column.type = sql_type_take(parser, column.name, &column.collation);
     while (!at_column_end(parser))
         take_constraint(parser, &column);
     if (parser_make_room(parser, &schema->columns, schema->column_count, sizeof column) &&
         parser_check(parser,
-                     name_index_add(&parser->columns, text_of(column.name), schema->column_count)))
+                     name_index_add(&parser->columns, slice_of(column.name), schema->column_count)))
         schema->columns[schema->column_count++] = column;
 }

@@ -24,7 +24,7 @@ bool schema_is_data_name(const struct schema *schema, const char *name)
 {
     if (name[0] == '.' || name[0] == '_')
         return false;
-    if (schema && schema->done_marker && text_ends_with(text_of(name), schema->done_marker))
+    if (schema && schema->done_marker && slice_ends_with(slice_of(name), schema->done_marker))
         return false;
     if (schema && schema->files.count)
         return matches_any((const char *const *)schema->files.items, schema->files.count, name);

@@ -89,7 +89,7 @@ void dump_skip_setting(struct parser *parser)
     if (option_exists(parser->token.inner))
         parser_refuse(parser, parser_here(parser),
                       "SET does not set options; write WITH (%s = ...)",
-                      text_show(parser->token.inner).string);
+                      slice_escape(parser->token.inner).string);
     dump_skip_until(parser, STATEMENT_ENDS);
 }
 

@@ -12,24 +12,24 @@ enum {
 struct name_slot {
     bool used;
     uint64_t hash;
-    struct text name;
+    struct slice name;
     size_t value;
 };
 
 /* Takes the next character that counts, in lower case; -1 at the end. */
-static int take_significant(struct text *name)
+static int take_significant(struct slice *name)
 {
     while (name->size) {
         char c = name->data[0];
 
-        *name = text_after(*name, 1);
+        *name = slice_after(*name, 1);
         if (c != ' ' && c != '_' && c != '-')
             return (unsigned char)char_lower(c);
     }
     return -1;
 }
 
-bool name_matches_loosely(struct text a, struct text b)
+bool name_matches_loosely(struct slice a, struct slice b)
 {
     for (;;) {
         int c = take_significant(&a);
@@ -42,7 +42,7 @@ bool name_matches_loosely(struct text a, struct text b)
 }
 
 /* FNV-1a, with its better-mixed half folded into the bits that choose a slot. */
-static uint64_t hash_loosely(struct text name)
+static uint64_t hash_loosely(struct slice name)
 {
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
 
@@ -57,12 +57,12 @@ static struct name_slot *slot_at(const struct name_index *index, uint64_t place)
 }
 
 /* The slot that has exactly this name, or else the free one where it belongs. */
-static struct name_slot *find_slot(const struct name_index *index, struct text name, uint64_t hash)
+static struct name_slot *find_slot(const struct name_index *index, struct slice name, uint64_t hash)
 {
     for (uint64_t place = hash;; place++) {
         struct name_slot *slot = slot_at(index, place);
 
-        if (!slot->used || (slot->hash == hash && text_equal(slot->name, name)))
+        if (!slot->used || (slot->hash == hash && slice_equal(slot->name, name)))
             return slot;
     }
 }
@@ -86,7 +86,7 @@ static int grow(struct name_index *index)
     return 0;
 }
 
-int name_index_add(struct name_index *index, struct text name, size_t value)
+int name_index_add(struct name_index *index, struct slice name, size_t value)
 {
     if (2 * index->count >= index->capacity && grow(index) != 0)
         return ENOMEM;
@@ -101,14 +101,14 @@ int name_index_add(struct name_index *index, struct text name, size_t value)
     return 0;
 }
 
-size_t name_index_find_exact(const struct name_index *index, struct text name)
+size_t name_index_find_exact(const struct name_index *index, struct slice name)
 {
     const struct name_slot *slot = index->count ? find_slot(index, name, hash_loosely(name)) : NULL;
 
     return slot && slot->used ? slot->value : NAME_UNKNOWN;
 }
 
-size_t name_index_find(const struct name_index *index, struct text name)
+size_t name_index_find(const struct name_index *index, struct slice name)
 {
     uint64_t hash = hash_loosely(name);
     size_t found = NAME_UNKNOWN;
@@ -118,7 +118,7 @@ size_t name_index_find(const struct name_index *index, struct text name)
 
         if (slot->hash != hash)
             continue;
-        if (text_equal(slot->name, name))
+        if (slice_equal(slot->name, name))
             return slot->value;
         if (found != NAME_AMBIGUOUS && found != slot->value &&
             name_matches_loosely(slot->name, name))

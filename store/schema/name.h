@@ -7,7 +7,7 @@
 #define NAME_UNKNOWN SIZE_MAX
 #define NAME_AMBIGUOUS (SIZE_MAX - 1)
 
-bool name_matches_loosely(struct text a, struct text b);
+bool name_matches_loosely(struct slice a, struct slice b);
 
 /* Finds names in constant time. It borrows them. Start one as {0}. */
 struct name_index {
@@ -17,13 +17,13 @@ struct name_index {
 };
 
 /* Adding a name that is there already, exactly, changes nothing. */
-int name_index_add(struct name_index *index, struct text name, size_t value);
+int name_index_add(struct name_index *index, struct slice name, size_t value);
 
 /* The value of exactly this name, or NAME_UNKNOWN. */
-size_t name_index_find_exact(const struct name_index *index, struct text name);
+size_t name_index_find_exact(const struct name_index *index, struct slice name);
 
 /* The same, else the one value whose names match loosely; NAME_AMBIGUOUS if there are several. */
-size_t name_index_find(const struct name_index *index, struct text name);
+size_t name_index_find(const struct name_index *index, struct slice name);
 
 void name_index_release(struct name_index *index);
 

@@ -22,18 +22,19 @@ struct setting {
 
 static void refuse_value(const struct setting *setting, const char *wanted)
 {
-    parser_refuse(setting->parser, outline_origin(setting->value), "%s cannot be '%s'; it takes %s",
-                  setting->name, name_show(setting->value).string, wanted);
+    parser_refuse(setting->parser, schema_builder_origin(setting->value),
+                  "%s cannot be '%s'; it takes %s", setting->name,
+                  name_escape(setting->value).string, wanted);
 }
 
 /* `choices` are like "'add', 'ignore' or 'fail'". Returns the place of the one chosen. */
 static unsigned choose(const struct setting *setting, const char *choices)
 {
-    struct text list = text_of(choices);
+    struct slice list = slice_of(choices);
 
     for (unsigned place = 0; list.size; place++) {
         list_take_item(&list, '\'');
-        if (text_equal_any_case(list_take_item(&list, '\''), text_of(setting->value)))
+        if (slice_equal_any_case(list_take_item(&list, '\''), slice_of(setting->value)))
             return place;
     }
     refuse_value(setting, choices);
@@ -42,14 +43,14 @@ static unsigned choose(const struct setting *setting, const char *choices)
 
 static char *optional_value(const struct setting *setting)
 {
-    return text_trim(text_of(setting->value)).size ? setting->value : NULL;
+    return slice_trim(slice_of(setting->value)).size ? setting->value : NULL;
 }
 
 static bool read_flag(const struct setting *setting)
 {
     bool flag = false;
 
-    if (!value_read_flag(text_of(setting->value), &flag))
+    if (!value_read_flag(slice_of(setting->value), &flag))
         refuse_value(setting, "true or false");
     return flag;
 }
@@ -58,7 +59,7 @@ static uint64_t read_count(const struct setting *setting)
 {
     uint64_t count = 0;
 
-    if (!text_to_number(text_of(setting->value), &count) || count > UINT32_MAX)
+    if (!slice_to_number(slice_of(setting->value), &count) || count > UINT32_MAX)
         refuse_value(setting, "a whole number from 0 to 4294967295");
     return count;
 }
@@ -66,12 +67,12 @@ static uint64_t read_count(const struct setting *setting)
 static struct guard_limit read_percent(const struct setting *setting)
 {
     char scratch[VALUE_MAX];
-    struct text clean = {0};
+    struct slice clean = {0};
     struct plain_number number;
     double digits = 0;
     double divisor = 1;
 
-    if (!number_clean_bare(text_of(setting->value), scratch, &clean) ||
+    if (!number_clean_bare(slice_of(setting->value), scratch, &clean) ||
         !number_split_plain(clean, &number) || number.negative || clean.size > NUMBER_SAFE_DIGITS) {
         refuse_value(setting, "a number from 0 to 100");
         return (struct guard_limit){0};
@@ -89,14 +90,15 @@ static struct guard_limit read_percent(const struct setting *setting)
 
 static void read_list(const struct setting *setting, struct name_list *list)
 {
-    for (struct text rest = text_of(setting->value); rest.size;) {
-        struct text item = text_trim(list_take_item(&rest, ','));
+    for (struct slice rest = slice_of(setting->value); rest.size;) {
+        struct slice item = slice_trim(list_take_item(&rest, ','));
 
         if (list->count == CSV_COLUMNS_MAX)
             refuse_value(setting, "a list of at most 4096 items");
         if (item.size)
-            parser_add_name(setting->parser, list,
-                            parser_keep(setting->parser, item, outline_origin(setting->value)));
+            parser_add_name(
+                setting->parser, list,
+                parser_keep(setting->parser, item, schema_builder_origin(setting->value)));
     }
 }
 
@@ -105,11 +107,11 @@ static char read_escape(const char *value)
 {
     static const char hex[] = "0123456789abcdef";
 
-    if (strcmp(value, "\\t") == 0 || text_equal_any_case(text_of(value), text_of("tab")))
+    if (strcmp(value, "\\t") == 0 || slice_equal_any_case(slice_of(value), slice_of("tab")))
         return '\t';
     if (strcmp(value, "\\\\") == 0)
         return '\\';
-    if (strlen(value) != 4 || !text_starts_with(text_of(value), "\\x"))
+    if (strlen(value) != 4 || !slice_starts_with(slice_of(value), "\\x"))
         return 0;
 
     const char *high = strchr(hex, char_lower(value[2]));
@@ -207,8 +209,8 @@ static void set_encoding(const struct setting *setting)
     size_t size = strlen(setting->value);
 
     /* After a slash iconv takes instructions to drop or replace what it cannot read. */
-    if (size == 0 || size >= CSV_ENCODING_MAX || strchr(setting->value, '/') ||
-        !csv_encoding_exists(setting->value))
+    if (size == 0 || size >= ENCODING_NAME_MAX || strchr(setting->value, '/') ||
+        !encoding_exists(setting->value))
         refuse_value(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'cp932'");
     else
         memcpy(setting->schema->csv.encoding, setting->value, size + 1);
@@ -229,7 +231,8 @@ static void set_trailer(const struct setting *setting)
     const char *brace = strchr(setting->value, '{');
 
     if (strpbrk(setting->value, "\r\n") ||
-        (brace && (!text_starts_with(text_of(brace), ROWS_PLACEHOLDER) || strchr(brace + 1, '{'))))
+        (brace &&
+         (!slice_starts_with(slice_of(brace), ROWS_PLACEHOLDER) || strchr(brace + 1, '{'))))
         refuse_value(setting, "a file's last line, with " ROWS_PLACEHOLDER
                               " at most once for its count of rows, like 'TRL,{rows}'");
     setting->schema->csv.trailer = optional_value(setting);
@@ -275,7 +278,7 @@ static void set_retain_days(const struct setting *setting)
     struct schema *schema = setting->schema;
 
     schema->expires = true;
-    if (!text_to_number(text_of(setting->value), &schema->retain_days) ||
+    if (!slice_to_number(slice_of(setting->value), &schema->retain_days) ||
         schema->retain_days > RETAIN_DAYS_MAX)
         refuse_value(setting, "a whole number of days up to 1000000; leave it out to keep all");
 }
@@ -312,7 +315,7 @@ static const struct option {
 };
 
 /* The option whose name, or alias, is nearest; NULL if none is near. */
-static const struct option *find_nearest(struct text name)
+static const struct option *find_nearest(struct slice name)
 {
     struct suggestion near = {.word = name};
     const struct option *nearest = NULL;
@@ -328,28 +331,28 @@ static const struct option *find_nearest(struct text name)
     return nearest;
 }
 
-static const struct option *find_exact(struct text name)
+static const struct option *find_exact(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        if (text_equal_any_case(name, text_of(options[i].name)))
+        if (slice_equal_any_case(name, slice_of(options[i].name)))
             return &options[i];
     }
     return NULL;
 }
 
-bool option_exists(struct text name)
+bool option_exists(struct slice name)
 {
     return find_exact(name) != NULL;
 }
 
-bool option_is_meant(struct text name)
+bool option_is_meant(struct slice name)
 {
     return find_nearest(name) != NULL;
 }
 
 const char *option_origin(const struct parser *parser, const char *name)
 {
-    size_t offset = name_index_find_exact(&parser->options, text_of(name));
+    size_t offset = name_index_find_exact(&parser->options, slice_of(name));
 
     return offset == NAME_UNKNOWN ? NULL : parser->text.data + offset;
 }
@@ -368,14 +371,14 @@ static void refuse_unknown(struct parser *parser)
 
     parser_check(parser, buffer_status(&names));
     parser_refuse(parser, parser_here(parser), "unknown option \"%s\"; %s",
-                  text_show(parser->token.inner).string, remedy);
+                  slice_escape(parser->token.inner).string, remedy);
     buffer_release(&names);
 }
 
 /* pg_dump and SQL Server put settings for their own storage in a WITH after the column list. */
 static bool at_storage_parameter(const struct parser *parser)
 {
-    return text_starts_with(parser->token.source, "autovacuum_") ||
+    return slice_starts_with(parser->token.source, "autovacuum_") ||
            parser_at(parser, "fillfactor|oids|toast|toast_tuple_target|parallel_workers|"
                              "vacuum_truncate|vacuum_index_cleanup|user_catalog_table|"
                              "log_autovacuum_min_duration|data_compression");
@@ -391,7 +394,7 @@ static char *take_value(struct parser *parser, const char *name)
                       "%s needs a value: a number from 0 up, a word, or text in single quotes",
                       name);
     if (parser_take(parser, "NONE"))
-        return parser_keep(parser, text_of(""), origin);
+        return parser_keep(parser, slice_of(""), origin);
     return parser_take_value(parser);
 }
 
@@ -415,7 +418,7 @@ static void take_option(struct parser *parser)
         struct setting setting = {parser, parser->schema, option->name,
                                   take_value(parser, option->name)};
 
-        if (parser_check(parser, name_index_add(&parser->options, text_of(option->name),
+        if (parser_check(parser, name_index_add(&parser->options, slice_of(option->name),
                                                 (size_t)(origin - parser->text.data))))
             option->set(&setting);
     }

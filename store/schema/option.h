@@ -7,10 +7,10 @@
 /* Takes what follows WITH. */
 void option_take_list(struct parser *parser);
 
-bool option_exists(struct text name);
+bool option_exists(struct slice name);
 
 /* Whether a name is an option's, or near enough to be a slip for one. */
-bool option_is_meant(struct text name);
+bool option_is_meant(struct slice name);
 
 /* Where an option is given in the text; NULL if it is not. */
 const char *option_origin(const struct parser *parser, const char *name);

@@ -27,7 +27,7 @@ bool parser_check(struct parser *parser, int status)
 }
 
 /* Columns count characters, as editors do. */
-static void locate(struct text text, const char *origin, size_t *line, size_t *column)
+static void locate(struct slice text, const char *origin, size_t *line, size_t *column)
 {
     *line = *column = 1;
     for (const char *at = text.data; at < origin; at++) {
@@ -70,10 +70,10 @@ void parser_expected_among(struct parser *parser, const char *what, const char *
         parser_refuse(parser, parser->previous_end, "expected %s, but the text ends", what);
     else if (near.best.size)
         parser_refuse(parser, parser_here(parser), "expected %s, found \"%s\"; did you mean %s?",
-                      what, text_show(near.word).string, text_show(near.best).string);
+                      what, slice_escape(near.word).string, slice_escape(near.best).string);
     else
         parser_refuse(parser, parser_here(parser), "expected %s, found %s%s%s%s%s", what, quote,
-                      text_show(near.word).string, quote, *remedy ? "; " : "", remedy);
+                      slice_escape(near.word).string, quote, *remedy ? "; " : "", remedy);
 }
 
 void parser_expected(struct parser *parser, const char *what)
@@ -104,8 +104,8 @@ struct token parser_peek(const struct parser *parser, size_t distance)
 /* How many tokens the first phrase that matches has; 0 if none matches. */
 static size_t match(const struct parser *parser, const char *phrases)
 {
-    for (struct text list = text_of(phrases); list.size;) {
-        struct text words = list_take_item(&list, '|');
+    for (struct slice list = slice_of(phrases); list.size;) {
+        struct slice words = list_take_item(&list, '|');
         struct token token = parser->token;
 
         for (size_t count = 1; token_is(&token, list_take_item(&words, ' ')); count++) {
@@ -170,13 +170,13 @@ void parser_skip_until(struct parser *parser, const char *phrases)
         parser_skip(parser);
 }
 
-char *parser_keep(struct parser *parser, struct text value, const char *origin)
+char *parser_keep(struct parser *parser, struct slice value, const char *origin)
 {
-    if (csv_utf8_prefix(value) < value.size)
+    if (utf8_prefix(value) < value.size)
         parser_refuse(parser, origin, "\"%s\" is not UTF-8; save the definition as UTF-8",
-                      text_show(value).string);
+                      slice_escape(value).string);
 
-    char *kept = parser->status ? NULL : outline_keep(parser->outline, value, origin);
+    char *kept = parser->status ? NULL : schema_builder_keep(parser->builder, value, origin);
 
     parser_check(parser, kept ? 0 : ENOMEM);
     return kept ? kept : parser->nothing;
@@ -185,7 +185,7 @@ char *parser_keep(struct parser *parser, struct text value, const char *origin)
 static char *keep_value(struct parser *parser, const char *origin)
 {
     parser_check(parser, buffer_status(&parser->value));
-    return parser_keep(parser, buffer_text(&parser->value), origin);
+    return parser_keep(parser, buffer_slice(&parser->value), origin);
 }
 
 char *parser_take_value(struct parser *parser)
@@ -209,7 +209,7 @@ char *parser_take_name(struct parser *parser, const char *what)
     /* SQLite, and people, also put names in single quotes. */
     if (!parser_at_name(parser) && parser->token.kind != TOKEN_STRING)
         parser_expected(parser, what);
-    else if (text_trim(parser->token.inner).size == 0)
+    else if (slice_trim(parser->token.inner).size == 0)
         parser_refuse(parser, parser_here(parser), "a name cannot be empty; write %s", what);
     else if (parser->token.inner.size > NAME_SIZE_MAX)
         parser_refuse(
@@ -263,9 +263,9 @@ void parser_add_name(struct parser *parser, struct name_list *list, char *name)
 }
 
 /* Adds SQL on one line, cut short if it is long. */
-static void add_excerpt(struct buffer *out, struct text sql)
+static void add_excerpt(struct buffer *out, struct slice sql)
 {
-    struct text rest = text_clip(sql, UNENFORCED_ITEM_MAX);
+    struct slice rest = slice_clip(sql, UNENFORCED_ITEM_MAX);
     bool cut = rest.size < sql.size;
     bool spaced = false;
 
@@ -273,7 +273,7 @@ static void add_excerpt(struct buffer *out, struct text sql)
         char spelled[8];
         bool space = strchr(" \t\r\n", rest.data[0]) != NULL;
 
-        rest = text_after(rest, text_show_character(rest, spelled));
+        rest = slice_after(rest, slice_escape_character(rest, spelled));
         if (!space || !spaced)
             buffer_add_string(out, space ? " " : spelled);
         spaced = space;
@@ -293,9 +293,9 @@ void parser_note_unenforced(struct parser *parser, const char *column, const cha
     }
     buffer_add_string(out, out->size ? ", " : "not enforced: ");
     if (column) {
-        add_excerpt(out, text_of(column));
+        add_excerpt(out, slice_of(column));
         buffer_add_char(out, ' ');
     }
-    add_excerpt(out, (struct text){start, (size_t)(parser->previous_end - start)});
+    add_excerpt(out, (struct slice){start, (size_t)(parser->previous_end - start)});
     buffer_add_string(out, remark);
 }

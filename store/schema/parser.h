@@ -19,14 +19,14 @@
 #define CLAUSE_STARTS "PRIMARY KEY|SEQUENCE BY|DELETE WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
 
 struct parser {
-    struct text text;
+    struct slice text;
     struct lexer lexer;
     struct token token;       /* the next to be taken */
     const char *previous_end; /* of the last one taken */
     int status;
     struct error *failure; /* its message, which a later lack of memory must not replace */
 
-    struct outline *outline;
+    struct schema_builder *builder;
     struct schema *schema;
     bool has_content;          /* a table or a clause has been read */
     const char *table_name;    /* once CREATE TABLE has been read */
@@ -83,7 +83,7 @@ bool parser_skip_brackets(struct parser *parser);
 void parser_skip_until(struct parser *parser, const char *phrases);
 
 /* A string that the definition owns. Never NULL. */
-char *parser_keep(struct parser *parser, struct text value, const char *origin);
+char *parser_keep(struct parser *parser, struct slice value, const char *origin);
 
 /* Takes any token, and keeps what it stands for. */
 char *parser_take_value(struct parser *parser);
@@ -104,9 +104,9 @@ void parser_add_name(struct parser *parser, struct name_list *list, char *name);
 void parser_note_unenforced(struct parser *parser, const char *column, const char *start,
                             const char *remark);
 
-static inline struct shown name_show(const char *name)
+static inline struct escaped name_escape(const char *name)
 {
-    return text_show(text_of(name));
+    return slice_escape(slice_of(name));
 }
 
 #endif

@@ -17,7 +17,7 @@ struct resolver {
 static void add_column(struct resolver *resolver, char *name)
 {
     parser_check(resolver->parser,
-                 name_index_add(&resolver->places, text_of(name), resolver->names.count));
+                 name_index_add(&resolver->places, slice_of(name), resolver->names.count));
     parser_add_name(resolver->parser, &resolver->names, name);
 }
 
@@ -29,11 +29,11 @@ static bool resolve_system_column(struct parser *parser, char *name)
             *name = char_lower(*name);
         return true;
     }
-    if (name[0] == '$' && *outline_origin(name) == '$')
-        parser_refuse(parser, outline_origin(name),
+    if (name[0] == '$' && *schema_builder_origin(name) == '$')
+        parser_refuse(parser, schema_builder_origin(name),
                       "unknown system column %s; there are $commit_time, $event_date, $file_name "
                       "and $row_number. Quote the name if a file has it",
-                      name_show(name).string);
+                      name_escape(name).string);
     return false;
 }
 
@@ -45,14 +45,15 @@ static void resolve_name(struct resolver *resolver, char **name)
     if (parser->status || resolve_system_column(parser, *name))
         return;
 
-    size_t place = name_index_find(&resolver->places, text_of(*name));
+    size_t place = name_index_find(&resolver->places, slice_of(*name));
 
     if (place == NAME_AMBIGUOUS)
-        parser_refuse(parser, outline_origin(*name),
+        parser_refuse(parser, schema_builder_origin(*name),
                       "%s could be any of several columns; spell it exactly as the one meant",
-                      name_show(*name).string);
+                      name_escape(*name).string);
     else if (place < resolver->names.count)
-        *name = parser_keep(parser, text_of(resolver->names.items[place]), outline_origin(*name));
+        *name = parser_keep(parser, slice_of(resolver->names.items[place]),
+                            schema_builder_origin(*name));
     else
         add_column(resolver, *name);
 }
@@ -60,7 +61,7 @@ static void resolve_name(struct resolver *resolver, char **name)
 static const struct declared_column *find_declared(const struct resolver *resolver,
                                                    const char *name)
 {
-    size_t place = name_index_find_exact(&resolver->parser->columns, text_of(name));
+    size_t place = name_index_find_exact(&resolver->parser->columns, slice_of(name));
 
     return place == NAME_UNKNOWN ? NULL : &resolver->schema->columns[place];
 }
@@ -85,36 +86,36 @@ static void resolve_mapping(struct resolver *resolver, size_t place)
         return;
 
     const struct declared_column *column = find_declared(resolver, mapping->target);
-    const char *origin = outline_origin(mapping->target);
-    struct shown target = name_show(mapping->target);
+    const char *origin = schema_builder_origin(mapping->target);
+    struct escaped target = name_escape(mapping->target);
 
     if (system_column_of(mapping->target) != SYSTEM_NONE)
         parser_refuse(parser, origin, "nothing can be mapped to %s; write %s AS a column's name",
                       target.string, target.string);
-    if (name_index_find_exact(&resolver->targets, text_of(mapping->target)) != NAME_UNKNOWN)
+    if (name_index_find_exact(&resolver->targets, slice_of(mapping->target)) != NAME_UNKNOWN)
         parser_refuse(parser, origin, "two columns are mapped to %s; keep one of them",
                       target.string);
-    if (name_index_find_exact(&resolver->sources, text_of(mapping->source)) != NAME_UNKNOWN)
-        parser_refuse(parser, outline_origin(mapping->source), "%s is mapped twice; keep one",
-                      name_show(mapping->source).string);
+    if (name_index_find_exact(&resolver->sources, slice_of(mapping->source)) != NAME_UNKNOWN)
+        parser_refuse(parser, schema_builder_origin(mapping->source),
+                      "%s is mapped twice; keep one", name_escape(mapping->source).string);
     if (column && !can_hold(column->type.kind, system_column_of(mapping->source)))
         parser_refuse(parser, origin, "the type of %s cannot hold %s; declare it as text",
                       target.string, mapping->source);
-    parser_check(parser, name_index_add(&resolver->targets, text_of(mapping->target), place));
+    parser_check(parser, name_index_add(&resolver->targets, slice_of(mapping->target), place));
     if (!from_system)
-        parser_check(parser, name_index_add(&resolver->sources, text_of(mapping->source), place));
+        parser_check(parser, name_index_add(&resolver->sources, slice_of(mapping->source), place));
 }
 
 /* The same for a clause, which knows a mapped column only by its new name. */
 static void resolve_reference(struct resolver *resolver, char **name)
 {
-    size_t mapped = name_index_find(&resolver->sources, text_of(*name));
+    size_t mapped = name_index_find(&resolver->sources, slice_of(*name));
 
     if (!resolver->parser->status && mapped < resolver->schema->mapping_count &&
-        name_index_find(&resolver->places, text_of(*name)) == NAME_UNKNOWN)
-        parser_refuse(resolver->parser, outline_origin(*name),
-                      "%s is mapped to another name; write %s here", name_show(*name).string,
-                      name_show(resolver->schema->mappings[mapped].target).string);
+        name_index_find(&resolver->places, slice_of(*name)) == NAME_UNKNOWN)
+        parser_refuse(resolver->parser, schema_builder_origin(*name),
+                      "%s is mapped to another name; write %s here", name_escape(*name).string,
+                      name_escape(resolver->schema->mappings[mapped].target).string);
     resolve_name(resolver, name);
 }
 
@@ -133,8 +134,9 @@ static void resolve_clause(struct resolver *resolver, struct name_list *list, co
     for (size_t i = 0; i < list->count; i++) {
         resolve_reference(resolver, &list->items[i]);
         if (!resolver->parser->status && find_in(list, i, list->items[i]))
-            parser_refuse(resolver->parser, outline_origin(list->items[i]),
-                          "%s names %s twice; keep one", clause, name_show(list->items[i]).string);
+            parser_refuse(resolver->parser, schema_builder_origin(list->items[i]),
+                          "%s names %s twice; keep one", clause,
+                          name_escape(list->items[i]).string);
     }
 }
 
@@ -160,11 +162,11 @@ static void resolve_names(struct resolver *resolver)
 static void check_comes_from_files(const struct resolver *resolver, const char *name,
                                    const char *role)
 {
-    size_t mapped = name_index_find_exact(&resolver->targets, text_of(name));
+    size_t mapped = name_index_find_exact(&resolver->targets, slice_of(name));
     const char *source = mapped == NAME_UNKNOWN ? name : resolver->schema->mappings[mapped].source;
 
     if (system_column_of(source) != SYSTEM_NONE)
-        parser_refuse(resolver->parser, outline_origin(name),
+        parser_refuse(resolver->parser, schema_builder_origin(name),
                       "%s comes from the delivery and not from the row, so it cannot be %s; use "
                       "one of the files' columns",
                       source, role);
@@ -185,9 +187,9 @@ static void check_has_one_role(const struct resolver *resolver, const char *name
     else if (!may_partition && find_in(&schema->partitioning, schema->partitioning.count, name))
         clause = "PARTITIONED BY";
     if (clause)
-        parser_refuse(resolver->parser, outline_origin(name),
+        parser_refuse(resolver->parser, schema_builder_origin(name),
                       "%s is in %s, so it cannot also be %s; use another column for one of them",
-                      name_show(name).string, clause, role);
+                      name_escape(name).string, clause, role);
 }
 
 static void check_soft_delete(const struct resolver *resolver, const char *name)
@@ -195,20 +197,20 @@ static void check_soft_delete(const struct resolver *resolver, const char *name)
     const struct declared_column *column = find_declared(resolver, name);
     const char *delete_column = resolver->schema->delete_column;
     char scratch[VALUE_MAX];
-    struct text clean;
+    struct slice clean;
 
     check_has_one_role(resolver, name, "the soft_delete column", true);
     if (delete_column && strcmp(delete_column, name) == 0)
-        parser_refuse(resolver->parser, outline_origin(name),
+        parser_refuse(resolver->parser, schema_builder_origin(name),
                       "%s is the delete column, which the table does not keep; give soft_delete "
                       "another name, like 'is_live'",
-                      name_show(name).string);
+                      name_escape(name).string);
     if (column &&
-        value_clean(column->type, &resolver->schema->values, text_of("1"), scratch, &clean))
-        parser_refuse(resolver->parser, outline_origin(name),
+        value_clean(column->type, &resolver->schema->values, slice_of("1"), scratch, &clean))
+        parser_refuse(resolver->parser, schema_builder_origin(name),
                       "soft_delete sets %s to 0 or 1, which its type cannot hold; declare it as "
                       "int or boolean",
-                      name_show(name).string);
+                      name_escape(name).string);
 }
 
 static void check_roles(const struct resolver *resolver)
@@ -221,11 +223,11 @@ static void check_roles(const struct resolver *resolver)
     for (size_t i = 0; i < schema->sequence.count; i++) {
         const char *name = schema->sequence.items[i];
 
-        if (name_index_find_exact(&parser->untyped, text_of(name)) != NAME_UNKNOWN)
-            parser_refuse(parser, outline_origin(name),
+        if (name_index_find_exact(&parser->untyped, slice_of(name)) != NAME_UNKNOWN)
+            parser_refuse(parser, schema_builder_origin(name),
                           "%s is listed with no type, so it would compare as text and 9 would be "
                           "newer than 10; give it a type",
-                          name_show(name).string);
+                          name_escape(name).string);
     }
     if (schema->delete_column)
         check_has_one_role(resolver, schema->delete_column, "the delete column", false);
@@ -246,13 +248,13 @@ static void check_append_only(struct parser *parser)
     const struct schema *schema = parser->schema;
 
     if (schema->sequence.count)
-        refuse_without_key(parser, outline_origin(schema->sequence.items[0]), "SEQUENCE BY");
+        refuse_without_key(parser, schema_builder_origin(schema->sequence.items[0]), "SEQUENCE BY");
     if (schema->delete_column)
-        refuse_without_key(parser, outline_origin(schema->delete_column), "DELETE WHEN");
+        refuse_without_key(parser, schema_builder_origin(schema->delete_column), "DELETE WHEN");
     if (schema->snapshot)
         refuse_without_key(parser, option_origin(parser, "load"), "load = 'snapshot'");
     if (schema->soft_delete)
-        refuse_without_key(parser, outline_origin(schema->soft_delete), "soft_delete");
+        refuse_without_key(parser, schema_builder_origin(schema->soft_delete), "soft_delete");
 }
 
 static void check_file_options(struct parser *parser)
@@ -269,9 +271,9 @@ static void check_file_options(struct parser *parser)
     if (csv->escape == csv->quote)
         csv->escape = 0;
     if (marker && schema->files.count == 0 && data_name_by_default(marker))
-        parser_refuse(parser, outline_origin(marker),
+        parser_refuse(parser, schema_builder_origin(marker),
                       "a marker that ends in %s would be a data file; use one like '.done'",
-                      name_show(marker).string);
+                      name_escape(marker).string);
 }
 
 void resolve_definition(struct parser *parser)

@@ -21,7 +21,7 @@
 #define EXAMPLE                                                                                    \
     "PRIMARY KEY id SEQUENCE BY updated_at, or CREATE TABLE t () for a table that only appends"
 
-static void check_text(struct parser *parser, struct text text)
+static void check_text(struct parser *parser, struct slice text)
 {
     const char *nul = text.size ? memchr(text.data, '\0', text.size) : NULL;
 
@@ -63,29 +63,29 @@ static void keep_unenforced(struct parser *parser)
     if (parser->unenforced_left_out)
         buffer_printf(list, " and %zu more", parser->unenforced_left_out);
     if (parser_check(parser, buffer_status(list)) && list->size)
-        parser->schema->unenforced = parser_keep(parser, buffer_text(list), parser->text.data);
+        parser->schema->unenforced = parser_keep(parser, buffer_slice(list), parser->text.data);
 }
 
-int schema_parse(struct schema **schema, struct text text)
+int schema_parse(struct schema **schema, struct slice text)
 {
     struct error failure;
     struct parser parser = {
-        .text = text.size ? text : text_of(""),
+        .text = text.size ? text : slice_of(""),
         .failure = &failure,
-        .outline = outline_new(),
+        .builder = schema_builder_new(),
     };
 
     *schema = NULL;
-    if (!parser.outline)
+    if (!parser.builder)
         return ENOMEM;
-    parser.schema = &parser.outline->schema;
-    parser.nothing = outline_keep(parser.outline, text_of(""), parser.text.data);
+    parser.schema = &parser.builder->schema;
+    parser.nothing = schema_builder_keep(parser.builder, slice_of(""), parser.text.data);
     if (!parser.nothing) {
         schema_destroy(parser.schema);
         return ENOMEM;
     }
-    if (text_starts_with(text, CSV_UTF8_BOM))
-        parser.text = text_after(text, strlen(CSV_UTF8_BOM));
+    if (slice_starts_with(text, UTF8_BOM))
+        parser.text = slice_after(text, strlen(UTF8_BOM));
     parser.lexer.rest = parser.text;
 
     check_text(&parser, text);
@@ -116,7 +116,7 @@ enum system_column system_column_of(const char *name)
     };
 
     for (size_t i = SYSTEM_NONE + 1; name[0] == '$' && i < COUNT_OF(names); i++) {
-        if (text_equal_any_case(text_of(name), text_of(names[i])))
+        if (slice_equal_any_case(slice_of(name), slice_of(names[i])))
             return (enum system_column)i;
     }
     return SYSTEM_NONE;

@@ -109,7 +109,7 @@ struct schema {
 };
 
 /* A bad definition gives EBADMSG and a message that starts "line L, column C: ". */
-int schema_parse(struct schema **schema, struct text text);
+int schema_parse(struct schema **schema, struct slice text);
 void schema_destroy(struct schema *schema);
 
 /* Whether a file's name (its last part) is a data file's. `schema` may be NULL: the defaults. */

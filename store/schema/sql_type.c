@@ -39,7 +39,7 @@ static const char *const names_of_kind[] = {
 /* A type as it is written. */
 struct spelling {
     const char *start;
-    struct text name;
+    struct slice name;
     struct parser at_arguments; /* a copy that reads them again, and owns nothing */
     bool has_arguments;
     bool is_qualified;
@@ -47,10 +47,10 @@ struct spelling {
     bool is_collection; /* an array, or a run of bits or bytes */
 };
 
-static bool is_among(struct text name, const char *names)
+static bool is_among(struct slice name, const char *names)
 {
-    for (struct text list = text_of(names); list.size;) {
-        if (text_equal_any_case(name, list_take_item(&list, '|')))
+    for (struct slice list = slice_of(names); list.size;) {
+        if (slice_equal_any_case(name, list_take_item(&list, '|')))
             return true;
     }
     return false;
@@ -76,7 +76,7 @@ static void take_name(struct parser *parser, struct spelling *spelling)
 {
     parser_take(parser, "NATIONAL|NATIVE|VARYING");
     if (parser_take(parser, "UNSIGNED BIG INT")) {
-        spelling->name = text_of("bigint");
+        spelling->name = slice_of("bigint");
         spelling->is_unsigned = true;
         return;
     }
@@ -124,7 +124,7 @@ void sql_type_skip(struct parser *parser)
 
 static bool take_count(struct parser *parser, uint64_t *count)
 {
-    bool taken = parser->token.kind == TOKEN_NUMBER && text_to_number(parser->token.source, count);
+    bool taken = parser->token.kind == TOKEN_NUMBER && slice_to_number(parser->token.source, count);
 
     if (taken)
         parser_advance(parser);
@@ -170,7 +170,7 @@ static void refuse_if_misspelled(struct parser *parser, const struct spelling *s
     if (near.best.size && near.distance <= 2)
         parser_refuse(parser, spelling->start,
                       "unknown type \"%s\"; did you mean %s? To keep values as written, use text",
-                      text_show(near.word).string, text_show(near.best).string);
+                      slice_escape(near.word).string, slice_escape(near.best).string);
 }
 
 static bool find_kind(const struct spelling *spelling, enum type_kind *kind)
@@ -183,7 +183,7 @@ static bool find_kind(const struct spelling *spelling, enum type_kind *kind)
     return false;
 }
 
-static enum collation find_collation(struct text name)
+static enum collation find_collation(struct slice name)
 {
     if (is_among(name, "time|timetz"))
         return COLLATION_TIME;

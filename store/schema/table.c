@@ -39,10 +39,10 @@ static bool at_index(const struct parser *parser)
 
     if (second.kind != TOKEN_WORD && second.kind != TOKEN_QUOTED_NAME)
         return false;
-    if (token_is(&third, text_of("USING")) || token_is(&third, text_of("NONCLUSTERED")))
+    if (token_is(&third, slice_of("USING")) || token_is(&third, slice_of("NONCLUSTERED")))
         return true;
-    return token_is(&third, text_of("(")) && fourth.kind != TOKEN_NUMBER &&
-           fourth.kind != TOKEN_STRING && !token_is(&fourth, text_of("MAX"));
+    return token_is(&third, slice_of("(")) && fourth.kind != TOKEN_NUMBER &&
+           fourth.kind != TOKEN_STRING && !token_is(&fourth, slice_of("MAX"));
 }
 
 static bool at_constraint(const struct parser *parser)
@@ -54,14 +54,14 @@ static bool at_constraint(const struct parser *parser)
 static struct declared_column *take_declared_column(struct parser *parser)
 {
     const char *name = parser_take_name(parser, "a column's name");
-    size_t place = name_index_find(&parser->columns, text_of(name));
+    size_t place = name_index_find(&parser->columns, slice_of(name));
 
     if (parser->status)
         return NULL;
     if (place < parser->schema->column_count)
         return &parser->schema->columns[place];
-    parser_refuse(parser, outline_origin(name),
-                  "the table declares no column %s; add it to the list", name_show(name).string);
+    parser_refuse(parser, schema_builder_origin(name),
+                  "the table declares no column %s; add it to the list", name_escape(name).string);
     return NULL;
 }
 
@@ -175,7 +175,7 @@ static void take_create(struct parser *parser, const char *start)
     parser->lexer.backslash_escapes = parser->token.quote == '`';
     if (!parser_at(parser, "("))
         name = parser_take_table_name(parser, "the table's name");
-    if (text_starts_with(text_of(name), "sqlite_")) {
+    if (slice_starts_with(slice_of(name), "sqlite_")) {
         parser_skip_brackets(parser);
         parser->lexer.backslash_escapes = false;
         return;
@@ -233,10 +233,10 @@ static void take_alteration(struct parser *parser, const char *name)
     } else if (parser_at(parser, "SET")) {
         dump_skip_setting(parser);
     } else if (parser->table_name &&
-               !text_equal_any_case(text_of(name), text_of(parser->table_name))) {
-        parser_refuse(parser, outline_origin(name),
+               !slice_equal_any_case(slice_of(name), slice_of(parser->table_name))) {
+        parser_refuse(parser, schema_builder_origin(name),
                       "this alters %s, but the table is %s; remove the statement",
-                      name_show(name).string, name_show(parser->table_name).string);
+                      name_escape(name).string, name_escape(parser->table_name).string);
     } else if (parser_take(parser, "ADD COLUMN IF NOT EXISTS|ADD COLUMN")) {
         column_take(parser);
     } else if (parser_take(parser, "ADD")) {

@@ -6,7 +6,7 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
-static char char_at(struct text text, size_t place)
+static char char_at(struct slice text, size_t place)
 {
     return (char)(place < text.size ? text.data[place] : '\0');
 }
@@ -17,26 +17,26 @@ static bool is_one_of(char c, const char *choices)
 }
 
 /* The bytes of the white space that `text` starts with: one character's, or 0. */
-static size_t space_size(struct text text)
+static size_t space_size(struct slice text)
 {
-    if (text_starts_with(text, CSV_UTF8_BOM) || text_starts_with(text, NO_BREAK_SPACE))
-        return text_character_size(text);
+    if (slice_starts_with(text, UTF8_BOM) || slice_starts_with(text, NO_BREAK_SPACE))
+        return slice_character_size(text);
     return is_one_of(char_at(text, 0), " \t\r\n\f\v\x1A");
 }
 
 /* The quotes that a word processor puts in place of ' and ". */
-static bool starts_with_curled_quote(struct text text)
+static bool starts_with_curled_quote(struct slice text)
 {
-    return text_starts_with(text, "\xE2\x80") && is_one_of(char_at(text, 2), "\x98\x99\x9C\x9D");
+    return slice_starts_with(text, "\xE2\x80") && is_one_of(char_at(text, 2), "\x98\x99\x9C\x9D");
 }
 
-static size_t word_size(struct text text)
+static size_t word_size(struct slice text)
 {
     size_t size = 0;
 
     for (; size < text.size; size++) {
         char c = char_lower(text.data[size]);
-        struct text rest = text_after(text, size);
+        struct slice rest = slice_after(text, size);
 
         if ((unsigned char)c >= 0x80) {
             if (space_size(rest) || starts_with_curled_quote(rest))
@@ -48,23 +48,23 @@ static size_t word_size(struct text text)
     return size;
 }
 
-static size_t number_size(struct text text)
+static size_t number_size(struct slice text)
 {
     size_t size = digits_count(text);
 
     if (char_at(text, size) == '.' && char_is_digit(char_at(text, size + 1)))
-        size += 1 + digits_count(text_after(text, size + 1));
+        size += 1 + digits_count(slice_after(text, size + 1));
     if (size && is_one_of(char_at(text, size), "eE")) {
         size_t start = size + 1 + is_one_of(char_at(text, size + 1), "+-");
 
         if (char_is_digit(char_at(text, start)))
-            size = start + digits_count(text_after(text, start));
+            size = start + digits_count(slice_after(text, start));
     }
     return size;
 }
 
 /* The bytes up to the end of the first `closer` at or after `start`; 0 if there is none. */
-static size_t size_through(struct text text, size_t start, struct text closer)
+static size_t size_through(struct slice text, size_t start, struct slice closer)
 {
     const char *found = memmem(text.data + start, text.size - start, closer.data, closer.size);
 
@@ -74,16 +74,16 @@ static size_t size_through(struct text text, size_t start, struct text closer)
 static bool starts_line_comment(const struct lexer *lexer)
 {
     static const char *const psql_commands[] = {"\\restrict ", "\\unrestrict ", "\\connect "};
-    struct text rest = lexer->rest;
+    struct slice rest = lexer->rest;
 
     for (size_t i = 0; !lexer->inside_line && i < COUNT_OF(psql_commands); i++) {
-        if (text_starts_with(rest, psql_commands[i]))
+        if (slice_starts_with(rest, psql_commands[i]))
             return true;
     }
     /* Within a line, # may also be part of one of PostgreSQL's operators. */
     if (char_at(rest, 0) == '#')
         return !lexer->inside_line || !is_one_of(char_at(rest, 1), ">-");
-    return text_starts_with(rest, "--");
+    return slice_starts_with(rest, "--");
 }
 
 static void skip_space_and_comments(struct lexer *lexer)
@@ -93,30 +93,30 @@ static void skip_space_and_comments(struct lexer *lexer)
 
         if (is_one_of(char_at(lexer->rest, 0), "\r\n")) {
             lexer->inside_line = false;
-        } else if (text_starts_with(lexer->rest, "/*")) {
-            size = size_through(lexer->rest, 2, text_of("*/"));
+        } else if (slice_starts_with(lexer->rest, "/*")) {
+            size = size_through(lexer->rest, 2, slice_of("*/"));
         } else if (!size && starts_line_comment(lexer)) {
             while (size < lexer->rest.size && !is_one_of(lexer->rest.data[size], "\r\n"))
                 size++;
         }
         if (size == 0)
             return;
-        lexer->rest = text_after(lexer->rest, size);
+        lexer->rest = slice_after(lexer->rest, size);
     }
 }
 
-static struct token plain_token(enum token_kind kind, struct text rest, size_t size)
+static struct token plain_token(enum token_kind kind, struct slice rest, size_t size)
 {
     return (struct token){.kind = kind, .source = {rest.data, size}, .inner = {rest.data, size}};
 }
 
-static struct token fault_token(struct text rest, const char *fault)
+static struct token fault_token(struct slice rest, const char *fault)
 {
     return (struct token){.kind = TOKEN_FAULT, .source = rest, .inner = rest, .fault = fault};
 }
 
 /* `start` is the place of the first byte inside the quotes. */
-static struct token quoted_token(struct text rest, size_t start, char quote, bool escaped)
+static struct token quoted_token(struct slice rest, size_t start, char quote, bool escaped)
 {
     for (size_t i = start; i < rest.size; i++) {
         if (rest.data[i] == quote && char_at(rest, i + 1) != quote)
@@ -137,32 +137,32 @@ static struct token quoted_token(struct text rest, size_t start, char quote, boo
 }
 
 /* The bytes of the $tag$ that `text` starts with; 0 if its `$` starts a name. */
-static size_t dollar_tag_size(struct text text)
+static size_t dollar_tag_size(struct slice text)
 {
     size_t size = 1;
 
-    while (char_at(text, size) != '$' && word_size(text_clip(text_after(text, size), 1)))
+    while (char_at(text, size) != '$' && word_size(slice_clip(slice_after(text, size), 1)))
         size++;
     return char_at(text, size) == '$' ? size + 1 : 0;
 }
 
 /* PostgreSQL's $tag$ ... $tag$, in which it dumps functions. */
-static struct token dollar_token(struct text rest, size_t tag_size)
+static struct token dollar_token(struct slice rest, size_t tag_size)
 {
-    size_t size = size_through(rest, tag_size, (struct text){rest.data, tag_size});
+    size_t size = size_through(rest, tag_size, (struct slice){rest.data, tag_size});
 
     if (size == 0)
         return fault_token(rest, "this $ quote is never closed; end it as it begins");
 
     struct token token = plain_token(TOKEN_STRING, rest, size);
 
-    token.inner = (struct text){rest.data + tag_size, size - 2 * tag_size};
+    token.inner = (struct slice){rest.data + tag_size, size - 2 * tag_size};
     return token;
 }
 
 static struct token word_token(const struct lexer *lexer, size_t size)
 {
-    struct text rest = lexer->rest;
+    struct slice rest = lexer->rest;
 
     /* A prefix says how the string is escaped or encoded: E, N, b, x, _utf8mb4. */
     if (char_at(rest, size) == '\'' &&
@@ -175,12 +175,12 @@ static struct token word_token(const struct lexer *lexer, size_t size)
 /* `attached` says that the token follows a name or a closing bracket with no space between. */
 static struct token read_token(const struct lexer *lexer, bool attached)
 {
-    struct text rest = lexer->rest;
+    struct slice rest = lexer->rest;
     char first = char_at(rest, 0);
 
     if (rest.size == 0)
         return plain_token(TOKEN_END, rest, 0);
-    if (text_starts_with(rest, "/*"))
+    if (slice_starts_with(rest, "/*"))
         return fault_token(rest, "this comment is never closed; end it with */");
     if (starts_with_curled_quote(rest))
         return fault_token(rest, "this is a word processor's curled quote; write a plain ' or \"");
@@ -199,7 +199,7 @@ static struct token read_token(const struct lexer *lexer, bool attached)
         return plain_token(TOKEN_NUMBER, rest, number);
     if (word)
         return word_token(lexer, word);
-    return plain_token(TOKEN_SIGN, rest, text_starts_with(rest, "::") ? 2 : 1);
+    return plain_token(TOKEN_SIGN, rest, slice_starts_with(rest, "::") ? 2 : 1);
 }
 
 struct token token_next(struct lexer *lexer)
@@ -212,7 +212,7 @@ struct token token_next(struct lexer *lexer)
                     !is_one_of(previous_end[-1], "(,.=");
     struct token token = read_token(lexer, attached);
 
-    lexer->rest = text_after(lexer->rest, token.source.size);
+    lexer->rest = slice_after(lexer->rest, token.source.size);
     lexer->inside_line |= token.source.size > 0;
     return token;
 }
@@ -235,7 +235,7 @@ void token_add_value(struct buffer *out, const struct token *token)
     }
 }
 
-bool token_is(const struct token *token, struct text spelling)
+bool token_is(const struct token *token, struct slice spelling)
 {
-    return token->kind != TOKEN_FAULT && text_equal_any_case(token->source, spelling);
+    return token->kind != TOKEN_FAULT && slice_equal_any_case(token->source, spelling);
 }

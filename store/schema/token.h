@@ -16,15 +16,15 @@ enum token_kind {
 
 struct token {
     enum token_kind kind;
-    struct text source; /* as it is written */
-    struct text inner;  /* without its prefix and quotes */
-    char quote;         /* which, doubled in `inner`, stands for itself; or 0 */
-    bool escaped;       /* backslashes in `inner` are escapes */
-    const char *fault;  /* of TOKEN_FAULT: its cause and remedy */
+    struct slice source; /* as it is written */
+    struct slice inner;  /* without its prefix and quotes */
+    char quote;          /* which, doubled in `inner`, stands for itself; or 0 */
+    bool escaped;        /* backslashes in `inner` are escapes */
+    const char *fault;   /* of TOKEN_FAULT: its cause and remedy */
 };
 
 struct lexer {
-    struct text rest;
+    struct slice rest;
     bool inside_line;       /* a token has been read on this line */
     bool backslash_escapes; /* in every string, as MySQL has it */
 };
@@ -36,6 +36,6 @@ struct token token_next(struct lexer *lexer);
 void token_add_value(struct buffer *out, const struct token *token);
 
 /* Whether the token is this sign or number, or this word in any case. */
-bool token_is(const struct token *token, struct text spelling);
+bool token_is(const struct token *token, struct slice spelling);
 
 #endif

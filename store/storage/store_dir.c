@@ -11,7 +11,7 @@
 #include "base/memory.h"
 
 #define FORMAT_FILE "format"
-#define FORMAT_DRAFT "format.new"
+#define FORMAT_TEMPORARY "format.new"
 #define FORMAT_LEAD "upsertfs store, format "
 #define LOCK_FILE "lock"
 #define REMOVAL_LOCK_FILE "removal.lock"
@@ -29,7 +29,7 @@ struct format_line {
     char string[64];
 };
 
-static struct format_line format_line(enum db_format format)
+static struct format_line format_line(enum kv_format format)
 {
     struct format_line line;
 
@@ -38,7 +38,7 @@ static struct format_line format_line(enum db_format format)
 }
 
 /* ENOENT if there is no format file. */
-static int read_format(int directory, enum db_format *format)
+static int read_format(int directory, enum kv_format *format)
 {
     char line[sizeof(struct format_line)];
     int fd;
@@ -49,25 +49,25 @@ static int read_format(int directory, enum db_format *format)
     disk_close(&fd);
     if (err)
         return err;
-    for (*format = DB_FORMAT_FIRST; *format <= DB_FORMAT_LATEST; ++*format)
+    for (*format = KV_FORMAT_FIRST; *format <= KV_FORMAT_LATEST; ++*format)
         if (strcmp(line, format_line(*format).string) == 0)
             return 0;
-    if (!text_starts_with(text_of(line), FORMAT_LEAD))
+    if (!slice_starts_with(slice_of(line), FORMAT_LEAD))
         return error_set(EINVAL,
                          "not an upsertfs store, or its file \"" FORMAT_FILE "\" is damaged");
 
-    struct text version = {line + strlen(FORMAT_LEAD), strcspn(line + strlen(FORMAT_LEAD), "\n")};
+    struct slice version = {line + strlen(FORMAT_LEAD), strcspn(line + strlen(FORMAT_LEAD), "\n")};
     return error_set(EINVAL,
                      "the store has format version %s, and this upsertfs knows those up to %d; "
                      "use a newer upsertfs",
-                     text_show(version).string, DB_FORMAT_LATEST);
+                     slice_escape(version).string, KV_FORMAT_LATEST);
 }
 
 /* Whether a directory has nothing, or only what making a store leaves if it is cut short. */
 static int check_unused(int directory, bool may_be_unfinished)
 {
     static const char *const harmless[] = {".", "..", "lost+found", LOCK_FILE, REMOVAL_LOCK_FILE};
-    bool is_unfinished = may_be_unfinished && faccessat(directory, FORMAT_DRAFT, F_OK, 0) == 0;
+    bool is_unfinished = may_be_unfinished && faccessat(directory, FORMAT_TEMPORARY, F_OK, 0) == 0;
     struct dirent **entries;
     int count = is_unfinished ? 0 : scandirat(directory, ".", &entries, NULL, NULL);
     int others = count;
@@ -91,36 +91,36 @@ static int open_directory(const char *path, bool creates, int *directory)
     return *directory < 0 ? error_system("cannot open the store") : 0;
 }
 
-struct disk_owner folder_owner(int directory)
+struct disk_owner store_dir_owner(int directory)
 {
     bool is_whole = faccessat(directory, FORMAT_FILE, F_OK, 0) == 0;
 
-    return disk_owner_of(directory, is_whole ? FORMAT_FILE : FORMAT_DRAFT);
+    return disk_owner_of(directory, is_whole ? FORMAT_FILE : FORMAT_TEMPORARY);
 }
 
-static int make_spool_directory(int directory)
+static int make_blob_file_directory(int directory)
 {
     int fd;
 
-    if (mkdirat(directory, SPOOL_DIRECTORY, 0700))
-        return errno == EEXIST ? 0 : error_system("cannot make " SPOOL_DIRECTORY);
-    int err = disk_open(directory, SPOOL_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &fd);
+    if (mkdirat(directory, BLOB_FILE_DIRECTORY, 0700))
+        return errno == EEXIST ? 0 : error_system("cannot make " BLOB_FILE_DIRECTORY);
+    int err = disk_open(directory, BLOB_FILE_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &fd);
     if (!err)
-        err = disk_set_owner(fd, folder_owner(directory));
+        err = disk_set_owner(fd, store_dir_owner(directory));
     disk_close(&fd);
     return err;
 }
 
-/* The draft of the format file is made first, and marks whatever else is there as ours. */
-static int lay_out(int directory, enum db_format format, struct disk_owner owner)
+/* The write buffer of the format file is made first, and marks whatever else is there as ours. */
+static int lay_out(int directory, enum kv_format format, struct disk_owner owner)
 {
     const struct format_line line = format_line(format);
     int fd;
 
-    int err = disk_create(directory, FORMAT_DRAFT, O_WRONLY | O_TRUNC, owner, &fd);
+    int err = disk_create(directory, FORMAT_TEMPORARY, O_WRONLY | O_TRUNC, owner, &fd);
     /* A filesystem such as FAT, or a share that distrusts root, can still take a backup. */
     if (err == EPERM || err == EINVAL || err == ENOSYS || err == EOPNOTSUPP)
-        err = disk_open(directory, FORMAT_DRAFT, O_WRONLY | O_CREAT | O_EXCL, &fd);
+        err = disk_open(directory, FORMAT_TEMPORARY, O_WRONLY | O_CREAT | O_EXCL, &fd);
     if (!err)
         err = disk_write(fd, line.string, strlen(line.string), 0);
     if (!err)
@@ -129,14 +129,14 @@ static int lay_out(int directory, enum db_format format, struct disk_owner owner
     if (!err)
         err = disk_sync(directory);
     if (!err)
-        err = make_spool_directory(directory);
+        err = make_blob_file_directory(directory);
     /* A directory that is someone else's keeps its mode; the files in it are private anyway. */
     fchmod(directory, 0700);
-    unlinkat(directory, DB_FILE, 0);
+    unlinkat(directory, KV_FILE, 0);
     return err;
 }
 
-int folder_make(const char *path, enum db_format format, struct disk_owner owner, int *directory)
+int store_dir_make(const char *path, enum kv_format format, struct disk_owner owner, int *directory)
 {
     int err = open_directory(path, true, directory);
 
@@ -148,12 +148,12 @@ int folder_make(const char *path, enum db_format format, struct disk_owner owner
     return err ? err : lay_out(*directory, format, owner);
 }
 
-int folder_write_format(int directory)
+int store_dir_write_format(int directory)
 {
     int parent = -1;
 
     int err = disk_sync(directory);
-    if (!err && renameat(directory, FORMAT_DRAFT, directory, FORMAT_FILE))
+    if (!err && renameat(directory, FORMAT_TEMPORARY, directory, FORMAT_FILE))
         err = error_system("cannot write " FORMAT_FILE);
     if (!err)
         err = disk_sync(directory);
@@ -164,24 +164,25 @@ int folder_write_format(int directory)
     return err;
 }
 
-static int found_store(void *db)
+static int found_store(void *kv)
 {
-    return catalog_create(db);
+    return catalog_create(kv);
 }
 
 static int create_store(struct store *store, const char *path)
 {
     int fd = -1;
 
-    int err = lay_out(store->directory, DB_FORMAT_LATEST, folder_owner(store->directory));
+    int err = lay_out(store->directory, KV_FORMAT_LATEST, store_dir_owner(store->directory));
     if (!err)
-        err = disk_create(store->directory, DB_FILE, O_WRONLY, folder_owner(store->directory), &fd);
+        err = disk_create(store->directory, KV_FILE, O_WRONLY, store_dir_owner(store->directory),
+                          &fd);
     disk_close(&fd);
     if (!err)
-        err = db_open(&store->db, path, store->directory, DB_CREATE, DB_FORMAT_LATEST);
+        err = kv_open(&store->kv, path, store->directory, KV_CREATE, KV_FORMAT_LATEST);
     if (!err)
-        err = db_write(store->db, found_store, store->db);
-    return err ? err : folder_write_format(store->directory);
+        err = kv_update(store->kv, found_store, store->kv);
+    return err ? err : store_dir_write_format(store->directory);
 }
 
 /* A lock that belongs to the open file, and that another process can test without taking it. */
@@ -196,9 +197,9 @@ static int take_lock(struct store *store)
     struct flock lock = whole_file();
     char other[PATH_MAX];
 
-    int err = disk_create(store->directory, LOCK_FILE, O_RDWR, folder_owner(store->directory),
+    int err = disk_create(store->directory, LOCK_FILE, O_RDWR, store_dir_owner(store->directory),
                           &store->lock_fd);
-    /* A process may be writing through another, writable mount; db_open keeps the two apart. */
+    /* A process may be writing through another, writable mount; kv_open keeps the two apart. */
     if (err)
         return err == EROFS && store->options.read_only ? 0 : err;
     if (fcntl(store->lock_fd, F_OFD_SETLK, &lock)) {
@@ -206,7 +207,7 @@ static int take_lock(struct store *store)
             return error_system("cannot lock the store");
         read_note(store->lock_fd, other, sizeof other);
         return *other ? error_set(EBUSY, "the store is in use: it is mounted at %s",
-                                  text_show(text_of(other)).string)
+                                  slice_escape(slice_of(other)).string)
                       : error_set(EBUSY, "the store is in use by another process");
     }
     /* The note is only a courtesy, and a full disk must not keep the store from opening. */
@@ -218,14 +219,14 @@ static int take_lock(struct store *store)
 static int open_removal_lock(struct store *store)
 {
     int err = disk_create(store->directory, REMOVAL_LOCK_FILE, O_RDONLY,
-                          folder_owner(store->directory), &store->removal_lock_fd);
+                          store_dir_owner(store->directory), &store->removal_lock_fd);
 
     if (!err && store->options.observe && flock(store->removal_lock_fd, LOCK_SH))
         err = error_system("cannot lock the store");
     return err == EROFS && store->options.read_only ? 0 : err;
 }
 
-static int inspect(const struct store *store, bool *is_new, enum db_format *format)
+static int inspect(const struct store *store, bool *is_new, enum kv_format *format)
 {
     int err = read_format(store->directory, format);
 
@@ -235,17 +236,17 @@ static int inspect(const struct store *store, bool *is_new, enum db_format *form
     return *is_new ? check_unused(store->directory, true) : err;
 }
 
-static enum db_mode mode_for(const struct store_options *options)
+static enum kv_mode mode_for(const struct store_options *options)
 {
     if (options->observe || options->read_only)
-        return options->observe ? DB_FROZEN : DB_READ;
-    return options->is_for_copying ? DB_REWRITE : DB_WRITE;
+        return options->observe ? KV_FROZEN : KV_READ;
+    return options->is_for_copying ? KV_REWRITE : KV_WRITE;
 }
 
-int folder_open(struct store *store, const char *path)
+int store_dir_open(struct store *store, const char *path)
 {
     const struct store_options *options = &store->options;
-    enum db_format format = DB_FORMAT_LATEST;
+    enum kv_format format = KV_FORMAT_LATEST;
     bool is_new;
 
     int err = open_directory(path, options->create, &store->directory);
@@ -261,12 +262,12 @@ int folder_open(struct store *store, const char *path)
     if (err)
         return err;
     return is_new ? create_store(store, path)
-                  : db_open(&store->db, path, store->directory, mode_for(options), format);
+                  : kv_open(&store->kv, path, store->directory, mode_for(options), format);
 }
 
-void folder_close(struct store *store)
+void store_dir_close(struct store *store)
 {
-    db_close(store->db);
+    kv_close(store->kv);
     disk_close(&store->removal_lock_fd);
     disk_close(&store->directory);
     disk_close(&store->lock_fd);
@@ -289,8 +290,8 @@ int store_find_mount(const char *path, bool *in_use, struct buffer *mountpoint)
         err = read_note(fd, note, sizeof note);
     disk_close(&fd);
     disk_close(&directory);
-    buffer_set(mountpoint, text_of(note));
+    buffer_set(mountpoint, slice_of(note));
     if (err && err != ENOENT)
-        return error_prefix(err, "%s: ", text_show(text_of(path)).string);
+        return error_prefix(err, "%s: ", slice_escape(slice_of(path)).string);
     return buffer_status(mountpoint);
 }

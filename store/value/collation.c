@@ -25,7 +25,7 @@ struct type collation_type(enum collation collation)
     return (struct type){.kind = collation == COLLATION_TIME ? TYPE_TIMESTAMP : TYPE_DECIMAL};
 }
 
-static bool clean_time(struct text raw, char *scratch, struct text *clean)
+static bool clean_time(struct slice raw, char *scratch, struct slice *clean)
 {
     static const struct value_options options;
     char stamp[sizeof FIXED_DAY + TIME_SIZE_MAX];
@@ -33,42 +33,42 @@ static bool clean_time(struct text raw, char *scratch, struct text *clean)
     if (raw.size > TIME_SIZE_MAX)
         return false;
 
-    char *end = text_put(text_put(stamp, text_of(FIXED_DAY)), raw);
-    struct text whole = {stamp, (size_t)(end - stamp)};
+    char *end = slice_put(slice_put(stamp, slice_of(FIXED_DAY)), raw);
+    struct slice whole = {stamp, (size_t)(end - stamp)};
     if (value_clean(collation_type(COLLATION_TIME), &options, whole, scratch, clean))
         return false;
     clean->data = memmove(scratch, clean->data, clean->size);
     return true;
 }
 
-static bool take_lsn_half(struct text *rest, uint64_t *position)
+static bool take_lsn_half(struct slice *rest, uint64_t *position)
 {
     size_t digits = 0;
     uint64_t half = 0;
 
     for (; digits < rest->size && hex_value(rest->data[digits]) >= 0; digits++)
         half = half << 4 | (uint64_t)hex_value(rest->data[digits]);
-    *rest = text_after(*rest, digits);
+    *rest = slice_after(*rest, digits);
     *position = *position << 32 | half;
     return digits > 0 && digits <= LSN_HALF_DIGITS;
 }
 
-static bool clean_lsn(struct text raw, char *scratch, struct text *clean)
+static bool clean_lsn(struct slice raw, char *scratch, struct slice *clean)
 {
     uint64_t position = 0;
 
-    if (!take_lsn_half(&raw, &position) || !text_starts_with(raw, "/"))
+    if (!take_lsn_half(&raw, &position) || !slice_starts_with(raw, "/"))
         return false;
-    raw = text_after(raw, 1);
+    raw = slice_after(raw, 1);
     if (!take_lsn_half(&raw, &position) || raw.size)
         return false;
     snprintf(scratch, VALUE_MAX, "%" PRIu64, position);
-    *clean = text_of(scratch);
+    *clean = slice_of(scratch);
     return true;
 }
 
-const char *collation_clean(enum collation collation, struct text raw,
-                            char scratch[static VALUE_MAX], struct text *clean)
+const char *collation_clean(enum collation collation, struct slice raw,
+                            char scratch[static VALUE_MAX], struct slice *clean)
 {
     if (collation == COLLATION_TIME)
         return clean_time(raw, scratch, clean) ? NULL
@@ -76,19 +76,19 @@ const char *collation_clean(enum collation collation, struct text raw,
     return clean_lsn(raw, scratch, clean) ? NULL : "is not a pg_lsn like 16/B374D848";
 }
 
-void collation_describe(enum collation collation, struct text clean, struct buffer *out)
+void collation_describe(enum collation collation, struct slice clean, struct buffer *out)
 {
     uint64_t position = 0;
 
     if (collation == COLLATION_TIME) {
-        buffer_add_text(out, text_after(clean, smaller(clean.size, strlen(FIXED_DAY))));
+        buffer_add_slice(out, slice_after(clean, min(clean.size, strlen(FIXED_DAY))));
         return;
     }
-    text_to_number(clean, &position);
+    slice_to_number(clean, &position);
     buffer_printf(out, "%" PRIX64 "/%" PRIX64, position >> 32, position & UINT32_MAX);
 }
 
-bool collation_is_uuid(struct text value)
+bool collation_is_uuid(struct slice value)
 {
     size_t digits = 0;
 

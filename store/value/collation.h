@@ -27,13 +27,13 @@ static inline bool collation_has_order(enum collation collation)
 struct type collation_type(enum collation collation);
 
 /* Turns `raw` into the stored spelling of that type. Otherwise it is like value_clean. */
-const char *collation_clean(enum collation collation, struct text raw,
-                            char scratch[static VALUE_MAX], struct text *clean);
+const char *collation_clean(enum collation collation, struct slice raw,
+                            char scratch[static VALUE_MAX], struct slice *clean);
 
 /* The other way, for people. */
-void collation_describe(enum collation collation, struct text clean, struct buffer *out);
+void collation_describe(enum collation collation, struct slice clean, struct buffer *out);
 
 /* Whether a value has 32 hexadecimal digits, and nothing else but dashes and braces. */
-bool collation_is_uuid(struct text value);
+bool collation_is_uuid(struct slice value);
 
 #endif

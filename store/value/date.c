@@ -30,11 +30,11 @@ static const char *const weekdays[] = {
 };
 
 struct reading {
-    struct text rest;
+    struct slice rest;
     enum date_order order;
     const char *doubt; /* why the value cannot be taken even though it can be read */
 
-    struct moment date;
+    struct datetime date;
     unsigned weekday; /* from 1; 0 if none is written */
     unsigned hour;
     unsigned minute;
@@ -52,7 +52,7 @@ static char take_one_of(struct reading *in, const char *choices)
 {
     for (; *choices; choices++) {
         if (*choices == peek(in)) {
-            in->rest = text_after(in->rest, 1);
+            in->rest = slice_after(in->rest, 1);
             return *choices;
         }
     }
@@ -66,9 +66,9 @@ static bool take_spaces(struct reading *in)
     size_t before = in->rest.size;
 
     while (peek(in) == ' ')
-        in->rest = text_after(in->rest, 1);
-    if (peek(in) == narrow_space[0] && text_starts_with(in->rest, narrow_space))
-        in->rest = text_after(in->rest, sizeof narrow_space - 1);
+        in->rest = slice_after(in->rest, 1);
+    if (peek(in) == narrow_space[0] && slice_starts_with(in->rest, narrow_space))
+        in->rest = slice_after(in->rest, sizeof narrow_space - 1);
     return in->rest.size != before;
 }
 
@@ -84,7 +84,7 @@ static unsigned take_digits(struct reading *in, size_t count)
 
     for (size_t i = 0; i < count; i++)
         number = number * 10 + (unsigned)(in->rest.data[i] - '0');
-    in->rest = text_after(in->rest, count);
+    in->rest = slice_after(in->rest, count);
     return number;
 }
 
@@ -98,9 +98,9 @@ static bool take_number(struct reading *in, size_t fewest, size_t most, unsigned
     return true;
 }
 
-static struct text word_ahead(const struct reading *in)
+static struct slice word_ahead(const struct reading *in)
 {
-    struct text word = {in->rest.data, 0};
+    struct slice word = {in->rest.data, 0};
 
     while (word.size < in->rest.size && char_lower(word.data[word.size]) >= 'a' &&
            char_lower(word.data[word.size]) <= 'z')
@@ -110,23 +110,23 @@ static struct text word_ahead(const struct reading *in)
 
 static bool take_word(struct reading *in, const char *word)
 {
-    struct text ahead = word_ahead(in);
+    struct slice ahead = word_ahead(in);
 
-    if (ahead.size == 0 || !text_equal_any_case(ahead, text_of(word)))
+    if (ahead.size == 0 || !slice_equal_any_case(ahead, slice_of(word)))
         return false;
-    in->rest = text_after(in->rest, ahead.size);
+    in->rest = slice_after(in->rest, ahead.size);
     return true;
 }
 
 /* Takes one of `names`, or three or more of its first letters. Returns its place from 1, or 0. */
 static unsigned take_name(struct reading *in, const char *const *names, unsigned count)
 {
-    struct text word = word_ahead(in);
+    struct slice word = word_ahead(in);
 
     for (unsigned i = 0; word.size >= 3 && i < count; i++) {
         if (word.size <= strlen(names[i]) &&
-            text_equal_any_case(word, (struct text){names[i], word.size})) {
-            in->rest = text_after(in->rest, word.size);
+            slice_equal_any_case(word, (struct slice){names[i], word.size})) {
+            in->rest = slice_after(in->rest, word.size);
             take_one_of(in, ".");
             return i + 1;
         }
@@ -163,14 +163,14 @@ static bool take_final_year(struct reading *in)
 
 static bool take_fraction(struct reading *in)
 {
-    struct text digits = {in->rest.data, digits_ahead(in)};
+    struct slice digits = {in->rest.data, digits_ahead(in)};
 
-    in->date.nanosecond = moment_read_fraction(digits);
-    for (size_t i = MOMENT_FRACTION_DIGITS; i < digits.size; i++) {
+    in->date.nanosecond = datetime_read_fraction(digits);
+    for (size_t i = DATETIME_FRACTION_DIGITS; i < digits.size; i++) {
         if (digits.data[i] != '0')
             in->doubt = "has more than 9 digits after the seconds, and nothing is rounded";
     }
-    in->rest = text_after(in->rest, digits.size);
+    in->rest = slice_after(in->rest, digits.size);
     return digits.size > 0;
 }
 
@@ -266,7 +266,7 @@ static bool take_optional_zone(struct reading *in)
             take_word(in, "utc");
     } else if (!says_utc && word_ahead(in).size >= 3) {
         in->doubt = "names a time zone, which is never guessed at; write an offset like +01:00";
-        in->rest = text_after(in->rest, in->rest.size);
+        in->rest = slice_after(in->rest, in->rest.size);
     }
     return true;
 }
@@ -319,7 +319,7 @@ static bool read_month_name_first(struct reading *in)
 
     size_t digits = digits_ahead(in);
 
-    if (digits > 2 || !text_starts_with(text_after(in->rest, digits), ":"))
+    if (digits > 2 || !slice_starts_with(slice_after(in->rest, digits), ":"))
         return take_final_year(in) && take_optional_time(in);
     if (!take_clock(in))
         return false;
@@ -393,19 +393,19 @@ static const char *settle(struct reading *in)
         return in->doubt;
     if (!in->date.year && !in->date.month && !in->date.day)
         return "is not a day of the calendar; if it means empty, list it in the null option";
-    if (!moment_date_exists(&in->date))
+    if (!datetime_date_exists(&in->date))
         return "is not a day of the calendar";
-    if (in->weekday && in->weekday != moment_weekday(&in->date) + 1)
+    if (in->weekday && in->weekday != datetime_weekday(&in->date) + 1)
         return "names the wrong day of the week";
     if ((in->hour > 23 && !ends_day) || in->minute > 59 || in->second > 59)
         return "has a time of day that does not exist";
-    if (!moment_set_second(&in->date,
-                           (long)(in->hour * 3600 + in->minute * 60 + in->second) - in->offset))
+    if (!datetime_set_second(&in->date,
+                             (long)(in->hour * 3600 + in->minute * 60 + in->second) - in->offset))
         return "lies outside the years 1 to 9999 in UTC";
     return NULL;
 }
 
-static const char *explain_unreadable(enum type_kind kind, struct text raw)
+static const char *explain_unreadable(enum type_kind kind, struct slice raw)
 {
     struct plain_number number;
 
@@ -416,8 +416,8 @@ static const char *explain_unreadable(enum type_kind kind, struct text raw)
                              : "is not a timestamp like 2026-03-05 10:00:00";
 }
 
-const char *date_clean(enum type_kind kind, enum date_order order, struct text raw,
-                       char scratch[static VALUE_MAX], struct text *clean)
+const char *date_clean(enum type_kind kind, enum date_order order, struct slice raw,
+                       char scratch[static VALUE_MAX], struct slice *clean)
 {
     struct reading in = {.rest = raw, .order = order};
 
@@ -431,7 +431,7 @@ const char *date_clean(enum type_kind kind, enum date_order order, struct text r
     if (kind == TYPE_DATE && (in.hour || in.date.second || in.date.nanosecond || in.offset))
         return "has a time of day or an offset, which a date would lose; declare the column as "
                "timestamp";
-    *clean =
-        kind == TYPE_DATE ? moment_spell_date(&in.date, scratch) : moment_spell(&in.date, scratch);
+    *clean = kind == TYPE_DATE ? datetime_spell_date(&in.date, scratch)
+                               : datetime_spell(&in.date, scratch);
     return NULL;
 }

@@ -5,7 +5,7 @@
 #include "value/value.h"
 
 /* value_clean for TYPE_DATE and TYPE_TIMESTAMP, in any of their spellings. */
-const char *date_clean(enum type_kind kind, enum date_order order, struct text raw,
-                       char scratch[static VALUE_MAX], struct text *clean);
+const char *date_clean(enum type_kind kind, enum date_order order, struct slice raw,
+                       char scratch[static VALUE_MAX], struct slice *clean);
 
 #endif

@@ -2,27 +2,27 @@
 
 #include "base/memory.h"
 
-static bool fits(enum type_kind kind, struct text raw)
+static bool fits(enum type_kind kind, struct slice raw)
 {
     static const struct value_options no_options;
     char scratch[VALUE_MAX];
-    struct text clean;
+    struct slice clean;
 
     return !value_clean((struct type){.kind = kind}, &no_options, raw, scratch, &clean);
 }
 
 /* Zeros or a plus in front mark a code or a telephone number, which a numeric type would spoil. */
-static bool looks_like_code(struct text raw)
+static bool looks_like_code(struct slice raw)
 {
     return raw.data[0] == '+' || (raw.size > 1 && raw.data[0] == '0' && char_is_digit(raw.data[1]));
 }
 
-static OUT_OF_LINE unsigned detect_unusual(struct text raw)
+static NOINLINE unsigned detect_unusual(struct slice raw)
 {
     bool flag = false;
 
-    raw = text_trim(raw);
-    if (raw.size == 0 || text_equal(raw, text_of("NULL")) || text_equal(raw, text_of("\\N")))
+    raw = slice_trim(raw);
+    if (raw.size == 0 || slice_equal(raw, slice_of("NULL")) || slice_equal(raw, slice_of("\\N")))
         return DETECTED_NOTHING;
     if (!char_is_digit(raw.data[0]) && value_read_flag(raw, &flag))
         return DETECTED_BOOLEAN;
@@ -39,15 +39,15 @@ static OUT_OF_LINE unsigned detect_unusual(struct text raw)
                                                                     : DETECTED_TIMESTAMP;
 }
 
-unsigned detect_value(struct text raw)
+unsigned detect_value(struct slice raw)
 {
     struct plain_number number;
 
     if (number_is_natural(raw))
         return DETECTED_BIGINT;
-    if (raw.size == MOMENT_DATE_SIZE && moment_is_stored_date(raw.data))
+    if (raw.size == DATETIME_DATE_SIZE && datetime_is_stored_date(raw.data))
         return DETECTED_DATE;
-    if (raw.size >= MOMENT_MINUTES_SIZE && raw.data[sizeof "2026-03-05 10" - 1] == ':' &&
+    if (raw.size >= DATETIME_MINUTES_SIZE && raw.data[sizeof "2026-03-05 10" - 1] == ':' &&
         fits(TYPE_TIMESTAMP, raw))
         return DETECTED_TIMESTAMP;
     if (number_split_plain(raw, &number) && number.whole.size <= NUMBER_SAFE_DIGITS &&
@@ -56,7 +56,7 @@ unsigned detect_value(struct text raw)
     return detect_unusual(raw);
 }
 
-struct type detect_type(unsigned findings)
+struct type detect_type(unsigned type_mask)
 {
     static const struct {
         enum type_kind kind;
@@ -70,8 +70,8 @@ struct type detect_type(unsigned findings)
         {TYPE_TIMESTAMP, DETECTED_DATE | DETECTED_TIMESTAMP},
     };
 
-    for (size_t i = 0; findings && i < COUNT_OF(narrowest_first); i++) {
-        if ((findings & ~narrowest_first[i].holds) == 0)
+    for (size_t i = 0; type_mask && i < COUNT_OF(narrowest_first); i++) {
+        if ((type_mask & ~narrowest_first[i].holds) == 0)
             return (struct type){.kind = narrowest_first[i].kind};
     }
     return (struct type){.kind = TYPE_TEXT};

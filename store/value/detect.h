@@ -18,21 +18,21 @@ enum {
 };
 
 /* The findings from one value that is not empty. */
-unsigned detect_value(struct text raw);
+unsigned detect_value(struct slice raw);
 
 /*
  * A quick test that such a value would not change the type that the findings give. It may miss one.
  */
-static IN_LINE bool detect_is_nothing_new(unsigned findings, struct text raw)
+static ALWAYS_INLINE bool detect_is_nothing_new(unsigned type_mask, struct slice raw)
 {
-    if (findings == DETECTED_BIGINT)
+    if (type_mask == DETECTED_BIGINT)
         return number_is_natural(raw);
-    if (findings & DETECTED_TIMESTAMP)
-        return moment_is_usual(raw);
-    return (findings & DETECTED_DECIMAL) && number_is_short(raw);
+    if (type_mask & DETECTED_TIMESTAMP)
+        return datetime_is_usual(raw);
+    return (type_mask & DETECTED_DECIMAL) && number_is_short(raw);
 }
 
 /* The narrowest type that fits every value seen; text if there were none. */
-struct type detect_type(unsigned findings);
+struct type detect_type(unsigned type_mask);
 
 #endif

@@ -17,7 +17,7 @@ enum {
 };
 
 /* How many digits `text` starts with. */
-static inline size_t digits_count(struct text text)
+static inline size_t digits_count(struct slice text)
 {
     size_t count = 0;
 
@@ -27,7 +27,7 @@ static inline size_t digits_count(struct text text)
 }
 
 /* The word for 1 to 8 bytes. It reads no others. */
-static IN_LINE uint64_t digits_load(const char *at, size_t size)
+static ALWAYS_INLINE uint64_t digits_load(const char *at, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)at;
     uint64_t word = 0;
@@ -54,7 +54,7 @@ static inline uint64_t digits_strays(uint64_t word)
 }
 
 /* The place of the last byte that is no digit, from 1; 0 if there is none. */
-static IN_LINE size_t digits_last_stray(struct text text)
+static ALWAYS_INLINE size_t digits_last_stray(struct slice text)
 {
     size_t end = text.size;
     uint64_t strays = 0;
@@ -69,7 +69,7 @@ static IN_LINE size_t digits_last_stray(struct text text)
     return strays ? end - (size_t)__builtin_clzll(strays) / 8 : 0;
 }
 
-static IN_LINE bool digits_only(struct text text)
+static ALWAYS_INLINE bool digits_only(struct slice text)
 {
     if (text.size - 1 < DIGITS_PER_WORD)
         return digits_strays(digits_load(text.data, text.size)) == 0;
@@ -91,7 +91,7 @@ static inline uint64_t digits_word_value(uint64_t word)
 }
 
 /* The value of 1 to 19 digits. */
-static inline uint64_t digits_value(struct text digits)
+static inline uint64_t digits_value(struct slice digits)
 {
     size_t head = (digits.size - 1) % DIGITS_PER_WORD + 1;
     uint64_t value = digits_word_value(digits_load(digits.data, head));

@@ -58,7 +58,7 @@ static inline char *write_byte(char *at, unsigned byte)
 }
 
 /* A key that has run out gives zeros. */
-static uint64_t take_bytes(struct text *key, unsigned count)
+static uint64_t take_bytes(struct slice *key, unsigned count)
 {
     uint64_t number = 0;
 
@@ -66,23 +66,23 @@ static uint64_t take_bytes(struct text *key, unsigned count)
         number <<= 8;
         if (key->size) {
             number |= (unsigned char)key->data[0];
-            *key = text_after(*key, 1);
+            *key = slice_after(*key, 1);
         }
     }
     return number;
 }
 
-static OUT_OF_LINE char *write_bigint(char *at, struct text clean)
+static NOINLINE char *write_bigint(char *at, struct slice clean)
 {
     bool negative = clean.data[0] == '-';
-    uint64_t magnitude = digits_value(text_after(clean, negative)) - negative;
+    uint64_t magnitude = digits_value(slice_after(clean, negative)) - negative;
     unsigned count = magnitude ? (unsigned)(71 - __builtin_clzll(magnitude)) / 8 : 0;
 
     *at++ = (char)(negative ? KEY_ZERO - 1 - count : KEY_ZERO + count);
     return write_bytes(at, negative ? ~magnitude : magnitude, count);
 }
 
-static struct text take_bigint(struct text *key, char *scratch)
+static struct slice take_bigint(struct slice *key, char *scratch)
 {
     unsigned first = (unsigned)take_bytes(key, 1);
     bool negative = first < KEY_ZERO;
@@ -100,7 +100,7 @@ static struct text take_bigint(struct text *key, char *scratch)
     } while (magnitude);
     if (negative)
         *--at = '-';
-    return (struct text){at, (size_t)(end - at)};
+    return (struct slice){at, (size_t)(end - at)};
 }
 
 static char *write_exponent(char *at, long exponent)
@@ -117,14 +117,14 @@ static inline char pair_byte(char tens, char ones)
     return (char)(((tens - '0') * 10 + (ones - '0')) * 2 + 1);
 }
 
-static char *write_magnitude(char *at, struct text whole, struct text fraction)
+static char *write_magnitude(char *at, struct slice whole, struct slice fraction)
 {
     long exponent = (long)(whole.size + 1) / 2;
 
     if (whole.data[0] == '0') {
         whole.size = 0;
         for (exponent = 0; fraction.size > 1 && !memcmp(fraction.data, "00", 2); exponent--)
-            fraction = text_after(fraction, 2);
+            fraction = slice_after(fraction, 2);
     }
     at = write_exponent(at, exponent);
     if (whole.size % 2)
@@ -151,7 +151,7 @@ static inline uint64_t pack_pairs(uint64_t word)
 }
 
 /* What write_magnitude writes for a whole number of up to 16 digits, without a loop. */
-static OUT_OF_LINE char *write_counter(char *at, struct text digits)
+static NOINLINE char *write_counter(char *at, struct slice digits)
 {
     size_t low = digits.size < DIGITS_PER_WORD ? digits.size : DIGITS_PER_WORD;
     uint64_t pairs = pack_pairs(digits_load(digits.data + digits.size - low, low));
@@ -168,12 +168,12 @@ static OUT_OF_LINE char *write_counter(char *at, struct text digits)
                        (pairs >> 8 * zero_pairs) * 2 + EACH_BYTE - 1, exponent - zero_pairs);
 }
 
-static OUT_OF_LINE char *write_decimal(char *at, struct text clean)
+static NOINLINE char *write_decimal(char *at, struct slice clean)
 {
     bool negative = clean.data[0] == '-';
-    struct text digits = text_after(clean, negative);
-    struct text whole = {digits.data, digits_count(digits)};
-    struct text fraction = text_after(digits, whole.size + (whole.size < digits.size));
+    struct slice digits = slice_after(clean, negative);
+    struct slice whole = {digits.data, digits_count(digits)};
+    struct slice fraction = slice_after(digits, whole.size + (whole.size < digits.size));
 
     while (fraction.size && fraction.data[fraction.size - 1] == '0')
         fraction.size--;
@@ -188,7 +188,7 @@ static OUT_OF_LINE char *write_decimal(char *at, struct text clean)
 }
 
 /* Takes the bytes of a magnitude and sets out its pairs. Returns how many digits that makes. */
-static long take_pairs(struct text *key, unsigned invert, char digits[static 2 * PAIRS_MAX + 2])
+static long take_pairs(struct slice *key, unsigned invert, char digits[static 2 * PAIRS_MAX + 2])
 {
     long count = 0;
     bool more = true;
@@ -203,7 +203,7 @@ static long take_pairs(struct text *key, unsigned invert, char digits[static 2 *
     return count;
 }
 
-static struct text take_decimal(struct text *key, unsigned scale, char *scratch)
+static struct slice take_decimal(struct slice *key, unsigned scale, char *scratch)
 {
     char digits[2 * PAIRS_MAX + 2];
     unsigned first = (unsigned)take_bytes(key, 1);
@@ -229,63 +229,63 @@ static struct text take_decimal(struct text *key, unsigned scale, char *scratch)
     return number_spell(&number, scale, scratch);
 }
 
-static inline uint64_t day_number(struct text clean)
+static inline uint64_t day_number(struct slice clean)
 {
-    struct moment date = moment_of_date(clean.data);
+    struct datetime date = datetime_of_date(clean.data);
 
     return DAY_BIAS + (date.year * 12 + date.month - 1) * 31 + date.day - 1;
 }
 
-static struct moment moment_of_day_number(uint64_t number)
+static struct datetime datetime_of_day_number(uint64_t number)
 {
     unsigned days = (unsigned)number - DAY_BIAS;
 
-    return (struct moment){
+    return (struct datetime){
         .year = days / 31 / 12, .month = days / 31 % 12 + 1, .day = days % 31 + 1};
 }
 
-static char *write_timestamp(char *at, struct text clean)
+static char *write_timestamp(char *at, struct slice clean)
 {
     unsigned second = 0;
     unsigned nanosecond = 0;
 
-    if (clean.size >= MOMENT_SECONDS_SIZE)
-        second = moment_two_digits(clean.data + 11) * 3600 +
-                 moment_two_digits(clean.data + 14) * 60 + moment_two_digits(clean.data + 17);
-    if (clean.size > MOMENT_SECONDS_SIZE)
-        nanosecond = moment_read_fraction(text_after(clean, MOMENT_SECONDS_SIZE + 1));
+    if (clean.size >= DATETIME_SECONDS_SIZE)
+        second = datetime_two_digits(clean.data + 11) * 3600 +
+                 datetime_two_digits(clean.data + 14) * 60 + datetime_two_digits(clean.data + 17);
+    if (clean.size > DATETIME_SECONDS_SIZE)
+        nanosecond = datetime_read_fraction(slice_after(clean, DATETIME_SECONDS_SIZE + 1));
     at = write_bytes(at, day_number(clean) << DAY_SHIFT | second << 1 | (nanosecond != 0),
                      TIMESTAMP_BYTES);
     return nanosecond ? write_bytes(at, nanosecond, NANOSECOND_BYTES) : at;
 }
 
-static struct text take_timestamp(struct text *key, char *scratch)
+static struct slice take_timestamp(struct slice *key, char *scratch)
 {
     uint64_t number = take_bytes(key, TIMESTAMP_BYTES);
-    struct moment moment = moment_of_day_number(number >> DAY_SHIFT);
+    struct datetime datetime = datetime_of_day_number(number >> DAY_SHIFT);
 
-    moment.second = (unsigned)(number % (1 << DAY_SHIFT)) >> 1;
+    datetime.second = (unsigned)(number % (1 << DAY_SHIFT)) >> 1;
     if (number & 1)
-        moment.nanosecond = (unsigned)take_bytes(key, NANOSECOND_BYTES);
-    return moment_spell(&moment, scratch);
+        datetime.nanosecond = (unsigned)take_bytes(key, NANOSECOND_BYTES);
+    return datetime_spell(&datetime, scratch);
 }
 
-static struct text take_date(struct text *key, char *scratch)
+static struct slice take_date(struct slice *key, char *scratch)
 {
-    struct moment date = moment_of_day_number(take_bytes(key, DATE_BYTES));
+    struct datetime date = datetime_of_day_number(take_bytes(key, DATE_BYTES));
 
-    return moment_spell_date(&date, scratch);
+    return datetime_spell_date(&date, scratch);
 }
 
-static struct text take_text(struct text *key)
+static struct slice take_text(struct slice *key)
 {
-    struct text text = {key->data, strnlen(key->data, key->size)};
+    struct slice text = {key->data, strnlen(key->data, key->size)};
 
-    *key = text_after(*key, text.size + (text.size < key->size));
+    *key = slice_after(*key, text.size + (text.size < key->size));
     return text;
 }
 
-char *key_write_typed_part(char *at, struct type type, struct text clean)
+char *key_write_typed_part(char *at, struct type type, struct slice clean)
 {
     switch (type.kind) {
     case TYPE_BIGINT:
@@ -304,11 +304,11 @@ char *key_write_typed_part(char *at, struct type type, struct text clean)
     }
 }
 
-struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX])
+struct slice key_take_part(struct slice *key, struct type type, char scratch[static VALUE_MAX])
 {
     if (key->size == 0 || key->data[0] == 0) {
         take_bytes(key, 1);
-        return text_of("");
+        return slice_of("");
     }
     switch (type.kind) {
     case TYPE_BIGINT:
@@ -317,7 +317,7 @@ struct text key_take_part(struct text *key, struct type type, char scratch[stati
     case TYPE_DOUBLE:
         return take_decimal(key, type.scale, scratch);
     case TYPE_BOOLEAN:
-        return text_of(take_bytes(key, 1) == KEY_TRUE ? "true" : "false");
+        return slice_of(take_bytes(key, 1) == KEY_TRUE ? "true" : "false");
     case TYPE_DATE:
         return take_date(key, scratch);
     case TYPE_TIMESTAMP:

@@ -16,17 +16,17 @@ enum {
 };
 
 /* key_write_part, for a value that is neither text nor empty. */
-char *key_write_typed_part(char *at, struct type type, struct text clean);
+char *key_write_typed_part(char *at, struct type type, struct slice clean);
 
 /*
  * Writes one part into room that the caller has made: the size of `clean` plus KEY_PART_OVERHEAD,
  * all of which may be overwritten. `clean` is a stored spelling, with no NUL.
  */
-static IN_LINE char *key_write_part(char *at, struct type type, struct text clean)
+static ALWAYS_INLINE char *key_write_part(char *at, struct type type, struct slice clean)
 {
     if (type.kind != TYPE_TEXT && clean.size)
         return key_write_typed_part(at, type, clean);
-    at = text_put(at, clean);
+    at = slice_put(at, clean);
     *at = 0;
     return at + 1;
 }
@@ -35,6 +35,6 @@ static IN_LINE char *key_write_part(char *at, struct type type, struct text clea
  * Takes the first part off `*key` and returns its stored spelling, which lies in the key, in
  * `scratch` or in a constant. Bytes that key_write_part did not write give some value, safely.
  */
-struct text key_take_part(struct text *key, struct type type, char scratch[static VALUE_MAX]);
+struct slice key_take_part(struct slice *key, struct type type, char scratch[static VALUE_MAX]);
 
 #endif

@@ -24,11 +24,11 @@ struct reading {
     char separator;    /* their first byte */
 };
 
-static bool take(struct text *rest, const char *prefix)
+static bool take(struct slice *rest, const char *prefix)
 {
-    if (!text_starts_with(*rest, prefix))
+    if (!slice_starts_with(*rest, prefix))
         return false;
-    *rest = text_after(*rest, strlen(prefix));
+    *rest = slice_after(*rest, strlen(prefix));
     return true;
 }
 
@@ -40,7 +40,7 @@ static void add_digit(struct reading *number, char digit)
 }
 
 /* Returns how many digits it took. */
-static size_t take_digits(struct text *rest, struct reading *number, bool whole)
+static size_t take_digits(struct slice *rest, struct reading *number, bool whole)
 {
     size_t count = digits_count(*rest);
 
@@ -60,12 +60,12 @@ static size_t take_digits(struct text *rest, struct reading *number, bool whole)
             add_digit(number, '0');
         add_digit(number, digit);
     }
-    *rest = text_after(*rest, count);
+    *rest = slice_after(*rest, count);
     return count;
 }
 
 /* The separator of thousands that `rest` starts with, or NULL. */
-static const char *find_separator(struct text rest, char mark)
+static const char *find_separator(struct slice rest, char mark)
 {
     /* The last three are a no-break space, a narrow one, and a curled apostrophe. */
     static const char *const separators[] = {
@@ -75,14 +75,14 @@ static const char *find_separator(struct text rest, char mark)
     if (rest.size == 0 || rest.data[0] == mark)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        if (text_starts_with(rest, separators[i]))
+        if (slice_starts_with(rest, separators[i]))
             return separators[i];
     }
     return NULL;
 }
 
 /* Takes the groups after the first: of three digits, or as in India of two and a last of three. */
-static bool take_groups(struct text *rest, struct reading *number, char mark, size_t first)
+static bool take_groups(struct slice *rest, struct reading *number, char mark, size_t first)
 {
     const char *separator = find_separator(*rest, mark);
     size_t inner = 0;
@@ -104,7 +104,7 @@ static bool take_groups(struct text *rest, struct reading *number, char mark, si
                          (inner == 2 && first <= 2 && *separator == ','));
 }
 
-static bool take_exponent(struct text *rest, struct reading *number)
+static bool take_exponent(struct slice *rest, struct reading *number)
 {
     long exponent = 0;
 
@@ -115,26 +115,26 @@ static bool take_exponent(struct text *rest, struct reading *number)
 
     for (size_t i = 0; i < count && exponent < EXPONENT_MAX; i++)
         exponent = exponent * 10 + (rest->data[i] - '0');
-    *rest = text_after(*rest, count);
+    *rest = slice_after(*rest, count);
     number->value.point += negative ? -exponent : exponent;
     number->has_exponent = true;
     return count > 0 && number->separators == 0;
 }
 
 /* Takes a sign in front, a sign behind as ledgers have it, or an accountant's brackets. */
-static bool take_sign(struct text *rest)
+static bool take_sign(struct slice *rest)
 {
     bool negative = take(rest, "-") || take(rest, MINUS_SIGN);
 
     if (negative || take(rest, "+"))
         return negative;
-    negative = text_ends_with(*rest, "-") || (text_ends_with(*rest, ")") && take(rest, "("));
-    if (negative || text_ends_with(*rest, "+"))
+    negative = slice_ends_with(*rest, "-") || (slice_ends_with(*rest, ")") && take(rest, "("));
+    if (negative || slice_ends_with(*rest, "+"))
         rest->size--;
     return negative;
 }
 
-static bool read_number(struct text rest, char mark, struct reading *number)
+static bool read_number(struct slice rest, char mark, struct reading *number)
 {
     number->value = (struct exact_digits){.digits = number->storage};
     number->trailing_zeros = 0;
@@ -148,7 +148,7 @@ static bool read_number(struct text rest, char mark, struct reading *number)
     if (!take_groups(&rest, number, mark, digits))
         return false;
     if (rest.size && rest.data[0] == mark) {
-        rest = text_after(rest, 1);
+        rest = slice_after(rest, 1);
         digits += take_digits(&rest, number, false);
     }
     if (digits == 0 || !take_exponent(&rest, number))
@@ -175,14 +175,14 @@ static char digit_at(const struct exact_digits *number, long place)
     return (char)(place >= 0 && place < number->count ? number->digits[place] : '0');
 }
 
-struct text number_spell(const struct exact_digits *number, unsigned scale,
-                         char out[static VALUE_MAX])
+struct slice number_spell(const struct exact_digits *number, unsigned scale,
+                          char out[static VALUE_MAX])
 {
     long places = fraction_digits(number) > (long)scale ? fraction_digits(number) : (long)scale;
     char *at = out;
 
     if (whole_digits(number) + places > DECIMAL_PRECISION_MAX)
-        return text_of("");
+        return slice_of("");
     if (number->negative)
         *at++ = '-';
     if (number->point <= 0)
@@ -193,7 +193,7 @@ struct text number_spell(const struct exact_digits *number, unsigned scale,
         *at++ = '.';
     for (long place = 0; place < places; place++)
         *at++ = digit_at(number, number->point + place);
-    return (struct text){out, (size_t)(at - out)};
+    return (struct slice){out, (size_t)(at - out)};
 }
 
 /* Whether an exponent stands in for the last digits of a long whole number. */
@@ -237,7 +237,7 @@ static const char *check_fit(struct type type, const struct reading *number)
     return NULL;
 }
 
-static bool has_unit(struct text raw)
+static bool has_unit(struct slice raw)
 {
     /* After the ASCII ones: the euro, pound and yen signs. */
     static const char *const units[] = {"$", "%", "\xE2\x82\xAC", "\xC2\xA3", "\xC2\xA5"};
@@ -249,19 +249,19 @@ static bool has_unit(struct text raw)
     return false;
 }
 
-static bool is_word_for_no_number(struct text raw)
+static bool is_word_for_no_number(struct slice raw)
 {
     static const char *const words[] = {"nan", "inf", "infinity", "na", "n/a", "#n/a", "none", ""};
 
     take_sign(&raw);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (text_equal_any_case(raw, text_of(words[i])))
+        if (slice_equal_any_case(raw, slice_of(words[i])))
             return true;
     }
     return false;
 }
 
-static const char *explain_unreadable(enum type_kind kind, char mark, struct text raw)
+static const char *explain_unreadable(enum type_kind kind, char mark, struct slice raw)
 {
     struct reading other;
 
@@ -280,8 +280,8 @@ static const char *explain_unreadable(enum type_kind kind, char mark, struct tex
     return kind == TYPE_DOUBLE ? "is not a double" : "is not a decimal";
 }
 
-const char *number_clean(struct type type, char decimal_mark, struct text raw,
-                         char scratch[static VALUE_MAX], struct text *clean)
+const char *number_clean(struct type type, char decimal_mark, struct slice raw,
+                         char scratch[static VALUE_MAX], struct slice *clean)
 {
     struct reading number;
 
@@ -299,7 +299,7 @@ const char *number_clean(struct type type, char decimal_mark, struct text raw,
     return cause;
 }
 
-bool number_clean_bare(struct text raw, char scratch[static VALUE_MAX], struct text *clean)
+bool number_clean_bare(struct slice raw, char scratch[static VALUE_MAX], struct slice *clean)
 {
     struct reading number;
 

@@ -13,8 +13,8 @@ enum {
 /* The parts of a number like -12.50. */
 struct plain_number {
     bool negative;
-    struct text whole;
-    struct text fraction;
+    struct slice whole;
+    struct slice fraction;
 };
 
 /* The value is 0.DIGITS times ten to the power of `point`. Zero has no digits. */
@@ -29,29 +29,29 @@ struct exact_digits {
  * Splits a number that has nothing but an optional minus, digits with no needless zero in front,
  * and optionally a point and more digits. False for any other text.
  */
-static IN_LINE bool number_split_plain(struct text text, struct plain_number *number)
+static ALWAYS_INLINE bool number_split_plain(struct slice text, struct plain_number *number)
 {
     number->negative = text.size && text.data[0] == '-';
-    text = text_after(text, number->negative);
+    text = slice_after(text, number->negative);
 
     size_t point = digits_last_stray(text);
 
-    number->whole = (struct text){text.data, point ? point - 1 : text.size};
-    number->fraction = text_after(text, point ? point : text.size);
+    number->whole = (struct slice){text.data, point ? point - 1 : text.size};
+    number->fraction = slice_after(text, point ? point : text.size);
     if (point && (text.data[point - 1] != '.' || point == text.size || !digits_only(number->whole)))
         return false;
     return number->whole.size == 1 || (text.size && text.data[0] != '0');
 }
 
 /* Whether this is a bigint of no sign in its stored spelling: the commonest value of all. */
-static IN_LINE bool number_is_natural(struct text text)
+static ALWAYS_INLINE bool number_is_natural(struct slice text)
 {
     return text.size <= NUMBER_SAFE_DIGITS && digits_only(text) &&
            (text.data[0] != '0' || text.size == 1);
 }
 
 /* Whether a text that is not empty is a plain number of no sign, and fits in a word. */
-static IN_LINE bool number_is_short(struct text text)
+static ALWAYS_INLINE bool number_is_short(struct slice text)
 {
     if (text.size > DIGITS_PER_WORD)
         return false;
@@ -64,14 +64,14 @@ static IN_LINE bool number_is_short(struct text text)
 }
 
 /* The stored spelling, with at least `scale` decimal places; "" if it would not fit in `out`. */
-struct text number_spell(const struct exact_digits *number, unsigned scale,
-                         char out[static VALUE_MAX]);
+struct slice number_spell(const struct exact_digits *number, unsigned scale,
+                          char out[static VALUE_MAX]);
 
 /* value_clean for bigint, decimal and double, in any of their spellings. */
-const char *number_clean(struct type type, char decimal_mark, struct text raw,
-                         char scratch[static VALUE_MAX], struct text *clean);
+const char *number_clean(struct type type, char decimal_mark, struct slice raw,
+                         char scratch[static VALUE_MAX], struct slice *clean);
 
 /* The same for a number with no separators or brackets, as a plain decimal. False if it is none. */
-bool number_clean_bare(struct text raw, char scratch[static VALUE_MAX], struct text *clean);
+bool number_clean_bare(struct slice raw, char scratch[static VALUE_MAX], struct slice *clean);
 
 #endif

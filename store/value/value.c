@@ -19,7 +19,7 @@ void type_add_name(struct buffer *out, struct type type)
 }
 
 /* Whether `raw` is `word`, which is in lower case, in any case. */
-static inline bool is_word(struct text raw, const char *word)
+static inline bool is_word(struct slice raw, const char *word)
 {
     if (raw.size != strlen(word))
         return false;
@@ -30,7 +30,7 @@ static inline bool is_word(struct text raw, const char *word)
     return true;
 }
 
-bool value_read_flag(struct text raw, bool *flag)
+bool value_read_flag(struct slice raw, bool *flag)
 {
     if (raw.size == 1 && (raw.data[0] == '0' || raw.data[0] == '1'))
         *flag = raw.data[0] == '1';
@@ -43,7 +43,7 @@ bool value_read_flag(struct text raw, bool *flag)
     return true;
 }
 
-static OUT_OF_LINE const char *clean_boolean(struct text raw, struct text *clean)
+static NOINLINE const char *clean_boolean(struct slice raw, struct slice *clean)
 {
     bool flag = false;
 
@@ -53,12 +53,12 @@ static OUT_OF_LINE const char *clean_boolean(struct text raw, struct text *clean
         if (!flag && !is_word(raw, "off") && !is_word(raw, "0.0"))
             return "is not a boolean like true, false, yes, no, 1 or 0";
     }
-    *clean = flag ? text_of("true") : text_of("false");
+    *clean = flag ? slice_of("true") : slice_of("false");
     return NULL;
 }
 
 /* May say no to a rare stored spelling, such as a very long one; never yes to another. */
-static IN_LINE bool is_stored_number(struct type type, char decimal_mark, struct text raw)
+static ALWAYS_INLINE bool is_stored_number(struct type type, char decimal_mark, struct slice raw)
 {
     struct plain_number number;
 
@@ -75,57 +75,57 @@ static IN_LINE bool is_stored_number(struct type type, char decimal_mark, struct
 }
 
 /* Cleans 2026-03-05 and 2026-03-05 10:00, the latter with a T or not. */
-static bool clean_short_timestamp(struct text raw, char *scratch, struct text *clean)
+static bool clean_short_timestamp(struct slice raw, char *scratch, struct slice *clean)
 {
     static const char midnight[] = " 00:00:00";
 
-    if ((raw.size != MOMENT_DATE_SIZE && raw.size != MOMENT_MINUTES_SIZE) ||
-        !moment_is_stored_date(raw.data))
+    if ((raw.size != DATETIME_DATE_SIZE && raw.size != DATETIME_MINUTES_SIZE) ||
+        !datetime_is_stored_date(raw.data))
         return false;
-    memcpy(scratch, raw.data, MOMENT_DATE_SIZE);
-    memcpy(scratch + MOMENT_DATE_SIZE, midnight, sizeof midnight);
-    *clean = (struct text){scratch, MOMENT_SECONDS_SIZE};
-    if (raw.size == MOMENT_DATE_SIZE)
+    memcpy(scratch, raw.data, DATETIME_DATE_SIZE);
+    memcpy(scratch + DATETIME_DATE_SIZE, midnight, sizeof midnight);
+    *clean = (struct slice){scratch, DATETIME_SECONDS_SIZE};
+    if (raw.size == DATETIME_DATE_SIZE)
         return true;
-    memcpy(scratch + MOMENT_DATE_SIZE + 1, raw.data + MOMENT_DATE_SIZE + 1, sizeof "10:00" - 1);
-    return (moment_has_shape(raw.data + 8, "00 00:00", "99 29:59") ||
-            moment_has_shape(raw.data + 8, "00T00:00", "99T29:59")) &&
-           moment_two_digits(raw.data + MOMENT_DATE_SIZE + 1) < 24;
+    memcpy(scratch + DATETIME_DATE_SIZE + 1, raw.data + DATETIME_DATE_SIZE + 1, sizeof "10:00" - 1);
+    return (datetime_has_shape(raw.data + 8, "00 00:00", "99 29:59") ||
+            datetime_has_shape(raw.data + 8, "00T00:00", "99T29:59")) &&
+           datetime_two_digits(raw.data + DATETIME_DATE_SIZE + 1) < 24;
 }
 
 /* Cleans 2026-03-05 10:00:00, with a T or not, a fraction or not and a Z or not. */
-static inline bool clean_usual_timestamp(struct text raw, char *scratch, struct text *clean)
+static inline bool clean_usual_timestamp(struct slice raw, char *scratch, struct slice *clean)
 {
-    if (raw.size < MOMENT_SECONDS_SIZE)
+    if (raw.size < DATETIME_SECONDS_SIZE)
         return clean_short_timestamp(raw, scratch, clean);
-    if (!moment_is_usual((struct text){raw.data, MOMENT_SECONDS_SIZE}))
+    if (!datetime_is_usual((struct slice){raw.data, DATETIME_SECONDS_SIZE}))
         return false;
     raw.size -= raw.data[raw.size - 1] == 'Z';
-    if (raw.size > MOMENT_SECONDS_SIZE) {
-        struct text fraction = text_after(raw, MOMENT_SECONDS_SIZE + 1);
+    if (raw.size > DATETIME_SECONDS_SIZE) {
+        struct slice fraction = slice_after(raw, DATETIME_SECONDS_SIZE + 1);
 
-        if (raw.data[MOMENT_SECONDS_SIZE] != '.' || fraction.size == 0 ||
-            raw.size > MOMENT_SIZE_MAX || digits_count(fraction) != fraction.size)
+        if (raw.data[DATETIME_SECONDS_SIZE] != '.' || fraction.size == 0 ||
+            raw.size > DATETIME_SIZE_MAX || digits_count(fraction) != fraction.size)
             return false;
         while (raw.data[raw.size - 1] == '0')
             raw.size--;
         raw.size -= raw.data[raw.size - 1] == '.';
     }
-    if (raw.data[MOMENT_DATE_SIZE] == 'T') {
+    if (raw.data[DATETIME_DATE_SIZE] == 'T') {
         /* Two copies of a fixed size, which overlap, cost less than one call to memcpy. */
         size_t tail = raw.size - 16;
 
         memcpy(scratch, raw.data, 16);
         memcpy(scratch + tail, raw.data + tail, 16);
-        scratch[MOMENT_DATE_SIZE] = ' ';
+        scratch[DATETIME_DATE_SIZE] = ' ';
         raw.data = scratch;
     }
     *clean = raw;
     return true;
 }
 
-static OUT_OF_LINE const char *clean_number(struct type type, char decimal_mark, struct text raw,
-                                            char *scratch, struct text *clean)
+static NOINLINE const char *clean_number(struct type type, char decimal_mark, struct slice raw,
+                                         char *scratch, struct slice *clean)
 {
     if (!is_stored_number(type, decimal_mark, raw))
         return number_clean(type, decimal_mark, raw, scratch, clean);
@@ -133,25 +133,25 @@ static OUT_OF_LINE const char *clean_number(struct type type, char decimal_mark,
     return NULL;
 }
 
-static OUT_OF_LINE const char *clean_date(enum date_order order, struct text raw, char *scratch,
-                                          struct text *clean)
+static NOINLINE const char *clean_date(enum date_order order, struct slice raw, char *scratch,
+                                       struct slice *clean)
 {
-    if (raw.size != MOMENT_DATE_SIZE || !moment_is_stored_date(raw.data))
+    if (raw.size != DATETIME_DATE_SIZE || !datetime_is_stored_date(raw.data))
         return date_clean(TYPE_DATE, order, raw, scratch, clean);
     *clean = raw;
     return NULL;
 }
 
-static OUT_OF_LINE const char *clean_timestamp(enum date_order order, struct text raw,
-                                               char *scratch, struct text *clean)
+static NOINLINE const char *clean_timestamp(enum date_order order, struct slice raw, char *scratch,
+                                            struct slice *clean)
 {
     if (clean_usual_timestamp(raw, scratch, clean))
         return NULL;
     return date_clean(TYPE_TIMESTAMP, order, raw, scratch, clean);
 }
 
-const char *value_clean(struct type type, const struct value_options *options, struct text raw,
-                        char scratch[static VALUE_MAX], struct text *clean)
+const char *value_clean(struct type type, const struct value_options *options, struct slice raw,
+                        char scratch[static VALUE_MAX], struct slice *clean)
 {
     if (type.kind == TYPE_TEXT || (type.kind == TYPE_BIGINT && number_is_natural(raw))) {
         *clean = raw;
@@ -166,12 +166,12 @@ const char *value_clean(struct type type, const struct value_options *options, s
     return clean_number(type, options->decimal_mark, raw, scratch, clean);
 }
 
-static bool starts_as_iso_date(struct text raw)
+static bool starts_as_iso_date(struct slice raw)
 {
-    return raw.size >= MOMENT_DATE_SIZE && moment_has_shape(raw.data, "0000-00-", "9999-99-");
+    return raw.size >= DATETIME_DATE_SIZE && datetime_has_shape(raw.data, "0000-00-", "9999-99-");
 }
 
-static OUT_OF_LINE bool clean_sequence_number(struct text raw, char *scratch, struct text *clean)
+static NOINLINE bool clean_sequence_number(struct slice raw, char *scratch, struct slice *clean)
 {
     if (!is_stored_number((struct type){.kind = TYPE_DECIMAL}, '.', raw))
         return number_clean_bare(raw, scratch, clean);
@@ -179,8 +179,8 @@ static OUT_OF_LINE bool clean_sequence_number(struct text raw, char *scratch, st
     return true;
 }
 
-const char *value_clean_sequence(enum type_kind *kind, struct text raw,
-                                 char scratch[static VALUE_MAX], struct text *clean)
+const char *value_clean_sequence(enum type_kind *kind, struct slice raw,
+                                 char scratch[static VALUE_MAX], struct slice *clean)
 {
     if (*kind == TYPE_DECIMAL && number_is_natural(raw)) {
         *clean = raw;

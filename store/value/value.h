@@ -47,18 +47,18 @@ void type_add_name(struct buffer *out, struct type type);
  * constant. Returns NULL, or a constant that finishes a sentence about the value and names any
  * option that would help: "is not a decimal".
  */
-const char *value_clean(struct type type, const struct value_options *options, struct text raw,
-                        char scratch[static VALUE_MAX], struct text *clean);
+const char *value_clean(struct type type, const struct value_options *options, struct slice raw,
+                        char scratch[static VALUE_MAX], struct slice *clean);
 
 /*
  * The same for an undeclared sequence column, whose values compare as plain numbers
  * (TYPE_DECIMAL) or as ISO dates and timestamps (TYPE_TIMESTAMP). `*kind` is TYPE_TEXT until a
  * first good value settles it. The cause asks for a declared type.
  */
-const char *value_clean_sequence(enum type_kind *kind, struct text raw,
-                                 char scratch[static VALUE_MAX], struct text *clean);
+const char *value_clean_sequence(enum type_kind *kind, struct slice raw,
+                                 char scratch[static VALUE_MAX], struct slice *clean);
 
 /* Reads 1, true, t, yes, y and 0, false, f, no, n, in any case. False for anything else. */
-bool value_read_flag(struct text raw, bool *flag);
+bool value_read_flag(struct slice raw, bool *flag);
 
 #endif

@@ -14,7 +14,7 @@ static int prepare_audit(struct view *view)
         buffer_add_char(&view->head, i + 1 < AUDIT_COLUMNS ? ',' : '\n');
     }
     view->body_size = size_after(view, version_state(view->version));
-    view->touched = version_number(view->version);
+    view->changed_in_batch = version_number(view->version);
     return 0;
 }
 
@@ -23,11 +23,11 @@ static int render_audit(struct view *view, struct position *position, struct buf
 {
     struct batch batch = {0};
 
-    position->batch = larger(position->batch, 1);
+    position->batch = max(position->batch, 1);
     *more = position->batch <= version_number(view->version);
     if (!*more)
         return 0;
-    int err = batch_load(&batch, view->table->db, view->table->id, position->batch++);
+    int err = batch_load(&batch, view->table->kv, view->table->id, position->batch++);
     if (!err)
         batch_add_audit_line(&batch, out);
     batch_release(&batch);

@@ -4,7 +4,7 @@
 
 #include "storage/table/catalog.h"
 
-struct view_memory {
+struct view_cache {
     /* Under the table's lock: status.txt as it was last shown, and when it became so. */
     uint64_t status_stamp;
     uint64_t status_mtime;
@@ -14,6 +14,6 @@ struct view_memory {
 };
 
 /* It lasts as long as the table. NULL if memory has run out. */
-struct view_memory *view_memory_of(struct table *table);
+struct view_cache *view_cache_of(struct table *table);
 
 #endif

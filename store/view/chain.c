@@ -119,14 +119,14 @@ int chain_render(struct view *view, const struct chain *chain, uint64_t *resume,
 {
     struct chain_index *index = &view->chain;
 
-    if (!index->key.size || !text_equal(buffer_text(&index->key), chain->key)) {
+    if (!index->key.size || !slice_equal(buffer_slice(&index->key), chain->key)) {
         int err = walk(view, chain, out);
 
         if (err || !index->key.size)
             return err;
     }
     for (size_t start = out->size; *resume < chain->newest;) {
-        if (pager_piece_is_full(out, start))
+        if (seek_index_piece_is_full(out, start))
             return 0;
 
         int err = load_segment(view, chain, oldest_after(&index->marks, *resume));

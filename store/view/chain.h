@@ -19,11 +19,11 @@ struct view;
  * Adds the line, if there is one, for the decision that `*batch` made about the key, and moves
  * `*batch` to the decision before. If `out` is NULL it only moves.
  */
-typedef int chain_step_fn(struct view *view, struct text key, uint64_t *batch, struct buffer *out);
+typedef int chain_step_fn(struct view *view, struct slice key, uint64_t *batch, struct buffer *out);
 
 /* It ends before the first batch that has not expired. */
 struct chain {
-    struct text key;
+    struct slice key;
     uint64_t newest; /* the batch of its newest decision */
     chain_step_fn *step;
 };

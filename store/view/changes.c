@@ -4,48 +4,48 @@
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)
 {
-    return tally_size(volume_left(&state->added, version_state(view->version)).changes,
-                      view->layout->count);
+    return csv_stats_size(view_sizes_left(&state->added, version_state(view->version)).changes,
+                          view->columns->count);
 }
 
 static int prepare_changes(struct view *view)
 {
     const struct table_state *state = version_state(view->version);
-    int err = view_load_layout(view);
+    int err = view_load_columns(view);
 
     if (err)
         return err;
     buffer_add_string(&view->head, "_change_type,_commit_version,_commit_timestamp");
-    buffer_add_char(&view->head, view->layout->count ? ',' : '\n');
-    layout_add_header(view->layout, &view->head);
+    buffer_add_char(&view->head, view->columns->count ? ',' : '\n');
+    column_set_add_header(view->columns, &view->head);
     if (view_is_of_batch(view)) {
-        view->past.layout = view->layout;
-        view->past.reshaped = view->batch.facts.state.reshaped;
-        view->body_size = tally_size(view->batch.facts.volume.changes, view->layout->count);
+        view->history.columns = view->columns;
+        view->history.reshaped = view->batch.meta.state.reshaped;
+        view->body_size = csv_stats_size(view->batch.meta.sizes.changes, view->columns->count);
         return 0;
     }
     view->body_size = size_after(view, state);
-    view->stamp =
-        hash_pair(hash_pair(state->touches.header, state->reshaped), state->expired.changes.rows);
-    view->touched = state->touches.changes;
+    view->stamp = hash_pair(hash_pair(state->view_versions.header, state->reshaped),
+                            state->expired.changes.rows);
+    view->changed_in_batch = state->view_versions.changes;
     return 0;
 }
 
-static void add_change(struct text type, struct text stamp, const struct row *row, size_t columns,
+static void add_change(struct slice type, struct slice stamp, const struct row *row, size_t width,
                        struct buffer *out)
 {
     if (!row_is_live(row))
         return;
-    buffer_add_text(out, type);
-    buffer_add_text(out, stamp);
-    row_add_padded(out, row, columns);
+    buffer_add_slice(out, type);
+    buffer_add_slice(out, stamp);
+    row_add_padded(out, row, width);
 }
 
 /*
  * Adds the changes of the loaded chunk that follow its first `*done` decisions. A chunk of inserts
  * holds only keys, so its rows can be more than a piece. `*done` is 0 again once all are added.
  */
-static int add_chunk(struct view *view, const struct batch_facts *facts, uint64_t *done,
+static int add_chunk(struct view *view, const struct batch_meta *meta, uint64_t *done,
                      struct buffer *out)
 {
     const size_t start = out->size;
@@ -53,11 +53,11 @@ static int add_chunk(struct view *view, const struct batch_facts *facts, uint64_
     struct buffer stamp = {0};
 
     buffer_add_char(&stamp, ',');
-    buffer_add_number(&stamp, facts->number);
-    buffer_printf(&stamp, ",%s,", clock_format(facts->time).string);
+    buffer_add_number(&stamp, meta->number);
+    buffer_printf(&stamp, ",%s,", clock_format(meta->time).string);
 
     int err = buffer_status(&stamp);
-    for (*done = 0; !err && !pager_piece_is_full(out, start);) {
+    for (*done = 0; !err && !seek_index_piece_is_full(out, start);) {
         const struct decision *decision = plan_reader_next(&view->plan);
         struct row before;
         struct row after;
@@ -67,12 +67,12 @@ static int add_chunk(struct view *view, const struct batch_facts *facts, uint64_
             break;
         if (*done <= skipped || !decision->changes_row)
             continue;
-        err = past_change(&view->past, facts->number, decision, &before, &after);
+        err = history_change(&view->history, meta->number, decision, &before, &after);
         if (err)
             break;
-        add_change(change_type_before(&after), buffer_text(&stamp), &before, view->layout->count,
+        add_change(change_type_before(&after), buffer_slice(&stamp), &before, view->columns->count,
                    out);
-        add_change(change_type_after(&before), buffer_text(&stamp), &after, view->layout->count,
+        add_change(change_type_after(&before), buffer_slice(&stamp), &after, view->columns->count,
                    out);
     }
     buffer_release(&stamp);
@@ -88,10 +88,10 @@ static int render_changes(struct view *view, struct position *position, struct b
     int err = view_batch_at(view, position, &batch, more);
     struct position next = *position;
     next.item = 0;
-    if (!err && *more && batch.facts.volume.changes.rows)
+    if (!err && *more && batch.meta.sizes.changes.rows)
         err = view_next_chunk(view, position->batch, &next, &found);
     if (!err && found)
-        err = add_chunk(view, &batch.facts, &position->item, out);
+        err = add_chunk(view, &batch.meta, &position->item, out);
     else if (!err && *more)
         *position = (struct position){.batch = position->batch + 1};
     if (!err && found && !position->item)
@@ -105,7 +105,7 @@ static int locate_changes(struct view *view, uint64_t offset, struct position *p
 {
     const struct table_state *state = version_state(view->version);
 
-    return view_locate_batch(view, larger(state->first_batch, state->reshaped), size_after, offset,
+    return view_locate_batch(view, max(state->first_batch, state->reshaped), size_after, offset,
                              position, start);
 }
 

@@ -8,32 +8,32 @@ static void add_type(struct buffer *out, struct type type)
     struct buffer name = {0};
 
     type_add_name(&name, type);
-    csv_add_field(out, buffer_text(&name));
+    csv_add_field(out, buffer_slice(&name));
     out->failed |= name.failed;
     buffer_release(&name);
 }
 
 static int prepare_columns(struct view *view)
 {
-    view->stamp = view->touched = version_state(view->version)->touches.columns;
+    view->stamp = view->changed_in_batch = version_state(view->version)->view_versions.columns;
     return 0;
 }
 
 static int fill_columns(struct view *view)
 {
-    const struct layout *layout = view->version->layout;
+    const struct column_set *columns = view->version->columns;
     struct buffer *out = &view->head;
 
     buffer_add_string(out, "name,type,declared,detected_type,first_batch\n");
-    for (size_t i = 0; i < layout->count; i++) {
-        const struct column *column = &layout->columns[i];
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->items[i];
 
         csv_add_field(out, column->name);
         buffer_add_char(out, ',');
         add_type(out, column->type);
         buffer_add_string(out, column->is_declared ? ",true," : ",false,");
         add_type(out,
-                 column->type.kind == TYPE_TEXT ? detect_type(column->findings) : column->type);
+                 column->type.kind == TYPE_TEXT ? detect_type(column->type_mask) : column->type);
         buffer_add_char(out, ',');
         buffer_add_number(out, column->first_batch);
         buffer_add_char(out, '\n');

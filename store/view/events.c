@@ -19,34 +19,34 @@ enum {
 struct replaying {
     uint64_t batch; /* 0 if none is open */
     uint64_t item;
-    uint64_t start; /* where in the cargo the reading began */
+    uint64_t start; /* where in the input range the reading began */
     struct content_reader content;
-    struct reading reading;
+    struct header_resolver resolver;
     size_t *fields; /* for each column of the view, the field that has it or NAME_UNKNOWN */
     struct buffer prefix;
 
     /* As they were when the batch was read. They seldom change from one batch to the next. */
     struct table_state then;
     struct definition *definition;
-    struct layout *layout;
-    struct layout *event_layout;
+    struct column_set *columns;
+    struct column_set *event_columns;
 };
 
 static void close_batch(struct replaying *replaying)
 {
     if (replaying->batch)
         content_reader_release(&replaying->content);
-    reading_release(&replaying->reading);
+    header_resolver_release(&replaying->resolver);
     replaying->batch = 0;
 }
 
 static void forget_state(struct replaying *replaying)
 {
     definition_release(replaying->definition);
-    layout_release(replaying->layout);
-    layout_release(replaying->event_layout);
+    column_set_release(replaying->columns);
+    column_set_release(replaying->event_columns);
     replaying->definition = NULL;
-    replaying->layout = replaying->event_layout = NULL;
+    replaying->columns = replaying->event_columns = NULL;
 }
 
 static void release_events(struct view *view)
@@ -64,49 +64,50 @@ static void release_events(struct view *view)
 }
 
 static int recall_state(struct replaying *replaying, const struct table *table,
-                        const struct batch_facts *facts)
+                        const struct batch_meta *meta)
 {
-    struct batch_facts before;
+    struct batch_meta before;
     struct table_state *state = &before.state;
-    int err = batch_load_facts(&before, table->db, table->id, facts->number - 1);
+    int err = batch_load_meta(&before, table->kv, table->id, meta->number - 1);
 
     /* A file that an undo delivered again was read as at first, but into the events of its day. */
-    if (!err && batch_read_as(facts) != facts->number) {
-        uint64_t event_layout = state->event_layout;
+    if (!err && batch_read_as(meta) != meta->number) {
+        uint64_t event_columns = state->event_columns;
 
-        err = batch_load_facts(&before, table->db, table->id, batch_read_as(facts) - 1);
-        state->event_layout = event_layout;
+        err = batch_load_meta(&before, table->kv, table->id, batch_read_as(meta) - 1);
+        state->event_columns = event_columns;
     }
-    if (err || (replaying->event_layout && state->definition == replaying->then.definition &&
-                state->layout == replaying->then.layout &&
-                state->event_layout == replaying->then.event_layout))
+    if (err || (replaying->event_columns && state->definition == replaying->then.definition &&
+                state->columns == replaying->then.columns &&
+                state->event_columns == replaying->then.event_columns))
         return err;
 
     forget_state(replaying);
     replaying->then = *state;
-    err = definition_load(table->db, table->id, state->definition, &replaying->definition);
+    err = definition_load(table->kv, table->id, state->definition, &replaying->definition);
     if (!err)
-        err = layout_load(table->db, table->id, state->layout, &replaying->layout);
+        err = column_set_load(table->kv, table->id, state->columns, &replaying->columns);
     return err ? err
-               : layout_load(table->db, table->id, state->event_layout, &replaying->event_layout);
+               : column_set_load(table->kv, table->id, state->event_columns,
+                                 &replaying->event_columns);
 }
 
 /* Matches the header to the view's columns just as the batch did. */
-static int map_fields(struct replaying *replaying, size_t columns)
+static int map_fields(struct replaying *replaying, size_t width)
 {
-    const struct csv_dialect *header = csv_reader_dialect(replaying->reading.reader);
+    const struct csv_dialect *header = csv_reader_dialect(replaying->resolver.reader);
     size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
-    struct layout *merged = NULL;
+    struct column_set *merged = NULL;
 
-    int err = positions ? layout_copy(replaying->event_layout, &merged) : ENOMEM;
+    int err = positions ? column_set_copy(replaying->event_columns, &merged) : ENOMEM;
     if (!err)
-        err = layout_merge(merged, header->names, header->name_count, positions);
-    for (size_t i = 0; i < columns; i++)
+        err = column_set_merge(merged, header->names, header->name_count, positions);
+    for (size_t i = 0; i < width; i++)
         replaying->fields[i] = NAME_UNKNOWN;
     for (size_t i = 0; i < header->name_count && !err; i++)
-        if (positions[i] < columns)
+        if (positions[i] < width)
             replaying->fields[positions[i]] = i;
-    layout_release(merged);
+    column_set_release(merged);
     memory_free(positions);
     return err;
 }
@@ -115,49 +116,49 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
 {
     struct replaying *replaying = view->own;
     struct table *table = view->table;
-    struct cargo cargo = batch->facts.cargo;
+    struct input_range range = batch->meta.range;
 
     close_batch(replaying);
-    int err = recall_state(replaying, table, &batch->facts);
+    int err = recall_state(replaying, table, &batch->meta);
     if (err)
         return err;
 
-    replaying->batch = batch->facts.number;
+    replaying->batch = batch->meta.number;
     replaying->start = position->offset;
     replaying->item = position->offset ? position->item : 0;
     if (position->offset) {
-        cargo.before = (struct progress){batch->facts.after.dialect, .lines = position->lines};
-        cargo.fallback = 0;
+        range.before = (struct read_position){batch->meta.after.dialect, .lines = position->lines};
+        range.fallback = 0;
     }
     replaying->prefix.size = 0;
     batch_add_prefix(batch, &replaying->prefix);
 
     struct content content = {
-        .source = cargo.source, .from = cargo.from + position->offset, .to = cargo.to};
-    struct reading_request request = {
-        table->db,
+        .source = range.source, .from = range.from + position->offset, .to = range.to};
+    struct resolver_request request = {
+        table->kv,
         table->id,
         replaying->definition,
-        replaying->layout,
-        &cargo,
-        content_reader_init(&replaying->content, &table->store->depot, content),
+        replaying->columns,
+        &range,
+        content_reader_init(&replaying->content, &table->store->blobs, content),
     };
     err = replaying->prefix.failed ? buffer_status(&replaying->prefix)
-                                   : reading_open(&replaying->reading, &request);
-    return err ? err : map_fields(replaying, view->version->event_layout->count);
+                                   : header_resolver_open(&replaying->resolver, &request);
+    return err ? err : map_fields(replaying, view->version->event_columns->count);
 }
 
 static void add_event(const struct replaying *replaying, const struct csv_record *record,
-                      size_t columns, struct buffer *out)
+                      size_t width, struct buffer *out)
 {
-    buffer_add_text(out, buffer_text(&replaying->prefix));
+    buffer_add_slice(out, buffer_slice(&replaying->prefix));
     buffer_add_number(out, record->line);
-    for (size_t i = 0; i < columns; i++) {
+    for (size_t i = 0; i < width; i++) {
         size_t field = replaying->fields[i];
 
         buffer_add_char(out, ',');
-        if (field < record->field_count && record->is_tame)
-            buffer_add_text(out, record->fields[field]);
+        if (field < record->field_count && record->needs_no_quotes)
+            buffer_add_slice(out, record->fields[field]);
         else if (field < record->field_count)
             csv_add_field(out, record->fields[field]);
     }
@@ -173,19 +174,19 @@ static int add_piece(struct view *view, uint64_t skipped, struct position *posit
 
     for (size_t start = out->size; out->size - start < PIECE_SIZE && !out->failed;) {
         const struct csv_record *record;
-        int err = csv_reader_next(replaying->reading.reader, &record);
+        int err = csv_reader_next(replaying->resolver.reader, &record);
 
         if (err || !record) {
             close_batch(replaying);
             *position = (struct position){.batch = position->batch + 1};
             return err;
         }
-        if (++replaying->item > larger(skipped, position->item))
-            add_event(replaying, record, view->version->event_layout->count, out);
+        if (++replaying->item > max(skipped, position->item))
+            add_event(replaying, record, view->version->event_columns->count, out);
     }
     position->item = replaying->item;
     if (!options->trailer && !options->skip_footer &&
-        csv_reader_place(replaying->reading.reader, &offset, &position->lines))
+        csv_reader_place(replaying->resolver.reader, &offset, &position->lines))
         position->offset = replaying->start + offset;
     return 0;
 }
@@ -197,7 +198,7 @@ static int start_replaying(struct view *view)
     if (!replaying)
         return ENOMEM;
     replaying->fields =
-        memory_zeroed(view->version->event_layout->count, sizeof *replaying->fields);
+        memory_zeroed(view->version->event_columns->count, sizeof *replaying->fields);
     return replaying->fields ? 0 : ENOMEM;
 }
 
@@ -209,7 +210,7 @@ static int render_events(struct view *view, struct position *position, struct bu
     int err = view->own ? 0 : start_replaying(view);
     if (!err)
         err = view_batch_at(view, position, &batch, more);
-    if (!err && *more && !batch.facts.volume.events.rows) {
+    if (!err && *more && !batch.meta.sizes.events.rows) {
         position->batch++;
     } else if (!err && *more) {
         const struct replaying *replaying = view->own;
@@ -217,7 +218,7 @@ static int render_events(struct view *view, struct position *position, struct bu
         if (replaying->batch != position->batch || replaying->item != position->item)
             err = open_batch(view, &batch, position);
         if (!err)
-            err = add_piece(view, batch.facts.skipped, position, out);
+            err = add_piece(view, batch.meta.skipped, position, out);
     }
     batch_release(&batch);
     if (err)
@@ -227,21 +228,21 @@ static int render_events(struct view *view, struct position *position, struct bu
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)
 {
-    return tally_size(volume_left(&state->added, version_state(view->version)).events,
-                      view->version->event_layout->count);
+    return csv_stats_size(view_sizes_left(&state->added, version_state(view->version)).events,
+                          view->version->event_columns->count);
 }
 
 static int prepare_events(struct view *view)
 {
     const struct table_state *state = version_state(view->version);
-    const struct layout *layout = view->version->event_layout;
+    const struct column_set *columns = view->version->event_columns;
 
     buffer_add_string(&view->head, "_batch,_file,_line");
-    buffer_add_char(&view->head, layout->count ? ',' : '\n');
-    layout_add_header(layout, &view->head);
+    buffer_add_char(&view->head, columns->count ? ',' : '\n');
+    column_set_add_header(columns, &view->head);
     view->body_size = size_after(view, state);
-    view->stamp = hash_pair(state->event_layout, state->expired.events.rows);
-    view->touched = state->touches.events;
+    view->stamp = hash_pair(state->event_columns, state->expired.events.rows);
+    view->changed_in_batch = state->view_versions.events;
     return 0;
 }
 

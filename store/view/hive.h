@@ -5,6 +5,6 @@
 #include "base/buffer.h"
 
 /* Adds "COLUMN=VALUE/" for a field of a stored row. */
-void hive_add_directory(struct buffer *path, const char *column, struct text field);
+void hive_add_directory(struct buffer *path, const char *column, struct slice field);
 
 #endif

@@ -8,7 +8,7 @@
 #include "view/view.h"
 
 /* Takes one part off a key's name, and undoes its percent-encoding. */
-static struct text take_part(struct text *name, char room[static PATH_MAX])
+static struct slice take_part(struct slice *name, char room[static PATH_MAX])
 {
     size_t size = 0;
 
@@ -20,12 +20,12 @@ static struct text take_part(struct text *name, char room[static PATH_MAX])
             memcpy(digits, name->data + 1, 2);
         long byte = strspn(digits, "0123456789abcdefABCDEF") == 2 ? strtol(digits, &end, 16) : 0;
         room[size++] = (char)(byte ? byte : name->data[0]);
-        *name = text_after(*name, byte ? 3 : 1);
+        *name = slice_after(*name, byte ? 3 : 1);
     }
-    return text_trim((struct text){room, size});
+    return slice_trim((struct slice){room, size});
 }
 
-static int encode_key(const struct version *version, struct text name, struct buffer *key)
+static int encode_key(const struct version *version, struct slice name, struct buffer *key)
 {
     const struct definition *definition = version->definition;
     struct uuid_key uuids;
@@ -38,9 +38,9 @@ static int encode_key(const struct version *version, struct text name, struct bu
 
         if (i && !name.size)
             return error_plain(ENOENT);
-        name = text_after(name, i ? 1 : 0);
+        name = slice_after(name, i ? 1 : 0);
 
-        struct text value = take_part(&name, room);
+        struct slice value = take_part(&name, room);
         if (type.kind != TYPE_TEXT && value.size &&
             value_clean(type, &(struct value_options){.decimal_mark = '.'}, value, scratch, &value))
             return error_plain(ENOENT);
@@ -50,18 +50,18 @@ static int encode_key(const struct version *version, struct text name, struct bu
             return buffer_status(key);
         key->size += (size_t)(key_write_part(at, type, value) - at);
     }
-    key->size -= definition_key_excess(definition);
-    uuid_key_init(&uuids, definition, version->layout);
+    key->size -= definition_key_suffix_size(definition);
+    uuid_key_init(&uuids, definition, version->columns);
     uuid_key_fold(&uuids, key->data, key->size);
     return name.size || !key->size ? error_plain(ENOENT) : 0;
 }
 
 static int find_entry(struct view *view, struct entry *entry)
 {
-    return past_find(&view->past, buffer_text(&view->subject), entry);
+    return history_find(&view->history, buffer_slice(&view->subject), entry);
 }
 
-int view_resolve_key(struct view *view, struct text name)
+int view_resolve_key(struct view *view, struct slice name)
 {
     const struct definition *definition = view->version->definition;
     struct entry entry;
@@ -81,8 +81,8 @@ static int prepare_row(struct view *view)
 
     if (err || !row_is_live(&entry.row))
         return err ? err : error_plain(ENOENT);
-    view->stamp = view->touched =
-        larger(entry.row.since, version_state(view->version)->touches.header);
+    view->stamp = view->changed_in_batch =
+        max(entry.row.changed_in, version_state(view->version)->view_versions.header);
     return 0;
 }
 
@@ -91,9 +91,9 @@ static int fill_row(struct view *view)
     struct entry entry;
     int err = find_entry(view, &entry);
 
-    layout_add_header(view->version->layout, &view->head);
+    column_set_add_header(view->version->columns, &view->head);
     if (!err)
-        row_add_line(&view->head, &entry.row, view->version->layout->count);
+        row_add_line(&view->head, &entry.row, view->version->columns->count);
     return err;
 }
 
@@ -105,9 +105,11 @@ static int prepare_chain(struct view *view)
     struct entry entry;
     int err = find_entry(view, &entry);
 
-    view->touched =
-        view->type == &key_plan_view ? entry.batch : larger(entry.row.since, state->touches.header);
-    view->stamp = hash_pair(hash_pair(view->touched, state->first_batch), state->definition);
+    view->changed_in_batch = view->type == &key_plan_view
+                                 ? entry.batch
+                                 : max(entry.row.changed_in, state->view_versions.header);
+    view->stamp =
+        hash_pair(hash_pair(view->changed_in_batch, state->first_batch), state->definition);
     return err;
 }
 
@@ -138,7 +140,7 @@ static int fill_chain(struct view *view)
     if (!err)
         err = buffer_status(&piece);
     if (!err && position.item)
-        buffer_add_text(&view->head, buffer_text(&piece));
+        buffer_add_slice(&view->head, buffer_slice(&piece));
     view->body_size = err || position.item ? 0 : view->chain.size;
     buffer_release(&piece);
     return err;
@@ -155,7 +157,7 @@ static int fill_history(struct view *view)
     struct buffer live = {0};
     struct entry entry;
 
-    history_add_header(view->version->layout, &view->head);
+    history_add_header(view->version->columns, &view->head);
     int err = fill_chain(view);
     if (err || !view->body_size)
         return err;
@@ -175,21 +177,21 @@ const struct view_type key_history_view = {VIEW_FIXED, prepare_chain, .fill = fi
                                            .render = render_history};
 
 /* A chain_step_fn, for a line of plan.csv. */
-static int add_decision(struct view *view, struct text key, uint64_t *number, struct buffer *out)
+static int add_decision(struct view *view, struct slice key, uint64_t *number, struct buffer *out)
 {
     const struct decision *decision;
 
-    int err = past_decision(&view->past, *number, key, &decision);
+    int err = history_decision(&view->history, *number, key, &decision);
     if (!err && out && decision->action != ACTION_RESHAPE) {
         struct batch batch = {0};
 
-        err = batch_load(&batch, view->table->db, view->table->id, *number);
+        err = batch_load(&batch, view->table->kv, view->table->id, *number);
         batch_add_prefix(&batch, out);
         decision_add_line(decision, view->version->definition, out);
         batch_release(&batch);
     }
     if (!err)
-        *number = smaller(decision->previous, *number - 1);
+        *number = min(decision->previous, *number - 1);
     return err;
 }
 

@@ -11,7 +11,7 @@ enum {
 };
 
 struct record_head {
-    struct partition_facts facts;
+    struct partition_meta meta;
     size_t path_size;
     size_t stretches_size;
 };
@@ -27,8 +27,8 @@ struct stretch partition_stretch(const struct partition *partition, size_t index
 
 int partition_add_record(struct scratch *records, const struct partition *partition)
 {
-    struct record_head head = {partition->facts, partition->path.size, partition->stretches.size};
-    int err = scratch_add(records, (struct text){(const char *)&head, sizeof head});
+    struct record_head head = {partition->meta, partition->path.size, partition->stretches.size};
+    int err = scratch_add(records, (struct slice){(const char *)&head, sizeof head});
 
     if (!err)
         err = scratch_add(records, partition->path);
@@ -43,7 +43,7 @@ static int peek(struct partition_cursor *cursor, size_t size, const char **bytes
 
     if (!window->data || rest->start < cursor->window_start ||
         rest->start + size > cursor->window_start + window->size) {
-        size_t wanted = smaller(larger(size, READ_SIZE), rest->end - rest->start);
+        size_t wanted = min(max(size, READ_SIZE), rest->end - rest->start);
 
         window->size = 0;
         if (!buffer_reserve(window, wanted))
@@ -76,7 +76,7 @@ int partition_cursor_next(struct partition_cursor *cursor)
     if (err)
         return err;
     cursor->partition = (struct partition){
-        .facts = head.facts,
+        .meta = head.meta,
         .path = {record + sizeof head, head.path_size},
         .stretches = {record + sizeof head + head.path_size, head.stretches_size},
     };
@@ -105,7 +105,7 @@ static int move_to(struct partition_cursor *cursor, const struct partition_index
 }
 
 int partition_cursor_seek(struct partition_cursor *cursor, const struct partition_index *index,
-                          struct text path)
+                          struct slice path)
 {
     size_t low = 0;
 
@@ -115,7 +115,7 @@ int partition_cursor_seek(struct partition_cursor *cursor, const struct partitio
 
         if (err)
             return err;
-        if (text_compare(cursor->partition.path, path) < 0)
+        if (slice_compare(cursor->partition.path, path) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -129,7 +129,7 @@ void partition_cursor_release(struct partition_cursor *cursor)
 }
 
 /* Gives the partitions of some runs in order, each with its rows from all of them. */
-struct merge {
+struct merge_run {
     struct partition_cursor cursors[RUNS_IN_A_MERGE];
     size_t count;
     struct buffer path; /* these two hold the texts of the partition last given */
@@ -137,73 +137,73 @@ struct merge {
 };
 
 /* Release it even if this fails. */
-static int merge_init(struct merge *merge, const struct partition_run *runs, size_t count)
+static int merge_init(struct merge_run *merge_run, const struct partition_run *runs, size_t count)
 {
     int err = 0;
 
-    *merge = (struct merge){.count = count};
+    *merge_run = (struct merge_run){.count = count};
     for (size_t i = 0; i < count && !err; i++) {
-        merge->cursors[i].rest = runs[i];
-        err = partition_cursor_next(&merge->cursors[i]);
+        merge_run->cursors[i].rest = runs[i];
+        err = partition_cursor_next(&merge_run->cursors[i]);
     }
     return err;
 }
 
-static void merge_release(struct merge *merge)
+static void merge_release(struct merge_run *merge_run)
 {
-    for (size_t i = 0; i < merge->count; i++)
-        partition_cursor_release(&merge->cursors[i]);
-    buffer_release(&merge->path);
-    buffer_release(&merge->stretches);
+    for (size_t i = 0; i < merge_run->count; i++)
+        partition_cursor_release(&merge_run->cursors[i]);
+    buffer_release(&merge_run->path);
+    buffer_release(&merge_run->stretches);
 }
 
-static void append_rows(struct partition_facts *facts, struct buffer *stretches,
+static void append_rows(struct partition_meta *meta, struct buffer *stretches,
                         const struct partition *later)
 {
     for (size_t i = 0; i < partition_stretch_count(later); i++) {
         struct stretch stretch = partition_stretch(later, i);
 
-        stretch.start += facts->size;
+        stretch.start += meta->size;
         buffer_add(stretches, &stretch, sizeof stretch);
     }
-    facts->size += later->facts.size;
-    facts->rows += later->facts.rows;
-    facts->newest = larger(facts->newest, later->facts.newest);
-    facts->touched = later->facts.touched;
+    meta->size += later->meta.size;
+    meta->rows += later->meta.rows;
+    meta->newest = max(meta->newest, later->meta.newest);
+    meta->changed_in_batch = later->meta.changed_in_batch;
 }
 
-static bool is_at(const struct partition_cursor *cursor, struct text path)
+static bool is_at(const struct partition_cursor *cursor, struct slice path)
 {
-    return cursor->has_partition && text_equal(cursor->partition.path, path);
+    return cursor->has_partition && slice_equal(cursor->partition.path, path);
 }
 
 /* After the last partition it gives one with no rows. */
-static int merge_next(struct merge *merge, struct partition *merged)
+static int merge_next(struct merge_run *merge_run, struct partition *merged)
 {
-    const struct text *least = NULL;
+    const struct slice *least = NULL;
 
     *merged = (struct partition){0};
-    for (size_t i = 0; i < merge->count; i++) {
-        const struct partition_cursor *cursor = &merge->cursors[i];
+    for (size_t i = 0; i < merge_run->count; i++) {
+        const struct partition_cursor *cursor = &merge_run->cursors[i];
 
-        if (cursor->has_partition && (!least || text_compare(cursor->partition.path, *least) < 0))
+        if (cursor->has_partition && (!least || slice_compare(cursor->partition.path, *least) < 0))
             least = &cursor->partition.path;
     }
     if (!least)
         return 0;
-    buffer_set(&merge->path, *least);
-    merged->path = buffer_text(&merge->path);
-    merge->stretches.size = 0;
+    buffer_set(&merge_run->path, *least);
+    merged->path = buffer_slice(&merge_run->path);
+    merge_run->stretches.size = 0;
 
-    int err = buffer_status(&merge->path);
-    for (size_t i = 0; i < merge->count && !err; i++) {
-        if (!is_at(&merge->cursors[i], merged->path))
+    int err = buffer_status(&merge_run->path);
+    for (size_t i = 0; i < merge_run->count && !err; i++) {
+        if (!is_at(&merge_run->cursors[i], merged->path))
             continue;
-        append_rows(&merged->facts, &merge->stretches, &merge->cursors[i].partition);
-        err = partition_cursor_next(&merge->cursors[i]);
+        append_rows(&merged->meta, &merge_run->stretches, &merge_run->cursors[i].partition);
+        err = partition_cursor_next(&merge_run->cursors[i]);
     }
-    merged->stretches = buffer_text(&merge->stretches);
-    return err ? err : buffer_status(&merge->stretches);
+    merged->stretches = buffer_slice(&merge_run->stretches);
+    return err ? err : buffer_status(&merge_run->stretches);
 }
 
 /* Merges each group of runs into one, at the end of `records`. */
@@ -215,12 +215,12 @@ static int merge_groups(struct partition_run *runs, size_t *count, struct scratc
     for (size_t first = 0; first < *count && !err; first += RUNS_IN_A_MERGE) {
         uint64_t start = scratch_size(records);
         struct partition partition;
-        struct merge merge;
+        struct merge_run merge_run;
 
-        err = merge_init(&merge, runs + first, smaller(*count - first, RUNS_IN_A_MERGE));
-        while (!err && !(err = merge_next(&merge, &partition)) && partition.facts.rows)
+        err = merge_init(&merge_run, runs + first, min(*count - first, RUNS_IN_A_MERGE));
+        while (!err && !(err = merge_next(&merge_run, &partition)) && partition.meta.rows)
             err = partition_add_record(records, &partition);
-        merge_release(&merge);
+        merge_release(&merge_run);
         runs[groups++] = (struct partition_run){records, start, scratch_size(records)};
     }
     *count = groups;
@@ -230,14 +230,15 @@ static int merge_groups(struct partition_run *runs, size_t *count, struct scratc
 /* A row that comes or changes raises `newest`, and one that only goes lowers the count. */
 static int inherit_touch(struct partition *partition, struct partition_cursor *older)
 {
-    const struct partition_facts *old = &older->partition.facts;
+    const struct partition_meta *old = &older->partition.meta;
     int err = 0;
 
-    while (!err && older->has_partition && text_compare(older->partition.path, partition->path) < 0)
+    while (!err && older->has_partition &&
+           slice_compare(older->partition.path, partition->path) < 0)
         err = partition_cursor_next(older);
-    if (is_at(older, partition->path) && old->rows == partition->facts.rows &&
-        old->newest == partition->facts.newest)
-        partition->facts.touched = old->touched;
+    if (is_at(older, partition->path) && old->rows == partition->meta.rows &&
+        old->newest == partition->meta.newest)
+        partition->meta.changed_in_batch = old->changed_in_batch;
     return err;
 }
 
@@ -246,21 +247,22 @@ static int merge_into_index(struct partition_index *index, const struct partitio
 {
     struct partition_cursor old = {0};
     struct partition partition;
-    struct merge merge;
+    struct merge_run merge_run;
 
-    int err = merge_init(&merge, runs, count);
+    int err = merge_init(&merge_run, runs, count);
     if (!err && older)
         err = move_to(&old, older, 0);
-    while (!err && !(err = merge_next(&merge, &partition)) && partition.facts.rows) {
+    while (!err && !(err = merge_next(&merge_run, &partition)) && partition.meta.rows) {
         uint64_t offset = scratch_size(&index->records);
 
         err = inherit_touch(&partition, &old);
         if (!err)
-            err = scratch_add(&index->offsets, (struct text){(const char *)&offset, sizeof offset});
+            err =
+                scratch_add(&index->offsets, (struct slice){(const char *)&offset, sizeof offset});
         if (!err)
             err = partition_add_record(&index->records, &partition);
     }
-    merge_release(&merge);
+    merge_release(&merge_run);
     partition_cursor_release(&old);
     return err;
 }

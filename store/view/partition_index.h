@@ -17,18 +17,18 @@ struct stretch {
     uint64_t offset; /* in that scratch file */
 };
 
-struct partition_facts {
+struct partition_meta {
     uint64_t size;
     uint64_t rows;
-    uint64_t newest;  /* the highest `since` of its rows */
-    uint64_t touched; /* the batch that last changed its rows, or a later one */
+    uint64_t newest;           /* the highest `changed_in` of its rows */
+    uint64_t changed_in_batch; /* the batch that last changed its rows, or a later one */
 };
 
 /* It does not own its texts. */
 struct partition {
-    struct partition_facts facts;
-    struct text path;      /* like "year=2026/region=north/", in Hive's escaping */
-    struct text stretches; /* an array of struct stretch, which may be unaligned */
+    struct partition_meta meta;
+    struct slice path;      /* like "year=2026/region=north/", in Hive's escaping */
+    struct slice stretches; /* an array of struct stretch, which may be unaligned */
 };
 
 static inline size_t partition_stretch_count(const struct partition *partition)
@@ -57,7 +57,7 @@ void partition_index_release(struct partition_index *index);
 
 /*
  * Merges runs, which are given in the order of their rows, and overwrites that array. A partition
- * that is the same in `older`, which may be NULL, keeps its `touched`.
+ * that is the same in `older`, which may be NULL, keeps its `changed_in_batch`.
  */
 int partition_index_build(struct partition_index *index, struct partition_run *runs, size_t count,
                           const struct partition_index *older);
@@ -74,7 +74,7 @@ struct partition_cursor {
 
 /* Moves a new cursor to the first partition whose path is `path` or sorts after it. */
 int partition_cursor_seek(struct partition_cursor *cursor, const struct partition_index *index,
-                          struct text path);
+                          struct slice path);
 int partition_cursor_next(struct partition_cursor *cursor);
 void partition_cursor_release(struct partition_cursor *cursor);
 

@@ -18,8 +18,8 @@ struct open_partition {
 /* Gives a reference to a version's partitions, which are made when they are first wanted. */
 static int find_partitions(struct version *version, struct partitions **found)
 {
-    struct view_memory *memory = view_memory_of(version->table);
-    uint64_t current = version_state(version)->touches.current;
+    struct view_cache *memory = view_cache_of(version->table);
+    uint64_t current = version_state(version)->view_versions.current;
     int err = 0;
 
     if (!memory)
@@ -40,17 +40,17 @@ static int find_partitions(struct version *version, struct partitions **found)
     return err;
 }
 
-static bool is_under(const struct partition_cursor *cursor, struct text directory)
+static bool is_under(const struct partition_cursor *cursor, struct slice directory)
 {
-    struct text path = cursor->partition.path;
+    struct slice path = cursor->partition.path;
 
     return cursor->has_partition && path.size >= directory.size &&
-           text_equal((struct text){path.data, directory.size}, directory);
+           slice_equal((struct slice){path.data, directory.size}, directory);
 }
 
 static int list_partitions(struct view *view, struct version *version, list_fn *take, void *context)
 {
-    struct text directory = buffer_text(&view->subject);
+    struct slice directory = buffer_slice(&view->subject);
     struct partitions *partitions;
     struct partition_cursor cursor = {0};
     char name[NAME_MAX + 1] = "";
@@ -60,13 +60,13 @@ static int list_partitions(struct view *view, struct version *version, list_fn *
         return err;
     err = partition_cursor_seek(&cursor, &partitions->index, directory);
     while (!err && is_under(&cursor, directory)) {
-        struct text rest = text_after(cursor.partition.path, directory.size);
+        struct slice rest = slice_after(cursor.partition.path, directory.size);
         const char *slash = memchr(rest.data, '/', rest.size);
 
         if (!slash) {
             err = take(context, "current.csv", S_IFREG, 0);
-        } else if (!text_equal(text_of(name),
-                               (struct text){rest.data, (size_t)(slash - rest.data)})) {
+        } else if (!slice_equal(slice_of(name),
+                                (struct slice){rest.data, (size_t)(slash - rest.data)})) {
             snprintf(name, sizeof name, "%.*s", (int)(slash - rest.data), rest.data);
             err = take(context, name, S_IFDIR, 0);
         }
@@ -87,9 +87,9 @@ static void open_partition_destroy(struct open_partition *open)
     memory_free(open);
 }
 
-int view_resolve_partition(struct view *view, struct text path)
+int view_resolve_partition(struct view *view, struct slice path)
 {
-    bool is_file = text_ends_with(path, "/current.csv");
+    bool is_file = slice_ends_with(path, "/current.csv");
     struct open_partition *open = memory_zeroed(1, sizeof *open);
 
     if (!open)
@@ -97,7 +97,7 @@ int view_resolve_partition(struct view *view, struct text path)
     buffer_add(&view->subject, path.data, path.size - (is_file ? strlen("/current.csv") : 0));
     buffer_add_char(&view->subject, '/');
 
-    struct text directory = buffer_text(&view->subject);
+    struct slice directory = buffer_slice(&view->subject);
     int err = buffer_status(&view->subject);
     if (!err)
         err = find_partitions(view->version, &open->partitions);
@@ -120,9 +120,9 @@ static int prepare_partition(struct view *view)
 {
     const struct open_partition *open = view->own;
 
-    layout_add_header(view->version->layout, &view->head);
-    view->body_size = open->cursor.partition.facts.size;
-    view->stamp = view->touched = open->cursor.partition.facts.touched;
+    column_set_add_header(view->version->columns, &view->head);
+    view->body_size = open->cursor.partition.meta.size;
+    view->stamp = view->changed_in_batch = open->cursor.partition.meta.changed_in_batch;
     return 0;
 }
 

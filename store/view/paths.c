@@ -21,7 +21,7 @@ static const struct view_type keys_view = {.kind = VIEW_DIRECTORY};
 
 static int prepare_latest(struct view *view)
 {
-    view->stamp = view->touched = version_number(view->version);
+    view->stamp = view->changed_in_batch = version_number(view->version);
     buffer_add_number(&view->head, view->stamp);
     return view->stamp ? 0 : error_plain(ENOENT);
 }
@@ -31,8 +31,7 @@ static const struct view_type latest_view = {.kind = VIEW_LINK, .prepare = prepa
 static int list_batches(struct view *view, struct version *version, list_fn *take, void *context)
 {
     uint64_t last = version_number(version);
-    uint64_t first =
-        larger(version_state(version)->first_batch, last - smaller(last, BATCHES_LISTED) + 1);
+    uint64_t first = max(version_state(version)->first_batch, last - min(last, BATCHES_LISTED) + 1);
     int err = 0;
 
     (void)view;
@@ -97,8 +96,8 @@ static int list_key(struct view *view, struct version *version, list_fn *take, v
     struct finder finder = {0};
     struct entry entry;
 
-    int err = finder_find(&finder, view->table->db, view->table->id, version->tree,
-                          buffer_text(&view->subject), &entry);
+    int err = finder_find(&finder, view->table->kv, view->table->id, version->blocks,
+                          buffer_slice(&view->subject), &entry);
     finder_release(&finder);
     return err ? err : list_members(key_members + !row_is_live(&entry.row), take, context);
 }
@@ -107,51 +106,51 @@ static const struct view_type table_view = {.kind = VIEW_DIRECTORY, .list = list
 static const struct view_type batch_view = {.kind = VIEW_DIRECTORY, .list = list_batch};
 static const struct view_type key_view = {.kind = VIEW_DIRECTORY, .list = list_key};
 
-static struct text take_name(struct text *path)
+static struct slice take_name(struct slice *path)
 {
     const char *slash = memchr(path->data, '/', path->size);
-    struct text name = {path->data, slash ? (size_t)(slash - path->data) : path->size};
+    struct slice name = {path->data, slash ? (size_t)(slash - path->data) : path->size};
 
-    *path = text_after(*path, smaller(name.size + 1, path->size));
+    *path = slice_after(*path, min(name.size + 1, path->size));
     return name;
 }
 
 /* An empty name is the directory itself. */
 static int resolve_member(struct view *view, const struct view_type *directory,
-                          const struct member *member, struct text name)
+                          const struct member *member, struct slice name)
 {
-    while (member->name && !text_equal(name, text_of(member->name)))
+    while (member->name && !slice_equal(name, slice_of(member->name)))
         member++;
     view->type = name.size ? member->type : directory;
     return view->type ? 0 : error_plain(ENOENT);
 }
 
-static int resolve_batch(struct view *view, struct text path)
+static int resolve_batch(struct view *view, struct slice path)
 {
     const struct version *version = view->version;
-    struct text name = take_name(&path);
+    struct slice name = take_name(&path);
     uint64_t number = version_number(version);
 
-    if (text_equal(name, text_of("latest")) && !path.size) {
+    if (slice_equal(name, slice_of("latest")) && !path.size) {
         view->type = &latest_view;
         return 0;
     }
-    if (!text_equal(name, text_of("latest")) &&
-        (!text_to_number(name, &number) || name.data[0] == '0'))
+    if (!slice_equal(name, slice_of("latest")) &&
+        (!slice_to_number(name, &number) || name.data[0] == '0'))
         return error_plain(ENOENT);
     if (number < version_state(version)->first_batch || number > version_number(version))
         return error_plain(ENOENT);
 
-    int err = batch_load(&view->batch, view->table->db, view->table->id, number);
+    int err = batch_load(&view->batch, view->table->kv, view->table->id, number);
     if (!err)
         err = resolve_member(view, &batch_view, batch_members, path);
-    if (view->type == &earlier_view &&
-        view->batch.facts.state.touches.current == version_state(version)->touches.current)
+    if (view->type == &earlier_view && view->batch.meta.state.view_versions.current ==
+                                           version_state(version)->view_versions.current)
         view->type = &current_view;
     return err;
 }
 
-int view_resolve(struct view *view, struct text path)
+int view_resolve(struct view *view, struct slice path)
 {
     int err = resolve_member(view, &table_view, table_members, take_name(&path));
 

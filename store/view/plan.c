@@ -1,24 +1,24 @@
 /* plan.csv: what the newest batch, or any one, does to each key. */
 #include "view/view.h"
 
-static const struct batch_facts *planned(const struct view *view)
+static const struct batch_meta *planned(const struct view *view)
 {
-    return view_is_of_batch(view) ? &view->batch.facts : &view->version->batch.facts;
+    return view_is_of_batch(view) ? &view->batch.meta : &view->version->batch.meta;
 }
 
 static int prepare_plan(struct view *view)
 {
-    const struct batch_facts *facts = planned(view);
+    const struct batch_meta *meta = planned(view);
     int err = 0;
 
-    if (facts->state.definition == version_state(view->version)->definition)
+    if (meta->state.definition == version_state(view->version)->definition)
         view->definition = definition_retain(view->version->definition);
     else
-        err = definition_load(view->table->db, view->table->id, facts->state.definition,
+        err = definition_load(view->table->kv, view->table->id, meta->state.definition,
                               &view->definition);
     plan_add_header(view->definition, &view->head);
-    view->body_size = facts->plan.bytes;
-    view->stamp = view->touched = facts->state.touches.plan;
+    view->body_size = meta->plan.bytes;
+    view->stamp = view->changed_in_batch = meta->state.view_versions.plan;
     return err;
 }
 

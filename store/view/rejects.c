@@ -7,7 +7,7 @@
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)
 {
-    return volume_left(&state->added, version_state(view->version)).rejects;
+    return view_sizes_left(&state->added, version_state(view->version)).rejects;
 }
 
 static int prepare_rejects(struct view *view)
@@ -16,12 +16,12 @@ static int prepare_rejects(struct view *view)
 
     buffer_add_string(&view->head, "batch,file,line,column,error,message,record\n");
     if (view_is_of_batch(view)) {
-        view->body_size = view->batch.facts.volume.rejects;
+        view->body_size = view->batch.meta.sizes.rejects;
         return 0;
     }
     view->body_size = size_after(view, state);
     view->stamp = state->expired.rejects;
-    view->touched = state->touches.rejects;
+    view->changed_in_batch = state->view_versions.rejects;
     return 0;
 }
 
@@ -34,10 +34,10 @@ static int render_rejects(struct view *view, struct position *position, struct b
     int err = view_batch_at(view, position, &batch, more);
     if (!err && *more) {
         batch_add_prefix(&batch, &prefix);
-        err = batch.facts.volume.rejects ? buffer_status(&prefix) : ENOENT;
+        err = batch.meta.sizes.rejects ? buffer_status(&prefix) : ENOENT;
         if (!err)
-            err = rejects_render(view->table->db, view->table->id, position->batch,
-                                 position->item++, buffer_text(&prefix), out);
+            err = rejects_render(view->table->kv, view->table->id, position->batch,
+                                 position->item++, buffer_slice(&prefix), out);
     }
     if (err == ENOENT) {
         *position = (struct position){.batch = position->batch + 1};

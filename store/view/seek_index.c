@@ -15,20 +15,20 @@ struct checkpoint {
     struct position position;
 };
 
-static uint64_t window_end(const struct pager *pager)
+static uint64_t window_end(const struct seek_index *seek_index)
 {
-    return pager->start + pager->window.size;
+    return seek_index->start + seek_index->window.size;
 }
 
 /* How many checkpoints are at or before `offset`. */
-static size_t count_before(const struct pager *pager, uint64_t offset)
+static size_t count_before(const struct seek_index *seek_index, uint64_t offset)
 {
     size_t low = 0;
 
-    for (size_t high = pager->count; low < high;) {
+    for (size_t high = seek_index->count; low < high;) {
         size_t middle = low + (high - low) / 2;
 
-        if (pager->checkpoints[middle].offset <= offset)
+        if (seek_index->checkpoints[middle].offset <= offset)
             low = middle + 1;
         else
             high = middle;
@@ -36,95 +36,96 @@ static size_t count_before(const struct pager *pager, uint64_t offset)
     return low;
 }
 
-static int note_checkpoint(struct pager *pager)
+static int note_checkpoint(struct seek_index *seek_index)
 {
-    uint64_t offset = window_end(pager);
-    size_t at = count_before(pager, offset);
+    uint64_t offset = window_end(seek_index);
+    size_t at = count_before(seek_index, offset);
 
-    if (offset - (at ? pager->checkpoints[at - 1].offset : 0) < CHECKPOINT_GAP)
+    if (offset - (at ? seek_index->checkpoints[at - 1].offset : 0) < CHECKPOINT_GAP)
         return 0;
-    if (memory_grow(&pager->checkpoints, &pager->capacity, pager->count + 1,
-                    sizeof *pager->checkpoints))
+    if (memory_grow(&seek_index->checkpoints, &seek_index->capacity, seek_index->count + 1,
+                    sizeof *seek_index->checkpoints))
         return ENOMEM;
-    memmove(pager->checkpoints + at + 1, pager->checkpoints + at,
-            (pager->count - at) * sizeof *pager->checkpoints);
-    pager->checkpoints[at] = (struct checkpoint){offset, pager->position};
-    pager->count++;
+    memmove(seek_index->checkpoints + at + 1, seek_index->checkpoints + at,
+            (seek_index->count - at) * sizeof *seek_index->checkpoints);
+    seek_index->checkpoints[at] = (struct checkpoint){offset, seek_index->position};
+    seek_index->count++;
     return 0;
 }
 
 /* Moves to the nearest known position before `offset`, which may be where it is. */
-static int seek(struct pager *pager, struct view *view, uint64_t offset)
+static int seek(struct seek_index *seek_index, struct view *view, uint64_t offset)
 {
     struct checkpoint best = {0};
-    size_t before = count_before(pager, offset);
+    size_t before = count_before(seek_index, offset);
 
     int err =
         view->type->locate ? view->type->locate(view, offset, &best.position, &best.offset) : 0;
-    if (before && pager->checkpoints[before - 1].offset > best.offset)
-        best = pager->checkpoints[before - 1];
-    if (!err && (offset < pager->start || best.offset > window_end(pager))) {
-        pager->window.size = 0;
-        pager->start = best.offset;
-        pager->position = best.position;
+    if (before && seek_index->checkpoints[before - 1].offset > best.offset)
+        best = seek_index->checkpoints[before - 1];
+    if (!err && (offset < seek_index->start || best.offset > window_end(seek_index))) {
+        seek_index->window.size = 0;
+        seek_index->start = best.offset;
+        seek_index->position = best.position;
     }
     return err;
 }
 
-static int render_piece(struct pager *pager, struct view *view)
+static int render_piece(struct seek_index *seek_index, struct view *view)
 {
     bool more = true;
 
-    if (pager->window.size > (size_t)2 * WINDOW_KEPT) {
-        pager->start += pager->window.size - WINDOW_KEPT;
-        buffer_drop(&pager->window, pager->window.size - WINDOW_KEPT);
+    if (seek_index->window.size > (size_t)2 * WINDOW_KEPT) {
+        seek_index->start += seek_index->window.size - WINDOW_KEPT;
+        buffer_drop(&seek_index->window, seek_index->window.size - WINDOW_KEPT);
     }
 
-    int err = view->type->render(view, &pager->position, &pager->window, &more);
+    int err = view->type->render(view, &seek_index->position, &seek_index->window, &more);
     if (!err)
-        err = buffer_status(&pager->window);
-    if (!err && (!more || window_end(pager) > view->body_size))
+        err = buffer_status(&seek_index->window);
+    if (!err && (!more || window_end(seek_index) > view->body_size))
         err = error_set(EUCLEAN, "the store is damaged: a view does not come to its recorded size");
-    return err ? err : note_checkpoint(pager);
+    return err ? err : note_checkpoint(seek_index);
 }
 
-int pager_read(struct pager *pager, struct view *view, char *into, size_t size, uint64_t offset)
+int seek_index_read(struct seek_index *seek_index, struct view *view, char *into, size_t size,
+                    uint64_t offset)
 {
-    int err = offset < pager->start || offset > window_end(pager) + CHECKPOINT_GAP
-                  ? seek(pager, view, offset)
+    int err = offset < seek_index->start || offset > window_end(seek_index) + CHECKPOINT_GAP
+                  ? seek(seek_index, view, offset)
                   : 0;
 
     while (!err && size) {
-        if (offset >= window_end(pager)) {
-            err = render_piece(pager, view);
+        if (offset >= window_end(seek_index)) {
+            err = render_piece(seek_index, view);
             continue;
         }
 
-        size_t part = smaller(size, window_end(pager) - offset);
-        memcpy(into, pager->window.data + (offset - pager->start), part);
+        size_t part = min(size, window_end(seek_index) - offset);
+        memcpy(into, seek_index->window.data + (offset - seek_index->start), part);
         into += part;
         offset += part;
         size -= part;
     }
     if (err)
-        pager_release(pager);
+        seek_index_release(seek_index);
     return err;
 }
 
-size_t pager_footprint(const struct pager *pager)
+size_t seek_index_footprint(const struct seek_index *seek_index)
 {
-    return pager->window.capacity + pager->capacity * sizeof *pager->checkpoints;
+    return seek_index->window.capacity + seek_index->capacity * sizeof *seek_index->checkpoints;
 }
 
-void pager_rest(struct pager *pager)
+void seek_index_trim(struct seek_index *seek_index)
 {
-    pager->start = window_end(pager);
-    buffer_release(&pager->window);
+    seek_index->start = window_end(seek_index);
+    buffer_release(&seek_index->window);
 }
 
-void pager_release(struct pager *pager)
+void seek_index_release(struct seek_index *seek_index)
 {
-    buffer_release(&pager->window);
-    memory_free(pager->checkpoints);
-    *pager = (struct pager){0};
+    buffer_release(&seek_index->window);
+    memory_free(seek_index->checkpoints);
+    *seek_index = (struct seek_index){0};
 }

@@ -12,7 +12,7 @@
 struct view;
 
 enum {
-    PAGER_PIECE_SIZE = 1 << 20
+    SEEK_INDEX_PIECE_SIZE = 1 << 20
 };
 
 /* Between two pieces. All zeros is the start; what the members mean is up to the view's type. */
@@ -29,9 +29,9 @@ struct position {
 typedef int render_fn(struct view *view, struct position *position, struct buffer *out, bool *more);
 
 /* Whether a render_fn whose piece began at `start` should stop, so that the window stays small. */
-static inline bool pager_piece_is_full(const struct buffer *out, size_t start)
+static inline bool seek_index_piece_is_full(const struct buffer *out, size_t start)
 {
-    return out->size - start >= PAGER_PIECE_SIZE;
+    return out->size - start >= SEEK_INDEX_PIECE_SIZE;
 }
 
 /*
@@ -41,7 +41,7 @@ typedef int locate_fn(struct view *view, uint64_t offset, struct position *posit
                       uint64_t *start);
 
 /* Start one as {0}. */
-struct pager {
+struct seek_index {
     struct buffer window;
     uint64_t start;           /* of the window */
     struct position position; /* at its end */
@@ -50,12 +50,13 @@ struct pager {
     size_t capacity;
 };
 
-int pager_read(struct pager *pager, struct view *view, char *into, size_t size, uint64_t offset);
+int seek_index_read(struct seek_index *seek_index, struct view *view, char *into, size_t size,
+                    uint64_t offset);
 
-size_t pager_footprint(const struct pager *pager);
+size_t seek_index_footprint(const struct seek_index *seek_index);
 
-/* Frees the window; the pager can still be used. */
-void pager_rest(struct pager *pager);
-void pager_release(struct pager *pager);
+/* Frees the window; the seek index can still be used. */
+void seek_index_trim(struct seek_index *seek_index);
+void seek_index_release(struct seek_index *seek_index);
 
 #endif

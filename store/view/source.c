@@ -5,19 +5,19 @@
 
 static int prepare_source(struct view *view)
 {
-    const struct cargo *cargo = &view->batch.facts.cargo;
+    const struct input_range *range = &view->batch.meta.range;
 
-    view->body_size = cargo->source ? cargo->to - cargo->from : 0;
+    view->body_size = range->source ? range->to - range->from : 0;
     return 0;
 }
 
 static int read_source(struct view *view, char *into, size_t size, uint64_t offset)
 {
-    const struct cargo *cargo = &view->batch.facts.cargo;
+    const struct input_range *range = &view->batch.meta.range;
     struct source_reader reader;
 
-    source_reader_init(&reader, &view->table->store->depot);
-    int err = source_read(&reader, cargo->source, into, size, cargo->from + offset);
+    source_reader_init(&reader, &view->table->store->blobs);
+    int err = source_read(&reader, range->source, into, size, range->from + offset);
     source_reader_release(&reader);
     return err;
 }

@@ -11,7 +11,7 @@
 #include "view/hive.h"
 
 enum {
-    UNSEEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's unseen values */
+    HIDDEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's hidden values */
     BUFFERS_KEPT = 4096, /* with more partitions than this, each frees its buffer when written */
     BLOCKS_WORTH_A_THREAD = 128,
     FOUND_OVERHEAD = 512, /* a found partition's struct, slots and least buffers, in bytes */
@@ -26,7 +26,7 @@ struct slot {
 
 /* A partition as one thread has seen it since its last run. */
 struct found_partition {
-    struct partition_facts facts;
+    struct partition_meta meta;
     struct buffer path;
     struct buffer stretches;
     struct buffer values; /* the fields that its rows share */
@@ -57,19 +57,19 @@ struct splitting {
     size_t unwritten;
 };
 
-static IN_LINE bool is_slot_of(const struct splitting *splitting, const struct slot *slot,
-                               struct text values)
+static ALWAYS_INLINE bool is_slot_of(const struct splitting *splitting, const struct slot *slot,
+                                     struct slice values)
 {
     if (slot->size <= sizeof slot->start)
-        return text_equal((struct text){slot->start, slot->size}, values);
-    return text_equal(buffer_text(&splitting->found[slot->number - 1].values), values);
+        return slice_equal((struct slice){slot->start, slot->size}, values);
+    return slice_equal(buffer_slice(&splitting->found[slot->number - 1].values), values);
 }
 
-static IN_LINE struct slot *find_slot(const struct splitting *splitting, struct text values)
+static ALWAYS_INLINE struct slot *find_slot(const struct splitting *splitting, struct slice values)
 {
     size_t mask = splitting->slot_count - 1;
 
-    for (size_t at = hash_text(values, 0) & mask;; at = (at + 1) & mask) {
+    for (size_t at = hash_slice(values, 0) & mask;; at = (at + 1) & mask) {
         struct slot *slot = &splitting->slots[at];
 
         if (!slot->number || is_slot_of(splitting, slot, values))
@@ -79,17 +79,17 @@ static IN_LINE struct slot *find_slot(const struct splitting *splitting, struct 
 
 static void add_slot(struct splitting *splitting, size_t index)
 {
-    struct text values = buffer_text(&splitting->found[index].values);
+    struct slice values = buffer_slice(&splitting->found[index].values);
     struct slot *slot = find_slot(splitting, values);
 
     *slot = (struct slot){index + 1, values.size};
-    text_put(slot->start, (struct text){values.data, smaller(values.size, sizeof slot->start)});
+    slice_put(slot->start, (struct slice){values.data, min(values.size, sizeof slot->start)});
 }
 
 static int grow_slots(struct splitting *splitting)
 {
     memory_free(splitting->slots);
-    splitting->slot_count = larger(4 * splitting->slot_count, 64);
+    splitting->slot_count = max(4 * splitting->slot_count, 64);
     splitting->slots = memory_zeroed(splitting->slot_count, sizeof *splitting->slots);
     if (!splitting->slots)
         return ENOMEM;
@@ -98,16 +98,16 @@ static int grow_slots(struct splitting *splitting)
     return 0;
 }
 
-static int add_partition(struct splitting *splitting, struct text values)
+static int add_partition(struct splitting *splitting, struct slice values)
 {
     if (memory_grow(&splitting->found, &splitting->found_capacity, splitting->found_count + 1,
                     sizeof *splitting->found))
         return ENOMEM;
 
     struct found_partition *partition = &splitting->found[splitting->found_count++];
-    *partition = (struct found_partition){.facts.touched =
-                                              version_state(splitting->version)->touches.current};
-    buffer_add_text(&partition->values, values);
+    *partition = (struct found_partition){
+        .meta.changed_in_batch = version_state(splitting->version)->view_versions.current};
+    buffer_add_slice(&partition->values, values);
     for (size_t i = 0; i < splitting->names->count; i++)
         hive_add_directory(&partition->path, splitting->names->items[i], csv_take_field(&values));
     if (partition->values.failed || partition->path.failed)
@@ -118,36 +118,36 @@ static int add_partition(struct splitting *splitting, struct text values)
 }
 
 /* As CSV. They lie in the row, or in the splitting's `values`. */
-static struct text gather_values(struct splitting *splitting, const struct row *row)
+static struct slice gather_values(struct splitting *splitting, const struct row *row)
 {
-    struct text unseen = row->unseen;
+    struct slice hidden = row->hidden;
 
     splitting->values.size = 0;
     for (size_t i = 0; i < splitting->names->count; i++) {
         size_t column = splitting->columns[i];
-        struct text field = {0};
+        struct slice field = {0};
 
-        if (column <= UNSEEN)
-            field = column == UNSEEN ? csv_take_field(&unseen) : csv_field_at(row->text, column);
+        if (column <= HIDDEN)
+            field = column == HIDDEN ? csv_take_field(&hidden) : csv_field_at(row->text, column);
         if (splitting->names->count == 1)
             return field;
-        buffer_add_text(&splitting->values, field);
+        buffer_add_slice(&splitting->values, field);
         buffer_add_char(&splitting->values, ',');
     }
-    return buffer_text(&splitting->values);
+    return buffer_slice(&splitting->values);
 }
 
 static int write_rows(struct splitting *splitting, struct found_partition *partition)
 {
-    struct stretch stretch = {partition->facts.size, splitting->file,
+    struct stretch stretch = {partition->meta.size, splitting->file,
                               scratch_size(splitting->scratch)};
 
     buffer_add(&partition->stretches, &stretch, sizeof stretch);
     splitting->found_size += sizeof stretch;
-    partition->facts.size += partition->unwritten.size;
+    partition->meta.size += partition->unwritten.size;
 
     int err = buffer_status(&partition->stretches);
-    return err ? err : scratch_add(splitting->scratch, buffer_text(&partition->unwritten));
+    return err ? err : scratch_add(splitting->scratch, buffer_slice(&partition->unwritten));
 }
 
 static int write_out(struct splitting *splitting, bool is_last)
@@ -186,7 +186,7 @@ static int compare_paths(const void *a, const void *b)
     const struct found_partition *first = a;
     const struct found_partition *second = b;
 
-    return text_compare(buffer_text(&first->path), buffer_text(&second->path));
+    return slice_compare(buffer_slice(&first->path), buffer_slice(&second->path));
 }
 
 /* Writes the partitions that it has found as a run, and goes on with none. */
@@ -199,8 +199,8 @@ static int write_run(struct splitting *splitting)
     qsort(splitting->found, splitting->found_count, sizeof *splitting->found, compare_paths);
     for (size_t i = 0; i < splitting->found_count && !err; i++) {
         const struct found_partition *found = &splitting->found[i];
-        struct partition partition = {found->facts, buffer_text(&found->path),
-                                      buffer_text(&found->stretches)};
+        struct partition partition = {found->meta, buffer_slice(&found->path),
+                                      buffer_slice(&found->stretches)};
 
         err = partition_add_record(&splitting->runs, &partition);
     }
@@ -211,7 +211,7 @@ static int write_run(struct splitting *splitting)
 
 static int add_row(struct splitting *splitting, const struct row *row)
 {
-    struct text values = gather_values(splitting, row);
+    struct slice values = gather_values(splitting, row);
 
     if (splitting->values.failed)
         return buffer_status(&splitting->values);
@@ -224,9 +224,9 @@ static int add_row(struct splitting *splitting, const struct row *row)
 
     struct found_partition *partition = &splitting->found[index];
     size_t old_size = partition->unwritten.size;
-    row_add_line(&partition->unwritten, row, splitting->version->layout->count);
-    partition->facts.rows++;
-    partition->facts.newest = larger(partition->facts.newest, row->since);
+    row_add_line(&partition->unwritten, row, splitting->version->columns->count);
+    partition->meta.rows++;
+    partition->meta.newest = max(partition->meta.newest, row->changed_in);
     splitting->unwritten += partition->unwritten.size - old_size;
     if (partition->unwritten.failed)
         return buffer_status(&partition->unwritten);
@@ -245,13 +245,13 @@ static int split(struct splitting *splitting)
         const char *name = splitting->names->items[i];
 
         splitting->columns[i] = system_column_of(name)
-                                    ? UNSEEN
-                                    : name_index_find(&version->layout->names, text_of(name));
+                                    ? HIDDEN
+                                    : name_index_find(&version->columns->names, slice_of(name));
     }
 
     int err = grow_slots(splitting);
     for (size_t position = splitting->first; position < splitting->end && !err; position++) {
-        err = block_load(&block, table->db, table->id, tree_at(version->tree, position));
+        err = block_load(&block, table->kv, table->id, block_index_at(version->blocks, position));
         while (!err && block_next(&block, &entry))
             if (row_is_live(&entry.row))
                 err = add_row(splitting, &entry.row);
@@ -314,9 +314,9 @@ static int split_table(const struct version *version, const struct partition_ind
                        struct partitions *partitions)
 {
     const struct budget *budget = partitions->budget;
-    size_t blocks = tree_count(version->tree);
-    struct passes passes = {.count = smaller(smaller(crew_processors(), SPLITTERS_MAX),
-                                             1 + blocks / BLOCKS_WORTH_A_THREAD)};
+    size_t blocks = block_index_count(version->blocks);
+    struct passes passes = {.count = min(min(parallel_processors(), SPLITTERS_MAX),
+                                         1 + blocks / BLOCKS_WORTH_A_THREAD)};
 
     for (size_t i = 0; i < passes.count; i++) {
         passes.all[i] = (struct splitting){
@@ -326,12 +326,12 @@ static int split_table(const struct version *version, const struct partition_ind
             .end = blocks * (i + 1) / passes.count,
             .file = i,
             .scratch = &partitions->files[i],
-            .found_limit = larger(budget->cache_size / passes.count, budget->buffer_size),
+            .found_limit = max(budget->cache_size / passes.count, budget->buffer_size),
         };
         scratch_init(&passes.all[i].runs, partitions->files[i].directory);
     }
 
-    int err = crew_run(passes.count, run_passes, &passes);
+    int err = parallel_run(passes.count, run_passes, &passes);
     if (!err)
         err = build_index(&passes, &partitions->index, older);
     for (size_t i = 0; i < passes.count; i++) {
@@ -364,12 +364,12 @@ int partitions_make(struct version *version, const struct partitions *older,
     if (!partitions)
         return ENOMEM;
     atomic_init(&partitions->references, 1);
-    partitions->current = version_state(version)->touches.current;
-    partitions->header = version_state(version)->touches.header;
+    partitions->current = version_state(version)->view_versions.current;
+    partitions->header = version_state(version)->view_versions.header;
     partitions->budget = &store->budget;
-    partition_index_init(&partitions->index, store->depot.directory);
+    partition_index_init(&partitions->index, store->blobs.directory);
     for (size_t i = 0; i < SPLITTERS_MAX; i++)
-        scratch_init(&partitions->files[i], store->depot.directory);
+        scratch_init(&partitions->files[i], store->blobs.directory);
 
     /* A new header changes every partition. */
     const struct partition_index *comparable =
@@ -424,8 +424,8 @@ int partition_read(const struct partitions *partitions, const struct partition *
     for (size_t i = find_stretch(partition, offset); i < count && size && !err; i++) {
         struct stretch stretch = partition_stretch(partition, i);
         uint64_t end =
-            i + 1 < count ? partition_stretch(partition, i + 1).start : partition->facts.size;
-        size_t part = smaller(size, end - offset);
+            i + 1 < count ? partition_stretch(partition, i + 1).start : partition->meta.size;
+        size_t part = min(size, end - offset);
 
         err = scratch_read(&partitions->files[stretch.file], into, part,
                            stretch.offset + (offset - stretch.start));

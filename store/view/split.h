@@ -25,7 +25,7 @@ struct partitions {
     size_t cached; /* its part of the budget's `partitions_cached` */
 };
 
-/* A partition that is the same in `older`, which may be NULL, keeps its `touched`. */
+/* A partition that is the same in `older`, which may be NULL, keeps its `changed_in_batch`. */
 int partitions_make(struct version *version, const struct partitions *older,
                     struct partitions **made);
 void partitions_release(struct partitions *partitions);

@@ -13,31 +13,31 @@ enum {
     RESTORES_SHOWN = 10,
 };
 
-typedef int unsettled_fn(void *context, const struct node *node, const char *path,
+typedef int unapplied_fn(void *context, const struct inode *inode, const char *path,
                          const struct batch *batch);
 
 /* Visits the files that are not applied, at most `limit`, each with its batch if it is waiting. */
-static int visit_unsettled(struct table *table, size_t limit, unsettled_fn *visit, void *context,
+static int visit_unapplied(struct table *table, size_t limit, unapplied_fn *visit, void *context,
                            size_t *left_out)
 {
     struct number_list files = {0};
     struct batch batch = {0};
     struct buffer path = {0};
-    struct address prefix;
+    struct kv_key prefix;
 
-    int err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &files);
-    *left_out = files.count - smaller(files.count, limit);
+    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
+    *left_out = files.count - min(files.count, limit);
     for (size_t i = *left_out; i < files.count && !err; i++) {
-        struct node node;
+        struct inode inode;
 
-        err = node_get(table, files.items[i], &node);
-        bool is_waiting = !err && node.facts.standing == STANDING_WAITING;
+        err = inode_get(table, files.items[i], &inode);
+        bool is_waiting = !err && inode.meta.state == FILE_WAITING;
         if (!err)
-            err = node_path(table, node_place(&node), &path);
+            err = inode_path(table, inode_place(&inode), &path);
         if (!err && is_waiting)
-            err = batch_load(&batch, table->db, table->id, node.facts.batch);
+            err = batch_load(&batch, table->kv, table->id, inode.meta.batch);
         if (!err)
-            err = visit(context, &node, path.data, is_waiting ? &batch : NULL);
+            err = visit(context, &inode, path.data, is_waiting ? &batch : NULL);
         else if (err == ENOENT)
             err = 0;
     }
@@ -52,7 +52,7 @@ struct waiting_listing {
     void *context;
 };
 
-static int list_if_waiting(void *context, const struct node *node, const char *path,
+static int list_if_waiting(void *context, const struct inode *inode, const char *path,
                            const struct batch *batch)
 {
     const struct waiting_listing *listing = context;
@@ -60,9 +60,9 @@ static int list_if_waiting(void *context, const struct node *node, const char *p
 
     if (!batch)
         return 0;
-    buffer_add_text(&message, batch->message);
+    buffer_add_slice(&message, batch->message);
 
-    struct waiting_file file = {path, batch_status_name(batch->facts.status), node->facts.batch,
+    struct waiting_file file = {path, batch_status_name(batch->meta.status), inode->meta.batch,
                                 buffer_string(&message)};
     int err = message.failed ? buffer_status(&message) : listing->take(listing->context, &file);
     buffer_release(&message);
@@ -74,7 +74,7 @@ int table_list_waiting(struct table *table,
 {
     size_t left_out;
 
-    return visit_unsettled(table, SIZE_MAX, list_if_waiting,
+    return visit_unapplied(table, SIZE_MAX, list_if_waiting,
                            &(struct waiting_listing){take, context}, &left_out);
 }
 
@@ -105,16 +105,16 @@ static void add_counts(const struct counts *counts, struct buffer *out)
         buffer_add_char(out, '\n');
 }
 
-static void add_batch(const struct batch *batch, struct text name, struct buffer *out)
+static void add_batch(const struct batch *batch, struct slice name, struct buffer *out)
 {
     buffer_add_string(out, "  ");
-    buffer_add_shown(out, name);
-    buffer_printf(out, ": %s, batch %" PRIu64 ", %s\n", batch_status_name(batch->facts.status),
-                  batch->facts.number, clock_format(batch->facts.time).string);
-    add_counts(&batch->facts.counts, out);
+    buffer_add_escaped(out, name);
+    buffer_printf(out, ": %s, batch %" PRIu64 ", %s\n", batch_status_name(batch->meta.status),
+                  batch->meta.number, clock_format(batch->meta.time).string);
+    add_counts(&batch->meta.counts, out);
     if (batch->message.size) {
         buffer_add_string(out, "    ");
-        buffer_add_shown(out, batch->message);
+        buffer_add_escaped(out, batch->message);
         buffer_add_char(out, '\n');
     }
 }
@@ -125,7 +125,7 @@ struct sections {
     struct buffer staging;
 };
 
-static int add_unsettled(void *context, const struct node *node, const char *path,
+static int add_unapplied(void *context, const struct inode *inode, const char *path,
                          const struct batch *batch)
 {
     static const char *const causes[] = {
@@ -138,15 +138,15 @@ static int add_unsettled(void *context, const struct node *node, const char *pat
     };
     struct sections *sections = context;
     struct buffer *out =
-        text_starts_with(text_of(path), "review/") ? &sections->review : &sections->staging;
+        slice_starts_with(slice_of(path), "review/") ? &sections->review : &sections->staging;
     enum role role = role_of(sections->table, path);
 
-    (void)node;
+    (void)inode;
     if (batch) {
-        add_batch(batch, text_of(path), out);
+        add_batch(batch, slice_of(path), out);
     } else if (causes[role]) {
         buffer_add_string(out, "  ");
-        buffer_add_shown(out, text_of(path));
+        buffer_add_escaped(out, slice_of(path));
         buffer_printf(out, ": %s\n", causes[role]);
     }
     return 0;
@@ -156,32 +156,34 @@ static void add_section(const char *title, const struct buffer *lines, struct bu
 {
     if (lines->size)
         buffer_printf(out, "\n%s\n", title);
-    buffer_add_text(out, buffer_text(lines));
+    buffer_add_slice(out, buffer_slice(lines));
     out->failed |= lines->failed;
 }
 
 /* Adds the leader's newest restores and undos that came after this table had begun to follow it. */
-static int add_restores(const struct following *following, const struct version *leader,
+static int add_restores(const struct follow_cursor *follow_cursor, const struct version *leader,
                         struct buffer *out)
 {
     const struct table *table = leader->table;
     uint64_t number = version_state(leader)->last_restore;
-    uint64_t floor =
-        following->had ? smaller(following->attached, following->had) : following->attached;
+    uint64_t floor = follow_cursor->cursor_at_attach
+                         ? min(follow_cursor->attached, follow_cursor->cursor_at_attach)
+                         : follow_cursor->attached;
     struct batch restore = {0};
     int err = 0;
 
     for (size_t shown = 0; number > floor && shown < RESTORES_SHOWN && !err;) {
-        err = batch_load(&restore, table->db, table->id, number);
+        err = batch_load(&restore, table->kv, table->id, number);
 
         /* Before it was last attached, only those count that took back a file which it had had. */
-        if (!err && (number > following->attached || restore.facts.restored < following->had)) {
+        if (!err && (number > follow_cursor->attached ||
+                     restore.meta.restored < follow_cursor->cursor_at_attach)) {
             add_batch(&restore, restore.file, out);
             shown++;
         }
         if (!err)
-            err = batch_load(&restore, table->db, table->id, number - 1);
-        number = restore.facts.state.last_restore;
+            err = batch_load(&restore, table->kv, table->id, number - 1);
+        number = restore.meta.state.last_restore;
     }
     batch_release(&restore);
     return err;
@@ -197,12 +199,12 @@ static int add_leaders_restores(const struct version *version, struct buffer *ou
         return 0;
 
     struct version *newest = version_published(leader);
-    int err = add_restores(&version_state(version)->following, newest, &restores);
+    int err = add_restores(&version_state(version)->follow_cursor, newest, &restores);
     buffer_printf(
         &title,
         "Its leader, %s, was restored or undone after this table followed it. This table keeps\n"
         "those files' rows, unless they are undone here too. The batch numbers are the leader's:",
-        text_show(text_of(table_name(leader).string)).string);
+        slice_escape(slice_of(table_name(leader).string)).string);
     add_section(buffer_string(&title), &restores, out);
     out->failed |= title.failed;
     buffer_release(&title);
@@ -216,20 +218,20 @@ static void add_summary(struct view *view, struct buffer *out)
 {
     const struct version *version = view->version;
     const struct table_state *state = version_state(version);
-    size_t columns = version->layout->count;
+    size_t width = version->columns->count;
 
-    buffer_add_shown(out, text_of(table_name(view->table).string));
+    buffer_add_escaped(out, slice_of(table_name(view->table).string));
     buffer_printf(out, ": %" PRIu64 " row%s, %zu column%s, %" PRIu64 " bytes of rows\n",
-                  state->rows.rows, state->rows.rows == 1 ? "" : "s", columns,
-                  columns == 1 ? "" : "s", tally_size(state->rows, columns));
+                  state->rows.rows, state->rows.rows == 1 ? "" : "s", width, width == 1 ? "" : "s",
+                  csv_stats_size(state->rows, width));
     if (!version->definition)
         buffer_add_string(
             out, "It has no definition yet. Write one: echo 'PRIMARY KEY id' > schema.sql\n");
     if (state->first_batch > 1)
         buffer_printf(out, "Batches before %" PRIu64 " have expired.\n", state->first_batch);
-    if (state->undoing.restore)
+    if (state->undo_cursor.restore)
         buffer_printf(out, "The undo that batch %" PRIu64 " began is still under way.\n",
-                      state->undoing.restore);
+                      state->undo_cursor.restore);
     if (version_number(version)) {
         buffer_add_string(out, "\nNewest batch\n");
         add_batch(&version->batch, version->batch.file, out);
@@ -238,14 +240,14 @@ static void add_summary(struct view *view, struct buffer *out)
 
 static int prepare_status(struct view *view)
 {
-    struct view_memory *memory = view_memory_of(view->table);
+    struct view_cache *memory = view_cache_of(view->table);
     struct sections sections = {.table = view->table};
     struct buffer *out = &view->head;
     size_t left_out = 0;
 
     add_summary(view, out);
     int err = memory
-                  ? visit_unsettled(view->table, FILES_SHOWN, add_unsettled, &sections, &left_out)
+                  ? visit_unapplied(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out)
                   : ENOMEM;
     if (!err && version_leader(view->version))
         err = add_leaders_restores(view->version, out);
@@ -259,11 +261,11 @@ static int prepare_status(struct view *view)
     if (err)
         return err;
 
-    view->stamp = hash_text(buffer_text(out), 0);
-    view->mtime = view->version->batch.facts.time;
+    view->stamp = hash_slice(buffer_slice(out), 0);
+    view->mtime = view->version->batch.meta.time;
 
     /* Files also come and go without a batch. */
-    mutex_lock(&view->table->lock, RANK_TABLE);
+    mutex_lock(&view->table->lock, RANK_VERSIONS);
     if (memory->status_stamp == view->stamp)
         view->mtime = memory->status_mtime;
     else if (memory->status_stamp && view->mtime <= memory->status_mtime)

@@ -35,10 +35,10 @@ int view_open(struct table *table, const char *path, struct view **opened)
     follow_catch_up(table);
     view->table = table_retain(table);
     view->version = version_published(table);
-    past_init(&view->past, view->version);
+    history_init(&view->history, view->version);
     pthread_mutex_init(&view->lock, NULL);
 
-    int err = view_resolve(view, text_of(path));
+    int err = view_resolve(view, slice_of(path));
     if (!err)
         err = prepare(view);
     if (err) {
@@ -46,7 +46,7 @@ int view_open(struct table *table, const char *path, struct view **opened)
         return err;
     }
     if (view_kind(view) != VIEW_FIXED && view_kind(view) != VIEW_GROWING) {
-        past_release(&view->past);
+        history_release(&view->history);
         version_release(view->version);
         view->version = NULL;
     }
@@ -60,11 +60,11 @@ void view_close(struct view *view)
         return;
     if (view->type && view->type->release)
         view->type->release(view);
-    past_release(&view->past);
-    pager_release(&view->pager);
+    history_release(&view->history);
+    seek_index_release(&view->seek_index);
     plan_reader_release(&view->plan);
     chain_index_release(&view->chain);
-    layout_release(view->layout);
+    column_set_release(view->columns);
     definition_release(view->definition);
     batch_release(&view->batch);
     buffer_release(&view->subject);
@@ -99,12 +99,12 @@ static bool grow(struct view *view)
         is_same_file = true;
         view->version = newest.version;
         view->body_size = newest.body_size;
-        view->touched = newest.touched;
+        view->changed_in_batch = newest.changed_in_batch;
         newest.version = older;
-        past_release(&view->past);
-        past_init(&view->past, view->version);
+        history_release(&view->history);
+        history_init(&view->history, view->version);
     }
-    layout_release(newest.layout);
+    column_set_release(newest.columns);
     buffer_release(&newest.head);
     version_release(newest.version);
     return is_same_file;
@@ -122,7 +122,7 @@ bool view_is_superseded(struct view *view)
         struct version *newest = version_published(view->table);
 
         is_superseded =
-            newest->tree != view->version->tree ||
+            newest->blocks != view->version->blocks ||
             version_state(newest)->first_batch != version_state(view->version)->first_batch;
         version_release(newest);
     }
@@ -146,28 +146,28 @@ static int settle(struct view *view)
         buffer_release(&view->head);
     if (err || !view->body_size)
         chain_index_release(&view->chain);
-    past_trim(&view->past);
+    history_trim(&view->history);
     return err;
 }
 
-static int find_mtime(const struct view *view, uint64_t touched, uint64_t *mtime)
+static int find_mtime(const struct view *view, uint64_t changed_in_batch, uint64_t *mtime)
 {
-    struct batch_facts facts = {0};
+    struct batch_meta meta = {0};
 
     if (view_kind(view) == VIEW_DIRECTORY && !view_is_of_batch(view)) {
         struct version *newest = version_published(view->table);
 
-        facts.time = newest->batch.facts.time;
+        meta.time = newest->batch.meta.time;
         version_release(newest);
     } else if (view->mtime || view_is_of_batch(view)) {
-        facts.time = view->mtime ? view->mtime : view->batch.facts.time;
+        meta.time = view->mtime ? view->mtime : view->batch.meta.time;
     } else {
-        int err = batch_load_facts(&facts, view->table->db, view->table->id, touched);
+        int err = batch_load_meta(&meta, view->table->kv, view->table->id, changed_in_batch);
 
         if (err)
             return err;
     }
-    *mtime = facts.time ? facts.time : view->table->created;
+    *mtime = meta.time ? meta.time : view->table->created;
     return 0;
 }
 
@@ -182,22 +182,22 @@ int view_stat(struct view *view, struct attributes *attributes)
         [VIEW_DIRECTORY] = {S_IFDIR, 0555}, [VIEW_LINK] = {S_IFLNK | 0777, 0},
         [VIEW_CONTROL] = {S_IFREG, 0222},
     };
-    struct node directory;
+    struct inode directory;
     uint64_t mtime = 0;
 
     mutex_lock(&view->lock, RANK_VIEW);
     int err = settle(view);
     uint64_t size = view->head.size + view->body_size;
-    uint64_t touched = view->touched;
+    uint64_t changed_in_batch = view->changed_in_batch;
     mutex_unlock(&view->lock);
     if (!err)
-        err = find_mtime(view, touched, &mtime);
+        err = find_mtime(view, changed_in_batch, &mtime);
     if (!err)
-        err = node_get(view->table, FILE_TABLE, &directory);
+        err = inode_get(view->table, FILE_TABLE, &directory);
     if (err)
         return err;
 
-    *attributes = node_attributes(&directory);
+    *attributes = inode_attributes(&directory);
     attributes->id = 0;
     attributes->mode =
         modes[view_kind(view)].type | (attributes->mode & modes[view_kind(view)].permitted);
@@ -220,8 +220,8 @@ int view_list(struct view *view, list_fn *take, void *context)
 
 static void rest(struct view *view)
 {
-    pager_rest(&view->pager);
-    past_trim(&view->past);
+    seek_index_trim(&view->seek_index);
+    history_trim(&view->history);
     plan_reader_release(&view->plan);
 }
 
@@ -242,11 +242,11 @@ size_t view_footprint(const struct view *view)
     /* The view may be all that keeps its version in memory. */
     size_t size = sizeof *view + sizeof *view->version + view->own_size +
                   view->batch.storage.capacity + view->subject.capacity + view->head.capacity +
-                  pager_footprint(&view->pager) + past_footprint(&view->past) +
+                  seek_index_footprint(&view->seek_index) + history_footprint(&view->history) +
                   plan_reader_footprint(&view->plan) + chain_index_footprint(&view->chain);
 
-    if (view->layout && view->layout != view->version->layout)
-        size += view->layout->count * COLUMN_FOOTPRINT;
+    if (view->columns && view->columns != view->version->columns)
+        size += view->columns->count * COLUMN_FOOTPRINT;
     if (view->definition && view->definition != view->version->definition)
         size += DEFINITION_FOOTPRINT;
     return size;
@@ -262,18 +262,19 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
     mutex_lock(&view->lock, RANK_VIEW);
     int err = settle(view);
     uint64_t end = view->head.size + view->body_size;
-    size_t wanted = !err && offset < end ? smaller(size, end - offset) : 0;
-    size_t of_head = offset < view->head.size ? smaller(wanted, view->head.size - offset) : 0;
+    size_t wanted = !err && offset < end ? min(size, end - offset) : 0;
+    size_t of_head = offset < view->head.size ? min(wanted, view->head.size - offset) : 0;
     uint64_t body_offset = offset + of_head - view->head.size;
 
     if (of_head)
         memcpy(into, view->head.data + offset, of_head);
     if (wanted > of_head && view->type->render) {
-        err = pager_read(&view->pager, view, (char *)into + of_head, wanted - of_head, body_offset);
+        err = seek_index_read(&view->seek_index, view, (char *)into + of_head, wanted - of_head,
+                              body_offset);
         /* A buffer that has run out of memory keeps failing until it is freed. */
         if (err)
             chain_index_release(&view->chain);
-        if (err || (offset + wanted == end && view->pager.window.capacity >= WORTH_RESTING))
+        if (err || (offset + wanted == end && view->seek_index.window.capacity >= WORTH_RESTING))
             rest(view);
     }
     mutex_unlock(&view->lock);
@@ -306,28 +307,28 @@ int view_verify(struct view *view)
                      size, view->body_size);
 }
 
-int view_load_layout(struct view *view)
+int view_load_columns(struct view *view)
 {
-    const struct table_state *state = &view->batch.facts.state;
+    const struct table_state *state = &view->batch.meta.state;
 
-    if (view_is_of_batch(view) && state->layout != version_state(view->version)->layout)
-        return layout_load(view->table->db, view->table->id, state->layout, &view->layout);
-    view->layout = layout_retain(view->version->layout);
+    if (view_is_of_batch(view) && state->columns != version_state(view->version)->columns)
+        return column_set_load(view->table->kv, view->table->id, state->columns, &view->columns);
+    view->columns = column_set_retain(view->version->columns);
     return 0;
 }
 
 int view_batch_at(struct view *view, struct position *position, struct batch *batch, bool *more)
 {
-    uint64_t own = view->batch.facts.number;
+    uint64_t own = view->batch.meta.number;
     uint64_t first = own ? own : version_state(view->version)->first_batch;
     uint64_t last = own ? own : version_number(view->version);
 
     if (position->batch < first)
         *position = (struct position){.batch = first};
     for (; (*more = position->batch <= last); position->batch++) {
-        int err = batch_load(batch, view->table->db, view->table->id, position->batch);
+        int err = batch_load(batch, view->table->kv, view->table->id, position->batch);
 
-        if (err || own || batch->facts.status == STATUS_APPLIED)
+        if (err || own || batch->meta.status == STATUS_APPLIED)
             return err;
     }
     return 0;
@@ -342,12 +343,12 @@ int view_locate_batch(struct view *view, uint64_t first,
 
     while (first <= last) {
         uint64_t middle = first + (last - first) / 2;
-        struct batch_facts facts;
-        int err = batch_load_facts(&facts, view->table->db, view->table->id, middle);
+        struct batch_meta meta;
+        int err = batch_load_meta(&meta, view->table->kv, view->table->id, middle);
 
         if (err)
             return err;
-        uint64_t size = size_after(view, &facts.state);
+        uint64_t size = size_after(view, &meta.state);
         if (size > offset) {
             last = middle - 1;
         } else {
@@ -362,11 +363,11 @@ int view_next_chunk(struct view *view, uint64_t batch, struct position *position
 {
     struct plan_reader *reader = &view->plan;
 
-    plan_reader_start(reader, view->table->db, view->table->id, batch);
+    plan_reader_start(reader, view->table->kv, view->table->id, batch);
     int err =
-        plan_reader_load_after(reader, (struct text){position->key, position->key_size}, found);
+        plan_reader_load_after(reader, (struct slice){position->key, position->key_size}, found);
     if (!err && *found) {
-        position->key_size = smaller(reader->last_key.size, sizeof position->key);
+        position->key_size = min(reader->last_key.size, sizeof position->key);
         memcpy(position->key, reader->last_key.data, position->key_size);
     }
     return err;

@@ -12,7 +12,8 @@
 struct view_type {
     enum view_kind kind;
 
-    /* Sets the head, the body's size, the stamp and `touched`. A growing view's may run again. */
+    /* Sets the head, the body's size, the stamp and `changed_in_batch`. A growing view's may run
+     * again. */
     int (*prepare)(struct view *view);
     /*
      * For a view that is not cheap: sets the head and the body's size in place of `prepare`, when
@@ -44,18 +45,18 @@ struct view {
     struct buffer subject; /* an encoded key, or a partition's path */
 
     uint64_t stamp;
-    uint64_t touched; /* the batch that last changed its bytes; */
-    uint64_t mtime;   /* or when they changed, if that is not 0 */
+    uint64_t changed_in_batch; /* the batch that last changed its bytes; */
+    uint64_t mtime;            /* or when they changed, if that is not 0 */
 
     pthread_mutex_t lock; /* for the rest, and a growing view's version */
     struct buffer head;
     uint64_t body_size;
     bool is_filled;
-    struct pager pager;
-    struct past past;
+    struct seek_index seek_index;
+    struct history_cursor history;
     struct plan_reader plan;
     struct chain_index chain;
-    struct layout *layout;         /* the batch's, if the view needs it */
+    struct column_set *columns;    /* the batch's, if the view needs it */
     struct definition *definition; /* likewise */
     void *own;                     /* for the type to use */
     size_t own_size;               /* how much of that a trim leaves */
@@ -66,17 +67,17 @@ extern const struct view_type audit_view, rejects_view, events_view, changes_vie
     key_history_view, key_plan_view, partition_view, partitions_view;
 
 /* Sets the view's type, and what it is about, from its path. */
-int view_resolve(struct view *view, struct text path);
-int view_resolve_key(struct view *view, struct text name);
-int view_resolve_partition(struct view *view, struct text path);
+int view_resolve(struct view *view, struct slice path);
+int view_resolve_key(struct view *view, struct slice name);
+int view_resolve_partition(struct view *view, struct slice path);
 
 static inline bool view_is_of_batch(const struct view *view)
 {
-    return view->batch.facts.number != 0;
+    return view->batch.meta.number != 0;
 }
 
 /* Sets `view->layout` to the columns of its batch, or else of its version. */
-int view_load_layout(struct view *view);
+int view_load_columns(struct view *view);
 
 /*
  * For views that go batch by batch. Loads the batch that `position` is in, having moved it on to
@@ -108,7 +109,7 @@ int view_render_block(struct view *view, struct position *position, entry_fn *ad
 /* The entry_fn of history.csv, and the line that it ends with if the row is live. */
 int history_add_key(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
 int history_add_live(struct view *view, const struct entry *entry, struct buffer *out);
-void history_add_header(const struct layout *layout, struct buffer *out);
+void history_add_header(const struct column_set *columns, struct buffer *out);
 
 /* Renders the whole view, and gives EUCLEAN unless that comes to its size. */
 int view_verify(struct view *view);

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static struct trial choose_trial(uint8_t form, uint8_t table)
 {
     static const char *const encodings[] = {"", "", "", "", "UTF-16", "CP1252", "CP932", "IBM037"};
-    static struct text names[] = {{"id", 2}, {"v", 1}};
+    static struct slice names[] = {{"id", 2}, {"v", 1}};
     static const struct csv_dialect known = {.delimiter = ',', .names = names, .name_count = 2};
     struct trial trial = {
         .options.escape = form & 8 ? '\\' : 0,
@@ -27,12 +27,12 @@ static struct trial choose_trial(uint8_t form, uint8_t table)
         .detailed = true,
     };
 
-    snprintf(trial.options.encoding, CSV_ENCODING_MAX, "%s", encodings[form & 7]);
+    snprintf(trial.options.encoding, ENCODING_NAME_MAX, "%s", encodings[form & 7]);
     return trial;
 }
 
 /* What the start of the file settles must survive storing, and serve for what is appended. */
-static void use_dialect(const struct trial *trial, struct text file)
+static void use_dialect(const struct trial *trial, struct slice file)
 {
     struct trial_run run;
     struct csv_dialect dialect;
@@ -41,7 +41,7 @@ static void use_dialect(const struct trial *trial, struct text file)
     if (trial_start(&run, trial, file))
         return;
     csv_dialect_pack(csv_reader_dialect(run.reader), &bytes);
-    if (csv_dialect_unpack(&dialect, buffer_text(&bytes)) ||
+    if (csv_dialect_unpack(&dialect, buffer_slice(&bytes)) ||
         csv_whole_records(NULL, &run.options, file) > file.size ||
         csv_whole_records(&dialect, &run.options, file) > file.size)
         abort();
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     struct trial trial = choose_trial(data[0], data[1]);
-    struct text file = {(const char *)data + 2, size - 2};
+    struct slice file = {(const char *)data + 2, size - 2};
     struct buffer whole = {0};
     struct buffer pieces = {0};
 
@@ -71,11 +71,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* How much of a damaged archive comes out before the damage shows depends on the reads. */
     trial.later_reads = 1 + (data[1] >> 4);
-    bool comparable = csv_compression_of(file) == CSV_PLAIN;
+    bool comparable = compression_of(file) == COMPRESSION_NONE;
     int second_error = transcribe(&trial, file, &pieces);
     if ((comparable && second_error != error) ||
         ((comparable || (!error && !second_error)) &&
-         !text_equal(buffer_text(&whole), buffer_text(&pieces))))
+         !slice_equal(buffer_slice(&whole), buffer_slice(&pieces))))
         abort();
     buffer_release(&whole);
     buffer_release(&pieces);

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 1)
         return 0;
 
-    struct text names[] = {text_of("id"), text_of("v"), text_of("w")};
+    struct slice names[] = {slice_of("id"), slice_of("v"), slice_of("w")};
     const struct csv_dialect dialect = {
         .delimiter = CSV_DELIMITERS[data[0] & 3],
         .spaced = data[0] & 4,
@@ -27,16 +27,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .continues = &dialect,
         .detailed = true,
     };
-    struct text file = {(const char *)data + 1, size - 1};
+    struct slice file = {(const char *)data + 1, size - 1};
     struct buffer wanted = {0};
     struct buffer got = {0};
 
-    csv_limit_speed(CSV_SPEED_GENERAL);
+    cpu_limit_level(CPU_GENERAL);
     transcribe_outcome(&trial, file, &wanted);
-    for (enum csv_speed speed = CSV_SPEED_PORTABLE; speed <= CSV_SPEED_AVX2; speed++) {
-        csv_limit_speed(speed);
+    for (enum cpu_level speed = CPU_PORTABLE; speed <= CPU_AVX2; speed++) {
+        cpu_limit_level(speed);
         transcribe_outcome(&trial, file, &got);
-        if (!text_equal(buffer_text(&got), buffer_text(&wanted)) || !forks_read_alike(trial, file))
+        if (!slice_equal(buffer_slice(&got), buffer_slice(&wanted)) ||
+            !forks_read_alike(trial, file))
             abort();
     }
     buffer_release(&wanted);

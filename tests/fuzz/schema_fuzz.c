@@ -9,11 +9,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_fit_for_a_terminal(const char *message)
 {
-    for (struct text rest = text_of(message); rest.size;) {
-        size_t size = text_character_size(rest);
+    for (struct slice rest = slice_of(message); rest.size;) {
+        size_t size = slice_character_size(rest);
 
         assert(size > 0 && (unsigned char)rest.data[0] >= ' ');
-        rest = text_after(rest, size);
+        rest = slice_after(rest, size);
     }
 }
 
@@ -21,15 +21,15 @@ static void check_column(const struct declared_column *column)
 {
     static const struct value_options no_options;
     char scratch[VALUE_MAX];
-    struct text clean;
+    struct slice clean;
 
     assert(*column->name && system_column_of(column->name) == SYSTEM_NONE);
     assert(column->type.scale <= column->type.precision);
     if (column->default_value) {
-        struct text stored = text_of(column->default_value);
+        struct slice stored = slice_of(column->default_value);
 
         assert(stored.size && !value_clean(column->type, &no_options, stored, scratch, &clean));
-        assert(text_equal(clean, stored));
+        assert(slice_equal(clean, stored));
     }
 }
 
@@ -52,10 +52,11 @@ static void check_definition(const struct schema *schema)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct schema *schema = NULL;
-    int status = schema_parse(&schema, (struct text){(const char *)data, size});
+    int status = schema_parse(&schema, (struct slice){(const char *)data, size});
 
     if (status) {
-        assert(status == EBADMSG && !schema && text_starts_with(text_of(error_message()), "line "));
+        assert(status == EBADMSG && !schema &&
+               slice_starts_with(slice_of(error_message()), "line "));
         check_fit_for_a_terminal(error_message());
     } else {
         check_definition(schema);

@@ -22,26 +22,26 @@ static const struct value_options options[] = {
     {DATE_ORDER_MDY, '.'},
 };
 
-static void check_stored(struct type type, struct text clean)
+static void check_stored(struct type type, struct slice clean)
 {
     char scratch[VALUE_MAX];
     char part[VALUE_MAX + KEY_PART_OVERHEAD];
-    struct text again;
-    struct text key = {part, (size_t)(key_write_part(part, type, clean) - part)};
+    struct slice again;
+    struct slice key = {part, (size_t)(key_write_part(part, type, clean) - part)};
 
     assert(clean.size && clean.size <= VALUE_MAX && !memchr(clean.data, ',', clean.size));
-    assert(!value_clean(type, &options[0], clean, scratch, &again) && text_equal(again, clean));
+    assert(!value_clean(type, &options[0], clean, scratch, &again) && slice_equal(again, clean));
     assert(key.size <= clean.size + KEY_PART_OVERHEAD);
-    assert(text_equal(key_take_part(&key, type, scratch), clean) && key.size == 0);
+    assert(slice_equal(key_take_part(&key, type, scratch), clean) && key.size == 0);
 }
 
 /* The quick tests must agree with the general readers. */
-static void check_value(struct type type, const struct value_options *given, struct text raw)
+static void check_value(struct type type, const struct value_options *given, struct slice raw)
 {
     char scratch[VALUE_MAX];
     char other[VALUE_MAX];
-    struct text clean = {0};
-    struct text general = {0};
+    struct slice clean = {0};
+    struct slice general = {0};
     const char *cause = value_clean(type, given, raw, scratch, &clean);
 
     if (type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP)
@@ -49,7 +49,7 @@ static void check_value(struct type type, const struct value_options *given, str
     else if (type.kind != TYPE_BOOLEAN)
         assert(cause == number_clean(type, given->decimal_mark, raw, other, &general));
     if (!cause) {
-        assert(type.kind == TYPE_BOOLEAN || text_equal(clean, general));
+        assert(type.kind == TYPE_BOOLEAN || slice_equal(clean, general));
         check_stored(type, clean);
     }
 }
@@ -57,13 +57,13 @@ static void check_value(struct type type, const struct value_options *given, str
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char scratch[VALUE_MAX];
-    struct text input = {(const char *)data, size};
-    struct text raw = text_trim(input);
-    struct text clean;
+    struct slice input = {(const char *)data, size};
+    struct slice raw = slice_trim(input);
+    struct slice clean;
     struct type sequence = {.kind = TYPE_TEXT};
 
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        struct text key = input;
+        struct slice key = input;
 
         assert(key_take_part(&key, types[i], scratch).size <= VALUE_MAX);
         assert(size == 0 || key.size < size);

@@ -23,8 +23,8 @@ static void expect_encoded(const char *option, const char *encoding, const char 
 {
     struct buffer file = {0};
 
-    assert_int_equal(csv_encode(encoding, text_of(text), &file), 0);
-    expect_bytes(encoded_in(option), buffer_text(&file), transcript);
+    assert_int_equal(encoding_add(encoding, slice_of(text), &file), 0);
+    expect_bytes(encoded_in(option), buffer_slice(&file), transcript);
     buffer_release(&file);
 }
 
@@ -34,8 +34,8 @@ static void a_bom_settles_the_encoding(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        expect_encoded("", encodings[i], CSV_UTF8_BOM "id\tv\r\n1\t😀\r\n", "<id><v> 2:<1><😀>");
-        expect_encoded("windows-1252", encodings[i], CSV_UTF8_BOM "id,v\n1,café\n", cafe_read);
+        expect_encoded("", encodings[i], UTF8_BOM "id\tv\r\n1\t😀\r\n", "<id><v> 2:<1><😀>");
+        expect_encoded("windows-1252", encodings[i], UTF8_BOM "id,v\n1,café\n", cafe_read);
     }
 }
 
@@ -53,10 +53,10 @@ static void reads_the_encoding_that_the_option_names(void **state)
     expect_encoded("UTF-32", "UTF-32BE", cafe, cafe_read);
     expect_encoded("ISO-2022-JP", "ISO-2022-JP", "id,v\n1,表\n", "<id><v> 2:<1><表>");
 
-    assert_true(csv_encoding_exists("ibm1047"));
-    assert_false(csv_encoding_exists("klingon"));
-    assert_false(csv_encoding_exists("latin1//IGNORE"));
-    assert_false(csv_encoding_exists(""));
+    assert_true(encoding_exists("ibm1047"));
+    assert_false(encoding_exists("klingon"));
+    assert_false(encoding_exists("latin1//IGNORE"));
+    assert_false(encoding_exists(""));
 }
 
 static void bytes_outside_the_encoding_fail_the_file(void **state)
@@ -87,51 +87,51 @@ static void the_vector_check_agrees_with_the_plain_one(void **state)
     (void)state;
     for (size_t run = 0; run < count * count * count * count; run++) {
         for (size_t place = 0; place < COUNT_OF(places); place++) {
-            struct text text = {bytes, sizeof bytes};
+            struct slice text = {bytes, sizeof bytes};
             size_t valid = places[place];
 
             memset(bytes, 'a', sizeof bytes);
             for (size_t i = 0, rest = run; i < 4; i++, rest /= count)
                 bytes[places[place] + i] = (char)edges[rest % count];
             while (valid < text.size && bytes[valid] &&
-                   text_character_size(text_after(text, valid)))
-                valid += text_character_size(text_after(text, valid));
-            csv_limit_speed(CSV_SPEED_PORTABLE);
-            assert_int_equal(csv_utf8_prefix(text), valid);
-            csv_limit_speed(CSV_SPEED_AVX2);
-            assert_int_equal(csv_utf8_prefix(text), valid);
+                   slice_character_size(slice_after(text, valid)))
+                valid += slice_character_size(slice_after(text, valid));
+            cpu_limit_level(CPU_PORTABLE);
+            assert_int_equal(utf8_prefix(text), valid);
+            cpu_limit_level(CPU_AVX2);
+            assert_int_equal(utf8_prefix(text), valid);
         }
     }
 }
 
-static int collect(void *context, struct text bytes)
+static int collect(void *context, struct slice bytes)
 {
-    buffer_add_text(context, bytes);
+    buffer_add_slice(context, bytes);
     return buffer_status(context);
 }
 
-static void check_members(enum csv_compression compression)
+static void check_members(enum compression compression)
 {
     struct buffer file = {0};
     struct buffer plain = {0};
 
-    assert_int_equal(csv_compress(compression, (struct text){cafe, 11}, &file), 0);
+    assert_int_equal(compress_member(compression, (struct slice){cafe, 11}, &file), 0);
     size_t first = file.size;
-    assert_int_equal(csv_compress(compression, text_of(""), &file), 0);
+    assert_int_equal(compress_member(compression, slice_of(""), &file), 0);
     size_t second = file.size;
-    assert_int_equal(csv_compress(compression, text_of(cafe + 11), &file), 0);
-    expect_bytes(keyed, buffer_text(&file), cafe_read);
+    assert_int_equal(compress_member(compression, slice_of(cafe + 11), &file), 0);
+    expect_bytes(keyed, buffer_slice(&file), cafe_read);
 
-    struct text rest = buffer_text(&file);
-    assert_int_equal(csv_decompress(csv_input_of(&rest), collect, &plain), 0);
+    struct slice rest = buffer_slice(&file);
+    assert_int_equal(decompress_input(byte_input_of(&rest), collect, &plain), 0);
     assert_string_equal(buffer_string(&plain), cafe);
 
     for (size_t size = 4; size < file.size; size++) {
         if (size != first && size != second)
-            refuse_bytes(keyed, (struct text){file.data, size}, "data is truncated");
+            refuse_bytes(keyed, (struct slice){file.data, size}, "data is truncated");
     }
     buffer_add_string(&file, "2,more\n");
-    refuse_bytes(keyed, buffer_text(&file), "data is damaged");
+    refuse_bytes(keyed, buffer_slice(&file), "data is damaged");
     buffer_release(&file);
     buffer_release(&plain);
 }
@@ -141,24 +141,24 @@ static void reads_archives_of_several_members(void **state)
     struct buffer file = {0};
 
     (void)state;
-    check_members(CSV_GZIP);
-    check_members(CSV_ZSTD);
+    check_members(COMPRESSION_GZIP);
+    check_members(COMPRESSION_ZSTD);
 
-    buffer_add_text(&file, BYTES("\x50\x2A\x4D\x18\x01\0\0\0x"));
-    assert_int_equal(csv_compress(CSV_ZSTD, text_of(cafe), &file), 0);
-    expect_bytes(keyed, buffer_text(&file), cafe_read);
+    buffer_add_slice(&file, BYTES("\x50\x2A\x4D\x18\x01\0\0\0x"));
+    assert_int_equal(compress_member(COMPRESSION_ZSTD, slice_of(cafe), &file), 0);
+    expect_bytes(keyed, buffer_slice(&file), cafe_read);
 
     file.size = 0;
-    assert_int_equal(csv_compress(CSV_GZIP, text_of(cafe), &file), 0);
+    assert_int_equal(compress_member(COMPRESSION_GZIP, slice_of(cafe), &file), 0);
     size_t checksum = file.size - 8;
     buffer_add_repeated(&file, 0, 100);
-    expect_bytes(keyed, buffer_text(&file), cafe_read);
+    expect_bytes(keyed, buffer_slice(&file), cafe_read);
     file.data[checksum] ^= 1;
-    refuse_bytes(keyed, buffer_text(&file), "the gzip data is damaged (incorrect data check)");
+    refuse_bytes(keyed, buffer_slice(&file), "the gzip data is damaged (incorrect data check)");
     buffer_release(&file);
 }
 
-static int count_bytes(void *context, struct text bytes)
+static int count_bytes(void *context, struct slice bytes)
 {
     *(uint64_t *)context += bytes.size;
     return 0;
@@ -175,13 +175,13 @@ static int grow(uint32_t padding, size_t mebibytes, uint64_t *total)
     buffer_add(&file, &(uint32_t){htole32(padding)}, sizeof padding);
     buffer_add_repeated(&file, 0, padding);
     buffer_add_repeated(&plain, '\n', 1 << 20);
-    assert_int_equal(csv_compress(CSV_ZSTD, buffer_text(&plain), &member), 0);
+    assert_int_equal(compress_member(COMPRESSION_ZSTD, buffer_slice(&plain), &member), 0);
     for (size_t i = 0; i < mebibytes; i++)
-        buffer_add_text(&file, buffer_text(&member));
+        buffer_add_slice(&file, buffer_slice(&member));
 
-    struct text rest = buffer_text(&file);
+    struct slice rest = buffer_slice(&file);
     *total = 0;
-    int error = csv_decompress(csv_input_of(&rest), count_bytes, total);
+    int error = decompress_input(byte_input_of(&rest), count_bytes, total);
     buffer_release(&plain);
     buffer_release(&member);
     buffer_release(&file);
@@ -205,17 +205,17 @@ static void an_archive_may_not_grow_without_limit(void **state)
 }
 
 /* A file whose second line is `count` of one byte, between two strings. */
-static struct text long_row(struct buffer *file, const char *before, char byte, size_t count,
-                            const char *after)
+static struct slice long_row(struct buffer *file, const char *before, char byte, size_t count,
+                             const char *after)
 {
-    buffer_set(file, text_of("id,v\n"));
+    buffer_set(file, slice_of("id,v\n"));
     buffer_add_string(file, before);
     buffer_add_repeated(file, byte, count);
     buffer_add_string(file, after);
-    return buffer_text(file);
+    return buffer_slice(file);
 }
 
-static size_t size_of_value(struct text file)
+static size_t size_of_value(struct slice file)
 {
     const struct csv_record *record;
     struct trial_run run;
@@ -255,12 +255,12 @@ static void a_record_may_have_4096_columns(void **state)
     buffer_add_string(&file, "id");
     for (size_t i = 1; i < CSV_COLUMNS_MAX; i++)
         buffer_printf(&file, ";c%zu", i);
-    assert_int_equal(transcribe(&keyed, buffer_text(&file), &out), 0);
+    assert_int_equal(transcribe(&keyed, buffer_slice(&file), &out), 0);
     buffer_add_char(&file, ';');
-    assert_int_equal(transcribe(&keyed, buffer_text(&file), &out), 0);
-    assert_true(text_ends_with(buffer_text(&out), "<c4095>"));
+    assert_int_equal(transcribe(&keyed, buffer_slice(&file), &out), 0);
+    assert_true(slice_ends_with(buffer_slice(&out), "<c4095>"));
     buffer_add_char(&file, 'x');
-    refuse_bytes(keyed, buffer_text(&file),
+    refuse_bytes(keyed, buffer_slice(&file),
                  "line 1: the record is over the limit of 4,096 columns");
 
     assert_int_equal(transcribe(&keyed, long_row(&file, "1", ',', 4095, "\n"), &out), 0);
@@ -278,7 +278,7 @@ static bool fail_one_allocation(void)
 }
 
 /* Whichever allocation fails, the result is ENOMEM or the right one. */
-static void sweep(struct trial trial, struct text file)
+static void sweep(struct trial trial, struct slice file)
 {
     struct buffer wanted = {0};
     struct buffer out = {0};
@@ -298,7 +298,7 @@ static void sweep(struct trial trial, struct text file)
         if (error)
             assert_int_equal(error, ENOMEM);
         else
-            assert_true(text_equal(buffer_text(&out), buffer_text(&wanted)));
+            assert_true(slice_equal(buffer_slice(&out), buffer_slice(&wanted)));
     }
     assert_true(failures > 3);
     buffer_release(&wanted);
@@ -313,19 +313,20 @@ static void any_allocation_may_fail(void **state)
     struct buffer file = {0};
 
     (void)state;
-    buffer_add_string(&text, CSV_UTF8_BOM "Sales\nid;v\nid;v\nID;x\n1;\"a\"\"");
+    buffer_add_string(&text, UTF8_BOM "Sales\nid;v\nid;v\nID;x\n1;\"a\"\"");
     buffer_add_repeated(&text, 'x', 500);
     buffer_add_string(&text, "\"\n2;\\\"");
     buffer_add_repeated(&text, 'y', 20000);
     buffer_add_repeated(&text, ';', 300);
     buffer_add_string(&text, "\nEND\n");
-    sweep(trial, buffer_text(&text));
+    sweep(trial, buffer_slice(&text));
 
-    assert_int_equal(csv_encode("UTF-16BE", buffer_text(&text), &encoded), 0);
-    for (enum csv_compression compression = CSV_GZIP; compression <= CSV_ZSTD; compression++) {
+    assert_int_equal(encoding_add("UTF-16BE", buffer_slice(&text), &encoded), 0);
+    for (enum compression compression = COMPRESSION_GZIP; compression <= COMPRESSION_ZSTD;
+         compression++) {
         file.size = 0;
-        assert_int_equal(csv_compress(compression, buffer_text(&encoded), &file), 0);
-        sweep(trial, buffer_text(&file));
+        assert_int_equal(compress_member(compression, buffer_slice(&encoded), &file), 0);
+        sweep(trial, buffer_slice(&file));
     }
     buffer_release(&text);
     buffer_release(&encoded);

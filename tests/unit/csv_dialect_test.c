@@ -4,7 +4,7 @@
 #include "format/compression.h"
 #include "format/encoding.h"
 
-static void pack_dialect_of(const struct trial *trial, struct text file, struct buffer *packed)
+static void pack_dialect_of(const struct trial *trial, struct slice file, struct buffer *packed)
 {
     struct trial_run run;
 
@@ -15,7 +15,7 @@ static void pack_dialect_of(const struct trial *trial, struct text file, struct 
 
 /* The head made from a file's stored dialect must give that dialect again. */
 static void check_head(struct trial trial, const char *text, const char *encoding,
-                       enum csv_compression compression)
+                       enum compression compression)
 {
     struct csv_options options = trial_options(&trial);
     struct csv_dialect dialect;
@@ -24,15 +24,15 @@ static void check_head(struct trial trial, const char *text, const char *encodin
     struct buffer packed = {0};
     struct buffer again = {0};
 
-    assert_int_equal(csv_encode(encoding, text_of(text), &encoded), 0);
-    assert_int_equal(csv_compress(compression, buffer_text(&encoded), &file), 0);
-    pack_dialect_of(&trial, buffer_text(&file), &packed);
-    assert_int_equal(csv_dialect_unpack(&dialect, buffer_text(&packed)), 0);
+    assert_int_equal(encoding_add(encoding, slice_of(text), &encoded), 0);
+    assert_int_equal(compress_member(compression, buffer_slice(&encoded), &file), 0);
+    pack_dialect_of(&trial, buffer_slice(&file), &packed);
+    assert_int_equal(csv_dialect_unpack(&dialect, buffer_slice(&packed)), 0);
 
     file.size = 0;
     assert_int_equal(csv_dialect_add_head(&dialect, &options, &file), 0);
     assert_int_equal(csv_dialect_add_line_end(&dialect, &file), 0);
-    pack_dialect_of(&trial, buffer_text(&file), &again);
+    pack_dialect_of(&trial, buffer_slice(&file), &again);
     assert_int_equal(again.size, packed.size);
     assert_memory_equal(again.data, packed.data, packed.size);
 
@@ -46,14 +46,15 @@ static void check_head(struct trial trial, const char *text, const char *encodin
 static void a_head_gives_the_same_dialect(void **state)
 {
     (void)state;
-    check_head(keyed, "Sales\nid; \"a;\"\"b\"; ; c,d;\n", "", CSV_PLAIN);
-    check_head(keyed, "sep=;\nid\n", "", CSV_ZSTD);
-    check_head(keyed, CSV_UTF8_BOM "id\té\n", "UTF-16BE", CSV_GZIP);
+    check_head(keyed, "Sales\nid; \"a;\"\"b\"; ; c,d;\n", "", COMPRESSION_NONE);
+    check_head(keyed, "sep=;\nid\n", "", COMPRESSION_ZSTD);
+    check_head(keyed, UTF8_BOM "id\té\n", "UTF-16BE", COMPRESSION_GZIP);
     check_head((struct trial){.options = {.encoding = "IBM037", .skip_lines = 2}}, "a\nb\nid|é\n",
-               "IBM037", CSV_PLAIN);
-    check_head((struct trial){.options.encoding = "latin1"}, CSV_UTF8_BOM "id,é\n", "", CSV_PLAIN);
+               "IBM037", COMPRESSION_NONE);
+    check_head((struct trial){.options.encoding = "latin1"}, UTF8_BOM "id,é\n", "",
+               COMPRESSION_NONE);
     check_head((struct trial){.quoteless = true, .options.escape = '\\'}, "a\\,\\\\,b\n", "",
-               CSV_PLAIN);
+               COMPRESSION_NONE);
 }
 
 static void a_damaged_dialect_is_refused(void **state)
@@ -62,11 +63,11 @@ static void a_damaged_dialect_is_refused(void **state)
     struct buffer packed = {0};
 
     (void)state;
-    pack_dialect_of(&keyed, text_of("id,v\n"), &packed);
+    pack_dialect_of(&keyed, slice_of("id,v\n"), &packed);
     for (size_t size = 0; size < packed.size; size++)
-        assert_int_equal(csv_dialect_unpack(&dialect, (struct text){packed.data, size}), EUCLEAN);
+        assert_int_equal(csv_dialect_unpack(&dialect, (struct slice){packed.data, size}), EUCLEAN);
     buffer_add_char(&packed, 0);
-    assert_int_equal(csv_dialect_unpack(&dialect, buffer_text(&packed)), EUCLEAN);
+    assert_int_equal(csv_dialect_unpack(&dialect, buffer_slice(&packed)), EUCLEAN);
     assert_string_equal(error_message(), "the stored dialect of a file is damaged");
     buffer_release(&packed);
 }
@@ -77,10 +78,10 @@ static void expect_whole(const struct csv_dialect *dialect, struct trial trial,
     struct csv_options options = trial_options(&trial);
     struct buffer raw = {0};
 
-    assert_int_equal(csv_encode(encoding, text_of(whole), &raw), 0);
+    assert_int_equal(encoding_add(encoding, slice_of(whole), &raw), 0);
     size_t size = raw.size;
-    assert_int_equal(csv_encode(encoding, text_of(rest), &raw), 0);
-    assert_int_equal(csv_whole_records(dialect, &options, buffer_text(&raw)), size);
+    assert_int_equal(encoding_add(encoding, slice_of(rest), &raw), 0);
+    assert_int_equal(csv_whole_records(dialect, &options, buffer_slice(&raw)), size);
     buffer_release(&raw);
 }
 
@@ -99,12 +100,12 @@ static void finds_the_end_of_the_last_whole_record(void **state)
     expect_whole(&(struct csv_dialect){.delimiter = ',', .encoding = "CP1258"}, keyed, "CP1258",
                  "a\n", "bc");
     expect_whole(&wide, keyed, "UTF-16BE", "1,\"é\n\"\n", "2,ਊ");
-    expect_whole(&(struct csv_dialect){.compression = CSV_GZIP}, keyed, "", "", "a\n");
+    expect_whole(&(struct csv_dialect){.compression = COMPRESSION_GZIP}, keyed, "", "", "a\n");
 
     expect_whole(NULL, keyed, "", "Sales, March\nid;v\n1;a,\"b\n", "2;\"c\n");
     expect_whole(NULL, keyed, "", "id, v\n", "1, \"a\n");
-    expect_whole(NULL, keyed, "", "", CSV_UTF8_BOM "\"a\n");
-    expect_whole(NULL, keyed, "UTF-16LE", CSV_UTF8_BOM "id,v\r\n", "1,\"\n");
+    expect_whole(NULL, keyed, "", "", UTF8_BOM "\"a\n");
+    expect_whole(NULL, keyed, "UTF-16LE", UTF8_BOM "id,v\r\n", "1,\"\n");
     expect_whole(NULL, (struct trial){.options.skip_lines = 1}, "", "\"Sales\nid\n", "1");
     expect_whole(NULL, (struct trial){.options.encoding = "IBM037"}, "IBM037", "id\xC2\x85", "1");
 }
@@ -119,15 +120,15 @@ static void written_fields_read_back(void **state)
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         size_t before = row.size;
 
-        csv_add_field(&row, text_of(values[i]));
-        assert_int_equal(row.size - before, csv_field_size(text_of(values[i])));
+        csv_add_field(&row, slice_of(values[i]));
+        assert_int_equal(row.size - before, csv_field_size(slice_of(values[i])));
         buffer_add_char(&row, ',');
     }
     row.size--;
     assert_string_equal(buffer_string(&row),
                         "a,, b ,\"c,d\",\"\"\"\",\"e\"\"\"\",f\",\"g\r\",\"\n\",");
 
-    struct text rest = buffer_text(&row);
+    struct slice rest = buffer_slice(&row);
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         value.size = 0;
         csv_add_unquoted(&value, csv_take_field(&rest));
@@ -147,7 +148,7 @@ static void a_special_byte_needs_quotes_wherever_it_is(void **state)
         for (size_t at = 0; at < sizeof bytes; at++) {
             memset(bytes, 'x', sizeof bytes);
             bytes[at] = ",\"\r\n"[(at + size) % 4];
-            assert_int_equal(csv_needs_quotes((struct text){bytes + 1, size}),
+            assert_int_equal(csv_needs_quotes((struct slice){bytes + 1, size}),
                              at >= 1 && at <= size);
         }
     }
@@ -155,16 +156,16 @@ static void a_special_byte_needs_quotes_wherever_it_is(void **state)
 
 static void a_field_is_found_by_its_place(void **state)
 {
-    const struct text whole = text_of("a first field of some length,,,b,\"c, and \"\"d\"\"\",one "
-                                      "more that is long,e,,,,,,,,,,,,,,,,,,f");
+    const struct slice whole = slice_of("a first field of some length,,,b,\"c, and \"\"d\"\"\",one "
+                                        "more that is long,e,,,,,,,,,,,,,,,,,,f");
 
     (void)state;
     for (size_t start = 0; start < 30; start++) {
-        const struct text row = text_after(whole, start);
-        struct text rest = row;
+        const struct slice row = slice_after(whole, start);
+        struct slice rest = row;
 
         for (size_t index = 0; index < 30; index++)
-            assert_true(text_equal(csv_field_at(row, index), csv_take_field(&rest)));
+            assert_true(slice_equal(csv_field_at(row, index), csv_take_field(&rest)));
     }
 }
 
@@ -176,13 +177,13 @@ static void equal_fields_end_before_any_difference_or_quote(void **state)
 
     (void)state;
     for (size_t at = 0; at < 2 * (sizeof whole - 1); at++) {
-        struct text row = text_of(whole);
-        struct text other = {memcpy(changed, whole, sizeof whole), row.size};
-        struct text rest = row;
+        struct slice row = slice_of(whole);
+        struct slice other = {memcpy(changed, whole, sizeof whole), row.size};
+        struct slice rest = row;
         size_t count = 0;
 
         changed[at / 2] ^= at % 2 ? 1 : -128;
-        while (strchr(rest.data, ',') < whole + smaller(at / 2, quote)) {
+        while (strchr(rest.data, ',') < whole + min(at / 2, quote)) {
             csv_take_field(&rest);
             count++;
         }

@@ -12,18 +12,18 @@
 #include "csv_transcript.h"
 
 /* A string literal, NULs and all. */
-#define BYTES(literal) ((struct text){literal, sizeof(literal) - 1})
+#define BYTES(literal) ((struct slice){literal, sizeof(literal) - 1})
 
 static const struct trial keyed = {.keys = {"id"}};
 
-static inline void expect_outcome(struct trial trial, struct text file, bool refusal,
+static inline void expect_outcome(struct trial trial, struct slice file, bool refusal,
                                   const char *wanted)
 {
     const size_t read_sizes[] = {0, file.size < 10000 ? 1 : 4099};
     struct buffer out = {0};
 
-    for (enum csv_speed speed = CSV_SPEED_GENERAL; speed <= CSV_SPEED_AVX2; speed++) {
-        csv_limit_speed(speed);
+    for (enum cpu_level speed = CPU_GENERAL; speed <= CPU_AVX2; speed++) {
+        cpu_limit_level(speed);
         for (size_t i = 0; i < COUNT_OF(read_sizes); i++) {
             trial.later_reads = read_sizes[i];
 
@@ -38,24 +38,24 @@ static inline void expect_outcome(struct trial trial, struct text file, bool ref
     buffer_release(&out);
 }
 
-static inline void expect_bytes(struct trial trial, struct text file, const char *transcript)
+static inline void expect_bytes(struct trial trial, struct slice file, const char *transcript)
 {
     expect_outcome(trial, file, false, transcript);
 }
 
 static inline void expect(struct trial trial, const char *file, const char *transcript)
 {
-    expect_bytes(trial, text_of(file), transcript);
+    expect_bytes(trial, slice_of(file), transcript);
 }
 
-static inline void refuse_bytes(struct trial trial, struct text file, const char *words)
+static inline void refuse_bytes(struct trial trial, struct slice file, const char *words)
 {
     expect_outcome(trial, file, true, words);
 }
 
 static inline void refuse(struct trial trial, const char *file, const char *words)
 {
-    refuse_bytes(trial, text_of(file), words);
+    refuse_bytes(trial, slice_of(file), words);
 }
 
 #endif

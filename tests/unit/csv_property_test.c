@@ -57,7 +57,7 @@ static void write_value(const struct csv_syntax *syntax, const char *value, stru
 {
     const char special[] = {syntax->delimiter, syntax->quote, '\r', '\n', '\0'};
     bool must_protect = strpbrk(value, special) != NULL;
-    bool quoted = (must_protect && !syntax->escape) || text_ends_with(text_of(value), "\r") ||
+    bool quoted = (must_protect && !syntax->escape) || slice_ends_with(slice_of(value), "\r") ||
                   random_below(3) == 0;
 
     if (quoted)
@@ -82,7 +82,7 @@ static void write_table(const struct style *style, size_t rows, struct buffer *f
     uint64_t line = 2;
 
     buffer_printf(file, "id%sv%sw", separator, separator);
-    buffer_set(wanted, text_of("<id><v><w>"));
+    buffer_set(wanted, slice_of("<id><v><w>"));
     for (size_t row = 0; row < rows; row++) {
         size_t start = file->size;
 
@@ -95,19 +95,19 @@ static void write_table(const struct style *style, size_t rows, struct buffer *f
             write_value(&style->syntax, buffer_string(&value), file);
             buffer_printf(wanted, "<%s>", buffer_string(&value));
         }
-        line += csv_count_line_ends(text_after(buffer_text(file), start));
+        line += csv_count_line_ends(slice_after(buffer_slice(file), start));
     }
     if (random_below(2))
         buffer_add_string(file, style->line_end);
     buffer_release(&value);
 }
 
-static void expect_at_every_split(struct trial trial, struct text file, const char *wanted)
+static void expect_at_every_split(struct trial trial, struct slice file, const char *wanted)
 {
     struct buffer out = {0};
 
-    for (enum csv_speed speed = CSV_SPEED_GENERAL; speed <= CSV_SPEED_AVX2; speed++) {
-        csv_limit_speed(speed);
+    for (enum cpu_level speed = CPU_GENERAL; speed <= CPU_AVX2; speed++) {
+        cpu_limit_level(speed);
         for (trial.first_read = 1; trial.first_read <= file.size; trial.first_read++)
             assert_string_equal(transcribe_outcome(&trial, file, &out), wanted);
     }
@@ -125,7 +125,7 @@ static void reference_field(void *bytes, size_t size, void *context)
 {
     struct reference *reference = context;
 
-    transcribe_fields(&reference->row, &(struct text){bytes, size}, 1);
+    transcribe_fields(&reference->row, &(struct slice){bytes, size}, 1);
 }
 
 static void reference_row(int line_end, void *context)
@@ -135,8 +135,8 @@ static void reference_row(int line_end, void *context)
     (void)line_end;
     if (reference->line > 1)
         buffer_printf(reference->out, " %" PRIu64 ":", reference->line);
-    buffer_add_text(reference->out, buffer_text(&reference->row));
-    reference->line += 1 + csv_count_line_ends(buffer_text(&reference->row));
+    buffer_add_slice(reference->out, buffer_slice(&reference->row));
+    reference->line += 1 + csv_count_line_ends(buffer_slice(&reference->row));
     reference->row.size = 0;
 }
 
@@ -146,7 +146,7 @@ static int no_space(unsigned char byte)
     return 0;
 }
 
-static void read_with_libcsv(struct text file, char delimiter, struct buffer *out)
+static void read_with_libcsv(struct slice file, char delimiter, struct buffer *out)
 {
     struct reference reference = {.out = out, .line = 1};
     struct csv_parser parser;
@@ -174,8 +174,8 @@ static void standard_files_give_the_records_of_libcsv(void **state)
 
         file.size = 0;
         write_table(&style, random_below(10), &file, &wanted);
-        read_with_libcsv(buffer_text(&file), style.syntax.delimiter, &wanted);
-        expect_at_every_split(style.trial, buffer_text(&file), buffer_string(&wanted));
+        read_with_libcsv(buffer_slice(&file), style.syntax.delimiter, &wanted);
+        expect_at_every_split(style.trial, buffer_slice(&file), buffer_string(&wanted));
     }
     buffer_release(&file);
     buffer_release(&wanted);
@@ -189,26 +189,26 @@ static void the_scanners_take_every_standard_record(void **state)
     struct csv_fields fields;
 
     (void)state;
-    csv_limit_speed(CSV_SPEED_AVX2);
+    cpu_limit_level(CPU_AVX2);
     csv_fields_init(&fields);
     assert_int_equal(
         memory_grow(&fields.items, &fields.capacity, 3 + CSV_FIELDS_SPARE, sizeof *fields.items),
         0);
     for (size_t round = 0; round < 100; round++) {
         struct style style = random_style(true);
-        csv_scanner *scanner = csv_scanner_for(round % 2 ? csv_speed() : CSV_SPEED_PORTABLE);
+        csv_scanner *scanner = csv_scanner_for(round % 2 ? cpu_level() : CPU_PORTABLE);
         struct csv_scan scan;
 
         file.size = 0;
         write_table(&style, 50, &file, &wanted);
         buffer_add_string(&file, style.line_end);
-        buffer_add_repeated(&file, 0, CSV_WINDOW_PADDING);
+        buffer_add_repeated(&file, 0, TEXT_WINDOW_PADDING);
 
-        struct text rest = {file.data, file.size - CSV_WINDOW_PADDING};
+        struct slice rest = {file.data, file.size - TEXT_WINDOW_PADDING};
         for (size_t line = 0; line <= 50; line++) {
             assert_true(scanner(&fields, &style.syntax, rest, &scan));
             assert_int_equal(fields.count, 3);
-            rest = text_after(rest, scan.size + strlen(style.line_end));
+            rest = slice_after(rest, scan.size + strlen(style.line_end));
         }
     }
     csv_fields_release(&fields);
@@ -230,9 +230,9 @@ static void any_text_reads_alike_at_every_speed_and_split(void **state)
         add_random_text(&file, 80);
         style.trial.detailed = true;
         style.trial.options.skip_footer = random_below(2);
-        csv_limit_speed(CSV_SPEED_GENERAL);
-        expect_at_every_split(style.trial, buffer_text(&file),
-                              transcribe_outcome(&style.trial, buffer_text(&file), &wanted));
+        cpu_limit_level(CPU_GENERAL);
+        expect_at_every_split(style.trial, buffer_slice(&file),
+                              transcribe_outcome(&style.trial, buffer_slice(&file), &wanted));
     }
     buffer_release(&file);
     buffer_release(&wanted);
@@ -241,8 +241,8 @@ static void any_text_reads_alike_at_every_speed_and_split(void **state)
 /* Mostly good rows, so that the skimmer gets far, with all that could mislead it in between. */
 static void write_untidy_table(const struct style *style, struct buffer *file)
 {
-    static const char *const oddities[] = {"",           "---",  "id",     "5\" pipe",
-                                           CSV_UTF8_BOM, "\x1A", "#TYPE x"};
+    static const char *const oddities[] = {"",       "---",  "id",     "5\" pipe",
+                                           UTF8_BOM, "\x1A", "#TYPE x"};
     struct buffer unused = {0};
 
     for (size_t parts = 1 + random_below(12); parts > 0; parts--) {
@@ -273,13 +273,13 @@ static void forks_and_sheets_give_what_one_reader_does(void **state)
         write_untidy_table(&style, &file);
         style.trial.detailed = true;
         style.trial.later_reads = random_below(4) ? 130 + random_below(700) : 0;
-        csv_limit_speed(random_below(2) ? CSV_SPEED_PORTABLE : CSV_SPEED_AVX2);
+        cpu_limit_level(random_below(2) ? CPU_PORTABLE : CPU_AVX2);
         style.trial.options.skip_footer = random_below(3) ? 0 : random_below(30);
         if (!random_below(4)) {
             style.trial.options.trailer = "TRL{rows}";
             buffer_add_string(&file, "\nTRL999999");
         }
-        assert_true(forks_read_alike(style.trial, buffer_text(&file)));
+        assert_true(forks_read_alike(style.trial, buffer_slice(&file)));
     }
     buffer_release(&file);
 }
@@ -294,14 +294,14 @@ static void the_skimmers_get_near_the_end_of_a_standard_table(void **state)
     for (size_t round = 0; round < 100; round++) {
         struct style style = random_style(true);
 
-        csv_limit_speed(round % 2 ? CSV_SPEED_AVX2 : CSV_SPEED_PORTABLE);
+        cpu_limit_level(round % 2 ? CPU_AVX2 : CPU_PORTABLE);
         file.size = 0;
         write_table(&style, 500, &file, &unused);
 
-        struct csv_cursor reached = csv_skim(&style.syntax, buffer_text(&file));
+        struct csv_cursor reached = csv_find_chunk_end(&style.syntax, buffer_slice(&file));
         assert_in_range(reached.offset, file.size - 1500, file.size);
         assert_int_equal(reached.lines,
-                         csv_count_line_ends((struct text){file.data, reached.offset}));
+                         csv_count_line_ends((struct slice){file.data, reached.offset}));
     }
     buffer_release(&file);
     buffer_release(&unused);
@@ -322,13 +322,13 @@ static void a_table_survives_any_dialect_encoding_and_compression(void **state)
 
         text.size = encoded.size = file.size = 0;
         if (random_below(2))
-            buffer_add_string(&text, CSV_UTF8_BOM);
+            buffer_add_string(&text, UTF8_BOM);
         if (text.size == 0 || encoding[0] == 'G')
-            snprintf(style.trial.options.encoding, CSV_ENCODING_MAX, "%s", encoding);
+            snprintf(style.trial.options.encoding, ENCODING_NAME_MAX, "%s", encoding);
         write_table(&style, random_below(round % 30 ? 50 : 10000), &text, &wanted);
-        assert_int_equal(csv_encode(encoding, buffer_text(&text), &encoded), 0);
-        assert_int_equal(csv_compress(random_below(3), buffer_text(&encoded), &file), 0);
-        expect_bytes(style.trial, buffer_text(&file), buffer_string(&wanted));
+        assert_int_equal(encoding_add(encoding, buffer_slice(&text), &encoded), 0);
+        assert_int_equal(compress_member(random_below(3), buffer_slice(&encoded), &file), 0);
+        expect_bytes(style.trial, buffer_slice(&file), buffer_string(&wanted));
     }
     buffer_release(&text);
     buffer_release(&encoded);
@@ -348,7 +348,7 @@ int main(void)
     };
     const char *seed = getenv("SEED");
 
-    if (!seed || !text_to_number(text_of(seed), &random_state))
+    if (!seed || !slice_to_number(slice_of(seed), &random_state))
         random_state = clock_now();
     printf("SEED=%" PRIu64 "\n", random_state);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -26,12 +26,12 @@ struct trial {
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
     bool forked;   /* have a fork give the records */
-    bool sheeted;  /* have it take sheets where there are any; not with `detailed` */
+    bool sheeted;  /* have it take record batches where there are any; not with `detailed` */
     bool detailed; /* write down every fact about each record, and the summary */
 };
 
 struct feed {
-    struct text rest;
+    struct slice rest;
     size_t next_read;
     size_t later_reads;
 };
@@ -45,33 +45,33 @@ static inline int feed_read(void *context, void *into, size_t room, size_t *got)
         *got = feed->next_read;
     if (*got)
         memcpy(into, feed->rest.data, *got);
-    feed->rest = text_after(feed->rest, *got);
+    feed->rest = slice_after(feed->rest, *got);
     feed->next_read = feed->later_reads;
     return 0;
 }
 
-static inline size_t count_named(const char *const *names, const struct text *fields, size_t count)
+static inline size_t count_named(const char *const *names, const struct slice *fields, size_t count)
 {
     size_t found = 0;
 
     for (; *names; names++) {
         size_t i = 0;
 
-        while (i < count && !text_equal_any_case(text_trim(fields[i]), text_of(*names)))
+        while (i < count && !slice_equal_any_case(slice_trim(fields[i]), slice_of(*names)))
             i++;
         found += i < count;
     }
     return found;
 }
 
-static inline struct csv_likeness trial_judge(void *context, const struct text *fields,
-                                              size_t count)
+static inline struct csv_header_score trial_judge(void *context, const struct slice *fields,
+                                                  size_t count)
 {
     const struct trial *trial = context;
     size_t keys = count_named(trial->keys, fields, count);
 
-    return (struct csv_likeness){keys + count_named(trial->columns, fields, count),
-                                 keys > 0 && !trial->keys[keys]};
+    return (struct csv_header_score){keys + count_named(trial->columns, fields, count),
+                                     keys > 0 && !trial->keys[keys]};
 }
 
 static inline struct csv_options trial_options(const struct trial *trial)
@@ -88,12 +88,12 @@ struct trial_run {
     struct trial trial;
     struct feed feed;
     struct csv_options options;
-    struct text names[4];
+    struct slice names[4];
     struct csv_reader *reader;
 };
 
 static inline struct csv_request trial_request(struct trial_run *run, const struct trial *trial,
-                                               struct text bytes)
+                                               struct slice bytes)
 {
     size_t name_count = 0;
 
@@ -104,13 +104,13 @@ static inline struct csv_request trial_request(struct trial_run *run, const stru
         .options = trial_options(trial),
     };
     for (; trial->columns[name_count]; name_count++)
-        run->names[name_count] = text_of(trial->columns[name_count]);
+        run->names[name_count] = slice_of(trial->columns[name_count]);
     return (struct csv_request){
         .input = {feed_read, &run->feed},
         .options = &run->options,
         .has_key = trial->keys[0] != NULL,
-        .judge = trial_judge,
-        .judge_context = &run->trial,
+        .score_line = trial_judge,
+        .score_context = &run->trial,
         .names = run->names,
         .name_count = name_count,
         .continues = trial->continues,
@@ -119,18 +119,18 @@ static inline struct csv_request trial_request(struct trial_run *run, const stru
     };
 }
 
-static inline int trial_start(struct trial_run *run, const struct trial *trial, struct text bytes)
+static inline int trial_start(struct trial_run *run, const struct trial *trial, struct slice bytes)
 {
     struct csv_request request = trial_request(run, trial, bytes);
 
     return csv_reader_new(&run->reader, &request);
 }
 
-static inline void transcribe_fields(struct buffer *out, const struct text *fields, size_t count)
+static inline void transcribe_fields(struct buffer *out, const struct slice *fields, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         buffer_add_char(out, '<');
-        buffer_add_text(out, fields[i]);
+        buffer_add_slice(out, fields[i]);
         buffer_add_char(out, '>');
     }
 }
@@ -144,12 +144,12 @@ static inline void check_showing(const struct csv_record *record)
         if (i > 0)
             buffer_add_char(&row, ',');
         csv_add_field(&row, record->fields[i]);
-        if (record->is_tame && csv_needs_quotes(record->fields[i]))
+        if (record->needs_no_quotes && csv_needs_quotes(record->fields[i]))
             abort();
     }
-    if (record->shown_size && !row.failed &&
-        (row.size != record->shown_size ||
-         (row.size == record->raw.size && !text_equal(buffer_text(&row), record->raw))))
+    if (record->rendered_size && !row.failed &&
+        (row.size != record->rendered_size ||
+         (row.size == record->raw.size && !slice_equal(buffer_slice(&row), record->raw))))
         abort();
     buffer_release(&row);
 }
@@ -169,28 +169,28 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
     if (!run->trial.detailed)
         return;
     buffer_add_char(out, '[');
-    buffer_add_text(out, record->raw);
+    buffer_add_slice(out, record->raw);
     buffer_printf(out, "]%s", record->ended ? "" : "unended");
     if (csv_reader_place(reader, &offset, &lines))
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
 }
 
-static inline void transcribe_sheet(struct buffer *out, struct csv_reader *reader)
+static inline void transcribe_record_batch(struct buffer *out, struct csv_reader *reader)
 {
-    struct csv_sheet sheet;
+    struct record_batch records;
 
-    csv_reader_peek_sheet(reader, &sheet);
-    for (size_t row = 0; row < sheet.rows; row++) {
-        buffer_printf(out, " %" PRIu64 ":", sheet.first_line + row);
-        for (size_t field = 0; field < sheet.width; field++) {
-            struct text value = csv_column_at(csv_sheet_column(&sheet, field), row);
+    csv_reader_peek_record_batch(reader, &records);
+    for (size_t row = 0; row < records.rows; row++) {
+        buffer_printf(out, " %" PRIu64 ":", records.first_line + row);
+        for (size_t field = 0; field < records.width; field++) {
+            struct slice value = record_column_at(record_batch_column(&records, field), row);
 
             if (csv_field_size(value) != value.size)
                 abort();
             transcribe_fields(out, &value, 1);
         }
     }
-    csv_reader_pass_sheet(reader, &sheet);
+    csv_reader_pass_record_batch(reader, &records);
 }
 
 static inline int transcribe_records(struct buffer *out, const struct trial_run *run,
@@ -202,7 +202,7 @@ static inline int transcribe_records(struct buffer *out, const struct trial_run 
     while (!(error = csv_reader_next(reader, &record)) && record) {
         transcribe_record(out, run, reader, record);
         if (run->trial.sheeted && reader != run->reader)
-            transcribe_sheet(out, reader);
+            transcribe_record_batch(out, reader);
     }
     return error;
 }
@@ -222,7 +222,7 @@ static inline int transcribe_stretches(struct buffer *out, const struct trial_ru
 }
 
 /* Like "<id><v> 2:<1><a> 3:<2><b>!2": the names, then each record's line, fields and bad quote. */
-static inline int transcribe(const struct trial *trial, struct text bytes, struct buffer *out)
+static inline int transcribe(const struct trial *trial, struct slice bytes, struct buffer *out)
 {
     struct trial_run run;
     int error = trial_start(&run, trial, bytes);
@@ -247,7 +247,7 @@ static inline int transcribe(const struct trial *trial, struct text bytes, struc
 }
 
 /* The transcript, followed by any refusal. */
-static inline const char *transcribe_outcome(const struct trial *trial, struct text bytes,
+static inline const char *transcribe_outcome(const struct trial *trial, struct slice bytes,
                                              struct buffer *out)
 {
     int error = transcribe(trial, bytes, out);
@@ -257,23 +257,23 @@ static inline const char *transcribe_outcome(const struct trial *trial, struct t
     return buffer_string(out);
 }
 
-static inline bool trials_read_alike(const struct trial trials[static 2], struct text bytes)
+static inline bool trials_read_alike(const struct trial trials[static 2], struct slice bytes)
 {
     struct buffer outs[2] = {0};
 
     for (size_t i = 0; i < COUNT_OF(outs); i++) {
         if (transcribe(&trials[i], bytes, &outs[i]))
-            buffer_set(&outs[i], text_of(error_message()));
+            buffer_set(&outs[i], slice_of(error_message()));
     }
 
-    bool is_alike = text_equal(buffer_text(&outs[0]), buffer_text(&outs[1]));
+    bool is_alike = slice_equal(buffer_slice(&outs[0]), buffer_slice(&outs[1]));
     buffer_release(&outs[0]);
     buffer_release(&outs[1]);
     return is_alike;
 }
 
-/* Whether forks, and sheets, give the same records or refusal as a reader by itself. */
-static inline bool forks_read_alike(struct trial trial, struct text bytes)
+/* Whether forks, and record batches, give the same records or refusal as a reader by itself. */
+static inline bool forks_read_alike(struct trial trial, struct slice bytes)
 {
     struct trial trials[2] = {trial, trial};
 

@@ -45,7 +45,7 @@ static int sign_of(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
-static struct part part_of(struct type type, struct text clean)
+static struct part part_of(struct type type, struct slice clean)
 {
     struct part part;
 
@@ -60,21 +60,21 @@ static struct part encode(struct type type, const char *raw, const char *expecte
     static const struct value_options no_options;
     char scratch[VALUE_MAX];
     char other[VALUE_MAX];
-    struct text clean;
-    struct text again;
+    struct slice clean;
+    struct slice again;
 
-    if (value_clean(type, &no_options, text_of(raw), scratch, &clean) ||
-        (expected && !text_equal(clean, text_of(expected))))
+    if (value_clean(type, &no_options, slice_of(raw), scratch, &clean) ||
+        (expected && !slice_equal(clean, slice_of(expected))))
         fail_msg("%s was not cleaned as it should be", raw);
     assert_null(value_clean(type, &no_options, clean, other, &again));
-    assert_true(text_equal(again, clean));
+    assert_true(slice_equal(again, clean));
 
     struct part part = part_of(type, clean);
-    struct text key = {part.bytes, part.size + 1};
+    struct slice key = {part.bytes, part.size + 1};
 
     part.bytes[part.size] = (char)random_bits();
     assert_int_not_equal(part.bytes[0], 0);
-    assert_true(text_equal(key_take_part(&key, type, other), clean));
+    assert_true(slice_equal(key_take_part(&key, type, other), clean));
     assert_int_equal(key.size, 1);
     return part;
 }
@@ -226,7 +226,7 @@ static void texts_and_booleans_keep_their_order(void **state)
     (void)state;
     for (size_t i = 1; i < COUNT_OF(ascending); i++)
         assert_order(encode(text, ascending[i - 1], NULL), encode(text, ascending[i], NULL), -1);
-    assert_memory_equal(part_of(text, text_of("ab")).bytes, "ab", 3);
+    assert_memory_equal(part_of(text, slice_of("ab")).bytes, "ab", 3);
     assert_order(encode(boolean, "no", NULL), encode(boolean, "yes", NULL), -1);
 }
 
@@ -238,19 +238,19 @@ static void equal_values_encode_equally(void **state)
     (void)state;
     for (int i = 0; i < ROUNDS; i++) {
         char raw[32];
-        struct text padded = {raw, (size_t)snprintf(raw, sizeof raw, "%" PRIu64 "%.*s.0",
-                                                    random_bits() >> random_below(60) | 1,
-                                                    (int)random_below(6), "00000")};
+        struct slice padded = {raw, (size_t)snprintf(raw, sizeof raw, "%" PRIu64 "%.*s.0",
+                                                     random_bits() >> random_below(60) | 1,
+                                                     (int)random_below(6), "00000")};
 
         assert_order(part_of(decimal, padded),
-                     part_of(decimal, (struct text){raw, padded.size - 2}), 0);
+                     part_of(decimal, (struct slice){raw, padded.size - 2}), 0);
     }
-    assert_order(part_of(timestamp, text_of("2026-03-05")),
-                 part_of(timestamp, text_of("2026-03-05 00:00:00")), 0);
+    assert_order(part_of(timestamp, slice_of("2026-03-05")),
+                 part_of(timestamp, slice_of("2026-03-05 00:00:00")), 0);
     for (enum type_kind kind = TYPE_TEXT; kind <= TYPE_TIMESTAMP; kind++) {
         char scratch[VALUE_MAX];
-        struct part empty = part_of((struct type){.kind = kind}, (struct text){0});
-        struct text key = {empty.bytes, empty.size};
+        struct part empty = part_of((struct type){.kind = kind}, (struct slice){0});
+        struct slice key = {empty.bytes, empty.size};
 
         assert_true(empty.size == 1 && empty.bytes[0] == 0);
         assert_int_equal(key_take_part(&key, (struct type){.kind = kind}, scratch).size, 0);
@@ -277,7 +277,7 @@ static void the_stored_bytes_do_not_change(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct part part = part_of((struct type){.kind = cases[i].kind}, text_of(cases[i].value));
+        struct part part = part_of((struct type){.kind = cases[i].kind}, slice_of(cases[i].value));
 
         assert_int_equal(part.size, strlen(cases[i].bytes));
         assert_memory_equal(part.bytes, cases[i].bytes, part.size);
@@ -297,7 +297,7 @@ int main(void)
     };
     const char *seed = getenv("SEED");
 
-    if (!seed || !text_to_number(text_of(seed), &random_state))
+    if (!seed || !slice_to_number(slice_of(seed), &random_state))
         random_state = clock_now();
     print_message("SEED=%" PRIu64 "\n", random_state);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,27 +35,27 @@ static bool aborts(void (*misuse)(void))
 
 static void lock_downwards(void)
 {
-    mutex_lock(&table, RANK_TABLE);
+    mutex_lock(&table, RANK_VERSIONS);
     mutex_lock(&handle, RANK_HANDLE);
 }
 
 static void read_twice(void)
 {
-    rwlock_read(&turn, RANK_TURN);
-    rwlock_read(&turn, RANK_TURN);
+    rwlock_read(&turn, RANK_WRITE_LOCK);
+    rwlock_read(&turn, RANK_WRITE_LOCK);
 }
 
 static void lock_two_of_one_rank(void)
 {
-    rwlock_write(&turn, RANK_TURN);
-    rwlock_write(&other_turn, RANK_TURN);
+    rwlock_write(&turn, RANK_WRITE_LOCK);
+    rwlock_write(&other_turn, RANK_WRITE_LOCK);
 }
 
 static void wait_below_a_tried_lock(void)
 {
-    mutex_try_lock(&table, RANK_TABLE);
-    rwlock_try_write(&turn, RANK_TURN);
-    lock_check_order(RANK_JOB);
+    mutex_try_lock(&table, RANK_VERSIONS);
+    rwlock_try_write(&turn, RANK_WRITE_LOCK);
+    lock_check_order(RANK_KV_UPDATE);
 }
 
 static void unlock_what_is_not_held(void)
@@ -77,8 +77,8 @@ static void locks_are_released_in_any_order(void **state)
 {
     (void)state;
     mutex_lock(&handle, RANK_HANDLE);
-    rwlock_read(&turn, RANK_TURN);
-    mutex_lock(&table, RANK_TABLE);
+    rwlock_read(&turn, RANK_WRITE_LOCK);
+    mutex_lock(&table, RANK_VERSIONS);
     rwlock_unlock(&turn);
     mutex_unlock(&handle);
     mutex_unlock(&table);
@@ -88,10 +88,10 @@ static void locks_are_released_in_any_order(void **state)
 static void a_try_needs_no_order_and_counts_only_if_it_succeeds(void **state)
 {
     (void)state;
-    mutex_lock(&table, RANK_TABLE);
-    assert_true(rwlock_try_write(&turn, RANK_TURN));
-    assert_false(rwlock_try_write(&turn, RANK_TURN));
-    assert_false(mutex_try_lock(&table, RANK_TABLE));
+    mutex_lock(&table, RANK_VERSIONS);
+    assert_true(rwlock_try_write(&turn, RANK_WRITE_LOCK));
+    assert_false(rwlock_try_write(&turn, RANK_WRITE_LOCK));
+    assert_false(mutex_try_lock(&table, RANK_VERSIONS));
     rwlock_unlock(&turn);
     mutex_unlock(&table);
     lock_check_order(RANK_TICKET);
@@ -109,7 +109,7 @@ static void each_thread_has_its_own_record(void **state)
     pthread_t thread;
 
     (void)state;
-    mutex_lock(&table, RANK_TABLE);
+    mutex_lock(&table, RANK_VERSIONS);
     assert_int_equal(pthread_create(&thread, NULL, use_handle, NULL), 0);
     pthread_join(thread, NULL);
     mutex_unlock(&table);

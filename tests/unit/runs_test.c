@@ -28,39 +28,39 @@ static uint64_t line_of(size_t run, size_t key)
 
 static void add_run(struct runs *runs, size_t run)
 {
-    struct staged_row *row = calloc(1, staged_room((size_t)3 * RUN_WINDOW));
+    struct sort_row *row = calloc(1, sort_row_room((size_t)3 * RUN_WINDOW));
 
     assert_non_null(row);
     for (size_t key = 0; key < KEYS; key++) {
-        *row = (struct staged_row){.line = line_of(run, key),
-                                   .text_size = key % 1000 ? 200 : 2 * RUN_WINDOW};
+        *row = (struct sort_row){.line = line_of(run, key),
+                                 .text_size = key % 1000 ? 200 : 2 * RUN_WINDOW};
         row->key_size = (uint16_t)snprintf(row->bytes, 32, "%02zu-shared-%04zu", key / 100, key);
         memset(row->bytes + row->key_size, (int)key, row->text_size);
         if (has_key(run, key))
-            assert_int_equal(runs_add(runs, (struct staged_item){.duplicates = 1, .row = row}), 0);
+            assert_int_equal(runs_add(runs, (struct sort_item){.duplicates = 1, .row = row}), 0);
     }
     assert_int_equal(runs_end_run(runs), 0);
     free(row);
 }
 
-static void expect_winner(struct staged_item winner, size_t key)
+static void expect_winner(struct sort_item winner, size_t key)
 {
     uint64_t rows = 0;
     uint64_t last_line = 0;
 
     for (size_t run = 0; run < RUNS; run++) {
         rows += has_key(run, key) ? 2 : 0;
-        last_line = larger(last_line, has_key(run, key) ? line_of(run, key) : 0);
+        last_line = max(last_line, has_key(run, key) ? line_of(run, key) : 0);
     }
     assert_int_equal(winner.row->line, last_line);
-    assert_int_equal(staged_text(winner.row).data[winner.row->text_size - 1], (char)key);
+    assert_int_equal(sort_row_text(winner.row).data[winner.row->text_size - 1], (char)key);
     assert_int_equal(winner.duplicates, rows - 1);
 }
 
 static void merge_with_room_for(size_t most, uint64_t plain_limit)
 {
     int directory = open(".", O_RDONLY | O_DIRECTORY);
-    struct tournament tournament = {0};
+    struct loser_tree loser_tree = {0};
     struct winners winners = {0};
     struct runs runs[2];
     size_t key = 0;
@@ -71,17 +71,17 @@ static void merge_with_room_for(size_t most, uint64_t plain_limit)
     for (size_t run = 0; run < RUNS; run++)
         add_run(&runs[run % 2], run);
     assert_int_equal(runs_absorb(&runs[0], &runs[1]), 0);
-    assert_int_equal(tournament_start(&tournament, &runs[0], most * MEMORY_FOR_A_RUN), 0);
-    assert_in_range(tournament.count, 1, most);
+    assert_int_equal(loser_tree_start(&loser_tree, &runs[0], most * MEMORY_FOR_A_RUN), 0);
+    assert_in_range(loser_tree.count, 1, most);
     do {
-        assert_int_equal(tournament_take(&tournament, 50000, &winners), 0);
+        assert_int_equal(loser_tree_take(&loser_tree, 50000, &winners), 0);
         for (size_t i = 0; i < winners.count; i++)
             expect_winner(winners.items[i], key++);
     } while (winners.count);
     assert_int_equal(key, KEYS);
 
     winners_release(&winners);
-    tournament_release(&tournament);
+    loser_tree_release(&loser_tree);
     runs_release(&runs[0]);
     close(directory);
 }

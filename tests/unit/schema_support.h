@@ -134,7 +134,7 @@ static inline int parse_under_faults(struct schema **schema, const char *sql)
         allocations_left = good;
         memory_set_fault(allocation_fails);
 
-        int status = schema_parse(schema, text_of(sql));
+        int status = schema_parse(schema, slice_of(sql));
 
         memory_set_fault(NULL);
         if (allocations_left >= 0)
@@ -142,8 +142,8 @@ static inline int parse_under_faults(struct schema **schema, const char *sql)
         assert_null(*schema);
         /* A fault in the text may have been found first. */
         assert_true(status == ENOMEM || status == EBADMSG);
-        assert_true(text_starts_with(text_of(error_message()),
-                                     status == ENOMEM ? "out of memory" : "line "));
+        assert_true(slice_starts_with(slice_of(error_message()),
+                                      status == ENOMEM ? "out of memory" : "line "));
     }
 }
 

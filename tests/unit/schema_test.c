@@ -135,7 +135,7 @@ static void guards_have_their_defaults(void **state)
     struct schema *schema = NULL;
 
     (void)state;
-    assert_int_equal(schema_parse(&schema, text_of("PRIMARY KEY id")), 0);
+    assert_int_equal(schema_parse(&schema, slice_of("PRIMARY KEY id")), 0);
     assert_true(schema->max_delete.percent == 20 && schema->max_reject.percent == 5);
     schema_destroy(schema);
 }
@@ -284,7 +284,7 @@ static int parse_list(const char *start, const char *item_end, size_t count, con
         buffer_printf(&sql, "%sc%zu%s", i ? "," : "", i, item_end);
     buffer_add_string(&sql, end);
 
-    int status = schema_parse(schema, buffer_text(&sql));
+    int status = schema_parse(schema, buffer_slice(&sql));
 
     buffer_release(&sql);
     return status;
@@ -298,7 +298,7 @@ static void limits_are_exact(void **state)
     (void)state;
     assert_int_equal(parse_list("CREATE TABLE t (", " char(9)", CSV_COLUMNS_MAX, ")", &schema), 0);
     assert_in_range(strlen(schema->unenforced), 1, 1000);
-    assert_true(text_ends_with(text_of(schema->unenforced), " more"));
+    assert_true(slice_ends_with(slice_of(schema->unenforced), " more"));
     schema_destroy(schema);
     assert_int_equal(parse_list("CREATE TABLE t (", "", CSV_COLUMNS_MAX + 1, ")", &schema),
                      EBADMSG);
@@ -311,19 +311,19 @@ static void limits_are_exact(void **state)
 
     buffer_add_string(&sql, "PRIMARY KEY id");
     buffer_add_repeated(&sql, ' ', SCHEMA_SIZE_MAX - sql.size);
-    assert_int_equal(schema_parse(&schema, buffer_text(&sql)), 0);
+    assert_int_equal(schema_parse(&schema, buffer_slice(&sql)), 0);
     schema_destroy(schema);
     buffer_add_char(&sql, ' ');
-    assert_int_equal(schema_parse(&schema, buffer_text(&sql)), EBADMSG);
+    assert_int_equal(schema_parse(&schema, buffer_slice(&sql)), EBADMSG);
     assert_non_null(strstr(error_message(), "over 1 MiB"));
     buffer_release(&sql);
 
     buffer_printf(&sql, "PRIMARY KEY n%01024d", 0);
-    assert_int_equal(schema_parse(&schema, buffer_text(&sql)), EBADMSG);
+    assert_int_equal(schema_parse(&schema, buffer_slice(&sql)), EBADMSG);
     assert_non_null(strstr(error_message(), "at most 1024 bytes"));
     buffer_release(&sql);
 
-    assert_int_equal(schema_parse(&schema, (struct text){"P\0R\0", 4}), EBADMSG);
+    assert_int_equal(schema_parse(&schema, (struct slice){"P\0R\0", 4}), EBADMSG);
     assert_non_null(strstr(error_message(), "line 1, column 2: the definition has a NUL byte"));
 }
 
@@ -337,7 +337,7 @@ static void data_files_are_known_by_name(void **state)
     assert_false(schema_is_data_name(NULL, "a.gz") || schema_is_data_name(NULL, "a.csv.part") ||
                  schema_is_data_name(NULL, ".a.csv") || schema_is_data_name(NULL, "_a.csv"));
     assert_int_equal(
-        schema_parse(&schema, text_of("WITH (files = 'ORD*,*.dat', done_marker = '.ok')")), 0);
+        schema_parse(&schema, slice_of("WITH (files = 'ORD*,*.dat', done_marker = '.ok')")), 0);
     assert_true(schema_is_data_name(schema, "ord1") && schema_is_data_name(schema, "a.DAT"));
     assert_false(schema_is_data_name(schema, "a.csv") || schema_is_data_name(schema, "ORD1.ok"));
     schema_destroy(schema);

@@ -42,7 +42,7 @@ static struct table *table;
 
 static int open_store(void)
 {
-    struct store_options options = {.create = true, .without_chores = true};
+    struct store_options options = {.create = true, .without_tasks = true};
 
     return store_open(&store, "store", &options);
 }
@@ -63,7 +63,7 @@ static void reopen(void)
     table_find(store, "t", &table);
 }
 
-static int write_to(struct table *to, struct file_place place, int flags, struct text bytes)
+static int write_to(struct table *to, struct file_place place, int flags, struct slice bytes)
 {
     struct handle *handle;
     struct attributes made;
@@ -83,18 +83,18 @@ static int write_to(struct table *to, struct file_place place, int flags, struct
 
 static int stage(const char *name, int flags, const char *bytes)
 {
-    return write_to(table, (struct file_place){FILE_STAGING, name}, flags, text_of(bytes));
+    return write_to(table, (struct file_place){FILE_STAGING, name}, flags, slice_of(bytes));
 }
 
 static int define(struct table *defined, const char *definition)
 {
     return write_to(defined, (struct file_place){FILE_TABLE, "schema.sql"}, O_TRUNC,
-                    text_of(definition));
+                    slice_of(definition));
 }
 
 static int command(const char *line)
 {
-    return table_command(table, text_of(line), &caller);
+    return table_command(table, slice_of(line), &caller);
 }
 
 /* Adds a view's bytes to a digest. A table that is not there has none. */
@@ -115,7 +115,7 @@ static int digest_view(const char *name, const char *path, uint64_t *digest)
     }
     table_release(found);
     if (size)
-        *digest = hash_text((struct text){bytes, size}, *digest);
+        *digest = hash_slice((struct slice){bytes, size}, *digest);
     return err;
 }
 
@@ -152,7 +152,7 @@ static int add_two_files(void)
 
 static int propose(void)
 {
-    return write_to(table, (struct file_place){FILE_REVIEW, "b.csv"}, 0, text_of(SECOND_FILE));
+    return write_to(table, (struct file_place){FILE_REVIEW, "b.csv"}, 0, slice_of(SECOND_FILE));
 }
 
 static int add_follower(void)
@@ -353,8 +353,8 @@ static size_t count_descriptors(void)
 }
 
 /* Gives what is wrong with the store after an action that gave `err`, or NULL. */
-static const char *judge(const struct trial *trial, const struct fault *fault, int err,
-                         struct state before, struct state after)
+static const char *score_line(const struct trial *trial, const struct fault *fault, int err,
+                              struct state before, struct state after)
 {
     bool may_be_done = trial->finishes_later || fault->takes_place;
     struct check_totals totals;
@@ -404,7 +404,7 @@ static void every_fault_leaves_all_or_nothing(void **state)
             has_struck = fault_disarm();
             failures += err != 0;
 
-            const char *wrong = judge(trial, fault, err, before, after);
+            const char *wrong = score_line(trial, fault, err, before, after);
             if (wrong)
                 fail_msg("failing %s, at call %ld: %s (%d: %s)", fault->name, call, wrong, err,
                          error_message());

@@ -24,12 +24,12 @@ static void the_first_difference_decides(void **state)
             memset(memset(high, 0, sizeof high), 'x', at);
             high[at] = (char)0x80;
 
-            struct text a = {low, size};
-            struct text b = {high, size};
-            assert_int_equal(text_equal(a, b), at >= size);
-            assert_int_equal(text_compare(a, b) < 0, at < size);
-            assert_int_equal(text_compare(b, a) > 0, at < size);
-            assert_true(text_compare(a, (struct text){low, size + 1}) < 0);
+            struct slice a = {low, size};
+            struct slice b = {high, size};
+            assert_int_equal(slice_equal(a, b), at >= size);
+            assert_int_equal(slice_compare(a, b) < 0, at < size);
+            assert_int_equal(slice_compare(b, a) > 0, at < size);
+            assert_true(slice_compare(a, (struct slice){low, size + 1}) < 0);
         }
     }
 }
@@ -42,7 +42,7 @@ static void a_copy_has_every_byte_and_no_more(void **state)
     for (size_t size = 0; size < SIZE_TRIED; size++) {
         char copy[SIZE_TRIED + 1] = "";
 
-        assert_ptr_equal(text_put(copy + 1, (struct text){letters, size}), copy + 1 + size);
+        assert_ptr_equal(slice_put(copy + 1, (struct slice){letters, size}), copy + 1 + size);
         assert_int_equal(copy[0], 0);
         assert_int_equal(strnlen(copy + 1, SIZE_TRIED), size);
         assert_memory_equal(copy + 1, letters, size);

@@ -22,14 +22,14 @@ static const struct type date = {.kind = TYPE_DATE};
 static const struct type timestamp = {.kind = TYPE_TIMESTAMP};
 static const struct value_options no_options;
 
-static bool is_outcome(const struct spelling *spelling, const char *cause, struct text clean)
+static bool is_outcome(const struct spelling *spelling, const char *cause, struct slice clean)
 {
     bool right = spelling->outcome[0] == '!'
                      ? cause && strstr(cause, spelling->outcome + 1)
-                     : !cause && text_equal(clean, text_of(spelling->outcome));
+                     : !cause && slice_equal(clean, slice_of(spelling->outcome));
 
     if (!right)
-        print_error("%s gave: %s\n", spelling->raw, cause ? cause : text_show(clean).string);
+        print_error("%s gave: %s\n", spelling->raw, cause ? cause : slice_escape(clean).string);
     return right;
 }
 
@@ -40,8 +40,8 @@ static void check(struct type type, struct value_options options, const struct s
 
     for (size_t i = 0; i < count; i++) {
         char scratch[VALUE_MAX];
-        struct text clean = {0};
-        const char *cause = value_clean(type, &options, text_of(cases[i].raw), scratch, &clean);
+        struct slice clean = {0};
+        const char *cause = value_clean(type, &options, slice_of(cases[i].raw), scratch, &clean);
 
         wrong += !is_outcome(&cases[i], cause, clean);
     }
@@ -205,7 +205,7 @@ static void booleans_have_two_spellings(void **state)
 
     (void)state;
     check((struct type){.kind = TYPE_BOOLEAN}, no_options, cases, COUNT_OF(cases));
-    assert_false(value_read_flag(text_of("on"), &flag) || value_read_flag(text_of(""), &flag));
+    assert_false(value_read_flag(slice_of("on"), &flag) || value_read_flag(slice_of(""), &flag));
 }
 
 static void dates_are_read_and_never_guessed(void **state)
@@ -279,7 +279,7 @@ static void dates_are_read_and_never_guessed(void **state)
 
 static void timestamps_become_utc(void **state)
 {
-    static const char *const same_moment[] = {
+    static const char *const same_datetime[] = {
         "2026-03-05 15:04:00",
         "2026-03-05T15:04:00Z",
         "2026-03-05t15:04z",
@@ -339,8 +339,9 @@ static void timestamps_become_utc(void **state)
     };
 
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(same_moment); i++)
-        check(timestamp, no_options, &(struct spelling){same_moment[i], "2026-03-05 15:04:00"}, 1);
+    for (size_t i = 0; i < COUNT_OF(same_datetime); i++)
+        check(timestamp, no_options, &(struct spelling){same_datetime[i], "2026-03-05 15:04:00"},
+              1);
     check(timestamp, no_options, cases, COUNT_OF(cases));
 }
 
@@ -350,8 +351,8 @@ static void check_sequence(const struct spelling *values, size_t count, enum typ
 
     for (size_t i = 0; i < count; i++) {
         char scratch[VALUE_MAX];
-        struct text clean = {0};
-        const char *cause = value_clean_sequence(&kind, text_of(values[i].raw), scratch, &clean);
+        struct slice clean = {0};
+        const char *cause = value_clean_sequence(&kind, slice_of(values[i].raw), scratch, &clean);
 
         assert_true(is_outcome(&values[i], cause, clean));
         assert_true(!cause || strstr(cause, "declare the column's type"));
@@ -411,24 +412,24 @@ static void detection_finds_the_narrowest_type(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        unsigned findings =
-            detect_value(text_of(cases[i].values[0])) | detect_value(text_of(cases[i].values[1]));
+        unsigned type_mask =
+            detect_value(slice_of(cases[i].values[0])) | detect_value(slice_of(cases[i].values[1]));
 
-        if (detect_type(findings).kind != cases[i].kind)
+        if (detect_type(type_mask).kind != cases[i].kind)
             fail_msg("%s and %s", cases[i].values[0], cases[i].values[1]);
     }
 }
 
-static void check_shortcut(struct text raw)
+static void check_shortcut(struct slice raw)
 {
     static const char *const earlier[] = {"1", "1.5", "1e5", "2026-03-05 10:00", "2026-03-05"};
 
     for (size_t i = 0; i < COUNT_OF(earlier); i++) {
-        unsigned findings = detect_value(text_of(earlier[i]));
+        unsigned type_mask = detect_value(slice_of(earlier[i]));
 
-        if (detect_is_nothing_new(findings, raw) &&
-            detect_type(findings | detect_value(raw)).kind != detect_type(findings).kind)
-            fail_msg("%s after %s", text_show(raw).string, earlier[i]);
+        if (detect_is_nothing_new(type_mask, raw) &&
+            detect_type(type_mask | detect_value(raw)).kind != detect_type(type_mask).kind)
+            fail_msg("%s after %s", slice_escape(raw).string, earlier[i]);
     }
 }
 
@@ -443,15 +444,15 @@ static void the_shortcut_of_detection_hides_no_change(void **state)
         for (size_t code = 0; code < count; code++) {
             for (size_t i = 0, rest = code; i < size; i++, rest /= letters)
                 number[i] = alphabet[rest % letters];
-            check_shortcut((struct text){number, size});
+            check_shortcut((struct slice){number, size});
         }
     }
-    for (size_t at = 0; at < MOMENT_SECONDS_SIZE; at++) {
+    for (size_t at = 0; at < DATETIME_SECONDS_SIZE; at++) {
         for (int byte = ' '; byte <= 'Z'; byte++) {
-            char moment[] = "2000-02-29 23:59:59";
+            char datetime[] = "2000-02-29 23:59:59";
 
-            moment[at] = (char)byte;
-            check_shortcut(text_of(moment));
+            datetime[at] = (char)byte;
+            check_shortcut(slice_of(datetime));
         }
     }
 }

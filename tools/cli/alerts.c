@@ -18,7 +18,7 @@ static void write_line(const struct alerts *alerts, const char *line)
         fprintf(stderr, "upsertfs: %s\n", line);
 }
 
-static void take_line(void *alerts, struct text line, size_t lost)
+static void take_line(void *alerts, struct slice line, size_t lost)
 {
     if (lost > 0)
         write_line(alerts, "the log fell behind, and some lines were dropped");
@@ -61,8 +61,8 @@ void alerts_log(struct alerts *alerts, const char *format, ...)
     va_start(values, format);
     vsnprintf(line, sizeof line, format, values);
     va_end(values);
-    buffer_add_shown(&shown, text_of(line));
-    queue_add(alerts->queue, text_of(buffer_string(&shown)));
+    buffer_add_escaped(&shown, slice_of(line));
+    queue_add(alerts->queue, slice_of(buffer_string(&shown)));
     buffer_release(&shown);
 }
 

@@ -55,13 +55,13 @@ static void add_command(const struct use *use, struct buffer *out)
 
 static void add_use(const struct use *use, const char *pid, bool is_open, struct buffer *out)
 {
-    struct text path = text_of(use->path);
+    struct slice path = slice_of(use->path);
 
     /* That is what the kernel calls a view that has a newer version. */
-    if (text_ends_with(path, " (deleted)"))
+    if (slice_ends_with(path, " (deleted)"))
         path.size -= strlen(" (deleted)");
     if (path.size > strlen(use->mountpoint))
-        path = text_after(path, strlen(use->mountpoint) + 1);
+        path = slice_after(path, strlen(use->mountpoint) + 1);
     if (out->size > 0)
         buffer_add_string(out, ", ");
     add_command(use, out);

@@ -13,7 +13,7 @@ enum {
     PIECE_SIZE = 1 << 20
 };
 
-static int print(struct text text)
+static int print(struct slice text)
 {
     if (text.size > 0 && fwrite(text.data, text.size, 1, stdout) != 1)
         return error_system("cannot write to standard output");
@@ -35,7 +35,7 @@ static int print_file(struct client *client, const char *table, const char *path
 
         code = client_read(&file, piece, size, offset);
         if (!code)
-            code = print((struct text){piece, size});
+            code = print((struct slice){piece, size});
     }
     memory_free(piece);
     client_finish(&file);
@@ -43,7 +43,7 @@ static int print_file(struct client *client, const char *table, const char *path
 }
 
 /* Digits with at most one point among them. */
-static bool is_unsigned_number(struct text text)
+static bool is_unsigned_number(struct slice text)
 {
     size_t digits = 0;
     size_t points = 0;
@@ -56,29 +56,29 @@ static bool is_unsigned_number(struct text text)
 }
 
 /* Some spreadsheets trim a cell before they look at it. A negative number is left a number. */
-static bool looks_like_formula(struct text value)
+static bool looks_like_formula(struct slice value)
 {
     while (value.size > 0 && value.data[0] == ' ')
-        value = text_after(value, 1);
+        value = slice_after(value, 1);
     if (value.size == 0)
         return false;
     if (value.data[0] == '-')
-        return !is_unsigned_number(text_after(value, 1));
+        return !is_unsigned_number(slice_after(value, 1));
     return value.data[0] != '\0' && strchr("=+@\t\r\n", value.data[0]);
 }
 
-static void add_record_for_excel(struct buffer *out, struct text record)
+static void add_record_for_excel(struct buffer *out, struct slice record)
 {
-    bool ends_empty = text_ends_with(record, ",");
+    bool ends_empty = slice_ends_with(record, ",");
 
     while (record.size > 0) {
-        struct text field = csv_take_field(&record);
-        size_t quote = text_starts_with(field, "\"");
+        struct slice field = csv_take_field(&record);
+        size_t quote = slice_starts_with(field, "\"");
 
         buffer_add(out, field.data, quote);
-        if (looks_like_formula(text_after(field, quote)))
+        if (looks_like_formula(slice_after(field, quote)))
             buffer_add_char(out, '\'');
-        buffer_add_text(out, text_after(field, quote));
+        buffer_add_slice(out, slice_after(field, quote));
         if (record.size > 0 || ends_empty)
             buffer_add_char(out, ',');
     }
@@ -93,11 +93,11 @@ static int print_for_excel(struct client *client, const char *table, const char 
 
     buffer_add_string(&out, "\xEF\xBB\xBF");
     if (records.header.size > 0)
-        add_record_for_excel(&out, buffer_text(&records.header));
+        add_record_for_excel(&out, buffer_slice(&records.header));
     while (!code) {
         code = buffer_status(&out);
         if (!code)
-            code = print(buffer_text(&out));
+            code = print(buffer_slice(&out));
         if (code || !records_remain(&records))
             break;
         out.size = 0;
@@ -110,10 +110,10 @@ static int print_for_excel(struct client *client, const char *table, const char 
 }
 
 /* Delivered files may be in any dialect, so their cells cannot be told apart here. */
-static bool is_csv_view(struct text path)
+static bool is_csv_view(struct slice path)
 {
-    return text_ends_with(path, ".csv") && !text_starts_with(path, "staging/") &&
-           !text_starts_with(path, "review/");
+    return slice_ends_with(path, ".csv") && !slice_starts_with(path, "staging/") &&
+           !slice_starts_with(path, "review/");
 }
 
 static enum exit_status run(const struct invocation *invocation)
@@ -128,7 +128,7 @@ static enum exit_status run(const struct invocation *invocation)
         return complain(EXIT_USAGE);
     }
     *path++ = '\0';
-    if (for_excel && !is_csv_view(text_of(path))) {
+    if (for_excel && !is_csv_view(slice_of(path))) {
         error_format("cat: --excel is for CSV views, and %s is not one", path);
         return complain(EXIT_USAGE);
     }

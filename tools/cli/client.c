@@ -61,20 +61,20 @@ static mode_t without_umask(mode_t mode)
     return mode & ~mask;
 }
 
-static bool is_plain_name(struct text name)
+static bool is_plain_name(struct slice name)
 {
     return name.size > 0 && name.size < PATH_MAX && !memchr(name.data, '/', name.size) &&
-           !text_equal(name, text_of(".")) && !text_equal(name, text_of(".."));
+           !slice_equal(name, slice_of(".")) && !slice_equal(name, slice_of(".."));
 }
 
 /* Where something of a table is, or would be, in the mount. */
 static int locate(const struct client *client, const char *table, const char *path,
                   char place[static PATH_MAX])
 {
-    if (!is_plain_name(text_of(table)))
+    if (!is_plain_name(slice_of(table)))
         return error_set(EINVAL, "\"%s\" cannot be the name of a table", table);
     if (snprintf(place, PATH_MAX, "%s/%s/%s", client->mountpoint, table, path) >= PATH_MAX)
-        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", text_show(text_of(path)).string);
+        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", slice_escape(slice_of(path)).string);
     return 0;
 }
 
@@ -225,7 +225,7 @@ static int open_mounted(struct client_file *file, const char *place, int flags)
 static bool is_plain_path(const char *path)
 {
     for (;; path++) {
-        struct text part = {path, strcspn(path, "/")};
+        struct slice part = {path, strcspn(path, "/")};
 
         path += part.size;
         if (!is_plain_name(part) || !*path)
@@ -288,7 +288,7 @@ int client_read(struct client_file *file, void *into, size_t size, uint64_t offs
     return code ? error_prefix(code, "%s: ", file->name) : 0;
 }
 
-int client_write(struct client_file *file, struct text data)
+int client_write(struct client_file *file, struct slice data)
 {
     int code = file->handle ? handle_write(file->handle, data.data, data.size, file->size)
                             : disk_write(file->fd, data.data, data.size, file->size);
@@ -328,7 +328,7 @@ void client_abandon(struct client_file *file)
 
     error_save(&cause, EIO);
     if (file->handle)
-        handle_spoil(file->handle, "could not copy all of its input");
+        handle_taint(file->handle, "could not copy all of its input");
     release(file);
     error_restore(&cause);
 }

@@ -48,7 +48,7 @@ int client_open_to_write(struct client *client, const char *table, const char *p
 
 /* Reads exactly `size` bytes, which must lie within the file's size. */
 int client_read(struct client_file *file, void *into, size_t size, uint64_t offset);
-int client_write(struct client_file *file, struct text data);
+int client_write(struct client_file *file, struct slice data);
 
 /* Closes a file. For one that was written, returns the outcome of its delivery. */
 int client_finish(struct client_file *file);

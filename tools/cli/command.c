@@ -27,11 +27,11 @@ struct parser {
     struct buffer values[VERB_OPTIONS_MAX + 1];
 };
 
-void print_shown(FILE *stream, struct text text)
+void print_escaped(FILE *stream, struct slice text)
 {
     struct buffer shown = {0};
 
-    buffer_add_shown(&shown, text);
+    buffer_add_escaped(&shown, text);
     fputs(buffer_string(&shown), stream);
     buffer_release(&shown);
 }
@@ -40,7 +40,7 @@ enum exit_status complain(enum exit_status status)
 {
     fflush(stdout);
     fputs("upsertfs: ", stderr);
-    print_shown(stderr, text_of(error_message()));
+    print_escaped(stderr, slice_of(error_message()));
     fputc('\n', stderr);
     return status;
 }

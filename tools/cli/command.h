@@ -61,7 +61,7 @@ void verb_add_synopsis(const struct verb *verb, struct buffer *out);
 void verb_show_help(const struct verb *verb);
 
 /* Prints text that may be users' own, so that it takes one line and cannot drive a terminal. */
-void print_shown(FILE *stream, struct text text);
+void print_escaped(FILE *stream, struct slice text);
 
 /* Prints the calling thread's error message as one line, and returns `status`. */
 enum exit_status complain(enum exit_status status);
@@ -69,7 +69,7 @@ enum exit_status complain(enum exit_status status);
 /* EXIT_DONE for 0; otherwise complains. */
 enum exit_status conclude(int code);
 
-/* Like "1 row" and "1,200 rows". Use it in place, as with text_show. */
+/* Like "1 row" and "1,200 rows". Use it in place, as with slice_escape. */
 struct phrase {
     char string[64];
 };

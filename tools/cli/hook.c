@@ -41,7 +41,7 @@ static bool is_out_of_time(struct hook *hook)
 }
 
 /* The run's variables, then the daemon's own. The strings are borrowed. */
-static char **environment_new(struct text variables)
+static char **environment_new(struct slice variables)
 {
     size_t count = 0;
 
@@ -54,11 +54,11 @@ static char **environment_new(struct text variables)
     if (!environment)
         return NULL;
     count = 0;
-    for (; variables.size > 0; variables = text_after(variables, strlen(variables.data) + 1))
+    for (; variables.size > 0; variables = slice_after(variables, strlen(variables.data) + 1))
         environment[count++] = (char *)variables.data;
     for (char **own = environ; *own; own++) {
-        if (!text_starts_with(text_of(*own), "UPSERTFS_") &&
-            !text_starts_with(text_of(*own), "NOTIFY_SOCKET="))
+        if (!slice_starts_with(slice_of(*own), "UPSERTFS_") &&
+            !slice_starts_with(slice_of(*own), "NOTIFY_SOCKET="))
             environment[count++] = *own;
     }
     return environment;
@@ -128,7 +128,7 @@ static void report_left_out(struct hook *hook, size_t count)
                    hook->program, count);
 }
 
-static void run(void *context, struct text variables, size_t lost)
+static void run(void *context, struct slice variables, size_t lost)
 {
     struct hook *hook = context;
     pid_t child = 0;
@@ -223,7 +223,7 @@ void hook_announce(struct hook *hook, const struct audit_line *line)
     if (buffer_status(&variables))
         report_left_out(hook, 1);
     else
-        queue_add(hook->queue, buffer_text(&variables));
+        queue_add(hook->queue, buffer_slice(&variables));
     buffer_release(&variables);
 }
 

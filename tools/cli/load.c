@@ -61,9 +61,9 @@ static int input_open(struct input *input, const char *path)
 }
 
 /* Fills the piece, unless the input ends first. */
-static int read_piece(struct load *load, struct input *input, struct text *piece)
+static int read_piece(struct load *load, struct input *input, struct slice *piece)
 {
-    *piece = (struct text){load->piece, 0};
+    *piece = (struct slice){load->piece, 0};
     while (piece->size < PIECE_SIZE) {
         ssize_t got = read(input->fd, load->piece + piece->size, PIECE_SIZE - piece->size);
 
@@ -77,7 +77,7 @@ static int read_piece(struct load *load, struct input *input, struct text *piece
 }
 
 /* `piece` is the first, which has been read already. */
-static int copy(struct load *load, struct input *input, struct text piece, const char *path)
+static int copy(struct load *load, struct input *input, struct slice piece, const char *path)
 {
     struct progress progress = progress_start(input->label, (uint64_t)input->file.st_size);
     struct client_file file;
@@ -104,7 +104,7 @@ static int copy(struct load *load, struct input *input, struct text piece, const
     return code;
 }
 
-static int deliver(struct load *load, struct input *input, struct text piece, const char *path)
+static int deliver(struct load *load, struct input *input, struct slice piece, const char *path)
 {
     struct delivery delivery = {&load->client, load->table, path, input->label, 0};
     struct error copying;
@@ -166,7 +166,7 @@ static int load_file(struct load *load, const char *path)
 {
     struct buffer target = {0};
     struct input input = {0};
-    struct text piece = {0};
+    struct slice piece = {0};
     int code = input_open(&input, path);
 
     buffer_printf(&target, "%s/", load->folder);
@@ -181,7 +181,7 @@ static int load_file(struct load *load, const char *path)
     if (!code && piece.size > 0) {
         code = deliver(load, &input, piece, target.data);
     } else if (!code) {
-        print_shown(stdout, text_of(input.label));
+        print_escaped(stdout, slice_of(input.label));
         puts(": empty, so there is no batch");
     }
     close(input.fd);
@@ -189,7 +189,7 @@ static int load_file(struct load *load, const char *path)
     return code;
 }
 
-static bool is_defined_as(struct load *load, struct text definition)
+static bool is_defined_as(struct load *load, struct slice definition)
 {
     struct client_file file;
 
@@ -205,7 +205,7 @@ static bool is_defined_as(struct load *load, struct text definition)
 }
 
 /* A table that was made for a definition is removed again if that turns out to be bad. */
-static int define_table(struct load *load, struct input *input, struct text definition)
+static int define_table(struct load *load, struct input *input, struct slice definition)
 {
     struct error failure;
     int code = client_find_table(&load->client, load->table);
@@ -224,7 +224,7 @@ static int define_table(struct load *load, struct input *input, struct text defi
 static int load_schema(struct load *load, const char *path)
 {
     struct input input = {0};
-    struct text definition = {0};
+    struct slice definition = {0};
     int code = input_open(&input, path);
 
     if (!code)
@@ -287,7 +287,7 @@ static enum exit_status run(const struct invocation *invocation)
 
     /* A shell that completes a table's name adds a slash. */
     char *table = invocation->operands[1];
-    if (strlen(table) > 1 && text_ends_with(text_of(table), "/"))
+    if (strlen(table) > 1 && slice_ends_with(slice_of(table), "/"))
         table[strlen(table) - 1] = '\0';
 
     struct load load = {

@@ -50,7 +50,7 @@ static const struct verb *find_verb(const char *name)
 
 static enum exit_status refuse_verb(const char *word)
 {
-    struct suggestion suggestion = {.word = text_of(word)};
+    struct suggestion suggestion = {.word = slice_of(word)};
     const char *kind = word[0] == '-' ? "option" : "command";
 
     suggestion_consider(&suggestion, "--help");
@@ -78,7 +78,7 @@ static enum exit_status help(const char *topic)
 
 static enum exit_status run(int count, char **words)
 {
-    if (text_starts_with(text_of(program_invocation_short_name), "mount."))
+    if (slice_starts_with(slice_of(program_invocation_short_name), "mount."))
         return verb_run(&mount_helper_verb, count, words);
     if (count < 2) {
         show_help(stderr);

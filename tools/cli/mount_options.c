@@ -28,11 +28,11 @@ static const char *const idle_options[] = {
     "strictatime",
 };
 
-static bool is_among(struct text name, const char *const *names, size_t count,
+static bool is_among(struct slice name, const char *const *names, size_t count,
                      struct suggestion *suggestion)
 {
     for (size_t i = 0; i < count; i++) {
-        if (text_equal(name, text_of(names[i])))
+        if (slice_equal(name, slice_of(names[i])))
             return true;
         suggestion_consider(suggestion, names[i]);
     }
@@ -40,64 +40,64 @@ static bool is_among(struct text name, const char *const *names, size_t count,
 }
 
 /* Reads sizes like 512M, 2g, 1GB and 1GiB, all in powers of 1,024. */
-static bool read_size(struct text text, uint64_t *size)
+static bool read_size(struct slice text, uint64_t *size)
 {
     static const char units[] = "kmgt";
-    struct text digits = {text.data, 0};
+    struct slice digits = {text.data, 0};
 
     while (digits.size < text.size && char_is_digit(text.data[digits.size]))
         digits.size++;
-    if (!text_to_number(digits, size))
+    if (!slice_to_number(digits, size))
         return false;
     if (digits.size == text.size)
         return true;
 
     const char *unit = strchr(units, char_lower(text.data[digits.size]));
-    struct text rest = text_after(text, digits.size + 1);
-    if (!unit || (rest.size > 0 && !text_equal_any_case(rest, text_of("B")) &&
-                  !text_equal_any_case(rest, text_of("iB"))))
+    struct slice rest = slice_after(text, digits.size + 1);
+    if (!unit || (rest.size > 0 && !slice_equal_any_case(rest, slice_of("B")) &&
+                  !slice_equal_any_case(rest, slice_of("iB"))))
         return false;
     return !__builtin_mul_overflow(*size, UINT64_C(1) << 10 * (unit - units + 1), size);
 }
 
-static int take_own_option(struct mount_options *options, struct text name, struct text value)
+static int take_own_option(struct mount_options *options, struct slice name, struct slice value)
 {
     uint64_t size = 0;
 
-    if (text_equal(name, text_of("memory"))) {
+    if (slice_equal(name, slice_of("memory"))) {
         if (!read_size(value, &size) || size < MEMORY_MIN || size > SIZE_MAX)
             return error_set(EINVAL, "memory=%s: give a size of 16M or more, like 512M or 2G",
-                             text_show(value).string);
+                             slice_escape(value).string);
         options->memory = size;
-    } else if (text_equal(name, text_of("max_read"))) {
+    } else if (slice_equal(name, slice_of("max_read"))) {
         if (!read_size(value, &size) || size < MAX_READ_MIN || size > INT_MAX)
             return error_set(EINVAL, "max_read=%s: give a size from 4K to 1G",
-                             text_show(value).string);
+                             slice_escape(value).string);
         options->max_read = (unsigned)size;
-    } else if (text_equal(name, text_of("on_batch"))) {
+    } else if (slice_equal(name, slice_of("on_batch"))) {
         if (value.size == 0)
             return error_set(EINVAL, "on_batch needs a program, as in on_batch=/usr/bin/alert");
         buffer_set(&options->on_batch, value);
     } else if (value.size > 0) {
-        return error_set(EINVAL, "the mount option %s takes no value", text_show(name).string);
+        return error_set(EINVAL, "the mount option %s takes no value", slice_escape(name).string);
     } else {
-        options->read_only = text_equal(name, text_of("ro"));
+        options->read_only = slice_equal(name, slice_of("ro"));
     }
     return 0;
 }
 
-static void pass_to_fuse(struct mount_options *options, struct text option)
+static void pass_to_fuse(struct mount_options *options, struct slice option)
 {
     if (options->for_fuse.size > 0)
         buffer_add_char(&options->for_fuse, ',');
-    buffer_add_text(&options->for_fuse, option);
+    buffer_add_slice(&options->for_fuse, option);
 }
 
 /* `written` is the option with its backslashes still in it. */
-static int take_option(struct mount_options *options, const char *option, struct text written)
+static int take_option(struct mount_options *options, const char *option, struct slice written)
 {
-    struct text name = {option, strcspn(option, "=")};
-    struct text value = text_of(option + name.size + (option[name.size] == '='));
+    struct slice name = {option, strcspn(option, "=")};
+    struct slice value = slice_of(option + name.size + (option[name.size] == '='));
     struct suggestion suggestion = {.word = name};
 
     if (is_among(name, own_options, COUNT_OF(own_options), &suggestion))
@@ -106,17 +106,17 @@ static int take_option(struct mount_options *options, const char *option, struct
         pass_to_fuse(options, written);
         return 0;
     }
-    if (!option[0] || text_starts_with(name, "x-") || text_starts_with(name, "X-") ||
+    if (!option[0] || slice_starts_with(name, "x-") || slice_starts_with(name, "X-") ||
         is_among(name, idle_options, COUNT_OF(idle_options), &suggestion))
         return 0;
-    if (text_equal(name, text_of("fsname")) || text_equal(name, text_of("subtype")))
+    if (slice_equal(name, slice_of("fsname")) || slice_equal(name, slice_of("subtype")))
         return error_set(EINVAL, "the mount option %s cannot be set: unmount, load and cat need it",
-                         text_show(name).string);
+                         slice_escape(name).string);
     if (suggestion.best.size > 0)
         return error_set(EINVAL, "unknown mount option \"%s\" (did you mean %s?)",
-                         text_show(name).string, suggestion.best.data);
+                         slice_escape(name).string, suggestion.best.data);
     return error_set(EINVAL, "unknown mount option \"%s\"; see upsertfs mount --help",
-                     text_show(name).string);
+                     slice_escape(name).string);
 }
 
 int mount_options_parse(struct mount_options *options, const char *list)
@@ -132,10 +132,10 @@ int mount_options_parse(struct mount_options *options, const char *list)
             buffer_add_char(&option, *at);
         }
         code = take_option(options, buffer_string(&option),
-                           (struct text){start, (size_t)(at - start)});
+                           (struct slice){start, (size_t)(at - start)});
     }
     if (options->read_only)
-        pass_to_fuse(options, text_of("ro"));
+        pass_to_fuse(options, slice_of("ro"));
     buffer_string(&options->for_fuse);
     buffer_string(&options->on_batch);
     if (buffer_status(&option) || buffer_status(&options->for_fuse) ||

@@ -34,7 +34,7 @@ int path_resolve(const char *path, char resolved[static PATH_MAX])
     while (size > 1 && path[size - 1] == '/')
         size--;
     if (size >= sizeof copy)
-        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", text_show(text_of(path)).string);
+        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", slice_escape(slice_of(path)).string);
     snprintf(copy, sizeof copy, "%.*s", (int)size, path);
     if (realpath(copy, resolved))
         return 0;
@@ -50,7 +50,7 @@ int path_resolve(const char *path, char resolved[static PATH_MAX])
     size = strcmp(resolved, "/") == 0 ? 0 : strlen(resolved);
     int added = snprintf(resolved + size, PATH_MAX - size, "/%s", slash ? slash + 1 : copy);
     if (size + (size_t)added >= PATH_MAX)
-        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", text_show(text_of(path)).string);
+        return error_prefix(error_plain(ENAMETOOLONG), "%s: ", slice_escape(slice_of(path)).string);
     return 0;
 }
 
@@ -157,7 +157,7 @@ static bool search_mount_table(const char *store, struct buffer *mountpoint)
     while (mount_table_next(&table, &entry)) {
         if (strcmp(entry.mnt_type, MOUNT_TYPE) == 0 && strcmp(entry.mnt_fsname, store) == 0 &&
             is_mounted_by(&entry, directory.st_uid))
-            buffer_set(mountpoint, text_of(entry.mnt_dir));
+            buffer_set(mountpoint, slice_of(entry.mnt_dir));
     }
     mount_table_close(&table);
     return mountpoint->size > 0;

@@ -74,7 +74,7 @@ static void print_counts(struct records *audit)
 
 static void print_batch(const struct delivery *delivery, struct records *audit)
 {
-    print_shown(stdout, text_of(delivery->label));
+    print_escaped(stdout, slice_of(delivery->label));
     printf(": batch %" PRIu64, records_number(audit, "batch"));
     printf(" %s", records_value(audit, "status"));
     if (strcmp(delivery->path, "schema.sql") != 0)
@@ -84,7 +84,7 @@ static void print_batch(const struct delivery *delivery, struct records *audit)
 
 static void print_message(struct records *records)
 {
-    print_shown(stdout, text_of(records_value(records, "message")));
+    print_escaped(stdout, slice_of(records_value(records, "message")));
     putchar('\n');
 }
 
@@ -92,7 +92,7 @@ static void print_reject(struct records *rejects)
 {
     printf("  line %" PRIu64 ": ", records_number(rejects, "line"));
     if (records_value(rejects, "column")[0])
-        printf("%s: ", text_show(text_of(records_value(rejects, "column"))).string);
+        printf("%s: ", slice_escape(slice_of(records_value(rejects, "column"))).string);
     printf("%s: ", records_value(rejects, "error"));
     print_message(rejects);
 }

@@ -15,7 +15,7 @@ static void draw(const struct progress *progress, uint64_t done, const char *act
 {
     struct buffer line = {0};
 
-    buffer_add_shown(&line, text_clip(text_of(progress->name), NAME_WIDTH));
+    buffer_add_escaped(&line, slice_clip(slice_of(progress->name), NAME_WIDTH));
     if (progress->total > 0) {
         double share = done < progress->total ? (double)done / (double)progress->total : 1;
         size_t filled = (size_t)(share * BAR_WIDTH);

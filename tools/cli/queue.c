@@ -57,7 +57,7 @@ static void *take_messages(void *argument)
 
         if (!message)
             return NULL;
-        queue->take(queue->context, (struct text){message->data, message->size}, lost);
+        queue->take(queue->context, (struct slice){message->data, message->size}, lost);
         memory_free(message);
     }
 }
@@ -85,7 +85,7 @@ int queue_new(struct queue **made, queue_fn *take, void *context)
     return 0;
 }
 
-void queue_add(struct queue *queue, struct text text)
+void queue_add(struct queue *queue, struct slice text)
 {
     struct message *message = NULL;
 

@@ -7,12 +7,12 @@
 struct queue;
 
 /* The message has a NUL after it. `lost` counts those that were dropped since the last call. */
-typedef void queue_fn(void *context, struct text message, size_t lost);
+typedef void queue_fn(void *context, struct slice message, size_t lost);
 
 int queue_new(struct queue **made, queue_fn *take, void *context);
 
 /* Copies a message, or drops it if too many bytes are waiting. From any thread. */
-void queue_add(struct queue *queue, struct text text);
+void queue_add(struct queue *queue, struct slice text);
 
 /* Returns when every message has been taken. Accepts NULL. */
 void queue_destroy(struct queue *queue);

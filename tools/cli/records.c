@@ -21,15 +21,15 @@ static int load_window(struct records *records, uint64_t start, uint64_t end)
 }
 
 /* The window's bytes between two offsets of the file. */
-static struct text window_part(const struct records *records, uint64_t start, uint64_t end)
+static struct slice window_part(const struct records *records, uint64_t start, uint64_t end)
 {
     uint64_t window_end = records->window_start + records->window.size;
 
     start = start > records->window_start ? start : records->window_start;
     end = end < window_end ? end : window_end;
     if (start >= end)
-        return (struct text){"", 0};
-    return (struct text){records->window.data + (start - records->window_start), end - start};
+        return (struct slice){"", 0};
+    return (struct slice){records->window.data + (start - records->window_start), end - start};
 }
 
 static bool window_holds(const struct records *records, uint64_t offset)
@@ -38,7 +38,7 @@ static bool window_holds(const struct records *records, uint64_t offset)
 }
 
 /* A view quotes whole fields only, so counting quotes works from either end of a record. */
-static size_t size_of_first(struct text text)
+static size_t size_of_first(struct slice text)
 {
     size_t size = 0;
 
@@ -47,7 +47,7 @@ static size_t size_of_first(struct text text)
     return size;
 }
 
-static size_t size_of_last(struct text text)
+static size_t size_of_last(struct slice text)
 {
     size_t start = text.size;
 
@@ -71,14 +71,14 @@ bool records_remain(const struct records *records)
 int records_read_first(struct records *records)
 {
     for (;;) {
-        struct text at_hand = {"", 0};
+        struct slice at_hand = {"", 0};
 
         if (window_holds(records, records->front))
             at_hand = window_part(records, records->front, records->back);
 
         size_t size = size_of_first(at_hand);
         if (size < at_hand.size || records->front + size >= records->back) {
-            records->record = (struct text){at_hand.data, size};
+            records->record = (struct slice){at_hand.data, size};
             records->front += size + 1;
             return 0;
         }
@@ -94,14 +94,14 @@ int records_read_last(struct records *records)
     uint64_t line_end = records->back - 1;
 
     for (;;) {
-        struct text at_hand = {"", 0};
+        struct slice at_hand = {"", 0};
 
         if (window_holds(records, line_end))
             at_hand = window_part(records, records->front, line_end);
 
         size_t size = size_of_last(at_hand);
         if (size < at_hand.size || records->front + size >= line_end) {
-            records->record = text_after(at_hand, at_hand.size - size);
+            records->record = slice_after(at_hand, at_hand.size - size);
             records->back = line_end - size;
             return 0;
         }
@@ -125,7 +125,7 @@ int records_open(struct records *records, struct client *client, const char *tab
     if (records_remain(records))
         code = records_read_first(records);
     buffer_set(&records->header, records->record);
-    records->record = text_of("");
+    records->record = slice_of("");
     return code ? code : buffer_status(&records->header);
 }
 
@@ -142,14 +142,14 @@ int records_close(struct records *records, int code)
 
 const char *records_value(struct records *records, const char *column)
 {
-    struct text names = buffer_text(&records->header);
-    struct text fields = records->record;
+    struct slice names = buffer_slice(&records->header);
+    struct slice fields = records->record;
 
     records->value.size = 0;
     while (names.size > 0) {
-        struct text field = csv_take_field(&fields);
+        struct slice field = csv_take_field(&fields);
 
-        if (text_equal(csv_take_field(&names), text_of(column))) {
+        if (slice_equal(csv_take_field(&names), slice_of(column))) {
             csv_add_unquoted(&records->value, field);
             break;
         }
@@ -161,5 +161,5 @@ uint64_t records_number(struct records *records, const char *column)
 {
     uint64_t number = 0;
 
-    return text_to_number(text_of(records_value(records, column)), &number) ? number : 0;
+    return slice_to_number(slice_of(records_value(records, column)), &number) ? number : 0;
 }

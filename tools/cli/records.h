@@ -7,7 +7,7 @@
 struct records {
     struct client_file file;
     struct buffer header;
-    struct text record; /* the one just read, without its line end; valid until the next read */
+    struct slice record; /* the one just read, without its line end; valid until the next read */
 
     struct buffer window; /* the part of the file that is at hand */
     uint64_t window_start;

@@ -18,7 +18,7 @@ static json_t *json_of_text(const char *text)
     json_t *string = json_string(text);
 
     if (!string) {
-        buffer_add_shown(&shown, text_of(text));
+        buffer_add_escaped(&shown, slice_of(text));
         string = json_string(buffer_string(&shown));
         buffer_release(&shown);
     }
@@ -46,8 +46,8 @@ static int add_audit_line(json_t *table, struct records *audit)
     json_t *batch = json_object();
     int code = status_of(json_object_set_new(table, "last_batch", batch));
 
-    for (struct text names = buffer_text(&audit->header); !code && names.size > 0;) {
-        struct shown column = text_show(csv_take_field(&names));
+    for (struct slice names = buffer_slice(&audit->header); !code && names.size > 0;) {
+        struct escaped column = slice_escape(csv_take_field(&names));
 
         code = status_of(
             json_object_set_new(batch, column.string, json_of_audit_column(audit, column.string)));

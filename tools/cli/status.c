@@ -27,7 +27,7 @@ enum column {
 #define PLAIN "\033[0m"
 
 struct line {
-    struct shown cells[COLUMN_COUNT];
+    struct escaped cells[COLUMN_COUNT];
     const char *styles[COLUMN_COUNT];
 };
 
@@ -67,7 +67,7 @@ static void print_styled(const char *style, const char *text)
 
 static void set_cell(struct line *line, enum column column, const char *text)
 {
-    line->cells[column] = text_show(text_of(text[0] ? text : "-"));
+    line->cells[column] = slice_escape(slice_of(text[0] ? text : "-"));
 }
 
 static struct line line_of(const json_t *table)
@@ -92,7 +92,7 @@ static struct line line_of(const json_t *table)
 }
 
 /* How many cells of a terminal the UTF-8 text takes. */
-static int width_of(const struct shown *text)
+static int width_of(const struct escaped *text)
 {
     wchar_t wide[sizeof text->string];
     size_t count = mbstowcs(wide, text->string, sizeof text->string);
@@ -143,13 +143,13 @@ static void print_tables(const json_t *tables)
 
 static void print_waiting_file(const json_t *table, const json_t *file)
 {
-    print_shown(stdout, text_of(string_at(table, "name")));
+    print_escaped(stdout, slice_of(string_at(table, "name")));
     putchar('/');
-    print_shown(stdout, text_of(string_at(file, "file")));
+    print_escaped(stdout, slice_of(string_at(file, "file")));
     printf(": batch %ju ", (uintmax_t)number_at(file, "batch"));
     print_styled(style_of_status(string_at(file, "status")), string_at(file, "status"));
     fputs(string_at(file, "message")[0] ? ": " : "", stdout);
-    print_shown(stdout, text_of(string_at(file, "message")));
+    print_escaped(stdout, slice_of(string_at(file, "message")));
     putchar('\n');
 }
 
@@ -159,9 +159,9 @@ static void print_for_people(const json_t *report)
     const char *mountpoint = string_at(report, "mountpoint");
     const char *gap = "\n";
 
-    print_shown(stdout, text_of(string_at(report, "store")));
+    print_escaped(stdout, slice_of(string_at(report, "store")));
     fputs(mountpoint[0] ? " is mounted on " : " is not mounted", stdout);
-    print_shown(stdout, text_of(mountpoint));
+    print_escaped(stdout, slice_of(mountpoint));
     puts(json_array_size(tables) > 0 ? "\n" : ", and has no tables");
     if (json_array_size(tables) > 0)
         print_tables(tables);

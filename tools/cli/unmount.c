@@ -40,7 +40,7 @@ static bool is_still_open(const char *store, const char *mountpoint)
     struct buffer recorded = {0};
     bool in_use = false;
     bool is_open = store_find_mount(store, &in_use, &recorded) == 0 && in_use &&
-                   text_equal(buffer_text(&recorded), text_of(mountpoint));
+                   slice_equal(buffer_slice(&recorded), slice_of(mountpoint));
 
     buffer_release(&recorded);
     return is_open;

@@ -9,25 +9,25 @@ enum {
 };
 
 /* Takes a physical line and its end off the text. */
-static struct text take_line(struct text *text)
+static struct slice take_line(struct slice *text)
 {
-    struct text line = {text->data, csv_line_size(*text)};
+    struct slice line = {text->data, csv_line_size(*text)};
 
-    *text = text_after(*text, line.size);
+    *text = slice_after(*text, line.size);
     if (text->size)
-        *text = text_after(*text, csv_line_end_size(*text));
+        *text = slice_after(*text, csv_line_end_size(*text));
     return line;
 }
 
 /*
  * How many of the first lines hold `delimiter`, and whether a space always follows it in the first.
  */
-static size_t count_lines_with(struct text text, char delimiter, bool *spaced)
+static size_t count_lines_with(struct slice text, char delimiter, bool *spaced)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < SAMPLE_LINES && text.size; i++) {
-        struct text line = take_line(&text);
+        struct slice line = take_line(&text);
 
         if (!memchr(line.data, delimiter, line.size) || count++ > 0)
             continue;
@@ -39,7 +39,7 @@ static size_t count_lines_with(struct text text, char delimiter, bool *spaced)
 }
 
 /* Before the header is known, the delimiter that most lines have stands in for the real one. */
-static struct csv_syntax likely_syntax(const struct csv_options *options, struct text text)
+static struct csv_syntax likely_syntax(const struct csv_options *options, struct slice text)
 {
     const char given[] = {options->delimiter, '\0'};
     const char *delimiters = options->delimiter ? given : CSV_DELIMITERS;
@@ -59,7 +59,7 @@ static struct csv_syntax likely_syntax(const struct csv_options *options, struct
 }
 
 /* How many leading bytes have no quote or escape, so that each line end in them ends a record. */
-static size_t simple_size(const struct csv_syntax *syntax, struct text text)
+static size_t simple_size(const struct csv_syntax *syntax, struct slice text)
 {
     const char specials[] = {syntax->quote, syntax->escape};
 
@@ -72,39 +72,39 @@ static size_t simple_size(const struct csv_syntax *syntax, struct text text)
     return text.size;
 }
 
-static size_t last_line_start(struct text text, size_t size)
+static size_t last_line_start(struct slice text, size_t size)
 {
     while (size && !csv_is_line_end(text.data[size - 1]))
         size--;
     return size;
 }
 
-static size_t whole_records(const struct csv_syntax *syntax, struct text text)
+static size_t whole_records(const struct csv_syntax *syntax, struct slice text)
 {
     size_t whole = last_line_start(text, simple_size(syntax, text));
 
     for (;;) {
         struct csv_frame frame = {0};
-        struct text rest = text_after(text, whole);
+        struct slice rest = slice_after(text, whole);
         size_t mark = csv_mark_size(rest);
 
-        if (!csv_frame_extend(&frame, syntax, text_after(rest, mark)))
+        if (!csv_frame_extend(&frame, syntax, slice_after(rest, mark)))
             return whole;
         whole += mark + frame.size + 1;
     }
 }
 
 static size_t whole_text(const struct csv_dialect *dialect, const struct csv_options *options,
-                         struct text text)
+                         struct slice text)
 {
     /* A last CR waits for its LF if the line before had both. */
-    if (text_ends_with(text, "\r")) {
+    if (slice_ends_with(text, "\r")) {
         size_t start = last_line_start(text, text.size - 1);
 
-        text.size -= text_ends_with((struct text){text.data, start}, "\r\n");
+        text.size -= slice_ends_with((struct slice){text.data, start}, "\r\n");
     }
 
-    struct text rest = text;
+    struct slice rest = text;
     for (uint64_t i = 0; !dialect && i < options->skip_lines && rest.size; i++)
         take_line(&rest);
     if (rest.size == 0)
@@ -119,10 +119,10 @@ static size_t whole_text(const struct csv_dialect *dialect, const struct csv_opt
  * Decodes `raw` until `out` has `limit` bytes, and returns how many raw ones that took. It stops
  * at a fault, which is for the reader to report.
  */
-static size_t decode(struct text raw, const char *encoding, size_t limit, struct buffer *out)
+static size_t decode(struct slice raw, const char *encoding, size_t limit, struct buffer *out)
 {
-    struct csv_decoder decoder;
-    int error = csv_decoder_init(&decoder, csv_input_of(&raw), encoding);
+    struct decoder decoder;
+    int error = decoder_init(&decoder, byte_input_of(&raw), encoding);
 
     out->size = 0;
     while (!error && out->size < limit) {
@@ -130,30 +130,30 @@ static size_t decode(struct text raw, const char *encoding, size_t limit, struct
         char *end = buffer_reserve(out, room);
         size_t got;
 
-        if (!end || csv_decoder_read(&decoder, end, room, &got) || got == 0)
+        if (!end || decoder_read(&decoder, end, room, &got) || got == 0)
             break;
         out->size += got;
     }
 
     size_t used = (size_t)decoder.bytes_converted;
-    csv_decoder_release(&decoder);
+    decoder_release(&decoder);
     return used;
 }
 
 size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_options *options,
-                         struct text raw)
+                         struct slice raw)
 {
     const char *encoding = dialect ? dialect->encoding : options->encoding;
 
-    if (raw.size == 0 || (dialect ? dialect->compression : csv_compression_of(raw)) != CSV_PLAIN)
+    if (raw.size == 0 || (dialect ? dialect->compression : compression_of(raw)) != COMPRESSION_NONE)
         return 0;
-    if (!csv_encoding_settle(encoding, raw)[0])
+    if (!encoding_settle(encoding, raw)[0])
         return whole_text(dialect, options, raw);
 
     struct buffer text = {0};
     decode(raw, encoding, SIZE_MAX, &text);
 
-    size_t whole = text.size ? whole_text(dialect, options, buffer_text(&text)) : 0;
+    size_t whole = text.size ? whole_text(dialect, options, buffer_slice(&text)) : 0;
     size_t used = decode(raw, encoding, whole, &text);
     bool reached = text.size == whole;
     buffer_release(&text);

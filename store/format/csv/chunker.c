@@ -16,8 +16,8 @@ static inline bool is_special(const struct csv_syntax *syntax, char byte)
 }
 
 /* Inlined for each processor, so that `find` is too. */
-static IN_LINE struct csv_cursor skim_with(byte_finder *find, const struct csv_syntax *syntax,
-                                           struct text text)
+static ALWAYS_INLINE struct csv_cursor
+find_end_with(byte_finder *find, const struct csv_syntax *syntax, struct slice text)
 {
     struct earlier earlier = {0};
     struct csv_cursor whole = {0};
@@ -57,19 +57,19 @@ static IN_LINE struct csv_cursor skim_with(byte_finder *find, const struct csv_s
     return whole;
 }
 
-#ifdef CSV_AVX2_FUNCTION
-CSV_AVX2_FUNCTION static struct csv_cursor skim_with_avx2(const struct csv_syntax *syntax,
-                                                          struct text text)
+#ifdef AVX2_FUNCTION
+AVX2_FUNCTION static struct csv_cursor find_end_with_avx2(const struct csv_syntax *syntax,
+                                                          struct slice text)
 {
-    return skim_with(find_with_avx2, syntax, text);
+    return find_end_with(find_with_avx2, syntax, text);
 }
 #endif
 
-struct csv_cursor csv_skim(const struct csv_syntax *syntax, struct text text)
+struct csv_cursor csv_find_chunk_end(const struct csv_syntax *syntax, struct slice text)
 {
-#ifdef CSV_AVX2_FUNCTION
-    if (csv_speed() == CSV_SPEED_AVX2)
-        return skim_with_avx2(syntax, text);
+#ifdef AVX2_FUNCTION
+    if (cpu_level() == CPU_AVX2)
+        return find_end_with_avx2(syntax, text);
 #endif
-    return skim_with(find_portably, syntax, text);
+    return find_end_with(find_portably, syntax, text);
 }

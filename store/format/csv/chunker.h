@@ -11,6 +11,6 @@
  * `text` starts at a record. Gives the start of a record near its end that is whole in it, line end
  * and all; or else its own start.
  */
-struct csv_cursor csv_skim(const struct csv_syntax *syntax, struct text text);
+struct csv_cursor csv_find_chunk_end(const struct csv_syntax *syntax, struct slice text);
 
 #endif

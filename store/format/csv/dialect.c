@@ -36,13 +36,13 @@ void csv_dialect_release(struct csv_dialect *dialect)
 void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out)
 {
     pack_number(out, dialect->compression);
-    pack_text(out, text_of(dialect->encoding));
+    pack_slice(out, slice_of(dialect->encoding));
     pack_number(out, (unsigned char)dialect->delimiter);
     pack_number(out, (dialect->spaced ? FLAG_SPACED : 0) |
                          (dialect->spare_column ? FLAG_SPARE_COLUMN : 0));
     pack_number(out, dialect->name_count);
     for (size_t i = 0; i < dialect->name_count; i++)
-        pack_text(out, dialect->names[i]);
+        pack_slice(out, dialect->names[i]);
 }
 
 static int refuse_damage(void)
@@ -52,12 +52,12 @@ static int refuse_damage(void)
 
 static int unpack_names(struct csv_dialect *dialect, struct unpack *in, size_t count)
 {
-    struct text *names = memory_new(count * sizeof *names);
+    struct slice *names = memory_new(count * sizeof *names);
 
     if (!names)
         return ENOMEM;
     for (size_t i = 0; i < count; i++)
-        names[i] = unpack_text(in);
+        names[i] = unpack_slice(in);
 
     int error =
         in->failed || unpack_has_more(in) ? refuse_damage() : csv_names_copy(dialect, names, count);
@@ -65,20 +65,20 @@ static int unpack_names(struct csv_dialect *dialect, struct unpack *in, size_t c
     return error;
 }
 
-int csv_dialect_unpack(struct csv_dialect *dialect, struct text packed)
+int csv_dialect_unpack(struct csv_dialect *dialect, struct slice packed)
 {
     struct unpack in = unpack_of(packed);
     uint64_t compression = unpack_number(&in);
-    struct text encoding = unpack_text(&in);
+    struct slice encoding = unpack_slice(&in);
     uint64_t delimiter = unpack_number(&in);
     uint64_t flags = unpack_number(&in);
     uint64_t count = unpack_number(&in);
 
     *dialect = (struct csv_dialect){0};
-    if (in.failed || compression > CSV_ZSTD || encoding.size >= CSV_ENCODING_MAX ||
+    if (in.failed || compression > COMPRESSION_ZSTD || encoding.size >= ENCODING_NAME_MAX ||
         delimiter > UINT8_MAX || flags > (FLAG_SPACED | FLAG_SPARE_COLUMN) || count > packed.size)
         return refuse_damage();
-    dialect->compression = (enum csv_compression)compression;
+    dialect->compression = (enum compression)compression;
     memcpy(dialect->encoding, encoding.data, encoding.size);
     dialect->delimiter = (char)delimiter;
     dialect->spaced = flags & FLAG_SPACED;
@@ -91,13 +91,13 @@ int csv_dialect_unpack(struct csv_dialect *dialect, struct text packed)
 }
 
 /* Adds UTF-8 text as the file would hold it. */
-static int add_raw(const struct csv_dialect *dialect, struct text text, struct buffer *out)
+static int add_raw(const struct csv_dialect *dialect, struct slice text, struct buffer *out)
 {
     struct buffer encoded = {0};
-    int error = csv_encode(dialect->encoding, text, &encoded);
+    int error = encoding_add(dialect->encoding, text, &encoded);
 
     if (!error)
-        error = csv_compress(dialect->compression, buffer_text(&encoded), out);
+        error = compress_member(dialect->compression, buffer_slice(&encoded), out);
     buffer_release(&encoded);
     return error;
 }
@@ -108,7 +108,7 @@ static bool is_special(const struct csv_syntax *syntax, char byte)
 }
 
 /* Any byte that detection might take for the delimiter calls for quotes too. */
-static bool needs_quotes(const struct csv_syntax *syntax, struct text name)
+static bool needs_quotes(const struct csv_syntax *syntax, struct slice name)
 {
     for (size_t i = 0; i < name.size; i++) {
         if (is_special(syntax, name.data[i]) || strchr(CSV_DELIMITERS, name.data[i]))
@@ -117,7 +117,7 @@ static bool needs_quotes(const struct csv_syntax *syntax, struct text name)
     return csv_is_type_line(name);
 }
 
-static void add_name(const struct csv_syntax *syntax, struct text name, struct buffer *out)
+static void add_name(const struct csv_syntax *syntax, struct slice name, struct buffer *out)
 {
     bool quoted = syntax->quote && needs_quotes(syntax, name);
 
@@ -165,20 +165,20 @@ int csv_dialect_add_head(const struct csv_dialect *dialect, const struct csv_opt
 {
     struct buffer head = {0};
 
-    if (csv_encoding_needs_bom(dialect->encoding, options->encoding))
-        buffer_add_string(&head, CSV_UTF8_BOM);
+    if (encoding_needs_bom(dialect->encoding, options->encoding))
+        buffer_add_string(&head, UTF8_BOM);
     buffer_add_repeated(&head, '\n', options->skip_lines);
     if (dialect->name_count)
         add_header(dialect, options, &head);
 
     int error = buffer_status(&head);
     if (!error)
-        error = add_raw(dialect, buffer_text(&head), out);
+        error = add_raw(dialect, buffer_slice(&head), out);
     buffer_release(&head);
     return error;
 }
 
 int csv_dialect_add_line_end(const struct csv_dialect *dialect, struct buffer *out)
 {
-    return add_raw(dialect, text_of("\n"), out);
+    return add_raw(dialect, slice_of("\n"), out);
 }

@@ -8,23 +8,23 @@
 #include "base/buffer.h"
 #include "format/csv/options.h"
 
-enum csv_compression {
-    CSV_PLAIN,
-    CSV_GZIP,
-    CSV_ZSTD,
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
 };
 
 /* Start one as {0}. */
 struct csv_dialect {
-    enum csv_compression compression;
-    char encoding[CSV_ENCODING_MAX]; /* with its byte order settled; "" for UTF-8 */
+    enum compression compression;
+    char encoding[ENCODING_NAME_MAX]; /* with its byte order settled; "" for UTF-8 */
     char delimiter;
     bool spaced; /* a space follows every separator */
     /*
      * The header's names, trimmed, without unnamed columns at its end. Any other unnamed column
      * is called column_N, N counting from 1. With header = false, the names that the caller gave.
      */
-    struct text *names;
+    struct slice *names;
     size_t name_count;
     bool spare_column; /* the header ended with one or more unnamed columns */
     char *storage;     /* owns the bytes of the names */
@@ -34,7 +34,7 @@ void csv_dialect_release(struct csv_dialect *dialect);
 
 /* The stored form. Unpacking gives EUCLEAN for bytes that packing did not write. */
 void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out);
-int csv_dialect_unpack(struct csv_dialect *dialect, struct text packed);
+int csv_dialect_unpack(struct csv_dialect *dialect, struct slice packed);
 
 /*
  * Adds the raw bytes (encoded, and compressed, as the file is) that must stand before appended
@@ -52,6 +52,6 @@ int csv_dialect_add_line_end(const struct csv_dialect *dialect, struct buffer *o
  * when `raw` is the start of a file.
  */
 size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_options *options,
-                         struct text raw);
+                         struct slice raw);
 
 #endif

@@ -59,7 +59,7 @@ static void take_field(void *bytes, size_t size, void *context)
         if ((unsigned char)value[i] >= FIRST_STAND_IN)
             value[i] = passage->escapable[(unsigned char)value[i] - FIRST_STAND_IN];
     }
-    fields->items[fields->count++] = (struct text){value, size};
+    fields->items[fields->count++] = (struct slice){value, size};
 }
 
 static int feed(struct passage *passage, const char *bytes, size_t size)
@@ -70,7 +70,7 @@ static int feed(struct passage *passage, const char *bytes, size_t size)
 }
 
 /* Whether `rest`, which starts a field with the escape, has \N as the whole of that field. */
-static bool is_null(const struct csv_syntax *syntax, struct text rest)
+static bool is_null(const struct csv_syntax *syntax, struct slice rest)
 {
     return rest.size >= 2 && rest.data[1] == 'N' &&
            (rest.size == 2 || rest.data[2] == syntax->delimiter);
@@ -105,7 +105,7 @@ static char *write_escaped(struct passage *passage, char *at, char byte)
 }
 
 /* Feeds a record with its padding, stray text and escapes taken out. */
-static int feed_irregular(struct passage *passage, struct text raw)
+static int feed_irregular(struct passage *passage, struct slice raw)
 {
     struct csv_lexer lexer = {0};
     char stretch[1024];
@@ -117,7 +117,7 @@ static int feed_irregular(struct passage *passage, struct text raw)
         enum csv_role role = csv_lexer_step(&lexer, passage->syntax, raw.data[i]);
 
         if (role == CSV_ROLE_ESCAPE && i + 1 < raw.size)
-            null = starts_field && is_null(passage->syntax, text_after(raw, i));
+            null = starts_field && is_null(passage->syntax, slice_after(raw, i));
         else if (role == CSV_ROLE_ESCAPED)
             end = null ? end : write_escaped(passage, end, raw.data[i]);
         else if (role != CSV_ROLE_PADDING && role != CSV_ROLE_STRAY)
@@ -133,7 +133,7 @@ static int feed_irregular(struct passage *passage, struct text raw)
 }
 
 int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
-                     const struct csv_frame *frame, struct text raw)
+                     const struct csv_frame *frame, struct slice raw)
 {
     struct passage passage = {
         .fields = fields,
@@ -160,7 +160,7 @@ int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
         error = feed(&passage, "\n", 1);
     /* A lone \N reaches libcsv as a blank line. */
     if (!error && fields->count == 0)
-        fields->items[fields->count++] = (struct text){"", 0};
+        fields->items[fields->count++] = (struct slice){"", 0};
     fields->values.data[fields->values.size] = '\0';
     return error;
 }

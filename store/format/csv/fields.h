@@ -14,7 +14,7 @@ enum {
 
 /* The fields of one record. Even an empty one points at a byte that can be read. */
 struct csv_fields {
-    struct text *items;
+    struct slice *items;
     size_t count;
     size_t capacity;
     struct buffer values; /* holds those that are not simply a piece of the record */
@@ -29,6 +29,6 @@ void csv_fields_release(struct csv_fields *fields);
  * CSV_FIELDS_MAX are left out, and so is text after a closing quote.
  */
 int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
-                     const struct csv_frame *frame, struct text raw);
+                     const struct csv_frame *frame, struct slice raw);
 
 #endif

@@ -31,10 +31,10 @@ struct line {
 };
 
 /* A line as one syntax reads it. With no fields, that syntax cannot. */
-struct reading {
+struct candidate {
     struct csv_cursor start;
     struct csv_syntax syntax;
-    struct csv_likeness likeness;
+    struct csv_header_score score;
     size_t field_count;
     size_t filled_count;
     size_t width; /* without the empty fields at its end */
@@ -42,7 +42,7 @@ struct reading {
     size_t support; /* how many of the records after it have as many fields */
 };
 
-static bool is_noise(struct search *search, struct text text)
+static bool is_noise(struct search *search, struct slice text)
 {
     char announced = csv_announced_delimiter(text);
 
@@ -59,7 +59,7 @@ static bool is_noise(struct search *search, struct text text)
     return false;
 }
 
-static void describe_line(const struct search *search, struct text text, struct line *line)
+static void describe_line(const struct search *search, struct slice text, struct line *line)
 {
     /* A quote left open may hide the delimiter on a later line. */
     bool runs_on = csv_count_byte(text, search->request->options->quote) % 2;
@@ -81,7 +81,7 @@ static void describe_line(const struct search *search, struct text text, struct 
 static int next_line(struct search *search, struct csv_cursor *cursor, uint64_t limit,
                      struct line *line)
 {
-    struct text text;
+    struct slice text;
 
     do {
         csv_splitter_hurry(search->splitter, cursor);
@@ -98,60 +98,62 @@ static int next_line(struct search *search, struct csv_cursor *cursor, uint64_t 
 }
 
 static int read_as(struct search *search, const struct line *line, struct csv_syntax syntax,
-                   struct reading *reading)
+                   struct candidate *candidate)
 {
     const struct csv_request *request = search->request;
     const struct csv_record *record;
     struct csv_cursor cursor = line->start;
 
-    *reading = (struct reading){.start = line->start, .syntax = syntax};
+    *candidate = (struct candidate){.start = line->start, .syntax = syntax};
     search->splitter->syntax = syntax;
     int error = csv_splitter_try(search->splitter, &cursor, line->size + TRIAL_OVERRUN, &record);
     if (error || !record)
         return error;
 
     /* The record is on trial, so its fields may be trimmed where they are. */
-    struct text *fields = search->splitter->fields.items;
-    reading->field_count = record->field_count;
-    reading->well_quoted = !record->bad_quote_field;
+    struct slice *fields = search->splitter->fields.items;
+    candidate->field_count = record->field_count;
+    candidate->well_quoted = !record->bad_quote_field;
     for (size_t i = 0; i < record->field_count; i++) {
-        fields[i] = text_trim(fields[i]);
-        reading->filled_count += fields[i].size > 0;
+        fields[i] = slice_trim(fields[i]);
+        candidate->filled_count += fields[i].size > 0;
     }
-    reading->width = csv_record_width(record, 1);
-    if (request->options->header && request->judge)
-        reading->likeness = request->judge(request->judge_context, fields, record->field_count);
+    candidate->width = csv_record_width(record, 1);
+    if (request->options->header && request->score_line)
+        candidate->score = request->score_line(request->score_context, fields, record->field_count);
     return 0;
 }
 
 /* Reads a line as spaced if a space follows each of its separators. */
 static int read_with(struct search *search, const struct line *line, char delimiter,
-                     struct reading *reading)
+                     struct candidate *candidate)
 {
     const struct csv_options *options = search->request->options;
 
     if (line->may_be_spaced && delimiter != ' ') {
-        int error = read_as(search, line, csv_syntax_of(options, delimiter, true), reading);
+        int error = read_as(search, line, csv_syntax_of(options, delimiter, true), candidate);
 
-        if (error || (reading->field_count > 1 && reading->filled_count > 1))
+        if (error || (candidate->field_count > 1 && candidate->filled_count > 1))
             return error;
     }
-    return read_as(search, line, csv_syntax_of(options, delimiter, false), reading);
+    return read_as(search, line, csv_syntax_of(options, delimiter, false), candidate);
 }
 
-static int measure_support(struct search *search, const struct line *line, struct reading *reading)
+static int measure_support(struct search *search, const struct line *line,
+                           struct candidate *candidate)
 {
     struct csv_cursor cursor = line->start;
     size_t limit = line->size + TRIAL_OVERRUN;
 
-    search->splitter->syntax = reading->syntax;
+    search->splitter->syntax = candidate->syntax;
     for (size_t i = 0; i <= SAMPLE_RECORDS && cursor.offset - line->start.offset <= limit; i++) {
         const struct csv_record *record;
         int error = csv_splitter_try(search->splitter, &cursor, limit, &record);
 
         if (error || !record)
             return error;
-        reading->support += record->field_count == reading->field_count && !record->bad_quote_field;
+        candidate->support +=
+            record->field_count == candidate->field_count && !record->bad_quote_field;
     }
     return 0;
 }
@@ -161,7 +163,7 @@ static int compare_counts(size_t a, size_t b)
     return (a > b) - (a < b);
 }
 
-static int compare_likeness(struct csv_likeness a, struct csv_likeness b)
+static int compare_score(struct csv_header_score a, struct csv_header_score b)
 {
     int order = compare_counts(a.every_key, b.every_key);
 
@@ -169,12 +171,12 @@ static int compare_likeness(struct csv_likeness a, struct csv_likeness b)
 }
 
 /* Positive if `a` is the likelier reading of a line. */
-static int compare_readings(const struct search *search, const struct reading *a,
-                            const struct reading *b)
+static int compare_candidates(const struct search *search, const struct candidate *a,
+                              const struct candidate *b)
 {
     size_t wanted = search->request->options->header ? SIZE_MAX : search->request->name_count;
     const int orders[] = {
-        compare_likeness(a->likeness, b->likeness),
+        compare_score(a->score, b->score),
         compare_counts(a->field_count == wanted, b->field_count == wanted),
         compare_counts(a->field_count > 1, b->field_count > 1),
         compare_counts(a->well_quoted, b->well_quoted),
@@ -194,59 +196,59 @@ static int compare_readings(const struct search *search, const struct reading *a
  * With `sample`, the records that follow have a say.
  */
 static int read_best(struct search *search, const struct line *line, bool sample,
-                     struct reading *best, char *rival)
+                     struct candidate *best, char *rival)
 {
     *rival = 0;
     for (size_t i = 0; line->delimiters[i]; i++) {
-        struct reading reading;
-        int error = read_with(search, line, line->delimiters[i], &reading);
+        struct candidate candidate;
+        int error = read_with(search, line, line->delimiters[i], &candidate);
 
-        if (!error && sample && line->delimiters[1] && reading.field_count > 1)
-            error = measure_support(search, line, &reading);
+        if (!error && sample && line->delimiters[1] && candidate.field_count > 1)
+            error = measure_support(search, line, &candidate);
         if (error)
             return error;
 
-        int order = i == 0 ? 1 : compare_readings(search, &reading, best);
+        int order = i == 0 ? 1 : compare_candidates(search, &candidate, best);
         if (order > 0) {
-            *best = reading;
+            *best = candidate;
             *rival = 0;
-        } else if (order == 0 && reading.field_count > 1) {
+        } else if (order == 0 && candidate.field_count > 1) {
             *rival = line->delimiters[i];
         }
     }
     return 0;
 }
 
-static bool is_header(const struct search *search, const struct reading *reading)
+static bool is_header(const struct search *search, const struct candidate *candidate)
 {
-    return search->request->has_key ? reading->likeness.every_key : reading->likeness.known > 0;
+    return search->request->has_key ? candidate->score.every_key : candidate->score.known > 0;
 }
 
 /* Replaces `*best`, the first line's reading, with the header's, or else with the likeliest. */
 static int search_below(struct search *search, struct csv_cursor cursor, uint64_t last_line,
-                        struct reading *best)
+                        struct candidate *best)
 {
     uint64_t limit = cursor.offset + SEARCH_BYTES;
 
     while (!is_header(search, best)) {
-        struct reading reading = {0};
+        struct candidate candidate = {0};
         struct line line;
         char rival;
         int error = next_line(search, &cursor, limit, &line);
 
         if (error || line.size == 0 || cursor.lines > last_line)
             return error;
-        error = read_best(search, &line, false, &reading, &rival);
+        error = read_best(search, &line, false, &candidate, &rival);
         if (error)
             return error;
-        if (compare_likeness(reading.likeness, best->likeness) > 0)
-            *best = reading;
+        if (compare_score(candidate.score, best->score) > 0)
+            *best = candidate;
     }
     return 0;
 }
 
 static int refuse_data_above(const struct search *search, const struct line *line,
-                             const struct reading *header)
+                             const struct candidate *header)
 {
     return error_set(EBADMSG,
                      "line %" PRIu64 ": this looks like data, but the header is below it, on line "
@@ -257,27 +259,28 @@ static int refuse_data_above(const struct search *search, const struct line *lin
 }
 
 /* A row may have the header's empty last columns, or not. */
-static bool looks_like_data(const struct reading *reading, const struct reading *header)
+static bool looks_like_data(const struct candidate *candidate, const struct candidate *header)
 {
-    return reading->field_count >= header->width && reading->field_count <= header->field_count &&
-           2 * reading->filled_count > header->width;
+    return candidate->field_count >= header->width &&
+           candidate->field_count <= header->field_count &&
+           2 * candidate->filled_count > header->width;
 }
 
 /* Rows above the header would be lost without a word. */
 static int check_above(struct search *search, struct csv_cursor cursor,
-                       const struct reading *header)
+                       const struct candidate *header)
 {
     while (cursor.offset < header->start.offset) {
-        struct reading reading = {0};
+        struct candidate candidate = {0};
         struct line line;
         int error = next_line(search, &cursor, header->start.offset, &line);
 
         if (error || line.start.offset >= header->start.offset)
             return error;
-        error = read_with(search, &line, header->syntax.delimiter, &reading);
+        error = read_with(search, &line, header->syntax.delimiter, &candidate);
         if (error)
             return error;
-        if (looks_like_data(&reading, header))
+        if (looks_like_data(&candidate, header))
             return refuse_data_above(search, &line, header);
     }
     return 0;
@@ -285,12 +288,12 @@ static int check_above(struct search *search, struct csv_cursor cursor,
 
 static int compare_names(const void *a, const void *b)
 {
-    return text_compare(*(const struct text *)a, *(const struct text *)b);
+    return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
 static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
 {
-    struct text *sorted = memory_new(dialect->name_count * sizeof *sorted);
+    struct slice *sorted = memory_new(dialect->name_count * sizeof *sorted);
     int error = 0;
 
     if (!sorted)
@@ -298,26 +301,26 @@ static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
     memcpy(sorted, dialect->names, dialect->name_count * sizeof *sorted);
     qsort(sorted, dialect->name_count, sizeof *sorted, compare_names);
     for (size_t i = 1; i < dialect->name_count && !error; i++) {
-        if (text_equal(sorted[i - 1], sorted[i]))
+        if (slice_equal(sorted[i - 1], sorted[i]))
             error = error_set(EBADMSG,
                               "line %" PRIu64 ": the header names \"%s\" twice; "
                               "rename or remove one of the two columns",
-                              line, text_show(sorted[i]).string);
+                              line, slice_escape(sorted[i]).string);
     }
     memory_free(sorted);
     return error;
 }
 
 /* Reads the chosen line in earnest, and leaves the cursor after it. */
-static int take_header(struct search *search, const struct reading *reading,
+static int take_header(struct search *search, const struct candidate *candidate,
                        struct csv_cursor *cursor, struct csv_dialect *dialect)
 {
     const struct csv_record *record;
 
-    *cursor = reading->start;
-    search->splitter->syntax = reading->syntax;
-    dialect->delimiter = reading->syntax.delimiter;
-    dialect->spaced = reading->syntax.spaced;
+    *cursor = candidate->start;
+    search->splitter->syntax = candidate->syntax;
+    dialect->delimiter = candidate->syntax.delimiter;
+    dialect->spaced = candidate->syntax.spaced;
     int error = csv_splitter_next(search->splitter, cursor, &record);
     if (error)
         return error;
@@ -334,7 +337,7 @@ static int take_header(struct search *search, const struct reading *reading,
     error = csv_names_from_header(dialect, record->fields, count);
 
     /* A line that lacks the key may be no header at all, and that is the fault to report. */
-    if (error || (search->request->has_key && !reading->likeness.every_key))
+    if (error || (search->request->has_key && !candidate->score.every_key))
         return error;
     return check_distinct(dialect, record->line);
 }
@@ -351,8 +354,8 @@ static int adopt(struct csv_dialect *dialect, const struct csv_dialect *model)
 static int find_first_line(struct search *search, struct csv_cursor *cursor, struct line *line)
 {
     const struct csv_request *request = search->request;
-    struct csv_window *window = &search->splitter->window;
-    struct text text = {"", 0};
+    struct text_window *window = &search->splitter->window;
+    struct slice text = {"", 0};
     int error = 0;
 
     for (uint64_t i = 0; i < request->options->skip_lines && text.data && !error; i++) {
@@ -375,7 +378,7 @@ static int find_first_line(struct search *search, struct csv_cursor *cursor, str
 static int settle_without_header(struct search *search, const struct line *first,
                                  struct csv_dialect *dialect)
 {
-    struct reading best = {0};
+    struct candidate best = {0};
     char rival = 0;
     int error = first->size ? read_best(search, first, true, &best, &rival) : 0;
 
@@ -384,8 +387,8 @@ static int settle_without_header(struct search *search, const struct line *first
     if (rival)
         return error_set(
             EBADMSG, "line %" PRIu64 ": the delimiter could be '%s' or '%s'; set delimiter",
-            first->start.lines + 1, text_show((struct text){&best.syntax.delimiter, 1}).string,
-            text_show((struct text){&rival, 1}).string);
+            first->start.lines + 1, slice_escape((struct slice){&best.syntax.delimiter, 1}).string,
+            slice_escape((struct slice){&rival, 1}).string);
     dialect->delimiter = best.syntax.delimiter;
     return csv_names_copy(dialect, search->request->names, search->request->name_count);
 }
@@ -396,7 +399,7 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
     const struct csv_request *request = search->request;
     const struct csv_cursor start = *cursor;
     uint64_t lines_covered = start.lines + request->options->skip_lines;
-    struct reading best = {0};
+    struct candidate best = {0};
     struct line first = {0};
     char rival;
 
@@ -411,7 +414,7 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
         return error;
 
     bool has_lines = first.size || (request->options->skip_lines && cursor->lines > start.lines);
-    if (request->fallback && has_lines && best.likeness.known == 0) {
+    if (request->fallback && has_lines && best.score.known == 0) {
         *cursor = search->splitter->window.keep == start.offset ? start : first.start;
         return adopt(dialect, request->fallback);
     }
@@ -419,7 +422,7 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
         return 0;
 
     error = search_below(search, *cursor, lines_covered + SEARCH_LINES, &best);
-    if (!error && best.likeness.known == 0 && !best.likeness.every_key)
+    if (!error && best.score.known == 0 && !best.score.every_key)
         error = read_best(search, &first, true, &best, &rival);
     if (!error && is_header(search, &best))
         error = check_above(search, first.start, &best);

@@ -58,7 +58,7 @@ static inline uint64_t find_in_word(uint64_t word, char wanted)
     return ~(((difference & low_bits) + low_bits) | difference | low_bits);
 }
 
-static IN_LINE uint64_t find_portably(const char *block, char byte)
+static ALWAYS_INLINE uint64_t find_portably(const char *block, char byte)
 {
     /* Multiplying by this moves the top bits of the eight bytes, in order, into the top byte. */
     const uint64_t gather = UINT64_C(0x0002040810204081);
@@ -69,10 +69,10 @@ static IN_LINE uint64_t find_portably(const char *block, char byte)
     return mask;
 }
 
-#ifdef CSV_AVX2_FUNCTION
+#ifdef AVX2_FUNCTION
 #include <immintrin.h>
 
-CSV_AVX2_FUNCTION static IN_LINE uint64_t find_with_avx2(const char *block, char byte)
+AVX2_FUNCTION static ALWAYS_INLINE uint64_t find_with_avx2(const char *block, char byte)
 {
     __m256i wanted = _mm256_set1_epi8(byte);
     __m256i low = _mm256_loadu_si256((const void *)block);

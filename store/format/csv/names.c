@@ -4,22 +4,22 @@
 
 #include "base/memory.h"
 
-void csv_add_name(struct buffer *out, struct text field, size_t index)
+void csv_add_name(struct buffer *out, struct slice field, size_t index)
 {
-    field = text_trim(field);
+    field = slice_trim(field);
     if (field.size) {
-        buffer_add_text(out, field);
+        buffer_add_slice(out, field);
     } else {
         buffer_add_string(out, "column_");
         buffer_add_number(out, index + 1);
     }
 }
 
-static int set_names(struct csv_dialect *dialect, const struct text *texts, size_t count,
+static int set_names(struct csv_dialect *dialect, const struct slice *texts, size_t count,
                      bool from_header)
 {
     struct buffer storage = {0};
-    struct text *names = memory_new(count * sizeof *names);
+    struct slice *names = memory_new(count * sizeof *names);
 
     if (!names)
         return ENOMEM;
@@ -30,7 +30,7 @@ static int set_names(struct csv_dialect *dialect, const struct text *texts, size
         if (from_header)
             csv_add_name(&storage, texts[i], i);
         else
-            buffer_add_text(&storage, texts[i]);
+            buffer_add_slice(&storage, texts[i]);
         names[i].size = storage.size - before;
     }
     dialect->names = names;
@@ -47,12 +47,12 @@ static int set_names(struct csv_dialect *dialect, const struct text *texts, size
     return 0;
 }
 
-int csv_names_copy(struct csv_dialect *dialect, const struct text *names, size_t count)
+int csv_names_copy(struct csv_dialect *dialect, const struct slice *names, size_t count)
 {
     return set_names(dialect, names, count, false);
 }
 
-int csv_names_from_header(struct csv_dialect *dialect, const struct text *fields, size_t count)
+int csv_names_from_header(struct csv_dialect *dialect, const struct slice *fields, size_t count)
 {
     return set_names(dialect, fields, count, true);
 }

@@ -8,15 +8,15 @@
 enum {
     CSV_RECORD_MAX = 16 << 20,
     CSV_COLUMNS_MAX = 4096,
-    CSV_ENCODING_MAX = 64,
+    ENCODING_NAME_MAX = 64,
 };
 
 struct csv_options {
     bool header;
-    char delimiter;                  /* 0: detect it */
-    char quote;                      /* 0: fields are never quoted */
-    char escape;                     /* 0: none */
-    char encoding[CSV_ENCODING_MAX]; /* an iconv name; "": UTF-8, or as a BOM says */
+    char delimiter;                   /* 0: detect it */
+    char quote;                       /* 0: fields are never quoted */
+    char escape;                      /* 0: none */
+    char encoding[ENCODING_NAME_MAX]; /* an iconv name; "": UTF-8, or as a BOM says */
     uint64_t skip_lines;
     uint64_t skip_footer;
     char *trailer; /* like "TRL,{rows}", or NULL; the definition owns it */

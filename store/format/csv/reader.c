@@ -7,8 +7,9 @@
  *   header                  where the data starts, and its dialect
  *   reader                  which records are data
  *
- * A footer is known only by the end of the file coming after it. So where there is one, a scout
- * goes that many records ahead, and a record is returned only once the scout has found one more.
+ * A footer is known only by the end of the file coming after it. So where there is one, a lookahead
+ * goes that many records ahead, and a record is returned only once the lookahead has found one
+ * more.
  */
 #include "format/csv/reader.h"
 
@@ -24,7 +25,7 @@
 
 enum {
     LOOKAHEAD_MAX = 2 * CSV_RECORD_MAX + 4, /* a record and a footer, each with its line end */
-    UNSKIMMED_STRETCH = 64 << 10,
+    SPLIT_CHUNK_SIZE = 64 << 10,
 };
 
 struct position {
@@ -38,20 +39,20 @@ struct csv_reader {
     struct csv_dialect dialect; /* a fork shares what its parent's points to */
     bool is_fork;
     struct csv_header header;
-    struct csv_repeats repeats;
+    struct csv_repeated_header repeated_header;
 
     struct position next;
     struct csv_cursor returned; /* just after the last record returned */
     uint64_t rows;
 
     bool has_footer;
-    struct position scout;
-    struct position last_scouted; /* just before the last record that the scout found */
+    struct position lookahead;
+    struct position last_ahead; /* just before the last record that the lookahead found */
     uint64_t rows_ahead;
 };
 
 /* In UTF-16 and UTF-32, every separator and line end has a zero byte beside it. */
-static bool is_narrow_text(const struct csv_source *source, char delimiter)
+static bool is_narrow_text(const struct peekable_input *source, char delimiter)
 {
     bool has_separator = false;
 
@@ -67,12 +68,12 @@ static bool is_narrow_text(const struct csv_source *source, char delimiter)
 
 static bool is_wide_encoding(const char *encoding)
 {
-    return text_starts_with(text_of(encoding), "UTF-16") ||
-           text_starts_with(text_of(encoding), "UTF-32");
+    return slice_starts_with(slice_of(encoding), "UTF-16") ||
+           slice_starts_with(slice_of(encoding), "UTF-32");
 }
 
 /* A change of encoding or compression in the middle would leave a file that nothing can read. */
-static int check_continuation(const struct csv_dialect *dialect, const struct csv_window *window,
+static int check_continuation(const struct csv_dialect *dialect, const struct text_window *window,
                               const struct csv_dialect *continues)
 {
     if (dialect->compression != continues->compression && window->decompressor.source.start_size)
@@ -94,7 +95,7 @@ static int start(struct csv_reader *reader)
 {
     const struct csv_request *request = &reader->request;
     const struct csv_dialect *continues = request->continues;
-    const struct csv_window *window = &reader->splitter.window;
+    const struct text_window *window = &reader->splitter.window;
     struct csv_dialect *dialect = &reader->dialect;
 
     int error = csv_splitter_init(&reader->splitter, request->input,
@@ -114,10 +115,10 @@ static int start(struct csv_reader *reader)
                                 dialect);
     if (error)
         return error;
-    csv_repeats_init(&reader->repeats, request, dialect);
+    csv_repeated_header_init(&reader->repeated_header, request, dialect);
     reader->next.under_header = reader->header.line != 0;
     reader->returned = reader->next.cursor;
-    reader->scout = reader->next;
+    reader->lookahead = reader->next;
     reader->has_footer = request->options->skip_footer || request->options->trailer;
     return 0;
 }
@@ -141,7 +142,7 @@ void csv_reader_destroy(struct csv_reader *reader)
 {
     if (!reader)
         return;
-    csv_repeats_release(&reader->repeats);
+    csv_repeated_header_release(&reader->repeated_header);
     if (!reader->is_fork)
         csv_dialect_release(&reader->dialect);
     csv_splitter_release(&reader->splitter);
@@ -161,7 +162,7 @@ uint64_t csv_reader_header_line(const struct csv_reader *reader)
 /* The dashes that sqlcmd, SQL*Plus and psql draw under a header. */
 static bool is_underline(const struct csv_record *record, char delimiter)
 {
-    struct text raw = record->raw;
+    struct slice raw = record->raw;
 
     for (size_t i = 0; i < raw.size; i++) {
         if (raw.data[i] != delimiter && !strchr("-+ ", raw.data[i]))
@@ -170,7 +171,7 @@ static bool is_underline(const struct csv_record *record, char delimiter)
     return memmem(raw.data, raw.size, "--", 2) != NULL;
 }
 
-static inline bool is_noise(const struct csv_reader *reader, struct text raw, size_t field_count,
+static inline bool is_noise(const struct csv_reader *reader, struct slice raw, size_t field_count,
                             size_t first_size)
 {
     char delimiter = reader->dialect.delimiter;
@@ -189,12 +190,12 @@ static inline bool is_noise(const struct csv_reader *reader, struct text raw, si
  */
 static int check_swallowed_rows(const struct csv_reader *reader, const struct csv_record *record)
 {
-    struct text rest = text_after(record->raw, csv_line_size(record->raw));
+    struct slice rest = slice_after(record->raw, csv_line_size(record->raw));
 
     while (rest.size) {
-        rest = text_after(rest, csv_line_end_size(rest));
+        rest = slice_after(rest, csv_line_end_size(rest));
 
-        struct text line = {rest.data, csv_line_size(rest)};
+        struct slice line = {rest.data, csv_line_size(rest)};
         if (csv_count_byte(line, reader->dialect.delimiter) + 1 >= reader->dialect.name_count)
             return error_set(EBADMSG,
                              "line %" PRIu64
@@ -202,19 +203,19 @@ static int check_swallowed_rows(const struct csv_reader *reader, const struct cs
                              "runs into the rows below; close it, or set escape = '\\' if the file "
                              "writes \\\", or quote = '' if its quotes are text",
                              record->line, record->bad_quote_field);
-        rest = text_after(rest, line.size);
+        rest = slice_after(rest, line.size);
     }
     return 0;
 }
 
 bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header)
 {
-    struct text rest = record->raw;
+    struct slice rest = record->raw;
 
     if (record->inner_lines < 2 || header->name_count < 3)
         return false;
     for (size_t rows = 0;;) {
-        struct text line = {rest.data, csv_line_size(rest)};
+        struct slice line = {rest.data, csv_line_size(rest)};
         size_t fields = csv_count_byte(line, header->delimiter) + 1;
 
         if (line.size &&
@@ -223,8 +224,8 @@ bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dia
         rows += line.size != 0;
         if (line.size == rest.size)
             return rows >= 3;
-        rest = text_after(rest, line.size);
-        rest = text_after(rest, csv_line_end_size(rest));
+        rest = slice_after(rest, line.size);
+        rest = slice_after(rest, csv_line_end_size(rest));
     }
 }
 
@@ -234,12 +235,12 @@ static int refuse_other_header(const struct csv_record *record)
                      "line %" PRIu64 ": \"%s\" is a second header, with other columns or another "
                      "order; deliver the rows under it as a file of their own, or, if it is data, "
                      "set header = false and skip_lines",
-                     record->line, text_show(record->raw).string);
+                     record->line, slice_escape(record->raw).string);
 }
 
 /* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
-static IN_LINE int examine(struct csv_reader *reader, struct position *position,
-                           const struct csv_record *record, bool *is_data)
+static ALWAYS_INLINE int examine(struct csv_reader *reader, struct position *position,
+                                 const struct csv_record *record, bool *is_data)
 {
     enum csv_line_kind kind = CSV_DATA;
 
@@ -255,8 +256,8 @@ static IN_LINE int examine(struct csv_reader *reader, struct position *position,
         return csv_refuse_columns(record->line);
 
     int error = record->bad_quote_field ? check_swallowed_rows(reader, record) : 0;
-    if (!error && csv_repeats_suspect(&reader->repeats, record))
-        error = csv_repeats_classify(&reader->repeats, record, &kind);
+    if (!error && csv_repeated_header_suspect(&reader->repeated_header, record))
+        error = csv_repeated_header_classify(&reader->repeated_header, record, &kind);
     if (!error && kind == CSV_OTHER_HEADER)
         return refuse_other_header(record);
     position->under_header = kind == CSV_SAME_HEADER;
@@ -273,13 +274,13 @@ static int refuse_lookahead(const struct csv_reader *reader)
 }
 
 /* Moves a position past its next data record. The window keeps all from `reader->next` on. */
-static IN_LINE int read_data(struct csv_reader *reader, struct position *position,
-                             const struct csv_record **record)
+static ALWAYS_INLINE int read_data(struct csv_reader *reader, struct position *position,
+                                   const struct csv_record **record)
 {
     for (bool is_data = false; !is_data;) {
-        /* Until the scout finds a record, there is nothing to come back for. */
-        if (position == &reader->scout && reader->rows_ahead == 0)
-            reader->next = reader->scout;
+        /* Until the lookahead finds a record, there is nothing to come back for. */
+        if (position == &reader->lookahead && reader->rows_ahead == 0)
+            reader->next = reader->lookahead;
         reader->splitter.window.keep = reader->next.cursor.offset;
 
         int error = csv_splitter_next(&reader->splitter, &position->cursor, record);
@@ -297,7 +298,7 @@ static IN_LINE int read_data(struct csv_reader *reader, struct position *positio
 static int check_trailer(struct csv_reader *reader)
 {
     const struct csv_record *last = NULL;
-    struct position position = reader->last_scouted;
+    struct position position = reader->last_ahead;
 
     if (position.cursor.offset < reader->next.cursor.offset)
         position = reader->next;
@@ -318,20 +319,21 @@ static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records
     return records < trailers || records - trailers < options->skip_footer;
 }
 
-/* Sends the scout on until the next record is known not to be in the footer, or the file ends. */
-static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
+/* Sends the lookahead on until the next record is known not to be in the footer, or the file ends.
+ */
+static NOINLINE int look_ahead(struct csv_reader *reader, bool *has_more)
 {
     *has_more = false;
     while (!reader->rows_ahead || is_short_of_footer(reader, reader->rows_ahead - 1)) {
-        struct position before = reader->scout;
+        struct position before = reader->lookahead;
         const struct csv_record *record;
-        int error = read_data(reader, &reader->scout, &record);
+        int error = read_data(reader, &reader->lookahead, &record);
 
         if (error)
             return error;
         if (!record)
             return reader->request.options->trailer ? check_trailer(reader) : 0;
-        reader->last_scouted = before;
+        reader->last_ahead = before;
         reader->rows_ahead++;
     }
     reader->rows_ahead--;
@@ -342,7 +344,7 @@ static OUT_OF_LINE int scout_ahead(struct csv_reader *reader, bool *has_more)
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
 {
     bool has_more = true;
-    int error = reader->has_footer ? scout_ahead(reader, &has_more) : 0;
+    int error = reader->has_footer ? look_ahead(reader, &has_more) : 0;
 
     if (!error && has_more)
         error = read_data(reader, &reader->next, record);
@@ -374,9 +376,9 @@ int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent)
     made->request = parent->request;
     made->dialect = parent->dialect;
     made->splitter.syntax = parent->splitter.syntax;
-    csv_repeats_init(&made->repeats, &made->request, &made->dialect);
+    csv_repeated_header_init(&made->repeated_header, &made->request, &made->dialect);
 
-    int error = csv_splitter_init(&made->splitter, (struct csv_input){read_nothing}, "");
+    int error = csv_splitter_init(&made->splitter, (struct byte_input){read_nothing}, "");
     if (error) {
         csv_reader_destroy(made);
         *fork = NULL;
@@ -399,13 +401,13 @@ static int pass_record(struct csv_reader *reader, struct position *position, boo
  * Whatever was skimmed, a data record after it leaves the reader not under a header. Any fault is
  * left to be met in its turn, since one among the skimmed records would come first.
  */
-static bool skim(struct csv_reader *reader)
+static bool skip_chunk(struct csv_reader *reader)
 {
     struct position position = {reader->next.cursor, false};
     bool found;
     bool is_data = false;
 
-    csv_splitter_skim(&reader->splitter, &position.cursor);
+    csv_splitter_skip_chunk(&reader->splitter, &position.cursor);
     if (position.cursor.offset == reader->next.cursor.offset ||
         pass_record(reader, &position, &found, &is_data) || !is_data)
         return false;
@@ -422,14 +424,14 @@ static bool is_clear_of_footer(struct csv_reader *reader)
 
     for (uint64_t records = 0; is_short_of_footer(reader, records); records += is_data)
         if (pass_record(reader, &position, &found, &is_data) || !found ||
-            position.cursor.offset - reader->next.cursor.offset > UNSKIMMED_STRETCH)
+            position.cursor.offset - reader->next.cursor.offset > SPLIT_CHUNK_SIZE)
             return false;
     return true;
 }
 
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found)
 {
-    struct csv_window *window = &parent->splitter.window;
+    struct text_window *window = &parent->splitter.window;
     const struct csv_cursor *end = &parent->next.cursor;
     uint64_t start = window->keep = end->offset;
     bool is_data;
@@ -439,8 +441,8 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
 
     /* The first record is likely to be cut short in the window, and so has that refilled. */
     int error = pass_record(parent, &parent->next, found, &is_data);
-    for (bool more = *found && !error && !skim(parent);
-         more && !error && end->offset - start < UNSKIMMED_STRETCH;)
+    for (bool more = *found && !error && !skip_chunk(parent);
+         more && !error && end->offset - start < SPLIT_CHUNK_SIZE;)
         error = pass_record(parent, &parent->next, &more, &is_data);
     if (error)
         return error;
@@ -448,12 +450,13 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
         parent->next = fork->next;
         *found = false;
     }
-    parent->scout = parent->next;
+    parent->lookahead = parent->next;
     parent->rows_ahead = 0;
     if (!*found)
         return 0;
-    return csv_window_fill(&fork->splitter.window, start,
-                           (struct text){csv_window_text(window, start).data, end->offset - start});
+    return text_window_fill(
+        &fork->splitter.window, start,
+        (struct slice){text_window_text(window, start).data, end->offset - start});
 }
 
 void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
@@ -461,32 +464,34 @@ void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
     parent->rows += fork->rows;
 }
 
-void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet)
+void csv_reader_peek_record_batch(struct csv_reader *reader, struct record_batch *records)
 {
     const struct csv_cursor *cursor = &reader->next.cursor;
-    const size_t width = sheet->width = reader->dialect.name_count;
+    const size_t width = records->width = reader->dialect.name_count;
 
     assert(!reader->has_footer && width);
-    csv_sheet_fill(sheet, &reader->splitter.syntax,
-                   csv_window_text(&reader->splitter.window, cursor->offset));
-    sheet->first_line = cursor->lines + 1;
+    record_batch_fill(records, &reader->splitter.syntax,
+                      text_window_text(&reader->splitter.window, cursor->offset));
+    records->first_line = cursor->lines + 1;
 
-    const struct csv_column lines = csv_sheet_columns(sheet, 0, width);
-    const struct csv_column firsts = csv_sheet_column(sheet, 0);
-    const size_t most =
-        reader->next.under_header ? 0 : csv_repeats_clear_rows(&reader->repeats, sheet);
+    const struct record_column lines = record_batch_columns(records, 0, width);
+    const struct record_column firsts = record_batch_column(records, 0);
+    const size_t most = reader->next.under_header
+                            ? 0
+                            : csv_repeated_header_clear_rows(&reader->repeated_header, records);
     size_t rows = 0;
-    while (rows < most && !csv_mark_size(csv_column_at(lines, rows)) &&
-           !is_noise(reader, csv_column_at(lines, rows), width, csv_column_at(firsts, rows).size))
+    while (rows < most && !csv_mark_size(record_column_at(lines, rows)) &&
+           !is_noise(reader, record_column_at(lines, rows), width,
+                     record_column_at(firsts, rows).size))
         rows++;
-    sheet->rows = rows;
+    records->rows = rows;
 }
 
-void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sheet)
+void csv_reader_pass_record_batch(struct csv_reader *reader, const struct record_batch *records)
 {
-    reader->next.cursor.offset += csv_sheet_offset(sheet, sheet->rows);
-    reader->next.cursor.lines += sheet->rows;
-    reader->rows += sheet->rows;
+    reader->next.cursor.offset += record_batch_offset(records, records->rows);
+    reader->next.cursor.lines += records->rows;
+    reader->rows += records->rows;
 }
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader)
@@ -494,9 +499,9 @@ struct csv_summary csv_reader_summary(const struct csv_reader *reader)
     uint64_t trailers = reader->request.options->trailer ? 1 : 0;
 
     return (struct csv_summary){
-        .lines = reader->has_footer ? reader->scout.cursor.lines : reader->next.cursor.lines,
+        .lines = reader->has_footer ? reader->lookahead.cursor.lines : reader->next.cursor.lines,
         .lines_skipped = reader->header.lines_skipped,
-        .footer_size = reader->rows_ahead - smaller(reader->rows_ahead, trailers),
+        .footer_size = reader->rows_ahead - min(reader->rows_ahead, trailers),
         .ended = !reader->splitter.unended,
     };
 }
@@ -510,11 +515,11 @@ bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_
 {
     *offset = reader->returned.offset;
     *lines = reader->returned.lines;
-    return reader->dialect.compression == CSV_PLAIN && !reader->dialect.encoding[0];
+    return reader->dialect.compression == COMPRESSION_NONE && !reader->dialect.encoding[0];
 }
 
 int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
-                             struct csv_input input, struct csv_first_record *first)
+                             struct byte_input input, struct csv_first_record *first)
 {
     struct csv_splitter splitter = {
         .syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced)};

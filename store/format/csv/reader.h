@@ -13,22 +13,22 @@
 #include "format/input.h"
 
 /* How much a line looks like the table's header. */
-struct csv_likeness {
+struct csv_header_score {
     size_t known;   /* how many of its fields name a column that the table knows */
     bool every_key; /* the table has a key, and the line names all of its columns */
 };
 
 /* Everything that it points to must outlive the reader. */
 struct csv_request {
-    struct csv_input input;
+    struct byte_input input;
     const struct csv_options *options;
 
     bool has_key;
-    struct csv_likeness (*judge)(void *context, const struct text *fields, size_t count);
-    void *judge_context;
+    struct csv_header_score (*score_line)(void *context, const struct slice *fields, size_t count);
+    void *score_context;
 
     /* With header = false: the names of the fields, in order. */
-    const struct text *names;
+    const struct slice *names;
     size_t name_count;
 
     /* Set when the input continues a file at the start of a record: that file's dialect. */
@@ -42,16 +42,16 @@ struct csv_request {
 /* Valid until the next call on the reader. */
 struct csv_record {
     /* Unquoted and unescaped. The count is not checked against the header's. */
-    const struct text *fields;
+    const struct slice *fields;
     size_t field_count;
-    struct text raw;      /* as it stood in the file, in UTF-8, without its line end */
+    struct slice raw;     /* as it stood in the file, in UTF-8, without its line end */
     uint64_t line;        /* the physical line that it starts on, from 1 */
     uint64_t inner_lines; /* how many line ends it has within its fields */
     /* These two save work where they are known. */
-    bool is_tame;      /* no field needs quotes in a view */
-    size_t shown_size; /* of its fields as a view's line; or 0. If that is its size, `raw` is that
-                          line */
-    bool ended;        /* a line end follows it */
+    bool needs_no_quotes;   /* no field needs quotes in a view */
+    size_t rendered_size;   /* of its fields as a view's line; or 0. If that is its size, `raw` is
+                            that   line */
+    bool ended;             /* a line end follows it */
     size_t bad_quote_field; /* the first field, from 1, with text after its closing quote; or 0 */
 };
 
@@ -60,7 +60,7 @@ static inline size_t csv_record_width(const struct csv_record *record, size_t le
 {
     size_t width = record->field_count;
 
-    while (width > least && text_trim(record->fields[width - 1]).size == 0)
+    while (width > least && slice_trim(record->fields[width - 1]).size == 0)
         width--;
     return width;
 }
@@ -124,11 +124,11 @@ void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork);
 
 /*
  * A look at the records that come next, where there is no footer or trailer: as many as make a
- * sheet, which may be none. It lasts until csv_reader_next. Passing it moves past the rows it has
- * left.
+ * record batch, which may be none. It lasts until csv_reader_next. Passing it moves past the rows
+ * it has left.
  */
-void csv_reader_peek_sheet(struct csv_reader *reader, struct csv_sheet *sheet);
-void csv_reader_pass_sheet(struct csv_reader *reader, const struct csv_sheet *sheet);
+void csv_reader_peek_record_batch(struct csv_reader *reader, struct record_batch *records);
+void csv_reader_pass_record_batch(struct csv_reader *reader, const struct record_batch *records);
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 
@@ -152,6 +152,6 @@ struct csv_first_record {
 
 /* `input` continues a file that has this dialect. */
 int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
-                             struct csv_input input, struct csv_first_record *first);
+                             struct byte_input input, struct csv_first_record *first);
 
 #endif

@@ -6,7 +6,7 @@
  * Lists where the bytes after those of a mask are. It writes `group` at a time, needed or not,
  * since a loop that ended with the mask would be mispredicted.
  */
-static IN_LINE uint16_t *list_places(uint16_t *list, size_t at, uint64_t mask, unsigned group)
+static ALWAYS_INLINE uint16_t *list_places(uint16_t *list, size_t at, uint64_t mask, unsigned group)
 {
     uint16_t *end = list + __builtin_popcountll(mask);
 
@@ -20,7 +20,7 @@ static IN_LINE uint16_t *list_places(uint16_t *list, size_t at, uint64_t mask, u
     return end;
 }
 
-static size_t first_return_size(struct text text)
+static size_t first_return_size(struct slice text)
 {
     const char *feed = memchr(text.data, '\n', text.size);
 
@@ -28,22 +28,22 @@ static size_t first_return_size(struct text text)
 }
 
 /* Inlined for each processor, so that `find` is too. */
-static IN_LINE void fill_with(byte_finder *find, struct csv_sheet *sheet,
-                              const struct csv_syntax *given, struct text text)
+static ALWAYS_INLINE void fill_with(byte_finder *find, struct record_batch *records,
+                                    const struct csv_syntax *given, struct slice text)
 {
     const struct csv_syntax syntax = *given;
     const bool is_standard = syntax.delimiter == ',' && syntax.quote == '"' && !syntax.escape;
-    const size_t size = syntax.spaced ? 0 : smaller(text.size, CSV_SHEET_BYTES);
-    const bool has_returns = first_return_size((struct text){text.data, size});
-    uint16_t line_starts[CSV_SHEET_ROWS + 2 * BLOCK_SIZE];
+    const size_t size = syntax.spaced ? 0 : min(text.size, RECORD_BATCH_BYTES);
+    const bool has_returns = first_return_size((struct slice){text.data, size});
+    uint16_t line_starts[RECORD_BATCH_ROWS + 2 * BLOCK_SIZE];
     uint16_t *line = line_starts;
-    uint16_t *field = sheet->starts + 1;
+    uint16_t *field = records->starts + 1;
     uint64_t earlier_returns = 0;
     uint64_t odd = 0;
 
     for (size_t at = 0;
-         !odd && at + BLOCK_SIZE <= size && field < sheet->starts + CSV_SHEET_FIELDS &&
-         line < line_starts + CSV_SHEET_ROWS;
+         !odd && at + BLOCK_SIZE <= size && field < records->starts + RECORD_BATCH_FIELDS &&
+         line < line_starts + RECORD_BATCH_ROWS;
          at += BLOCK_SIZE) {
         const char *block = text.data + at;
         uint64_t returns = find(block, '\r');
@@ -59,35 +59,36 @@ static IN_LINE void fill_with(byte_finder *find, struct csv_sheet *sheet,
         line = list_places(line, at, before_first(feeds, odd), 1);
     }
 
-    size_t lines = smaller((size_t)(line - line_starts), CSV_SHEET_ROWS);
-    const uint16_t *row_end = sheet->starts;
+    size_t lines = min((size_t)(line - line_starts), RECORD_BATCH_ROWS);
+    const uint16_t *row_end = records->starts;
     size_t rows = 0;
-    for (; rows < lines && (size_t)(field - row_end) > sheet->width; rows++) {
-        row_end += sheet->width;
+    for (; rows < lines && (size_t)(field - row_end) > records->width; rows++) {
+        row_end += records->width;
         if (*row_end != line_starts[rows])
             break;
     }
-    sheet->text = text.data;
-    sheet->rows = rows;
-    sheet->return_size = has_returns;
-    sheet->starts[0] = 0;
+    records->text = text.data;
+    records->rows = rows;
+    records->return_size = has_returns;
+    records->starts[0] = 0;
 }
 
-#ifdef CSV_AVX2_FUNCTION
-CSV_AVX2_FUNCTION static void fill_with_avx2(struct csv_sheet *sheet,
-                                             const struct csv_syntax *syntax, struct text text)
+#ifdef AVX2_FUNCTION
+AVX2_FUNCTION static void fill_with_avx2(struct record_batch *records,
+                                         const struct csv_syntax *syntax, struct slice text)
 {
-    fill_with(find_with_avx2, sheet, syntax, text);
+    fill_with(find_with_avx2, records, syntax, text);
 }
 #endif
 
-void csv_sheet_fill(struct csv_sheet *sheet, const struct csv_syntax *syntax, struct text text)
+void record_batch_fill(struct record_batch *records, const struct csv_syntax *syntax,
+                       struct slice text)
 {
-#ifdef CSV_AVX2_FUNCTION
-    if (csv_speed() == CSV_SPEED_AVX2) {
-        fill_with_avx2(sheet, syntax, text);
+#ifdef AVX2_FUNCTION
+    if (cpu_level() == CPU_AVX2) {
+        fill_with_avx2(records, syntax, text);
         return;
     }
 #endif
-    fill_with(find_portably, sheet, syntax, text);
+    fill_with(find_portably, records, syntax, text);
 }

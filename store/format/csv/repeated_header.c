@@ -14,19 +14,19 @@ static const uint8_t ignored[256] = {
 };
 
 /* Takes the next byte that counts off a name, in lower case; 0 at the end. */
-static inline char take_letter(struct text *name)
+static inline char take_letter(struct slice *name)
 {
     while (name->size) {
         char byte = name->data[0];
 
-        *name = text_after(*name, 1);
+        *name = slice_after(*name, 1);
         if (!ignored[(unsigned char)byte])
             return char_lower(byte);
     }
     return 0;
 }
 
-static bool names_match(struct text a, struct text b)
+static bool names_match(struct slice a, struct slice b)
 {
     for (;;) {
         char letter = take_letter(&a);
@@ -39,7 +39,7 @@ static bool names_match(struct text a, struct text b)
 }
 
 /* FNV-1a, so that names which match have the same hash. */
-static uint64_t hash_name(struct text name)
+static uint64_t hash_name(struct slice name)
 {
     uint64_t hash = UINT64_C(0xCBF29CE484222325);
 
@@ -50,7 +50,7 @@ static uint64_t hash_name(struct text name)
 
 static bool has_judge(const struct csv_request *request)
 {
-    return request->has_key && request->judge;
+    return request->has_key && request->score_line;
 }
 
 /* The shortest run of names that holds the whole key ends with one of its columns. */
@@ -63,7 +63,7 @@ static size_t find_key_column(const struct csv_request *request, const struct cs
         /* Keys tend to come first, so look there before halving. */
         size_t middle = low == 0 ? 0 : low + (high - low) / 2;
 
-        if (request->judge(request->judge_context, dialect->names, middle + 1).every_key)
+        if (request->score_line(request->score_context, dialect->names, middle + 1).every_key)
             high = middle;
         else
             low = middle + 1;
@@ -80,71 +80,72 @@ static void allow_edge(uint8_t allowed[static 256], char letter)
         allowed[letter - 'a' + 'A'] = true;
 }
 
-void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,
-                      const struct csv_dialect *dialect)
+void csv_repeated_header_init(struct csv_repeated_header *repeated_header,
+                              const struct csv_request *request, const struct csv_dialect *dialect)
 {
-    *repeats = (struct csv_repeats){.request = request, .dialect = dialect};
+    *repeated_header = (struct csv_repeated_header){.request = request, .dialect = dialect};
     if (dialect->name_count == 0)
         return;
     if (has_judge(request)) {
-        repeats->probe_column = find_key_column(request, dialect);
+        repeated_header->probe_column = find_key_column(request, dialect);
     } else {
         /* An unnamed column's name is in no header. */
-        while (repeats->probe_column + 1 < dialect->name_count &&
-               text_starts_with(dialect->names[repeats->probe_column], "column_"))
-            repeats->probe_column++;
+        while (repeated_header->probe_column + 1 < dialect->name_count &&
+               slice_starts_with(dialect->names[repeated_header->probe_column], "column_"))
+            repeated_header->probe_column++;
     }
 
-    struct text probe = dialect->names[repeats->probe_column];
+    struct slice probe = dialect->names[repeated_header->probe_column];
     char first = take_letter(&probe);
     char last = first;
     for (char letter = first; letter; letter = take_letter(&probe))
         last = letter;
-    allow_edge(repeats->starts_probe, first);
-    allow_edge(repeats->ends_probe, last);
+    allow_edge(repeated_header->starts_probe, first);
+    allow_edge(repeated_header->ends_probe, last);
 }
 
-void csv_repeats_release(struct csv_repeats *repeats)
+void csv_repeated_header_release(struct csv_repeated_header *repeated_header)
 {
-    number_list_release(&repeats->name_hashes);
-    buffer_release(&repeats->spelling);
+    number_list_release(&repeated_header->name_hashes);
+    buffer_release(&repeated_header->spelling);
 }
 
-static bool is_same_header(struct csv_repeats *repeats, const struct text *fields, size_t count)
+static bool is_same_header(struct csv_repeated_header *repeated_header, const struct slice *fields,
+                           size_t count)
 {
-    const struct csv_dialect *dialect = repeats->dialect;
+    const struct csv_dialect *dialect = repeated_header->dialect;
 
     if (count != dialect->name_count)
         return false;
     /* With one column to go by, "ID" under "id" is more likely Idaho. */
     if (count == 1)
-        return repeats->request->options->header &&
-               text_equal(text_trim(fields[0]), dialect->names[0]);
+        return repeated_header->request->options->header &&
+               slice_equal(slice_trim(fields[0]), dialect->names[0]);
 
     for (size_t i = 0; i < count; i++) {
-        repeats->spelling.size = 0;
-        csv_add_name(&repeats->spelling, fields[i], i);
-        if (!names_match(buffer_text(&repeats->spelling), dialect->names[i]))
+        repeated_header->spelling.size = 0;
+        csv_add_name(&repeated_header->spelling, fields[i], i);
+        if (!names_match(buffer_slice(&repeated_header->spelling), dialect->names[i]))
             return false;
     }
     return true;
 }
 
 /* How many of the fields name one of the header's columns. */
-static int count_names(struct csv_repeats *repeats, const struct text *fields, size_t count,
-                       size_t *found)
+static int count_names(struct csv_repeated_header *repeated_header, const struct slice *fields,
+                       size_t count, size_t *found)
 {
-    struct number_list *hashes = &repeats->name_hashes;
+    struct number_list *hashes = &repeated_header->name_hashes;
 
-    if (hashes->count < repeats->dialect->name_count) {
-        while (hashes->count < repeats->dialect->name_count)
-            if (number_list_add(hashes, hash_name(repeats->dialect->names[hashes->count])))
+    if (hashes->count < repeated_header->dialect->name_count) {
+        while (hashes->count < repeated_header->dialect->name_count)
+            if (number_list_add(hashes, hash_name(repeated_header->dialect->names[hashes->count])))
                 return ENOMEM;
         number_list_sort(hashes);
     }
 
     /* The probe counts once, however often a row repeats it. */
-    uint64_t probe = hash_name(repeats->dialect->names[repeats->probe_column]);
+    uint64_t probe = hash_name(repeated_header->dialect->names[repeated_header->probe_column]);
     *found = 1;
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hash_name(fields[i]);
@@ -155,43 +156,43 @@ static int count_names(struct csv_repeats *repeats, const struct text *fields, s
     return 0;
 }
 
-static bool could_be_name(struct text field)
+static bool could_be_name(struct slice field)
 {
-    field = text_trim(field);
+    field = slice_trim(field);
     return field.size && !char_is_digit(field.data[0]);
 }
 
 /* Whether the fields could all be names, and exactly one of them is surely the probe. */
-static bool is_only_names(const struct text *fields, size_t count, struct text probe)
+static bool is_only_names(const struct slice *fields, size_t count, struct slice probe)
 {
     size_t probes = 0;
 
     for (size_t i = 0; i < count; i++) {
         if (!could_be_name(fields[i]))
             return false;
-        probes += probe.size <= SHORT_NAME_MAX ? text_equal(text_trim(fields[i]), probe)
+        probes += probe.size <= SHORT_NAME_MAX ? slice_equal(slice_trim(fields[i]), probe)
                                                : names_match(fields[i], probe);
     }
     return probes == 1;
 }
 
 /* A value may spell a key's name by chance, as in "7,ID", so that alone makes no header. */
-static int is_other_header(struct csv_repeats *repeats, const struct text *fields, size_t count,
-                           bool *other)
+static int is_other_header(struct csv_repeated_header *repeated_header, const struct slice *fields,
+                           size_t count, bool *other)
 {
-    const struct csv_request *request = repeats->request;
-    const struct csv_dialect *dialect = repeats->dialect;
-    struct csv_likeness likeness = {0};
-    size_t column = repeats->probe_column;
+    const struct csv_request *request = repeated_header->request;
+    const struct csv_dialect *dialect = repeated_header->dialect;
+    struct csv_header_score score = {0};
+    size_t column = repeated_header->probe_column;
     size_t named;
 
     *other = false;
     if (has_judge(request))
-        likeness = request->judge(request->judge_context, fields, count);
-    if (!request->options->header || (has_judge(request) && !likeness.every_key))
+        score = request->score_line(request->score_context, fields, count);
+    if (!request->options->header || (has_judge(request) && !score.every_key))
         return 0;
 
-    int error = count_names(repeats, fields, count, &named);
+    int error = count_names(repeated_header, fields, count, &named);
     if (error)
         return error;
 
@@ -202,53 +203,55 @@ static int is_other_header(struct csv_repeats *repeats, const struct text *field
     /* A line that fits the header, key and all, is a row whose key happens to be the key's name. */
     bool fits = count == dialect->name_count && names_match(fields[column], dialect->names[column]);
     *other = mostly_names ||
-             (likeness.every_key && !fits && is_only_names(fields, count, dialect->names[column]));
+             (score.every_key && !fits && is_only_names(fields, count, dialect->names[column]));
     return 0;
 }
 
-int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
-                         enum csv_line_kind *kind)
+int csv_repeated_header_classify(struct csv_repeated_header *repeated_header,
+                                 const struct csv_record *record, enum csv_line_kind *kind)
 {
-    struct text probe = repeats->dialect->names[repeats->probe_column];
-    const struct text *fields = record->fields;
+    struct slice probe = repeated_header->dialect->names[repeated_header->probe_column];
+    const struct slice *fields = record->fields;
     size_t count = record->field_count;
     bool found = false;
 
     *kind = CSV_DATA;
     for (size_t i = 0; i < count && !found; i++)
-        found = csv_may_be_probe(repeats, fields[i]) && names_match(fields[i], probe);
+        found = csv_may_be_probe(repeated_header, fields[i]) && names_match(fields[i], probe);
     if (!found || record->bad_quote_field)
         return 0;
 
-    count =
-        csv_record_width(record, repeats->dialect->spare_column ? 1 : repeats->dialect->name_count);
-    if (is_same_header(repeats, fields, count)) {
+    count = csv_record_width(
+        record, repeated_header->dialect->spare_column ? 1 : repeated_header->dialect->name_count);
+    if (is_same_header(repeated_header, fields, count)) {
         *kind = CSV_SAME_HEADER;
-        return buffer_status(&repeats->spelling);
+        return buffer_status(&repeated_header->spelling);
     }
 
     bool other;
-    int error = is_other_header(repeats, fields, count, &other);
+    int error = is_other_header(repeated_header, fields, count, &other);
     if (other)
         *kind = CSV_OTHER_HEADER;
-    return error ? error : buffer_status(&repeats->spelling);
+    return error ? error : buffer_status(&repeated_header->spelling);
 }
 
-size_t csv_repeats_clear_rows(const struct csv_repeats *repeats, const struct csv_sheet *sheet)
+size_t csv_repeated_header_clear_rows(const struct csv_repeated_header *repeated_header,
+                                      const struct record_batch *records)
 {
-    const struct text probe = repeats->dialect->names[repeats->probe_column];
-    size_t rows = sheet->rows;
+    const struct slice probe = repeated_header->dialect->names[repeated_header->probe_column];
+    size_t rows = records->rows;
 
-    for (size_t field = 0; field < sheet->width; field++) {
-        const struct csv_column column = csv_sheet_column(sheet, field);
+    for (size_t field = 0; field < records->width; field++) {
+        const struct record_column column = record_batch_column(records, field);
         unsigned found = 0;
 
 #pragma GCC unroll 4
         for (size_t row = 0; row < rows; row++)
-            found |= repeats->starts_probe[(unsigned char)csv_column_at(column, row).data[0]];
+            found |=
+                repeated_header->starts_probe[(unsigned char)record_column_at(column, row).data[0]];
         for (size_t row = 0; found && row < rows; row++)
-            if (csv_may_be_probe(repeats, csv_column_at(column, row)) &&
-                names_match(csv_column_at(column, row), probe))
+            if (csv_may_be_probe(repeated_header, record_column_at(column, row)) &&
+                names_match(record_column_at(column, row), probe))
                 rows = row;
     }
     return rows;

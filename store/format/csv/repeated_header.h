@@ -17,7 +17,7 @@ enum csv_line_kind {
     CSV_OTHER_HEADER,
 };
 
-struct csv_repeats {
+struct csv_repeated_header {
     const struct csv_request *request;
     const struct csv_dialect *dialect;
     size_t probe_column;
@@ -28,41 +28,43 @@ struct csv_repeats {
 };
 
 /* The request and the dialect must outlive it. */
-void csv_repeats_init(struct csv_repeats *repeats, const struct csv_request *request,
-                      const struct csv_dialect *dialect);
-void csv_repeats_release(struct csv_repeats *repeats);
+void csv_repeated_header_init(struct csv_repeated_header *repeated_header,
+                              const struct csv_request *request, const struct csv_dialect *dialect);
+void csv_repeated_header_release(struct csv_repeated_header *repeated_header);
 
-int csv_repeats_classify(struct csv_repeats *repeats, const struct csv_record *record,
-                         enum csv_line_kind *kind);
+int csv_repeated_header_classify(struct csv_repeated_header *repeated_header,
+                                 const struct csv_record *record, enum csv_line_kind *kind);
 
-/* How many of a sheet's rows, from the first, are surely not headers. */
-size_t csv_repeats_clear_rows(const struct csv_repeats *repeats, const struct csv_sheet *sheet);
+/* How many of a record batch's rows, from the first, are surely not headers. */
+size_t csv_repeated_header_clear_rows(const struct csv_repeated_header *repeated_header,
+                                      const struct record_batch *records);
 
-static inline unsigned csv_may_be_probe(const struct csv_repeats *repeats, struct text field)
+static inline unsigned csv_may_be_probe(const struct csv_repeated_header *repeated_header,
+                                        struct slice field)
 {
     if (field.size == 0)
         return 0;
-    return repeats->starts_probe[(unsigned char)field.data[0]] &
-           repeats->ends_probe[(unsigned char)field.data[field.size - 1]];
+    return repeated_header->starts_probe[(unsigned char)field.data[0]] &
+           repeated_header->ends_probe[(unsigned char)field.data[field.size - 1]];
 }
 
 /* False for nearly all data, which then needs no classifying. */
-static inline bool csv_repeats_suspect(const struct csv_repeats *repeats,
-                                       const struct csv_record *record)
+static inline bool csv_repeated_header_suspect(const struct csv_repeated_header *repeated_header,
+                                               const struct csv_record *record)
 {
-    const struct text *end = record->fields + record->field_count;
+    const struct slice *end = record->fields + record->field_count;
     unsigned found = 0;
 
     /* No early exit: a branch on the data's bytes would often be mispredicted. */
 #pragma GCC unroll 4
-    for (const struct text *field = record->fields; field != end; field++)
-        found |= repeats->starts_probe[(unsigned char)field->data[0]];
+    for (const struct slice *field = record->fields; field != end; field++)
+        found |= repeated_header->starts_probe[(unsigned char)field->data[0]];
     if (!found)
         return false;
 
     found = 0;
-    for (const struct text *field = record->fields; field != end; field++)
-        found |= csv_may_be_probe(repeats, *field);
+    for (const struct slice *field = record->fields; field != end; field++)
+        found |= csv_may_be_probe(repeated_header, *field);
     return found;
 }
 

@@ -4,26 +4,26 @@
 #include "format/csv/writer.h"
 
 /* Undoubles the quotes in a value, which is then the one in `values`. False if one is single. */
-static bool undouble(struct text *value, char quote, struct buffer *values)
+static bool undouble(struct slice *value, char quote, struct buffer *values)
 {
     char *start = values->data + values->size;
     char *end = start;
-    struct text rest = *value;
+    struct slice rest = *value;
 
     for (const char *found; (found = memchr(rest.data, quote, rest.size));) {
         size_t size = (size_t)(found - rest.data) + 1;
 
         if (size == rest.size || found[1] != quote)
             return false;
-        end = text_put(end, (struct text){rest.data, size});
-        rest = text_after(rest, size + 1);
+        end = slice_put(end, (struct slice){rest.data, size});
+        rest = slice_after(rest, size + 1);
     }
-    *value = (struct text){start, (size_t)(text_put(end, rest) - start)};
+    *value = (struct slice){start, (size_t)(slice_put(end, rest) - start)};
     values->size += value->size;
     return true;
 }
 
-static bool is_enclosed(struct text field, char quote)
+static bool is_enclosed(struct slice field, char quote)
 {
     return field.size >= 2 && field.data[0] == quote && field.data[field.size - 1] == quote;
 }
@@ -35,11 +35,11 @@ static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct
     if (!buffer_reserve(&fields->values, scan->size))
         return false;
 
-    for (struct text *field = fields->items, *end = field + fields->count; field != end; field++) {
+    for (struct slice *field = fields->items, *end = field + fields->count; field != end; field++) {
         if (!is_enclosed(*field, quote))
             continue;
 
-        const struct text inside = *field = (struct text){field->data + 1, field->size - 2};
+        const struct slice inside = *field = (struct slice){field->data + 1, field->size - 2};
         bool needs_quotes = csv_needs_quotes(inside);
         if ((needs_quotes || quote != '"') && memchr(inside.data, quote, inside.size) &&
             !undouble(field, quote, &fields->values))
@@ -55,7 +55,7 @@ static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct
 static bool empty_nulls(struct csv_fields *fields, char escape, size_t escapes)
 {
     for (size_t i = 0; i < fields->count; i++) {
-        struct text *field = &fields->items[i];
+        struct slice *field = &fields->items[i];
 
         if (field->size == 2 && field->data[0] == escape && field->data[1] == 'N') {
             field->size = 0;
@@ -69,18 +69,18 @@ static void drop_spaces(struct csv_fields *fields)
 {
     for (size_t i = 1; i < fields->count; i++) {
         if (fields->items[i].size && fields->items[i].data[0] == ' ')
-            fields->items[i] = text_after(fields->items[i], 1);
+            fields->items[i] = slice_after(fields->items[i], 1);
     }
 }
 
 /* Inlined into each scanner, so that `find` is too. */
-static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
-                              const struct csv_syntax *given, struct text text,
-                              struct csv_scan *scan)
+static ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields,
+                                    const struct csv_syntax *given, struct slice text,
+                                    struct csv_scan *scan)
 {
     /* A copy, which the compiler knows that no store to a field can change. */
     const struct csv_syntax syntax = *given;
-    struct text *item = fields->items;
+    struct slice *item = fields->items;
     const char *field = text.data;
     uint64_t inner_lines = 0;
     size_t quote_count = 0;
@@ -119,13 +119,13 @@ static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
              separators &= separators - 1) {
             const char *separator = block + __builtin_ctzll(separators);
 
-            *item++ = (struct text){field, (size_t)(separator - field)};
+            *item++ = (struct slice){field, (size_t)(separator - field)};
             field = separator + 1;
         }
     }
 
     size_t size = at - BLOCK_SIZE + (size_t)__builtin_ctzll(ends);
-    *item++ = (struct text){field, (size_t)(text.data + size - field)};
+    *item++ = (struct slice){field, (size_t)(text.data + size - field)};
     fields->count = (size_t)(item - fields->items);
     *scan = (struct csv_scan){size, escape_count > 0, inner_lines};
     if (size >= text.size || fields->count > CSV_COLUMNS_MAX)
@@ -137,22 +137,21 @@ static IN_LINE bool scan_with(byte_finder *find, struct csv_fields *fields,
 }
 
 static bool scan_portably(struct csv_fields *fields, const struct csv_syntax *syntax,
-                          struct text text, struct csv_scan *scan)
+                          struct slice text, struct csv_scan *scan)
 {
     return scan_with(find_portably, fields, syntax, text, scan);
 }
 
-#ifdef CSV_AVX2_FUNCTION
-CSV_AVX2_FUNCTION static bool scan_with_avx2(struct csv_fields *fields,
-                                             const struct csv_syntax *syntax, struct text text,
-                                             struct csv_scan *scan)
+#ifdef AVX2_FUNCTION
+AVX2_FUNCTION static bool scan_with_avx2(struct csv_fields *fields, const struct csv_syntax *syntax,
+                                         struct slice text, struct csv_scan *scan)
 {
     return scan_with(find_with_avx2, fields, syntax, text, scan);
 }
 #endif
 
 static bool scan_nothing(struct csv_fields *fields, const struct csv_syntax *syntax,
-                         struct text text, struct csv_scan *scan)
+                         struct slice text, struct csv_scan *scan)
 {
     (void)fields;
     (void)syntax;
@@ -161,11 +160,11 @@ static bool scan_nothing(struct csv_fields *fields, const struct csv_syntax *syn
     return false;
 }
 
-csv_scanner *csv_scanner_for(enum csv_speed speed)
+csv_scanner *csv_scanner_for(enum cpu_level speed)
 {
-#ifdef CSV_AVX2_FUNCTION
-    if (speed == CSV_SPEED_AVX2)
+#ifdef AVX2_FUNCTION
+    if (speed == CPU_AVX2)
         return scan_with_avx2;
 #endif
-    return speed == CSV_SPEED_GENERAL ? scan_nothing : scan_portably;
+    return speed == CPU_GENERAL ? scan_nothing : scan_portably;
 }

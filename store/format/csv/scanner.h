@@ -21,8 +21,8 @@ struct csv_scan {
  * `text` must be readable. False leaves the record to the general reader.
  */
 typedef bool csv_scanner(struct csv_fields *fields, const struct csv_syntax *syntax,
-                         struct text text, struct csv_scan *scan);
+                         struct slice text, struct csv_scan *scan);
 
-csv_scanner *csv_scanner_for(enum csv_speed speed);
+csv_scanner *csv_scanner_for(enum cpu_level speed);
 
 #endif

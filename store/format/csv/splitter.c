@@ -6,31 +6,31 @@
 #include "base/error.h"
 #include "format/csv/chunker.h"
 
-int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding)
+int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding)
 {
-    splitter->scanner = csv_scanner_for(csv_speed());
+    splitter->scanner = csv_scanner_for(cpu_level());
     splitter->unended = false;
     csv_fields_init(&splitter->fields);
-    return csv_window_init(&splitter->window, input, encoding);
+    return text_window_init(&splitter->window, input, encoding);
 }
 
 void csv_splitter_release(struct csv_splitter *splitter)
 {
-    csv_window_release(&splitter->window);
+    text_window_release(&splitter->window);
     csv_fields_release(&splitter->fields);
 }
 
-static struct text text_at(const struct csv_splitter *splitter, const struct csv_cursor *cursor)
+static struct slice text_at(const struct csv_splitter *splitter, const struct csv_cursor *cursor)
 {
-    return csv_window_text(&splitter->window, cursor->offset);
+    return text_window_text(&splitter->window, cursor->offset);
 }
 
 /* Extends the window, and says on which line it found a fault. */
 static int extend(struct csv_splitter *splitter, const struct csv_cursor *cursor)
 {
-    int error = csv_window_extend(&splitter->window);
+    int error = text_window_extend(&splitter->window);
 
-    if (error != EBADMSG || csv_window_input_failed(&splitter->window))
+    if (error != EBADMSG || text_window_input_failed(&splitter->window))
         return error;
     return error_prefix(error, "line %" PRIu64 ": ",
                         cursor->lines + 1 + csv_count_line_ends(text_at(splitter, cursor)));
@@ -47,7 +47,7 @@ static int reach_past(struct csv_splitter *splitter, const struct csv_cursor *cu
 }
 
 /* Whether a line end is a CR that an LF may yet join. */
-static bool is_undecided(struct text text, size_t line_size)
+static bool is_undecided(struct slice text, size_t line_size)
 {
     return line_size + 1 == text.size && text.data[line_size] == '\r';
 }
@@ -77,11 +77,11 @@ static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
 
 /* Moves past `size` bytes of `text` and the line end after them. False if there is none. */
 static inline bool advance(struct csv_splitter *splitter, struct csv_cursor *cursor,
-                           struct text text, size_t size)
+                           struct slice text, size_t size)
 {
     bool ended = size < text.size;
 
-    cursor->offset += size + (ended ? csv_line_end_size(text_after(text, size)) : 0);
+    cursor->offset += size + (ended ? csv_line_end_size(slice_after(text, size)) : 0);
     cursor->lines++;
     if (!ended)
         splitter->unended = true;
@@ -94,8 +94,8 @@ static int find_frame(struct csv_splitter *splitter, const struct csv_cursor *cu
 {
     *frame = (struct csv_frame){0};
     for (;;) {
-        struct text text = text_at(splitter, cursor);
-        struct text allowed = {text.data, text.size <= limit ? text.size : limit + 1};
+        struct slice text = text_at(splitter, cursor);
+        struct slice allowed = {text.data, text.size <= limit ? text.size : limit + 1};
 
         if (csv_frame_extend(frame, syntax, allowed))
             return is_undecided(text, frame->size) ? reach_past(splitter, cursor, text.size) : 0;
@@ -108,13 +108,13 @@ static int find_frame(struct csv_splitter *splitter, const struct csv_cursor *cu
     }
 }
 
-int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text *line)
+int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct slice *line)
 {
     const struct csv_syntax no_syntax = {0};
     struct csv_frame frame;
     int error = skip_marks(splitter, cursor);
 
-    *line = (struct text){0};
+    *line = (struct slice){0};
     if (error || text_at(splitter, cursor).size == 0)
         return error;
     error = find_frame(splitter, cursor, &no_syntax, CSV_RECORD_MAX, &frame);
@@ -123,26 +123,26 @@ int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, 
     if (frame.size > CSV_RECORD_MAX)
         return refuse_size(cursor->lines + 1);
 
-    struct text text = text_at(splitter, cursor);
-    *line = (struct text){text.data, frame.size};
+    struct slice text = text_at(splitter, cursor);
+    *line = (struct slice){text.data, frame.size};
     advance(splitter, cursor, text, frame.size);
     return 0;
 }
 
 /* Makes the record from the fields just split, and moves the cursor past it. */
 static inline struct csv_record *take_record(struct csv_splitter *splitter,
-                                             struct csv_cursor *cursor, struct text text,
+                                             struct csv_cursor *cursor, struct slice text,
                                              const struct csv_scan *scan)
 {
     struct csv_record *record = &splitter->record;
 
     record->fields = splitter->fields.items;
     record->field_count = splitter->fields.count;
-    record->raw = (struct text){text.data, scan->size};
+    record->raw = (struct slice){text.data, scan->size};
     record->line = cursor->lines + 1;
     record->inner_lines = scan->inner_lines;
-    record->is_tame = false;
-    record->shown_size = 0;
+    record->needs_no_quotes = false;
+    record->rendered_size = 0;
     record->bad_quote_field = 0;
     record->ended = advance(splitter, cursor, text, scan->size);
     cursor->lines += scan->inner_lines;
@@ -152,8 +152,8 @@ static inline struct csv_record *take_record(struct csv_splitter *splitter,
 static int take_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
                       const struct csv_frame *frame, const struct csv_record **record)
 {
-    struct text text = text_at(splitter, cursor);
-    struct text raw = {text.data, frame->size};
+    struct slice text = text_at(splitter, cursor);
+    struct slice raw = {text.data, frame->size};
     struct csv_scan scan = {.size = raw.size, .inner_lines = csv_count_line_ends(raw)};
     int error = csv_fields_split(&splitter->fields, &splitter->syntax, frame, raw);
 
@@ -167,9 +167,9 @@ static int take_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
 static int refuse_open_quote(const struct csv_splitter *splitter, const struct csv_cursor *cursor,
                              const struct csv_frame *frame)
 {
-    struct text text = text_at(splitter, cursor);
-    struct text before = {text.data, frame->field_start};
-    struct text field = text_after(text, frame->field_start);
+    struct slice text = text_at(splitter, cursor);
+    struct slice before = {text.data, frame->field_start};
+    struct slice field = slice_after(text, frame->field_start);
 
     field.size = csv_line_size(field);
     return error_set(EBADMSG,
@@ -177,7 +177,7 @@ static int refuse_open_quote(const struct csv_splitter *splitter, const struct c
                      ": the quote that opens field %zu (%s) is %s; close it, or set "
                      "escape = '\\' if the file writes \\\", or quote = '' if its quotes are text",
                      cursor->lines + 1 + csv_count_line_ends(before), frame->separators + 1,
-                     text_show(field).string,
+                     slice_escape(field).string,
                      frame->size > CSV_RECORD_MAX ? "not closed within the record limit of 16 MiB"
                                                   : "never closed");
 }
@@ -190,8 +190,8 @@ int csv_refuse_columns(uint64_t line)
                      line);
 }
 
-static OUT_OF_LINE int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,
-                                       const struct csv_record **record)
+static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                                    const struct csv_record **record)
 {
     struct csv_frame frame;
     int error = skip_marks(splitter, cursor);
@@ -213,7 +213,7 @@ static OUT_OF_LINE int next_in_general(struct csv_splitter *splitter, struct csv
 
 void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
-    struct text text = text_at(splitter, cursor);
+    struct slice text = text_at(splitter, cursor);
     size_t size = 0;
     uint64_t lines = 0;
 
@@ -225,28 +225,28 @@ void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *
     cursor->lines += lines;
 }
 
-void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor)
+void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
-    struct csv_cursor passed = csv_skim(&splitter->syntax, text_at(splitter, cursor));
+    struct csv_cursor passed = csv_find_chunk_end(&splitter->syntax, text_at(splitter, cursor));
 
     cursor->offset += passed.offset;
     cursor->lines += passed.lines;
 }
 
 /* For a record that has no more markup than RFC 4180 has, whatever its delimiter. */
-static inline void describe_showing(struct csv_record *record, char delimiter,
-                                    const struct csv_scan *scan)
+static inline void describe_rendering(struct csv_record *record, char delimiter,
+                                      const struct csv_scan *scan)
 {
-    record->is_tame =
+    record->needs_no_quotes =
         !scan->protected && (delimiter == ',' || !memchr(record->raw.data, ',', scan->size));
     if (delimiter == ',')
-        record->shown_size = scan->size - 2 * (scan->enclosed - scan->protected);
+        record->rendered_size = scan->size - 2 * (scan->enclosed - scan->protected);
 }
 
 int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
                       const struct csv_record **record)
 {
-    struct text text = text_at(splitter, cursor);
+    struct slice text = text_at(splitter, cursor);
     struct csv_scan scan;
 
     if (text.size && csv_is_line_end(text.data[0])) {
@@ -259,7 +259,7 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
         return next_in_general(splitter, cursor, record);
     *record = take_record(splitter, cursor, text, &scan);
     if (!scan.has_escapes && splitter->syntax.quote == '"' && !splitter->syntax.spaced)
-        describe_showing(&splitter->record, splitter->syntax.delimiter, &scan);
+        describe_rendering(&splitter->record, splitter->syntax.delimiter, &scan);
     return 0;
 }
 

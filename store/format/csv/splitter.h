@@ -13,7 +13,7 @@
 #include "format/window.h"
 
 struct csv_splitter {
-    struct csv_window window;
+    struct text_window window;
     struct csv_syntax syntax; /* set by the user */
     csv_scanner *scanner;
     struct csv_fields fields;
@@ -22,17 +22,17 @@ struct csv_splitter {
 };
 
 /* Release it after a failure too. */
-int csv_splitter_init(struct csv_splitter *splitter, struct csv_input input, const char *encoding);
+int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding);
 void csv_splitter_release(struct csv_splitter *splitter);
 
 /* Passes most of a run of empty lines, faster than taking them would. */
 void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
 /* Passes whole records, if it can, but leaves at least one that needs no more of the input. */
-void csv_splitter_skim(const struct csv_splitter *splitter, struct csv_cursor *cursor);
+void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
 /* Takes a physical line, whatever its quotes. At the end of the text, `line->data` is NULL. */
-int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct text *line);
+int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct slice *line);
 
 /*
  * Takes a record, or gives NULL at the end of the text. Empty lines come as records, though many in

@@ -67,7 +67,7 @@ enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *s
 
 /* The next byte, from `at` on, that could change the lexer's state. */
 static size_t skip_text(const struct csv_lexer *lexer, const struct csv_syntax *syntax,
-                        struct text text, size_t at)
+                        struct slice text, size_t at)
 {
     if (lexer->after_escape || lexer->after_escaped_return)
         return at;
@@ -82,7 +82,7 @@ static size_t skip_text(const struct csv_lexer *lexer, const struct csv_syntax *
     return at;
 }
 
-bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct text text)
+bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text)
 {
     for (;; frame->size++) {
         frame->size = skip_text(&frame->lexer, syntax, text, frame->size);
@@ -103,7 +103,7 @@ bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, 
     }
 }
 
-size_t csv_line_size(struct text text)
+size_t csv_line_size(struct slice text)
 {
     size_t size = 0;
 
@@ -112,7 +112,7 @@ size_t csv_line_size(struct text text)
     return size;
 }
 
-uint64_t csv_count_line_ends(struct text text)
+uint64_t csv_count_line_ends(struct slice text)
 {
     uint64_t count = 0;
     char before = 0;
@@ -124,7 +124,7 @@ uint64_t csv_count_line_ends(struct text text)
     return count;
 }
 
-size_t csv_count_byte(struct text text, char byte)
+size_t csv_count_byte(struct slice text, char byte)
 {
     size_t count = 0;
 
@@ -133,7 +133,7 @@ size_t csv_count_byte(struct text text, char byte)
     return count;
 }
 
-bool csv_is_blank(struct text line, char delimiter)
+bool csv_is_blank(struct slice line, char delimiter)
 {
     for (size_t i = 0; i < line.size; i++) {
         if (line.data[i] != delimiter && line.data[i] != ' ' && line.data[i] != '\t')
@@ -142,24 +142,24 @@ bool csv_is_blank(struct text line, char delimiter)
     return true;
 }
 
-char csv_announced_delimiter(struct text line)
+char csv_announced_delimiter(struct slice line)
 {
-    const struct text prefix = text_of("sep=");
+    const struct slice prefix = slice_of("sep=");
 
     if (line.size > 2 && line.data[0] == '"' && line.data[line.size - 1] == '"')
-        line = (struct text){line.data + 1, line.size - 2};
+        line = (struct slice){line.data + 1, line.size - 2};
     if (line.size <= prefix.size ||
-        !text_equal_any_case((struct text){line.data, prefix.size}, prefix))
+        !slice_equal_any_case((struct slice){line.data, prefix.size}, prefix))
         return 0;
 
     char delimiter = line.data[prefix.size];
     if (!strchr(CSV_DELIMITERS ":^~!#@ ", delimiter) ||
-        !csv_is_blank(text_after(line, prefix.size), delimiter))
+        !csv_is_blank(slice_after(line, prefix.size), delimiter))
         return 0;
     return delimiter;
 }
 
-bool csv_is_type_line(struct text line)
+bool csv_is_type_line(struct slice line)
 {
-    return text_starts_with(line, "#TYPE ");
+    return slice_starts_with(line, "#TYPE ");
 }

@@ -65,7 +65,7 @@ struct csv_frame {
  * Reads on in `text`, which starts at the record and may have grown since the last call.
  * True once `frame->size` is at the record's line end.
  */
-bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct text text);
+bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text);
 
 /* The start of a line. */
 struct csv_cursor {
@@ -79,34 +79,34 @@ static inline bool csv_is_line_end(char byte)
 }
 
 /* The size of the line end that `text` starts with: 2 for CRLF, else 1. */
-static inline size_t csv_line_end_size(struct text text)
+static inline size_t csv_line_end_size(struct slice text)
 {
     return text.size > 1 && text.data[0] == '\r' && text.data[1] == '\n' ? 2 : 1;
 }
 
 /* Files that were joined leave their BOMs and Ctrl-Zs at the start of a line. */
-static inline size_t csv_mark_size(struct text text)
+static inline size_t csv_mark_size(struct slice text)
 {
     if (text.size == 0)
         return 0;
-    if (text.data[0] == CSV_UTF8_BOM[0] && text_starts_with(text, CSV_UTF8_BOM))
-        return sizeof CSV_UTF8_BOM - 1;
-    return text.data[0] == CSV_CONTROL_Z;
+    if (text.data[0] == UTF8_BOM[0] && slice_starts_with(text, UTF8_BOM))
+        return sizeof UTF8_BOM - 1;
+    return text.data[0] == CONTROL_Z;
 }
 
 /* How many bytes come before the first line end; all of them, if there is none. */
-size_t csv_line_size(struct text text);
+size_t csv_line_size(struct slice text);
 
-uint64_t csv_count_line_ends(struct text text);
-size_t csv_count_byte(struct text text, char byte);
+uint64_t csv_count_line_ends(struct slice text);
+size_t csv_count_byte(struct slice text, char byte);
 
 /* Whether a line has nothing but spaces and separators. */
-bool csv_is_blank(struct text line, char delimiter);
+bool csv_is_blank(struct slice line, char delimiter);
 
 /* The delimiter that Excel's "sep=;" line names, or 0 for any other line. */
-char csv_announced_delimiter(struct text line);
+char csv_announced_delimiter(struct slice line);
 
 /* Whether this is the line that Windows PowerShell puts above a header. */
-bool csv_is_type_line(struct text line);
+bool csv_is_type_line(struct slice line);
 
 #endif

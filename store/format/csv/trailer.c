@@ -8,43 +8,43 @@
 static const char placeholder[] = "{rows}";
 
 /* Without the spaces and separators that pad a trailer to the width of a row. */
-static struct text unpadded(struct text line, char delimiter)
+static struct slice unpadded(struct slice line, char delimiter)
 {
-    line = text_trim(line);
+    line = slice_trim(line);
     while (line.size && line.data[line.size - 1] == delimiter)
-        line = text_trim((struct text){line.data, line.size - 1});
+        line = slice_trim((struct slice){line.data, line.size - 1});
     return line;
 }
 
 /* Takes a count off the line, leaving as many digits as the rest of the pattern starts with. */
-static bool take_count(struct text *line, struct text rest, uint64_t *count)
+static bool take_count(struct slice *line, struct slice rest, uint64_t *count)
 {
     size_t digits = 0;
 
-    *line = text_trim(*line);
+    *line = slice_trim(*line);
     while (digits < line->size && char_is_digit(line->data[digits]))
         digits++;
     for (size_t i = 0; digits && i < rest.size && char_is_digit(rest.data[i]); i++)
         digits--;
 
-    struct text number = {line->data, digits};
-    *line = text_after(*line, digits);
-    return text_to_number(number, count);
+    struct slice number = {line->data, digits};
+    *line = slice_after(*line, digits);
+    return slice_to_number(number, count);
 }
 
 /* Leaves `*count` alone if the pattern has no count in it. */
-static bool fits(struct text pattern, struct text line, char delimiter, uint64_t *count)
+static bool fits(struct slice pattern, struct slice line, char delimiter, uint64_t *count)
 {
     pattern = unpadded(pattern, delimiter);
     line = unpadded(line, delimiter);
     while (pattern.size) {
-        if (text_starts_with(pattern, placeholder)) {
-            pattern = text_after(pattern, sizeof placeholder - 1);
+        if (slice_starts_with(pattern, placeholder)) {
+            pattern = slice_after(pattern, sizeof placeholder - 1);
             if (!take_count(&line, pattern, count))
                 return false;
         } else if (line.size && line.data[0] == pattern.data[0]) {
-            pattern = text_after(pattern, 1);
-            line = text_after(line, 1);
+            pattern = slice_after(pattern, 1);
+            line = slice_after(line, 1);
         } else {
             return false;
         }
@@ -56,7 +56,7 @@ static bool fits(struct text pattern, struct text line, char delimiter, uint64_t
 static void join_fields(const struct csv_record *record, char delimiter, struct buffer *out)
 {
     for (size_t i = 0; i < record->field_count; i++) {
-        buffer_add_text(out, text_trim(record->fields[i]));
+        buffer_add_slice(out, slice_trim(record->fields[i]));
         buffer_add_char(out, delimiter);
     }
 }
@@ -64,19 +64,19 @@ static void join_fields(const struct csv_record *record, char delimiter, struct 
 int csv_trailer_check(const char *pattern, const struct csv_record *last, char delimiter,
                       uint64_t rows)
 {
-    struct text wanted = text_of(pattern);
+    struct slice wanted = slice_of(pattern);
     struct buffer joined = {0};
     uint64_t count = rows;
 
     if (!last)
         return error_set(EBADMSG,
                          "the file ends without the trailer \"%s\"; deliver the whole file again",
-                         text_show(wanted).string);
+                         slice_escape(wanted).string);
 
     join_fields(last, delimiter, &joined);
     int error = buffer_status(&joined);
     bool found = fits(wanted, last->raw, delimiter, &count) ||
-                 (!last->bad_quote_field && fits(wanted, buffer_text(&joined), delimiter, &count));
+                 (!last->bad_quote_field && fits(wanted, buffer_slice(&joined), delimiter, &count));
     buffer_release(&joined);
     if (error)
         return error;
@@ -84,7 +84,7 @@ int csv_trailer_check(const char *pattern, const struct csv_record *last, char d
         return error_set(EBADMSG,
                          "line %" PRIu64 ": the last line is \"%s\", not the trailer \"%s\"; "
                          "the file may be cut short, so deliver it again",
-                         last->line, text_show(last->raw).string, text_show(wanted).string);
+                         last->line, slice_escape(last->raw).string, slice_escape(wanted).string);
     if (count != rows)
         return error_set(EBADMSG,
                          "line %" PRIu64 ": the trailer counts %" PRIu64 " rows, but the file has "

@@ -6,7 +6,7 @@
 typedef char sixteen __attribute__((vector_size(16)));
 
 /* All of a text of 4 to 16 bytes, some of it twice. */
-static inline sixteen gather_short(struct text text)
+static inline sixteen gather_short(struct slice text)
 {
     typedef uint32_t quarters __attribute__((vector_size(16)));
     const size_t inner = text.size >= 8 ? 4 : 0;
@@ -24,7 +24,7 @@ static inline sixteen find_specials(sixteen bytes)
     return (sixteen)((bytes == ',') | (bytes == '"') | (bytes == '\r') | (bytes == '\n'));
 }
 
-static IN_LINE bool needs_quotes(struct text value)
+static ALWAYS_INLINE bool needs_quotes(struct slice value)
 {
     static const bool special[256] = {[','] = true, ['"'] = true, ['\r'] = true, ['\n'] = true};
     const unsigned char *start = (const unsigned char *)value.data;
@@ -48,12 +48,12 @@ static IN_LINE bool needs_quotes(struct text value)
     return halves[0] | halves[1];
 }
 
-bool csv_needs_quotes(struct text value)
+bool csv_needs_quotes(struct slice value)
 {
     return needs_quotes(value);
 }
 
-size_t csv_field_size(struct text value)
+size_t csv_field_size(struct slice value)
 {
     if (!needs_quotes(value))
         return value.size;
@@ -64,25 +64,25 @@ size_t csv_field_size(struct text value)
     return size;
 }
 
-char *csv_write_field(char *at, struct text value)
+char *csv_write_field(char *at, struct slice value)
 {
     if (!needs_quotes(value))
-        return text_put(at, value);
+        return slice_put(at, value);
 
     *at++ = '"';
     for (const char *quote; (quote = memchr(value.data, '"', value.size));) {
         size_t size = (size_t)(quote - value.data) + 1;
 
-        at = text_put(at, (struct text){value.data, size});
+        at = slice_put(at, (struct slice){value.data, size});
         *at++ = '"';
-        value = text_after(value, size);
+        value = slice_after(value, size);
     }
-    at = text_put(at, value);
+    at = slice_put(at, value);
     *at++ = '"';
     return at;
 }
 
-void csv_add_field(struct buffer *out, struct text value)
+void csv_add_field(struct buffer *out, struct slice value)
 {
     char *end = buffer_reserve(out, 2 * value.size + 2);
 
@@ -91,7 +91,7 @@ void csv_add_field(struct buffer *out, struct text value)
 }
 
 /* The size of the quoted field that `row` starts with. */
-static size_t quoted_size(struct text row)
+static size_t quoted_size(struct slice row)
 {
     size_t size = 0;
 
@@ -104,9 +104,9 @@ static size_t quoted_size(struct text row)
     return size;
 }
 
-struct text csv_take_field(struct text *row)
+struct slice csv_take_field(struct slice *row)
 {
-    struct text field = *row;
+    struct slice field = *row;
 
     if (row->size == 0)
         return field;
@@ -118,18 +118,18 @@ struct text csv_take_field(struct text *row)
         if (comma)
             field.size = (size_t)(comma - row->data);
     }
-    *row = text_after(*row, field.size + (field.size < row->size));
+    *row = slice_after(*row, field.size + (field.size < row->size));
     return field;
 }
 
-struct text csv_field_at(struct text row, size_t index)
+struct slice csv_field_at(struct slice row, size_t index)
 {
     uint64_t quotes[2];
     uint64_t commas[2];
     sixteen bytes;
 
     /* A stretch without quotes leaves the rest as a row too, with its first field cut short. */
-    for (; row.size >= sizeof bytes; row = text_after(row, sizeof bytes)) {
+    for (; row.size >= sizeof bytes; row = slice_after(row, sizeof bytes)) {
         memcpy(&bytes, row.data, sizeof bytes);
 
         const sixteen found[] = {(sixteen)(bytes == '"'), (sixteen)(bytes == ',')};
@@ -146,9 +146,9 @@ struct text csv_field_at(struct text row, size_t index)
     return csv_take_field(&row);
 }
 
-size_t csv_take_equal_fields(struct text *row, struct text *other)
+size_t csv_take_equal_fields(struct slice *row, struct slice *other)
 {
-    const size_t limit = smaller(row->size, other->size);
+    const size_t limit = min(row->size, other->size);
     uint64_t stops = 0;
     size_t count = 0;
     size_t size = 0;
@@ -162,15 +162,15 @@ size_t csv_take_equal_fields(struct text *row, struct text *other)
         count += (commas >> 7) * EACH_BYTE >> 56;
         size = commas ? at + sizeof word - (size_t)__builtin_clzll(commas) / 8 : size;
     }
-    *row = text_after(*row, size);
-    *other = text_after(*other, size);
+    *row = slice_after(*row, size);
+    *other = slice_after(*other, size);
     return count;
 }
 
-void csv_add_unquoted(struct buffer *out, struct text field)
+void csv_add_unquoted(struct buffer *out, struct slice field)
 {
     if (field.size < 2 || field.data[0] != '"') {
-        buffer_add_text(out, field);
+        buffer_add_slice(out, field);
         return;
     }
 

@@ -4,32 +4,32 @@
 
 #include "base/buffer.h"
 
-bool csv_needs_quotes(struct text value);
+bool csv_needs_quotes(struct slice value);
 
 /* The bytes that `value` takes as a field: at most twice its size, plus 2. */
-size_t csv_field_size(struct text value);
+size_t csv_field_size(struct slice value);
 
 /* Writes a field into room that the caller has made. Returns the byte after it. */
-char *csv_write_field(char *at, struct text value);
+char *csv_write_field(char *at, struct slice value);
 
-void csv_add_field(struct buffer *out, struct text value);
+void csv_add_field(struct buffer *out, struct slice value);
 
 /*
  * Takes the first field, quotes and all, and the comma after it off a row that this module wrote.
  * A row that has run out gives empty fields, so a short row reads as if padded.
  */
-struct text csv_take_field(struct text *row);
+struct slice csv_take_field(struct slice *row);
 
 /* What csv_take_field would give after passing so many. */
-struct text csv_field_at(struct text row, size_t index);
+struct slice csv_field_at(struct slice row, size_t index);
 
 /*
  * Takes some first fields that two rows agree in off both, and says how many. It is quick, but
  * stops short of a field that is quoted, or is near the end of either row.
  */
-size_t csv_take_equal_fields(struct text *row, struct text *other);
+size_t csv_take_equal_fields(struct slice *row, struct slice *other);
 
 /* Adds the value of a field that csv_take_field gave. */
-void csv_add_unquoted(struct buffer *out, struct text field);
+void csv_add_unquoted(struct buffer *out, struct slice field);
 
 #endif

@@ -5,25 +5,25 @@
 
 void applier_init(struct applier *applier, struct applying *shared)
 {
-    const struct pending *pending = shared->editing.pending;
+    const struct table_txn *txn = shared->writers.txn;
 
     *applier = (struct applier){
         .shared = shared,
-        .plan = {pending->table->id, pending_number(pending), .parcel = &applier->editor.parcel},
+        .plan = {txn->table->id, txn_number(txn), .write_batch = &applier->writer.write_batch},
     };
-    editor_init(&applier->editor, &shared->editing);
-    uuid_key_init(&applier->uuids, pending->definition, pending->layout);
+    block_writer_init(&applier->writer, &shared->writers);
+    uuid_key_init(&applier->uuids, txn->definition, txn->columns);
 }
 
 void applier_release(struct applier *applier)
 {
     plan_writer_release(&applier->plan);
-    editor_release(&applier->editor);
+    block_writer_release(&applier->writer);
 }
 
-static void count_verdict(struct applier *applier, const struct verdict *verdict)
+static void count_result(struct applier *applier, const struct merge_result *result)
 {
-    const struct decision *decision = &verdict->decision;
+    const struct decision *decision = &result->decision;
     struct counts *counts = &applier->counts;
 
     counts->duplicates += decision->duplicates;
@@ -35,18 +35,18 @@ static void count_verdict(struct applier *applier, const struct verdict *verdict
         counts->updated++;
     else if (decision->action == ACTION_LATE)
         counts->late++;
-    else if (verdict->is_absence)
+    else if (result->is_absence)
         counts->snapshot_deletes++;
     else if (decision->action == ACTION_DELETE_CANDIDATE)
         ++*(decision->changes_row ? &counts->deleted : &counts->delete_noops);
     if (!decision->changes_row)
         return;
 
-    volume_count_change(&applier->volume, applier->plan.batch, &verdict->shown, &decision->after);
+    view_sizes_count_change(&applier->sizes, applier->plan.batch, &result->shown, &decision->after);
     if (row_is_live(&decision->before))
-        applier->since_digits -= number_digits(decision->before.since);
+        applier->changed_in_digits -= number_digits(decision->before.changed_in);
     if (row_is_live(&decision->after))
-        applier->since_digits += number_digits(decision->after.since);
+        applier->changed_in_digits += number_digits(decision->after.changed_in);
     else
         applier->rows_gone++;
 }
@@ -55,58 +55,58 @@ static void count_verdict(struct applier *applier, const struct verdict *verdict
 static void summarize(struct applier *applier, const struct entry *stored,
                       const struct decision *decision)
 {
-    const struct definition *definition = applier->shared->editing.pending->definition;
+    const struct definition *definition = applier->shared->writers.txn->definition;
     struct plan_summary *summary = &applier->summary;
     /* An append-only table's keys are not shown, and move on with every batch. */
-    struct text key = definition->schema->key.count ? decision->key : (struct text){0};
+    struct slice key = definition->schema->key.count ? decision->key : (struct slice){0};
     uint64_t hash =
-        hash_text(key, (decision->line * 8 + decision->action) ^ decision->duplicates << 44);
+        hash_slice(key, (decision->line * 8 + decision->action) ^ decision->duplicates << 44);
 
     summary->bytes += decision_line_size(decision, definition);
-    summary->print += decision->reason.size ? hash_text(decision->reason, hash) : hash;
+    summary->fingerprint += decision->reason.size ? hash_slice(decision->reason, hash) : hash;
     if (!applier->shared->wants_digest)
         return;
 
     /* Padding is no part of the row. */
-    struct text row = stored->row.text;
+    struct slice row = stored->row.text;
     while (row.size && row.data[row.size - 1] == ',')
         row.size--;
     if (decision->action == ACTION_LATE)
-        hash = hash_text(stored->sequence, hash);
-    summary->digest += hash_text(row, hash + row_is_live(&stored->row));
+        hash = hash_slice(stored->sequence, hash);
+    summary->digest += hash_slice(row, hash + row_is_live(&stored->row));
 }
 
-static OUT_OF_LINE void note_spelling(struct applier *applier, const struct row *row,
-                                      struct decision *decision)
+static NOINLINE void note_spelling(struct applier *applier, const struct row *row,
+                                   struct decision *decision)
 {
-    struct text spelling = {applier->spelling, decision->key.size};
+    struct slice spelling = {applier->spelling, decision->key.size};
 
-    text_put(applier->spelling, decision->key);
+    slice_put(applier->spelling, decision->key);
     uuid_key_spell_as_row(&applier->uuids, row->text, applier->spelling, spelling.size);
-    if (!text_equal(spelling, decision->key))
+    if (!slice_equal(spelling, decision->key))
         decision->spelling = spelling;
 }
 
-int applier_decide(struct applier *applier, const struct entry *stored, struct verdict *verdict)
+int applier_decide(struct applier *applier, const struct entry *stored, struct merge_result *result)
 {
     const struct applying *shared = applier->shared;
     const uint64_t batch = applier->plan.batch;
-    struct decision *decision = &verdict->decision;
+    struct decision *decision = &result->decision;
     bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;
 
     decision->key = stored->key;
     decision->previous = stored->batch;
-    decision->has_sequence = !text_equal(stored->sequence, verdict->sequence);
+    decision->has_sequence = !slice_equal(stored->sequence, result->sequence);
     decision->sequence = stored->sequence;
     decision->before = stored->row;
     if (decision->changes_row)
-        decision->after.since = batch;
+        decision->after.changed_in = batch;
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
     decision->has_after =
         decision->leaves_row && (row_is_live(&decision->before) || shared->keeps_new_rows);
     if (applier->uuids.count)
-        note_spelling(applier, decision->leaves_row ? &decision->after : &verdict->shown, decision);
-    count_verdict(applier, verdict);
+        note_spelling(applier, decision->leaves_row ? &decision->after : &result->shown, decision);
+    count_result(applier, result);
     if (decision->action != ACTION_RESHAPE)
         summarize(applier, stored, decision);
 
@@ -115,19 +115,19 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct v
         decision->changes_row = decision->leaves_row = decision->has_sequence =
             decision->has_after = false;
     else if (stored->batch && !replaces_row && !decision->has_sequence)
-        err = editor_touch(&applier->editor, stored, batch);
+        err = block_writer_touch(&applier->writer, stored, batch);
     else
-        err = editor_put(&applier->editor, stored,
-                         &(struct entry){stored->key, verdict->sequence, batch,
-                                         replaces_row ? decision->after : stored->row});
+        err = block_writer_put(&applier->writer, stored,
+                               &(struct entry){stored->key, result->sequence, batch,
+                                               replaces_row ? decision->after : stored->row});
     if (!err)
         err = plan_writer_add(&applier->plan, decision);
-    return err || applier->plan.chunk.size ? err : editor_send_if_full(&applier->editor);
+    return err || applier->plan.chunk.size ? err : block_writer_send_if_full(&applier->writer);
 }
 
 int applier_flush(struct applier *applier)
 {
-    int err = editor_flush(&applier->editor);
+    int err = block_writer_flush(&applier->writer);
 
     return err ? err : plan_writer_flush(&applier->plan);
 }
@@ -146,18 +146,18 @@ static void add_counts(struct counts *sum, const struct counts *more)
 
 int applier_finish(struct applier *applier)
 {
-    struct pending *pending = applier->shared->editing.pending;
-    struct batch_facts *facts = &pending->batch.facts;
+    struct table_txn *txn = applier->shared->writers.txn;
+    struct batch_meta *meta = &txn->batch.meta;
 
-    pthread_mutex_lock(&applier->shared->editing.lock);
-    add_counts(&facts->counts, &applier->counts);
-    facts->counts.table_rows += applier->counts.inserted - applier->rows_gone;
-    pending->soft_deleted += applier->soft_deleted;
-    facts->plan.bytes += applier->summary.bytes;
-    facts->plan.print += applier->summary.print;
-    facts->plan.digest += applier->summary.digest;
-    facts->state.since_digits += applier->since_digits;
-    volume_add(&facts->volume, &applier->volume);
-    pthread_mutex_unlock(&applier->shared->editing.lock);
-    return courier_send(applier->shared->editing.courier, &applier->editor.parcel);
+    pthread_mutex_lock(&applier->shared->writers.lock);
+    add_counts(&meta->counts, &applier->counts);
+    meta->counts.table_rows += applier->counts.inserted - applier->rows_gone;
+    txn->soft_deleted += applier->soft_deleted;
+    meta->plan.bytes += applier->summary.bytes;
+    meta->plan.fingerprint += applier->summary.fingerprint;
+    meta->plan.digest += applier->summary.digest;
+    meta->state.changed_in_digits += applier->changed_in_digits;
+    view_sizes_add(&meta->sizes, &applier->sizes);
+    pthread_mutex_unlock(&applier->shared->writers.lock);
+    return async_writer_send(applier->shared->writers.async_writer, &applier->writer.write_batch);
 }

@@ -6,287 +6,295 @@
 #include "storage/block/manifest.h"
 
 enum {
-    PARCEL_SIZE = 128 << 10 /* which stays in the processor's cache */
+    WRITE_BATCH_SIZE = 128 << 10 /* which stays in the processor's cache */
 };
 
-void editor_init(struct editor *editor, struct editing *shared)
+void block_writer_init(struct block_writer *writer, struct block_writers *shared)
 {
-    const struct pending *pending = shared->pending;
-    bool has_heads = db_format(pending->table->db) >= DB_FORMAT_LEAN;
+    const struct table_txn *txn = shared->txn;
+    bool has_heads = kv_format(txn->table->kv) >= KV_FORMAT_LEAN;
 
-    *editor =
-        (struct editor){shared, .builder.usual_batch = has_heads ? pending_number(pending) : 0};
+    *writer =
+        (struct block_writer){shared, .builder.default_batch = has_heads ? txn_number(txn) : 0};
 }
 
-void editor_release(struct editor *editor)
+void block_writer_release(struct block_writer *writer)
 {
-    buffer_release(&editor->parcel);
-    patcher_release(&editor->entries);
-    patcher_release(&editor->rows);
-    buffer_release(&editor->patch);
-    block_release(&editor->patched);
-    block_builder_release(&editor->builder);
+    buffer_release(&writer->write_batch);
+    delta_encoder_release(&writer->entries);
+    delta_encoder_release(&writer->rows);
+    buffer_release(&writer->delta);
+    block_release(&writer->rebuilt_block);
+    block_builder_release(&writer->builder);
 }
 
-int editor_send_if_full(struct editor *editor)
+int block_writer_send_if_full(struct block_writer *writer)
 {
-    /* Within a job nothing is gained by gathering records. */
-    size_t limit = db_is_in_job() ? 0 : PARCEL_SIZE;
+    /* Within a update nothing is gained by gathering records. */
+    size_t limit = kv_is_in_update() ? 0 : WRITE_BATCH_SIZE;
 
-    return editor->parcel.size > limit ? courier_send(editor->shared->courier, &editor->parcel) : 0;
+    return writer->write_batch.size > limit
+               ? async_writer_send(writer->shared->async_writer, &writer->write_batch)
+               : 0;
 }
 
 /* Takes over the key of what is added. */
-static int add_edit(struct editor *editor, size_t position, struct block_ref added)
+static int add_edit(struct block_writer *writer, size_t position, struct block_ref added)
 {
-    struct pending *pending = editor->shared->pending;
+    struct table_txn *txn = writer->shared->txn;
 
-    pthread_mutex_lock(&editor->shared->lock);
-    int err = memory_grow(&pending->edits, &pending->edit_capacity, pending->edit_count + 1,
-                          sizeof *pending->edits);
+    pthread_mutex_lock(&writer->shared->lock);
+    int err =
+        memory_grow(&txn->edits, &txn->edit_capacity, txn->edit_count + 1, sizeof *txn->edits);
     if (!err)
-        pending->edits[pending->edit_count++] = (struct tree_edit){position, added};
-    pthread_mutex_unlock(&editor->shared->lock);
+        txn->edits[txn->edit_count++] = (struct block_index_edit){position, added};
+    pthread_mutex_unlock(&writer->shared->lock);
     if (err)
         memory_free((char *)added.first_key.data);
     return err;
 }
 
 /* Gives a new block its id, and a copy of its first key. */
-static int start_block(struct editor *editor, struct text first_key, struct block_ref *block)
+static int start_block(struct block_writer *writer, struct slice first_key, struct block_ref *block)
 {
-    if (!editor->ids_left) {
-        editor->ids_left = editor->shared->ids_at_once;
-        editor->next_id = atomic_fetch_add(&editor->shared->next_block, editor->ids_left);
+    if (!writer->ids_left) {
+        writer->ids_left = writer->shared->ids_at_once;
+        writer->next_id = atomic_fetch_add(&writer->shared->next_block, writer->ids_left);
     }
-    editor->ids_left--;
+    writer->ids_left--;
     *block = (struct block_ref){
-        .id = editor->next_id++,
+        .id = writer->next_id++,
         .first_key = {memory_copy(first_key.data, first_key.size), first_key.size},
     };
     return block->first_key.data ? 0 : ENOMEM;
 }
 
-static int finish_block(struct editor *editor, size_t position, struct block_ref block)
+static int finish_block(struct block_writer *writer, size_t position, struct block_ref block)
 {
-    index_add(&editor->parcel, editor->shared->pending->table->id, &block);
+    manifest_add(&writer->write_batch, writer->shared->txn->table->id, &block);
 
-    int err = add_edit(editor, position, block);
-    return err ? err : editor_send_if_full(editor);
+    int err = add_edit(writer, position, block);
+    return err ? err : block_writer_send_if_full(writer);
 }
 
-static int cut_block(struct editor *editor, size_t limit)
+static int cut_block(struct block_writer *writer, size_t limit)
 {
     struct block_ref block;
-    int err = start_block(editor, block_builder_first_key(&editor->builder), &block);
+    int err = start_block(writer, block_builder_first_key(&writer->builder), &block);
 
     if (err)
         return err;
-    block.tally = block_builder_cut(&editor->builder, limit, editor->shared->pending->table->id,
-                                    block.id, &editor->parcel);
-    return finish_block(editor, editor->rebuilt, block);
+    block.stats = block_builder_cut(&writer->builder, limit, writer->shared->txn->table->id,
+                                    block.id, &writer->write_batch);
+    return finish_block(writer, writer->rebuilt, block);
 }
 
 /* Half a block more is held back, so that what is left at the end is never a sliver. */
-static int add_rebuilt(struct editor *editor, const struct entry *entry)
+static int add_rebuilt(struct block_writer *writer, const struct entry *entry)
 {
-    int err = block_builder_add(&editor->builder, entry);
+    int err = block_builder_add(&writer->builder, entry);
 
-    while (!err && block_builder_size(&editor->builder) > BLOCK_PATCHED_MAX)
-        err = cut_block(editor, block_builder_best_size(&editor->builder));
+    while (!err && block_builder_size(&writer->builder) > BLOCK_GROWN_MAX)
+        err = cut_block(writer, block_builder_best_size(&writer->builder));
     return err;
 }
 
-int editor_flush(struct editor *editor)
+int block_writer_flush(struct block_writer *writer)
 {
     /* Keys that only ever grow would leave every halved block half empty. */
-    bool is_at_end = editor->rebuilt + 1 >= tree_count(editor->shared->pending->base->tree);
+    bool is_at_end = writer->rebuilt + 1 >= block_index_count(writer->shared->txn->base->blocks);
     int err = 0;
 
-    while (!err && editor->builder.count) {
-        size_t size = block_builder_size(&editor->builder);
+    while (!err && writer->builder.count) {
+        size_t size = block_builder_size(&writer->builder);
 
-        err = cut_block(editor, size <= BLOCK_SIZE || is_at_end ? BLOCK_SIZE : size / 2);
+        err = cut_block(writer, size <= BLOCK_SIZE || is_at_end ? BLOCK_SIZE : size / 2);
     }
     return err;
 }
 
-static int start_rebuilding(struct editor *editor)
+static int start_rebuilding(struct block_writer *writer)
 {
-    int err = editor->position == editor->rebuilt + 1 ? 0 : editor_flush(editor);
+    int err = writer->position == writer->rebuilt + 1 ? 0 : block_writer_flush(writer);
 
-    editor->is_rebuilding = true;
-    editor->rebuilt = editor->position;
-    return err ? err : add_edit(editor, editor->position, (struct block_ref){0});
+    writer->is_rebuilding = true;
+    writer->rebuilt = writer->position;
+    return err ? err : add_edit(writer, writer->position, (struct block_ref){0});
 }
 
-int editor_enter(struct editor *editor, size_t position, const struct block *block, bool is_shared)
+int block_writer_enter(struct block_writer *writer, size_t position, const struct block *block,
+                       bool is_shared)
 {
-    editor->block = block;
-    editor->position = position;
-    editor->is_patched = editor->is_rebuilding = false;
+    writer->block = block;
+    writer->position = position;
+    writer->has_delta = writer->is_rebuilding = false;
     if (!block)
         return 0;
 
-    const struct block_ref *ref = tree_at(editor->shared->pending->base->tree, position);
-    editor->tally = ref->tally;
-    editor->first_key = ref->first_key;
-    editor->usual_batch = block->usual_batch;
-    patcher_start(&editor->entries, block->bytes.data, block->head.data);
-    patcher_start(&editor->rows, block->bytes.data, block->rows.at);
-    return is_shared ? start_rebuilding(editor) : 0;
+    const struct block_ref *ref = block_index_at(writer->shared->txn->base->blocks, position);
+    writer->stats = ref->stats;
+    writer->first_key = ref->first_key;
+    writer->default_batch = block->default_batch;
+    delta_encoder_start(&writer->entries, block->bytes.data, block->head.data);
+    delta_encoder_start(&writer->rows, block->bytes.data, block->rows.at);
+    return is_shared ? start_rebuilding(writer) : 0;
 }
 
-void editor_expect_most(struct editor *editor)
+void block_writer_expect_most(struct block_writer *writer)
 {
     char room[BLOCK_HEAD_MAX];
 
-    if (editor->is_rebuilding || !editor->usual_batch)
+    if (writer->is_rebuilding || !writer->default_batch)
         return;
-    editor->is_patched = true;
-    editor->usual_batch = editor->builder.usual_batch;
-    patcher_replace_all(&editor->entries, editor->block->head,
-                        block_pack_head(room, editor->usual_batch));
+    writer->has_delta = true;
+    writer->default_batch = writer->builder.default_batch;
+    delta_encoder_replace_all(&writer->entries, writer->block->head,
+                              block_pack_head(room, writer->default_batch));
 }
 
-/* Makes the patch of the block in hand: of all of it, or only as far as the last change. */
-static OUT_OF_LINE int finish_patch(struct editor *editor, bool is_whole)
+/* Makes the delta of the block in hand: of all of it, or only as far as the last change. */
+static NOINLINE int finish_delta(struct block_writer *writer, bool is_whole)
 {
     char length[PACK_NUMBER_MAX];
 
-    patcher_finish(&editor->entries, is_whole ? editor->block->entries.end : editor->entry_end);
-    patcher_finish(&editor->rows, is_whole ? editor->block->rows.end : editor->row_end);
-    editor->patch.size = 0;
-    patch_add_bytes(
-        &editor->patch,
-        (struct text){length, (size_t)(pack_number_at(length, editor->entries.size) - length)});
-    buffer_add_text(&editor->patch, buffer_text(&editor->entries.steps));
-    buffer_add_text(&editor->patch, buffer_text(&editor->rows.steps));
-    return editor->entries.steps.failed || editor->rows.steps.failed
+    delta_encoder_finish(&writer->entries,
+                         is_whole ? writer->block->entries.end : writer->entry_end);
+    delta_encoder_finish(&writer->rows, is_whole ? writer->block->rows.end : writer->row_end);
+    writer->delta.size = 0;
+    delta_add_bytes(
+        &writer->delta,
+        (struct slice){length, (size_t)(pack_number_at(length, writer->entries.size) - length)});
+    buffer_add_slice(&writer->delta, buffer_slice(&writer->entries.steps));
+    buffer_add_slice(&writer->delta, buffer_slice(&writer->rows.steps));
+    return writer->entries.steps.failed || writer->rows.steps.failed
                ? error_plain(ENOMEM)
-               : buffer_status(&editor->patch);
+               : buffer_status(&writer->delta);
 }
 
-/* Hands what the finished patch makes over to the builder. */
-static OUT_OF_LINE int rebuild_instead(struct editor *editor)
+/* Hands what the finished delta makes over to the builder. */
+static NOINLINE int rebuild_instead(struct block_writer *writer)
 {
-    struct block *patched = &editor->patched;
+    struct block *rebuilt_block = &writer->rebuilt_block;
     struct entry entry;
 
-    patched->bytes.size = 0;
-    patch_apply(buffer_text(&editor->patch), buffer_text(&editor->block->bytes), &patched->bytes);
-    block_rewind(patched);
+    rebuilt_block->bytes.size = 0;
+    delta_apply(buffer_slice(&writer->delta), buffer_slice(&writer->block->bytes),
+                &rebuilt_block->bytes);
+    block_rewind(rebuilt_block);
 
-    int err = patched->bytes.failed ? buffer_status(&patched->bytes) : start_rebuilding(editor);
-    while (!err && block_next(patched, &entry))
-        err = add_rebuilt(editor, &entry);
+    int err = rebuilt_block->bytes.failed ? buffer_status(&rebuilt_block->bytes)
+                                          : start_rebuilding(writer);
+    while (!err && block_next(rebuilt_block, &entry))
+        err = add_rebuilt(writer, &entry);
     return err;
 }
 
-static inline int rebuild_if_patch_is_full(struct editor *editor)
+static inline int rebuild_if_delta_is_full(struct block_writer *writer)
 {
-    if (editor->entries.steps.size + editor->rows.steps.size <= BLOCK_PATCH_MAX)
+    if (writer->entries.steps.size + writer->rows.steps.size <= BLOCK_DELTA_MAX)
         return 0;
 
-    int err = finish_patch(editor, false);
-    return err ? err : rebuild_instead(editor);
+    int err = finish_delta(writer, false);
+    return err ? err : rebuild_instead(writer);
 }
 
-static void patch_row(struct editor *editor, const struct row *old, const struct row *new,
-                      struct buffer *room)
+static void add_row_to_delta(struct block_writer *writer, const struct row *old,
+                             const struct row *new, struct buffer *room)
 {
-    struct text line = {editor->block->row_at, row_is_live(old) ? old->text.size + 1 : 0};
+    struct slice line = {writer->block->row_at, row_is_live(old) ? old->text.size + 1 : 0};
 
-    editor->row_end = line.data + line.size;
+    writer->row_end = line.data + line.size;
     if (old->fields == new->fields && old->text.data == new->text.data &&
         old->text.size == new->text.size)
         return;
     room->size = 0;
     if (row_is_live(old))
-        tally_subtract(&editor->tally, tally_of_line(old->text.size, old->fields));
+        csv_stats_subtract(&writer->stats, csv_stats_of_line(old->text.size, old->fields));
     if (row_is_live(new)) {
-        tally_add(&editor->tally, tally_of_line(new->text.size, new->fields));
+        csv_stats_add(&writer->stats, csv_stats_of_line(new->text.size, new->fields));
         row_add_padded(room, new, 0);
     }
-    patcher_replace(&editor->rows, line, buffer_text(room));
+    delta_encoder_replace(&writer->rows, line, buffer_slice(room));
 }
 
-int editor_put(struct editor *editor, const struct entry *stored, const struct entry *entry)
+int block_writer_put(struct block_writer *writer, const struct entry *stored,
+                     const struct entry *entry)
 {
-    const struct block *block = editor->block;
-    struct buffer *room = &editor->patch;
+    const struct block *block = writer->block;
+    struct buffer *room = &writer->delta;
 
-    if (editor->is_rebuilding || !block) {
-        int err = editor->is_rebuilding ? 0 : start_rebuilding(editor);
+    if (writer->is_rebuilding || !block) {
+        int err = writer->is_rebuilding ? 0 : start_rebuilding(writer);
 
-        return err ? err : add_rebuilt(editor, entry);
+        return err ? err : add_rebuilt(writer, entry);
     }
 
-    if (!stored->batch && text_compare(entry->key, editor->first_key) < 0)
-        editor->first_key = entry->key;
-    editor->is_patched = true;
+    if (!stored->batch && slice_compare(entry->key, writer->first_key) < 0)
+        writer->first_key = entry->key;
+    writer->has_delta = true;
     room->size = 0;
-    block_pack_entry(room, entry, editor->usual_batch);
-    editor->entry_end = stored->batch ? block->entries.at : block->entry_at;
-    patcher_replace(&editor->entries,
-                    (struct text){block->entry_at, (size_t)(editor->entry_end - block->entry_at)},
-                    buffer_text(room));
-    patch_row(editor, &stored->row, &entry->row, room);
-    return room->failed ? buffer_status(room) : rebuild_if_patch_is_full(editor);
+    block_pack_entry(room, entry, writer->default_batch);
+    writer->entry_end = stored->batch ? block->entries.at : block->entry_at;
+    delta_encoder_replace(
+        &writer->entries,
+        (struct slice){block->entry_at, (size_t)(writer->entry_end - block->entry_at)},
+        buffer_slice(room));
+    add_row_to_delta(writer, &stored->row, &entry->row, room);
+    return room->failed ? buffer_status(room) : rebuild_if_delta_is_full(writer);
 }
 
-int editor_touch(struct editor *editor, const struct entry *stored, uint64_t batch)
+int block_writer_touch(struct block_writer *writer, const struct entry *stored, uint64_t batch)
 {
-    if (editor->is_rebuilding)
-        return add_rebuilt(editor,
+    if (writer->is_rebuilding)
+        return add_rebuilt(writer,
                            &(struct entry){stored->key, stored->sequence, batch, stored->row});
 
-    const struct text old = block_batch_bytes(stored);
-    const uint64_t wanted = batch == editor->usual_batch ? 0 : batch;
+    const struct slice old = block_batch_bytes(stored);
+    const uint64_t wanted = batch == writer->default_batch ? 0 : batch;
     char number[PACK_NUMBER_MAX];
 
     if (wanted == (old.data[0] ? stored->batch : 0))
         return 0;
-    editor->is_patched = true;
-    editor->entry_end = editor->block->entries.at;
-    editor->row_end = editor->block->rows.at;
-    patcher_replace_all(&editor->entries, old,
-                        (struct text){number, (size_t)(pack_number_at(number, wanted) - number)});
-    return rebuild_if_patch_is_full(editor);
+    writer->has_delta = true;
+    writer->entry_end = writer->block->entries.at;
+    writer->row_end = writer->block->rows.at;
+    delta_encoder_replace_all(
+        &writer->entries, old,
+        (struct slice){number, (size_t)(pack_number_at(number, wanted) - number)});
+    return rebuild_if_delta_is_full(writer);
 }
 
-int editor_leave(struct editor *editor)
+int block_writer_leave(struct block_writer *writer)
 {
-    const struct pending *pending = editor->shared->pending;
-    struct buffer *composed = &editor->patched.patch;
-    struct address address;
+    const struct table_txn *txn = writer->shared->txn;
+    struct buffer *composed = &writer->rebuilt_block.delta;
+    struct kv_key kv_key;
     struct block_ref block;
 
-    if (editor->is_rebuilding || !editor->is_patched)
+    if (writer->is_rebuilding || !writer->has_delta)
         return 0;
-    int err = finish_patch(editor, true);
+    int err = finish_delta(writer, true);
     if (err)
         return err;
 
-    const struct block_ref *old = tree_at(pending->base->tree, editor->position);
-    struct text patch = buffer_text(&editor->patch);
+    const struct block_ref *old = block_index_at(txn->base->blocks, writer->position);
+    struct slice delta = buffer_slice(&writer->delta);
     if (old->base) {
         composed->size = 0;
-        patch_compose(buffer_text(&editor->block->patch), patch, composed);
-        patch = buffer_text(composed);
+        delta_compose(buffer_slice(&writer->block->delta), delta, composed);
+        delta = buffer_slice(composed);
     }
     if (composed->failed)
         return buffer_status(composed);
-    if (patch.size > BLOCK_PATCH_MAX ||
-        editor->entries.size + editor->rows.size > BLOCK_PATCHED_MAX)
-        return rebuild_instead(editor);
+    if (delta.size > BLOCK_DELTA_MAX || writer->entries.size + writer->rows.size > BLOCK_GROWN_MAX)
+        return rebuild_instead(writer);
 
-    err = start_block(editor, editor->first_key, &block);
+    err = start_block(writer, writer->first_key, &block);
     if (err)
         return err;
     block.base = old->base ? old->base : old->id;
-    block.tally = editor->tally;
-    db_parcel_add(&editor->parcel, address_in(&address, SPACE_BLOCK, pending->table->id, block.id),
-                  &patch, 1);
-    return finish_block(editor, editor->position, block);
+    block.stats = writer->stats;
+    write_batch_add(&writer->write_batch,
+                    kv_key_in(&kv_key, KEYSPACE_BLOCK, txn->table->id, block.id), &delta, 1);
+    return finish_block(writer, writer->position, block);
 }

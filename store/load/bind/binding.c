@@ -12,35 +12,35 @@ enum {
 /* What binding works from, and its notes on the way. */
 struct binder {
     struct binding *binding;
-    const struct reading *reading;
+    const struct header_resolver *resolver;
     const struct csv_dialect *header;
-    size_t *term_fields; /* for each term, the field of its name, or NO_FIELD */
-    size_t *term_cells;  /* and its cell, or NO_FIELD */
-    size_t *field_terms; /* for each field, its term, or NAME_UNKNOWN */
+    size_t *name_fields;  /* for each term, the field of its name, or NO_FIELD */
+    size_t *name_columns; /* and its bound column, or NO_FIELD */
+    size_t *field_names;  /* for each field, its term, or NAME_UNKNOWN */
 };
 
-void add_name_sample(struct buffer *out, const struct text *names, size_t count)
+void add_name_sample(struct buffer *out, const struct slice *names, size_t count)
 {
     size_t start = out->size;
     size_t shown = 0;
 
     for (; shown < count && out->size - start < SAMPLE_SIZE; shown++)
-        buffer_printf(out, "%s\"%s\"", shown ? ", " : "", text_show(names[shown]).string);
+        buffer_printf(out, "%s\"%s\"", shown ? ", " : "", slice_escape(names[shown]).string);
     if (shown < count)
         buffer_printf(out, " and %zu more", count - shown);
 }
 
-static int refuse_twice(size_t first, size_t second, struct text name)
+static int refuse_twice(size_t first, size_t second, struct slice name)
 {
     return error_set(EBADMSG,
                      "the header gives the column \"%s\" twice, as fields %zu and %zu; rename or "
                      "remove one",
-                     text_show(name).string, first + 1, second + 1);
+                     slice_escape(name).string, first + 1, second + 1);
 }
 
 static int check_distinct(const struct binder *binder)
 {
-    const struct text *names = binder->header->names;
+    const struct slice *names = binder->header->names;
     struct name_index seen = {0};
     int err = 0;
 
@@ -57,30 +57,30 @@ static int check_distinct(const struct binder *binder)
 /* Exact names first. A loose match for a term that is taken exactly is another column. */
 static int match_fields(struct binder *binder)
 {
-    const struct reading *reading = binder->reading;
-    const struct text *names = binder->header->names;
+    const struct header_resolver *resolver = binder->resolver;
+    const struct slice *names = binder->header->names;
 
     for (size_t i = 0; i < binder->header->name_count; i++) {
-        size_t term = name_index_find_exact(&reading->index, names[i]);
+        size_t known = name_index_find_exact(&resolver->index, names[i]);
 
-        binder->field_terms[i] = term;
-        if (term == NAME_UNKNOWN)
+        binder->field_names[i] = known;
+        if (known == NAME_UNKNOWN)
             continue;
-        if (binder->term_fields[term] != NO_FIELD)
-            return refuse_twice(binder->term_fields[term], i, reading->terms[term].name);
-        binder->term_fields[term] = i;
+        if (binder->name_fields[known] != NO_FIELD)
+            return refuse_twice(binder->name_fields[known], i, resolver->known_names[known].name);
+        binder->name_fields[known] = i;
     }
     for (size_t i = 0; i < binder->header->name_count; i++) {
-        size_t term = name_index_find(&reading->index, names[i]);
+        size_t known = name_index_find(&resolver->index, names[i]);
 
-        if (binder->field_terms[i] != NAME_UNKNOWN || term >= reading->term_count)
+        if (binder->field_names[i] != NAME_UNKNOWN || known >= resolver->known_count)
             continue;
-        size_t rival = binder->term_fields[term];
+        size_t rival = binder->name_fields[known];
         if (rival == NO_FIELD) {
-            binder->field_terms[i] = term;
-            binder->term_fields[term] = i;
-        } else if (name_index_find_exact(&reading->index, names[rival]) != term) {
-            return refuse_twice(rival, i, reading->terms[term].name);
+            binder->field_names[i] = known;
+            binder->name_fields[known] = i;
+        } else if (name_index_find_exact(&resolver->index, names[rival]) != known) {
+            return refuse_twice(rival, i, resolver->known_names[known].name);
         }
     }
     return 0;
@@ -90,85 +90,86 @@ static int match_fields(struct binder *binder)
  * The field that supplies a term: the one mapped to it, else the one of its own name. Where names
  * are swapped or shifted, that one means another column.
  */
-static size_t supplier_of(const struct binder *binder, size_t term)
+static size_t supplier_of(const struct binder *binder, size_t known)
 {
-    const struct term *wanted = &binder->reading->terms[term];
+    const struct known_name *wanted = &binder->resolver->known_names[known];
 
     if (wanted->system)
         return NO_FIELD;
     if (wanted->source != NAME_UNKNOWN &&
-        (wanted->is_source || binder->term_fields[wanted->source] != NO_FIELD))
-        return binder->term_fields[wanted->source];
-    return binder->term_fields[term];
+        (wanted->is_source || binder->name_fields[wanted->source] != NO_FIELD))
+        return binder->name_fields[wanted->source];
+    return binder->name_fields[known];
 }
 
-static size_t add_cell(struct binder *binder, struct cell cell)
+static size_t add_bound(struct binder *binder, struct bound_column column)
 {
-    binder->binding->cells[binder->binding->cell_count] = cell;
-    return binder->binding->cell_count++;
+    binder->binding->bound[binder->binding->bound_count] = column;
+    return binder->binding->bound_count++;
 }
 
-/* The cell for a name in the definition, made now if it is not a column. */
-static size_t cell_named(struct binder *binder, const char *name)
+/* The bound column for a name in the definition, made now if it is not a column. */
+static size_t bind_name(struct binder *binder, const char *name)
 {
     enum system_column system = system_column_of(name);
 
     if (system)
-        return add_cell(binder, (struct cell){text_of(name), NO_FIELD, .system = system});
+        return add_bound(binder, (struct bound_column){slice_of(name), NO_FIELD, .system = system});
 
-    size_t term = reading_term(binder->reading, name);
-    if (binder->term_cells[term] == NO_FIELD)
-        binder->term_cells[term] =
-            add_cell(binder, (struct cell){text_of(name), .field = supplier_of(binder, term)});
-    return binder->term_cells[term];
+    size_t known = header_resolver_find(binder->resolver, name);
+    if (binder->name_columns[known] == NO_FIELD)
+        binder->name_columns[known] = add_bound(
+            binder, (struct bound_column){slice_of(name), .field = supplier_of(binder, known)});
+    return binder->name_columns[known];
 }
 
-static int add_column(struct binder *binder, struct text name, size_t field, size_t term)
+static int add_column(struct binder *binder, struct slice name, size_t field, size_t known)
 {
-    struct layout *layout = binder->binding->layout;
+    struct column_set *columns = binder->binding->columns;
 
-    if (layout->count == CSV_COLUMNS_MAX)
+    if (columns->count == CSV_COLUMNS_MAX)
         return error_set(EBADMSG,
                          "the column \"%s\" would give the table more than %d; drop some, or set "
                          "new_columns = 'ignore'",
-                         text_show(name).string, CSV_COLUMNS_MAX);
-    if (term != NAME_UNKNOWN)
-        binder->term_cells[term] = layout->count;
-    add_cell(binder, (struct cell){name, .field = field});
-    return layout_add(layout, (struct column){.name = name});
+                         slice_escape(name).string, CSV_COLUMNS_MAX);
+    if (known != NAME_UNKNOWN)
+        binder->name_columns[known] = columns->count;
+    add_bound(binder, (struct bound_column){name, .field = field});
+    return column_set_add(columns, (struct column){.name = name});
 }
 
-static bool names_term(const struct binder *binder, char *const *names, size_t count, size_t term)
+static bool names_known(const struct binder *binder, char *const *names, size_t count, size_t known)
 {
     for (size_t i = 0; i < count; i++)
-        if (names[i] && reading_term(binder->reading, names[i]) == term)
+        if (names[i] && header_resolver_find(binder->resolver, names[i]) == known)
             return true;
     return false;
 }
 
 /* Whether a field whose name only the definition knows so far becomes a column. */
-static bool becomes_column(const struct binder *binder, size_t term)
+static bool becomes_column(const struct binder *binder, size_t known)
 {
     const struct schema *schema = binder->binding->schema;
 
-    if (binder->term_cells[term] != NO_FIELD || binder->reading->terms[term].is_only_source ||
-        names_term(binder, &schema->delete_column, 1, term))
+    if (binder->name_columns[known] != NO_FIELD ||
+        binder->resolver->known_names[known].is_only_source ||
+        names_known(binder, &schema->delete_column, 1, known))
         return false;
     return schema->new_columns != NEW_COLUMNS_IGNORE ||
-           names_term(binder, schema->key.items, schema->key.count, term) ||
-           names_term(binder, schema->partitioning.items, schema->partitioning.count, term);
+           names_known(binder, schema->key.items, schema->key.count, known) ||
+           names_known(binder, schema->partitioning.items, schema->partitioning.count, known);
 }
 
 static bool is_shadowed(const struct binder *binder, size_t field)
 {
-    const struct reading *reading = binder->reading;
-    size_t term = binder->field_terms[field];
+    const struct header_resolver *resolver = binder->resolver;
+    size_t known = binder->field_names[field];
 
-    if (term == NAME_UNKNOWN || reading->terms[term].source == NAME_UNKNOWN ||
-        supplier_of(binder, term) == field)
+    if (known == NAME_UNKNOWN || resolver->known_names[known].source == NAME_UNKNOWN ||
+        supplier_of(binder, known) == field)
         return false;
-    for (size_t i = 0; i < reading->term_count; i++)
-        if (reading->terms[i].source == term)
+    for (size_t i = 0; i < resolver->known_count; i++)
+        if (resolver->known_names[i].source == known)
             return false;
     return true;
 }
@@ -176,34 +177,35 @@ static bool is_shadowed(const struct binder *binder, size_t field)
 static int add_new_columns(struct binder *binder)
 {
     const struct schema *schema = binder->binding->schema;
-    const struct term *terms = binder->reading->terms;
+    const struct known_name *known_names = binder->resolver->known_names;
     int err = 0;
 
     for (size_t i = 0; i < binder->header->name_count && !err; i++) {
-        struct text name = binder->header->names[i];
-        size_t term = binder->field_terms[i];
+        struct slice name = binder->header->names[i];
+        size_t known = binder->field_names[i];
 
-        if (term != NAME_UNKNOWN) {
-            if (becomes_column(binder, term))
-                err = add_column(binder, terms[term].name, supplier_of(binder, term), term);
+        if (known != NAME_UNKNOWN) {
+            if (becomes_column(binder, known))
+                err =
+                    add_column(binder, known_names[known].name, supplier_of(binder, known), known);
         } else if (schema->new_columns == NEW_COLUMNS_ADD) {
             err = add_column(binder, name, i, NAME_UNKNOWN);
         } else if (schema->new_columns == NEW_COLUMNS_FAIL) {
             err = error_set(EBADMSG,
                             "field %zu, \"%s\", is not a column of the table, and new_columns is "
                             "'fail'; declare or map it in schema.sql",
-                            i + 1, text_show(name).string);
+                            i + 1, slice_escape(name).string);
         }
     }
     for (size_t i = 0; i < binder->header->name_count; i++)
         if (is_shadowed(binder, i))
             binder->binding->shadowed = binder->header->names[i];
     if (!err && schema->soft_delete) {
-        size_t term = reading_term(binder->reading, schema->soft_delete);
+        size_t known = header_resolver_find(binder->resolver, schema->soft_delete);
 
-        if (binder->term_cells[term] == NO_FIELD)
-            err = add_column(binder, terms[term].name, NO_FIELD, term);
-        binder->binding->soft_column = binder->term_cells[term];
+        if (binder->name_columns[known] == NO_FIELD)
+            err = add_column(binder, known_names[known].name, NO_FIELD, known);
+        binder->binding->soft_column = binder->name_columns[known];
     }
     return err;
 }
@@ -214,29 +216,31 @@ static void bind_old_columns(struct binder *binder)
     const struct schema *schema = binding->schema;
 
     for (size_t i = 0; i < binding->old_count; i++) {
-        const struct column *column = &binding->layout->columns[i];
+        const struct column *column = &binding->columns->items[i];
 
-        binder->term_cells[i] = add_cell(binder, (struct cell){
-                                                     .name = binder->reading->terms[i].name,
-                                                     .field = supplier_of(binder, i),
-                                                     .system = binder->reading->terms[i].system,
-                                                     .type = column->type,
-                                                     .is_declared = column->is_declared,
-                                                 });
+        binder->name_columns[i] =
+            add_bound(binder, (struct bound_column){
+                                  .name = binder->resolver->known_names[i].name,
+                                  .field = supplier_of(binder, i),
+                                  .system = binder->resolver->known_names[i].system,
+                                  .type = column->type,
+                                  .is_declared = column->is_declared,
+                              });
     }
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct declared_column *declared = &schema->columns[i];
-        size_t at = name_index_find_exact(&binding->layout->names, text_of(declared->name));
+        size_t at = name_index_find_exact(&binding->columns->names, slice_of(declared->name));
 
         if (at == NAME_UNKNOWN)
             continue;
-        binding->cells[at].not_null = declared->not_null;
+        binding->bound[at].not_null = declared->not_null;
         if (declared->default_value)
-            binding->cells[at].fixed = text_of(declared->default_value);
+            binding->bound[at].fixed = slice_of(declared->default_value);
     }
 }
 
-static int refuse_lacking(const struct binder *binder, const char *role, const struct cell *cell)
+static int refuse_lacking(const struct binder *binder, const char *role,
+                          const struct bound_column *column)
 {
     struct buffer found = {0};
 
@@ -244,12 +248,12 @@ static int refuse_lacking(const struct binder *binder, const char *role, const s
         return error_set(EBADMSG,
                          "with header = false, schema.sql must list the %s column \"%s\" in "
                          "CREATE TABLE, at its place among the fields",
-                         role, text_show(cell->name).string);
+                         role, slice_escape(column->name).string);
     add_name_sample(&found, binder->header->names, binder->header->name_count);
     error_format(
         "the file lacks the %s column \"%s\"; its header has %s; rename the column, or add "
         "MAP_COLUMNS_BY_NAME to schema.sql",
-        role, text_show(cell->name).string, buffer_string(&found));
+        role, slice_escape(column->name).string, buffer_string(&found));
     buffer_release(&found);
     return EBADMSG;
 }
@@ -260,60 +264,61 @@ static int bind_roles(struct binder *binder)
     const struct schema *schema = binding->schema;
 
     for (size_t i = 0; i < schema->key.count; i++) {
-        struct cell *cell =
-            &binding->cells[binding->key[i] = cell_named(binder, schema->key.items[i])];
+        struct bound_column *column =
+            &binding->bound[binding->key[i] = bind_name(binder, schema->key.items[i])];
 
-        cell->is_key = true;
-        if (!cell_is_given(cell))
-            return refuse_lacking(binder, "key", cell);
+        column->is_key = true;
+        if (!bound_column_is_given(column))
+            return refuse_lacking(binder, "key", column);
     }
     for (size_t i = 0; i < schema->sequence.count; i++) {
-        binding->sequence[i] = cell_named(binder, schema->sequence.items[i]);
+        binding->sequence[i] = bind_name(binder, schema->sequence.items[i]);
 
-        struct cell *cell = &binding->cells[binding->sequence[i]];
-        cell->is_sequence = true;
-        if (i == 0 && !cell_is_given(cell))
-            return refuse_lacking(binder, "sequence", cell);
+        struct bound_column *column = &binding->bound[binding->sequence[i]];
+        column->is_sequence = true;
+        if (i == 0 && !bound_column_is_given(column))
+            return refuse_lacking(binder, "sequence", column);
     }
     for (size_t i = 0; i < schema->partitioning.count; i++)
         if (system_column_of(schema->partitioning.items[i]))
-            binding->unseen[binding->unseen_count++] =
-                cell_named(binder, schema->partitioning.items[i]);
+            binding->hidden[binding->hidden_count++] =
+                bind_name(binder, schema->partitioning.items[i]);
     if (schema->delete_column)
         binding->marker_field =
-            supplier_of(binder, reading_term(binder->reading, schema->delete_column));
+            supplier_of(binder, header_resolver_find(binder->resolver, schema->delete_column));
     return 0;
 }
 
-static void choose_treatments(struct binding *binding)
+static void choose_policies(struct binding *binding)
 {
     const struct schema *schema = binding->schema;
-    size_t count = binding->layout->count;
+    size_t count = binding->columns->count;
 
     for (size_t i = 0; i < count; i++) {
-        struct cell *cell = &binding->cells[i];
+        struct bound_column *column = &binding->bound[i];
 
-        cell->is_plainly_read =
-            cell->field != NO_FIELD && !cell->system && !schema->null_words.count;
-        cell->is_as_written = cell->field != NO_FIELD && cell->type.kind == TYPE_TEXT &&
-                              !cell->not_null && !cell->is_key && !cell->is_sequence &&
-                              !schema->trim && !schema->null_words.count;
-        if (cell->system || (cell->is_sequence && !schema->has_ignore_changes))
-            binding->treatments[i] = TREATMENT_IGNORE;
-        binding->lacks_required |= cell->not_null && !cell_is_given(cell) && !cell->fixed.size;
+        column->is_plainly_read =
+            column->field != NO_FIELD && !column->system && !schema->null_words.count;
+        column->is_as_written = column->field != NO_FIELD && column->type.kind == TYPE_TEXT &&
+                                !column->not_null && !column->is_key && !column->is_sequence &&
+                                !schema->trim && !schema->null_words.count;
+        if (column->system || (column->is_sequence && !schema->has_ignore_changes))
+            binding->policies[i] = POLICY_IGNORE;
+        binding->lacks_required |=
+            column->not_null && !bound_column_is_given(column) && !column->fixed.size;
     }
     for (size_t i = 0; i < schema->ignore_changes.count; i++) {
         size_t at =
-            name_index_find(&binding->layout->names, text_of(schema->ignore_changes.items[i]));
+            name_index_find(&binding->columns->names, slice_of(schema->ignore_changes.items[i]));
 
         if (at < count)
-            binding->treatments[at] = TREATMENT_IGNORE;
+            binding->policies[at] = POLICY_IGNORE;
     }
     for (size_t i = 0; i < count; i++)
-        if (!cell_is_given(&binding->cells[i]) && !schema->snapshot)
-            binding->treatments[i] = TREATMENT_KEEP;
+        if (!bound_column_is_given(&binding->bound[i]) && !schema->snapshot)
+            binding->policies[i] = POLICY_KEEP;
     if (binding->soft_column != NO_FIELD)
-        binding->treatments[binding->soft_column] = TREATMENT_COMPARE;
+        binding->policies[binding->soft_column] = POLICY_COMPARE;
 }
 
 static int bind(struct binder *binder)
@@ -334,55 +339,55 @@ static int bind(struct binder *binder)
 
         err = lack ? lack : err;
     }
-    if (!err && binding->layout->count == 0)
+    if (!err && binding->columns->count == 0)
         err = error_set(EBADMSG, "the table has no columns, and new_columns = 'ignore' lets the "
                                  "file bring none; declare some in schema.sql");
     if (err)
         return err;
     if (binding->soft_column != NO_FIELD) {
-        binding->cells[binding->soft_column].field = NO_FIELD;
-        binding->cells[binding->soft_column].fixed = binding_soft_flag(binding, true);
+        binding->bound[binding->soft_column].field = NO_FIELD;
+        binding->bound[binding->soft_column].fixed = binding_soft_flag(binding, true);
     }
-    choose_treatments(binding);
+    choose_policies(binding);
     return 0;
 }
 
 static void note_order(struct binding *binding)
 {
     binding->is_in_order = true;
-    for (size_t i = 0; i < binding->layout->count; i++)
-        binding->is_in_order &= binding->cells[i].field == i;
-    binding->key_leads = binding->key_excess && binding->key[0] == 0;
+    for (size_t i = 0; i < binding->columns->count; i++)
+        binding->is_in_order &= binding->bound[i].field == i;
+    binding->key_is_prefix = binding->key_suffix_size && binding->key[0] == 0;
 }
 
-int binding_init(struct binding *binding, const struct reading *reading,
-                 const struct definition *definition, const struct layout *layout)
+int binding_init(struct binding *binding, const struct header_resolver *resolver,
+                 const struct definition *definition, const struct column_set *columns)
 {
-    const struct csv_dialect *header = csv_reader_dialect(reading->reader);
-    size_t terms = reading->term_count;
-    size_t cells_max = terms + header->name_count + definition->schema->sequence.count +
+    const struct csv_dialect *header = csv_reader_dialect(resolver->reader);
+    size_t known_names = resolver->known_count;
+    size_t bound_max = known_names + header->name_count + definition->schema->sequence.count +
                        definition->schema->partitioning.count;
-    size_t *notes = memory_new((2 * terms + header->name_count) * sizeof *notes);
+    size_t *notes = memory_new((2 * known_names + header->name_count) * sizeof *notes);
 
     *binding = (struct binding){
         .schema = definition->schema,
-        .old_count = layout->count,
-        .cells = memory_zeroed(cells_max, sizeof *binding->cells),
-        .treatments = memory_zeroed(cells_max, sizeof *binding->treatments),
-        .key_excess = definition_key_excess(definition),
+        .old_count = columns->count,
+        .bound = memory_zeroed(bound_max, sizeof *binding->bound),
+        .policies = memory_zeroed(bound_max, sizeof *binding->policies),
+        .key_suffix_size = definition_key_suffix_size(definition),
         .marker_field = NO_FIELD,
         .soft_column = NO_FIELD,
         .header = header,
     };
 
-    int err = notes && binding->cells && binding->treatments ? 0 : ENOMEM;
+    int err = notes && binding->bound && binding->policies ? 0 : ENOMEM;
     if (!err)
-        err = layout_copy(layout, &binding->layout);
+        err = column_set_copy(columns, &binding->columns);
     if (!err) {
-        for (size_t i = 0; i < 2 * terms; i++)
+        for (size_t i = 0; i < 2 * known_names; i++)
             notes[i] = NO_FIELD;
-        err = bind(
-            &(struct binder){binding, reading, header, notes, notes + terms, notes + 2 * terms});
+        err = bind(&(struct binder){binding, resolver, header, notes, notes + known_names,
+                                    notes + 2 * known_names});
     }
     if (!err)
         note_order(binding);
@@ -390,65 +395,65 @@ int binding_init(struct binding *binding, const struct reading *reading,
     return err;
 }
 
-/* `places` has the new position of each cell. */
+/* `places` has the new position of each bound column. */
 static void move_roles(struct binding *binding, const size_t *places)
 {
     for (size_t i = 0; i < binding->schema->key.count; i++)
         binding->key[i] = places[binding->key[i]];
     for (size_t i = 0; i < binding->schema->sequence.count; i++)
         binding->sequence[i] = places[binding->sequence[i]];
-    for (size_t i = 0; i < binding->unseen_count; i++)
-        binding->unseen[i] = places[binding->unseen[i]];
+    for (size_t i = 0; i < binding->hidden_count; i++)
+        binding->hidden[i] = places[binding->hidden[i]];
     if (binding->soft_column != NO_FIELD)
         binding->soft_column = places[binding->soft_column];
 }
 
-/* `moved` has the new layout, and room for the cells. `places` is room for a number for each. */
-static void move_cells(struct binding *moved, const struct binding *old, const size_t *origins,
+/* `moved` has the new column set, and room for the bound columns. `places` is room for a number for
+ * each. */
+static void move_bound(struct binding *moved, const struct binding *old, const size_t *origins,
                        size_t *places)
 {
-    for (size_t i = 0; i < old->cell_count; i++)
+    for (size_t i = 0; i < old->bound_count; i++)
         places[i] = NO_FIELD;
-    for (size_t i = 0; i < moved->layout->count; i++) {
-        const struct column *column = &moved->layout->columns[i];
+    for (size_t i = 0; i < moved->columns->count; i++) {
+        const struct column *column = &moved->columns->items[i];
 
-        moved->cells[i] = (struct cell){column->name, NO_FIELD, .type = column->type};
-        moved->treatments[i] = TREATMENT_KEEP;
+        moved->bound[i] = (struct bound_column){column->name, NO_FIELD, .type = column->type};
+        moved->policies[i] = POLICY_KEEP;
         if (origins[i] != NAME_UNKNOWN)
             places[origins[i]] = i;
     }
-    moved->cell_count = moved->old_count = moved->layout->count;
-    for (size_t i = 0; i < old->cell_count; i++) {
+    moved->bound_count = moved->old_count = moved->columns->count;
+    for (size_t i = 0; i < old->bound_count; i++) {
         if (places[i] == NO_FIELD)
-            places[i] = moved->cell_count++;
-        moved->cells[places[i]] = old->cells[i];
-        moved->treatments[places[i]] =
-            i < old->layout->count ? old->treatments[i] : TREATMENT_IGNORE;
+            places[i] = moved->bound_count++;
+        moved->bound[places[i]] = old->bound[i];
+        moved->policies[places[i]] = i < old->columns->count ? old->policies[i] : POLICY_IGNORE;
         moved->compares_dropped |=
-            places[i] >= moved->layout->count && moved->treatments[places[i]] == TREATMENT_COMPARE;
+            places[i] >= moved->columns->count && moved->policies[places[i]] == POLICY_COMPARE;
     }
     move_roles(moved, places);
     note_order(moved);
 }
 
-int binding_project(struct binding *binding, const struct layout *layout,
+int binding_project(struct binding *binding, const struct column_set *columns,
                     const struct projection *projection)
 {
-    size_t cells_max = layout->count + binding->cell_count;
+    size_t bound_max = columns->count + binding->bound_count;
     struct binding moved = *binding;
 
-    if (projection->old_count != binding->layout->count)
+    if (projection->old_count != binding->columns->count)
         return error_set(EBADMSG, "its header no longer gives the columns that it gave then");
 
-    size_t *places = memory_zeroed(binding->cell_count, sizeof *places);
-    moved.layout = NULL;
-    moved.cells = memory_zeroed(cells_max, sizeof *moved.cells);
-    moved.treatments = memory_zeroed(cells_max, sizeof *moved.treatments);
+    size_t *places = memory_zeroed(binding->bound_count, sizeof *places);
+    moved.columns = NULL;
+    moved.bound = memory_zeroed(bound_max, sizeof *moved.bound);
+    moved.policies = memory_zeroed(bound_max, sizeof *moved.policies);
 
     int err =
-        places && moved.cells && moved.treatments ? layout_copy(layout, &moved.layout) : ENOMEM;
+        places && moved.bound && moved.policies ? column_set_copy(columns, &moved.columns) : ENOMEM;
     if (!err)
-        move_cells(&moved, binding, projection->origins, places);
+        move_bound(&moved, binding, projection->origins, places);
     memory_free(places);
     binding_release(binding);
     *binding = moved;
@@ -459,27 +464,27 @@ void binding_collate(struct binding *binding, const struct definition *definitio
                      bool has_held_rows)
 {
     if (!has_held_rows)
-        definition_collate(definition, binding->layout);
-    for (size_t i = 0; i < binding->layout->count; i++) {
-        binding->cells[i].collation = binding->layout->columns[i].collation;
-        if (binding->cells[i].collation == COLLATION_UUID)
-            binding->treatments[i] = TREATMENT_KEEP;
+        definition_collate(definition, binding->columns);
+    for (size_t i = 0; i < binding->columns->count; i++) {
+        binding->bound[i].collation = binding->columns->items[i].collation;
+        if (binding->bound[i].collation == COLLATION_UUID)
+            binding->policies[i] = POLICY_KEEP;
     }
-    uuid_key_init(&binding->uuids, definition, binding->layout);
-    binding->key_leads &= binding->uuids.count == 0;
+    uuid_key_init(&binding->uuids, definition, binding->columns);
+    binding->key_is_prefix &= binding->uuids.count == 0;
 }
 
 void binding_release(struct binding *binding)
 {
-    layout_release(binding->layout);
-    memory_free(binding->cells);
-    memory_free(binding->treatments);
+    column_set_release(binding->columns);
+    memory_free(binding->bound);
+    memory_free(binding->policies);
     *binding = (struct binding){0};
 }
 
-struct text binding_soft_flag(const struct binding *binding, bool is_live)
+struct slice binding_soft_flag(const struct binding *binding, bool is_live)
 {
-    if (binding->cells[binding->soft_column].type.kind == TYPE_BOOLEAN)
-        return text_of(is_live ? "true" : "false");
-    return text_of(is_live ? "1" : "0");
+    if (binding->bound[binding->soft_column].type.kind == TYPE_BOOLEAN)
+        return slice_of(is_live ? "true" : "false");
+    return slice_of(is_live ? "1" : "0");
 }

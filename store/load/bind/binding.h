@@ -8,11 +8,11 @@
 #define NO_FIELD SIZE_MAX
 
 /* One value that each row needs. */
-struct cell {
-    struct text name;
+struct bound_column {
+    struct slice name;
     size_t field;              /* where a record has it, or NO_FIELD; */
     enum system_column system; /* else the system column that gives it; */
-    struct text fixed;         /* else this: its default, in its stored spelling */
+    struct slice fixed;        /* else this: its default, in its stored spelling */
     struct type type;
     enum collation collation;
     bool is_declared;
@@ -23,52 +23,52 @@ struct cell {
     bool is_as_written;   /* its field is its value, with nothing to check or change */
 };
 
-static inline bool cell_is_given(const struct cell *cell)
+static inline bool bound_column_is_given(const struct bound_column *column)
 {
-    return cell->field != NO_FIELD || cell->system;
+    return column->field != NO_FIELD || column->system;
 }
 
 /* What an update does with a column. */
-enum treatment {
-    TREATMENT_COMPARE, /* takes the new value, and a difference is a change */
-    TREATMENT_IGNORE,  /* takes the new value, but only if something else changes */
-    TREATMENT_KEEP,    /* the file lacks it */
+enum update_policy {
+    POLICY_COMPARE, /* takes the new value, and a difference is a change */
+    POLICY_IGNORE,  /* takes the new value, but only if something else changes */
+    POLICY_KEEP,    /* the file lacks it */
 };
 
 struct binding {
     const struct schema *schema;
-    struct layout *layout; /* the table's, with the columns that the file brings */
-    size_t old_count;      /* how many it had before */
+    struct column_set *columns; /* the table's, with the columns that the file brings */
+    size_t old_count;           /* how many it had before */
 
-    struct cell *cells; /* one for each column, then any that are used but not shown */
-    size_t cell_count;
-    enum treatment *treatments;
+    struct bound_column *bound; /* one for each column, then any that are used but not shown */
+    size_t bound_count;
+    enum update_policy *policies;
 
-    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three lists are of cells */
+    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three lists are of bound columns */
     size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
-    size_t unseen[SCHEMA_KEY_COLUMNS_MAX];
-    size_t unseen_count;
+    size_t hidden[SCHEMA_KEY_COLUMNS_MAX];
+    size_t hidden_count;
     struct uuid_key uuids;
-    size_t key_excess;   /* as definition_key_excess gives it */
-    size_t marker_field; /* the delete column's, or NO_FIELD */
-    size_t soft_column;  /* or NO_FIELD */
+    size_t key_suffix_size; /* as definition_key_suffix_size gives it */
+    size_t marker_field;    /* the delete column's, or NO_FIELD */
+    size_t soft_column;     /* or NO_FIELD */
 
     const struct csv_dialect *header;
-    struct text shadowed;  /* a field that is not loaded because another is mapped to its name */
+    struct slice shadowed; /* a field that is not loaded because another is mapped to its name */
     bool is_in_order;      /* the first fields are exactly the columns */
-    bool key_leads;        /* a row starts with its key, unless that needs quotes */
+    bool key_is_prefix;    /* a row starts with its key, unless that needs quotes */
     bool lacks_required;   /* the file lacks a NOT NULL column that has no default */
     bool compares_dropped; /* a column that the file would compare has been dropped since */
 };
 
 /* A header that does not fit gives EBADMSG. Release it even so. Start one as {0}. */
-int binding_init(struct binding *binding, const struct reading *reading,
-                 const struct definition *definition, const struct layout *layout);
+int binding_init(struct binding *binding, const struct header_resolver *resolver,
+                 const struct definition *definition, const struct column_set *columns);
 /*
- * For a file that is bound to the columns of its time: binds it to those of `layout` instead. The
+ * For a file that is bound to the columns of its time: binds it to those of `columns` instead. The
  * file lacks those that have come since. Those that have been dropped are checked, but not shown.
  */
-int binding_project(struct binding *binding, const struct layout *layout,
+int binding_project(struct binding *binding, const struct column_set *columns,
                     const struct projection *projection);
 /* The last step: applies the columns' collations, having chosen them if the table has had no rows.
  */
@@ -77,9 +77,9 @@ void binding_collate(struct binding *binding, const struct definition *definitio
 void binding_release(struct binding *binding);
 
 /* What the soft_delete column holds. */
-struct text binding_soft_flag(const struct binding *binding, bool is_live);
+struct slice binding_soft_flag(const struct binding *binding, bool is_live);
 
 /* Adds up to a few names, as `"a", "b" and 5 more`. */
-void add_name_sample(struct buffer *out, const struct text *names, size_t count);
+void add_name_sample(struct buffer *out, const struct slice *names, size_t count);
 
 #endif

@@ -6,21 +6,22 @@
 #include "base/memory.h"
 #include "storage/table/meta_blob.h"
 
-static int add_term(struct reading *reading, struct text name)
+static int add_known_name(struct header_resolver *resolver, struct slice name)
 {
-    if (memory_grow(&reading->terms, &reading->term_capacity, reading->term_count + 1,
-                    sizeof *reading->terms))
+    if (memory_grow(&resolver->known_names, &resolver->known_capacity, resolver->known_count + 1,
+                    sizeof *resolver->known_names))
         return ENOMEM;
-    reading->terms[reading->term_count] = (struct term){.name = name, .source = NAME_UNKNOWN};
-    return name_index_add(&reading->index, name, reading->term_count++);
+    resolver->known_names[resolver->known_count] =
+        (struct known_name){.name = name, .source = NAME_UNKNOWN};
+    return name_index_add(&resolver->index, name, resolver->known_count++);
 }
 
-size_t reading_term(const struct reading *reading, const char *name)
+size_t header_resolver_find(const struct header_resolver *resolver, const char *name)
 {
-    return name_index_find(&reading->index, text_of(name));
+    return name_index_find(&resolver->index, slice_of(name));
 }
 
-static int add_names(struct reading *reading, char *const *names, size_t count)
+static int add_names(struct header_resolver *resolver, char *const *names, size_t count)
 {
     int err = 0;
 
@@ -29,40 +30,41 @@ static int add_names(struct reading *reading, char *const *names, size_t count)
             continue;
 
         /* A loose match is made exact, so that terms added later cannot make it ambiguous. */
-        size_t term = reading_term(reading, names[i]);
-        err = term < reading->term_count ? name_index_add(&reading->index, text_of(names[i]), term)
-                                         : add_term(reading, text_of(names[i]));
+        size_t known = header_resolver_find(resolver, names[i]);
+        err = known < resolver->known_count
+                  ? name_index_add(&resolver->index, slice_of(names[i]), known)
+                  : add_known_name(resolver, slice_of(names[i]));
     }
     return err;
 }
 
-static int add_mapping(struct reading *reading, const struct mapping *mapping)
+static int add_mapping(struct header_resolver *resolver, const struct mapping *mapping)
 {
-    size_t target = reading_term(reading, mapping->target);
-    struct text name = text_of(mapping->source);
+    size_t target = header_resolver_find(resolver, mapping->target);
+    struct slice name = slice_of(mapping->source);
 
-    reading->terms[target].system = system_column_of(mapping->source);
-    if (reading->terms[target].system)
+    resolver->known_names[target].system = system_column_of(mapping->source);
+    if (resolver->known_names[target].system)
         return 0;
 
-    size_t source = name_index_find_exact(&reading->index, name);
-    if (source == NAME_UNKNOWN && name_matches_loosely(name, reading->terms[target].name))
-        return name_index_add(&reading->index, name, target);
+    size_t source = name_index_find_exact(&resolver->index, name);
+    if (source == NAME_UNKNOWN && name_matches_loosely(name, resolver->known_names[target].name))
+        return name_index_add(&resolver->index, name, target);
     if (source == NAME_UNKNOWN) {
-        int err = add_term(reading, name);
+        int err = add_known_name(resolver, name);
 
         if (err)
             return err;
-        source = reading->term_count - 1;
-        reading->terms[source].is_only_source = true;
+        source = resolver->known_count - 1;
+        resolver->known_names[source].is_only_source = true;
     }
-    reading->terms[source].is_source = true;
-    reading->terms[target].source = source;
+    resolver->known_names[source].is_source = true;
+    resolver->known_names[target].source = source;
     return 0;
 }
 
-static int gather_terms(struct reading *reading, const struct schema *schema,
-                        const struct layout *layout)
+static int gather_known_names(struct header_resolver *resolver, const struct schema *schema,
+                              const struct column_set *columns)
 {
     const struct name_list lists[] = {
         schema->key,
@@ -72,111 +74,115 @@ static int gather_terms(struct reading *reading, const struct schema *schema,
     };
     int err = 0;
 
-    for (size_t i = 0; i < layout->count && !err; i++)
-        err = add_term(reading, layout->columns[i].name);
+    for (size_t i = 0; i < columns->count && !err; i++)
+        err = add_known_name(resolver, columns->items[i].name);
     for (size_t i = 0; i < COUNT_OF(lists) && !err; i++)
-        err = add_names(reading, lists[i].items, lists[i].count);
+        err = add_names(resolver, lists[i].items, lists[i].count);
     for (size_t i = 0; i < schema->mapping_count && !err; i++)
-        err = add_names(reading, &schema->mappings[i].target, 1);
+        err = add_names(resolver, &schema->mappings[i].target, 1);
     for (size_t i = 0; i < schema->mapping_count && !err; i++)
-        err = add_mapping(reading, &schema->mappings[i]);
+        err = add_mapping(resolver, &schema->mappings[i]);
 
     for (size_t i = 0; i < schema->key.count && !err; i++) {
-        struct term *key = &reading->terms[reading_term(reading, schema->key.items[i])];
+        struct known_name *key =
+            &resolver->known_names[header_resolver_find(resolver, schema->key.items[i])];
         uint32_t part = UINT32_C(1) << i;
 
-        reading->all_key_parts |= part;
+        resolver->all_key_parts |= part;
         key->key_parts |= part;
         if (key->source != NAME_UNKNOWN)
-            reading->terms[key->source].key_parts |= part;
+            resolver->known_names[key->source].key_parts |= part;
     }
     return err;
 }
 
-static struct csv_likeness judge_line(void *context, const struct text *fields, size_t count)
+static struct csv_header_score score_header(void *context, const struct slice *fields, size_t count)
 {
-    const struct reading *reading = context;
-    struct csv_likeness likeness = {0};
+    const struct header_resolver *resolver = context;
+    struct csv_header_score score = {0};
     uint32_t key_parts = 0;
 
     for (size_t i = 0; i < count; i++) {
-        size_t term = name_index_find(&reading->index, text_trim(fields[i]));
+        size_t known = name_index_find(&resolver->index, slice_trim(fields[i]));
 
-        likeness.known += term != NAME_UNKNOWN;
-        if (term < reading->term_count)
-            key_parts |= reading->terms[term].key_parts;
+        score.known += known != NAME_UNKNOWN;
+        if (known < resolver->known_count)
+            key_parts |= resolver->known_names[known].key_parts;
     }
-    likeness.every_key = key_parts && key_parts == reading->all_key_parts;
-    return likeness;
+    score.every_key = key_parts && key_parts == resolver->all_key_parts;
+    return score;
 }
 
 /* A soft_delete column that is not declared comes with the first file, and never from it. */
-static bool is_supplied(const struct reading *reading, const struct schema *schema,
-                        const struct layout *layout, size_t column)
+static bool is_supplied(const struct header_resolver *resolver, const struct schema *schema,
+                        const struct column_set *columns, size_t column)
 {
-    bool is_soft = schema->soft_delete && reading_term(reading, schema->soft_delete) == column;
+    bool is_soft =
+        schema->soft_delete && header_resolver_find(resolver, schema->soft_delete) == column;
 
-    return !reading->terms[column].system && (!is_soft || layout->columns[column].is_declared);
+    return !resolver->known_names[column].system &&
+           (!is_soft || columns->items[column].is_declared);
 }
 
 /* The columns that a file can supply, in order, and then the delete column. */
-static int list_headless_names(struct reading *reading, const struct schema *schema,
-                               const struct layout *layout)
+static int list_headless_names(struct header_resolver *resolver, const struct schema *schema,
+                               const struct column_set *columns)
 {
-    struct text *names = memory_zeroed(layout->count + 1, sizeof *names);
+    struct slice *names = memory_zeroed(columns->count + 1, sizeof *names);
     size_t count = 0;
 
     if (!names)
         return ENOMEM;
-    reading->request.names = reading->headless_names = names;
-    for (size_t i = 0; i < layout->count; i++)
-        if (is_supplied(reading, schema, layout, i))
-            names[count++] = layout->columns[i].name;
+    resolver->request.names = resolver->headless_names = names;
+    for (size_t i = 0; i < columns->count; i++)
+        if (is_supplied(resolver, schema, columns, i))
+            names[count++] = columns->items[i].name;
     if (count == 0)
         return error_set(EBADMSG, "with header = false, schema.sql must list the columns: "
                                   "CREATE TABLE t (id text, name text)");
-    if (schema->delete_column && reading_term(reading, schema->delete_column) >= layout->count)
-        names[count++] = text_of(schema->delete_column);
-    reading->request.name_count = count;
+    if (schema->delete_column &&
+        header_resolver_find(resolver, schema->delete_column) >= columns->count)
+        names[count++] = slice_of(schema->delete_column);
+    resolver->request.name_count = count;
     return 0;
 }
 
-int reading_open(struct reading *reading, const struct reading_request *request)
+int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request)
 {
     const struct schema *schema = request->definition->schema;
-    const struct cargo *cargo = request->cargo;
+    const struct input_range *range = request->range;
 
-    reading->request = (struct csv_request){
+    resolver->request = (struct csv_request){
         .input = request->input,
         .options = &schema->csv,
         .has_key = schema->key.count != 0,
-        .judge = judge_line,
-        .judge_context = reading,
-        .continues = cargo->before.dialect ? &reading->continues : NULL,
-        .lines_before = cargo->before.lines,
-        .fallback = cargo->fallback ? &reading->fallback : NULL,
+        .score_line = score_header,
+        .score_context = resolver,
+        .continues = range->before.dialect ? &resolver->continues : NULL,
+        .lines_before = range->before.lines,
+        .fallback = range->fallback ? &resolver->fallback : NULL,
     };
 
-    int err = gather_terms(reading, schema, request->layout);
+    int err = gather_known_names(resolver, schema, request->columns);
     if (!err && !schema->csv.header)
-        err = list_headless_names(reading, schema, request->layout);
+        err = list_headless_names(resolver, schema, request->columns);
     if (!err)
-        err = document_get_dialect(request->db, request->table, cargo->before.dialect,
-                                   &reading->continues);
+        err = meta_blob_get_dialect(request->kv, request->table, range->before.dialect,
+                                    &resolver->continues);
     if (!err)
-        err =
-            document_get_dialect(request->db, request->table, cargo->fallback, &reading->fallback);
-    return err ? err : csv_reader_new(&reading->reader, &reading->request);
+        err = meta_blob_get_dialect(request->kv, request->table, range->fallback,
+                                    &resolver->fallback);
+    return err ? err : csv_reader_new(&resolver->reader, &resolver->request);
 }
 
-void reading_release(struct reading *reading)
+void header_resolver_release(struct header_resolver *resolver)
 {
-    if (reading->reader)
-        csv_reader_destroy(reading->reader);
-    csv_dialect_release(&reading->continues);
-    csv_dialect_release(&reading->fallback);
-    name_index_release(&reading->index);
-    memory_free(reading->terms);
-    memory_free(reading->headless_names);
-    *reading = (struct reading){0};
+    if (resolver->reader)
+        csv_reader_destroy(resolver->reader);
+    csv_dialect_release(&resolver->continues);
+    csv_dialect_release(&resolver->fallback);
+    name_index_release(&resolver->index);
+    memory_free(resolver->known_names);
+    memory_free(resolver->headless_names);
+    *resolver = (struct header_resolver){0};
 }

@@ -11,8 +11,8 @@
 #include "storage/table/definition.h"
 
 /* A name that means something to the table: a column's, or one that the definition uses. */
-struct term {
-    struct text name;
+struct known_name {
+    struct slice name;
     size_t source;             /* the term that is mapped to this one, or NAME_UNKNOWN */
     enum system_column system; /* or the system column that is */
     uint32_t key_parts;        /* a bit for each key column that a field of this name supplies */
@@ -21,34 +21,34 @@ struct term {
 };
 
 /* It must not move once it is open. */
-struct reading {
-    struct term *terms; /* the table's columns come first, in their order */
-    size_t term_count;
-    size_t term_capacity;
+struct header_resolver {
+    struct known_name *known_names; /* the table's columns come first, in their order */
+    size_t known_count;
+    size_t known_capacity;
     struct name_index index;
     uint32_t all_key_parts;
 
-    struct text *headless_names;
+    struct slice *headless_names;
     struct csv_dialect continues;
     struct csv_dialect fallback;
     struct csv_request request;
     struct csv_reader *reader;
 };
 
-struct reading_request {
-    struct db *db;
+struct resolver_request {
+    struct kv *kv;
     uint64_t table;
     const struct definition *definition; /* these two must outlive the reading */
-    const struct layout *layout;
-    const struct cargo *cargo;
-    struct csv_input input;
+    const struct column_set *columns;
+    const struct input_range *range;
+    struct byte_input input;
 };
 
 /* Release it even if this fails. Start one as {0}. */
-int reading_open(struct reading *reading, const struct reading_request *request);
-void reading_release(struct reading *reading);
+int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request);
+void header_resolver_release(struct header_resolver *resolver);
 
 /* The term for a name that the definition uses. */
-size_t reading_term(const struct reading *reading, const char *name);
+size_t header_resolver_find(const struct header_resolver *resolver, const char *name);
 
 #endif

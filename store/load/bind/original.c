@@ -3,29 +3,29 @@
 #include "storage/table/lineage.h"
 
 int original_load(struct original *original, const struct version *now,
-                  const struct batch_facts *delivery)
+                  const struct batch_meta *delivery)
 {
     const struct table *table = now->table;
-    struct batch_facts before;
+    struct batch_meta before;
 
     original->number = batch_original(delivery);
     original->latest = delivery->number;
 
-    int err = batch_load_facts(&before, table->db, table->id, original->number - 1);
+    int err = batch_load_meta(&before, table->kv, table->id, original->number - 1);
     if (err)
         return err;
     if (before.state.definition == version_state(now)->definition)
         original->definition = definition_retain(now->definition);
     else
-        err = definition_load(table->db, table->id, before.state.definition, &original->definition);
+        err = definition_load(table->kv, table->id, before.state.definition, &original->definition);
     if (!err)
-        err = layout_load(table->db, table->id, before.state.layout, &original->layout);
+        err = column_set_load(table->kv, table->id, before.state.columns, &original->columns);
     return err ? err : lineage_trace(now, original->number, &original->to_now);
 }
 
 void original_release(struct original *original)
 {
     definition_release(original->definition);
-    layout_release(original->layout);
+    column_set_release(original->columns);
     projection_release(&original->to_now);
 }

@@ -11,14 +11,14 @@ struct original {
 
     /* As they were just before the first. */
     struct definition *definition;
-    struct layout *layout;
+    struct column_set *columns;
 
     struct projection to_now; /* from the columns just after it */
 };
 
 /* For a delivery that is in effect in `now`. Release it even if this fails. */
 int original_load(struct original *original, const struct version *now,
-                  const struct batch_facts *delivery);
+                  const struct batch_meta *delivery);
 void original_release(struct original *original);
 
 #endif

@@ -1,4 +1,4 @@
-/* Turns each record into a staged row, or into a reject that says what is wrong with it. */
+/* Turns each record into a sort row, or into a reject that says what is wrong with it. */
 #ifndef LOAD_CLEAN_CLEAN_H
 #define LOAD_CLEAN_CLEAN_H
 
@@ -12,7 +12,7 @@
 struct cleaning {
     const struct binding *binding;
     const struct version *version;
-    struct text file_name;
+    struct slice file_name;
     struct clock_text commit_time;
     struct clock_text event_time;
 };
@@ -20,26 +20,26 @@ struct cleaning {
 /* One thread's. Start one as {0}. */
 struct cleaner {
     struct cleaning for_file;
-    struct tray *tray;
+    struct sort_buffer *sort_buffer;
 
-    uint64_t sequence_kinds; /* as in struct habits */
+    uint64_t sequence_kinds; /* as in struct inferred_state */
     uint64_t ordinal;        /* the next row's key, in an append-only table */
     struct buffer highest;   /* sequence, of a snapshot */
-    struct survey survey;
+    struct type_inference inference;
 
-    struct number_list busy; /* the cells that clean_others must look at */
+    struct number_list busy; /* the bound columns that clean_others must look at */
 
     /* About the record in hand. */
     const struct csv_record *record;
-    const struct text *fields; /* the record's, and as many as the header has at least */
-    struct text *padded;       /* room for that */
+    const struct slice *fields; /* the record's, and as many as the header has at least */
+    struct slice *padded;       /* room for that */
     uint64_t row_number;
     struct reject reject; /* has an error if the record was rejected */
     struct buffer message;
-    struct text *values; /* for each cell that is not taken as written */
-    char *scratch;       /* VALUE_MAX for each cell */
-    bool is_altered;     /* some value differs from its field */
-    struct buffer head;  /* what a staged row has before its text */
+    struct slice *values; /* for each bound column that is not taken as written */
+    char *scratch;        /* VALUE_MAX for each bound column */
+    bool is_altered;      /* some value differs from its field */
+    struct buffer head;   /* what a sort row has before its text */
     size_t key_size;
     struct buffer spelled_key; /* a key that has uuids, before they were put in lower case */
     char row_number_text[24];
@@ -47,22 +47,24 @@ struct cleaner {
 };
 
 /* Release it even if this fails. */
-int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning, struct tray *tray);
+int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning,
+                  struct sort_buffer *sort_buffer);
 void cleaner_release(struct cleaner *cleaner);
 
 /* Whether the records to come can be cleaned in any order, and without their numbers. */
 bool cleaner_can_fork(const struct cleaner *cleaner);
 
 /* Starts a cleaner for another thread; and, once that has ended, takes over what it has learnt. */
-int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct tray *tray);
+int cleaner_fork(struct cleaner *fork, const struct cleaner *parent,
+                 struct sort_buffer *sort_buffer);
 void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
 
 /* Stages the record, or sets `cleaner->reject`. An error is the system's, never the record's. */
 int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number);
 
-static inline void cleaner_note_sequence(struct cleaner *cleaner, struct text sequence)
+static inline void cleaner_note_sequence(struct cleaner *cleaner, struct slice sequence)
 {
-    if (text_compare(sequence, buffer_text(&cleaner->highest)) > 0)
+    if (slice_compare(sequence, buffer_slice(&cleaner->highest)) > 0)
         buffer_set(&cleaner->highest, sequence);
 }
 

@@ -1,10 +1,11 @@
-/* Writes a clean record to the cleaner's tray, with its text as current.csv would show it. */
+/* Writes a clean record to the cleaner's sort buffer, with its text as current.csv would show it.
+ */
 #ifndef LOAD_CLEAN_EMIT_H
 #define LOAD_CLEAN_EMIT_H
 
 #include "load/clean/clean.h"
 
 /* The cleaner's head has the key, and then any sequence. */
-int stage_row(struct cleaner *cleaner, enum staged_kind kind);
+int emit_row(struct cleaner *cleaner, enum sort_row_kind kind);
 
 #endif

@@ -4,16 +4,16 @@
 
 #include "schema/schema.h"
 
-static inline bool field_is_null_word(const struct schema *schema, struct text trimmed)
+static inline bool field_is_null_word(const struct schema *schema, struct slice trimmed)
 {
     for (size_t i = 0; i < schema->null_words.count; i++)
-        if (text_equal(trimmed, text_of(schema->null_words.items[i])))
+        if (slice_equal(trimmed, slice_of(schema->null_words.items[i])))
             return true;
     return false;
 }
 
 /* Outside plain text, NULL and \N mean empty too. */
-static inline bool field_is_strictly_null(const struct schema *schema, struct text trimmed)
+static inline bool field_is_strictly_null(const struct schema *schema, struct slice trimmed)
 {
     return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
            (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0) ||
@@ -21,16 +21,16 @@ static inline bool field_is_strictly_null(const struct schema *schema, struct te
 }
 
 /* Whether a field has nothing to trim, and is no NULL or \N. It may miss one. */
-static inline bool field_is_bare(struct text field)
+static inline bool field_is_trimmed(struct slice field)
 {
     return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
            (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';
 }
 
-bool field_read_any_marker(const struct schema *schema, struct text field, bool *is_delete);
+bool field_read_any_marker(const struct schema *schema, struct slice field, bool *is_delete);
 
 /* Reads the delete column's field. False if it is no marker. */
-static inline bool field_read_marker(const struct schema *schema, struct text field,
+static inline bool field_read_marker(const struct schema *schema, struct slice field,
                                      bool *is_delete)
 {
     *is_delete = false;

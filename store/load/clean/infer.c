@@ -4,104 +4,107 @@
 
 #include "base/memory.h"
 
-int survey_start(struct survey *survey, const struct binding *binding)
+int infer_start(struct type_inference *inference, const struct binding *binding)
 {
-    survey->columns = memory_zeroed(binding->layout->count, sizeof *survey->columns);
-    if (!survey->columns)
+    inference->columns = memory_zeroed(binding->columns->count, sizeof *inference->columns);
+    if (!inference->columns)
         return ENOMEM;
-    for (size_t i = 0; i < binding->layout->count; i++) {
-        const struct cell *cell = &binding->cells[i];
-        unsigned findings = binding->layout->columns[i].findings;
+    for (size_t i = 0; i < binding->columns->count; i++) {
+        const struct bound_column *column = &binding->bound[i];
+        unsigned type_mask = binding->columns->items[i].type_mask;
 
-        if (cell->type.kind == TYPE_TEXT && !(findings & DETECTED_TEXT))
-            survey->columns[survey->count++] =
-                (struct surveyed){i, cell->is_as_written ? cell->field : NO_FIELD, findings};
+        if (column->type.kind == TYPE_TEXT && !(type_mask & DETECTED_TEXT))
+            inference->columns[inference->count++] = (struct inferred_column){
+                i, column->is_as_written ? column->field : NO_FIELD, type_mask};
     }
-    survey->open = survey->count;
+    inference->open = inference->count;
     return 0;
 }
 
-void survey_release(struct survey *survey)
+void infer_release(struct type_inference *inference)
 {
-    memory_free(survey->columns);
-    *survey = (struct survey){0};
+    memory_free(inference->columns);
+    *inference = (struct type_inference){0};
 }
 
 /* May change the places of this column and those after it. */
-static OUT_OF_LINE void note(struct survey *survey, struct surveyed *column, unsigned findings)
+static NOINLINE void note(struct type_inference *inference, struct inferred_column *column,
+                          unsigned type_mask)
 {
-    column->findings |= findings;
-    if (column->findings & DETECTED_TEXT) {
-        struct surveyed closed = *column;
+    column->type_mask |= type_mask;
+    if (column->type_mask & DETECTED_TEXT) {
+        struct inferred_column closed = *column;
 
-        *column = survey->columns[--survey->open];
-        survey->columns[survey->open] = closed;
+        *column = inference->columns[--inference->open];
+        inference->columns[inference->open] = closed;
     }
 }
 
-void survey_row(struct survey *survey, const struct text *fields, const struct text *values)
+void infer_row(struct type_inference *inference, const struct slice *fields,
+               const struct slice *values)
 {
-    struct surveyed *const first = survey->columns;
+    struct inferred_column *const first = inference->columns;
 
-    for (struct surveyed *column = first + survey->open; column != first;) {
+    for (struct inferred_column *column = first + inference->open; column != first;) {
         column--;
 
-        struct text value =
+        struct slice value =
             column->field == NO_FIELD ? values[column->column] : fields[column->field];
-        if (value.size && !detect_is_nothing_new(column->findings, value))
-            note(survey, column, detect_value(value));
+        if (value.size && !detect_is_nothing_new(column->type_mask, value))
+            note(inference, column, detect_value(value));
     }
 }
 
 /*
  * The first row from `row` on that may tell something new. Inlined for each of the usual findings.
  */
-static IN_LINE size_t pass_known(unsigned findings, struct csv_column values, size_t row,
-                                 size_t rows)
+static ALWAYS_INLINE size_t pass_known(unsigned type_mask, struct record_column values, size_t row,
+                                       size_t rows)
 {
     for (; row < rows; row++) {
-        struct text value = csv_column_at(values, row);
+        struct slice value = record_column_at(values, row);
 
-        if (value.size && !detect_is_nothing_new(findings, value))
+        if (value.size && !detect_is_nothing_new(type_mask, value))
             break;
     }
     return row;
 }
 
-static unsigned detect_column(unsigned findings, struct csv_column values, size_t rows,
+static unsigned detect_column(unsigned type_mask, struct record_column values, size_t rows,
                               const bool *is_delete)
 {
-    for (size_t row = 0; row < rows && !(findings & DETECTED_TEXT); row++) {
-        if (findings == DETECTED_BIGINT)
+    for (size_t row = 0; row < rows && !(type_mask & DETECTED_TEXT); row++) {
+        if (type_mask == DETECTED_BIGINT)
             row = pass_known(DETECTED_BIGINT, values, row, rows);
-        else if (findings & DETECTED_TIMESTAMP)
+        else if (type_mask & DETECTED_TIMESTAMP)
             row = pass_known(DETECTED_TIMESTAMP, values, row, rows);
-        else if (findings & DETECTED_DECIMAL)
+        else if (type_mask & DETECTED_DECIMAL)
             row = pass_known(DETECTED_DECIMAL, values, row, rows);
-        if (row < rows && !is_delete[row] && csv_column_at(values, row).size)
-            findings |= detect_value(csv_column_at(values, row));
+        if (row < rows && !is_delete[row] && record_column_at(values, row).size)
+            type_mask |= detect_value(record_column_at(values, row));
     }
-    return findings;
+    return type_mask;
 }
 
-void survey_sheet(struct survey *survey, const struct binding *binding,
-                  const struct csv_sheet *sheet, const bool *is_delete)
+void infer_record_batch(struct type_inference *inference, const struct binding *binding,
+                        const struct record_batch *records, const bool *is_delete)
 {
-    for (size_t i = survey->open; i--;) {
-        struct surveyed *column = &survey->columns[i];
-        const struct cell *cell = &binding->cells[column->column];
+    for (size_t i = inference->open; i--;) {
+        struct inferred_column *column = &inference->columns[i];
+        const struct bound_column *bound = &binding->bound[column->column];
 
-        if (cell->field != NO_FIELD)
-            note(survey, column,
-                 detect_column(column->findings, csv_sheet_column(sheet, cell->field), sheet->rows,
-                               is_delete));
-        else if (cell->fixed.size && memchr(is_delete, false, sheet->rows))
-            note(survey, column, detect_value(cell->fixed));
+        if (bound->field != NO_FIELD)
+            note(inference, column,
+                 detect_column(column->type_mask, record_batch_column(records, bound->field),
+                               records->rows, is_delete));
+        else if (bound->fixed.size && memchr(is_delete, false, records->rows))
+            note(inference, column, detect_value(bound->fixed));
     }
 }
 
-void survey_report(const struct survey *survey, const struct binding *binding)
+void infer_report(const struct type_inference *inference, const struct binding *binding)
 {
-    for (size_t i = 0; i < survey->count; i++)
-        binding->layout->columns[survey->columns[i].column].findings |= survey->columns[i].findings;
+    for (size_t i = 0; i < inference->count; i++)
+        binding->columns->items[inference->columns[i].column].type_mask |=
+            inference->columns[i].type_mask;
 }

@@ -1,13 +1,13 @@
-/* How sequence columns compare. `kinds` has two bits for each, as in struct habits. */
+/* How sequence columns compare. `kinds` has two bits for each, as in struct inferred_state. */
 #ifndef LOAD_CLEAN_SEQUENCE_H
 #define LOAD_CLEAN_SEQUENCE_H
 
 #include "load/bind/binding.h"
 
 /* Whether a sequence column compares by its own type, and not by what its values look like. */
-static inline bool sequence_has_own_order(const struct cell *cell)
+static inline bool sequence_has_own_order(const struct bound_column *column)
 {
-    return cell->is_declared || cell->system == SYSTEM_FILE_NAME;
+    return column->is_declared || column->system == SYSTEM_FILE_NAME;
 }
 
 /* What the values of a column without an order of its own have settled; TYPE_TEXT if none has. */
@@ -27,7 +27,7 @@ static inline uint64_t sequence_settle(uint64_t kinds, size_t part, enum type_ki
 bool sequence_is_settled(const struct binding *binding, uint64_t kinds);
 
 /* Adds the values of an encoded sequence, for people. */
-void sequence_describe(const struct binding *binding, uint64_t kinds, struct text sequence,
+void sequence_describe(const struct binding *binding, uint64_t kinds, struct slice sequence,
                        struct buffer *out);
 
 #endif

@@ -7,13 +7,13 @@
 
 static _Thread_local const struct table *held_alone;
 
-static int sweep_batches(struct table *table, enum space space, uint64_t from)
+static int sweep_batches(struct table *table, enum keyspace space, uint64_t from)
 {
-    struct address start;
-    size_t prefix = address_of(&start, space, table->id)->size;
+    struct kv_key start;
+    size_t prefix = kv_key_of(&start, space, table->id)->size;
 
-    address_add(&start, from);
-    return db_delete_from(table->db, &start, prefix);
+    kv_key_add(&start, from);
+    return kv_delete_from(table->kv, &start, prefix);
 }
 
 static int sweep(struct table *table)
@@ -22,27 +22,28 @@ static int sweep(struct table *table)
         return 0;
 
     struct version *version = version_working(table);
-    int err = index_sweep(table->db, table->id, version_state(version)->next_block);
+    int err = manifest_sweep(table->kv, table->id, version_state(version)->next_block);
     if (!err)
-        err = sweep_batches(table, SPACE_PLAN, version_number(version) + 1);
+        err = sweep_batches(table, KEYSPACE_PLAN, version_number(version) + 1);
     if (!err)
-        err = sweep_batches(table, SPACE_REJECTS, version_number(version) + 1);
+        err = sweep_batches(table, KEYSPACE_REJECTS, version_number(version) + 1);
     version_release(version);
     table->may_have_leftovers = err != 0;
     return err;
 }
 
-static int run(struct table *table, enum passage passage, db_job_fn *work, void *context)
+static int run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
+               void *context)
 {
     if (table->is_dropped)
         return error_set(ENOENT, "the table has been dropped");
     int err = sweep(table);
     if (err)
         return err;
-    if (passage == PASSAGE_SMALL)
-        return db_write(table->db, work, context);
-    if (passage == PASSAGE_URGENT)
-        return db_write_urgently(table->db, work, context);
+    if (batch_lock_mode == BATCH_LOCK_SMALL)
+        return kv_update(table->kv, work, context);
+    if (batch_lock_mode == BATCH_LOCK_URGENT)
+        return kv_update_with_reserve(table->kv, work, context);
 
     err = work(context);
     if (err && !table->is_dropped) {
@@ -56,29 +57,30 @@ static int run(struct table *table, enum passage passage, db_job_fn *work, void 
     return err;
 }
 
-int gate_pass(struct table *table, enum passage passage, db_job_fn *work, void *context)
+int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
+                   void *context)
 {
     const struct table *held_before = held_alone;
-    bool is_shared = passage != PASSAGE_LARGE;
+    bool is_shared = batch_lock_mode != BATCH_LOCK_LARGE;
 
     if (table->store->options.read_only)
         return error_set(EROFS, "the store is open for reading only");
     if (held_alone == table)
-        return run(table, passage, work, context);
+        return run(table, batch_lock_mode, work, context);
 
     if (is_shared) {
-        rwlock_read(&table->gate, RANK_GATE);
+        rwlock_read(&table->batch_lock, RANK_BATCH_LOCK);
         is_shared = !table->may_have_leftovers;
         if (!is_shared)
-            rwlock_unlock(&table->gate);
+            rwlock_unlock(&table->batch_lock);
     }
     if (!is_shared) {
-        rwlock_write(&table->gate, RANK_GATE);
+        rwlock_write(&table->batch_lock, RANK_BATCH_LOCK);
         held_alone = table;
     }
-    int err = run(table, passage, work, context);
+    int err = run(table, batch_lock_mode, work, context);
     held_alone = held_before;
-    rwlock_unlock(&table->gate);
+    rwlock_unlock(&table->batch_lock);
     return err;
 }
 
@@ -88,7 +90,7 @@ static int do_nothing(void *context)
     return 0;
 }
 
-int gate_sweep(struct table *table)
+int batch_lock_sweep(struct table *table)
 {
-    return gate_pass(table, PASSAGE_LARGE, do_nothing, NULL);
+    return batch_lock_run(table, BATCH_LOCK_LARGE, do_nothing, NULL);
 }

@@ -18,20 +18,20 @@ static int find_first_retained(const struct version *version, const struct schem
     if (!schema || !schema->expires || schema->retain_days > now / CLOCK_DAY)
         return 0;
 
-    uint64_t limit = smaller(version_number(version) + 1, catalog_first_needed(table, &follower));
+    uint64_t limit = min(version_number(version) + 1, catalog_first_needed(table, &follower));
     bool has_file = false;
     for (uint64_t number = *first; number < limit; number++) {
-        struct batch_facts facts;
-        int err = batch_load_facts(&facts, table->db, table->id, number);
+        struct batch_meta meta;
+        int err = batch_load_meta(&meta, table->kv, table->id, number);
 
         if (err)
             return err;
-        has_file |= facts.kind == BATCH_DELIVERY;
+        has_file |= meta.kind == BATCH_DELIVERY;
 
         /* A batch that is dated in the future expires with the next that is not. */
-        if (batch_time_is_wrong(facts.time, now))
+        if (batch_time_is_wrong(meta.time, now))
             continue;
-        if (facts.time >= now - schema->retain_days * CLOCK_DAY)
+        if (meta.time >= now - schema->retain_days * CLOCK_DAY)
             break;
         *first = number + 1;
         *passes_file = has_file;
@@ -39,53 +39,53 @@ static int find_first_retained(const struct version *version, const struct schem
     return 0;
 }
 
-static int expire_up_to(const struct pending *pending, struct table_state *state, uint64_t first)
+static int expire_up_to(const struct table_txn *txn, struct table_state *state, uint64_t first)
 {
-    const struct table *table = pending->table;
-    struct past past;
+    const struct table *table = txn->table;
+    struct history_cursor history;
     int err = 0;
 
-    past_init(&past, pending->base);
-    past.layout = pending->layout;
-    past.reshaped = state->reshaped;
+    history_init(&history, txn->base);
+    history.columns = txn->columns;
+    history.reshaped = state->reshaped;
     for (; state->first_batch < first && !err; state->first_batch++) {
-        struct batch_facts expiring;
+        struct batch_meta expiring;
 
-        err = batch_load_facts(&expiring, table->db, table->id, state->first_batch);
+        err = batch_load_meta(&expiring, table->kv, table->id, state->first_batch);
         if (err || expiring.status != STATUS_APPLIED)
             continue;
         if (expiring.number < state->reshaped)
-            err = past_measure(&past, &expiring);
-        volume_add(&state->expired, &expiring.volume);
+            err = history_measure(&history, &expiring);
+        view_sizes_add(&state->expired, &expiring.sizes);
     }
-    past_release(&past);
+    history_release(&history);
     return err;
 }
 
-int expiry_advance(const struct pending *pending, struct batch_facts *facts)
+int expiry_advance(const struct table_txn *txn, struct batch_meta *meta)
 {
-    uint64_t first = pending->expire_before;
+    uint64_t first = txn->expire_before;
     bool passes_file;
     int err = 0;
 
     if (first)
-        err = catalog_check_followers(pending->table, first);
-    else if (!facts->state.undoing.restore)
-        err = find_first_retained(pending->base, definition_schema(pending->definition),
-                                  facts->time, &first, &passes_file);
-    return err ? err : expire_up_to(pending, &facts->state, first);
+        err = catalog_check_followers(txn->table, first);
+    else if (!meta->state.undo_cursor.restore)
+        err = find_first_retained(txn->base, definition_schema(txn->definition), meta->time, &first,
+                                  &passes_file);
+    return err ? err : expire_up_to(txn, &meta->state, first);
 }
 
 static int record_expiry(void *table)
 {
     struct user_name user = user_name(geteuid());
-    struct pending pending;
+    struct table_txn txn;
 
-    pending_begin(&pending, table, BATCH_COMMAND, text_of("schema.sql"), text_of(user.string));
-    pending_say(&pending, "retain_days: older batches lost their sources and history");
+    txn_begin(&txn, table, BATCH_COMMAND, slice_of("schema.sql"), slice_of(user.string));
+    txn_note(&txn, "retain_days: older batches lost their sources and history");
 
-    int err = pending_publish(&pending, NULL, NULL);
-    pending_release(&pending);
+    int err = txn_commit(&txn, NULL, NULL);
+    txn_release(&txn);
     return err;
 }
 
@@ -98,8 +98,9 @@ int expiry_tend(struct table *table)
     int err = 0;
 
     /* A table that is in use expires with its own batches. */
-    if (now > version->batch.facts.time + CLOCK_DAY)
+    if (now > version->batch.meta.time + CLOCK_DAY)
         err = find_first_retained(version, version_schema(version), now, &first, &passes_file);
     version_release(version);
-    return !err && passes_file ? gate_pass(table, PASSAGE_URGENT, record_expiry, table) : err;
+    return !err && passes_file ? batch_lock_run(table, BATCH_LOCK_URGENT, record_expiry, table)
+                               : err;
 }

@@ -8,8 +8,8 @@
 
 #include "load/commit/txn.h"
 
-/* For the job that publishes an applied batch: expires what it, or retain_days, asks for. */
-int expiry_advance(const struct pending *pending, struct batch_facts *facts);
+/* For the update that publishes an applied batch: expires what it, or retain_days, asks for. */
+int expiry_advance(const struct table_txn *txn, struct batch_meta *meta);
 
 /* For a table that is getting no batches: adds one to expire what retain_days no longer keeps. */
 int expiry_tend(struct table *table);

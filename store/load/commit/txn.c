@@ -40,59 +40,59 @@ static uint64_t time_after(uint64_t last)
 {
     uint64_t now = clock_now();
 
-    return batch_time_is_wrong(last, now) ? now : larger(now, last + 1);
+    return batch_time_is_wrong(last, now) ? now : max(now, last + 1);
 }
 
-void pending_begin(struct pending *pending, struct table *table, enum batch_kind kind,
-                   struct text file, struct text user)
+void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind, struct slice file,
+               struct slice user)
 {
     struct version *base = version_working(table);
-    struct batch_facts facts = {
+    struct batch_meta meta = {
         .number = version_number(base) + 1,
-        .time = time_after(base->batch.facts.time),
+        .time = time_after(base->batch.meta.time),
         .kind = kind,
         .counts.table_rows = version_state(base)->rows.rows,
         .state = *version_state(base),
     };
 
-    *pending = (struct pending){
+    *txn = (struct table_txn){
         .table = table,
         .base = base,
-        .batch = {.facts = facts, .file = file, .user = user},
+        .batch = {.meta = meta, .file = file, .user = user},
         .started = clock_steady(),
         .definition = definition_retain(base->definition),
-        .layout = layout_retain(base->layout),
-        .event_layout = layout_retain(base->event_layout),
+        .columns = column_set_retain(base->columns),
+        .event_columns = column_set_retain(base->event_columns),
     };
 }
 
-static void drop_edits(struct pending *pending)
+static void drop_edits(struct table_txn *txn)
 {
-    while (pending->edit_count)
-        memory_free((char *)pending->edits[--pending->edit_count].added.first_key.data);
+    while (txn->edit_count)
+        memory_free((char *)txn->edits[--txn->edit_count].added.first_key.data);
 }
 
-void pending_release(struct pending *pending)
+void txn_release(struct table_txn *txn)
 {
-    drop_edits(pending);
-    memory_free(pending->edits);
-    definition_release(pending->definition);
-    layout_release(pending->layout);
-    layout_release(pending->event_layout);
-    buffer_release(&pending->message);
-    version_release(pending->base);
+    drop_edits(txn);
+    memory_free(txn->edits);
+    definition_release(txn->definition);
+    column_set_release(txn->columns);
+    column_set_release(txn->event_columns);
+    buffer_release(&txn->message);
+    version_release(txn->base);
 }
 
-void pending_set_layout(struct pending *pending, struct layout *layout)
+void txn_set_columns(struct table_txn *txn, struct column_set *columns)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        if (!layout->columns[i].first_batch)
-            layout->columns[i].first_batch = pending_number(pending);
-    layout_release(pending->layout);
-    pending->layout = layout_retain(layout);
+    for (size_t i = 0; i < columns->count; i++)
+        if (!columns->items[i].first_batch)
+            columns->items[i].first_batch = txn_number(txn);
+    column_set_release(txn->columns);
+    txn->columns = column_set_retain(columns);
 }
 
-void pending_say(struct pending *pending, const char *format, ...)
+void txn_note(struct table_txn *txn, const char *format, ...)
 {
     char clause[2 * ERROR_MESSAGE_MAX];
     va_list arguments;
@@ -100,38 +100,38 @@ void pending_say(struct pending *pending, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(clause, sizeof clause, format, arguments);
     va_end(arguments);
-    if (pending->message.size)
-        buffer_add_string(&pending->message, "; ");
-    buffer_add_text(&pending->message, text_clip(text_of(clause), sizeof clause - 8));
+    if (txn->message.size)
+        buffer_add_string(&txn->message, "; ");
+    buffer_add_slice(&txn->message, slice_clip(slice_of(clause), sizeof clause - 8));
 }
 
-int pending_withdraw(struct pending *pending, enum batch_status status)
+int txn_roll_back(struct table_txn *txn, enum batch_status status)
 {
-    bool has_written = pending->edit_count != 0;
+    bool has_written = txn->edit_count != 0;
 
-    pending->batch.facts.status = status;
-    drop_edits(pending);
-    return has_written ? index_sweep(pending->table->db, pending->table->id,
-                                     version_state(pending->base)->next_block)
+    txn->batch.meta.status = status;
+    drop_edits(txn);
+    return has_written ? manifest_sweep(txn->table->kv, txn->table->id,
+                                        version_state(txn->base)->next_block)
                        : 0;
 }
 
-static bool have_same_names(const struct layout *a, const struct layout *b)
+static bool have_same_names(const struct column_set *a, const struct column_set *b)
 {
     for (size_t i = 0; i < a->count && a->count == b->count; i++)
-        if (!text_equal(a->columns[i].name, b->columns[i].name))
+        if (!slice_equal(a->items[i].name, b->items[i].name))
             return false;
     return a->count == b->count;
 }
 
 /* Whether columns.csv is the same, given that the names are. */
-static bool have_same_types(const struct layout *a, const struct layout *b)
+static bool have_same_types(const struct column_set *a, const struct column_set *b)
 {
     for (size_t i = 0; i < a->count; i++) {
-        const struct column *one = &a->columns[i];
-        const struct column *other = &b->columns[i];
-        struct type types[] = {one->type, detect_type(one->findings)};
-        struct type other_types[] = {other->type, detect_type(other->findings)};
+        const struct column *one = &a->items[i];
+        const struct column *other = &b->items[i];
+        struct type types[] = {one->type, detect_type(one->type_mask)};
+        struct type other_types[] = {other->type, detect_type(other->type_mask)};
 
         if (one->is_declared != other->is_declared || one->first_batch != other->first_batch ||
             memcmp(types, other_types, sizeof types) != 0)
@@ -153,131 +153,130 @@ static bool have_same_key_names(const struct schema *a, const struct schema *b)
 }
 
 /* Notes which views the batch changes, given the table that it leaves. */
-static void note_touches(struct batch_facts *facts, const struct version *next,
-                         const struct version *base)
+static void note_view_versions(struct batch_meta *meta, const struct version *next,
+                               const struct version *base)
 {
     const struct table_state *old = version_state(base);
-    const struct plan_summary *old_plan = &base->batch.facts.plan;
-    struct table_state *state = &facts->state;
-    struct touches *touches = &state->touches;
-    bool has_changes = facts->status == STATUS_APPLIED && facts->volume.changes.rows;
+    const struct plan_summary *old_plan = &base->batch.meta.plan;
+    struct table_state *state = &meta->state;
+    struct view_versions *view_versions = &state->view_versions;
+    bool has_changes = meta->status == STATUS_APPLIED && meta->sizes.changes.rows;
 
-    if (state->layout != old->layout && !have_same_names(next->layout, base->layout))
-        touches->header = touches->columns = facts->number;
-    else if (state->layout != old->layout && !have_same_types(next->layout, base->layout))
-        touches->columns = facts->number;
-    if (has_changes || touches->header == facts->number)
-        touches->current = touches->changes = touches->history = facts->number;
+    if (state->columns != old->columns && !have_same_names(next->columns, base->columns))
+        view_versions->header = view_versions->columns = meta->number;
+    else if (state->columns != old->columns && !have_same_types(next->columns, base->columns))
+        view_versions->columns = meta->number;
+    if (has_changes || view_versions->header == meta->number)
+        view_versions->current = view_versions->changes = view_versions->history = meta->number;
     if (state->expired.changes.rows != old->expired.changes.rows)
-        touches->changes = facts->number;
+        view_versions->changes = meta->number;
     if (state->expired.closed.rows != old->expired.closed.rows)
-        touches->history = facts->number;
+        view_versions->history = meta->number;
     if (state->added.rejects != old->added.rejects ||
         state->expired.rejects != old->expired.rejects)
-        touches->rejects = facts->number;
+        view_versions->rejects = meta->number;
     if (state->added.events.rows != old->added.events.rows ||
         state->expired.events.rows != old->expired.events.rows ||
-        state->event_layout != old->event_layout)
-        touches->events = facts->number;
-    if (facts->plan.bytes != old_plan->bytes || facts->plan.print != old_plan->print ||
+        state->event_columns != old->event_columns)
+        view_versions->events = meta->number;
+    if (meta->plan.bytes != old_plan->bytes || meta->plan.fingerprint != old_plan->fingerprint ||
         !have_same_key_names(version_schema(next), version_schema(base)))
-        touches->plan = facts->number;
+        view_versions->plan = meta->number;
 }
 
 /* Fills in `next`, and the state, for a batch that is applied. */
-static int take_effect(struct pending *pending, struct batch_facts *facts, struct version *next)
+static int take_effect(struct table_txn *txn, struct batch_meta *meta, struct version *next)
 {
-    const struct version *base = pending->base;
-    struct table_state *state = &facts->state;
-    struct db *db = pending->table->db;
-    uint64_t table = pending->table->id;
+    const struct version *base = txn->base;
+    struct table_state *state = &meta->state;
+    struct kv *kv = txn->table->kv;
+    uint64_t table = txn->table->id;
 
-    next->definition = pending->definition;
-    next->layout = pending->layout;
-    next->event_layout = pending->event_layout;
-    volume_add(&state->added, &facts->volume);
+    next->definition = txn->definition;
+    next->columns = txn->columns;
+    next->event_columns = txn->event_columns;
+    view_sizes_add(&state->added, &meta->sizes);
 
-    int err = tree_edit(base->tree, pending->edits, pending->edit_count, &next->tree);
+    int err = block_index_edit(base->blocks, txn->edits, txn->edit_count, &next->blocks);
     if (!err)
-        err =
-            index_retire(db, table, facts->number, base->tree, pending->edits, pending->edit_count);
-    if (!err && next->layout != base->layout)
-        err = layout_store(next->layout, db, table, &state->layout);
-    if (!err && next->event_layout != base->event_layout)
-        err = layout_store(next->event_layout, db, table, &state->event_layout);
-    state->rows = tree_tally(next->tree);
-    return err ? err : expiry_advance(pending, facts);
+        err = manifest_retire(kv, table, meta->number, base->blocks, txn->edits, txn->edit_count);
+    if (!err && next->columns != base->columns)
+        err = column_set_store(next->columns, kv, table, &state->columns);
+    if (!err && next->event_columns != base->event_columns)
+        err = column_set_store(next->event_columns, kv, table, &state->event_columns);
+    state->rows = block_index_stats(next->blocks);
+    return err ? err : expiry_advance(txn, meta);
 }
 
-static void take_no_effect(const struct version *base, struct batch_facts *facts,
+static void take_no_effect(const struct version *base, struct batch_meta *meta,
                            struct version *next)
 {
     struct table_state state = *version_state(base);
 
-    state.following = facts->state.following;
-    state.undoing = facts->state.undoing;
-    facts->state = state;
-    facts->volume = (struct volume){.rejects = facts->volume.rejects};
+    state.follow_cursor = meta->state.follow_cursor;
+    state.undo_cursor = meta->state.undo_cursor;
+    meta->state = state;
+    meta->sizes = (struct view_sizes){.rejects = meta->sizes.rejects};
     next->definition = base->definition;
-    next->layout = base->layout;
-    next->event_layout = base->event_layout;
-    next->tree = tree_retain(base->tree);
+    next->columns = base->columns;
+    next->event_columns = base->event_columns;
+    next->blocks = block_index_retain(base->blocks);
 }
 
-static int write_record(struct pending *pending, struct batch *batch)
+static int write_record(struct table_txn *txn, struct batch *batch)
 {
-    struct table *table = pending->table;
+    struct table *table = txn->table;
     struct buffer line = {0};
 
-    batch->message = buffer_text(&pending->message);
-    batch->facts.millis = (clock_steady() - pending->started) / 1000;
+    batch->message = buffer_slice(&txn->message);
+    batch->meta.millis = (clock_steady() - txn->started) / 1000;
     batch_add_audit_line(batch, &line);
-    batch->facts.state.audit_bytes += line.size;
+    batch->meta.state.audit_bytes += line.size;
 
-    int err = line.failed ? buffer_status(&line) : buffer_status(&pending->message);
+    int err = line.failed ? buffer_status(&line) : buffer_status(&txn->message);
     buffer_release(&line);
     if (!err)
-        err = source_use(&table->store->depot, batch->facts.cargo.source);
-    return err ? err : batch_store(batch, table->db, table->id);
+        err = source_use(&table->store->blobs, batch->meta.range.source);
+    return err ? err : batch_store(batch, table->kv, table->id);
 }
 
 struct publishing {
-    struct pending *pending;
-    pending_fn *also;
+    struct table_txn *txn;
+    txn_fn *also;
     void *context;
 };
 
 static int publish(void *context)
 {
     const struct publishing *publishing = context;
-    struct pending *pending = publishing->pending;
-    struct batch batch = pending->batch;
+    struct table_txn *txn = publishing->txn;
+    struct batch batch = txn->batch;
     struct version next = {0};
 
-    int err = publishing->also ? publishing->also(publishing->context, pending, &batch) : 0;
-    if (!err && batch.facts.status == STATUS_APPLIED)
-        err = take_effect(pending, &batch.facts, &next);
+    int err = publishing->also ? publishing->also(publishing->context, txn, &batch) : 0;
+    if (!err && batch.meta.status == STATUS_APPLIED)
+        err = take_effect(txn, &batch.meta, &next);
     else if (!err)
-        take_no_effect(pending->base, &batch.facts, &next);
+        take_no_effect(txn->base, &batch.meta, &next);
     if (!err) {
-        note_touches(&batch.facts, &next, pending->base);
-        err = write_record(pending, &batch);
+        note_view_versions(&batch.meta, &next, txn->base);
+        err = write_record(txn, &batch);
     }
     if (!err)
-        err = version_install(pending->table, batch.facts.number, &next);
-    tree_release(next.tree);
+        err = version_install(txn->table, batch.meta.number, &next);
+    block_index_release(next.blocks);
     return err;
 }
 
-int pending_publish(struct pending *pending, pending_fn *also, void *context)
+int txn_commit(struct table_txn *txn, txn_fn *also, void *context)
 {
-    struct store *store = pending->table->store;
-    struct publishing publishing = {pending, also, context};
-    int err = pending->expire_before ? db_write_urgently(store->db, publish, &publishing)
-                                     : db_write(store->db, publish, &publishing);
+    struct store *store = txn->table->store;
+    struct publishing publishing = {txn, also, context};
+    int err = txn->expire_before ? kv_update_with_reserve(store->kv, publish, &publishing)
+                                 : kv_update(store->kv, publish, &publishing);
 
-    if (!err && atomic_fetch_add(&store->garbage, pending->edit_count) > GARBAGE_WORTH_WAKING_FOR)
-        chore_wake(&store->reclaimer);
+    if (!err && atomic_fetch_add(&store->garbage, txn->edit_count) > GARBAGE_WORTH_WAKING_FOR)
+        periodic_task_wake(&store->collector);
     return err;
 }
 
@@ -287,32 +286,32 @@ struct failure {
     const char *file;
     struct user_name user;
     struct error error;
-    pending_fn *also;
+    txn_fn *also;
     void *context;
 };
 
 static int record_failure(void *context)
 {
     const struct failure *failure = context;
-    struct pending pending;
+    struct table_txn txn;
 
-    pending_begin(&pending, failure->table, failure->kind, text_of(failure->file),
-                  text_of(failure->user.string));
-    pending.batch.facts.status = STATUS_FAILED;
-    pending_say(&pending, "%s", failure->error.message);
+    txn_begin(&txn, failure->table, failure->kind, slice_of(failure->file),
+              slice_of(failure->user.string));
+    txn.batch.meta.status = STATUS_FAILED;
+    txn_note(&txn, "%s", failure->error.message);
 
-    int err = pending_publish(&pending, failure->also, failure->context);
-    pending_release(&pending);
+    int err = txn_commit(&txn, failure->also, failure->context);
+    txn_release(&txn);
     return err;
 }
 
-int audit_failure(struct table *table, enum batch_kind kind, const char *file, uid_t uid,
-                  pending_fn *also, void *context)
+int txn_record_failure(struct table *table, enum batch_kind kind, const char *file, uid_t uid,
+                       txn_fn *also, void *context)
 {
     struct failure failure = {table, kind, file, user_name(uid), .also = also, .context = context};
 
     error_save(&failure.error, 0);
-    int err = gate_pass(table, PASSAGE_SMALL, record_failure, &failure);
+    int err = batch_lock_run(table, BATCH_LOCK_SMALL, record_failure, &failure);
     if (!err)
         error_restore(&failure.error);
     return err;

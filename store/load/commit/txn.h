@@ -1,9 +1,10 @@
 /*
- * A batch from its start to its line in audit.csv. Whoever makes one has passed the table's gate.
+ * A batch from its start to its line in audit.csv. Whoever makes one has passed the table's batch
+ * lock.
  *
- * A pending batch starts as a copy of the table's state, which the stages then change. Publishing
- * is one job. Unless the status is applied, it keeps the state as it was, but for the progress of
- * a follower or an undo, which must get past a file that fails.
+ * A transaction starts as a copy of the table's state, which the stages then change. Publishing
+ * is one update. Unless the status is applied, it keeps the state as it was, but for the progress
+ * of a follower or an undo, which must get past a file that fails.
  */
 #ifndef LOAD_COMMIT_TXN_H
 #define LOAD_COMMIT_TXN_H
@@ -17,7 +18,7 @@ struct user_name {
 /* The login name, else the number. */
 struct user_name user_name(uid_t uid);
 
-struct pending {
+struct table_txn {
     struct table *table;
     struct version *base;
     struct batch batch;    /* its texts belong to the maker */
@@ -26,10 +27,10 @@ struct pending {
 
     /* The batch's own references, at first to the base's. */
     struct definition *definition;
-    struct layout *layout;
-    struct layout *event_layout;
+    struct column_set *columns;
+    struct column_set *event_columns;
 
-    struct tree_edit *edits; /* which own their keys */
+    struct block_index_edit *edits; /* which own their keys */
     size_t edit_count;
     size_t edit_capacity;
 
@@ -37,37 +38,38 @@ struct pending {
     uint64_t expire_before; /* 0: only as retain_days says */
 };
 
-void pending_begin(struct pending *pending, struct table *table, enum batch_kind kind,
-                   struct text file, struct text user);
-void pending_release(struct pending *pending);
+void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind, struct slice file,
+               struct slice user);
+void txn_release(struct table_txn *txn);
 
-static inline uint64_t pending_number(const struct pending *pending)
+static inline uint64_t txn_number(const struct table_txn *txn)
 {
-    return pending->batch.facts.number;
+    return txn->batch.meta.number;
 }
 
-static inline struct table_state *pending_state(struct pending *pending)
+static inline struct table_state *txn_state(struct table_txn *txn)
 {
-    return &pending->batch.facts.state;
+    return &txn->batch.meta.state;
 }
 
-/* Takes a reference to a layout of the maker's own, and numbers its new columns. */
-void pending_set_layout(struct pending *pending, struct layout *layout);
+/* Takes a reference to a column set of the maker's own, and numbers its new columns. */
+void txn_set_columns(struct table_txn *txn, struct column_set *columns);
 
 /* Adds a clause to the message. */
-void pending_say(struct pending *pending, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void txn_note(struct table_txn *txn, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Makes it a batch that is not applied after all, and deletes the blocks that it wrote. */
-int pending_withdraw(struct pending *pending, enum batch_status status);
+int txn_roll_back(struct table_txn *txn, enum batch_status status);
 
-/* What else the publishing job does. It may change the batch, which is a copy, and the message. */
-typedef int pending_fn(void *context, struct pending *pending, struct batch *batch);
+/* What else the publishing update does. It may change the batch, which is a copy, and the message.
+ */
+typedef int txn_fn(void *context, struct table_txn *txn, struct batch *batch);
 
-int pending_publish(struct pending *pending, pending_fn *also, void *context);
+int txn_commit(struct table_txn *txn, txn_fn *also, void *context);
 
-/* Passes the gate to record a failed batch, with the calling thread's error as its message. */
-int audit_failure(struct table *table, enum batch_kind kind, const char *file, uid_t uid,
-                  pending_fn *also, void *context);
+/* Passes the batch lock to record a failed batch, with the calling thread's error as its message.
+ */
+int txn_record_failure(struct table *table, enum batch_kind kind, const char *file, uid_t uid,
+                       txn_fn *also, void *context);
 
 #endif

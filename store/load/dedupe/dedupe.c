@@ -8,119 +8,125 @@
 
 enum {
     ROWS_WORTH_THREADS = 1 << 16,
-    SLICE_ROWS_MIN = 2048,
-    SLICES_WANTED = 32,
-    SAMPLE_ROWS_MIN = 4 * RANGES,
-    /* Every supply of every tray may have a slab that is nearly empty. */
+    KEY_RANGE_ROWS_MIN = 2048,
+    KEY_RANGES_WANTED = 32,
+    SAMPLE_ROWS_MIN = 4 * BUCKETS,
+    /* Every supply of every sort buffer may have a slab that is nearly empty. */
     BUDGET_WORTH_DIVIDING = 128 << 20,
 };
 
 void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_directory)
 {
     *dedupe = (struct dedupe){0};
-    tray_init(&dedupe->tray, budget, scratch_directory);
+    sort_buffer_init(&dedupe->sort_buffer, budget, scratch_directory);
 }
 
 void dedupe_release(struct dedupe *dedupe)
 {
-    tournament_release(&dedupe->tournament);
-    tray_release(&dedupe->tray);
-    memory_free(dedupe->ranges);
+    loser_tree_release(&dedupe->loser_tree);
+    sort_buffer_release(&dedupe->sort_buffer);
+    memory_free(dedupe->splitters);
     buffer_release(&dedupe->bound);
-    dedupe->ranges = NULL;
+    dedupe->splitters = NULL;
     dedupe->has_sliced = false;
     dedupe->next = 0;
 }
 
 int dedupe_expect_many(struct dedupe *dedupe)
 {
-    struct tray *tray = &dedupe->tray;
-    struct pile *sample = &tray->only;
+    struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
+    struct bucket *sample = &sort_buffer->only;
 
-    if (sample->count < SAMPLE_ROWS_MIN || tray->budget->for_rows < BUDGET_WORTH_DIVIDING)
+    if (sample->count < SAMPLE_ROWS_MIN || sort_buffer->budget->for_rows < BUDGET_WORTH_DIVIDING)
         return 0;
-    int err = pile_sort(sample, 1);
+    int err = bucket_sort(sample, 1);
     if (err || sample->came_in_order)
         return err;
 
-    dedupe->ranges = memory_new(sizeof *dedupe->ranges);
-    if (!dedupe->ranges)
+    dedupe->splitters = memory_new(sizeof *dedupe->splitters);
+    if (!dedupe->splitters)
         return ENOMEM;
-    ranges_init(dedupe->ranges, sample->items, sample->count);
-    return tray_divide(tray, dedupe->ranges);
+    splitters_init(dedupe->splitters, sample->items, sample->count);
+    return sort_buffer_divide(sort_buffer, dedupe->splitters);
 }
 
-int dedupe_fork(const struct dedupe *dedupe, struct tray *tray)
+int dedupe_fork(const struct dedupe *dedupe, struct sort_buffer *sort_buffer)
 {
-    tray_init(tray, dedupe->tray.budget, dedupe->tray.runs.scratch.directory);
-    return dedupe->ranges ? tray_divide(tray, dedupe->ranges) : 0;
+    sort_buffer_init(sort_buffer, dedupe->sort_buffer.budget,
+                     dedupe->sort_buffer.runs.scratch.directory);
+    return dedupe->splitters ? sort_buffer_divide(sort_buffer, dedupe->splitters) : 0;
 }
 
 int dedupe_finish(struct dedupe *dedupe)
 {
-    struct tray *tray = &dedupe->tray;
+    struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
 
-    if (tray->runs.count) {
-        int err = tray_spill(tray);
+    if (sort_buffer->runs.count) {
+        int err = sort_buffer_spill(sort_buffer);
 
         return err ? err
-                   : tournament_start(&dedupe->tournament, &tray->runs,
-                                      tray_borrow(tray, tray->runs.count * MEMORY_FOR_A_RUN));
+                   : loser_tree_start(&dedupe->loser_tree, &sort_buffer->runs,
+                                      sort_buffer_borrow(sort_buffer, sort_buffer->runs.count *
+                                                                          MEMORY_FOR_A_RUN));
     }
     /* The sample may have been nothing like the rest. */
-    if (tray->ranges && tray_fullest(tray) <= tray->count / tray->budget->threads)
+    if (sort_buffer->splitters &&
+        sort_buffer_fullest(sort_buffer) <= sort_buffer->count / sort_buffer->budget->threads)
         return 0;
 
-    int err = tray_unite(tray);
+    int err = sort_buffer_unite(sort_buffer);
     return err ? err
-               : pile_sort(&tray->only, tray->count >= ROWS_WORTH_THREADS ? crew_processors() : 1);
+               : bucket_sort(&sort_buffer->only,
+                             sort_buffer->count >= ROWS_WORTH_THREADS ? parallel_processors() : 1);
 }
 
 /*
- * Piles go to their slice, to be sorted by that slice's thread and freed when it is done. Small
- * ones go together, since each slice ends in a block that it must rebuild.
+ * Buckets go to their key range, to be sorted by that key range's thread and freed when it is done.
+ * Small ones go together, since each key range ends in a block that it must rebuild.
  */
-static int slice_ranges(struct dedupe *dedupe, struct slice *slice)
+static int take_buckets(struct dedupe *dedupe, struct key_range *key_range)
 {
-    const uint64_t *bounds = dedupe->ranges->bounds;
-    struct pile *piles = dedupe->tray.piles;
+    const uint64_t *bounds = dedupe->splitters->bounds;
+    struct bucket *buckets = dedupe->sort_buffer.buckets;
     int err = 0;
 
-    slice->pile.depth = SIZE_MAX;
+    key_range->bucket.depth = SIZE_MAX;
     do {
-        slice->pile.depth = smaller(slice->pile.depth, piles[dedupe->next].depth);
-        err = pile_absorb(&slice->pile, &piles[dedupe->next++]);
-    } while (
-        !err && dedupe->next < RANGES &&
-        (slice->pile.count < SLICE_ROWS_MIN || bounds[dedupe->next] == bounds[dedupe->next - 1]));
-    ranges_start(dedupe->ranges, dedupe->next, &dedupe->bound);
+        key_range->bucket.depth = min(key_range->bucket.depth, buckets[dedupe->next].depth);
+        err = bucket_absorb(&key_range->bucket, &buckets[dedupe->next++]);
+    } while (!err && dedupe->next < BUCKETS &&
+             (key_range->bucket.count < KEY_RANGE_ROWS_MIN ||
+              bounds[dedupe->next] == bounds[dedupe->next - 1]));
+    splitters_start(dedupe->splitters, dedupe->next, &dedupe->bound);
     return err;
 }
 
-static void slice_pile(struct dedupe *dedupe, struct slice *slice)
+static void take_from_bucket(struct dedupe *dedupe, struct key_range *key_range)
 {
-    const struct staged_item *items = dedupe->tray.only.items;
-    size_t count = dedupe->tray.count;
+    const struct sort_item *items = dedupe->sort_buffer.only.items;
+    size_t count = dedupe->sort_buffer.count;
     size_t start = dedupe->next;
-    size_t end = smaller(start + larger(count / SLICES_WANTED, SLICE_ROWS_MIN), count);
+    size_t end = min(start + max(count / KEY_RANGES_WANTED, KEY_RANGE_ROWS_MIN), count);
 
-    while (end < count && text_equal(staged_key(items[end].row), staged_key(items[end - 1].row)))
+    while (end < count &&
+           slice_equal(sort_row_key(items[end].row), sort_row_key(items[end - 1].row)))
         end++;
-    slice->rows = (struct staged_list){count ? items + start : NULL, end - start};
+    key_range->rows = (struct sort_list){count ? items + start : NULL, end - start};
     dedupe->next = end;
-    buffer_set(&dedupe->bound, end < count ? staged_key(items[end].row) : (struct text){0});
+    buffer_set(&dedupe->bound, end < count ? sort_row_key(items[end].row) : (struct slice){0});
 }
 
-static int slice_runs(struct dedupe *dedupe, struct slice *slice)
+static int take_from_runs(struct dedupe *dedupe, struct key_range *key_range)
 {
-    int err = tournament_take(&dedupe->tournament, dedupe->tray.budget->buffer_size, &slice->own);
+    int err = loser_tree_take(&dedupe->loser_tree, dedupe->sort_buffer.budget->buffer_size,
+                              &key_range->own);
 
-    slice->rows = (struct staged_list){slice->own.items, slice->own.count};
-    buffer_set(&dedupe->bound, err ? (struct text){0} : tournament_next_key(&dedupe->tournament));
+    key_range->rows = (struct sort_list){key_range->own.items, key_range->own.count};
+    buffer_set(&dedupe->bound, err ? (struct slice){0} : loser_tree_next_key(&dedupe->loser_tree));
     return err;
 }
 
-int dedupe_next_slice(struct dedupe *dedupe, struct slice *slice, bool *found)
+int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bool *found)
 {
     int err = 0;
 
@@ -128,40 +134,41 @@ int dedupe_next_slice(struct dedupe *dedupe, struct slice *slice, bool *found)
     if (!*found)
         return 0;
     dedupe->has_sliced = true;
-    buffer_set(&slice->bounds, buffer_text(&dedupe->bound));
-    if (dedupe->tray.runs.count)
-        err = slice_runs(dedupe, slice);
-    else if (dedupe->tray.ranges)
-        err = slice_ranges(dedupe, slice);
+    buffer_set(&key_range->bounds, buffer_slice(&dedupe->bound));
+    if (dedupe->sort_buffer.runs.count)
+        err = take_from_runs(dedupe, key_range);
+    else if (dedupe->sort_buffer.splitters)
+        err = take_buckets(dedupe, key_range);
     else
-        slice_pile(dedupe, slice);
+        take_from_bucket(dedupe, key_range);
 
-    size_t from_size = slice->bounds.size;
-    buffer_add_text(&slice->bounds, buffer_text(&dedupe->bound));
-    slice->from = (struct text){slice->bounds.data, from_size};
-    slice->to = text_after(buffer_text(&slice->bounds), from_size);
-    return err || (!dedupe->bound.failed && !slice->bounds.failed) ? err : error_plain(ENOMEM);
+    size_t from_size = key_range->bounds.size;
+    buffer_add_slice(&key_range->bounds, buffer_slice(&dedupe->bound));
+    key_range->from = (struct slice){key_range->bounds.data, from_size};
+    key_range->to = slice_after(buffer_slice(&key_range->bounds), from_size);
+    return err || (!dedupe->bound.failed && !key_range->bounds.failed) ? err : error_plain(ENOMEM);
 }
 
-int slice_sort(struct slice *slice)
+int key_range_sort(struct key_range *key_range)
 {
-    if (!slice->pile.count)
+    if (!key_range->bucket.count)
         return 0;
 
-    int err = pile_sort(&slice->pile, 1);
-    slice->rows = (struct staged_list){slice->pile.items, err ? 0 : slice->pile.count};
+    int err = bucket_sort(&key_range->bucket, 1);
+    key_range->rows =
+        (struct sort_list){key_range->bucket.items, err ? 0 : key_range->bucket.count};
     return err;
 }
 
-void slice_empty(struct slice *slice)
+void key_range_empty(struct key_range *key_range)
 {
-    pile_release(&slice->pile);
-    slice->rows.count = 0;
+    bucket_release(&key_range->bucket);
+    key_range->rows.count = 0;
 }
 
-void slice_release(struct slice *slice)
+void key_range_release(struct key_range *key_range)
 {
-    slice_empty(slice);
-    winners_release(&slice->own);
-    buffer_release(&slice->bounds);
+    key_range_empty(key_range);
+    winners_release(&key_range->own);
+    buffer_release(&key_range->bounds);
 }

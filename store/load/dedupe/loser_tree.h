@@ -8,33 +8,33 @@ enum {
     MEMORY_FOR_A_RUN = 2 * RUN_WINDOW
 };
 
-struct tournament {
+struct loser_tree {
     struct runs *runs;
     size_t first; /* of the runs that take part */
     size_t count;
-    struct entrant *tree; /* the one with the least key, and then the loser of each match */
+    struct loser_tree_node *tree; /* the one with the least key, and then the loser of each match */
 };
 
 /*
  * If their windows would take more than `memory`, some of the runs are first merged into longer
  * ones.
  */
-int tournament_start(struct tournament *tournament, struct runs *runs, size_t memory);
-void tournament_release(struct tournament *tournament);
+int loser_tree_start(struct loser_tree *loser_tree, struct runs *runs, size_t memory);
+void loser_tree_release(struct loser_tree *loser_tree);
 
 /* Winners in key order. Start one as {0}. */
 struct winners {
     struct buffer rows;
-    struct staged_item *items;
+    struct sort_item *items;
     size_t count;
     size_t capacity;
 };
 
 /* Refills them with about `size` bytes of rows; with none, at the end. */
-int tournament_take(struct tournament *tournament, size_t size, struct winners *winners);
+int loser_tree_take(struct loser_tree *loser_tree, size_t size, struct winners *winners);
 void winners_release(struct winners *winners);
 
 /* The key of the first winner that has not been taken; empty if there is none. */
-struct text tournament_next_key(const struct tournament *tournament);
+struct slice loser_tree_next_key(const struct loser_tree *loser_tree);
 
 #endif

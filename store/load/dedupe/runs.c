@@ -8,7 +8,8 @@
 
 enum {
     FETCH_SIZE = 256 << 10,
-    /* Linux writes pages out once a tenth of memory is dirty, and each lane has its own scratch. */
+    /* Linux writes pages out once a tenth of memory is dirty, and each worker has its own scratch.
+     */
     PLAIN_SHARE_OF_MEMORY = 64,
 };
 
@@ -34,25 +35,25 @@ void runs_release(struct runs *runs)
 
 static int write_frame(struct runs *runs)
 {
-    struct text rows = buffer_text(&runs->frame);
-    struct text stored = rows;
+    struct slice rows = buffer_slice(&runs->frame);
+    struct slice stored = rows;
 
     if (runs->frame.failed)
         return buffer_status(&runs->frame);
     runs->frame.size = runs->packed.size = 0;
-    if (scratch_size(&runs->scratch) >= runs->plain_limit && squeeze_lightly(rows, &runs->packed) &&
+    if (scratch_size(&runs->scratch) >= runs->plain_limit && compress_lz4(rows, &runs->packed) &&
         runs->packed.size < rows.size)
-        stored = buffer_text(&runs->packed);
+        stored = buffer_slice(&runs->packed);
 
     struct frame_head head = {(uint32_t)rows.size, (uint32_t)stored.size};
-    int err = scratch_add(&runs->scratch, (struct text){(const char *)&head, sizeof head});
+    int err = scratch_add(&runs->scratch, (struct slice){(const char *)&head, sizeof head});
     return err ? err : scratch_add(&runs->scratch, stored);
 }
 
-int runs_add(struct runs *runs, struct staged_item winner)
+int runs_add(struct runs *runs, struct sort_item winner)
 {
-    const struct staged_row count = {.kind = STAGED_COUNT, .line = winner.duplicates};
-    const size_t size = staged_size(winner.row);
+    const struct sort_row count = {.kind = SORT_ROW_COUNT, .line = winner.duplicates};
+    const size_t size = sort_row_size(winner.row);
     bool is_full = runs->frame.size && runs->frame.size + sizeof count + size > RUN_WINDOW;
     int err = is_full ? write_frame(runs) : 0;
 
@@ -97,11 +98,11 @@ int runs_absorb(struct runs *runs, struct runs *other)
 /* The kernel cannot tell that reads which skip about among many runs are in order within each. */
 static void fetch_ahead(const struct scratch *scratch, struct run *run)
 {
-    if (run->fetched >= smaller(run->next + FETCH_SIZE, run->end))
+    if (run->fetched >= min(run->next + FETCH_SIZE, run->end))
         return;
-    run->fetched = larger(run->fetched, run->next);
+    run->fetched = max(run->fetched, run->next);
 
-    uint64_t size = smaller(FETCH_SIZE, run->end - run->fetched);
+    uint64_t size = min(FETCH_SIZE, run->end - run->fetched);
     scratch_expect(scratch, run->fetched, size);
     run->fetched += size;
 }
@@ -110,7 +111,7 @@ static void fetch_ahead(const struct scratch *scratch, struct run *run)
 static int read_stretch(const struct scratch *scratch, struct run *run, size_t size,
                         struct buffer *into)
 {
-    size_t whole = smaller(size + sizeof run->coming, run->end - run->next);
+    size_t whole = min(size + sizeof run->coming, run->end - run->next);
 
     into->size = 0;
     if (!buffer_reserve(into, whole))
@@ -126,7 +127,7 @@ static int read_stretch(const struct scratch *scratch, struct run *run, size_t s
 }
 
 /* Leaves the window empty at the run's end. */
-static OUT_OF_LINE int read_frame(struct runs *runs, struct run *run)
+static NOINLINE int read_frame(struct runs *runs, struct run *run)
 {
     const struct scratch *scratch = run->file ? &runs->absorbed[run->file - 1] : &runs->scratch;
     bool is_first = !run->coming.size;
@@ -144,25 +145,25 @@ static OUT_OF_LINE int read_frame(struct runs *runs, struct run *run)
     if (head.stored_size == head.size)
         return read_stretch(scratch, run, head.size, &run->window);
     err = read_stretch(scratch, run, head.stored_size, &runs->packed);
-    return err ? err : unsqueeze_lightly(buffer_text(&runs->packed), head.size, &run->window);
+    return err ? err : decompress_lz4(buffer_slice(&runs->packed), head.size, &run->window);
 }
 
 int runs_advance(struct runs *runs, struct run *run)
 {
     int err = run->used == run->window.size ? read_frame(runs, run) : 0;
 
-    run->head = (struct staged_item){0};
+    run->head = (struct sort_item){0};
     if (err || !run->window.size)
         return err;
 
-    const struct staged_row *row = (const struct staged_row *)(run->window.data + run->used);
-    if (row->kind == STAGED_COUNT) {
+    const struct sort_row *row = (const struct sort_row *)(run->window.data + run->used);
+    if (row->kind == SORT_ROW_COUNT) {
         run->head.duplicates = row->line;
         run->used += sizeof *row;
-        row = (const struct staged_row *)row->bytes;
+        row = (const struct sort_row *)row->bytes;
     }
     run->head.row = row;
-    run->used += staged_size(row);
+    run->used += sort_row_size(row);
     /* There are too many runs for the processor to follow. */
     for (size_t line = 1; line <= 4; line++)
         __builtin_prefetch((const char *)row + 64 * line);

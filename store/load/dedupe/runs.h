@@ -2,7 +2,7 @@
  * Sorted runs of winners in scratch, for a batch that outgrows memory.
  *
  * A run is a list of frames, each a struct frame_head and some whole rows. A winner with duplicates
- * comes after a STAGED_COUNT. Frames are compressed once there are too many to stay in the page
+ * comes after a SORT_ROW_COUNT. Frames are compressed once there are too many to stay in the page
  * cache.
  */
 #ifndef LOAD_DEDUPE_RUNS_H
@@ -30,7 +30,7 @@ struct run {
     struct frame_head coming; /* read with the frame before; zeros if there is none */
     struct buffer window;     /* the rows of a frame */
     size_t used;
-    struct staged_item head; /* lies in the window; has no row at the end */
+    struct sort_item head; /* lies in the window; has no row at the end */
 };
 
 struct runs {
@@ -54,7 +54,7 @@ void runs_init(struct runs *runs, int scratch_directory);
 void runs_release(struct runs *runs);
 
 /* A run's winners come in key order, and there is at least one. Ending it may move the others. */
-int runs_add(struct runs *runs, struct staged_item winner);
+int runs_add(struct runs *runs, struct sort_item winner);
 int runs_end_run(struct runs *runs);
 
 /* Moves all the runs of `other`, which has absorbed none. */

@@ -1,6 +1,6 @@
 /*
- * Memory for rows, which several piles cut their arenas from. That lets many small piles share huge
- * pages. A slab is freed when the last reference to it is released, by any thread.
+ * Memory for rows, which several buckets cut their arenas from. That lets many small buckets share
+ * huge pages. A slab is freed when the last reference to it is released, by any thread.
  */
 #ifndef LOAD_DEDUPE_SLAB_H
 #define LOAD_DEDUPE_SLAB_H

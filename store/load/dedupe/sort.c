@@ -15,16 +15,16 @@ enum {
 
 /* Items whose keys share `depth` bytes, with as much spare room. */
 struct range {
-    struct staged_item *items;
-    struct staged_item *spare;
+    struct sort_item *items;
+    struct sort_item *spare;
     size_t count;
     size_t depth;
 };
 
-static void sort_by_insertion(struct staged_item *items, size_t count)
+static void sort_by_insertion(struct sort_item *items, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
-        struct staged_item item = items[i];
+        struct sort_item item = items[i];
         size_t at = i;
 
         for (; at && sort_comes_before(item, items[at - 1]); at--)
@@ -36,7 +36,7 @@ static void sort_by_insertion(struct staged_item *items, size_t count)
 /* Goes deeper until prefixes differ, and returns the bits that do; 0 if the keys are all equal. */
 static uint64_t find_difference(struct range *range)
 {
-    struct staged_item *items = range->items;
+    struct sort_item *items = range->items;
 
     for (;;) {
         uint64_t difference = 0;
@@ -50,7 +50,7 @@ static uint64_t find_difference(struct range *range)
         for (size_t i = 0; i < range->count; i++) {
             if (i + AHEAD < range->count)
                 __builtin_prefetch(items[i + AHEAD].row->bytes + range->depth);
-            items[i].prefix = sort_prefix(staged_key(items[i].row), range->depth);
+            items[i].prefix = sort_prefix(sort_row_key(items[i].row), range->depth);
         }
     }
 }
@@ -59,7 +59,7 @@ static uint64_t find_difference(struct range *range)
  * Orders a range by the highest digit that differs, and returns how far to shift a prefix to be
  * left with what is in order. It is not inlined, so that its counts are off the stack in recursion.
  */
-static OUT_OF_LINE unsigned distribute(const struct range *range, uint64_t difference)
+static NOINLINE unsigned distribute(const struct range *range, uint64_t difference)
 {
     unsigned bits = range->count >= MANY ? WIDE_BITS : NARROW_BITS;
     unsigned width = 64 - (unsigned)__builtin_clzll(difference);
@@ -87,7 +87,7 @@ static struct range take_buckets(struct range *rest, unsigned shift, size_t leas
 {
     struct range taken = *rest;
 
-    taken.count = smaller(least, rest->count);
+    taken.count = min(least, rest->count);
     uint64_t last = rest->items[taken.count - 1].prefix >> shift;
     while (taken.count < rest->count && rest->items[taken.count].prefix >> shift == last)
         taken.count++;
@@ -137,7 +137,7 @@ static int sort_shares(void *context)
     }
 }
 
-void sort_items(struct staged_item *items, struct staged_item *spare, size_t count, size_t depth,
+void sort_items(struct sort_item *items, struct sort_item *spare, size_t count, size_t depth,
                 size_t threads)
 {
     struct sharing sharing = {PTHREAD_MUTEX_INITIALIZER, {items, spare, count, depth}, 0};
@@ -145,7 +145,7 @@ void sort_items(struct staged_item *items, struct staged_item *spare, size_t cou
 
     if (difference) {
         sharing.shift = distribute(&sharing.rest, difference);
-        crew_run(threads, sort_shares, &sharing);
+        parallel_run(threads, sort_shares, &sharing);
     } else {
         sort_range(sharing.rest);
         sort_clear_prefixes(items, count);

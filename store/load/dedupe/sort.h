@@ -1,5 +1,5 @@
 /*
- * A radix sort of staged rows by key. It pads keys with zeros, so if one key is the start of
+ * A radix sort of sort rows by key. It pads keys with zeros, so if one key is the start of
  * another, the longer one's next byte must not be zero.
  */
 #ifndef LOAD_DEDUPE_SORT_H
@@ -8,26 +8,26 @@
 #include "load/dedupe/sort_row.h"
 
 /* The eight bytes of a key from `depth`, as a number; zeros past its end. */
-static inline uint64_t sort_prefix(struct text key, size_t depth)
+static inline uint64_t sort_prefix(struct slice key, size_t depth)
 {
     char padded[8] = {0};
 
     if (depth + sizeof padded <= key.size)
-        return text_word(key.data + depth);
+        return slice_word(key.data + depth);
     if (depth < key.size)
         memcpy(padded, key.data + depth, key.size - depth);
-    return text_word(padded);
+    return slice_word(padded);
 }
 
-static inline bool sort_comes_before(struct staged_item a, struct staged_item b)
+static inline bool sort_comes_before(struct sort_item a, struct sort_item b)
 {
     if (a.prefix != b.prefix)
         return a.prefix < b.prefix;
-    return text_compare(staged_key(a.row), staged_key(b.row)) < 0;
+    return slice_compare(sort_row_key(a.row), sort_row_key(b.row)) < 0;
 }
 
 /* Leaves each item with no duplicates, in the place of its prefix. */
-static inline void sort_clear_prefixes(struct staged_item *items, size_t count)
+static inline void sort_clear_prefixes(struct sort_item *items, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         items[i].duplicates = 0;
@@ -37,7 +37,7 @@ static inline void sort_clear_prefixes(struct staged_item *items, size_t count)
  * The keys all share their first `depth` bytes, and each item has its prefix from there. `spare`
  * has room for as many items. Afterwards every item has no duplicates.
  */
-void sort_items(struct staged_item *items, struct staged_item *spare, size_t count, size_t depth,
+void sort_items(struct sort_item *items, struct sort_item *spare, size_t count, size_t depth,
                 size_t threads);
 
 #endif

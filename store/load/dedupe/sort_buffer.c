@@ -9,214 +9,218 @@ enum {
     ARENA_ROWS_MIN = 8,
     SLABS_OF_A_SIZE = 64,
     ALWAYS_ALLOWED = SLAB_HUGE, /* so that a load goes on, however busy the others are */
-    SORTING_SIZE = 2 * sizeof(struct staged_item), /* for each row */
+    SORTING_SIZE = 2 * sizeof(struct sort_item), /* for each row */
 };
 
-void tray_init(struct tray *tray, struct budget *budget, int scratch_directory)
+void sort_buffer_init(struct sort_buffer *sort_buffer, struct budget *budget, int scratch_directory)
 {
-    *tray = (struct tray){.budget = budget, .piles = &tray->only};
-    runs_init(&tray->runs, scratch_directory);
+    *sort_buffer = (struct sort_buffer){.budget = budget, .buckets = &sort_buffer->only};
+    runs_init(&sort_buffer->runs, scratch_directory);
 }
 
-static size_t count_piles(const struct tray *tray)
+static size_t count_buckets(const struct sort_buffer *sort_buffer)
 {
-    return tray->ranges ? RANGES : 1;
+    return sort_buffer->splitters ? BUCKETS : 1;
 }
 
-static void end_supplies(struct tray *tray)
+static void end_allocators(struct sort_buffer *sort_buffer)
 {
-    for (size_t i = 0; i < TRAY_SUPPLIES; i++) {
-        slab_release(tray->supplies[i].slab);
-        tray->supplies[i] = (struct supply){0};
+    for (size_t i = 0; i < SORT_BUFFER_ALLOCATORS; i++) {
+        slab_release(sort_buffer->allocators[i].slab);
+        sort_buffer->allocators[i] = (struct slab_allocator){0};
     }
 }
 
-static void drop_rows(struct tray *tray)
+static void drop_rows(struct sort_buffer *sort_buffer)
 {
-    for (size_t i = 0; i < count_piles(tray); i++)
-        pile_release(&tray->piles[i]);
-    end_supplies(tray);
-    budget_give_back(tray->budget, tray->taken);
-    tray->taken = tray->count = tray->sortable = 0;
+    for (size_t i = 0; i < count_buckets(sort_buffer); i++)
+        bucket_release(&sort_buffer->buckets[i]);
+    end_allocators(sort_buffer);
+    budget_give_back(sort_buffer->budget, sort_buffer->taken);
+    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = 0;
 }
 
-static void drop_ranges(struct tray *tray)
+static void drop_ranges(struct sort_buffer *sort_buffer)
 {
-    if (tray->ranges)
-        memory_free(tray->piles);
-    tray->ranges = NULL;
-    tray->piles = &tray->only;
+    if (sort_buffer->splitters)
+        memory_free(sort_buffer->buckets);
+    sort_buffer->splitters = NULL;
+    sort_buffer->buckets = &sort_buffer->only;
 }
 
-void tray_release(struct tray *tray)
+void sort_buffer_release(struct sort_buffer *sort_buffer)
 {
-    drop_rows(tray);
-    drop_ranges(tray);
-    pile_release(&tray->only);
-    runs_release(&tray->runs);
+    drop_rows(sort_buffer);
+    drop_ranges(sort_buffer);
+    bucket_release(&sort_buffer->only);
+    runs_release(&sort_buffer->runs);
 }
 
-static int spill_pile(struct tray *tray, struct pile *pile)
+static int spill_bucket(struct sort_buffer *sort_buffer, struct bucket *bucket)
 {
-    int err = pile_sort(pile, 1);
+    int err = bucket_sort(bucket, 1);
 
-    for (struct staged_list rest = {pile->items, pile->count}; !err && rest.count;)
-        err = runs_add(&tray->runs, staged_take_winner(&rest));
-    pile_release(pile);
+    for (struct sort_list rest = {bucket->items, bucket->count}; !err && rest.count;)
+        err = runs_add(&sort_buffer->runs, sort_list_take_winner(&rest));
+    bucket_release(bucket);
     return err;
 }
 
-int tray_spill(struct tray *tray)
+int sort_buffer_spill(struct sort_buffer *sort_buffer)
 {
     int err = 0;
 
-    for (size_t i = 0; i < count_piles(tray) && !err; i++)
-        err = spill_pile(tray, &tray->piles[i]);
-    if (!err && tray->count)
-        err = runs_end_run(&tray->runs);
-    drop_rows(tray);
+    for (size_t i = 0; i < count_buckets(sort_buffer) && !err; i++)
+        err = spill_bucket(sort_buffer, &sort_buffer->buckets[i]);
+    if (!err && sort_buffer->count)
+        err = runs_end_run(&sort_buffer->runs);
+    drop_rows(sort_buffer);
     return err;
 }
 
 /* The size of the slab that a supply needs for an arena; 0 if the one that it has will do. */
-static size_t next_slab_size(const struct supply *supply, size_t arena)
+static size_t next_slab_size(const struct slab_allocator *allocator, size_t arena)
 {
-    if (supply->left >= arena)
+    if (allocator->left >= arena)
         return 0;
 
     /* Huge ones grow too, if slowly, since a process may have only so many mappings. */
-    size_t usual = supply->total < SLAB_HUGE / 2
-                       ? supply->total / 2
-                       : (supply->total / SLAB_HUGE / SLABS_OF_A_SIZE + 1) * SLAB_HUGE;
-    return larger(usual, sizeof(struct slab) + arena);
+    size_t usual = allocator->total < SLAB_HUGE / 2
+                       ? allocator->total / 2
+                       : (allocator->total / SLAB_HUGE / SLABS_OF_A_SIZE + 1) * SLAB_HUGE;
+    return max(usual, sizeof(struct slab) + arena);
 }
 
-static int renew(struct supply *supply, size_t size)
+static int renew(struct slab_allocator *allocator, size_t size)
 {
     struct slab *slab = slab_new(size);
 
     if (!slab)
         return ENOMEM;
-    slab_release(supply->slab);
-    *supply = (struct supply){slab, size - sizeof *slab, supply->total + size};
+    slab_release(allocator->slab);
+    *allocator = (struct slab_allocator){slab, size - sizeof *slab, allocator->total + size};
     return 0;
 }
 
-/* Charges for a slab, and for each thread to sort as many rows as the open pile has by now. */
-static bool charge(struct tray *tray, size_t slab_size)
+/* Charges for a slab, and for each thread to sort as many rows as the open bucket has by now. */
+static bool charge(struct sort_buffer *sort_buffer, size_t slab_size)
 {
     size_t sortable =
-        larger(tray->sortable, smaller(tray->count, tray->budget->threads * tray->open->count));
-    size_t size = slab_size + (sortable - tray->sortable) * SORTING_SIZE;
+        max(sort_buffer->sortable,
+            min(sort_buffer->count, sort_buffer->budget->threads * sort_buffer->open->count));
+    size_t size = slab_size + (sortable - sort_buffer->sortable) * SORTING_SIZE;
 
-    if (size && !budget_take(tray->budget, size, tray->taken < ALWAYS_ALLOWED || !tray->count))
+    if (size && !budget_take(sort_buffer->budget, size,
+                             sort_buffer->taken < ALWAYS_ALLOWED || !sort_buffer->count))
         return false;
-    tray->taken += size;
-    tray->sortable = sortable;
+    sort_buffer->taken += size;
+    sort_buffer->sortable = sortable;
     return true;
 }
 
-int tray_make_room(struct tray *tray, size_t room)
+int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room)
 {
-    size_t range = (size_t)(tray->open - tray->piles);
-    struct supply *supply = &tray->supplies[range * TRAY_SUPPLIES / RANGES];
+    size_t range = (size_t)(sort_buffer->open - sort_buffer->buckets);
+    struct slab_allocator *allocator =
+        &sort_buffer->allocators[range * SORT_BUFFER_ALLOCATORS / BUCKETS];
     /* Large rows come several to an arena, so that little of it is wasted. */
-    size_t arena = larger(larger(room, ARENA_SIZE), smaller(ARENA_ROWS_MIN * room, SLAB_HUGE / 16));
+    size_t arena = max(max(room, ARENA_SIZE), min(ARENA_ROWS_MIN * room, SLAB_HUGE / 16));
     int err = 0;
 
-    if (supply->left >= room)
-        arena = smaller(arena, supply->left);
-    while (!err && !charge(tray, next_slab_size(supply, arena)))
-        err = tray_spill(tray);
-    if (!err && supply->left < arena)
-        err = renew(supply, next_slab_size(supply, arena));
+    if (allocator->left >= room)
+        arena = min(arena, allocator->left);
+    while (!err && !charge(sort_buffer, next_slab_size(allocator, arena)))
+        err = sort_buffer_spill(sort_buffer);
+    if (!err && allocator->left < arena)
+        err = renew(allocator, next_slab_size(allocator, arena));
     if (err)
         return err;
 
-    char *start = (char *)supply->slab + supply->slab->size - supply->left;
-    supply->left -= arena;
-    return pile_add_arena(tray->open, supply->slab, start, arena);
+    char *start = (char *)allocator->slab + allocator->slab->size - allocator->left;
+    allocator->left -= arena;
+    return bucket_add_arena(sort_buffer->open, allocator->slab, start, arena);
 }
 
-static int copy_row(struct tray *tray, const struct staged_row *row)
+static int copy_row(struct sort_buffer *sort_buffer, const struct sort_row *row)
 {
-    size_t bytes = staged_size(row) - sizeof *row;
-    struct staged_row *copy;
-    int err = tray_reserve(tray, tray_pile_for(tray, staged_key(row)), bytes, &copy);
+    size_t bytes = sort_row_size(row) - sizeof *row;
+    struct sort_row *copy;
+    int err = sort_buffer_reserve(
+        sort_buffer, sort_buffer_bucket_for(sort_buffer, sort_row_key(row)), bytes, &copy);
 
     if (err)
         return err;
-    memcpy(copy, row, staged_size(row));
-    tray_add(tray, bytes);
+    memcpy(copy, row, sort_row_size(row));
+    sort_buffer_add(sort_buffer, bytes);
     return 0;
 }
 
-int tray_divide(struct tray *tray, const struct ranges *ranges)
+int sort_buffer_divide(struct sort_buffer *sort_buffer, const struct splitters *splitters)
 {
-    struct pile *piles = memory_zeroed(RANGES, sizeof *piles);
-    struct pile *sample = &tray->only;
-    size_t sample_size = tray->taken;
+    struct bucket *buckets = memory_zeroed(BUCKETS, sizeof *buckets);
+    struct bucket *sample = &sort_buffer->only;
+    size_t sample_size = sort_buffer->taken;
 
-    if (!piles)
+    if (!buckets)
         return ENOMEM;
-    for (size_t i = 0; i < RANGES; i++)
-        piles[i].depth = ranges_depth(ranges, i);
-    end_supplies(tray);
-    tray->ranges = ranges;
-    tray->piles = piles;
-    tray->taken = tray->count = tray->sortable = 0;
+    for (size_t i = 0; i < BUCKETS; i++)
+        buckets[i].depth = splitters_depth(splitters, i);
+    end_allocators(sort_buffer);
+    sort_buffer->splitters = splitters;
+    sort_buffer->buckets = buckets;
+    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = 0;
 
     int err = 0;
     for (size_t i = 0; i < sample->count && !err; i++)
-        err = copy_row(tray, sample->items[i].row);
-    pile_release(sample);
-    budget_give_back(tray->budget, sample_size);
+        err = copy_row(sort_buffer, sample->items[i].row);
+    bucket_release(sample);
+    budget_give_back(sort_buffer->budget, sample_size);
     return err;
 }
 
-int tray_unite(struct tray *tray)
+int sort_buffer_unite(struct sort_buffer *sort_buffer)
 {
     int err = 0;
 
-    for (size_t i = 0; tray->ranges && i < RANGES && !err; i++)
-        err = pile_absorb(&tray->only, &tray->piles[i]);
+    for (size_t i = 0; sort_buffer->splitters && i < BUCKETS && !err; i++)
+        err = bucket_absorb(&sort_buffer->only, &sort_buffer->buckets[i]);
     if (!err)
-        drop_ranges(tray);
+        drop_ranges(sort_buffer);
     return err;
 }
 
-int tray_add_gap(struct tray *tray)
+int sort_buffer_add_gap(struct sort_buffer *sort_buffer)
 {
-    return tray->ranges ? 0 : pile_add_gap(&tray->only);
+    return sort_buffer->splitters ? 0 : bucket_add_gap(&sort_buffer->only);
 }
 
-int tray_absorb(struct tray *tray, struct tray *other)
+int sort_buffer_absorb(struct sort_buffer *sort_buffer, struct sort_buffer *other)
 {
-    int err = runs_absorb(&tray->runs, &other->runs);
+    int err = runs_absorb(&sort_buffer->runs, &other->runs);
 
-    for (size_t i = 0; i < count_piles(tray) && !err; i++)
-        err = pile_absorb(&tray->piles[i], &other->piles[i]);
-    end_supplies(tray);
-    tray->count += other->count;
-    tray->taken += other->taken;
+    for (size_t i = 0; i < count_buckets(sort_buffer) && !err; i++)
+        err = bucket_absorb(&sort_buffer->buckets[i], &other->buckets[i]);
+    end_allocators(sort_buffer);
+    sort_buffer->count += other->count;
+    sort_buffer->taken += other->taken;
     other->taken = 0;
-    tray_release(other);
+    sort_buffer_release(other);
     return err;
 }
 
-size_t tray_borrow(struct tray *tray, size_t size)
+size_t sort_buffer_borrow(struct sort_buffer *sort_buffer, size_t size)
 {
-    while (!budget_take(tray->budget, size, size <= ALWAYS_ALLOWED))
-        size = larger(size / 2, ALWAYS_ALLOWED);
-    tray->taken += size;
+    while (!budget_take(sort_buffer->budget, size, size <= ALWAYS_ALLOWED))
+        size = max(size / 2, ALWAYS_ALLOWED);
+    sort_buffer->taken += size;
     return size;
 }
 
-size_t tray_fullest(const struct tray *tray)
+size_t sort_buffer_fullest(const struct sort_buffer *sort_buffer)
 {
     size_t most = 0;
 
-    for (size_t i = 0; i < count_piles(tray); i++)
-        most = larger(most, tray->piles[i].count);
+    for (size_t i = 0; i < count_buckets(sort_buffer); i++)
+        most = max(most, sort_buffer->buckets[i].count);
     return most;
 }

@@ -1,6 +1,6 @@
 /*
- * Where one thread puts its staged rows: in one pile, or in a pile for each key range. They stay in
- * memory while the budget allows. When it does not, they are sorted and spilled as a run.
+ * Where one thread puts its sort rows: in one bucket, or in a bucket for each key range. They stay
+ * in memory while the budget allows. When it does not, they are sorted and spilled as a run.
  */
 #ifndef LOAD_DEDUPE_SORT_BUFFER_H
 #define LOAD_DEDUPE_SORT_BUFFER_H
@@ -12,83 +12,90 @@
 
 enum {
     /* Neighbouring ranges share slabs, which are thus freed as the merge moves through the keys. */
-    TRAY_SUPPLIES = 8,
+    SORT_BUFFER_ALLOCATORS = 8,
 };
 
-/* The slab that some piles are getting their arenas from. */
-struct supply {
+/* The slab that some buckets are getting their arenas from. */
+struct slab_allocator {
     struct slab *slab;
     size_t left;
     size_t total; /* of all its slabs so far */
 };
 
 /* It must not move. */
-struct tray {
+struct sort_buffer {
     struct budget *budget;
     size_t taken;    /* from the budget */
     size_t count;    /* of the rows in memory */
     size_t sortable; /* how many the budget has been charged for sorting at once */
 
-    const struct ranges *ranges; /* or NULL */
-    struct pile *piles;          /* one for each of those, or else `only` */
-    struct pile only;
-    struct pile *open; /* the one with the room last reserved */
-    struct supply supplies[TRAY_SUPPLIES];
+    const struct splitters *splitters; /* or NULL */
+    struct bucket *buckets;            /* one for each of those, or else `only` */
+    struct bucket only;
+    struct bucket *open; /* the one with the room last reserved */
+    struct slab_allocator allocators[SORT_BUFFER_ALLOCATORS];
     struct runs runs;
 };
 
-void tray_init(struct tray *tray, struct budget *budget, int scratch_directory);
+void sort_buffer_init(struct sort_buffer *sort_buffer, struct budget *budget,
+                      int scratch_directory);
 
 /* Leaves it empty, undivided, and fit to use again. */
-void tray_release(struct tray *tray);
+void sort_buffer_release(struct sort_buffer *sort_buffer);
 
 /* Deals its rows, which must be sorted, and all later ones into ranges. Those must outlive it. */
-int tray_divide(struct tray *tray, const struct ranges *ranges);
+int sort_buffer_divide(struct sort_buffer *sort_buffer, const struct splitters *splitters);
 
-/* Puts all of its rows in one pile again. */
-int tray_unite(struct tray *tray);
+/* Puts all of its rows in one bucket again. */
+int sort_buffer_unite(struct sort_buffer *sort_buffer);
 
-/* For tray_reserve: gives the open pile a new arena, after a spill if the budget wants one. */
-int tray_make_room(struct tray *tray, size_t room);
+/* For sort_buffer_reserve: gives the open bucket a new arena, after a spill if the budget wants
+ * one. */
+int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room);
 
-static IN_LINE struct pile *tray_pile_for(const struct tray *tray, struct text key)
+static ALWAYS_INLINE struct bucket *sort_buffer_bucket_for(const struct sort_buffer *sort_buffer,
+                                                           struct slice key)
 {
-    return tray->ranges ? &tray->piles[ranges_find(tray->ranges, key)] : tray->piles;
+    return sort_buffer->splitters
+               ? &sort_buffer->buckets[splitters_find(sort_buffer->splitters, key)]
+               : sort_buffer->buckets;
 }
 
 /*
- * Gives room in its key's pile for a row with at most so many bytes. Fill it in, and then add it.
+ * Gives room in its key's bucket for a row with at most so many bytes. Fill it in, and then add it.
  */
-static inline int tray_reserve(struct tray *tray, struct pile *pile, size_t bytes,
-                               struct staged_row **row)
+static inline int sort_buffer_reserve(struct sort_buffer *sort_buffer, struct bucket *bucket,
+                                      size_t bytes, struct sort_row **row)
 {
-    tray->open = pile;
+    sort_buffer->open = bucket;
 
-    int err = pile->room < staged_room(bytes) ? tray_make_room(tray, staged_room(bytes)) : 0;
-    *row = (struct staged_row *)pile->free;
+    int err = bucket->room < sort_row_room(bytes)
+                  ? sort_buffer_make_room(sort_buffer, sort_row_room(bytes))
+                  : 0;
+    *row = (struct sort_row *)bucket->free;
     return err;
 }
 
 /* `bytes` is how many the row has turned out to have. */
-static inline void tray_add(struct tray *tray, size_t bytes)
+static inline void sort_buffer_add(struct sort_buffer *sort_buffer, size_t bytes)
 {
-    pile_add(tray->open, staged_room(bytes));
-    tray->count++;
+    bucket_add(sort_buffer->open, sort_row_room(bytes));
+    sort_buffer->count++;
 }
 
-/* See pile_add_gap. */
-int tray_add_gap(struct tray *tray);
+/* See bucket_add_gap. */
+int sort_buffer_add_gap(struct sort_buffer *sort_buffer);
 
 /* Writes the rows in memory, if there are any, as a run. */
-int tray_spill(struct tray *tray);
+int sort_buffer_spill(struct sort_buffer *sort_buffer);
 
-/* Moves to the tray all that another has. Both have the same ranges. */
-int tray_absorb(struct tray *tray, struct tray *other);
+/* Moves to the sort buffer all that another has. Both have the same ranges. */
+int sort_buffer_absorb(struct sort_buffer *sort_buffer, struct sort_buffer *other);
 
 /* Takes up to `size` from the budget, until it is next spilled or released, and says how much. */
-size_t tray_borrow(struct tray *tray, size_t size);
+size_t sort_buffer_borrow(struct sort_buffer *sort_buffer, size_t size);
 
-/* How many rows its largest pile has. */
-size_t tray_fullest(const struct tray *tray);
+/* How many rows its largest bucket has. */
+size_t sort_buffer_fullest(const struct sort_buffer *sort_buffer);
 
 #endif

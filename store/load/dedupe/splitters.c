@@ -1,30 +1,30 @@
 #include "load/dedupe/splitters.h"
 
-void ranges_init(struct ranges *ranges, const struct staged_item *sample, size_t count)
+void splitters_init(struct splitters *splitters, const struct sort_item *sample, size_t count)
 {
-    struct text lowest = staged_key(sample[0].row);
+    struct slice lowest = sort_row_key(sample[0].row);
 
-    ranges->depth = text_shared_size(lowest, staged_key(sample[count - 1].row));
-    memcpy(ranges->shared, lowest.data, ranges->depth);
-    ranges->bounds[0] = 0;
-    for (size_t i = 1; i < RANGES; i++)
-        ranges->bounds[i] =
-            larger(sort_prefix(staged_key(sample[count * i / RANGES].row), ranges->depth), 1);
+    splitters->depth = slice_shared_size(lowest, sort_row_key(sample[count - 1].row));
+    memcpy(splitters->shared, lowest.data, splitters->depth);
+    splitters->bounds[0] = 0;
+    for (size_t i = 1; i < BUCKETS; i++)
+        splitters->bounds[i] =
+            max(sort_prefix(sort_row_key(sample[count * i / BUCKETS].row), splitters->depth), 1);
 }
 
-size_t ranges_depth(const struct ranges *ranges, size_t range)
+size_t splitters_depth(const struct splitters *splitters, size_t range)
 {
     /* These two also take the keys that start unlike the sample's. */
-    return range == 0 || range == RANGES - 1 ? 0 : ranges->depth;
+    return range == 0 || range == BUCKETS - 1 ? 0 : splitters->depth;
 }
 
-void ranges_start(const struct ranges *ranges, size_t range, struct buffer *start)
+void splitters_start(const struct splitters *splitters, size_t range, struct buffer *start)
 {
     start->size = 0;
-    if (range == RANGES)
+    if (range == BUCKETS)
         return;
-    buffer_add(start, ranges->shared, ranges->depth);
+    buffer_add(start, splitters->shared, splitters->depth);
     /* A short key's prefix is padded with zeros. */
-    for (uint64_t rest = ranges->bounds[range]; rest; rest <<= 8)
+    for (uint64_t rest = splitters->bounds[range]; rest; rest <<= 8)
         buffer_add_char(start, (char)(rest >> 56));
 }

@@ -30,24 +30,23 @@ static int recall_line_ends(const struct version *base, bool asks_about_large,
                             struct line_ends *known)
 {
     const struct table *table = base->table;
-    struct batch_facts facts;
+    struct batch_meta meta;
     uint64_t files = 0;
     uint64_t large_files = 0;
 
     *known = (struct line_ends){0};
-    for (uint64_t number = version_number(base); number;
-         number = batch_previous_in_effect(&facts)) {
-        int err = batch_load_facts(&facts, table->db, table->id, number);
+    for (uint64_t number = version_number(base); number; number = batch_previous_in_effect(&meta)) {
+        int err = batch_load_meta(&meta, table->kv, table->id, number);
 
         if (err)
             return err;
-        if (!batch_is_applied_delivery(&facts))
+        if (!batch_is_applied_delivery(&meta))
             continue;
 
-        bool is_large = facts.cargo.to - facts.cargo.from > SIZE_FOR_HABIT;
+        bool is_large = meta.range.to - meta.range.from > SIZE_FOR_HABIT;
         if (files++ == 0)
-            known->last_lacked_one = facts.after.last_size != 0;
-        if (known->last_lacked_one || !asks_about_large || (is_large && facts.after.last_size))
+            known->last_lacked_one = meta.after.last_size != 0;
+        if (known->last_lacked_one || !asks_about_large || (is_large && meta.after.last_size))
             return 0;
         large_files += is_large;
     }
@@ -57,15 +56,15 @@ static int recall_line_ends(const struct version *base, bool asks_about_large,
 
 static bool shows_its_end(const struct binding *binding)
 {
-    return binding->header->compression != CSV_PLAIN || binding->schema->csv.trailer ||
+    return binding->header->compression != COMPRESSION_NONE || binding->schema->csv.trailer ||
            binding->schema->done_marker;
 }
 
-static int guess(const struct attempt *attempt, const struct version *base, const char **cause)
+static int guess(const struct load_state *load, const struct version *base, const char **cause)
 {
-    const struct delivery *delivery = attempt->delivery;
-    const uint64_t size = attempt->content.to - attempt->content.from;
-    const uint64_t file_size = attempt->cargo.from + attempt->content.head.size + size;
+    const struct delivery *delivery = load->delivery;
+    const uint64_t size = load->content.to - load->content.from;
+    const uint64_t file_size = load->range.from + load->content.head.size + size;
     const char *sign = NULL;
     struct line_ends known;
 
@@ -76,7 +75,7 @@ static int guess(const struct attempt *attempt, const struct version *base, cons
 
     if (ends_with_block)
         sign = UNENDED ", and its size is a multiple of 512 bytes" REMEDY;
-    else if (file_size > SIZE_FOR_BLOCKS && attempt->intake->count.ends_in_cut_row)
+    else if (file_size > SIZE_FOR_BLOCKS && load->scan->count.ends_in_cut_row)
         sign = UNENDED " and is rejected" REMEDY;
     else if (delivery->exit_is_hidden)
         sign = UNENDED
@@ -96,25 +95,25 @@ static int guess(const struct attempt *attempt, const struct version *base, cons
  * A sender that resumes from the count of bytes that it has sent finds no file, if the first part
  * was held. What it appends then starts in the middle of a record.
  */
-static int check_rest_of_held(const struct attempt *attempt, const char **cause)
+static int check_rest_of_held(const struct load_state *load, const char **cause)
 {
-    struct table *table = attempt->delivery->table;
+    struct table *table = load->delivery->table;
     struct number_list files = {0};
     struct batch batch = {0};
-    struct address prefix;
+    struct kv_key prefix;
     uint64_t newest = 0;
     bool is_cut = false;
 
-    int err = db_list_numbers(table->db, address_of(&prefix, SPACE_UNSETTLED, table->id), &files);
+    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
     for (size_t i = 0; i < files.count && !err; i++) {
-        struct node node;
+        struct inode inode;
 
-        err = node_get(table, files.items[i], &node);
-        if (!err && node.facts.standing == STANDING_WAITING && node.facts.batch > newest) {
-            err = batch_load(&batch, table->db, table->id, node.facts.batch);
-            if (!err && text_equal(batch.file, buffer_text(&attempt->shown_path))) {
-                newest = node.facts.batch;
-                is_cut = batch.facts.after.last_size && !node.facts.is_appendage;
+        err = inode_get(table, files.items[i], &inode);
+        if (!err && inode.meta.state == FILE_WAITING && inode.meta.batch > newest) {
+            err = batch_load(&batch, table->kv, table->id, inode.meta.batch);
+            if (!err && slice_equal(batch.file, buffer_slice(&load->escaped_path))) {
+                newest = inode.meta.batch;
+                is_cut = batch.meta.after.last_size && !inode.meta.is_append_fragment;
             }
         }
         err = err == ENOENT ? 0 : err;
@@ -127,12 +126,12 @@ static int check_rest_of_held(const struct attempt *attempt, const char **cause)
     return err;
 }
 
-int cut_find_cause(const struct attempt *attempt, const struct version *base, const char **cause)
+int cut_find_cause(const struct load_state *load, const struct version *base, const char **cause)
 {
-    const struct intake *intake = attempt->intake;
-    const struct schema *schema = intake->binding.schema;
-    const enum arrival arrival = attempt->delivery->arrival;
-    bool is_unended = intake->progress.last_size != 0;
+    const struct file_scan *scan = load->scan;
+    const struct schema *schema = scan->binding.schema;
+    const enum load_origin origin = load->delivery->origin;
+    bool is_unended = scan->position.last_size != 0;
     int err = 0;
 
     if (is_unended && schema->final_newline == FINAL_NEWLINE_REQUIRED) {
@@ -141,16 +140,16 @@ int cut_find_cause(const struct attempt *attempt, const struct version *base, co
     }
 
     /* How a follower's file was sent has been judged by its leader. */
-    bool judges_sending = arrival != ARRIVAL_REPLAY && !attempt->is_aside;
+    bool judges_sending = origin != ORIGIN_REPLAY && !load->is_quarantined;
     if (is_unended && schema->final_newline == FINAL_NEWLINE_USUAL) {
-        if (judges_sending && !shows_its_end(&intake->binding))
-            err = guess(attempt, base, cause);
+        if (judges_sending && !shows_its_end(&scan->binding))
+            err = guess(load, base, cause);
         if (!*cause && schema->snapshot && version_state(base)->rows.rows &&
-            intake->count.ends_in_cut_row)
+            scan->count.ends_in_cut_row)
             *cause = UNENDED " and is rejected: it may be cut short";
     }
-    if (!err && !*cause && judges_sending && arrival == ARRIVAL_APPEND &&
-        !attempt->cargo.before.dialect && intake->progress.is_headless && schema->csv.header)
-        err = check_rest_of_held(attempt, cause);
+    if (!err && !*cause && judges_sending && origin == ORIGIN_APPEND &&
+        !load->range.before.dialect && scan->position.is_headless && schema->csv.header)
+        err = check_rest_of_held(load, cause);
     return err;
 }

@@ -4,7 +4,7 @@
 
 #include "load/state.h"
 
-/* For an attempt that has been read. Sets `*cause`, to a constant, if it is to be held. */
-int cut_find_cause(const struct attempt *attempt, const struct version *base, const char **cause);
+/* For a load that has been read. Sets `*cause`, to a constant, if it is to be held. */
+int cut_find_cause(const struct load_state *load, const struct version *base, const char **cause);
 
 #endif

@@ -17,16 +17,16 @@ struct resumption {
 
     /* If it may continue, and is not held: the line's own bytes, and the file's progress before. */
     struct buffer line;
-    struct progress before;
+    struct read_position before;
 };
 
-/* `node` is applied, and its last line has no line end. */
+/* `inode` is applied, and its last line has no line end. */
 int resumption_examine(struct resumption *resumption, struct version *version,
-                       const struct node *node, const struct draft *append);
+                       const struct inode *inode, const struct write_buffer *append);
 void resumption_release(struct resumption *resumption);
 
 /* For an append that starts a new record: adds a line end, unless the append starts with one. */
-int resumption_add_line_end(const struct table *table, const struct node *node,
-                            const struct draft *append, struct buffer *out);
+int resumption_add_line_end(const struct table *table, const struct inode *inode,
+                            const struct write_buffer *append, struct buffer *out);
 
 #endif

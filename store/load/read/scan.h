@@ -6,31 +6,32 @@
 #include "load/clean/count.h"
 #include "load/dedupe/dedupe.h"
 
-struct intake_request {
+struct scan_request {
     struct version *version;
-    struct csv_input input;
-    struct cargo cargo;
-    struct text path;     /* under staging/ */
-    struct progress seen; /* in an append-only table, records not to add again if it begins so */
-    /* If set, the file is read as it was then. It must outlive the intake. */
+    struct byte_input input;
+    struct input_range range;
+    struct slice path; /* under staging/ */
+    struct read_position
+        seen; /* in an append-only table, records not to add again if it begins so */
+    /* If set, the file is read as it was then. It must outlive the scan. */
     const struct original *original;
 };
 
-struct intake {
+struct file_scan {
     struct version *version;
-    struct progress seen;
+    struct read_position seen;
 
-    struct reading reading;
+    struct header_resolver resolver;
     struct binding binding;
     struct cleaner cleaner;
     struct dedupe dedupe;
     struct rejects rejects;
-    struct layout *event_layout;
+    struct column_set *event_columns;
 
     struct row_count count;
     uint64_t skipped;
     uint64_t grown_line; /* that the last copy of the file ended in, and this one continues; or 0 */
-    struct progress progress; /* but for its dialect, which is not a document yet */
+    struct read_position position; /* but for its dialect, which is not a metadata blob yet */
     uint64_t lines_skipped;
     struct buffer first_reject;
 
@@ -41,22 +42,22 @@ struct intake {
 
     /* If one thread read the last record, be it data or footer, and no line end follows it. */
     struct buffer unended_record;
-    struct progress before_unended;
+    struct read_position before_unended;
 };
 
 /*
- * A file that cannot be read gives EBADMSG. Unless memory ran out at once there is an intake to
+ * A file that cannot be read gives EBADMSG. Unless memory ran out at once there is a scan to
  * destroy, whatever the result.
  */
-int intake_read(struct intake **made, const struct intake_request *request);
+int scan_read(struct file_scan **made, const struct scan_request *request);
 /* The same, but only as far as the header and its binding. */
-int intake_open(struct intake **made, const struct intake_request *request);
-void intake_destroy(struct intake *intake);
+int scan_open(struct file_scan **made, const struct scan_request *request);
+void scan_destroy(struct file_scan *scan);
 
-/* For its lanes: adds the reject that comes next in the file. */
-int intake_keep_reject(struct intake *intake, const struct reject *reject);
+/* For its workers: adds the reject that comes next in the file. */
+int scan_keep_reject(struct file_scan *scan, const struct reject *reject);
 
 /* Whether reading again, for this request, would come to the same. */
-bool intake_fits(const struct intake *intake, const struct intake_request *request);
+bool scan_fits(const struct file_scan *scan, const struct scan_request *request);
 
 #endif

@@ -6,217 +6,218 @@
 #include "base/parallel.h"
 #include "load/clean/vector_cleaner.h"
 
-#define NO_STRETCH UINT64_MAX
+#define NO_CHUNK UINT64_MAX
 
 enum {
-    LANES_MAX = 6, /* more would wait for the one that is cutting a stretch */
-    /* Less would leave each lane with runs too short to be worth it. */
-    BUDGET_FOR_A_LANE = 16 << 20,
+    WORKERS_MAX = 6, /* more would wait for the one that is cutting a chunk */
+    /* Less would leave each worker with runs too short to be worth it. */
+    BUDGET_FOR_A_WORKER = 16 << 20,
 };
 
-struct lanes {
-    struct intake *intake;
+struct scan_workers {
+    struct file_scan *scan;
 
     pthread_mutex_t reader_lock; /* which may be held while the input waits for a writer */
-    uint64_t next_stretch;
+    uint64_t next_chunk;
 
-    pthread_mutex_t lock; /* for these, and for adding to the intake */
+    pthread_mutex_t lock; /* for these, and for adding to the scan */
     pthread_cond_t moved_on;
     size_t started;
-    uint64_t stretches[LANES_MAX]; /* the one that each lane has in hand */
-    uint64_t failed;               /* the first that has */
+    uint64_t chunks[WORKERS_MAX]; /* the one that each worker has in hand */
+    uint64_t failed;              /* the first that has */
     struct error error;
 };
 
-struct lane {
-    struct lanes *shared;
-    uint64_t *stretch;
+struct scan_worker {
+    struct scan_workers *shared;
+    uint64_t *chunk;
     struct csv_reader *reader;
-    struct tray tray;
+    struct sort_buffer sort_buffer;
     struct cleaner cleaner;
-    struct express *express; /* or NULL */
+    struct vector_cleaner *vector; /* or NULL */
     struct row_count count;
-    struct buffer rejects; /* the stretch's: each a line and four texts */
+    struct buffer rejects; /* the chunk's: each a line and four texts */
 };
 
-static int lane_start(struct lane *lane, struct lanes *lanes)
+static int worker_start(struct scan_worker *worker, struct scan_workers *workers)
 {
-    struct intake *intake = lanes->intake;
+    struct file_scan *scan = workers->scan;
 
-    pthread_mutex_lock(&lanes->lock);
-    *lane = (struct lane){lanes, &lanes->stretches[lanes->started++]};
-    int err = dedupe_fork(&intake->dedupe, &lane->tray);
+    pthread_mutex_lock(&workers->lock);
+    *worker = (struct scan_worker){workers, &workers->chunks[workers->started++]};
+    int err = dedupe_fork(&scan->dedupe, &worker->sort_buffer);
     if (!err)
-        err = cleaner_fork(&lane->cleaner, &intake->cleaner, &lane->tray);
-    pthread_mutex_unlock(&lanes->lock);
+        err = cleaner_fork(&worker->cleaner, &scan->cleaner, &worker->sort_buffer);
+    pthread_mutex_unlock(&workers->lock);
     if (!err)
-        err = express_new(&lane->express, &lane->cleaner);
-    return err ? err : csv_reader_fork(&lane->reader, intake->reading.reader);
+        err = vector_cleaner_new(&worker->vector, &worker->cleaner);
+    return err ? err : csv_reader_fork(&worker->reader, scan->resolver.reader);
 }
 
-static void lane_release(struct lane *lane)
+static void worker_release(struct scan_worker *worker)
 {
-    csv_reader_destroy(lane->reader);
-    express_destroy(lane->express);
-    cleaner_release(&lane->cleaner);
-    tray_release(&lane->tray);
-    buffer_release(&lane->rejects);
+    csv_reader_destroy(worker->reader);
+    vector_cleaner_destroy(worker->vector);
+    cleaner_release(&worker->cleaner);
+    sort_buffer_release(&worker->sort_buffer);
+    buffer_release(&worker->rejects);
 }
 
-/* Ends the lane's work on its stretch, if it has one. */
-static void put_down(struct lane *lane, int outcome)
+/* Ends the worker's work on its chunk, if it has one. */
+static void put_down(struct scan_worker *worker, int outcome)
 {
-    struct lanes *lanes = lane->shared;
+    struct scan_workers *workers = worker->shared;
 
-    pthread_mutex_lock(&lanes->lock);
-    if (outcome && (!lanes->error.code || *lane->stretch < lanes->failed)) {
-        lanes->failed = *lane->stretch;
-        error_save(&lanes->error, outcome);
+    pthread_mutex_lock(&workers->lock);
+    if (outcome && (!workers->error.code || *worker->chunk < workers->failed)) {
+        workers->failed = *worker->chunk;
+        error_save(&workers->error, outcome);
     }
-    *lane->stretch = NO_STRETCH;
-    pthread_cond_broadcast(&lanes->moved_on);
-    pthread_mutex_unlock(&lanes->lock);
+    *worker->chunk = NO_CHUNK;
+    pthread_cond_broadcast(&workers->moved_on);
+    pthread_mutex_unlock(&workers->lock);
 }
 
-static bool take_stretch(struct lane *lane)
+static bool take_chunk(struct scan_worker *worker)
 {
-    struct lanes *lanes = lane->shared;
+    struct scan_workers *workers = worker->shared;
     bool found = false;
 
-    pthread_mutex_lock(&lanes->reader_lock);
-    pthread_mutex_lock(&lanes->lock);
-    bool has_failed = lanes->error.code != 0;
-    *lane->stretch = lanes->next_stretch++;
-    pthread_mutex_unlock(&lanes->lock);
+    pthread_mutex_lock(&workers->reader_lock);
+    pthread_mutex_lock(&workers->lock);
+    bool has_failed = workers->error.code != 0;
+    *worker->chunk = workers->next_chunk++;
+    pthread_mutex_unlock(&workers->lock);
 
-    int err =
-        has_failed ? 0 : csv_reader_hand_out(lanes->intake->reading.reader, lane->reader, &found);
+    int err = has_failed
+                  ? 0
+                  : csv_reader_hand_out(workers->scan->resolver.reader, worker->reader, &found);
     if (err || !found)
-        put_down(lane, err);
-    pthread_mutex_unlock(&lanes->reader_lock);
+        put_down(worker, err);
+    pthread_mutex_unlock(&workers->reader_lock);
     return !err && found;
 }
 
 static void hold_reject(struct buffer *held, const struct reject *reject)
 {
     pack_number(held, reject->line);
-    pack_text(held, reject->column);
-    pack_text(held, (struct text){reject->error, strlen(reject->error) + 1});
-    pack_text(held, reject->message);
-    pack_text(held, reject->record);
+    pack_slice(held, reject->column);
+    pack_slice(held, (struct slice){reject->error, strlen(reject->error) + 1});
+    pack_slice(held, reject->message);
+    pack_slice(held, reject->record);
 }
 
-static bool is_earliest(const struct lane *lane)
+static bool is_earliest(const struct scan_worker *worker)
 {
-    for (size_t i = 0; i < lane->shared->started; i++)
-        if (lane->shared->stretches[i] < *lane->stretch)
+    for (size_t i = 0; i < worker->shared->started; i++)
+        if (worker->shared->chunks[i] < *worker->chunk)
             return false;
     return true;
 }
 
-/* Rejects are kept in the file's order, so this waits for the stretches before. */
-static int keep_rejects(struct lane *lane)
+/* Rejects are kept in the file's order, so this waits for the chunks before. */
+static int keep_rejects(struct scan_worker *worker)
 {
-    struct lanes *lanes = lane->shared;
-    struct unpack in = unpack_of(buffer_text(&lane->rejects));
-    int err = buffer_status(&lane->rejects);
+    struct scan_workers *workers = worker->shared;
+    struct unpack in = unpack_of(buffer_slice(&worker->rejects));
+    int err = buffer_status(&worker->rejects);
 
-    pthread_mutex_lock(&lanes->lock);
-    while (!is_earliest(lane))
-        pthread_cond_wait(&lanes->moved_on, &lanes->lock);
-    pthread_mutex_unlock(&lanes->lock);
+    pthread_mutex_lock(&workers->lock);
+    while (!is_earliest(worker))
+        pthread_cond_wait(&workers->moved_on, &workers->lock);
+    pthread_mutex_unlock(&workers->lock);
     while (!err && unpack_has_more(&in)) {
         struct reject reject = {.line = unpack_number(&in)};
 
-        reject.column = unpack_text(&in);
-        reject.error = unpack_text(&in).data;
-        reject.message = unpack_text(&in);
-        reject.record = unpack_text(&in);
-        err = intake_keep_reject(lanes->intake, &reject);
+        reject.column = unpack_slice(&in);
+        reject.error = unpack_slice(&in).data;
+        reject.message = unpack_slice(&in);
+        reject.record = unpack_slice(&in);
+        err = scan_keep_reject(workers->scan, &reject);
     }
-    lane->rejects.size = 0;
+    worker->rejects.size = 0;
     return err;
 }
 
-static int clean_stretch(struct lane *lane)
+static int clean_chunk(struct scan_worker *worker)
 {
-    const struct reject *reject = &lane->cleaner.reject;
+    const struct reject *reject = &worker->cleaner.reject;
     const struct csv_record *record;
-    int err = tray_add_gap(&lane->tray);
+    int err = sort_buffer_add_gap(&worker->sort_buffer);
 
-    while (!err && !(err = csv_reader_next(lane->reader, &record)) && record) {
-        err = cleaner_take(&lane->cleaner, record, 0);
-        row_count_add(&lane->count, &lane->cleaner);
+    while (!err && !(err = csv_reader_next(worker->reader, &record)) && record) {
+        err = cleaner_take(&worker->cleaner, record, 0);
+        row_count_add(&worker->count, &worker->cleaner);
         if (!err && reject->error)
-            hold_reject(&lane->rejects, reject);
-        if (!err && lane->express)
-            err = express_run(lane->express, lane->reader, &lane->count);
+            hold_reject(&worker->rejects, reject);
+        if (!err && worker->vector)
+            err = vector_cleaner_run(worker->vector, worker->reader, &worker->count);
     }
-    return !err && (lane->rejects.size || lane->rejects.failed) ? keep_rejects(lane) : err;
+    return !err && (worker->rejects.size || worker->rejects.failed) ? keep_rejects(worker) : err;
 }
 
-static int lane_finish(struct lane *lane)
+static int worker_finish(struct scan_worker *worker)
 {
-    struct lanes *lanes = lane->shared;
-    struct intake *intake = lanes->intake;
+    struct scan_workers *workers = worker->shared;
+    struct file_scan *scan = workers->scan;
 
-    /* They will have to be spilled, and here the lanes do that side by side. */
-    int err = lane->tray.runs.count ? tray_spill(&lane->tray) : 0;
+    /* They will have to be spilled, and here the workers do that side by side. */
+    int err = worker->sort_buffer.runs.count ? sort_buffer_spill(&worker->sort_buffer) : 0;
 
-    pthread_mutex_lock(&lanes->lock);
-    csv_reader_join(intake->reading.reader, lane->reader);
-    cleaner_join(&intake->cleaner, &lane->cleaner);
-    row_count_join(&intake->count, &lane->count);
-    intake->progress.records += lane->count.rows;
+    pthread_mutex_lock(&workers->lock);
+    csv_reader_join(scan->resolver.reader, worker->reader);
+    cleaner_join(&scan->cleaner, &worker->cleaner);
+    row_count_join(&scan->count, &worker->count);
+    scan->position.records += worker->count.rows;
     if (!err)
-        err = tray_absorb(&intake->dedupe.tray, &lane->tray);
-    pthread_mutex_unlock(&lanes->lock);
+        err = sort_buffer_absorb(&scan->dedupe.sort_buffer, &worker->sort_buffer);
+    pthread_mutex_unlock(&workers->lock);
     return err;
 }
 
-static int run_lane(void *context)
+static int run_worker(void *context)
 {
-    struct lane lane;
-    int err = lane_start(&lane, context);
+    struct scan_worker worker;
+    int err = worker_start(&worker, context);
 
-    while (!err && take_stretch(&lane)) {
-        err = clean_stretch(&lane);
-        put_down(&lane, err);
+    while (!err && take_chunk(&worker)) {
+        err = clean_chunk(&worker);
+        put_down(&worker, err);
     }
     if (!err)
-        err = lane_finish(&lane);
-    put_down(&lane, err);
-    lane_release(&lane);
+        err = worker_finish(&worker);
+    put_down(&worker, err);
+    worker_release(&worker);
     return 0;
 }
 
-static size_t count_lanes(const struct intake *intake)
+static size_t count_workers(const struct file_scan *scan)
 {
-    size_t affordable = larger(intake->dedupe.tray.budget->for_rows / BUDGET_FOR_A_LANE, 1);
+    size_t affordable = max(scan->dedupe.sort_buffer.budget->for_rows / BUDGET_FOR_A_WORKER, 1);
 
-    /* Only a job's own thread sees what the jobs before it have written. */
-    if (db_is_in_job())
+    /* Only a update's own thread sees what the updates before it have written. */
+    if (kv_is_in_update())
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
-    return smaller(smaller(crew_processors() + 1, LANES_MAX), affordable);
+    return min(min(parallel_processors() + 1, WORKERS_MAX), affordable);
 }
 
-int lanes_read(struct intake *intake)
+int scan_workers_run(struct file_scan *scan)
 {
-    struct lanes lanes = {
-        .intake = intake,
+    struct scan_workers workers = {
+        .scan = scan,
         .reader_lock = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .moved_on = PTHREAD_COND_INITIALIZER,
     };
 
-    for (size_t i = 0; i < LANES_MAX; i++)
-        lanes.stretches[i] = NO_STRETCH;
-    /* So that each lane starts with only the columns that are still in doubt. */
-    survey_report(&intake->cleaner.survey, &intake->binding);
-    crew_run(count_lanes(intake), run_lane, &lanes);
-    pthread_cond_destroy(&lanes.moved_on);
-    pthread_mutex_destroy(&lanes.lock);
-    pthread_mutex_destroy(&lanes.reader_lock);
-    return lanes.error.code ? error_restore(&lanes.error) : 0;
+    for (size_t i = 0; i < WORKERS_MAX; i++)
+        workers.chunks[i] = NO_CHUNK;
+    /* So that each worker starts with only the columns that are still in doubt. */
+    infer_report(&scan->cleaner.inference, &scan->binding);
+    parallel_run(count_workers(scan), run_worker, &workers);
+    pthread_cond_destroy(&workers.moved_on);
+    pthread_mutex_destroy(&workers.lock);
+    pthread_mutex_destroy(&workers.reader_lock);
+    return workers.error.code ? error_restore(&workers.error) : 0;
 }

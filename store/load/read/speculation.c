@@ -12,9 +12,9 @@ enum {
     WAKE_SIZE = 1 << 20, /* so that small writes do not each wake the reader */
 };
 
-struct ahead {
+struct speculation {
     struct budget *budget;
-    struct intake_request request;
+    struct scan_request request;
     int fd;
     pthread_t thread;
     bool is_running;
@@ -23,7 +23,7 @@ struct ahead {
     /* The thread's own, until it is joined. */
     uint64_t offset;
     uint64_t forgotten;
-    struct intake *intake;
+    struct file_scan *scan;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -34,36 +34,37 @@ struct ahead {
 
 static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
 {
-    struct ahead *ahead = context;
+    struct speculation *speculation = context;
 
-    pthread_mutex_lock(&ahead->lock);
-    while (ahead->offset == ahead->size && !ahead->is_complete && !ahead->is_cancelled)
-        pthread_cond_wait(&ahead->changed, &ahead->lock);
-    bool is_cancelled = ahead->is_cancelled;
-    *got = smaller(room, ahead->size - ahead->offset);
-    pthread_mutex_unlock(&ahead->lock);
+    pthread_mutex_lock(&speculation->lock);
+    while (speculation->offset == speculation->size && !speculation->is_complete &&
+           !speculation->is_cancelled)
+        pthread_cond_wait(&speculation->changed, &speculation->lock);
+    bool is_cancelled = speculation->is_cancelled;
+    *got = min(room, speculation->size - speculation->offset);
+    pthread_mutex_unlock(&speculation->lock);
     if (is_cancelled)
         return error_plain(ECANCELED);
 
     /* The rows are about to take as much memory again, and can have the file's pages. */
-    if (ahead->offset - ahead->forgotten >= FORGET_SIZE) {
+    if (speculation->offset - speculation->forgotten >= FORGET_SIZE) {
         /* Those that were not on disk last time may be by now. */
-        uint64_t start = ahead->forgotten - smaller(ahead->forgotten, FORGET_AGAIN_SIZE);
+        uint64_t start = speculation->forgotten - min(speculation->forgotten, FORGET_AGAIN_SIZE);
 
-        ahead->forgotten += FORGET_SIZE;
-        disk_forget(ahead->fd, start, ahead->forgotten - start);
+        speculation->forgotten += FORGET_SIZE;
+        disk_forget(speculation->fd, start, speculation->forgotten - start);
     }
-    ahead->offset += *got;
-    return disk_read(ahead->fd, into, *got, ahead->offset - *got);
+    speculation->offset += *got;
+    return disk_read(speculation->fd, into, *got, speculation->offset - *got);
 }
 
-static void *read_ahead(void *context)
+static void *speculate(void *context)
 {
-    struct ahead *ahead = context;
+    struct speculation *speculation = context;
 
-    if (intake_read(&ahead->intake, &ahead->request)) {
-        intake_destroy(ahead->intake);
-        ahead->intake = NULL;
+    if (scan_read(&speculation->scan, &speculation->request)) {
+        scan_destroy(speculation->scan);
+        speculation->scan = NULL;
     }
     return NULL;
 }
@@ -82,97 +83,101 @@ static bool uses_system_columns(const struct schema *schema)
     return uses;
 }
 
-static bool prepare(struct ahead *ahead, struct table *table, struct text path)
+static bool prepare(struct speculation *speculation, struct table *table, struct slice path)
 {
-    const struct schema *schema = version_schema(ahead->request.version);
-    struct applied_path applied = {0};
+    const struct schema *schema = version_schema(speculation->request.version);
+    struct checkpoint_record applied = {0};
 
     if (!schema || uses_system_columns(schema))
         return false;
-    if (!schema->key.count && path_get(table->db, table->id, path, &applied))
+    if (!schema->key.count && checkpoint_get(table->kv, table->id, path, &applied))
         return false;
-    ahead->request.seen = applied.progress;
+    speculation->request.seen = applied.position;
     return true;
 }
 
-struct ahead *ahead_start(struct table *table, const struct draft *draft, struct text path)
+struct speculation *speculation_start(struct table *table, const struct write_buffer *write_buffer,
+                                      struct slice path)
 {
-    struct ahead *ahead = memory_new(sizeof *ahead);
+    struct speculation *speculation = memory_new(sizeof *speculation);
 
-    if (!ahead)
+    if (!speculation)
         return NULL;
-    *ahead = (struct ahead){
+    *speculation = (struct speculation){
         .budget = &table->store->budget,
-        .request = {.version = version_published(table), .input = {read_as_it_comes, ahead}},
-        .fd = draft->fd,
-        .size = draft->size,
+        .request = {.version = version_published(table), .input = {read_as_it_comes, speculation}},
+        .fd = write_buffer->fd,
+        .size = write_buffer->size,
     };
-    pthread_mutex_init(&ahead->lock, NULL);
-    pthread_cond_init(&ahead->changed, NULL);
-    ahead->is_running = atomic_fetch_add(&ahead->budget->reading_ahead, 1) < ahead->budget->seats &&
-                        prepare(ahead, table, path) &&
-                        pthread_create(&ahead->thread, NULL, read_ahead, ahead) == 0;
-    if (ahead->is_running)
-        return ahead;
-    ahead_destroy(ahead);
+    pthread_mutex_init(&speculation->lock, NULL);
+    pthread_cond_init(&speculation->changed, NULL);
+    speculation->is_running =
+        atomic_fetch_add(&speculation->budget->speculating, 1) < speculation->budget->slots &&
+        prepare(speculation, table, path) &&
+        pthread_create(&speculation->thread, NULL, speculate, speculation) == 0;
+    if (speculation->is_running)
+        return speculation;
+    speculation_destroy(speculation);
     return NULL;
 }
 
-static void tell(struct ahead *ahead, uint64_t size, bool is_complete, bool is_cancelled)
+static void tell(struct speculation *speculation, uint64_t size, bool is_complete,
+                 bool is_cancelled)
 {
-    pthread_mutex_lock(&ahead->lock);
-    ahead->size = larger(ahead->size, size);
-    ahead->is_complete |= is_complete;
-    ahead->is_cancelled |= is_cancelled;
-    pthread_cond_signal(&ahead->changed);
-    pthread_mutex_unlock(&ahead->lock);
+    pthread_mutex_lock(&speculation->lock);
+    speculation->size = max(speculation->size, size);
+    speculation->is_complete |= is_complete;
+    speculation->is_cancelled |= is_cancelled;
+    pthread_cond_signal(&speculation->changed);
+    pthread_mutex_unlock(&speculation->lock);
 }
 
-void ahead_advance(struct ahead *ahead, uint64_t size)
+void speculation_advance(struct speculation *speculation, uint64_t size)
 {
-    if (size - ahead->announced < WAKE_SIZE)
+    if (size - speculation->announced < WAKE_SIZE)
         return;
-    ahead->announced = size;
-    tell(ahead, size, false, false);
+    speculation->announced = size;
+    tell(speculation, size, false, false);
 }
 
-void ahead_finish(struct ahead *ahead, uint64_t size)
+void speculation_finish(struct speculation *speculation, uint64_t size)
 {
-    if (ahead)
-        tell(ahead, size, true, false);
+    if (speculation)
+        tell(speculation, size, true, false);
 }
 
-static void join(struct ahead *ahead)
+static void join(struct speculation *speculation)
 {
-    if (ahead->is_running)
-        pthread_join(ahead->thread, NULL);
-    ahead->is_running = false;
+    if (speculation->is_running)
+        pthread_join(speculation->thread, NULL);
+    speculation->is_running = false;
 }
 
-struct intake *ahead_take(struct ahead *ahead, const struct intake_request *request)
+struct file_scan *speculation_take(struct speculation *speculation,
+                                   const struct scan_request *request)
 {
-    if (!ahead)
+    if (!speculation)
         return NULL;
-    join(ahead);
+    join(speculation);
 
-    struct intake *intake = ahead->intake;
-    ahead->intake = NULL;
-    if (intake && intake_fits(intake, request))
-        return intake;
-    intake_destroy(intake);
+    struct file_scan *scan = speculation->scan;
+    speculation->scan = NULL;
+    if (scan && scan_fits(scan, request))
+        return scan;
+    scan_destroy(scan);
     return NULL;
 }
 
-void ahead_destroy(struct ahead *ahead)
+void speculation_destroy(struct speculation *speculation)
 {
-    if (!ahead)
+    if (!speculation)
         return;
-    tell(ahead, 0, false, true);
-    join(ahead);
-    intake_destroy(ahead->intake);
-    version_release(ahead->request.version);
-    atomic_fetch_sub(&ahead->budget->reading_ahead, 1);
-    pthread_mutex_destroy(&ahead->lock);
-    pthread_cond_destroy(&ahead->changed);
-    memory_free(ahead);
+    tell(speculation, 0, false, true);
+    join(speculation);
+    scan_destroy(speculation->scan);
+    version_release(speculation->request.version);
+    atomic_fetch_sub(&speculation->budget->speculating, 1);
+    pthread_mutex_destroy(&speculation->lock);
+    pthread_cond_destroy(&speculation->changed);
+    memory_free(speculation);
 }

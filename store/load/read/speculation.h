@@ -9,23 +9,26 @@
 #include "load/read/scan.h"
 #include "storage/blob/write_buffer.h"
 
-struct ahead;
+struct speculation;
 
 /*
- * For a draft that is in its spool, and is to be the whole of the file at `path` under staging/.
- * Gives NULL if reading ahead is not possible, or not worth it. The draft must outlive it.
+ * For a write buffer that is in its blob file, and is to be the whole of the file at `path` under
+ * staging/. Gives NULL if reading ahead is not possible, or not worth it. The write buffer must
+ * outlive it.
  */
-struct ahead *ahead_start(struct table *table, const struct draft *draft, struct text path);
+struct speculation *speculation_start(struct table *table, const struct write_buffer *write_buffer,
+                                      struct slice path);
 
-/* The draft has grown to `size`, and nothing before that has changed. */
-void ahead_advance(struct ahead *ahead, uint64_t size);
+/* The write buffer has grown to `size`, and nothing before that has changed. */
+void speculation_advance(struct speculation *speculation, uint64_t size);
 
-/* The draft is complete. This and the next two take NULL too. */
-void ahead_finish(struct ahead *ahead, uint64_t size);
+/* The write buffer is complete. This and the next two take NULL too. */
+void speculation_finish(struct speculation *speculation, uint64_t size);
 
-/* Waits for the thread, and gives up its intake if that went well and fits the request. */
-struct intake *ahead_take(struct ahead *ahead, const struct intake_request *request);
+/* Waits for the thread, and gives up its scan if that went well and fits the request. */
+struct file_scan *speculation_take(struct speculation *speculation,
+                                   const struct scan_request *request);
 
-void ahead_destroy(struct ahead *ahead);
+void speculation_destroy(struct speculation *speculation);
 
 #endif

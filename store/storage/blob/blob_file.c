@@ -11,138 +11,141 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-void depot_init(struct depot *depot)
+void blob_store_init(struct blobs *blobs)
 {
-    *depot = (struct depot){.directory = -1, .has_raw = true};
-    pthread_mutex_init(&depot->lock, NULL);
+    *blobs = (struct blobs){.directory = -1, .has_raw = true};
+    pthread_mutex_init(&blobs->lock, NULL);
 }
 
-int depot_open(struct depot *depot, struct db *db, int store_directory)
+int blob_store_open(struct blobs *blobs, struct kv *kv, int store_directory)
 {
-    static const enum space numbered[] = {SPACE_SPOOL, SPACE_DRAFT, SPACE_SOURCE};
-    struct address prefix;
+    static const enum keyspace numbered[] = {KEYSPACE_BLOB_FILE, KEYSPACE_WRITE_BUFFER,
+                                             KEYSPACE_SOURCE};
+    struct kv_key prefix;
 
-    depot->db = db;
+    blobs->kv = kv;
     int err =
-        disk_open(store_directory, SPOOL_DIRECTORY, O_RDONLY | O_DIRECTORY, &depot->directory);
+        disk_open(store_directory, BLOB_FILE_DIRECTORY, O_RDONLY | O_DIRECTORY, &blobs->directory);
     for (size_t i = 0; i < COUNT_OF(numbered) && !err; i++) {
         uint64_t last;
 
-        err = db_last_number(db, address_of_space(&prefix, numbered[i]), &last);
-        depot->next_id = larger(depot->next_id, last + 1);
+        err = kv_last_number(kv, kv_key_of_keyspace(&prefix, numbered[i]), &last);
+        blobs->next_id = max(blobs->next_id, last + 1);
     }
     return err;
 }
 
-void depot_release(struct depot *depot)
+void blob_store_release(struct blobs *blobs)
 {
-    disk_close(&depot->directory);
-    number_list_release(&depot->pinned);
-    pthread_mutex_destroy(&depot->lock);
+    disk_close(&blobs->directory);
+    number_list_release(&blobs->pinned);
+    pthread_mutex_destroy(&blobs->lock);
 }
 
-static int sweep_file(struct depot *depot, const char *name)
+static int sweep_file(struct blobs *blobs, const char *name)
 {
     struct buffer record = {0};
-    struct address address;
+    struct kv_key kv_key;
     uint64_t id;
     int err = ENOENT;
 
-    if (text_to_number(text_of(name), &id)) {
-        err = db_get(depot->db, address_of(&address, SPACE_SPOOL, id), &record);
+    if (slice_to_number(slice_of(name), &id)) {
+        err = kv_get(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), &record);
         if (err == ENOENT)
-            err = db_get(depot->db, address_of(&address, SPACE_DRAFT, id), &record);
-    } else if (!text_starts_with(text_of(name), "scratch-")) {
+            err = kv_get(blobs->kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &record);
+    } else if (!slice_starts_with(slice_of(name), "scratch-")) {
         return 0;
     }
     buffer_release(&record);
     if (err == ENOENT)
-        unlinkat(depot->directory, name, 0);
+        unlinkat(blobs->directory, name, 0);
     return err == ENOENT || err == EUCLEAN ? 0 : err;
 }
 
-int depot_sweep(struct depot *depot)
+int blob_store_sweep(struct blobs *blobs)
 {
     int fd;
-    int err = disk_open(depot->directory, ".", O_RDONLY | O_DIRECTORY, &fd);
+    int err = disk_open(blobs->directory, ".", O_RDONLY | O_DIRECTORY, &fd);
     if (err)
         return err;
 
     DIR *listing = fdopendir(fd);
     if (!listing) {
-        err = error_system("cannot list " SPOOL_DIRECTORY);
+        err = error_system("cannot list " BLOB_FILE_DIRECTORY);
         disk_close(&fd);
         return err;
     }
     for (const struct dirent *entry; !err && (entry = readdir(listing));)
-        err = sweep_file(depot, entry->d_name);
+        err = sweep_file(blobs, entry->d_name);
     closedir(listing);
     return err;
 }
 
-struct spool_name spool_name(uint64_t id)
+struct blob_file_name blob_file_name(uint64_t id)
 {
-    struct spool_name name;
+    struct blob_file_name name;
 
     snprintf(name.string, sizeof name.string, "%" PRIu64, id);
     return name;
 }
 
-int spool_open(struct depot *depot, uint64_t id, int flags, int *fd)
+int blob_file_open(struct blobs *blobs, uint64_t id, int flags, int *fd)
 {
-    const struct spool_name name = spool_name(id);
-    int directory = depot->directory;
+    const struct blob_file_name name = blob_file_name(id);
+    int directory = blobs->directory;
     int err = flags & O_CREAT
                   ? disk_create(directory, name.string, flags, disk_owner_of(directory, "."), fd)
                   : disk_open(directory, name.string, flags, fd);
 
-    return err ? error_prefix(err, SPOOL_DIRECTORY ": ") : 0;
+    return err ? error_prefix(err, BLOB_FILE_DIRECTORY ": ") : 0;
 }
 
-void spool_unlink(struct depot *depot, uint64_t id)
+void blob_file_unlink(struct blobs *blobs, uint64_t id)
 {
-    if (!db_is_in_doubt(depot->db))
-        unlinkat(depot->directory, spool_name(id).string, 0);
+    if (!kv_is_in_doubt(blobs->kv))
+        unlinkat(blobs->directory, blob_file_name(id).string, 0);
 }
 
-int spool_get(struct depot *depot, uint64_t id, struct spool *spool)
+int blob_file_get(struct blobs *blobs, uint64_t id, struct blob_file *blob_file)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return db_get_numbers(depot->db, address_of(&address, SPACE_SPOOL, id), spool, sizeof *spool);
+    return kv_get_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
+                          sizeof *blob_file);
 }
 
 struct listing {
-    enum spool_state state;
+    enum blob_file_state state;
     struct number_list *ids;
 };
 
-static int list_if_in_state(void *context, struct text rest, struct text value)
+static int list_if_in_state(void *context, struct slice rest, struct slice value)
 {
     const struct listing *listing = context;
     struct unpack in = unpack_of(value);
 
-    return unpack_number(&in) == listing->state ? number_list_add(listing->ids, address_take(&rest))
+    return unpack_number(&in) == listing->state ? number_list_add(listing->ids, kv_key_take(&rest))
                                                 : 0;
 }
 
-int spool_list(struct depot *depot, enum spool_state state, struct number_list *ids)
+int blob_file_list(struct blobs *blobs, enum blob_file_state state, struct number_list *ids)
 {
     struct listing listing = {state, ids};
-    struct address prefix;
+    struct kv_key prefix;
 
-    return db_scan_all(depot->db, address_of_space(&prefix, SPACE_SPOOL), list_if_in_state,
+    return kv_scan_all(blobs->kv, kv_key_of_keyspace(&prefix, KEYSPACE_BLOB_FILE), list_if_in_state,
                        &listing);
 }
 
-int spool_put(struct depot *depot, uint64_t id, const struct spool *spool)
+int blob_file_put(struct blobs *blobs, uint64_t id, const struct blob_file *blob_file)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return db_put_numbers(depot->db, address_of(&address, SPACE_SPOOL, id), spool, sizeof *spool);
+    return kv_put_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
+                          sizeof *blob_file);
 }
 
-int spool_mark_dead(struct depot *depot, uint64_t id)
+int blob_file_mark_dead(struct blobs *blobs, uint64_t id)
 {
-    return spool_put(depot, id, &(struct spool){.state = SPOOL_DEAD});
+    return blob_file_put(blobs, id, &(struct blob_file){.state = BLOB_FILE_DEAD});
 }

@@ -1,4 +1,4 @@
-/* Reading sources and drafts. */
+/* Reading sources and write buffers. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,9 +9,9 @@
 #include "base/hash.h"
 #include "storage/blob/source.h"
 
-void source_reader_init(struct source_reader *reader, struct depot *depot)
+void source_reader_init(struct source_reader *reader, struct blobs *blobs)
 {
-    *reader = (struct source_reader){.depot = depot, .fd = -1};
+    *reader = (struct source_reader){.blobs = blobs, .fd = -1};
 }
 
 void source_reader_release(struct source_reader *reader)
@@ -32,28 +32,28 @@ static struct buffer *stored_bytes(struct source_reader *reader, const struct ex
     return extent->is_compressed ? &reader->stored : &reader->bytes;
 }
 
-static int take_extent(void *context, struct text rest, struct text value)
+static int take_extent(void *context, struct slice rest, struct slice value)
 {
     struct found_extent *found = context;
     struct unpack in = unpack_of(value);
 
-    found->end = address_take(&rest);
+    found->end = kv_key_take(&rest);
     unpack_numbers(&in, &found->extent, sizeof found->extent);
 
     struct buffer *stored = stored_bytes(found->reader, &found->extent);
-    buffer_set(stored, (struct text){in.at, (size_t)(in.end - in.at)});
-    return stored->failed ? buffer_status(stored) : DB_STOP;
+    buffer_set(stored, (struct slice){in.at, (size_t)(in.end - in.at)});
+    return stored->failed ? buffer_status(stored) : KV_STOP;
 }
 
-static int read_from_spool(struct source_reader *reader, const struct extent *extent)
+static int read_from_blob_file(struct source_reader *reader, const struct extent *extent)
 {
     struct buffer *stored = stored_bytes(reader, extent);
     int err = 0;
 
-    if (reader->fd < 0 || reader->spool != extent->spool) {
+    if (reader->fd < 0 || reader->blob_file != extent->blob_file) {
         disk_close(&reader->fd);
-        reader->spool = extent->spool;
-        err = spool_open(reader->depot, extent->spool, O_RDONLY, &reader->fd);
+        reader->blob_file = extent->blob_file;
+        err = blob_file_open(reader->blobs, extent->blob_file, O_RDONLY, &reader->fd);
     }
     if (!err && !buffer_reserve(stored, extent->stored_size))
         err = error_plain(ENOMEM);
@@ -61,53 +61,54 @@ static int read_from_spool(struct source_reader *reader, const struct extent *ex
         err = disk_read(reader->fd, stored->data, extent->stored_size, extent->offset);
     if (!err) {
         stored->size = extent->stored_size;
-        if (hash_text(buffer_text(stored), 0) != extent->checksum)
+        if (hash_slice(buffer_slice(stored), 0) != extent->checksum)
             err = error_set(EUCLEAN, "the bytes from %" PRIu64 " fail their checksum",
                             extent->offset);
     }
     if (err == EUCLEAN)
-        error_prefix(err, "the store is damaged: " SPOOL_DIRECTORY "/%" PRIu64 ": ", extent->spool);
+        error_prefix(err, "the store is damaged: " BLOB_FILE_DIRECTORY "/%" PRIu64 ": ",
+                     extent->blob_file);
     return err;
 }
 
 static int load_extent(struct source_reader *reader, uint64_t source, uint64_t offset)
 {
     struct found_extent found = {.reader = reader};
-    struct address start;
-    size_t prefix = address_of(&start, SPACE_EXTENT, source)->size;
+    struct kv_key start;
+    size_t prefix = kv_key_of(&start, KEYSPACE_EXTENT, source)->size;
 
-    address_add(&start, offset + 1);
-    int err = db_scan(reader->depot->db, &start, prefix, take_extent, &found);
+    kv_key_add(&start, offset + 1);
+    int err = kv_scan(reader->blobs->kv, &start, prefix, take_extent, &found);
     if (!err && (!found.end || found.end - found.extent.size > offset))
-        err = db_damaged(address_text(&start), "is missing");
-    if (!err && found.extent.spool)
-        err = read_from_spool(reader, &found.extent);
+        err = kv_damaged(kv_key_slice(&start), "is missing");
+    if (!err && found.extent.blob_file)
+        err = read_from_blob_file(reader, &found.extent);
     if (!err && found.extent.is_compressed)
-        err = unsqueeze(buffer_text(&reader->stored), &reader->bytes);
+        err = decompress_zstd(buffer_slice(&reader->stored), &reader->bytes);
     if (!err && reader->bytes.size != found.extent.size)
-        err = db_damaged(address_text(&start), "has the wrong size");
+        err = kv_damaged(kv_key_slice(&start), "has the wrong size");
     reader->source = err ? 0 : source;
     reader->start = found.end - found.extent.size;
     return err;
 }
 
-int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct text *bytes)
+int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct slice *bytes)
 {
     if (!source || reader->source != source || offset < reader->start ||
         offset - reader->start >= reader->bytes.size) {
         int err = load_extent(reader, source, offset);
 
-        /* The spool may just have been replaced by its compressed copy. */
+        /* The blob file may just have been replaced by its compressed copy. */
         if (err == ENOENT)
             err = load_extent(reader, source, offset);
         if (err == ENOENT)
             err = error_set(EUCLEAN,
-                            "the store is damaged: " SPOOL_DIRECTORY "/%" PRIu64 " is missing",
-                            reader->spool);
+                            "the store is damaged: " BLOB_FILE_DIRECTORY "/%" PRIu64 " is missing",
+                            reader->blob_file);
         if (err)
             return err;
     }
-    *bytes = text_after(buffer_text(&reader->bytes), offset - reader->start);
+    *bytes = slice_after(buffer_slice(&reader->bytes), offset - reader->start);
     return 0;
 }
 
@@ -115,12 +116,12 @@ int source_read(struct source_reader *reader, uint64_t source, void *into, size_
                 uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        struct text bytes;
+        struct slice bytes;
         int err = source_peek(reader, source, offset + done, &bytes);
 
         if (err)
             return err;
-        bytes.size = smaller(bytes.size, size - done);
+        bytes.size = min(bytes.size, size - done);
         memcpy((char *)into + done, bytes.data, bytes.size);
         done += bytes.size;
     }
@@ -133,24 +134,24 @@ static int read_content(void *context, void *into, size_t room, size_t *got)
     struct content *left = &reader->left;
 
     if (left->head.size) {
-        *got = smaller(room, left->head.size);
+        *got = min(room, left->head.size);
         memcpy(into, left->head.data, *got);
-        left->head = text_after(left->head, *got);
+        left->head = slice_after(left->head, *got);
         return 0;
     }
-    *got = smaller(room, left->to - left->from);
+    *got = min(room, left->to - left->from);
     left->from += *got;
-    if (left->draft)
-        return draft_read(left->draft, into, *got, left->from - *got);
+    if (left->write_buffer)
+        return write_buffer_read(left->write_buffer, into, *got, left->from - *got);
     return source_read(&reader->sources, left->source, into, *got, left->from - *got);
 }
 
-struct csv_input content_reader_init(struct content_reader *reader, struct depot *depot,
-                                     struct content content)
+struct byte_input content_reader_init(struct content_reader *reader, struct blobs *blobs,
+                                      struct content content)
 {
     reader->left = content;
-    source_reader_init(&reader->sources, depot);
-    return (struct csv_input){read_content, reader};
+    source_reader_init(&reader->sources, blobs);
+    return (struct byte_input){read_content, reader};
 }
 
 void content_reader_release(struct content_reader *reader)
@@ -158,15 +159,15 @@ void content_reader_release(struct content_reader *reader)
     source_reader_release(&reader->sources);
 }
 
-int content_load(struct depot *depot, struct content content, size_t limit, struct buffer *to)
+int content_load(struct blobs *blobs, struct content content, size_t limit, struct buffer *to)
 {
     struct content_reader reader;
-    size_t size = smaller(limit, content.to - content.from);
+    size_t size = min(limit, content.to - content.from);
     char *into = buffer_reserve(to, size);
 
     if (!into)
         return error_plain(ENOMEM);
-    content_reader_init(&reader, depot, content);
+    content_reader_init(&reader, blobs, content);
     int err = read_content(&reader, into, size, &size);
     if (!err)
         to->size += size;
@@ -174,16 +175,16 @@ int content_load(struct depot *depot, struct content content, size_t limit, stru
     return err;
 }
 
-int content_copy(struct depot *depot, struct content content, struct draft *to)
+int content_copy(struct blobs *blobs, struct content content, struct write_buffer *to)
 {
     struct buffer stretch = {0};
     int err = 0;
 
     for (; !err && content.from < content.to; content.from += stretch.size) {
         stretch.size = 0;
-        err = content_load(depot, content, SPOOL_FRAME, &stretch);
+        err = content_load(blobs, content, BLOB_FILE_FRAME, &stretch);
         if (!err)
-            err = draft_add(to, buffer_text(&stretch));
+            err = write_buffer_add(to, buffer_slice(&stretch));
     }
     buffer_release(&stretch);
     return err;

@@ -11,209 +11,215 @@ enum {
     WORTH_COMPRESSING = 512,
 };
 
-int source_get(struct depot *depot, uint64_t source, struct source_record *record)
+int source_get(struct blobs *blobs, uint64_t source, struct source_record *record)
 {
-    struct address address;
-    int err = db_get_numbers(depot->db, address_of(&address, SPACE_SOURCE, source), record,
+    struct kv_key kv_key;
+    int err = kv_get_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record,
                              sizeof *record);
 
-    return err == ENOENT ? db_damaged(address_text(&address), "is missing") : err;
+    return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
 }
 
-static int put_record(struct depot *depot, uint64_t source, const struct source_record *record)
+static int put_record(struct blobs *blobs, uint64_t source, const struct source_record *record)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return db_put_numbers(depot->db, address_of(&address, SPACE_SOURCE, source), record,
+    return kv_put_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record,
                           sizeof *record);
 }
 
-static int get_or_make(struct depot *depot, uint64_t *source, struct source_record *record)
+static int get_or_make(struct blobs *blobs, uint64_t *source, struct source_record *record)
 {
     if (*source)
-        return source_get(depot, *source, record);
-    *source = atomic_fetch_add(&depot->next_id, 1);
+        return source_get(blobs, *source, record);
+    *source = atomic_fetch_add(&blobs->next_id, 1);
     *record = (struct source_record){0};
     return 0;
 }
 
-int source_put_extent(struct depot *depot, uint64_t source, uint64_t end,
-                      const struct extent *extent, struct text bytes)
+int source_put_extent(struct blobs *blobs, uint64_t source, uint64_t end,
+                      const struct extent *extent, struct slice bytes)
 {
     struct buffer value = {0};
-    struct address address;
+    struct kv_key kv_key;
 
     pack_numbers(&value, extent, sizeof *extent);
-    buffer_add_text(&value, bytes);
-    return db_put_packed(depot->db, address_in(&address, SPACE_EXTENT, source, end), &value);
+    buffer_add_slice(&value, bytes);
+    return kv_put_packed(blobs->kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &value);
 }
 
-int source_add_bytes(struct depot *depot, uint64_t *source, struct text bytes)
+int source_add_bytes(struct blobs *blobs, uint64_t *source, struct slice bytes)
 {
     struct source_record record;
     struct buffer frame = {0};
 
     if (bytes.size == 0)
         return 0;
-    int err = get_or_make(depot, source, &record);
+    int err = get_or_make(blobs, source, &record);
     while (!err && bytes.size) {
-        struct text part = {bytes.data, smaller(bytes.size, INLINE_EXTENT_MAX)};
+        struct slice part = {bytes.data, min(bytes.size, INLINE_EXTENT_MAX)};
         struct extent extent = {.size = part.size, .is_compressed = part.size >= WORTH_COMPRESSING};
 
         record.size += part.size;
-        bytes = text_after(bytes, part.size);
+        bytes = slice_after(bytes, part.size);
         if (extent.is_compressed) {
-            err = squeeze(part, SQUEEZE_QUICK, &frame);
-            part = buffer_text(&frame);
+            err = compress_zstd(part, COMPRESS_QUICK, &frame);
+            part = buffer_slice(&frame);
         }
         if (!err)
-            err = source_put_extent(depot, *source, record.size, &extent, part);
+            err = source_put_extent(blobs, *source, record.size, &extent, part);
     }
     buffer_release(&frame);
-    return err ? err : put_record(depot, *source, &record);
+    return err ? err : put_record(blobs, *source, &record);
 }
 
-static int add_spool(struct depot *depot, uint64_t *source, const struct draft *draft)
+static int add_blob_file(struct blobs *blobs, uint64_t *source,
+                         const struct write_buffer *write_buffer)
 {
     struct source_record record;
-    int err = get_or_make(depot, source, &record);
+    int err = get_or_make(blobs, source, &record);
 
-    assert(draft->is_synced && draft->checksums.count * SPOOL_FRAME >= draft->size);
+    assert(write_buffer->is_synced &&
+           write_buffer->checksums.count * BLOB_FILE_FRAME >= write_buffer->size);
     if (!err)
-        err = spool_put(depot, draft->id,
-                        &(struct spool){SPOOL_RAW, *source, record.size, draft->size});
-    for (uint64_t offset = 0; !err && offset < draft->size; offset += SPOOL_FRAME) {
+        err = blob_file_put(
+            blobs, write_buffer->id,
+            &(struct blob_file){BLOB_FILE_RAW, *source, record.size, write_buffer->size});
+    for (uint64_t offset = 0; !err && offset < write_buffer->size; offset += BLOB_FILE_FRAME) {
         struct extent extent = {
-            .size = smaller(SPOOL_FRAME, draft->size - offset),
-            .spool = draft->id,
+            .size = min(BLOB_FILE_FRAME, write_buffer->size - offset),
+            .blob_file = write_buffer->id,
             .offset = offset,
-            .checksum = draft->checksums.items[offset / SPOOL_FRAME],
+            .checksum = write_buffer->checksums.items[offset / BLOB_FILE_FRAME],
         };
 
         extent.stored_size = extent.size;
         record.size += extent.size;
-        err = source_put_extent(depot, *source, record.size, &extent, (struct text){0});
+        err = source_put_extent(blobs, *source, record.size, &extent, (struct slice){0});
     }
-    return err ? err : put_record(depot, *source, &record);
+    return err ? err : put_record(blobs, *source, &record);
 }
 
-int source_add_draft(struct depot *depot, uint64_t *source, struct draft *draft)
+int source_add_write_buffer(struct blobs *blobs, uint64_t *source,
+                            struct write_buffer *write_buffer)
 {
-    int err = draft_forget(draft);
+    int err = write_buffer_forget(write_buffer);
 
     if (err)
         return err;
-    if (draft->fd < 0)
-        return source_add_bytes(depot, source, buffer_text(&draft->bytes));
-    return draft->size ? add_spool(depot, source, draft) : spool_mark_dead(depot, draft->id);
+    if (write_buffer->fd < 0)
+        return source_add_bytes(blobs, source, buffer_slice(&write_buffer->bytes));
+    return write_buffer->size ? add_blob_file(blobs, source, write_buffer)
+                              : blob_file_mark_dead(blobs, write_buffer->id);
 }
 
-int source_use(struct depot *depot, uint64_t source)
+int source_use(struct blobs *blobs, uint64_t source)
 {
     struct source_record record;
 
     if (!source)
         return 0;
-    int err = source_get(depot, source, &record);
+    int err = source_get(blobs, source, &record);
     if (err)
         return err;
     record.users++;
-    return put_record(depot, source, &record);
+    return put_record(blobs, source, &record);
 }
 
-int source_stop_using(struct depot *depot, uint64_t source)
+int source_stop_using(struct blobs *blobs, uint64_t source)
 {
     struct source_record record;
-    struct address address;
+    struct kv_key kv_key;
 
     if (!source)
         return 0;
-    int err = source_get(depot, source, &record);
+    int err = source_get(blobs, source, &record);
     if (!err && --record.users == 0)
-        err = db_put(depot->db, address_of(&address, SPACE_UNUSED, source), (struct text){0});
-    return err ? err : put_record(depot, source, &record);
+        err = kv_put(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source), (struct slice){0});
+    return err ? err : put_record(blobs, source, &record);
 }
 
-int source_pin(struct depot *depot, uint64_t source)
+int source_pin(struct blobs *blobs, uint64_t source)
 {
     if (!source)
         return 0;
-    mutex_lock(&depot->lock, RANK_DEPOT);
-    int err = number_list_add(&depot->pinned, source);
-    mutex_unlock(&depot->lock);
+    mutex_lock(&blobs->lock, RANK_BLOB_STORE);
+    int err = number_list_add(&blobs->pinned, source);
+    mutex_unlock(&blobs->lock);
     return err;
 }
 
 /* Where a pin of the source is, or the number of pins. */
-static size_t find_pin(const struct depot *depot, uint64_t source)
+static size_t find_pin(const struct blobs *blobs, uint64_t source)
 {
     size_t at = 0;
 
-    while (at < depot->pinned.count && depot->pinned.items[at] != source)
+    while (at < blobs->pinned.count && blobs->pinned.items[at] != source)
         at++;
     return at;
 }
 
-void source_unpin(struct depot *depot, uint64_t source)
+void source_unpin(struct blobs *blobs, uint64_t source)
 {
-    struct number_list *pinned = &depot->pinned;
+    struct number_list *pinned = &blobs->pinned;
 
-    mutex_lock(&depot->lock, RANK_DEPOT);
-    size_t at = find_pin(depot, source);
+    mutex_lock(&blobs->lock, RANK_BLOB_STORE);
+    size_t at = find_pin(blobs, source);
     if (at < pinned->count)
         pinned->items[at] = pinned->items[--pinned->count];
-    mutex_unlock(&depot->lock);
+    mutex_unlock(&blobs->lock);
 }
 
-static int list_spool(void *context, struct text rest, struct text value)
+static int list_blob_file(void *context, struct slice rest, struct slice value)
 {
-    struct number_list *spools = context;
+    struct number_list *blob_files = context;
     struct unpack in = unpack_of(value);
     struct extent extent;
 
     (void)rest;
     unpack_numbers(&in, &extent, sizeof extent);
-    if (!extent.spool || (spools->count && spools->items[spools->count - 1] == extent.spool))
+    if (!extent.blob_file ||
+        (blob_files->count && blob_files->items[blob_files->count - 1] == extent.blob_file))
         return 0;
-    return number_list_add(spools, extent.spool);
+    return number_list_add(blob_files, extent.blob_file);
 }
 
 struct deleting {
-    struct depot *depot;
+    struct blobs *blobs;
     uint64_t source;
 };
 
 static int delete_records(void *context)
 {
     const struct deleting *deleting = context;
-    struct depot *depot = deleting->depot;
-    struct number_list spools = {0};
+    struct blobs *blobs = deleting->blobs;
+    struct number_list blob_files = {0};
     struct source_record record;
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = source_get(depot, deleting->source, &record);
+    int err = source_get(blobs, deleting->source, &record);
     if (!err)
-        err = db_delete(depot->db, address_of(&address, SPACE_UNUSED, deleting->source));
-    /* One job may let a source go and then use it again. */
+        err = kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, deleting->source));
+    /* One update may let a source go and then use it again. */
     if (err || record.users)
         return err;
 
-    address_of(&address, SPACE_EXTENT, deleting->source);
-    err = db_scan_all(depot->db, &address, list_spool, &spools);
-    for (size_t i = 0; i < spools.count && !err; i++)
-        err = spool_mark_dead(depot, spools.items[i]);
-    number_list_release(&spools);
+    kv_key_of(&kv_key, KEYSPACE_EXTENT, deleting->source);
+    err = kv_scan_all(blobs->kv, &kv_key, list_blob_file, &blob_files);
+    for (size_t i = 0; i < blob_files.count && !err; i++)
+        err = blob_file_mark_dead(blobs, blob_files.items[i]);
+    number_list_release(&blob_files);
     if (!err)
-        err = db_delete_all(depot->db, &address);
-    return err ? err : db_delete(depot->db, address_of(&address, SPACE_SOURCE, deleting->source));
+        err = kv_delete_all(blobs->kv, &kv_key);
+    return err ? err : kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, deleting->source));
 }
 
-int source_delete(struct depot *depot, uint64_t source)
+int source_delete(struct blobs *blobs, uint64_t source)
 {
-    struct deleting deleting = {depot, source};
+    struct deleting deleting = {blobs, source};
 
-    mutex_lock(&depot->lock, RANK_DEPOT);
-    bool is_pinned = find_pin(depot, source) < depot->pinned.count;
-    mutex_unlock(&depot->lock);
-    return is_pinned ? 0 : db_write_urgently(depot->db, delete_records, &deleting);
+    mutex_lock(&blobs->lock, RANK_BLOB_STORE);
+    bool is_pinned = find_pin(blobs, source) < blobs->pinned.count;
+    mutex_unlock(&blobs->lock);
+    return is_pinned ? 0 : kv_update_with_reserve(blobs->kv, delete_records, &deleting);
 }

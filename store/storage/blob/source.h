@@ -4,7 +4,7 @@
  * none does, it gets an empty record among the unused, and is deleted once no reader has it pinned.
  *
  * Its bytes are extents, each addressed by where it ends: the numbers of a struct extent, and then,
- * unless they are in a spool, the stored bytes.
+ * unless they are in a blob file, the stored bytes.
  */
 #ifndef STORAGE_BLOB_SOURCE_H
 #define STORAGE_BLOB_SOURCE_H
@@ -15,7 +15,7 @@
 struct extent {
     uint64_t size;
     uint64_t is_compressed;
-    uint64_t spool; /* 0: the bytes follow, and the next three are 0 */
+    uint64_t blob_file; /* 0: the bytes follow, and the next three are 0 */
     uint64_t offset;
     uint64_t stored_size;
     uint64_t checksum;
@@ -26,59 +26,61 @@ struct source_record {
     uint64_t size;
 };
 
-int source_get(struct depot *depot, uint64_t source, struct source_record *record);
+int source_get(struct blobs *blobs, uint64_t source, struct source_record *record);
 
 /*
- * These are for a job. Adding to source 0 makes a new one, which the same job must then use.
- * A draft must be sealed; its record goes.
+ * These are for a update. Adding to source 0 makes a new one, which the same update must then use.
+ * A write buffer must be sealed; its record goes.
  */
-int source_add_bytes(struct depot *depot, uint64_t *source, struct text bytes);
-int source_add_draft(struct depot *depot, uint64_t *source, struct draft *draft);
-int source_put_extent(struct depot *depot, uint64_t source, uint64_t end,
-                      const struct extent *extent, struct text bytes);
+int source_add_bytes(struct blobs *blobs, uint64_t *source, struct slice bytes);
+int source_add_write_buffer(struct blobs *blobs, uint64_t *source,
+                            struct write_buffer *write_buffer);
+int source_put_extent(struct blobs *blobs, uint64_t source, uint64_t end,
+                      const struct extent *extent, struct slice bytes);
 
-/* Also for a job. Both do nothing for source 0. */
-int source_use(struct depot *depot, uint64_t source);
-int source_stop_using(struct depot *depot, uint64_t source);
+/* Also for a update. Both do nothing for source 0. */
+int source_use(struct blobs *blobs, uint64_t source);
+int source_stop_using(struct blobs *blobs, uint64_t source);
 
-/* Deletes an unused source unless it is pinned, and leaves its spools dead. */
-int source_delete(struct depot *depot, uint64_t source);
+/* Deletes an unused source unless it is pinned, and leaves its blob files dead. */
+int source_delete(struct blobs *blobs, uint64_t source);
 
 /* A pin holds only if the source is then seen to be still in use. */
-int source_pin(struct depot *depot, uint64_t source);
-void source_unpin(struct depot *depot, uint64_t source);
+int source_pin(struct blobs *blobs, uint64_t source);
+void source_unpin(struct blobs *blobs, uint64_t source);
 
 /* Reads sources, verifying each extent and keeping the last. One thread at a time. */
 struct source_reader {
-    struct depot *depot;
+    struct blobs *blobs;
     uint64_t source;
     uint64_t start; /* of `bytes` */
     struct buffer bytes;
     struct buffer stored;
-    uint64_t spool;
+    uint64_t blob_file;
     int fd;
 };
 
-void source_reader_init(struct source_reader *reader, struct depot *depot);
+void source_reader_init(struct source_reader *reader, struct blobs *blobs);
 void source_reader_release(struct source_reader *reader);
 
 /* The bytes from `offset` to the end of their extent, which last until the next call. */
-int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct text *bytes);
+int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset,
+                struct slice *bytes);
 int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,
                 uint64_t offset);
 
-/* A range of a draft, or else of a source; perhaps with some bytes in front. */
+/* A range of a write buffer, or else of a source; perhaps with some bytes in front. */
 struct content {
-    struct text head;
-    const struct draft *draft;
+    struct slice head;
+    const struct write_buffer *write_buffer;
     uint64_t source;
     uint64_t from;
     uint64_t to;
 };
 
-static inline struct content content_of_draft(const struct draft *draft)
+static inline struct content content_of_write_buffer(const struct write_buffer *write_buffer)
 {
-    return (struct content){.draft = draft, .to = draft->size};
+    return (struct content){.write_buffer = write_buffer, .to = write_buffer->size};
 }
 
 /* Reads content from start to end. It must not move once its input has been taken. */
@@ -87,12 +89,12 @@ struct content_reader {
     struct source_reader sources;
 };
 
-struct csv_input content_reader_init(struct content_reader *reader, struct depot *depot,
-                                     struct content content);
+struct byte_input content_reader_init(struct content_reader *reader, struct blobs *blobs,
+                                      struct content content);
 void content_reader_release(struct content_reader *reader);
 
 /* For content with no head. They add all of it, or at most its first `limit` bytes. */
-int content_copy(struct depot *depot, struct content content, struct draft *to);
-int content_load(struct depot *depot, struct content content, size_t limit, struct buffer *to);
+int content_copy(struct blobs *blobs, struct content content, struct write_buffer *to);
+int content_load(struct blobs *blobs, struct content content, size_t limit, struct buffer *to);
 
 #endif

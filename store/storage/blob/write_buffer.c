@@ -14,83 +14,86 @@ enum {
     FLUSH_STRETCH = 32 << 20,
 };
 
-static int draft_make(struct depot *depot, uint64_t id, struct draft **draft)
+static int write_buffer_make(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer)
 {
-    *draft = memory_new(sizeof **draft);
-    if (!*draft)
+    *write_buffer = memory_new(sizeof **write_buffer);
+    if (!*write_buffer)
         return ENOMEM;
-    **draft = (struct draft){.depot = depot, .id = id, .fd = -1};
+    **write_buffer = (struct write_buffer){.blobs = blobs, .id = id, .fd = -1};
     return 0;
 }
 
-int draft_new(struct depot *depot, struct draft **draft)
+int write_buffer_new(struct blobs *blobs, struct write_buffer **write_buffer)
 {
-    return draft_make(depot, atomic_fetch_add(&depot->next_id, 1), draft);
+    return write_buffer_make(blobs, atomic_fetch_add(&blobs->next_id, 1), write_buffer);
 }
 
-void draft_hand_over(struct draft *draft)
+void write_buffer_detach(struct write_buffer *write_buffer)
 {
-    if (!draft)
+    if (!write_buffer)
         return;
-    if (draft->fd >= 0)
-        draft->depot->has_raw = true;
-    flusher_end(&draft->flusher);
-    disk_close(&draft->fd);
-    buffer_release(&draft->bytes);
-    number_list_release(&draft->checksums);
-    memory_free(draft);
+    if (write_buffer->fd >= 0)
+        write_buffer->blobs->has_raw = true;
+    async_sync_end(&write_buffer->async_sync);
+    disk_close(&write_buffer->fd);
+    buffer_release(&write_buffer->bytes);
+    number_list_release(&write_buffer->checksums);
+    memory_free(write_buffer);
 }
 
-void draft_destroy(struct draft *draft)
+void write_buffer_destroy(struct write_buffer *write_buffer)
 {
-    if (draft && draft->fd >= 0 && !(draft->has_record && draft->record_has_spool))
-        spool_unlink(draft->depot, draft->id);
-    draft_hand_over(draft);
+    if (write_buffer && write_buffer->fd >= 0 &&
+        !(write_buffer->has_record && write_buffer->record_has_blob_file))
+        blob_file_unlink(write_buffer->blobs, write_buffer->id);
+    write_buffer_detach(write_buffer);
 }
 
-static int move_to_spool(struct draft *draft)
+static int move_to_blob_file(struct write_buffer *write_buffer)
 {
-    int err = spool_open(draft->depot, draft->id, O_RDWR | O_CREAT | O_TRUNC, &draft->fd);
+    int err = blob_file_open(write_buffer->blobs, write_buffer->id, O_RDWR | O_CREAT | O_TRUNC,
+                             &write_buffer->fd);
 
     if (err)
         return err;
-    err = disk_write(draft->fd, draft->bytes.data, draft->bytes.size, 0);
+    err = disk_write(write_buffer->fd, write_buffer->bytes.data, write_buffer->bytes.size, 0);
     if (err) {
-        disk_close(&draft->fd);
-        spool_unlink(draft->depot, draft->id);
+        disk_close(&write_buffer->fd);
+        blob_file_unlink(write_buffer->blobs, write_buffer->id);
         return err;
     }
-    buffer_release(&draft->bytes);
+    buffer_release(&write_buffer->bytes);
     return 0;
 }
 
-/* Readies the draft for a change of its bytes from `offset` on, which leaves it `size` long. */
-static int prepare_change(struct draft *draft, uint64_t offset, uint64_t size)
+/* Readies the write buffer for a change of its bytes from `offset` on, which leaves it `size` long.
+ */
+static int prepare_change(struct write_buffer *write_buffer, uint64_t offset, uint64_t size)
 {
     /* A hole costs nothing to make, but would have to be read. */
-    if (size > draft->size + WRITEBACK_STRETCH &&
-        size - draft->size > disk_room(draft->depot->directory, UINT64_MAX))
+    if (size > write_buffer->size + WRITEBACK_STRETCH &&
+        size - write_buffer->size > disk_room(write_buffer->blobs->directory, UINT64_MAX))
         return error_plain(ENOSPC);
 
-    draft->is_synced = false;
-    draft->checksums.count = smaller(draft->checksums.count, offset / SPOOL_FRAME);
-    if (draft->fd >= 0)
+    write_buffer->is_synced = false;
+    write_buffer->checksums.count = min(write_buffer->checksums.count, offset / BLOB_FILE_FRAME);
+    if (write_buffer->fd >= 0)
         return 0;
-    if (size > DRAFT_MEMORY_MAX)
-        return move_to_spool(draft);
-    if (memory_grow(&draft->bytes.data, &draft->bytes.capacity, size + 1, 1))
+    if (size > WRITE_BUFFER_MEMORY_MAX)
+        return move_to_blob_file(write_buffer);
+    if (memory_grow(&write_buffer->bytes.data, &write_buffer->bytes.capacity, size + 1, 1))
         return ENOMEM;
-    if (size > draft->size)
-        memset(draft->bytes.data + draft->size, 0, size - draft->size);
-    draft->bytes.size = size;
+    if (size > write_buffer->size)
+        memset(write_buffer->bytes.data + write_buffer->size, 0, size - write_buffer->size);
+    write_buffer->bytes.size = size;
     return 0;
 }
 
 /* Adds the next frame's checksum. `written`, which lies at `offset`, may save reading it back. */
-static int add_checksum(struct draft *draft, struct text written, uint64_t offset)
+static int add_checksum(struct write_buffer *write_buffer, struct slice written, uint64_t offset)
 {
-    uint64_t start = draft->checksums.count * SPOOL_FRAME;
-    struct text frame = {NULL, smaller(SPOOL_FRAME, draft->size - start)};
+    uint64_t start = write_buffer->checksums.count * BLOB_FILE_FRAME;
+    struct slice frame = {NULL, min(BLOB_FILE_FRAME, write_buffer->size - start)};
     char *copy = NULL;
     int err = 0;
 
@@ -98,205 +101,215 @@ static int add_checksum(struct draft *draft, struct text written, uint64_t offse
         frame.data = written.data + (start - offset);
     } else {
         frame.data = copy = memory_new(frame.size);
-        err = copy ? disk_read(draft->fd, copy, frame.size, start) : ENOMEM;
+        err = copy ? disk_read(write_buffer->fd, copy, frame.size, start) : ENOMEM;
     }
     if (!err)
-        err = number_list_add(&draft->checksums, hash_text(frame, 0));
+        err = number_list_add(&write_buffer->checksums, hash_slice(frame, 0));
     memory_free(copy);
     return err;
 }
 
-static int write_to_spool(struct draft *draft, struct text bytes, uint64_t offset)
+static int write_to_blob_file(struct write_buffer *write_buffer, struct slice bytes,
+                              uint64_t offset)
 {
     uint64_t end = offset + bytes.size;
-    int err = disk_write(draft->fd, bytes.data, bytes.size, offset);
+    int err = disk_write(write_buffer->fd, bytes.data, bytes.size, offset);
 
     if (err)
         return err;
-    draft->size = larger(draft->size, end);
+    write_buffer->size = max(write_buffer->size, end);
     if (end / WRITEBACK_STRETCH > offset / WRITEBACK_STRETCH)
-        disk_start_writeback(draft->fd, offset / WRITEBACK_STRETCH * WRITEBACK_STRETCH,
+        disk_start_writeback(write_buffer->fd, offset / WRITEBACK_STRETCH * WRITEBACK_STRETCH,
                              WRITEBACK_STRETCH);
     if (end / FLUSH_STRETCH > offset / FLUSH_STRETCH)
-        flusher_wake(&draft->flusher, draft->fd);
-    if (draft->checksums.count == offset / SPOOL_FRAME)
-        while (!err && draft->checksums.count < end / SPOOL_FRAME)
-            err = add_checksum(draft, bytes, offset);
+        async_sync_wake(&write_buffer->async_sync, write_buffer->fd);
+    if (write_buffer->checksums.count == offset / BLOB_FILE_FRAME)
+        while (!err && write_buffer->checksums.count < end / BLOB_FILE_FRAME)
+            err = add_checksum(write_buffer, bytes, offset);
     return err;
 }
 
-int draft_write(struct draft *draft, struct text bytes, uint64_t offset)
+int write_buffer_write(struct write_buffer *write_buffer, struct slice bytes, uint64_t offset)
 {
     if (bytes.size == 0)
         return 0;
 
-    int err = prepare_change(draft, smaller(offset, draft->size),
-                             larger(draft->size, offset + bytes.size));
+    int err = prepare_change(write_buffer, min(offset, write_buffer->size),
+                             max(write_buffer->size, offset + bytes.size));
     if (err)
         return err;
-    if (draft->fd >= 0)
-        return write_to_spool(draft, bytes, offset);
-    assert(draft->bytes.data);
-    memcpy(draft->bytes.data + offset, bytes.data, bytes.size);
-    draft->size = draft->bytes.size;
+    if (write_buffer->fd >= 0)
+        return write_to_blob_file(write_buffer, bytes, offset);
+    assert(write_buffer->bytes.data);
+    memcpy(write_buffer->bytes.data + offset, bytes.data, bytes.size);
+    write_buffer->size = write_buffer->bytes.size;
     return 0;
 }
 
-int draft_add(struct draft *draft, struct text bytes)
+int write_buffer_add(struct write_buffer *write_buffer, struct slice bytes)
 {
-    return draft_write(draft, bytes, draft->size);
+    return write_buffer_write(write_buffer, bytes, write_buffer->size);
 }
 
-int draft_resize(struct draft *draft, uint64_t size)
+int write_buffer_resize(struct write_buffer *write_buffer, uint64_t size)
 {
-    int err = prepare_change(draft, smaller(size, draft->size), size);
+    int err = prepare_change(write_buffer, min(size, write_buffer->size), size);
 
-    if (!err && draft->fd >= 0)
-        err = disk_resize(draft->fd, size);
+    if (!err && write_buffer->fd >= 0)
+        err = disk_resize(write_buffer->fd, size);
     if (!err)
-        draft->size = size;
+        write_buffer->size = size;
     return err;
 }
 
-int draft_read(const struct draft *draft, void *into, size_t size, uint64_t offset)
+int write_buffer_read(const struct write_buffer *write_buffer, void *into, size_t size,
+                      uint64_t offset)
 {
-    if (draft->fd >= 0)
-        return disk_read(draft->fd, into, size, offset);
+    if (write_buffer->fd >= 0)
+        return disk_read(write_buffer->fd, into, size, offset);
     if (size)
-        memcpy(into, draft->bytes.data + offset, size);
+        memcpy(into, write_buffer->bytes.data + offset, size);
     return 0;
 }
 
-static int sync_spool(struct draft *draft)
+static int sync_blob_file(struct write_buffer *write_buffer)
 {
-    if (draft->fd < 0 || draft->is_synced)
+    if (write_buffer->fd < 0 || write_buffer->is_synced)
         return 0;
-    if (draft->sync_error)
-        return error_prefix(error_plain(draft->sync_error), "cannot sync the store: ");
+    if (write_buffer->sync_error)
+        return error_prefix(error_plain(write_buffer->sync_error), "cannot sync the store: ");
 
-    int err = flusher_end(&draft->flusher);
+    int err = async_sync_end(&write_buffer->async_sync);
     if (!err)
-        err = disk_sync(draft->fd);
-    draft->sync_error = err;
-    if (!err && !draft->is_name_synced)
-        err = disk_sync(draft->depot->directory);
-    draft->is_synced = draft->is_name_synced = !err;
+        err = disk_sync(write_buffer->fd);
+    write_buffer->sync_error = err;
+    if (!err && !write_buffer->is_name_synced)
+        err = disk_sync(write_buffer->blobs->directory);
+    write_buffer->is_synced = write_buffer->is_name_synced = !err;
     return err;
 }
 
 struct keeping {
-    const struct draft *draft;
-    const struct draft_label *label;
+    const struct write_buffer *write_buffer;
+    const struct write_buffer_label *label;
     const char *path;
 };
 
 static int put_record(void *context)
 {
     const struct keeping *keeping = context;
-    const struct draft *draft = keeping->draft;
+    const struct write_buffer *write_buffer = keeping->write_buffer;
     struct buffer value = {0};
-    struct address address;
+    struct kv_key kv_key;
 
     pack_numbers(&value, keeping->label, sizeof *keeping->label);
-    pack_text(&value, text_of(keeping->path));
-    pack_number(&value, draft->fd >= 0);
-    pack_text(&value, buffer_text(&draft->bytes));
-    return db_put_packed(draft->depot->db, address_of(&address, SPACE_DRAFT, draft->id), &value);
+    pack_slice(&value, slice_of(keeping->path));
+    pack_number(&value, write_buffer->fd >= 0);
+    pack_slice(&value, buffer_slice(&write_buffer->bytes));
+    return kv_put_packed(write_buffer->blobs->kv,
+                         kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id), &value);
 }
 
-int draft_keep(struct draft *draft, const struct draft_label *label, const char *path)
+int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
+                         const char *path)
 {
-    struct keeping keeping = {draft, label, path};
+    struct keeping keeping = {write_buffer, label, path};
     bool is_kept =
-        draft->has_record && (draft->fd >= 0 ? draft->record_has_spool : draft->is_synced);
-    int err = sync_spool(draft);
+        write_buffer->has_record &&
+        (write_buffer->fd >= 0 ? write_buffer->record_has_blob_file : write_buffer->is_synced);
+    int err = sync_blob_file(write_buffer);
 
     if (err || is_kept)
         return err;
-    err = db_write(draft->depot->db, put_record, &keeping);
+    err = kv_update(write_buffer->blobs->kv, put_record, &keeping);
     if (err)
         return err;
-    draft->has_record = draft->is_synced = true;
-    draft->record_has_spool = draft->fd >= 0;
+    write_buffer->has_record = write_buffer->is_synced = true;
+    write_buffer->record_has_blob_file = write_buffer->fd >= 0;
     return 0;
 }
 
-int draft_seal(struct draft *draft)
+int write_buffer_sync(struct write_buffer *write_buffer)
 {
     int err = 0;
 
-    while (!err && draft->fd >= 0 && draft->checksums.count * SPOOL_FRAME < draft->size)
-        err = add_checksum(draft, (struct text){0}, 0);
-    return err ? err : sync_spool(draft);
+    while (!err && write_buffer->fd >= 0 &&
+           write_buffer->checksums.count * BLOB_FILE_FRAME < write_buffer->size)
+        err = add_checksum(write_buffer, (struct slice){0}, 0);
+    return err ? err : sync_blob_file(write_buffer);
 }
 
-int draft_start_sealing(struct draft *draft)
+int write_buffer_start_sync(struct write_buffer *write_buffer)
 {
-    if (!draft->flusher)
-        return draft_seal(draft);
-    flusher_wake(&draft->flusher, draft->fd);
+    if (!write_buffer->async_sync)
+        return write_buffer_sync(write_buffer);
+    async_sync_wake(&write_buffer->async_sync, write_buffer->fd);
     return 0;
 }
 
-int draft_forget(struct draft *draft)
+int write_buffer_forget(struct write_buffer *write_buffer)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return draft && draft->has_record
-               ? db_delete(draft->depot->db, address_of(&address, SPACE_DRAFT, draft->id))
+    return write_buffer && write_buffer->has_record
+               ? kv_delete(write_buffer->blobs->kv,
+                           kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id))
                : 0;
 }
 
-static int forget(void *draft)
+static int forget(void *write_buffer)
 {
-    return draft_forget(draft);
+    return write_buffer_forget(write_buffer);
 }
 
-void draft_discard(struct draft *draft)
+void write_buffer_discard(struct write_buffer *write_buffer)
 {
-    if (draft && draft->has_record && db_write_urgently(draft->depot->db, forget, draft) == 0)
-        draft->has_record = false;
-    draft_destroy(draft);
+    if (write_buffer && write_buffer->has_record &&
+        kv_update_with_reserve(write_buffer->blobs->kv, forget, write_buffer) == 0)
+        write_buffer->has_record = false;
+    write_buffer_destroy(write_buffer);
 }
 
-static int recover_bytes(struct draft *draft, struct text bytes)
+static int recover_bytes(struct write_buffer *write_buffer, struct slice bytes)
 {
     struct stat status;
 
-    if (!draft->record_has_spool) {
+    if (!write_buffer->record_has_blob_file) {
         /* It may have outgrown memory after it was last kept. */
-        spool_unlink(draft->depot, draft->id);
-        return draft_add(draft, bytes);
+        blob_file_unlink(write_buffer->blobs, write_buffer->id);
+        return write_buffer_add(write_buffer, bytes);
     }
 
-    /* A backup lacks the spool of a draft that was thrown away meanwhile: that is an empty file. */
-    int err = spool_open(draft->depot, draft->id, O_RDWR | O_CREAT, &draft->fd);
+    /* A backup lacks the blob file of a write buffer that was thrown away meanwhile: that is an
+     * empty file. */
+    int err =
+        blob_file_open(write_buffer->blobs, write_buffer->id, O_RDWR | O_CREAT, &write_buffer->fd);
     if (err)
         return err;
-    if (fstat(draft->fd, &status))
+    if (fstat(write_buffer->fd, &status))
         return error_system("cannot read an unfinished file");
-    draft->size = (uint64_t)status.st_size;
+    write_buffer->size = (uint64_t)status.st_size;
     return 0;
 }
 
-int draft_recover(struct depot *depot, uint64_t id, struct draft **draft, struct draft_label *label,
-                  struct buffer *path)
+int write_buffer_recover(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer,
+                         struct write_buffer_label *label, struct buffer *path)
 {
     struct buffer value = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    *draft = NULL;
-    int err = db_need(depot->db, address_of(&address, SPACE_DRAFT, id), &value);
+    *write_buffer = NULL;
+    int err = kv_need(blobs->kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &value);
     if (!err)
-        err = draft_make(depot, id, draft);
+        err = write_buffer_make(blobs, id, write_buffer);
     if (!err) {
-        struct unpack in = unpack_of(buffer_text(&value));
+        struct unpack in = unpack_of(buffer_slice(&value));
 
         unpack_numbers(&in, label, sizeof *label);
-        buffer_set(path, unpack_text(&in));
-        (*draft)->has_record = true;
-        (*draft)->record_has_spool = unpack_number(&in);
-        err = recover_bytes(*draft, unpack_text(&in));
+        buffer_set(path, unpack_slice(&in));
+        (*write_buffer)->has_record = true;
+        (*write_buffer)->record_has_blob_file = unpack_number(&in);
+        err = recover_bytes(*write_buffer, unpack_slice(&in));
     }
     buffer_release(&value);
     return err ? err : buffer_status(path);

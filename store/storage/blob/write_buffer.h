@@ -1,10 +1,11 @@
 /*
- * Bytes that are being written: in memory while they are few, else in a spool. A draft ends as part
- * of a source, or is thrown away. One that has been kept has a record, which outlives a crash:
+ * Bytes that are being written: in memory while they are few, else in a blob file. A write buffer
+ * ends as part of a source, or is thrown away. One that has been kept has a record, which outlives
+ * a crash:
  *
- *   numbers  a struct draft_label
+ *   numbers  a struct write_buffer_label
  *   text     the path
- *   number   1 if its bytes are in the spool of its number
+ *   number   1 if its bytes are in the blob file of its number
  *   text     else, its bytes
  */
 #ifndef STORAGE_BLOB_WRITE_BUFFER_H
@@ -14,11 +15,11 @@
 #include "storage/blob/blob_file.h"
 
 enum {
-    DRAFT_MEMORY_MAX = 256 << 10
+    WRITE_BUFFER_MEMORY_MAX = 256 << 10
 };
 
-/* What is needed to put a draft in review/ after a crash. */
-struct draft_label {
+/* What is needed to put a write buffer in review/ after a crash. */
+struct write_buffer_label {
     uint64_t table;
     uint64_t is_append;
     uint64_t dialect; /* of the file that it was to be appended to */
@@ -28,54 +29,58 @@ struct draft_label {
     uint64_t gid;
 };
 
-struct draft {
-    struct depot *depot;
+struct write_buffer {
+    struct blobs *blobs;
     uint64_t id;
     uint64_t size;
     struct buffer bytes;
-    int fd;                       /* -1 while the bytes are in memory */
-    struct number_list checksums; /* of the spool's first frames */
-    struct flusher *flusher;      /* or NULL */
-    int sync_error;               /* the bytes may be lost, though a second sync would succeed */
+    int fd;                        /* -1 while the bytes are in memory */
+    struct number_list checksums;  /* of the blob file's first frames */
+    struct async_sync *async_sync; /* or NULL */
+    int sync_error;                /* the bytes may be lost, though a second sync would succeed */
     bool is_synced;
     bool is_name_synced;
     bool has_record;
-    bool record_has_spool;
+    bool record_has_blob_file;
 };
 
-int draft_new(struct depot *depot, struct draft **draft);
+int write_buffer_new(struct blobs *blobs, struct write_buffer **write_buffer);
 
-/* Takes NULL too. The spool goes as well, unless a record or a source has it. */
-void draft_destroy(struct draft *draft);
+/* Takes NULL too. The blob file goes as well, unless a record or a source has it. */
+void write_buffer_destroy(struct write_buffer *write_buffer);
 
-/* Frees a draft that a durable job has added to a source, and whose spool is now the source's. */
-void draft_hand_over(struct draft *draft);
+/* Frees a write buffer that a durable update has added to a source, and whose blob file is now the
+ * source's. */
+void write_buffer_detach(struct write_buffer *write_buffer);
 
 /* A gap reads as zeros. */
-int draft_write(struct draft *draft, struct text bytes, uint64_t offset);
-int draft_add(struct draft *draft, struct text bytes);
-int draft_resize(struct draft *draft, uint64_t size);
-int draft_read(const struct draft *draft, void *into, size_t size, uint64_t offset);
+int write_buffer_write(struct write_buffer *write_buffer, struct slice bytes, uint64_t offset);
+int write_buffer_add(struct write_buffer *write_buffer, struct slice bytes);
+int write_buffer_resize(struct write_buffer *write_buffer, uint64_t size);
+int write_buffer_read(const struct write_buffer *write_buffer, void *into, size_t size,
+                      uint64_t offset);
 
 /* Makes the bytes and their label survive a crash. */
-int draft_keep(struct draft *draft, const struct draft_label *label, const char *path);
+int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
+                         const char *path);
 
 /*
- * Does the slow part of adding it to a source, so call this before that job: checksums and syncs.
+ * Does the slow part of adding it to a source, so call this before that update: checksums and
+ * syncs.
  */
-int draft_seal(struct draft *draft);
+int write_buffer_sync(struct write_buffer *write_buffer);
 
 /* Seals it now, unless it is so large that the sync is better left to go on in the background. */
-int draft_start_sealing(struct draft *draft);
+int write_buffer_start_sync(struct write_buffer *write_buffer);
 
-/* For a job: deletes any record. Once that is durable, the caller clears `has_record`. */
-int draft_forget(struct draft *draft);
+/* For a update: deletes any record. Once that is durable, the caller clears `has_record`. */
+int write_buffer_forget(struct write_buffer *write_buffer);
 
-/* Deletes any record, as a job of its own, and destroys the draft. */
-void draft_discard(struct draft *draft);
+/* Deletes any record, as a update of its own, and destroys the write buffer. */
+void write_buffer_discard(struct write_buffer *write_buffer);
 
-/* Brings back a draft that was kept before a crash. */
-int draft_recover(struct depot *depot, uint64_t id, struct draft **draft, struct draft_label *label,
-                  struct buffer *path);
+/* Brings back a write buffer that was kept before a crash. */
+int write_buffer_recover(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer,
+                         struct write_buffer_label *label, struct buffer *path);
 
 #endif

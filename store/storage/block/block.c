@@ -8,7 +8,7 @@
 #include "storage/block/delta.h"
 
 enum {
-    SNUG_SIZE_MIN = BLOCK_SIZE * 3 / 4,
+    TARGET_SIZE_MIN = BLOCK_SIZE * 3 / 4,
     RATIO_MARGIN = 32, /* the next block may compress worse by one part in so many */
 };
 
@@ -21,7 +21,7 @@ struct block_mark {
 
 void row_add_padded(struct buffer *out, const struct row *row, size_t columns)
 {
-    buffer_add_text(out, row->text);
+    buffer_add_slice(out, row->text);
     if (columns > row->fields)
         buffer_add_repeated(out, ',', columns - row->fields);
     buffer_add_char(out, '\n');
@@ -36,26 +36,26 @@ void row_add_line(struct buffer *out, const struct row *row, size_t columns)
 
 bool block_rewind(struct block *block)
 {
-    block->rows = unpack_of(buffer_text(&block->bytes));
-    block->head = unpack_text(&block->rows);
+    block->rows = unpack_of(buffer_slice(&block->bytes));
+    block->head = unpack_slice(&block->rows);
     block->entries = unpack_of(block->head);
-    block->usual_batch = 0;
+    block->default_batch = 0;
     if (block->head.size > 2 && !block->head.data[0] && !block->head.data[1]) {
         unpack_bytes(&block->entries, 2);
-        block->usual_batch = unpack_number(&block->entries);
+        block->default_batch = unpack_number(&block->entries);
     }
     block->head.size = (size_t)(block->entries.at - block->head.data);
     return !block->rows.failed && !block->entries.failed;
 }
 
-struct text block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t usual_batch)
+struct slice block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t default_batch)
 {
     room[0] = room[1] = 0;
-    return (struct text){room,
-                         usual_batch ? (size_t)(pack_number_at(room + 2, usual_batch) - room) : 0};
+    return (struct slice){
+        room, default_batch ? (size_t)(pack_number_at(room + 2, default_batch) - room) : 0};
 }
 
-static int unpack_record(void *context, struct text record)
+static int unpack_record(void *context, struct slice record)
 {
     struct buffer *bytes = context;
     struct unpack in = unpack_of(record);
@@ -66,87 +66,87 @@ static int unpack_record(void *context, struct text record)
     }
 
     uint64_t size = unpack_number(&in);
-    return unsqueeze_lightly(unpack_bytes(&in, (size_t)(in.end - in.at)), size, bytes);
+    return decompress_lz4(unpack_bytes(&in, (size_t)(in.end - in.at)), size, bytes);
 }
 
-static int load_whole(struct db *db, uint64_t table, uint64_t id, struct buffer *bytes)
+static int load_whole(struct kv *kv, uint64_t table, uint64_t id, struct buffer *bytes)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return db_peek(db, address_in(&address, SPACE_BLOCK, table, id), unpack_record, bytes);
+    return kv_peek(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, id), unpack_record, bytes);
 }
 
-int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref)
+int block_load(struct block *block, struct kv *kv, uint64_t table, const struct block_ref *ref)
 {
-    struct address address;
+    struct kv_key kv_key;
     bool is_whole = true;
 
     block->entries = block->rows = (struct unpack){0};
-    block->bytes.size = block->patch.size = 0;
-    address_in(&address, SPACE_BLOCK, table, ref->id);
+    block->bytes.size = block->delta.size = 0;
+    kv_key_in(&kv_key, KEYSPACE_BLOCK, table, ref->id);
 
-    int err = ref->base ? load_whole(db, table, ref->base, &block->base)
-                        : load_whole(db, table, ref->id, &block->bytes);
+    int err = ref->base ? load_whole(kv, table, ref->base, &block->base)
+                        : load_whole(kv, table, ref->id, &block->bytes);
     if (!err && ref->base)
-        err = db_need(db, &address, &block->patch);
+        err = kv_need(kv, &kv_key, &block->delta);
     if (!err && ref->base) {
         is_whole =
-            patch_apply(buffer_text(&block->patch), buffer_text(&block->base), &block->bytes);
+            delta_apply(buffer_slice(&block->delta), buffer_slice(&block->base), &block->bytes);
         err = buffer_status(&block->bytes);
     }
     return err || (is_whole && block_rewind(block))
                ? err
-               : db_damaged(address_text(&address), "is malformed");
+               : kv_damaged(kv_key_slice(&kv_key), "is malformed");
 }
 
-void block_prefetch(struct db *db, uint64_t table, const struct block_ref *ref)
+void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    db_prefetch(db, address_in(&address, SPACE_BLOCK, table, ref->id));
+    kv_prefetch(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, ref->id));
     if (ref->base)
-        db_prefetch(db, address_in(&address, SPACE_BLOCK, table, ref->base));
+        kv_prefetch(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, ref->base));
 }
 
 void block_release(struct block *block)
 {
     buffer_release(&block->bytes);
-    buffer_release(&block->patch);
+    buffer_release(&block->delta);
     buffer_release(&block->base);
     *block = (struct block){0};
 }
 
 static size_t entry_size_bound(const struct entry *entry)
 {
-    return entry->key.size + entry->sequence.size + entry->row.unseen.size +
+    return entry->key.size + entry->sequence.size + entry->row.hidden.size +
            (size_t)8 * PACK_NUMBER_MAX;
 }
 
-static IN_LINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry,
-                                   uint64_t usual_batch)
+static ALWAYS_INLINE char *pack_entry_at(char *restrict at, const struct entry *restrict entry,
+                                         uint64_t default_batch)
 {
     const struct row *row = &entry->row;
-    const struct text key = entry->key;
-    const bool key_leads =
-        usual_batch && row_is_live(row) && key.size <= row->text.size &&
-        (key.data == row->text.data || text_equal(key, (struct text){row->text.data, key.size}));
+    const struct slice key = entry->key;
+    const bool key_is_prefix =
+        default_batch && row_is_live(row) && key.size <= row->text.size &&
+        (key.data == row->text.data || slice_equal(key, (struct slice){row->text.data, key.size}));
 
-    at = key_leads ? pack_number_at(pack_number_at(at, 0), key.size) : pack_text_at(at, key);
-    at = pack_text_at(at, entry->sequence);
-    at = pack_number_at(at, entry->batch == usual_batch ? 0 : entry->batch);
-    at = pack_number_at(at, row->since);
-    at = pack_number_at(at, row->fields * 2 + (row->unseen.size != 0));
+    at = key_is_prefix ? pack_number_at(pack_number_at(at, 0), key.size) : pack_slice_at(at, key);
+    at = pack_slice_at(at, entry->sequence);
+    at = pack_number_at(at, entry->batch == default_batch ? 0 : entry->batch);
+    at = pack_number_at(at, row->changed_in);
+    at = pack_number_at(at, row->fields * 2 + (row->hidden.size != 0));
     if (row_is_live(row))
         at = pack_number_at(at, row->text.size);
-    return row->unseen.size ? pack_text_at(at, row->unseen) : at;
+    return row->hidden.size ? pack_slice_at(at, row->hidden) : at;
 }
 
-void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t usual_batch)
+void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t default_batch)
 {
     char *at = buffer_reserve(out, entry_size_bound(entry));
 
     if (at)
-        out->size += (size_t)(pack_entry_at(at, entry, usual_batch) - at);
+        out->size += (size_t)(pack_entry_at(at, entry, default_batch) - at);
 }
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry)
@@ -162,13 +162,13 @@ int block_builder_add(struct block_builder *builder, const struct entry *entry)
         return error_plain(ENOMEM);
 
     const size_t entry_size =
-        (size_t)(pack_entry_at(entry_at, entry, builder->usual_batch) - entry_at);
+        (size_t)(pack_entry_at(entry_at, entry, builder->default_batch) - entry_at);
     builder->marks[builder->count++] =
         (struct block_mark){(uint32_t)entry_size, (uint32_t)row_size, (uint32_t)entry->row.fields};
     builder->entries.size += entry_size;
     builder->rows.size += row_size;
     if (row_size)
-        *text_put(row_at, entry->row.text) = '\n';
+        *slice_put(row_at, entry->row.text) = '\n';
     return 0;
 }
 
@@ -182,10 +182,10 @@ void block_builder_release(struct block_builder *builder)
     *builder = (struct block_builder){0};
 }
 
-struct text block_builder_first_key(const struct block_builder *builder)
+struct slice block_builder_first_key(const struct block_builder *builder)
 {
-    struct block block = {.entries = unpack_of(buffer_text(&builder->entries)),
-                          .rows = unpack_of(buffer_text(&builder->rows))};
+    struct block block = {.entries = unpack_of(buffer_slice(&builder->entries)),
+                          .rows = unpack_of(buffer_slice(&builder->rows))};
     struct entry first = {0};
 
     block_next(&block, &first);
@@ -193,64 +193,64 @@ struct text block_builder_first_key(const struct block_builder *builder)
 }
 
 /* The most bytes that fill whole pages if they compress as these did; 0 if that is too few. */
-static size_t snug_size(size_t plain, size_t packed)
+static size_t target_size(size_t plain, size_t packed)
 {
     size_t cautious = packed + packed / RATIO_MARGIN;
-    size_t pages = (BLOCK_SIZE * cautious / plain + DB_RECORD_OVERHEAD) / DB_PAGE;
-    size_t size = pages ? (pages * DB_PAGE - DB_RECORD_OVERHEAD) * plain / cautious : 0;
+    size_t pages = (BLOCK_SIZE * cautious / plain + KV_RECORD_OVERHEAD) / KV_PAGE;
+    size_t size = pages ? (pages * KV_PAGE - KV_RECORD_OVERHEAD) * plain / cautious : 0;
 
-    return size >= SNUG_SIZE_MIN && size < BLOCK_SIZE && packed < plain ? size : 0;
+    return size >= TARGET_SIZE_MIN && size < BLOCK_SIZE && packed < plain ? size : 0;
 }
 
-static void add_record(struct block_builder *builder, const struct address *address,
-                       struct buffer *parcel)
+static void add_record(struct block_builder *builder, const struct kv_key *kv_key,
+                       struct buffer *write_batch)
 {
-    struct text record = buffer_text(&builder->whole);
+    struct slice record = buffer_slice(&builder->whole);
     struct buffer *packed = &builder->packed;
 
     packed->size = 0;
     pack_number(packed, 0);
     pack_number(packed, record.size);
-    if (db_count_pages(record.size) > 1 && squeeze_lightly(record, packed)) {
-        builder->snug_size = snug_size(record.size, packed->size);
-        if (db_count_pages(packed->size) < db_count_pages(record.size))
-            record = buffer_text(packed);
+    if (kv_count_pages(record.size) > 1 && compress_lz4(record, packed)) {
+        builder->target_size = target_size(record.size, packed->size);
+        if (kv_count_pages(packed->size) < kv_count_pages(record.size))
+            record = buffer_slice(packed);
     }
-    parcel->failed |= builder->whole.failed || packed->failed;
-    db_parcel_add(parcel, address, &record, 1);
+    write_batch->failed |= builder->whole.failed || packed->failed;
+    write_batch_add(write_batch, kv_key, &record, 1);
 }
 
-struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
-                               uint64_t id, struct buffer *parcel)
+struct csv_stats block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
+                                   uint64_t id, struct buffer *write_batch)
 {
-    struct tally tally = {0};
+    struct csv_stats stats = {0};
     size_t entries_size = 0;
     size_t count = 0;
 
     for (; count < builder->count; count++) {
         const struct block_mark *mark = &builder->marks[count];
 
-        if (count && entries_size + tally.bytes + mark->entry_size + mark->row_size > limit)
+        if (count && entries_size + stats.bytes + mark->entry_size + mark->row_size > limit)
             break;
         entries_size += mark->entry_size;
         if (mark->fields)
-            tally_add(&tally, tally_of_line(mark->row_size - 1, mark->fields));
+            csv_stats_add(&stats, csv_stats_of_line(mark->row_size - 1, mark->fields));
     }
 
     char room[BLOCK_HEAD_MAX];
-    struct text head = block_pack_head(room, builder->usual_batch);
-    struct address address;
+    struct slice head = block_pack_head(room, builder->default_batch);
+    struct kv_key kv_key;
 
     builder->whole.size = 0;
     pack_number(&builder->whole, head.size + entries_size);
-    buffer_add_text(&builder->whole, head);
+    buffer_add_slice(&builder->whole, head);
     buffer_add(&builder->whole, builder->entries.data, entries_size);
-    buffer_add(&builder->whole, builder->rows.data, tally.bytes);
-    add_record(builder, address_in(&address, SPACE_BLOCK, table, id), parcel);
+    buffer_add(&builder->whole, builder->rows.data, stats.bytes);
+    add_record(builder, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, id), write_batch);
 
     buffer_drop(&builder->entries, entries_size);
-    buffer_drop(&builder->rows, tally.bytes);
+    buffer_drop(&builder->rows, stats.bytes);
     builder->count -= count;
     memmove(builder->marks, builder->marks + count, builder->count * sizeof *builder->marks);
-    return tally;
+    return stats;
 }

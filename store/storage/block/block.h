@@ -3,16 +3,16 @@
  *
  *   text   a head, and then the entries in key order. The head is:
  *            2 zeros
- *            number  the usual batch
+ *            number  the default batch
  *          and an entry:
  *            text    key; empty if the row's text starts with it
  *            number  the key's size                  (only in that case)
  *            text    remembered sequence
  *            number  batch; 0 for the usual one
  *            number  since
- *            number  fields * 2, plus 1 if there are unseen values
+ *            number  fields * 2, plus 1 if there are hidden values
  *            number  the size of the row's text      (only if there are fields)
- *            text    unseen values                   (only if there are any)
+ *            text    hidden values                   (only if there are any)
  *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
  *
  * So a full file, which decides about every key, changes only the head where it changes no row. In
@@ -24,8 +24,8 @@
  *   number  the size of those bytes
  *   bytes   those bytes, as an LZ4 block
  *
- * A block that differs little from an earlier one is stored as a patch of it: see delta.h. The base
- * of a patch is always a block that is stored whole.
+ * A block that differs little from an earlier one is stored as a delta of it: see delta.h. The base
+ * of a delta is always a block that is stored whole.
  */
 #ifndef STORAGE_BLOCK_BLOCK_H
 #define STORAGE_BLOCK_BLOCK_H
@@ -36,18 +36,18 @@
 enum {
     BLOCK_HEAD_MAX = 2 + PACK_NUMBER_MAX,
     /* Four pages, less the entries' length and the head. */
-    BLOCK_SIZE = 4 * DB_PAGE - DB_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
-    /* A patch takes at most one page, and makes a block at most half as large again. */
-    BLOCK_PATCH_MAX = DB_PAGE - DB_RECORD_OVERHEAD,
-    BLOCK_PATCHED_MAX = BLOCK_SIZE * 3 / 2,
+    BLOCK_SIZE = 4 * KV_PAGE - KV_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
+    /* A delta takes at most one page, and makes a block at most half as large again. */
+    BLOCK_DELTA_MAX = KV_PAGE - KV_RECORD_OVERHEAD,
+    BLOCK_GROWN_MAX = BLOCK_SIZE * 3 / 2,
 };
 
 /* What current.csv shows for a key. */
 struct row {
-    uint64_t since;     /* the batch that inserted, updated or deleted it; 0 if none has */
-    uint64_t fields;    /* how many the text has; 0 if there is no live row */
-    struct text text;   /* CSV, without a line end */
-    struct text unseen; /* CSV: the system values that it is partitioned on but does not show */
+    uint64_t changed_in; /* the batch that inserted, updated or deleted it; 0 if none has */
+    uint64_t fields;     /* how many the text has; 0 if there is no live row */
+    struct slice text;   /* CSV, without a line end */
+    struct slice hidden; /* CSV: the system values that it is partitioned on but does not show */
 };
 
 static inline bool row_is_live(const struct row *row)
@@ -63,27 +63,27 @@ void row_add_line(struct buffer *out, const struct row *row, size_t columns);
 
 /* Every key that a batch ever decided about has an entry. Without a live row, it is a tombstone. */
 struct entry {
-    struct text key;
-    struct text sequence; /* empty, which is the lowest, if none is remembered */
-    uint64_t batch;       /* the last that decided about the key */
+    struct slice key;
+    struct slice sequence; /* empty, which is the lowest, if none is remembered */
+    uint64_t batch;        /* the last that decided about the key */
     struct row row;
 };
 
 /* What the index knows about a block. */
 struct block_ref {
     uint64_t id;
-    uint64_t base; /* the block that its record is a patch of; 0 if it is stored whole */
-    struct text first_key;
-    struct tally tally; /* of its live rows */
+    uint64_t base; /* the block that its record is a delta of; 0 if it is stored whole */
+    struct slice first_key;
+    struct csv_stats stats; /* of its live rows */
 };
 
 /* Reads a block's entries in turn. Start one as {0}; it may be loaded many times. */
 struct block {
     struct buffer bytes;
-    struct buffer patch; /* these two made the bytes, if the block is stored as a patch */
+    struct buffer delta; /* these two made the bytes, if the block is stored as a delta */
     struct buffer base;
-    struct text head;
-    uint64_t usual_batch; /* 0 if there is no head */
+    struct slice head;
+    uint64_t default_batch; /* 0 if there is no head */
     struct unpack entries;
     struct unpack rows;
 
@@ -92,11 +92,11 @@ struct block {
     const char *row_at;
 };
 
-int block_load(struct block *block, struct db *db, uint64_t table, const struct block_ref *ref);
+int block_load(struct block *block, struct kv *kv, uint64_t table, const struct block_ref *ref);
 void block_release(struct block *block);
 
 /* For a block that is soon to be loaded, and has no neighbours that are. */
-void block_prefetch(struct db *db, uint64_t table, const struct block_ref *ref);
+void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref);
 
 /* Starts on a block that is in `bytes` already. False if it is malformed. */
 bool block_rewind(struct block *block);
@@ -110,13 +110,13 @@ static inline bool block_next(struct block *block, struct entry *entry)
     block->row_at = block->rows.at;
     if (!unpack_has_more(in))
         return false;
-    entry->key = unpack_text(in);
+    entry->key = unpack_slice(in);
 
     uint64_t lent_size = entry->key.size ? 0 : unpack_number(in);
-    entry->sequence = unpack_text(in);
+    entry->sequence = unpack_slice(in);
     entry->batch = unpack_number(in);
-    entry->batch = entry->batch ? entry->batch : block->usual_batch;
-    entry->row = (struct row){.since = unpack_number(in)};
+    entry->batch = entry->batch ? entry->batch : block->default_batch;
+    entry->row = (struct row){.changed_in = unpack_number(in)};
 
     uint64_t shape = unpack_number(in);
     entry->row.fields = shape / 2;
@@ -125,35 +125,35 @@ static inline bool block_next(struct block *block, struct entry *entry)
         unpack_bytes(&block->rows, 1);
     }
     if (lent_size && entry->row.text.size)
-        entry->key = (struct text){entry->row.text.data, smaller(lent_size, entry->row.text.size)};
+        entry->key = (struct slice){entry->row.text.data, min(lent_size, entry->row.text.size)};
     if (shape % 2)
-        entry->row.unseen = unpack_text(in);
+        entry->row.hidden = unpack_slice(in);
     return true;
 }
 
 /* Where a block has the batch of an entry that block_next gave. */
-static inline struct text block_batch_bytes(const struct entry *entry)
+static inline struct slice block_batch_bytes(const struct entry *entry)
 {
     const char *at = entry->sequence.data + entry->sequence.size;
 
-    return (struct text){at, *at ? pack_number_size(entry->batch) : 1};
+    return (struct slice){at, *at ? pack_number_size(entry->batch) : 1};
 }
 
-/* Writes the head for a usual batch; nothing for 0. */
-struct text block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t usual_batch);
+/* Writes the head for a default batch; nothing for 0. */
+struct slice block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t default_batch);
 
-/* Adds an entry as a block with that usual batch has it, without its row's text. */
-void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t usual_batch);
+/* Adds an entry as a block with that default batch has it, without its row's text. */
+void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t default_batch);
 
 /* All the rows that block_next has not yet given. */
-static inline struct text block_rows(const struct block *block)
+static inline struct slice block_rows(const struct block *block)
 {
-    return (struct text){block->rows.at, (size_t)(block->rows.end - block->rows.at)};
+    return (struct slice){block->rows.at, (size_t)(block->rows.end - block->rows.at)};
 }
 
 /* Gathers entries, in key order, and cuts blocks off the front. */
 struct block_builder {
-    uint64_t usual_batch; /* set this, to 0 in format 1, and zero the rest */
+    uint64_t default_batch; /* set this, to 0 in format 1, and zero the rest */
     struct buffer entries;
     struct buffer rows;
     struct buffer whole;  /* room for the block that is being cut, */
@@ -161,7 +161,7 @@ struct block_builder {
     struct block_mark *marks;
     size_t count;
     size_t capacity;
-    size_t snug_size; /* at which the last block would have filled its pages; 0 for BLOCK_SIZE */
+    size_t target_size; /* at which the last block would have filled its pages; 0 for BLOCK_SIZE */
 };
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry);
@@ -175,14 +175,15 @@ static inline size_t block_builder_size(const struct block_builder *builder)
 /* The best size for the next block. Once compressed, it should not just spill into another page. */
 static inline size_t block_builder_best_size(const struct block_builder *builder)
 {
-    return builder->snug_size ? builder->snug_size : BLOCK_SIZE;
+    return builder->target_size ? builder->target_size : BLOCK_SIZE;
 }
 
 /* Lasts until the builder is next changed. */
-struct text block_builder_first_key(const struct block_builder *builder);
+struct slice block_builder_first_key(const struct block_builder *builder);
 
-/* Moves as many entries as fit in `limit`, and at least one, to a parcel. Returns their tally. */
-struct tally block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
-                               uint64_t id, struct buffer *parcel);
+/* Moves as many entries as fit in `limit`, and at least one, to a write batch. Returns their
+ * statistics. */
+struct csv_stats block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
+                                   uint64_t id, struct buffer *write_batch);
 
 #endif

@@ -12,20 +12,20 @@ enum {
 struct leaf {
     atomic_size_t references;
     size_t count;
-    struct tally tally;
+    struct csv_stats stats;
     struct block_ref blocks[]; /* and after them, the bytes of their keys */
 };
 
 struct branch {
     struct leaf *leaf;
     size_t blocks_before;
-    struct tally tally_before;
+    struct csv_stats csv_stats_before;
 };
 
-struct tree {
+struct block_index {
     atomic_size_t references;
     size_t count;
-    struct tally tally;
+    struct csv_stats stats;
     struct branch *branches;
     size_t branch_count;
     size_t branch_capacity;
@@ -48,7 +48,7 @@ static struct leaf *leaf_new(const struct block_ref *blocks, size_t count)
         return NULL;
     atomic_init(&leaf->references, 1);
     leaf->count = count;
-    leaf->tally = (struct tally){0};
+    leaf->stats = (struct csv_stats){0};
 
     char *keys = (char *)(leaf->blocks + count);
     for (size_t i = 0; i < count; i++) {
@@ -56,44 +56,44 @@ static struct leaf *leaf_new(const struct block_ref *blocks, size_t count)
         leaf->blocks[i].first_key.data =
             memcpy(keys, blocks[i].first_key.data, blocks[i].first_key.size);
         keys += blocks[i].first_key.size;
-        tally_add(&leaf->tally, blocks[i].tally);
+        csv_stats_add(&leaf->stats, blocks[i].stats);
     }
     return leaf;
 }
 
 /* Takes over the caller's reference, even if it fails. */
-static int add_leaf(struct tree *tree, struct leaf *leaf)
+static int add_leaf(struct block_index *index, struct leaf *leaf)
 {
     if (!leaf)
         return ENOMEM;
-    if (memory_grow(&tree->branches, &tree->branch_capacity, tree->branch_count + 1,
-                    sizeof *tree->branches)) {
+    if (memory_grow(&index->branches, &index->branch_capacity, index->branch_count + 1,
+                    sizeof *index->branches)) {
         leaf_release(leaf);
         return ENOMEM;
     }
-    tree->branches[tree->branch_count++] = (struct branch){leaf, tree->count, tree->tally};
-    tree->count += leaf->count;
-    tally_add(&tree->tally, leaf->tally);
+    index->branches[index->branch_count++] = (struct branch){leaf, index->count, index->stats};
+    index->count += leaf->count;
+    csv_stats_add(&index->stats, leaf->stats);
     return 0;
 }
 
-static int add_blocks(struct tree *tree, const struct block_ref *blocks, size_t count)
+static int add_blocks(struct block_index *index, const struct block_ref *blocks, size_t count)
 {
     int err = 0;
 
     for (size_t leaves = (count + LEAF_MAX - 1) / LEAF_MAX; leaves && !err; leaves--) {
         size_t share = count / leaves;
 
-        err = add_leaf(tree, leaf_new(blocks, share));
+        err = add_leaf(index, leaf_new(blocks, share));
         blocks += share;
         count -= share;
     }
     return err;
 }
 
-/* Adds what `edits`, which all fall in `branch`, make of it. An empty tree has no leaf. */
-static int add_edited(struct tree *tree, const struct branch *branch, const struct tree_edit *edits,
-                      size_t edit_count)
+/* Adds what `edits`, which all fall in `branch`, make of it. An empty block index has no leaf. */
+static int add_edited(struct block_index *index, const struct branch *branch,
+                      const struct block_index_edit *edits, size_t edit_count)
 {
     size_t old_count = branch->leaf ? branch->leaf->count : 0;
     struct block_ref *blocks = memory_new((old_count + edit_count) * sizeof *blocks);
@@ -106,7 +106,7 @@ static int add_edited(struct tree *tree, const struct branch *branch, const stru
         size_t position = edits[i].position - branch->blocks_before;
 
         assert(position + 1 >= next && (position < old_count || position == 0));
-        while (next < smaller(position, old_count))
+        while (next < min(position, old_count))
             blocks[count++] = branch->leaf->blocks[next++];
         next = position + 1;
         if (edits[i].added.id)
@@ -115,26 +115,27 @@ static int add_edited(struct tree *tree, const struct branch *branch, const stru
     while (next < old_count)
         blocks[count++] = branch->leaf->blocks[next++];
 
-    int err = add_blocks(tree, blocks, count);
+    int err = add_blocks(index, blocks, count);
     memory_free(blocks);
     return err;
 }
 
-int tree_edit(struct tree *old, const struct tree_edit *edits, size_t count, struct tree **edited)
+int block_index_edit(struct block_index *old, const struct block_index_edit *edits, size_t count,
+                     struct block_index **edited)
 {
     if (count == 0) {
-        *edited = tree_retain(old);
+        *edited = block_index_retain(old);
         return 0;
     }
 
-    struct tree *tree = memory_zeroed(1, sizeof *tree);
-    if (!tree)
+    struct block_index *index = memory_zeroed(1, sizeof *index);
+    if (!index)
         return ENOMEM;
-    atomic_init(&tree->references, 1);
+    atomic_init(&index->references, 1);
 
-    int err = old ? memory_grow(&tree->branches, &tree->branch_capacity, old->branch_count + 1,
-                                sizeof *tree->branches)
-                  : add_edited(tree, &(struct branch){0}, edits, count);
+    int err = old ? memory_grow(&index->branches, &index->branch_capacity, old->branch_count + 1,
+                                sizeof *index->branches)
+                  : add_edited(index, &(struct branch){0}, edits, count);
     for (size_t i = 0; old && i < old->branch_count && !err; i++) {
         const struct branch *branch = &old->branches[i];
         size_t end = i + 1 < old->branch_count ? branch[1].blocks_before : old->count;
@@ -143,51 +144,51 @@ int tree_edit(struct tree *old, const struct tree_edit *edits, size_t count, str
         while (own < count && edits[own].position < end)
             own++;
         if (own) {
-            err = add_edited(tree, branch, edits, own);
+            err = add_edited(index, branch, edits, own);
         } else {
             atomic_fetch_add(&branch->leaf->references, 1);
-            err = add_leaf(tree, branch->leaf);
+            err = add_leaf(index, branch->leaf);
         }
         edits += own;
         count -= own;
     }
     if (err)
-        tree_release(tree);
+        block_index_release(index);
     else
-        *edited = tree;
+        *edited = index;
     return err;
 }
 
-struct tree *tree_retain(struct tree *tree)
+struct block_index *block_index_retain(struct block_index *index)
 {
-    if (tree)
-        atomic_fetch_add(&tree->references, 1);
-    return tree;
+    if (index)
+        atomic_fetch_add(&index->references, 1);
+    return index;
 }
 
-void tree_release(struct tree *tree)
+void block_index_release(struct block_index *index)
 {
-    if (!tree || atomic_fetch_sub(&tree->references, 1) != 1)
+    if (!index || atomic_fetch_sub(&index->references, 1) != 1)
         return;
-    for (size_t i = 0; i < tree->branch_count; i++)
-        leaf_release(tree->branches[i].leaf);
-    memory_free(tree->branches);
-    memory_free(tree);
+    for (size_t i = 0; i < index->branch_count; i++)
+        leaf_release(index->branches[i].leaf);
+    memory_free(index->branches);
+    memory_free(index);
 }
 
-size_t tree_count(const struct tree *tree)
+size_t block_index_count(const struct block_index *index)
 {
-    return tree ? tree->count : 0;
+    return index ? index->count : 0;
 }
 
-struct tally tree_tally(const struct tree *tree)
+struct csv_stats block_index_stats(const struct block_index *index)
 {
-    return tree ? tree->tally : (struct tally){0};
+    return index ? index->stats : (struct csv_stats){0};
 }
 
 /* What is sought: a position, a key, or an offset under some number of columns. */
 struct target {
-    struct text key;
+    struct slice key;
     uint64_t number;
     size_t columns;
 };
@@ -201,65 +202,66 @@ static bool starts_after_position(const struct branch *branch, const struct targ
 
 static bool starts_after_key(const struct branch *branch, const struct target *target)
 {
-    return text_compare(branch->leaf->blocks[0].first_key, target->key) > 0;
+    return slice_compare(branch->leaf->blocks[0].first_key, target->key) > 0;
 }
 
 static bool starts_after_offset(const struct branch *branch, const struct target *target)
 {
-    return tally_size(branch->tally_before, target->columns) > target->number;
+    return csv_stats_size(branch->csv_stats_before, target->columns) > target->number;
 }
 
-static const struct branch *find_branch(const struct tree *tree, starts_after_fn *starts_after,
-                                        struct target target)
+static const struct branch *find_branch(const struct block_index *index,
+                                        starts_after_fn *starts_after, struct target target)
 {
     size_t low = 0;
-    size_t high = tree->branch_count;
+    size_t high = index->branch_count;
 
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
 
-        if (starts_after(&tree->branches[middle], &target))
+        if (starts_after(&index->branches[middle], &target))
             high = middle;
         else
             low = middle;
     }
-    return &tree->branches[low];
+    return &index->branches[low];
 }
 
-const struct block_ref *tree_at(const struct tree *tree, size_t position)
+const struct block_ref *block_index_at(const struct block_index *index, size_t position)
 {
-    assert(position < tree_count(tree));
+    assert(position < block_index_count(index));
     const struct branch *branch =
-        find_branch(tree, starts_after_position, (struct target){.number = position});
+        find_branch(index, starts_after_position, (struct target){.number = position});
     return &branch->leaf->blocks[position - branch->blocks_before];
 }
 
-size_t tree_find(const struct tree *tree, struct text key)
+size_t block_index_find(const struct block_index *index, struct slice key)
 {
-    if (!tree)
+    if (!index)
         return 0;
 
-    const struct branch *branch = find_branch(tree, starts_after_key, (struct target){.key = key});
+    const struct branch *branch = find_branch(index, starts_after_key, (struct target){.key = key});
     size_t at = 0;
     for (size_t step = LEAF_MAX / 2; step; step /= 2)
         if (at + step < branch->leaf->count &&
-            text_compare(branch->leaf->blocks[at + step].first_key, key) <= 0)
+            slice_compare(branch->leaf->blocks[at + step].first_key, key) <= 0)
             at += step;
     return branch->blocks_before + at;
 }
 
-size_t tree_seek(const struct tree *tree, size_t columns, uint64_t offset, uint64_t *start)
+size_t block_index_seek(const struct block_index *index, size_t columns, uint64_t offset,
+                        uint64_t *start)
 {
     *start = 0;
-    if (!tree)
+    if (!index)
         return 0;
 
     const struct branch *branch = find_branch(
-        tree, starts_after_offset, (struct target){.number = offset, .columns = columns});
+        index, starts_after_offset, (struct target){.number = offset, .columns = columns});
     size_t at = 0;
-    *start = tally_size(branch->tally_before, columns);
+    *start = csv_stats_size(branch->csv_stats_before, columns);
     for (; at < branch->leaf->count; at++) {
-        uint64_t size = tally_size(branch->leaf->blocks[at].tally, columns);
+        uint64_t size = csv_stats_size(branch->leaf->blocks[at].stats, columns);
 
         if (*start + size > offset)
             break;
@@ -269,32 +271,33 @@ size_t tree_seek(const struct tree *tree, size_t columns, uint64_t offset, uint6
 }
 
 /* Whether the finder can get to `key` by going on through its block. */
-static bool finder_is_before(const struct finder *finder, const struct tree *tree, struct text key)
+static bool finder_is_before(const struct finder *finder, const struct block_index *index,
+                             struct slice key)
 {
     size_t next = finder->position + 1;
 
-    return finder->has_entry && text_compare(finder->entry.key, key) <= 0 &&
-           (next == tree->count || text_compare(key, tree_at(tree, next)->first_key) < 0);
+    return finder->has_entry && slice_compare(finder->entry.key, key) <= 0 &&
+           (next == index->count || slice_compare(key, block_index_at(index, next)->first_key) < 0);
 }
 
-int finder_find(struct finder *finder, struct db *db, uint64_t table, const struct tree *tree,
-                struct text key, struct entry *entry)
+int finder_find(struct finder *finder, struct kv *kv, uint64_t table,
+                const struct block_index *index, struct slice key, struct entry *entry)
 {
     *entry = (struct entry){.key = key};
-    if (!tree)
+    if (!index)
         return 0;
-    if (!finder_is_before(finder, tree, key)) {
+    if (!finder_is_before(finder, index, key)) {
         finder->has_entry = false;
-        finder->position = tree_find(tree, key);
+        finder->position = block_index_find(index, key);
 
-        int err = block_load(&finder->block, db, table, tree_at(tree, finder->position));
+        int err = block_load(&finder->block, kv, table, block_index_at(index, finder->position));
         if (err)
             return err;
         finder->has_entry = block_next(&finder->block, &finder->entry);
     }
-    while (finder->has_entry && text_compare(finder->entry.key, key) < 0)
+    while (finder->has_entry && slice_compare(finder->entry.key, key) < 0)
         finder->has_entry = block_next(&finder->block, &finder->entry);
-    if (finder->has_entry && text_equal(finder->entry.key, key))
+    if (finder->has_entry && slice_equal(finder->entry.key, key))
         *entry = finder->entry;
     return 0;
 }

@@ -1,41 +1,43 @@
 /*
- * A table's blocks in key order, in memory. A tree never changes: an edit makes another, which
- * shares the leaves that the edit did not touch. Any thread may read, retain and release one.
- * Blocks are known by their position, from 0. NULL is the empty tree.
+ * A table's blocks in key order, in memory. A block index never changes: an edit makes another,
+ * which shares the leaves that the edit did not touch. Any thread may read, retain and release one.
+ * Blocks are known by their position, from 0. NULL is the empty block index.
  */
 #ifndef STORAGE_BLOCK_BLOCK_INDEX_H
 #define STORAGE_BLOCK_BLOCK_INDEX_H
 
 #include "storage/block/block.h"
 
-struct tree;
+struct block_index;
 
 /* Puts `added` where the block at `position` was, or with no id only removes that block. */
-struct tree_edit {
+struct block_index_edit {
     size_t position;
     struct block_ref added;
 };
 
 /*
  * Every block that an edit names is removed. Edits come in the order of the result, and those for
- * an empty tree have position 0. The tree copies the keys.
+ * an empty block index have position 0. The block index copies the keys.
  */
-int tree_edit(struct tree *old, const struct tree_edit *edits, size_t count, struct tree **edited);
+int block_index_edit(struct block_index *old, const struct block_index_edit *edits, size_t count,
+                     struct block_index **edited);
 
-struct tree *tree_retain(struct tree *tree);
-void tree_release(struct tree *tree);
+struct block_index *block_index_retain(struct block_index *index);
+void block_index_release(struct block_index *index);
 
-size_t tree_count(const struct tree *tree);
-struct tally tree_tally(const struct tree *tree);
-const struct block_ref *tree_at(const struct tree *tree, size_t position);
+size_t block_index_count(const struct block_index *index);
+struct csv_stats block_index_stats(const struct block_index *index);
+const struct block_ref *block_index_at(const struct block_index *index, size_t position);
 
 /* The block that `key` belongs in: the last that does not start after it, else the first. */
-size_t tree_find(const struct tree *tree, struct text key);
+size_t block_index_find(const struct block_index *index, struct slice key);
 
 /* The block that holds byte `offset` of the padded rows, and where its rows start. */
-size_t tree_seek(const struct tree *tree, size_t columns, uint64_t offset, uint64_t *start);
+size_t block_index_seek(const struct block_index *index, size_t columns, uint64_t offset,
+                        uint64_t *start);
 
-/* Looks keys up, quickly if they ascend. Start one as {0}, and keep it to one tree. */
+/* Looks keys up, quickly if they ascend. Start one as {0}, and keep it to one block index. */
 struct finder {
     struct block block;
     struct entry entry;
@@ -44,8 +46,8 @@ struct finder {
 };
 
 /* An unknown key gives an entry of zeros. Its texts last until the next call. */
-int finder_find(struct finder *finder, struct db *db, uint64_t table, const struct tree *tree,
-                struct text key, struct entry *entry);
+int finder_find(struct finder *finder, struct kv *kv, uint64_t table,
+                const struct block_index *index, struct slice key, struct entry *entry);
 void finder_release(struct finder *finder);
 
 #endif

@@ -7,39 +7,39 @@
 
 #include <stdint.h>
 
-struct tally {
+struct csv_stats {
     uint64_t rows;
     uint64_t bytes;  /* with line ends, without padding */
     uint64_t fields; /* of those that padding makes up */
     uint64_t blanks; /* empty lines, which read as "" while there is one column */
 };
 
-static inline void tally_add(struct tally *tally, struct tally more)
+static inline void csv_stats_add(struct csv_stats *stats, struct csv_stats more)
 {
-    tally->rows += more.rows;
-    tally->bytes += more.bytes;
-    tally->fields += more.fields;
-    tally->blanks += more.blanks;
+    stats->rows += more.rows;
+    stats->bytes += more.bytes;
+    stats->fields += more.fields;
+    stats->blanks += more.blanks;
 }
 
-static inline void tally_subtract(struct tally *tally, struct tally less)
+static inline void csv_stats_subtract(struct csv_stats *stats, struct csv_stats less)
 {
-    tally->rows -= less.rows;
-    tally->bytes -= less.bytes;
-    tally->fields -= less.fields;
-    tally->blanks -= less.blanks;
+    stats->rows -= less.rows;
+    stats->bytes -= less.bytes;
+    stats->fields -= less.fields;
+    stats->blanks -= less.blanks;
 }
 
 /* One line of `size` bytes, before its line end. */
-static inline struct tally tally_of_line(uint64_t size, uint64_t fields)
+static inline struct csv_stats csv_stats_of_line(uint64_t size, uint64_t fields)
 {
-    return (struct tally){1, size + 1, fields, size == 0};
+    return (struct csv_stats){1, size + 1, fields, size == 0};
 }
 
-static inline uint64_t tally_size(struct tally tally, uint64_t columns)
+static inline uint64_t csv_stats_size(struct csv_stats stats, uint64_t columns)
 {
-    return tally.bytes + tally.rows * columns - tally.fields +
-           (columns == 1 ? 2 * tally.blanks : 0);
+    return stats.bytes + stats.rows * columns - stats.fields +
+           (columns == 1 ? 2 * stats.blanks : 0);
 }
 
 #endif

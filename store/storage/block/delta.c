@@ -19,74 +19,76 @@ static inline struct step take_step(struct unpack *in)
     if (lead % 2 == 0)
         return (struct step){lead / 2, unpack_number(in), NULL};
 
-    struct text bytes = unpack_bytes(in, lead / 2);
+    struct slice bytes = unpack_bytes(in, lead / 2);
     return (struct step){bytes.size, 0, bytes.data};
 }
 
-static IN_LINE char *write_step(char *at, struct step step)
+static ALWAYS_INLINE char *write_step(char *at, struct step step)
 {
     if (!step.size)
         return at;
     at = pack_number_at(at, step.size * 2 + (step.bytes != NULL));
-    return step.bytes ? text_put(at, (struct text){step.bytes, step.size})
+    return step.bytes ? slice_put(at, (struct slice){step.bytes, step.size})
                       : pack_number_at(at, step.offset);
 }
 
-static inline void add_step(struct buffer *patch, struct step step)
+static inline void add_step(struct buffer *delta, struct step step)
 {
-    char *at = buffer_reserve(patch, STEP_OVERHEAD + (step.bytes ? step.size : 0));
+    char *at = buffer_reserve(delta, STEP_OVERHEAD + (step.bytes ? step.size : 0));
 
     if (at)
-        patch->size += (size_t)(write_step(at, step) - at);
+        delta->size += (size_t)(write_step(at, step) - at);
 }
 
-void patch_add_bytes(struct buffer *patch, struct text bytes)
+void delta_add_bytes(struct buffer *delta, struct slice bytes)
 {
-    add_step(patch, (struct step){bytes.size, 0, bytes.data});
+    add_step(delta, (struct step){bytes.size, 0, bytes.data});
 }
 
-void patcher_start(struct patcher *patcher, const char *base, const char *stretch)
+void delta_encoder_start(struct delta_encoder *delta_encoder, const char *base, const char *stretch)
 {
-    patcher->steps.size = patcher->size = 0;
-    patcher->base = base;
-    patcher->copied_from = (size_t)(stretch - base);
+    delta_encoder->steps.size = delta_encoder->size = 0;
+    delta_encoder->base = base;
+    delta_encoder->copied_from = (size_t)(stretch - base);
 }
 
-void patcher_release(struct patcher *patcher)
+void delta_encoder_release(struct delta_encoder *delta_encoder)
 {
-    buffer_release(&patcher->steps);
+    buffer_release(&delta_encoder->steps);
 }
 
-void patcher_replace_all(struct patcher *patcher, struct text old, struct text new)
+void delta_encoder_replace_all(struct delta_encoder *delta_encoder, struct slice old,
+                               struct slice new)
 {
-    size_t start = (size_t)(old.data - patcher->base);
-    struct step copy = {start - patcher->copied_from, patcher->copied_from, NULL};
-    char *at = buffer_reserve(&patcher->steps, (size_t)2 * STEP_OVERHEAD + new.size);
+    size_t start = (size_t)(old.data - delta_encoder->base);
+    struct step copy = {start - delta_encoder->copied_from, delta_encoder->copied_from, NULL};
+    char *at = buffer_reserve(&delta_encoder->steps, (size_t)2 * STEP_OVERHEAD + new.size);
 
-    patcher->size += copy.size + new.size;
-    patcher->copied_from = start + old.size;
+    delta_encoder->size += copy.size + new.size;
+    delta_encoder->copied_from = start + old.size;
     if (at)
-        patcher->steps.size +=
+        delta_encoder->steps.size +=
             (size_t)(write_step(write_step(at, copy), (struct step){new.size, 0, new.data}) - at);
 }
 
-void patcher_replace(struct patcher *patcher, struct text old, struct text new)
+void delta_encoder_replace(struct delta_encoder *delta_encoder, struct slice old, struct slice new)
 {
-    size_t head = text_shared_size(old, new);
-    size_t tail = text_shared_end_size(text_after(old, head), text_after(new, head));
+    size_t head = slice_shared_size(old, new);
+    size_t tail = slice_shared_end_size(slice_after(old, head), slice_after(new, head));
 
-    patcher_replace_all(patcher, (struct text){old.data + head, old.size - head - tail},
-                        (struct text){text_after(new, head).data, new.size - head - tail});
+    delta_encoder_replace_all(delta_encoder,
+                              (struct slice){old.data + head, old.size - head - tail},
+                              (struct slice){slice_after(new, head).data, new.size - head - tail});
 }
 
-void patcher_finish(struct patcher *patcher, const char *end)
+void delta_encoder_finish(struct delta_encoder *delta_encoder, const char *end)
 {
-    patcher_replace_all(patcher, (struct text){end, 0}, (struct text){0});
+    delta_encoder_replace_all(delta_encoder, (struct slice){end, 0}, (struct slice){0});
 }
 
-bool patch_apply(struct text patch, struct text base, struct buffer *out)
+bool delta_apply(struct slice delta, struct slice base, struct buffer *out)
 {
-    struct unpack in = unpack_of(patch);
+    struct unpack in = unpack_of(delta);
 
     while (unpack_has_more(&in)) {
         struct step step = take_step(&in);
@@ -98,11 +100,11 @@ bool patch_apply(struct text patch, struct text base, struct buffer *out)
     return !in.failed;
 }
 
-void patch_compose(struct text first, struct text second, struct buffer *out)
+void delta_compose(struct slice first, struct slice second, struct buffer *out)
 {
     struct unpack earlier = unpack_of(first);
     struct step source = {0};
-    uint64_t start = 0; /* of `source`, in what the first patch makes */
+    uint64_t start = 0; /* of `source`, in what the first delta makes */
 
     for (struct unpack later = unpack_of(second); unpack_has_more(&later);) {
         struct step step = take_step(&later);
@@ -117,7 +119,7 @@ void patch_compose(struct text first, struct text second, struct buffer *out)
             assert(start <= step.offset && step.offset < start + source.size);
 
             uint64_t skip = step.offset - start;
-            uint64_t size = smaller(step.size, source.size - skip);
+            uint64_t size = min(step.size, source.size - skip);
             add_step(out, (struct step){size, source.offset + skip,
                                         source.bytes ? source.bytes + skip : NULL});
             step.offset += size;

@@ -5,25 +5,25 @@
 
 #include "base/memory.h"
 
-void index_add(struct buffer *parcel, uint64_t table, const struct block_ref *block)
+void manifest_add(struct buffer *write_batch, uint64_t table, const struct block_ref *block)
 {
-    struct address address;
-    char tally[5 * PACK_NUMBER_MAX];
+    struct kv_key kv_key;
+    char stats[5 * PACK_NUMBER_MAX];
 
-    char *end = pack_number_at(tally, block->tally.rows);
-    end = pack_number_at(end, block->tally.bytes);
-    end = pack_number_at(end, block->tally.fields);
-    end = pack_number_at(end, block->tally.blanks);
+    char *end = pack_number_at(stats, block->stats.rows);
+    end = pack_number_at(end, block->stats.bytes);
+    end = pack_number_at(end, block->stats.fields);
+    end = pack_number_at(end, block->stats.blanks);
     end = pack_number_at(end, block->base);
-    struct text parts[] = {{tally, (size_t)(end - tally)}, block->first_key};
-    db_parcel_add(parcel, address_in(&address, SPACE_INDEX, table, block->id), parts,
-                  COUNT_OF(parts));
+    struct slice parts[] = {{stats, (size_t)(end - stats)}, block->first_key};
+    write_batch_add(write_batch, kv_key_in(&kv_key, KEYSPACE_MANIFEST, table, block->id), parts,
+                    COUNT_OF(parts));
 }
 
 struct loading {
     uint64_t next_block;
     struct number_list garbage; /* sorted before the entries are read */
-    struct tree_edit *edits;
+    struct block_index_edit *edits;
     size_t count;
     size_t capacity;
     struct buffer keys;
@@ -31,13 +31,13 @@ struct loading {
 
 static int compare_first_keys(const void *a, const void *b)
 {
-    const struct tree_edit *first = a;
-    const struct tree_edit *second = b;
+    const struct block_index_edit *first = a;
+    const struct block_index_edit *second = b;
 
-    return text_compare(first->added.first_key, second->added.first_key);
+    return slice_compare(first->added.first_key, second->added.first_key);
 }
 
-static int take_garbage(void *list, struct text rest, struct text value)
+static int take_garbage(void *list, struct slice rest, struct slice value)
 {
     struct unpack in = unpack_of(value);
     int err = 0;
@@ -48,37 +48,37 @@ static int take_garbage(void *list, struct text rest, struct text value)
     return err;
 }
 
-static int take_entry(void *context, struct text rest, struct text value)
+static int take_entry(void *context, struct slice rest, struct slice value)
 {
     struct loading *loading = context;
-    struct block_ref block = {.id = address_take(&rest)};
+    struct block_ref block = {.id = kv_key_take(&rest)};
     struct unpack in = unpack_of(value);
 
     if (block.id >= loading->next_block)
-        return DB_STOP;
+        return KV_STOP;
     if (number_list_has(&loading->garbage, block.id))
         return 0;
     if (memory_grow(&loading->edits, &loading->capacity, loading->count + 1,
                     sizeof *loading->edits))
         return ENOMEM;
-    unpack_numbers(&in, &block.tally, sizeof block.tally);
+    unpack_numbers(&in, &block.stats, sizeof block.stats);
     block.base = unpack_number(&in);
     block.first_key.size = (size_t)(in.end - in.at);
     buffer_add(&loading->keys, in.at, block.first_key.size);
-    loading->edits[loading->count++] = (struct tree_edit){.added = block};
+    loading->edits[loading->count++] = (struct block_index_edit){.added = block};
     return buffer_status(&loading->keys);
 }
 
-int index_load(struct db *db, uint64_t table, uint64_t next_block, struct tree **tree)
+int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks)
 {
     struct loading loading = {.next_block = next_block};
     struct number_list *garbage = &loading.garbage;
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = db_scan_all(db, address_of(&address, SPACE_GARBAGE, table), take_garbage, garbage);
+    int err = kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_GARBAGE, table), take_garbage, garbage);
     number_list_sort(garbage);
     if (!err)
-        err = db_scan_all(db, address_of(&address, SPACE_INDEX, table), take_entry, &loading);
+        err = kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_MANIFEST, table), take_entry, &loading);
     if (!err && loading.count) {
         const char *key = loading.keys.data;
 
@@ -87,56 +87,57 @@ int index_load(struct db *db, uint64_t table, uint64_t next_block, struct tree *
         qsort(loading.edits, loading.count, sizeof *loading.edits, compare_first_keys);
     }
     if (!err)
-        err = tree_edit(NULL, loading.edits, loading.count, tree);
+        err = block_index_edit(NULL, loading.edits, loading.count, blocks);
     number_list_release(garbage);
     memory_free(loading.edits);
     buffer_release(&loading.keys);
     return err;
 }
 
-int index_retire(struct db *db, uint64_t table, uint64_t batch, const struct tree *old,
-                 const struct tree_edit *edits, size_t count)
+int manifest_retire(struct kv *kv, uint64_t table, uint64_t batch, const struct block_index *old,
+                    const struct block_index_edit *edits, size_t count)
 {
     struct buffer ids = {0};
-    struct address address;
+    struct kv_key kv_key;
 
     if (!old || !count)
         return 0;
     for (size_t i = 0; i < count; i++) {
-        const struct block_ref *replaced = tree_at(old, edits[i].position);
-        bool is_patched = edits[i].added.base != 0;
+        const struct block_ref *replaced = block_index_at(old, edits[i].position);
+        bool has_delta = edits[i].added.base != 0;
 
         if (i && edits[i].position == edits[i - 1].position)
             continue;
-        pack_number(&ids, replaced->id * 2 + (is_patched && !replaced->base));
-        if (replaced->base && !is_patched)
+        pack_number(&ids, replaced->id * 2 + (has_delta && !replaced->base));
+        if (replaced->base && !has_delta)
             pack_number(&ids, replaced->base * 2);
     }
-    return db_put_packed(db, address_in(&address, SPACE_GARBAGE, table, batch), &ids);
+    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_GARBAGE, table, batch), &ids);
 }
 
-int index_sweep(struct db *db, uint64_t table, uint64_t next_block)
+int manifest_sweep(struct kv *kv, uint64_t table, uint64_t next_block)
 {
-    struct address address;
-    size_t prefix = address_of(&address, SPACE_BLOCK, table)->size;
-    int err = db_delete_from(db, address_in(&address, SPACE_BLOCK, table, next_block), prefix);
+    struct kv_key kv_key;
+    size_t prefix = kv_key_of(&kv_key, KEYSPACE_BLOCK, table)->size;
+    int err = kv_delete_from(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, next_block), prefix);
 
     return err ? err
-               : db_delete_from(db, address_in(&address, SPACE_INDEX, table, next_block), prefix);
+               : kv_delete_from(kv, kv_key_in(&kv_key, KEYSPACE_MANIFEST, table, next_block),
+                                prefix);
 }
 
-int index_reclaim(struct db *db, uint64_t table, uint64_t batch, uint64_t keep_below,
-                  size_t *allowance)
+int manifest_reclaim(struct kv *kv, uint64_t table, uint64_t batch, uint64_t keep_below,
+                     size_t *allowance)
 {
     struct buffer listed = {0};
     struct buffer kept = {0};
-    struct address record;
-    struct address address;
+    struct kv_key record;
+    struct kv_key kv_key;
 
-    int err = db_get(db, address_in(&record, SPACE_GARBAGE, table, batch), &listed);
+    int err = kv_get(kv, kv_key_in(&record, KEYSPACE_GARBAGE, table, batch), &listed);
     if (err == ENOENT)
         return 0;
-    for (struct unpack in = unpack_of(buffer_text(&listed)); !err && unpack_has_more(&in);) {
+    for (struct unpack in = unpack_of(buffer_slice(&listed)); !err && unpack_has_more(&in);) {
         uint64_t item = unpack_number(&in);
         uint64_t id = item / 2;
         bool lives_on = item % 2;
@@ -147,14 +148,14 @@ int index_reclaim(struct db *db, uint64_t table, uint64_t batch, uint64_t keep_b
         }
         --*allowance;
         if (!lives_on)
-            err = db_delete(db, address_in(&address, SPACE_BLOCK, table, id));
+            err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, id));
         if (!err)
-            err = db_delete(db, address_in(&address, SPACE_INDEX, table, id));
+            err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_MANIFEST, table, id));
     }
     if (!err)
         err = buffer_status(&kept);
     if (!err && kept.size < listed.size)
-        err = kept.size ? db_put(db, &record, buffer_text(&kept)) : db_delete(db, &record);
+        err = kept.size ? kv_put(kv, &record, buffer_slice(&kept)) : kv_delete(kv, &record);
     buffer_release(&listed);
     buffer_release(&kept);
     return err;

@@ -1,12 +1,12 @@
 /*
  * Which blocks make up a table. Blocks are numbered as they are made, and each has an index entry:
  *
- *   4 numbers  its tally
+ *   4 numbers  its statistics
  *   number     its base
  *   bytes      its first key
  *
  * A batch that replaces blocks leaves a garbage record, which lists each as a number: its id times
- * 2, plus 1 if it lives on as a patch's base, so that only its index entry is garbage. So a
+ * 2, plus 1 if it lives on as a delta's base, so that only its index entry is garbage. So a
  * table is the blocks below its newest batch's `next_block` that no garbage record lists, and any
  * block from `next_block` on is left over from a batch that was never published.
  */
@@ -15,22 +15,22 @@
 
 #include "storage/block/block_index.h"
 
-void index_add(struct buffer *parcel, uint64_t table, const struct block_ref *block);
+void manifest_add(struct buffer *write_batch, uint64_t table, const struct block_ref *block);
 
-int index_load(struct db *db, uint64_t table, uint64_t next_block, struct tree **tree);
+int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks);
 
-/* For a job: lists the blocks that `edits` remove from `old` as the garbage of `batch`. */
-int index_retire(struct db *db, uint64_t table, uint64_t batch, const struct tree *old,
-                 const struct tree_edit *edits, size_t count);
+/* For a update: lists the blocks that `edits` remove from `old` as the garbage of `batch`. */
+int manifest_retire(struct kv *kv, uint64_t table, uint64_t batch, const struct block_index *old,
+                    const struct block_index_edit *edits, size_t count);
 
 /* Deletes the blocks from `next_block` on. */
-int index_sweep(struct db *db, uint64_t table, uint64_t next_block);
+int manifest_sweep(struct kv *kv, uint64_t table, uint64_t next_block);
 
 /*
- * For a job: deletes the garbage of `batch` whose ids are `keep_below` or more, while `*allowance`
- * lasts, and takes what it deletes off that.
+ * For a update: deletes the garbage of `batch` whose ids are `keep_below` or more, while
+ * `*allowance` lasts, and takes what it deletes off that.
  */
-int index_reclaim(struct db *db, uint64_t table, uint64_t batch, uint64_t keep_below,
-                  size_t *allowance);
+int manifest_reclaim(struct kv *kv, uint64_t table, uint64_t batch, uint64_t keep_below,
+                     size_t *allowance);
 
 #endif

@@ -1,94 +1,96 @@
 #include "storage/kv/async_writer.h"
 
-void courier_init(struct courier *courier, struct db *db, size_t least, size_t most)
+void async_writer_init(struct async_writer *async_writer, struct kv *kv, size_t least, size_t most)
 {
-    *courier = (struct courier){
-        .db = db,
+    *async_writer = (struct async_writer){
+        .kv = kv,
         .least = least,
-        .most = larger(least, most),
+        .most = max(least, most),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .filled = PTHREAD_COND_INITIALIZER,
         .emptied = PTHREAD_COND_INITIALIZER,
     };
 }
 
-static void *run_courier(void *context)
+static void *run_async_writer(void *context)
 {
-    struct courier *courier = context;
+    struct async_writer *async_writer = context;
     struct buffer taken = {0};
 
-    pthread_mutex_lock(&courier->lock);
-    while (!courier->is_ending && !courier->error.code) {
-        if (courier->queued.size < courier->least) {
-            pthread_cond_wait(&courier->filled, &courier->lock);
+    pthread_mutex_lock(&async_writer->lock);
+    while (!async_writer->is_ending && !async_writer->error.code) {
+        if (async_writer->queued.size < async_writer->least) {
+            pthread_cond_wait(&async_writer->filled, &async_writer->lock);
             continue;
         }
 
         struct buffer spare = taken;
-        taken = courier->queued;
-        courier->queued = spare;
-        pthread_cond_broadcast(&courier->emptied);
-        pthread_mutex_unlock(&courier->lock);
-        int err = db_parcel_send(courier->db, &taken);
-        pthread_mutex_lock(&courier->lock);
+        taken = async_writer->queued;
+        async_writer->queued = spare;
+        pthread_cond_broadcast(&async_writer->emptied);
+        pthread_mutex_unlock(&async_writer->lock);
+        int err = write_batch_commit(async_writer->kv, &taken);
+        pthread_mutex_lock(&async_writer->lock);
         if (err)
-            error_save(&courier->error, err);
+            error_save(&async_writer->error, err);
     }
-    pthread_cond_broadcast(&courier->emptied);
-    pthread_mutex_unlock(&courier->lock);
+    pthread_cond_broadcast(&async_writer->emptied);
+    pthread_mutex_unlock(&async_writer->lock);
     buffer_release(&taken);
     return NULL;
 }
 
 /* Called with the lock. If no thread can be had, the sender does the work. */
-static int dispatch(struct courier *courier)
+static int dispatch(struct async_writer *async_writer)
 {
-    if (!courier->is_started)
-        courier->is_started = pthread_create(&courier->thread, NULL, run_courier, courier) == 0;
-    if (!courier->is_started)
-        return db_parcel_send(courier->db, &courier->queued);
-    pthread_cond_signal(&courier->filled);
+    if (!async_writer->is_started)
+        async_writer->is_started =
+            pthread_create(&async_writer->thread, NULL, run_async_writer, async_writer) == 0;
+    if (!async_writer->is_started)
+        return write_batch_commit(async_writer->kv, &async_writer->queued);
+    pthread_cond_signal(&async_writer->filled);
     return 0;
 }
 
-int courier_send(struct courier *courier, struct buffer *parcel)
+int async_writer_send(struct async_writer *async_writer, struct buffer *write_batch)
 {
-    if (db_is_in_job() || parcel->failed)
-        return db_parcel_send(courier->db, parcel);
+    if (kv_is_in_update() || write_batch->failed)
+        return write_batch_commit(async_writer->kv, write_batch);
 
-    pthread_mutex_lock(&courier->lock);
-    while (courier->queued.size >= courier->most && !courier->error.code)
-        pthread_cond_wait(&courier->emptied, &courier->lock);
+    pthread_mutex_lock(&async_writer->lock);
+    while (async_writer->queued.size >= async_writer->most && !async_writer->error.code)
+        pthread_cond_wait(&async_writer->emptied, &async_writer->lock);
 
-    int err = courier->error.code ? error_restore(&courier->error) : 0;
+    int err = async_writer->error.code ? error_restore(&async_writer->error) : 0;
     if (!err) {
-        buffer_add_text(&courier->queued, buffer_text(parcel));
-        err = buffer_status(&courier->queued);
+        buffer_add_slice(&async_writer->queued, buffer_slice(write_batch));
+        err = buffer_status(&async_writer->queued);
     }
-    if (!err && courier->queued.size >= courier->least)
-        err = dispatch(courier);
-    pthread_mutex_unlock(&courier->lock);
-    parcel->size = 0;
+    if (!err && async_writer->queued.size >= async_writer->least)
+        err = dispatch(async_writer);
+    pthread_mutex_unlock(&async_writer->lock);
+    write_batch->size = 0;
     return err;
 }
 
-int courier_finish(struct courier *courier, int outcome)
+int async_writer_finish(struct async_writer *async_writer, int outcome)
 {
     int err = outcome;
 
-    pthread_mutex_lock(&courier->lock);
-    courier->is_ending = true;
-    pthread_cond_signal(&courier->filled);
-    pthread_mutex_unlock(&courier->lock);
-    if (courier->is_started)
-        pthread_join(courier->thread, NULL);
+    pthread_mutex_lock(&async_writer->lock);
+    async_writer->is_ending = true;
+    pthread_cond_signal(&async_writer->filled);
+    pthread_mutex_unlock(&async_writer->lock);
+    if (async_writer->is_started)
+        pthread_join(async_writer->thread, NULL);
 
     if (!err)
-        err = courier->error.code ? error_restore(&courier->error)
-                                  : db_parcel_send(courier->db, &courier->queued);
-    buffer_release(&courier->queued);
-    pthread_cond_destroy(&courier->emptied);
-    pthread_cond_destroy(&courier->filled);
-    pthread_mutex_destroy(&courier->lock);
+        err = async_writer->error.code
+                  ? error_restore(&async_writer->error)
+                  : write_batch_commit(async_writer->kv, &async_writer->queued);
+    buffer_release(&async_writer->queued);
+    pthread_cond_destroy(&async_writer->emptied);
+    pthread_cond_destroy(&async_writer->filled);
+    pthread_mutex_destroy(&async_writer->lock);
     return err;
 }

@@ -15,7 +15,7 @@
 #include "storage/kv/file_locks.h"
 #include "storage/kv/pages.h"
 
-#define ADDRESS_BITS UINT64_C(0xFFFF) /* of a checksum */
+#define KV_KEY_BITS UINT64_C(0xFFFF) /* of a checksum */
 #define MAP_SIZE_MIN ((size_t)1 << 26)
 
 enum {
@@ -24,24 +24,24 @@ enum {
     NEARLY_FULL = 1 << 20,
 };
 
-uint64_t env_checksum(struct text address, struct text record)
+uint64_t env_checksum(struct slice kv_key, struct slice record)
 {
-    uint64_t seed = hash_text(address, 0);
+    uint64_t seed = hash_slice(kv_key, 0);
 
-    return (hash_text(record, seed) & ~ADDRESS_BITS) | (seed & ADDRESS_BITS);
+    return (hash_slice(record, seed) & ~KV_KEY_BITS) | (seed & KV_KEY_BITS);
 }
 
-bool env_is_address_of(struct text address, struct text value)
+bool env_is_key_of(struct slice kv_key, struct slice value)
 {
     uint64_t checksum;
 
     if (value.size < CHECKSUM_SIZE)
         return false;
     memcpy(&checksum, value.data + value.size - CHECKSUM_SIZE, sizeof checksum);
-    return ((checksum ^ hash_text(address, 0)) & ADDRESS_BITS) == 0;
+    return ((checksum ^ hash_slice(kv_key, 0)) & KV_KEY_BITS) == 0;
 }
 
-int env_error(struct db *db, int result)
+int env_error(struct kv *kv, int result)
 {
     switch (result) {
     case 0:
@@ -63,13 +63,13 @@ int env_error(struct db *db, int result)
     case MDB_READERS_FULL:
         return error_set(EAGAIN, "the store has too many readers; try again");
     case EIO: /* which is also how LMDB reports a short write */
-        result = disk_room(db->directory, UINT64_MAX) < NEARLY_FULL ? ENOSPC : EIO;
+        result = disk_room(kv->directory, UINT64_MAX) < NEARLY_FULL ? ENOSPC : EIO;
         break;
     default:
         break;
     }
     if (result < 0)
-        return error_set(EUCLEAN, "the store is damaged: " DB_FILE ": %s", mdb_strerror(result));
+        return error_set(EUCLEAN, "the store is damaged: " KV_FILE ": %s", mdb_strerror(result));
     return error_prefix(error_plain(result), "cannot use the store: ");
 }
 
@@ -88,91 +88,91 @@ static uint64_t address_space_left(void)
     disk_close(&fd);
 
     uint64_t mapped = strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
-    return larger(limit.rlim_cur, mapped) - mapped;
+    return max(limit.rlim_cur, mapped) - mapped;
 }
 
 /*
  * The map is never resized, so it must have room for all that the store will grow to. Under a limit
  * on address space it gets half of what the file leaves, since loads and threads need the rest.
  */
-static size_t choose_map_size(const struct db *db, enum db_mode mode)
+static size_t choose_map_size(const struct kv *kv, enum kv_mode mode)
 {
     struct stat status;
-    uint64_t used = fstat(db->fd, &status) ? 0 : (uint64_t)status.st_size;
-    uint64_t growth = mode == DB_READ ? 0 : (larger(address_space_left(), used) - used) / 2;
+    uint64_t used = fstat(kv->fd, &status) ? 0 : (uint64_t)status.st_size;
+    uint64_t growth = mode == KV_READ ? 0 : (max(address_space_left(), used) - used) / 2;
 
-    return smaller(used + growth + MAP_SIZE_UNIT, MAP_SIZE_MAX);
+    return min(used + growth + MAP_SIZE_UNIT, MAP_SIZE_MAX);
 }
 
 /* Some machines, and sanitizers, allow less than was chosen. LMDB maps at least what is in use. */
-static int open_env(struct db *db, const char *path, enum db_mode mode, unsigned flags)
+static int open_env(struct kv *kv, const char *path, enum kv_mode mode, unsigned flags)
 {
-    flags |= MDB_NOTLS | (db->reads_ahead ? MDB_NORDAHEAD : 0);
-    for (size_t size = choose_map_size(db, mode);; size /= 2) {
-        int result = mdb_env_create(&db->env);
+    flags |= MDB_NOTLS | (kv->reads_ahead ? MDB_NORDAHEAD : 0);
+    for (size_t size = choose_map_size(kv, mode);; size /= 2) {
+        int result = mdb_env_create(&kv->env);
 
         if (result)
-            return env_error(db, result);
-        mdb_env_set_mapsize(db->env, size / MAP_SIZE_UNIT * MAP_SIZE_UNIT);
-        result = mdb_env_open(db->env, path, flags, 0600);
+            return env_error(kv, result);
+        mdb_env_set_mapsize(kv->env, size / MAP_SIZE_UNIT * MAP_SIZE_UNIT);
+        result = mdb_env_open(kv->env, path, flags, 0600);
         if (!result)
             return 0;
-        mdb_env_close(db->env);
-        db->env = NULL;
+        mdb_env_close(kv->env);
+        kv->env = NULL;
         if (result == ENOMEM && size <= MAP_SIZE_MIN)
-            return error_set(ENOMEM, "out of memory or address space to map " DB_FILE
+            return error_set(ENOMEM, "out of memory or address space to map " KV_FILE
                                      "; raise any ulimit -v");
         if ((result != ENOMEM && result != EINVAL) || size <= MAP_SIZE_MIN)
-            return env_error(db, result);
+            return env_error(kv, result);
     }
 }
 
-static int open_to_write(struct db *db, const char *path, enum db_mode mode)
+static int open_to_write(struct kv *kv, const char *path, enum kv_mode mode)
 {
     struct reader_table_place place;
 
-    int err = reader_table_make(&db->readers, &place, path, db->fd);
+    int err = reader_table_make(&kv->readers, &place, path, kv->fd);
     if (err)
         return err;
-    err = open_env(db, place.path, mode, 0);
+    err = open_env(kv, place.path, mode, 0);
     reader_table_remove_place(&place);
-    return err ? err : env_error(db, reader_table_take_slot(&db->readers, db->env));
+    return err ? err : env_error(kv, reader_table_take_slot(&kv->readers, kv->env));
 }
 
-static int open_to_read(struct db *db, const char *path, enum db_mode mode, bool joins)
+static int open_to_read(struct kv *kv, const char *path, enum kv_mode mode, bool joins)
 {
     MDB_envinfo info;
 
-    int err = open_env(db, path, mode, MDB_RDONLY | (joins ? 0 : MDB_NOLOCK));
-    if (err || mode != DB_FROZEN)
+    int err = open_env(kv, path, mode, MDB_RDONLY | (joins ? 0 : MDB_NOLOCK));
+    if (err || mode != KV_FROZEN)
         return err;
-    mdb_env_info(db->env, &info);
-    return locks_observe(db->fd, info.me_last_txnid);
+    mdb_env_info(kv->env, &info);
+    return locks_observe(kv->fd, info.me_last_txnid);
 }
 
 /* LMDB would take a missing or empty file for a new database. */
-static int open_file(struct db *db, enum db_mode mode)
+static int open_file(struct kv *kv, enum kv_mode mode)
 {
-    int err = disk_open(db->directory, DB_FILE, db->is_writable ? O_RDWR : O_RDONLY, &db->fd);
+    int err = disk_open(kv->directory, KV_FILE, kv->is_writable ? O_RDWR : O_RDONLY, &kv->fd);
 
     if (err == ENOENT)
-        return error_set(EUCLEAN, "the store is damaged: " DB_FILE " is missing");
-    if (!err && mode != DB_FROZEN)
-        err = locks_take_file(db->fd, db->is_writable);
-    return err || mode == DB_CREATE ? err : pages_check_head(db->fd);
+        return error_set(EUCLEAN, "the store is damaged: " KV_FILE " is missing");
+    if (!err && mode != KV_FROZEN)
+        err = locks_take_file(kv->fd, kv->is_writable);
+    return err || mode == KV_CREATE ? err : pages_check_head(kv->fd);
 }
 
 /* Begins a transaction whose pages are sound, or else leaves it NULL. */
-static int begin_checked(struct db *db, bool is_thorough, MDB_txn **txn)
+static int begin_checked(struct kv *kv, bool is_thorough, MDB_txn **txn)
 {
     int err = EAGAIN;
 
     for (int tries = 0; err == EAGAIN && tries < TRIES_MAX; tries++) {
         *txn = NULL;
-        err = env_error(db, mdb_txn_begin(db->env, NULL, MDB_RDONLY, txn));
+        err = env_error(kv, mdb_txn_begin(kv->env, NULL, MDB_RDONLY, txn));
         if (err)
             return err;
-        err = pages_check_trees(db->fd, mdb_txn_id(*txn), is_thorough);
+        err = pages_check_trees(kv->fd, mdb_txn_id(*txn), is_thorough);
         if (err) {
             mdb_txn_abort(*txn);
             *txn = NULL;
@@ -181,101 +181,101 @@ static int begin_checked(struct db *db, bool is_thorough, MDB_txn **txn)
     return err;
 }
 
-static int open_database(struct db *db, enum db_mode mode)
+static int open_database(struct kv *kv, enum kv_mode mode)
 {
     MDB_txn *txn;
-    int err = begin_checked(db, false, &txn);
+    int err = begin_checked(kv, false, &txn);
 
     if (err)
         return err;
-    err = env_error(db, mdb_dbi_open(txn, NULL, 0, &db->dbi));
-    if (mode == DB_FROZEN)
-        db->frozen = txn;
+    err = env_error(kv, mdb_dbi_open(txn, NULL, 0, &kv->dbi));
+    if (mode == KV_FROZEN)
+        kv->frozen = txn;
     else
         mdb_txn_abort(txn);
     /*
      * Another process sees a commit while its last write is still on its way to the disk, and must
      * not show it before it is durable. A disk that fails the sync can still be read.
      */
-    if (mode == DB_FROZEN && locks_has_writer(db->fd))
-        disk_sync(db->fd);
+    if (mode == KV_FROZEN && locks_has_writer(kv->fd))
+        disk_sync(kv->fd);
     return err;
 }
 
-int db_check_pages(struct db *db)
+int kv_check_pages(struct kv *kv)
 {
     MDB_txn *txn;
-    int err = begin_checked(db, true, &txn);
+    int err = begin_checked(kv, true, &txn);
 
     if (!err)
         mdb_txn_abort(txn);
     return err;
 }
 
-int db_open(struct db **opened, const char *path, int directory, enum db_mode mode,
-            enum db_format format)
+int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mode,
+            enum kv_format format)
 {
-    struct db *db = memory_zeroed(1, sizeof *db);
+    struct kv *kv = memory_zeroed(1, sizeof *kv);
     bool joins = false;
 
-    if (!db)
+    if (!kv)
         return ENOMEM;
-    db->directory = directory;
-    db->format = format;
-    db->is_writable = mode == DB_CREATE || mode == DB_WRITE || mode == DB_REWRITE;
-    db->reads_ahead = mode == DB_CREATE || mode == DB_WRITE;
-    db->waiting_end = &db->waiting;
-    pthread_mutex_init(&db->lock, NULL);
+    kv->directory = directory;
+    kv->format = format;
+    kv->is_writable = mode == KV_CREATE || mode == KV_WRITE || mode == KV_REWRITE;
+    kv->reads_ahead = mode == KV_CREATE || mode == KV_WRITE;
+    kv->waiting_end = &kv->waiting;
+    pthread_mutex_init(&kv->lock, NULL);
 
-    int err = open_file(db, mode);
+    int err = open_file(kv, mode);
     if (!err)
-        err = locks_check_earlier_release(directory, db->fd, mode == DB_FROZEN, &joins);
+        err = locks_check_earlier_release(directory, kv->fd, mode == KV_FROZEN, &joins);
     if (!err)
-        err = db->is_writable ? open_to_write(db, path, mode) : open_to_read(db, path, mode, joins);
+        err = kv->is_writable ? open_to_write(kv, path, mode) : open_to_read(kv, path, mode, joins);
     if (!err)
-        err = open_database(db, mode);
+        err = open_database(kv, mode);
     if (err) {
-        db_close(db);
+        kv_close(kv);
         return err;
     }
-    db_refill_reserve(db);
-    *opened = db;
+    kv_refill_reserve(kv);
+    *opened = kv;
     return 0;
 }
 
-void db_close(struct db *db)
+void kv_close(struct kv *kv)
 {
-    if (!db)
+    if (!kv)
         return;
-    if (db->frozen)
-        mdb_txn_abort(db->frozen);
-    reader_table_release(&db->readers);
-    if (db->env)
-        mdb_env_close(db->env);
-    disk_close(&db->fd);
-    pthread_mutex_destroy(&db->lock);
-    memory_free(db);
+    if (kv->frozen)
+        mdb_txn_abort(kv->frozen);
+    reader_table_release(&kv->readers);
+    if (kv->env)
+        mdb_env_close(kv->env);
+    disk_close(&kv->fd);
+    pthread_mutex_destroy(&kv->lock);
+    memory_free(kv);
 }
 
-enum db_format db_format(const struct db *db)
+enum kv_format kv_format(const struct kv *kv)
 {
-    return db->format;
+    return kv->format;
 }
 
-bool db_is_in_doubt(struct db *db)
+bool kv_is_in_doubt(struct kv *kv)
 {
     MDB_txn *txn;
-    int result = mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn);
+    int result = mdb_txn_begin(kv->env, NULL, MDB_RDONLY, &txn);
 
     if (!result)
         mdb_txn_abort(txn);
     return result != 0;
 }
 
-int db_copy(struct db *db, int fd)
+int kv_copy(struct kv *kv, int fd)
 {
-    int result = mdb_env_copyfd2(db->env, fd, MDB_CP_COMPACT);
+    int result = mdb_env_copyfd2(kv->env, fd, MDB_CP_COMPACT);
 
     return result > 0 ? error_prefix(error_plain(result), "cannot write the copy: ")
-                      : env_error(db, result);
+                      : env_error(kv, result);
 }

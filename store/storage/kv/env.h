@@ -15,63 +15,63 @@ enum {
     CHECKSUM_SIZE = 8
 };
 
-struct db {
+struct kv {
     MDB_env *env;
     MDB_dbi dbi;
     MDB_txn *frozen;
     int directory;
     int fd; /* of data.mdb, for its locks */
-    enum db_format format;
+    enum kv_format format;
     bool is_writable;
     bool reads_ahead; /* by itself, in place of the kernel */
-    struct readahead readahead;
+    struct prefetch prefetch;
 
     pthread_mutex_t lock;
-    struct job *waiting;
-    struct job **waiting_end;
+    struct update *waiting;
+    struct update **waiting_end;
     bool is_committing;
     bool has_reserve;
 
     /* The committing thread's own. */
-    struct db_hook *hooks;
-    struct db_hook **hooks_end;
+    struct kv_hook *hooks;
+    struct kv_hook **hooks_end;
     struct reader_table readers;
 };
 
-/* The transaction of the job that this thread is running, or NULL. */
-MDB_txn *env_job_transaction(void);
+/* The transaction of the update that this thread is running, or NULL. */
+MDB_txn *env_update_transaction(void);
 
 /* Turns LMDB's result into an errno value and a message. */
-int env_error(struct db *db, int result);
+int env_error(struct kv *kv, int result);
 
-uint64_t env_checksum(struct text address, struct text record);
+uint64_t env_checksum(struct slice kv_key, struct slice record);
 
-/* Whether a stored value was made for this address, be its record sound or not. */
-bool env_is_address_of(struct text address, struct text value);
+/* Whether a stored value was made for this KV key, be its record sound or not. */
+bool env_is_key_of(struct slice kv_key, struct slice value);
 
-static inline MDB_val env_value(struct text text)
+static inline MDB_val env_value(struct slice text)
 {
     return (MDB_val){text.size, (void *)text.data};
 }
 
-static inline struct text env_text(MDB_val value)
+static inline struct slice env_slice(MDB_val value)
 {
-    return (struct text){value.mv_data, value.mv_size};
+    return (struct slice){value.mv_data, value.mv_size};
 }
 
 /*
- * Says that a stored value is about to be read. A job may have one that is not in the map, to no
+ * Says that a stored value is about to be read. A update may have one that is not in the map, to no
  * harm.
  */
-static inline void env_note_read(struct db *db, MDB_val value)
+static inline void env_note_read(struct kv *kv, MDB_val value)
 {
-    if (db->reads_ahead)
-        readahead_note(&db->readahead, env_text(value));
+    if (kv->reads_ahead)
+        prefetch_note(&kv->prefetch, env_slice(value));
 }
 
-static inline bool env_has_prefix(MDB_val key, const struct address *address, size_t prefix)
+static inline bool env_has_prefix(MDB_val key, const struct kv_key *kv_key, size_t prefix)
 {
-    return key.mv_size >= prefix && memcmp(key.mv_data, address->data, prefix) == 0;
+    return key.mv_size >= prefix && memcmp(key.mv_data, kv_key->data, prefix) == 0;
 }
 
 #endif

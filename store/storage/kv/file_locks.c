@@ -68,7 +68,7 @@ int locks_check_earlier_release(int directory, int fd, bool is_observer, bool *j
     int table;
 
     *joins = false;
-    int err = disk_open(directory, DB_READERS_FILE, O_RDONLY, &table);
+    int err = disk_open(directory, KV_READERS_FILE, O_RDONLY, &table);
     /* An earlier release run by root may have left a file that the store's owner cannot open. */
     if (err)
         return err == ENOENT || err == EACCES ? 0 : err;
@@ -78,7 +78,7 @@ int locks_check_earlier_release(int directory, int fd, bool is_observer, bool *j
     disk_close(&table);
     if (!is_in_use || locks_has_writer(fd))
         return 0;
-    *joins = is_observer && faccessat(directory, DB_READERS_FILE, W_OK, AT_EACCESS) == 0;
+    *joins = is_observer && faccessat(directory, KV_READERS_FILE, W_OK, AT_EACCESS) == 0;
     return *joins ? 0
                   : error_set(EBUSY, "the store is in use by an earlier release of upsertfs; "
                                      "let its command finish, or restart its mount");

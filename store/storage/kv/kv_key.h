@@ -1,5 +1,5 @@
 /*
- * Where each record lies in the store's one LMDB database. An address is a letter for its space,
+ * Where each record lies in the store's one LMDB database. A KV key is a letter for its space,
  * then numbers, then perhaps bytes. A number is its length in bytes and then those bytes, highest
  * first, so that addresses sort as their numbers do.
  */
@@ -10,90 +10,90 @@
 
 #include "base/slice.h"
 
-enum space {
+enum keyspace {
     /* Followed by:          and described in: */
-    SPACE_ROOT = 'A',      /* 0                        storage/table/catalog.c  */
-    SPACE_TABLE = 'T',     /* table                    storage/table/catalog.c  */
-    SPACE_BATCH = 'b',     /* table, batch             storage/table/batch.h    */
-    SPACE_DOCUMENT = 'd',  /* table, document          storage/table/meta_blob.h */
-    SPACE_GARBAGE = 'g',   /* table, batch             storage/block/manifest.h    */
-    SPACE_INDEX = 'i',     /* table, block             storage/block/manifest.h    */
-    SPACE_BLOCK = 'k',     /* table, block             storage/block/block.h    */
-    SPACE_NAME = 'm',      /* table, directory, name   storage/table/inode.h     */
-    SPACE_NODE = 'n',      /* table, file              storage/table/inode.h     */
-    SPACE_UNSETTLED = 'o', /* table, file              storage/table/inode.h     */
-    SPACE_PATH = 'p',      /* table, hash, hash, batch storage/table/checkpoint.h     */
-    SPACE_PLAN = 'q',      /* table, batch, last key   storage/table/plan.h     */
-    SPACE_REJECTS = 'r',   /* table, batch, chunk      storage/table/rejects.h  */
-    SPACE_DRAFT = 'D',     /* draft                    storage/blob/write_buffer.h    */
-    SPACE_EXTENT = 'E',    /* source, end              storage/blob/source.h   */
-    SPACE_SPOOL = 'F',     /* spool                    storage/blob/blob_file.h    */
-    SPACE_SOURCE = 'S',    /* source                   storage/blob/source.h   */
-    SPACE_UNUSED = 'U',    /* source                   storage/blob/source.h   */
+    KEYSPACE_ROOT = 'A',         /* 0                        storage/table/catalog.c  */
+    KEYSPACE_TABLE = 'T',        /* table                    storage/table/catalog.c  */
+    KEYSPACE_BATCH = 'b',        /* table, batch             storage/table/batch.h    */
+    KEYSPACE_META_BLOB = 'd',    /* table, metadata blob          storage/table/meta_blob.h */
+    KEYSPACE_GARBAGE = 'g',      /* table, batch             storage/block/manifest.h    */
+    KEYSPACE_MANIFEST = 'i',     /* table, block             storage/block/manifest.h    */
+    KEYSPACE_BLOCK = 'k',        /* table, block             storage/block/block.h    */
+    KEYSPACE_NAME = 'm',         /* table, directory, name   storage/table/inode.h     */
+    KEYSPACE_INODE = 'n',        /* table, file              storage/table/inode.h     */
+    KEYSPACE_UNAPPLIED = 'o',    /* table, file              storage/table/inode.h     */
+    KEYSPACE_CHECKPOINT = 'p',   /* table, hash, hash, batch storage/table/checkpoint.h     */
+    KEYSPACE_PLAN = 'q',         /* table, batch, last key   storage/table/plan.h     */
+    KEYSPACE_REJECTS = 'r',      /* table, batch, chunk      storage/table/rejects.h  */
+    KEYSPACE_WRITE_BUFFER = 'D', /* write buffer                    storage/blob/write_buffer.h */
+    KEYSPACE_EXTENT = 'E',       /* source, end              storage/blob/source.h   */
+    KEYSPACE_BLOB_FILE = 'F',    /* blob file                    storage/blob/blob_file.h    */
+    KEYSPACE_SOURCE = 'S',       /* source                   storage/blob/source.h   */
+    KEYSPACE_UNUSED = 'U',       /* source                   storage/blob/source.h   */
 };
 
 enum {
-    ADDRESS_MAX = 511,     /* LMDB's limit */
+    KV_KEY_MAX = 511,      /* LMDB's limit */
     ENCODED_KEY_MAX = 496, /* what that leaves for a primary key, after a table and a batch */
 };
 
-struct address {
+struct kv_key {
     size_t size;
-    char data[ADDRESS_MAX];
+    char data[KV_KEY_MAX];
 };
 
-static inline struct text address_text(const struct address *address)
+static inline struct slice kv_key_slice(const struct kv_key *kv_key)
 {
-    return (struct text){address->data, address->size};
+    return (struct slice){kv_key->data, kv_key->size};
 }
 
-static inline void address_add_bytes(struct address *address, struct text bytes)
+static inline void kv_key_add_bytes(struct kv_key *kv_key, struct slice bytes)
 {
-    assert(address->size + bytes.size <= ADDRESS_MAX);
+    assert(kv_key->size + bytes.size <= KV_KEY_MAX);
     if (bytes.size)
-        memcpy(address->data + address->size, bytes.data, bytes.size);
-    address->size += bytes.size;
+        memcpy(kv_key->data + kv_key->size, bytes.data, bytes.size);
+    kv_key->size += bytes.size;
 }
 
-static inline void address_add(struct address *address, uint64_t number)
+static inline void kv_key_add(struct kv_key *kv_key, uint64_t number)
 {
     int length = number ? 8 - __builtin_clzll(number) / 8 : 0;
 
-    address->data[address->size++] = (char)length;
+    kv_key->data[kv_key->size++] = (char)length;
     while (length--)
-        address->data[address->size++] = (char)(number >> 8 * length);
+        kv_key->data[kv_key->size++] = (char)(number >> 8 * length);
 }
 
-/* Each of these starts an address, and returns it for use in place. */
-static inline struct address *address_of_space(struct address *address, enum space space)
+/* Each of these starts a KV key, and returns it for use in place. */
+static inline struct kv_key *kv_key_of_keyspace(struct kv_key *kv_key, enum keyspace space)
 {
-    address->data[0] = (char)space;
-    address->size = 1;
-    return address;
+    kv_key->data[0] = (char)space;
+    kv_key->size = 1;
+    return kv_key;
 }
 
-static inline struct address *address_of(struct address *address, enum space space, uint64_t owner)
+static inline struct kv_key *kv_key_of(struct kv_key *kv_key, enum keyspace space, uint64_t owner)
 {
-    address_add(address_of_space(address, space), owner);
-    return address;
+    kv_key_add(kv_key_of_keyspace(kv_key, space), owner);
+    return kv_key;
 }
 
-static inline struct address *address_in(struct address *address, enum space space, uint64_t owner,
-                                         uint64_t number)
+static inline struct kv_key *kv_key_in(struct kv_key *kv_key, enum keyspace space, uint64_t owner,
+                                       uint64_t number)
 {
-    address_add(address_of(address, space, owner), number);
-    return address;
+    kv_key_add(kv_key_of(kv_key, space, owner), number);
+    return kv_key;
 }
 
-/* Takes the first number off the rest of an address. */
-static inline uint64_t address_take(struct text *rest)
+/* Takes the first number off the rest of a KV key. */
+static inline uint64_t kv_key_take(struct slice *rest)
 {
-    size_t length = rest->size ? smaller((unsigned char)rest->data[0], rest->size - 1) : 0;
+    size_t length = rest->size ? min((unsigned char)rest->data[0], rest->size - 1) : 0;
     uint64_t number = 0;
 
     for (size_t i = 1; i <= length; i++)
         number = number << 8 | (unsigned char)rest->data[i];
-    *rest = text_after(*rest, smaller(length + 1, rest->size));
+    *rest = slice_after(*rest, min(length + 1, rest->size));
     return number;
 }
 

@@ -60,7 +60,7 @@ struct meta_page {
     struct page_head head;
     uint32_t magic;
     uint32_t version;
-    void *address;
+    void *kv_key;
     size_t map_size;
     struct tree_head free_tree; /* by transaction: a count, and that many page numbers */
     struct tree_head main_tree;
@@ -87,7 +87,7 @@ struct walk {
 
 static int damaged(size_t page, const char *is)
 {
-    return error_set(EUCLEAN, "the store is damaged: page %zu of " DB_FILE " %s", page, is);
+    return error_set(EUCLEAN, "the store is damaged: page %zu of " KV_FILE " %s", page, is);
 }
 
 static int read_page(int fd, void *into, size_t size, size_t page, size_t page_size)
@@ -180,9 +180,9 @@ static bool is_free_tree(const struct walk *walk)
     return walk->tree == &walk->meta.free_tree;
 }
 
-static bool is_next_key(struct walk *walk, struct text key, bool is_bound)
+static bool is_next_key(struct walk *walk, struct slice key, bool is_bound)
 {
-    int order = text_compare((struct text){walk->last_key, walk->last_key_size}, key);
+    int order = slice_compare((struct slice){walk->last_key, walk->last_key_size}, key);
 
     if (is_free_tree(walk)) {
         size_t last = walk->last_key_size ? number_at(walk->last_key) : 0;
@@ -199,7 +199,7 @@ static bool is_next_key(struct walk *walk, struct text key, bool is_bound)
     return true;
 }
 
-static int claim_free_list(struct walk *walk, size_t leaf, struct text list)
+static int claim_free_list(struct walk *walk, size_t leaf, struct slice list)
 {
     size_t room = list.size / sizeof(size_t);
     int err = 0;
@@ -236,21 +236,21 @@ static int check_overflow(struct walk *walk, size_t leaf, size_t first, size_t s
     err = list ? disk_read(walk->fd, list, size, (uint64_t)first * walk->page_size + sizeof head)
                : ENOMEM;
     if (!err)
-        err = claim_free_list(walk, first, (struct text){list, size});
+        err = claim_free_list(walk, first, (struct slice){list, size});
     memory_free(list);
     return err;
 }
 
-static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct text key)
+static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct slice key)
 {
-    struct text value = {key.data + key.size, slot.size};
+    struct slice value = {key.data + key.size, slot.size};
 
     walk->records++;
     if (slot.flags == SLOT_OVERFLOWS)
         return check_overflow(walk, leaf, number_at(value.data), slot.size);
     if (is_free_tree(walk))
         return claim_free_list(walk, leaf, value);
-    return env_is_address_of(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
+    return env_is_key_of(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
 }
 
 static size_t count_slots(const struct page_head *head)
@@ -311,7 +311,7 @@ static int check_page(struct walk *walk, size_t parent, size_t number, size_t le
         struct slot slot;
 
         memcpy(&slot, at, sizeof slot);
-        struct text key = {at + sizeof slot, slot.key_size};
+        struct slice key = {at + sizeof slot, slot.key_size};
         /* A branch's first key is never looked at. */
         if ((is_leaf || i > 0) && !is_next_key(walk, key, !is_leaf))
             err = damaged(number, "has a key out of order");
@@ -353,7 +353,7 @@ int pages_check_trees(int fd, size_t transaction, bool is_thorough)
     if (walk.meta.transaction != transaction)
         return error_plain(EAGAIN);
     if (fstat(fd, &status))
-        return error_system("cannot measure " DB_FILE);
+        return error_system("cannot measure " KV_FILE);
     walk.page_size = walk.meta.free_tree.page_size;
     walk.pages_in_file = (size_t)status.st_size / walk.page_size;
 

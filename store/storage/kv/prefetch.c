@@ -11,20 +11,20 @@ enum {
     ADVICE_MAX = 128 << 10, /* the least that Linux cuts one piece of advice down to */
 };
 
-void readahead_fetch(struct text record)
+void prefetch_fetch(struct slice record)
 {
     size_t lead = (uintptr_t)record.data % (size_t)sysconf(_SC_PAGESIZE);
     char *start = (char *)record.data - lead;
 
     for (size_t done = 0; done < lead + record.size; done += ADVICE_MAX)
-        madvise(start + done, smaller(lead + record.size - done, ADVICE_MAX), MADV_WILLNEED);
+        madvise(start + done, min(lead + record.size - done, ADVICE_MAX), MADV_WILLNEED);
 }
 
-void readahead_note(struct readahead *readahead, struct text record)
+void prefetch_note(struct prefetch *prefetch, struct slice record)
 {
     uintptr_t stretch = (uintptr_t)record.data / STRETCH;
-    atomic_uintptr_t *recent = &readahead->recent[stretch % READAHEAD_PLACES].stretch;
-    atomic_uint *reads = &readahead->recent[stretch % READAHEAD_PLACES].reads;
+    atomic_uintptr_t *recent = &prefetch->recent[stretch % PREFETCH_PLACES].stretch;
+    atomic_uint *reads = &prefetch->recent[stretch % PREFETCH_PLACES].reads;
 
     if (atomic_load_explicit(recent, memory_order_relaxed) != stretch) {
         atomic_store_explicit(recent, stretch, memory_order_relaxed);
@@ -33,8 +33,8 @@ void readahead_note(struct readahead *readahead, struct text record)
 
     unsigned count = atomic_fetch_add_explicit(reads, 1, memory_order_relaxed) + 1;
     if (count % READS_UNTIL_AGAIN == READS_OF_A_SCAN)
-        readahead_fetch(
-            (struct text){record.data - (uintptr_t)record.data % STRETCH, (size_t)2 * STRETCH});
+        prefetch_fetch(
+            (struct slice){record.data - (uintptr_t)record.data % STRETCH, (size_t)2 * STRETCH});
     else if (record.size > ADVICE_MAX / 4)
-        readahead_fetch(record);
+        prefetch_fetch(record);
 }

@@ -11,21 +11,21 @@
 #include "base/slice.h"
 
 enum {
-    READAHEAD_PLACES = 16
+    PREFETCH_PLACES = 16
 };
 
 /* Start one as {0}. */
-struct readahead {
+struct prefetch {
     struct {
         atomic_uintptr_t stretch;
         atomic_uint reads;
-    } recent[READAHEAD_PLACES];
+    } recent[PREFETCH_PLACES];
 };
 
 /* A record, in the map, is about to be read. */
-void readahead_note(struct readahead *readahead, struct text record);
+void prefetch_note(struct prefetch *prefetch, struct slice record);
 
 /* Starts reading a record from the disk, unless it is in memory. */
-void readahead_fetch(struct text record);
+void prefetch_fetch(struct slice record);
 
 #endif

@@ -18,18 +18,18 @@ enum {
 static int map_new_file(struct reader_table *table, int directory)
 {
     int fd;
-    int err = disk_open(directory, DB_READERS_FILE, O_RDWR | O_CREAT | O_EXCL, &fd);
+    int err = disk_open(directory, KV_READERS_FILE, O_RDWR | O_CREAT | O_EXCL, &fd);
 
     if (err)
         return err;
     err = posix_fallocate(fd, 0, TABLE_SIZE);
     if (err) {
-        error_prefix(error_plain(err), "cannot make a temporary " DB_READERS_FILE ": ");
+        error_prefix(error_plain(err), "cannot make a temporary " KV_READERS_FILE ": ");
     } else {
         void *words = mmap(NULL, TABLE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
         if (words == MAP_FAILED)
-            err = error_system("cannot map a temporary " DB_READERS_FILE);
+            err = error_system("cannot map a temporary " KV_READERS_FILE);
         else
             table->words = words;
     }
@@ -46,9 +46,9 @@ static int make_under(struct reader_table *table, struct reader_table_place *pla
         return error_system("cannot make a temporary directory");
 
     int err = disk_open(AT_FDCWD, place->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, &place->fd);
-    if (!err && (symlinkat(link_target, place->fd, DB_FILE) ||
-                 faccessat(place->fd, DB_FILE, F_OK, AT_EACCESS)))
-        err = error_system("cannot make a temporary link to " DB_FILE);
+    if (!err && (symlinkat(link_target, place->fd, KV_FILE) ||
+                 faccessat(place->fd, KV_FILE, F_OK, AT_EACCESS)))
+        err = error_system("cannot make a temporary link to " KV_FILE);
     if (!err)
         err = map_new_file(table, place->fd);
     if (err)
@@ -64,21 +64,21 @@ int reader_table_make(struct reader_table *table, struct reader_table_place *pla
     snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", data_fd);
     if (make_under(table, place, "/dev/shm", open_file) == 0)
         return 0;
-    return make_under(table, place, store_path, "../" DB_FILE);
+    return make_under(table, place, store_path, "../" KV_FILE);
 }
 
 void reader_table_remove_place(struct reader_table_place *place)
 {
-    unlinkat(place->fd, DB_READERS_FILE, 0);
-    unlinkat(place->fd, DB_FILE, 0); /* which here is only the link */
+    unlinkat(place->fd, KV_READERS_FILE, 0);
+    unlinkat(place->fd, KV_FILE, 0); /* which here is only the link */
     disk_close(&place->fd);
     rmdir(place->path);
 }
 
 /*
  * LMDB cannot begin a transaction in the past, and an observer may have begun before this process
- * did. So the number in a slot is set directly. LMDB does not publish the table's layout, so the
- * number is found by what it does: it is SIZE_MAX while its transaction is reset, and that
+ * did. So the number in a slot is set directly. LMDB does not publish the table's column set, so
+ * the number is found by what it does: it is SIZE_MAX while its transaction is reset, and that
  * transaction's own while it is active.
  */
 int reader_table_take_slot(struct reader_table *table, MDB_env *env)

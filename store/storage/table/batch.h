@@ -2,7 +2,7 @@
  * A batch's record: its line of audit.csv, what it read, and the whole state of the table after it.
  * Writing this record is what publishes a batch, and it never changes afterwards.
  *
- *   numbers  every member of struct batch_facts, in order
+ *   numbers  every member of struct batch_meta, in order
  *   texts    file, user, message, origin
  */
 #ifndef STORAGE_TABLE_BATCH_H
@@ -43,8 +43,8 @@ struct counts {
 };
 
 /* How far a file has been read: all that is needed to read on, or to know the same rows again. */
-struct progress {
-    uint64_t dialect; /* a document; 0 if no header has been read */
+struct read_position {
+    uint64_t dialect; /* a metadata blob; 0 if no header has been read */
     uint64_t lines;
     uint64_t records;
     uint64_t fingerprint; /* of the header and the records; only in an append-only table */
@@ -53,56 +53,57 @@ struct progress {
 };
 
 /* What a batch read, so that it can be read again. */
-struct cargo {
+struct input_range {
     uint64_t source; /* 0: it kept none */
     uint64_t from;
     uint64_t to;
-    struct progress before; /* has a dialect if the bytes continue a file */
-    uint64_t fallback;      /* the dialect to use if they start a file and have no header */
-    uint64_t skip;          /* leading records that the table's leader had seen before */
-    uint64_t time;          /* for $commit_time */
-    uint64_t first_time;    /* for $event_date */
+    struct read_position before; /* has a dialect if the bytes continue a file */
+    uint64_t fallback;           /* the dialect to use if they start a file and have no header */
+    uint64_t skip;               /* leading records that the table's leader had seen before */
+    uint64_t time;               /* for $commit_time */
+    uint64_t first_time;         /* for $event_date */
 };
 
 /* What batches add to the views that keep history. */
-struct volume {
+struct view_sizes {
     uint64_t rejects; /* bytes */
-    struct tally events;
-    struct tally changes;
-    struct tally closed; /* lines of history.csv for versions that have ended */
+    struct csv_stats events;
+    struct csv_stats changes;
+    struct csv_stats closed; /* lines of history.csv for versions that have ended */
 };
 
 /* What a table has learned from its files. A restore puts this back. */
-struct habits {
+struct inferred_state {
     uint64_t sequence_kinds;   /* two bits a column: unsettled, number or time */
-    uint64_t seen;             /* see habits_marker_was_seen and habits_footer_rows */
+    uint64_t seen;             /* see inferred_marker_was_seen and inferred_footer_rows */
     uint64_t dialect;          /* the last applied */
     uint64_t snapshot_dialect; /* the last snapshot's */
-    uint64_t snapshot_highest; /* a document: its highest sequence */
+    uint64_t snapshot_highest; /* a metadata blob: its highest sequence */
 };
 
 /* Whether any file has had the delete column. */
-static inline bool habits_marker_was_seen(const struct habits *habits)
+static inline bool inferred_marker_was_seen(const struct inferred_state *inferred)
 {
-    return habits->seen % 2;
+    return inferred->seen % 2;
 }
 
 /*
  * How many records of the last file's footer had the header's number of fields. UINT64_MAX if it
  * had no footer.
  */
-static inline uint64_t habits_footer_rows(const struct habits *habits)
+static inline uint64_t inferred_footer_rows(const struct inferred_state *inferred)
 {
-    return habits->seen / 2 - 1;
+    return inferred->seen / 2 - 1;
 }
 
-static inline void habits_set_seen(struct habits *habits, bool has_marker, uint64_t footer_rows)
+static inline void inferred_set_seen(struct inferred_state *inferred, bool has_marker,
+                                     uint64_t footer_rows)
 {
-    habits->seen = 2 * (footer_rows + 1) + (has_marker || habits_marker_was_seen(habits));
+    inferred->seen = 2 * (footer_rows + 1) + (has_marker || inferred_marker_was_seen(inferred));
 }
 
 /* The batch that last changed each view's bytes. */
-struct touches {
+struct view_versions {
     uint64_t current;
     uint64_t plan;
     uint64_t rejects;
@@ -113,24 +114,24 @@ struct touches {
     uint64_t header; /* the names of the table's columns */
 };
 
-struct following {
-    uint64_t leader;   /* the table that FROM names, or last named */
-    uint64_t attached; /* the leader's newest batch at that time */
-    uint64_t had;      /* and the cursor, if it had followed that table before */
-    uint64_t cursor;   /* the last of the leader's batches to be delivered here */
+struct follow_cursor {
+    uint64_t leader;           /* the table that FROM names, or last named */
+    uint64_t attached;         /* the leader's newest batch at that time */
+    uint64_t cursor_at_attach; /* and the cursor, if it had followed that table before */
+    uint64_t cursor;           /* the last of the leader's batches to be delivered here */
 };
 
 /* An undo whose later files are not all delivered again yet. */
-struct undoing {
+struct undo_cursor {
     uint64_t restore; /* the batch that began it; 0 if none is under way */
     uint64_t cursor;  /* the last batch to be undone or delivered again */
     uint64_t last;    /* the last that is to be delivered again */
 };
 
 struct table_state {
-    uint64_t definition; /* these three are documents */
-    uint64_t layout;
-    uint64_t event_layout;
+    uint64_t definition; /* these three are metadata blobs */
+    uint64_t columns;
+    uint64_t event_columns;
 
     uint64_t next_block;
     uint64_t next_ordinal; /* the key of an append-only table's next row */
@@ -138,25 +139,25 @@ struct table_state {
     uint64_t reshaped;     /* the last batch that dropped or moved a column */
     uint64_t last_restore;
 
-    struct tally rows;
-    uint64_t since_digits; /* of all live rows together, for the size of history.csv */
+    struct csv_stats rows;
+    uint64_t changed_in_digits; /* of all live rows together, for the size of history.csv */
     uint64_t audit_bytes;
-    struct volume added; /* changes and closed are only comparable from `reshaped` on */
-    struct volume expired;
+    struct view_sizes added; /* changes and closed are only comparable from `reshaped` on */
+    struct view_sizes expired;
 
-    struct habits habits;
-    struct touches touches;
-    struct following following;
-    struct undoing undoing;
+    struct inferred_state inferred;
+    struct view_versions view_versions;
+    struct follow_cursor follow_cursor;
+    struct undo_cursor undo_cursor;
 };
 
 struct plan_summary {
-    uint64_t bytes;  /* of its lines in plan.csv; 0 if it has none */
-    uint64_t print;  /* a hash of those lines */
-    uint64_t digest; /* a hash of each action and the stored row that it meets, for approval */
+    uint64_t bytes;       /* of its lines in plan.csv; 0 if it has none */
+    uint64_t fingerprint; /* a hash of those lines */
+    uint64_t digest;      /* a hash of each action and the stored row that it meets, for approval */
 };
 
-struct batch_facts {
+struct batch_meta {
     uint64_t number;
     uint64_t time;
     uint64_t status;
@@ -164,10 +165,10 @@ struct batch_facts {
     uint64_t millis;
     struct counts counts;
     struct plan_summary plan;
-    struct volume volume;
+    struct view_sizes sizes;
 
-    struct cargo cargo;
-    struct progress after;
+    struct input_range range;
+    struct read_position after;
     uint64_t is_stream;
     uint64_t skipped; /* leading records that had been applied before */
 
@@ -184,25 +185,25 @@ struct batch_facts {
 
 /* Start one as {0}. Batch 0, which is not stored, is all zeros but for the firsts and nexts. */
 struct batch {
-    struct batch_facts facts;
-    struct text file;
-    struct text user;
-    struct text message;
-    struct text origin; /* the path whose applied rows it skips, or would; may be empty */
+    struct batch_meta meta;
+    struct slice file;
+    struct slice user;
+    struct slice message;
+    struct slice checkpoint_path; /* the path whose applied rows it skips, or would; may be empty */
     struct buffer storage;
 };
 
 /* The texts then lie in `storage`. */
-int batch_load(struct batch *batch, struct db *db, uint64_t table, uint64_t number);
-int batch_load_facts(struct batch_facts *facts, struct db *db, uint64_t table, uint64_t number);
+int batch_load(struct batch *batch, struct kv *kv, uint64_t table, uint64_t number);
+int batch_load_meta(struct batch_meta *meta, struct kv *kv, uint64_t table, uint64_t number);
 void batch_release(struct batch *batch);
 
-/* For a job. */
-int batch_store(const struct batch *batch, struct db *db, uint64_t table);
+/* For a update. */
+int batch_store(const struct batch *batch, struct kv *kv, uint64_t table);
 
-static inline bool batch_is_applied_delivery(const struct batch_facts *facts)
+static inline bool batch_is_applied_delivery(const struct batch_meta *meta)
 {
-    return facts->kind == BATCH_DELIVERY && facts->status == STATUS_APPLIED;
+    return meta->kind == BATCH_DELIVERY && meta->status == STATUS_APPLIED;
 }
 
 /* Whether a batch is dated so far ahead that the clock must have been wrong, then or now. */
@@ -212,9 +213,9 @@ static inline bool batch_time_is_wrong(uint64_t time, uint64_t now)
 }
 
 /* The batch that first delivered a delivery's file. */
-static inline uint64_t batch_original(const struct batch_facts *facts)
+static inline uint64_t batch_original(const struct batch_meta *meta)
 {
-    return facts->original ? facts->original : facts->number;
+    return meta->original ? meta->original : meta->number;
 }
 
 /*
@@ -222,30 +223,30 @@ static inline uint64_t batch_original(const struct batch_facts *facts)
  * For a file that an undo delivered again that is its original; but the first releases read
  * such a file under the newest definition, and left `read_as` 0.
  */
-static inline uint64_t batch_read_as(const struct batch_facts *facts)
+static inline uint64_t batch_read_as(const struct batch_meta *meta)
 {
-    return facts->original && facts->read_as ? facts->read_as : facts->number;
+    return meta->original && meta->read_as ? meta->read_as : meta->number;
 }
 
 /* The newest batch before this one that no restore, up to this one, has taken back. */
-static inline uint64_t batch_previous_in_effect(const struct batch_facts *facts)
+static inline uint64_t batch_previous_in_effect(const struct batch_meta *meta)
 {
-    bool is_restore = facts->kind == BATCH_RESTORE && facts->status == STATUS_APPLIED;
+    bool is_restore = meta->kind == BATCH_RESTORE && meta->status == STATUS_APPLIED;
 
-    return is_restore ? smaller(facts->restored, facts->number - 1) : facts->number - 1;
+    return is_restore ? min(meta->restored, meta->number - 1) : meta->number - 1;
 }
 
 /*
  * Lists, oldest first, the deliveries after batch `floor` that are in effect after batch `head`:
  * applied, and not taken back by a restore.
  */
-int batch_list_in_effect(struct db *db, uint64_t table, uint64_t floor, uint64_t head,
+int batch_list_in_effect(struct kv *kv, uint64_t table, uint64_t floor, uint64_t head,
                          struct number_list *list);
 
-void volume_add(struct volume *volume, const struct volume *more);
+void view_sizes_add(struct view_sizes *sizes, const struct view_sizes *more);
 
 /* What the views hold of `added`, after the expiries of `state`. */
-struct volume volume_left(const struct volume *added, const struct table_state *state);
+struct view_sizes view_sizes_left(const struct view_sizes *added, const struct table_state *state);
 
 const char *batch_status_name(uint64_t status);
 

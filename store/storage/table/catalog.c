@@ -9,34 +9,34 @@
 #include "storage/table/version.h"
 
 /* Each format has its own, so that records are never read as another format's. */
-static const struct address *root_address(struct address *address, const struct db *db)
+static const struct kv_key *root_kv_key(struct kv_key *kv_key, const struct kv *kv)
 {
-    return address_of(address, SPACE_ROOT, db_format(db) - DB_FORMAT_FIRST);
+    return kv_key_of(kv_key, KEYSPACE_ROOT, kv_format(kv) - KV_FORMAT_FIRST);
 }
 
-int root_get(struct db *db, struct root_record *root)
+int root_get(struct kv *kv, struct root_record *root)
 {
-    struct address address;
-    int err = db_get_numbers(db, root_address(&address, db), root, sizeof *root);
+    struct kv_key kv_key;
+    int err = kv_get_numbers(kv, root_kv_key(&kv_key, kv), root, sizeof *root);
 
-    return err == ENOENT ? db_damaged(address_text(&address),
+    return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key),
                                       "is missing, or the file \"format\" is another store's")
                          : err;
 }
 
-int root_put(struct db *db, const struct root_record *root)
+int root_put(struct kv *kv, const struct root_record *root)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    return db_put_numbers(db, root_address(&address, db), root, sizeof *root);
+    return kv_put_numbers(kv, root_kv_key(&kv_key, kv), root, sizeof *root);
 }
 
 int table_record_get(struct table *table, struct table_record *record)
 {
     struct buffer value = {0};
-    struct address address;
-    int err = db_need(table->db, address_of(&address, SPACE_TABLE, table->id), &value);
-    struct unpack in = unpack_of(buffer_text(&value));
+    struct kv_key kv_key;
+    int err = kv_need(table->kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
+    struct unpack in = unpack_of(buffer_slice(&value));
 
     record->is_dropped = unpack_number(&in);
     record->reclaimed = unpack_number(&in);
@@ -50,35 +50,35 @@ int table_record_get(struct table *table, struct table_record *record)
 int table_record_put(struct table *table, const struct table_record *record)
 {
     struct buffer value = {0};
-    struct address address;
+    struct kv_key kv_key;
 
     pack_number(&value, record->is_dropped);
     pack_number(&value, record->reclaimed);
     pack_number(&value, record->created);
     buffer_add_string(&value, record->name.string);
-    return db_put_packed(table->db, address_of(&address, SPACE_TABLE, table->id), &value);
+    return kv_put_packed(table->kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
 }
 
-int catalog_create(struct db *db)
+int catalog_create(struct kv *kv)
 {
-    struct node directory = {.facts = {.mode = S_IFDIR | 0755, .uid = geteuid(), .gid = getegid()}};
+    struct inode directory = {.meta = {.mode = S_IFDIR | 0755, .uid = geteuid(), .gid = getegid()}};
 
-    node_touch(&directory);
-    return root_put(db, &(struct root_record){1, directory.facts});
+    inode_touch(&directory);
+    return root_put(kv, &(struct root_record){1, directory.meta});
 }
 
 int store_stat(struct store *store, struct attributes *attributes)
 {
     struct root_record root;
-    int err = root_get(store->db, &root);
+    int err = root_get(store->kv, &root);
 
     if (!err)
-        *attributes = node_attributes(&(struct node){.facts = root.directory});
+        *attributes = inode_attributes(&(struct inode){.meta = root.directory});
     return err;
 }
 
 struct root_change {
-    struct db *db;
+    struct kv *kv;
     unsigned which;
     const struct attributes *wanted;
 };
@@ -87,19 +87,19 @@ static int change_root(void *context)
 {
     const struct root_change *change = context;
     struct root_record root;
-    int err = root_get(change->db, &root);
+    int err = root_get(change->kv, &root);
 
     if (err)
         return err;
-    struct node directory = {.facts = root.directory};
-    node_change(&directory, change->which, change->wanted);
-    root.directory = directory.facts;
-    return root_put(change->db, &root);
+    struct inode directory = {.meta = root.directory};
+    inode_change(&directory, change->which, change->wanted);
+    root.directory = directory.meta;
+    return root_put(change->kv, &root);
 }
 
 int store_change(struct store *store, unsigned which, const struct attributes *wanted)
 {
-    return db_write(store->db, change_root, &(struct root_change){store->db, which, wanted});
+    return kv_update(store->kv, change_root, &(struct root_change){store->kv, which, wanted});
 }
 
 struct table *table_new(struct store *store, uint64_t id)
@@ -109,24 +109,24 @@ struct table *table_new(struct store *store, uint64_t id)
     if (!table)
         return NULL;
     table->store = store;
-    table->db = store->db;
+    table->kv = store->kv;
     table->id = id;
     table->next_file = FILE_SCHEMA + 1;
     pthread_mutex_init(&table->lock, NULL);
     pthread_mutex_init(&table->files_lock, NULL);
-    rwlock_init(&table->gate);
+    rwlock_init(&table->batch_lock);
     return table;
 }
 
 void table_destroy(struct table *table)
 {
-    if (table->view_memory)
-        table->release_view_memory(table->view_memory);
+    if (table->view_cache)
+        table->release_view_cache(table->view_cache);
     version_unload(table);
     assert(!table->open_files);
     pthread_mutex_destroy(&table->lock);
     pthread_mutex_destroy(&table->files_lock);
-    pthread_rwlock_destroy(&table->gate);
+    pthread_rwlock_destroy(&table->batch_lock);
     memory_free(table->damage);
     memory_free(table);
 }
@@ -147,7 +147,7 @@ static int load_table(struct store *store, uint64_t id)
 {
     struct table *table = table_new(store, id);
     struct table_record record;
-    struct address prefix;
+    struct kv_key prefix;
     uint64_t last_file = 0;
 
     if (!table)
@@ -162,7 +162,7 @@ static int load_table(struct store *store, uint64_t id)
     if (table->is_dropped)
         return 0;
 
-    err = db_last_number(store->db, address_of(&prefix, SPACE_NODE, id), &last_file);
+    err = kv_last_number(store->kv, kv_key_of(&prefix, KEYSPACE_INODE, id), &last_file);
     table->next_file = last_file + 1;
     table->may_have_leftovers = true;
     if (!err)
@@ -182,11 +182,11 @@ int catalog_load(struct store *store)
 {
     struct number_list ids = {0};
     struct root_record root;
-    struct address prefix;
+    struct kv_key prefix;
 
-    int err = root_get(store->db, &root);
+    int err = root_get(store->kv, &root);
     if (!err)
-        err = db_list_numbers(store->db, address_of_space(&prefix, SPACE_TABLE), &ids);
+        err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_TABLE), &ids);
     for (size_t i = 0; i < ids.count && !err; i++)
         err = load_table(store, ids.items[i]);
     number_list_release(&ids);
@@ -275,7 +275,7 @@ int table_find(struct store *store, const char *name, struct table **found)
     struct table *table = table_look_up(store, 0, name);
 
     if (!table)
-        return error_set(ENOENT, "there is no table \"%s\"", text_show(text_of(name)).string);
+        return error_set(ENOENT, "there is no table \"%s\"", slice_escape(slice_of(name)).string);
     if (table->damage) {
         table_release(table);
         return error_restore(table->damage);
@@ -320,7 +320,7 @@ int catalog_forget(struct table *table)
 {
     struct store *store = table->store;
     struct table **link = &store->tables;
-    struct address address;
+    struct kv_key kv_key;
 
     mutex_lock(&store->lock, RANK_STORE);
     bool is_alone = table->references == 1;
@@ -333,9 +333,9 @@ int catalog_forget(struct table *table)
         table_release(table);
         return 0;
     }
-    address_of(&address, SPACE_TABLE, table->id);
+    kv_key_of(&kv_key, KEYSPACE_TABLE, table->id);
     table_destroy(table);
-    return db_delete_all(store->db, &address);
+    return kv_delete_all(store->kv, &kv_key);
 }
 
 void store_report(struct store *store, struct table *table, const char *doing)
@@ -345,7 +345,8 @@ void store_report(struct store *store, struct table *table, const char *doing)
     if (!store->options.on_trouble)
         return;
     if (table)
-        buffer_printf(&message, "table %s: ", text_show(text_of(table_name(table).string)).string);
+        buffer_printf(&message,
+                      "table %s: ", slice_escape(slice_of(table_name(table).string)).string);
     buffer_printf(&message, "%s: %s", doing, error_message());
     store->options.on_trouble(store->options.context,
                               message.failed ? doing : buffer_string(&message));

@@ -20,7 +20,7 @@ enum {
 
 struct table {
     struct store *store;
-    struct db *db;
+    struct kv *kv;
     uint64_t id;
     uint64_t created;
     atomic_size_t references; /* a dropped table with none is deleted in the background */
@@ -33,8 +33,8 @@ struct table {
     struct table *next;
     char name[NAME_MAX + 1];
 
-    /* Every batch passes the gate: see load/commit/batch_lock.h. */
-    pthread_rwlock_t gate;
+    /* Every batch passes the batch lock: see load/commit/batch_lock.h. */
+    pthread_rwlock_t batch_lock;
     bool may_have_leftovers;
 
     /* See storage/table/version.h. */
@@ -52,17 +52,18 @@ struct table {
     size_t next_hidden_exit;
 
     /* What views remember between openings: see view/cache.h. */
-    struct view_memory *view_memory;
-    void (*release_view_memory)(struct view_memory *memory);
+    struct view_cache *view_cache;
+    void (*release_view_cache)(struct view_cache *memory);
 };
 
 struct store {
     struct store_options options;
     int directory;
     int lock_fd;
-    int removal_lock_fd; /* shared by whoever needs the spools to stay: see storage/store_dir.h */
-    struct db *db;
-    struct depot depot;
+    int removal_lock_fd; /* shared by whoever needs the blob files to stay: see storage/store_dir.h
+                          */
+    struct kv *kv;
+    struct blobs blobs;
     struct budget budget;
 
     pthread_mutex_t catalog_lock; /* held through a change of the tables' names */
@@ -71,15 +72,15 @@ struct store {
     struct handle *streams;
 
     pthread_mutex_t reclaim_lock;
-    atomic_size_t garbage; /* blocks replaced since the reclaimer last ran */
-    struct chore reclaimer;
-    struct chore packer;
-    struct chore follower;
-    struct chore streamer;
+    atomic_size_t garbage; /* blocks replaced since the garbage collector last ran */
+    struct periodic_task collector;
+    struct periodic_task recompressor;
+    struct periodic_task follower;
+    struct periodic_task streamer;
 };
 
-/* For a new store's first job. */
-int catalog_create(struct db *db);
+/* For a new store's first update. */
+int catalog_create(struct kv *kv);
 
 int catalog_load(struct store *store);
 void catalog_unload(struct store *store);
@@ -108,10 +109,10 @@ int catalog_check_followers(struct table *table, uint64_t batch);
 /* The first of the table's batches that a follower has yet to read, or UINT64_MAX. */
 uint64_t catalog_first_needed(struct table *table, struct table_name *follower);
 
-/* The caller holds the table's gate, alone. */
+/* The caller holds the table's batch lock, alone. */
 int catalog_drop(struct table *table);
 
-/* The first batch whose plan and source have not been deleted. Setting it is for a job. */
+/* The first batch whose plan and source have not been deleted. Setting it is for a update. */
 int catalog_get_reclaimed(struct table *table, uint64_t *batch);
 int catalog_set_reclaimed(struct table *table, uint64_t batch);
 

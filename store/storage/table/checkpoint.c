@@ -2,73 +2,73 @@
 
 #include "base/hash.h"
 
-/* Starts an address that lacks only its batch. */
-static size_t start_address(struct address *address, uint64_t table, uint64_t first,
-                            uint64_t second)
+/* Starts a KV key that lacks only its batch. */
+static size_t start_kv_key(struct kv_key *kv_key, uint64_t table, uint64_t first, uint64_t second)
 {
-    address_add(address_in(address, SPACE_PATH, table, first), second);
-    return address->size;
+    kv_key_add(kv_key_in(kv_key, KEYSPACE_CHECKPOINT, table, first), second);
+    return kv_key->size;
 }
 
-static int take_record(void *applied, struct text rest, struct text value)
+static int take_record(void *applied, struct slice rest, struct slice value)
 {
     struct unpack in = unpack_of(value);
 
     (void)rest;
-    unpack_numbers(&in, applied, sizeof(struct applied_path));
+    unpack_numbers(&in, applied, sizeof(struct checkpoint_record));
     return 0;
 }
 
-static int get_as_of(struct db *db, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
-                     struct applied_path *applied)
+static int get_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
+                     struct checkpoint_record *applied)
 {
-    struct address limit;
-    size_t prefix = start_address(&limit, table, hashes[0], hashes[1]);
+    struct kv_key limit;
+    size_t prefix = start_kv_key(&limit, table, hashes[0], hashes[1]);
 
-    *applied = (struct applied_path){0};
-    address_add(&limit, batch);
-    return db_visit_last(db, &limit, prefix, take_record, applied);
+    *applied = (struct checkpoint_record){0};
+    kv_key_add(&limit, batch);
+    return kv_visit_last(kv, &limit, prefix, take_record, applied);
 }
 
-static int put_as_of(struct db *db, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
-                     const struct applied_path *applied)
+static int put_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
+                     const struct checkpoint_record *applied)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    start_address(&address, table, hashes[0], hashes[1]);
-    address_add(&address, batch);
-    return db_put_numbers(db, &address, applied, sizeof *applied);
+    start_kv_key(&kv_key, table, hashes[0], hashes[1]);
+    kv_key_add(&kv_key, batch);
+    return kv_put_numbers(kv, &kv_key, applied, sizeof *applied);
 }
 
-int path_get(struct db *db, uint64_t table, struct text path, struct applied_path *applied)
+int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
+                   struct checkpoint_record *applied)
 {
-    uint64_t hashes[] = {hash_text(path, 0), hash_text(path, 1)};
+    uint64_t hashes[] = {hash_slice(path, 0), hash_slice(path, 1)};
 
-    return get_as_of(db, table, hashes, UINT64_MAX, applied);
+    return get_as_of(kv, table, hashes, UINT64_MAX, applied);
 }
 
-int path_put(struct db *db, uint64_t table, struct text path, uint64_t batch,
-             const struct applied_path *applied)
+int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,
+                   const struct checkpoint_record *applied)
 {
-    uint64_t hashes[] = {hash_text(path, 0), hash_text(path, 1)};
+    uint64_t hashes[] = {hash_slice(path, 0), hash_slice(path, 1)};
 
-    return put_as_of(db, table, hashes, batch, applied);
+    return put_as_of(kv, table, hashes, batch, applied);
 }
 
 struct changed_paths {
-    uint64_t since;
+    uint64_t changed_in;
     struct number_list hashes; /* two for each path */
 };
 
-static int note_if_changed(void *context, struct text rest, struct text value)
+static int note_if_changed(void *context, struct slice rest, struct slice value)
 {
     struct changed_paths *changed = context;
     struct number_list *list = &changed->hashes;
-    uint64_t first = address_take(&rest);
-    uint64_t second = address_take(&rest);
+    uint64_t first = kv_key_take(&rest);
+    uint64_t second = kv_key_take(&rest);
 
     (void)value;
-    if (address_take(&rest) <= changed->since)
+    if (kv_key_take(&rest) <= changed->changed_in)
         return 0;
     if (list->count && list->items[list->count - 2] == first &&
         list->items[list->count - 1] == second)
@@ -77,18 +77,19 @@ static int note_if_changed(void *context, struct text rest, struct text value)
     return err ? err : number_list_add(list, second);
 }
 
-int path_restore_all(struct db *db, uint64_t table, uint64_t target, uint64_t batch)
+int checkpoint_restore_all(struct kv *kv, uint64_t table, uint64_t target, uint64_t batch)
 {
-    struct changed_paths changed = {.since = target};
-    struct address prefix;
+    struct changed_paths changed = {.changed_in = target};
+    struct kv_key prefix;
 
-    int err = db_scan_all(db, address_of(&prefix, SPACE_PATH, table), note_if_changed, &changed);
+    int err =
+        kv_scan_all(kv, kv_key_of(&prefix, KEYSPACE_CHECKPOINT, table), note_if_changed, &changed);
     for (size_t i = 0; i < changed.hashes.count && !err; i += 2) {
-        struct applied_path applied;
+        struct checkpoint_record applied;
 
-        err = get_as_of(db, table, &changed.hashes.items[i], target, &applied);
+        err = get_as_of(kv, table, &changed.hashes.items[i], target, &applied);
         if (!err)
-            err = put_as_of(db, table, &changed.hashes.items[i], batch, &applied);
+            err = put_as_of(kv, table, &changed.hashes.items[i], batch, &applied);
     }
     number_list_release(&changed.hashes);
     return err;

@@ -1,26 +1,27 @@
 /*
  * What was last applied at each path under staging/, kept after the file has gone. A path has a
- * record for each batch that changed this, so that a restore can put it back. The address holds two
- * hashes of the path, and the record is the numbers of a struct applied_path.
+ * record for each batch that changed this, so that a restore can put it back. The KV key holds two
+ * hashes of the path, and the record is the numbers of a struct checkpoint_record.
  */
 #ifndef STORAGE_TABLE_CHECKPOINT_H
 #define STORAGE_TABLE_CHECKPOINT_H
 
 #include "storage/table/batch.h"
 
-struct applied_path {
+struct checkpoint_record {
     uint64_t source;
-    struct progress progress;
+    struct read_position position;
 };
 
 /* All zeros if nothing was applied there. */
-int path_get(struct db *db, uint64_t table, struct text path, struct applied_path *applied);
+int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
+                   struct checkpoint_record *applied);
 
-/* These are for a job. */
-int path_put(struct db *db, uint64_t table, struct text path, uint64_t batch,
-             const struct applied_path *applied);
+/* These are for a update. */
+int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,
+                   const struct checkpoint_record *applied);
 
 /* Makes every path, as of `batch`, what it was after batch `target`. */
-int path_restore_all(struct db *db, uint64_t table, uint64_t target, uint64_t batch);
+int checkpoint_restore_all(struct kv *kv, uint64_t table, uint64_t target, uint64_t batch);
 
 #endif

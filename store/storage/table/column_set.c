@@ -6,78 +6,79 @@
 #include "format/csv/writer.h"
 #include "storage/table/meta_blob.h"
 
-int layout_new(const struct layout *model, struct layout **layout)
+int column_set_new(const struct column_set *model, struct column_set **columns)
 {
-    *layout = memory_zeroed(1, sizeof **layout);
-    if (!*layout)
+    *columns = memory_zeroed(1, sizeof **columns);
+    if (!*columns)
         return ENOMEM;
-    atomic_init(&(*layout)->references, 1);
-    (*layout)->next_id = model ? model->next_id : 1;
+    atomic_init(&(*columns)->references, 1);
+    (*columns)->next_id = model ? model->next_id : 1;
     return 0;
 }
 
-int layout_copy(const struct layout *model, struct layout **copy)
+int column_set_copy(const struct column_set *model, struct column_set **copy)
 {
-    int err = layout_new(model, copy);
+    int err = column_set_new(model, copy);
 
     for (size_t i = 0; i < model->count && !err; i++)
-        err = layout_add(*copy, model->columns[i]);
+        err = column_set_add(*copy, model->items[i]);
     if (err) {
-        layout_release(*copy);
+        column_set_release(*copy);
         *copy = NULL;
     }
     return err;
 }
 
-struct layout *layout_retain(struct layout *layout)
+struct column_set *column_set_retain(struct column_set *columns)
 {
-    atomic_fetch_add(&layout->references, 1);
-    return layout;
+    atomic_fetch_add(&columns->references, 1);
+    return columns;
 }
 
-void layout_release(struct layout *layout)
+void column_set_release(struct column_set *columns)
 {
-    if (!layout || atomic_fetch_sub(&layout->references, 1) != 1)
+    if (!columns || atomic_fetch_sub(&columns->references, 1) != 1)
         return;
-    for (size_t i = 0; i < layout->count; i++)
-        memory_free((char *)layout->columns[i].name.data);
-    memory_free(layout->columns);
-    name_index_release(&layout->names);
-    memory_free(layout);
+    for (size_t i = 0; i < columns->count; i++)
+        memory_free((char *)columns->items[i].name.data);
+    memory_free(columns->items);
+    name_index_release(&columns->names);
+    memory_free(columns);
 }
 
-int layout_add(struct layout *layout, struct column column)
+int column_set_add(struct column_set *columns, struct column column)
 {
-    if (memory_grow(&layout->columns, &layout->capacity, layout->count + 1, sizeof column))
+    if (memory_grow(&columns->items, &columns->capacity, columns->count + 1, sizeof column))
         return ENOMEM;
     column.name.data = memory_copy(column.name.data, column.name.size);
     if (!column.name.data)
         return ENOMEM;
     if (!column.id)
-        column.id = layout->next_id++;
-    layout->columns[layout->count++] = column;
-    return name_index_add(&layout->names, column.name, layout->count - 1);
+        column.id = columns->next_id++;
+    columns->items[columns->count++] = column;
+    return name_index_add(&columns->names, column.name, columns->count - 1);
 }
 
-int layout_merge(struct layout *layout, const struct text *names, size_t count, size_t *positions)
+int column_set_merge(struct column_set *columns, const struct slice *names, size_t count,
+                     size_t *positions)
 {
-    bool *is_taken = memory_zeroed(layout->count, sizeof *is_taken);
+    bool *is_taken = memory_zeroed(columns->count, sizeof *is_taken);
     int err = 0;
 
     if (!is_taken)
         return ENOMEM;
     for (size_t i = 0; i < count; i++) {
-        positions[i] = name_index_find_exact(&layout->names, names[i]);
+        positions[i] = name_index_find_exact(&columns->names, names[i]);
         if (positions[i] != NAME_UNKNOWN && is_taken[positions[i]])
             positions[i] = NAME_UNKNOWN;
         if (positions[i] != NAME_UNKNOWN)
             is_taken[positions[i]] = true;
     }
     for (size_t i = 0; i < count; i++) {
-        size_t loose =
-            positions[i] == NAME_UNKNOWN ? name_index_find(&layout->names, names[i]) : NAME_UNKNOWN;
+        size_t loose = positions[i] == NAME_UNKNOWN ? name_index_find(&columns->names, names[i])
+                                                    : NAME_UNKNOWN;
 
-        if (loose < layout->count && !is_taken[loose]) {
+        if (loose < columns->count && !is_taken[loose]) {
             positions[i] = loose;
             is_taken[loose] = true;
         }
@@ -86,66 +87,66 @@ int layout_merge(struct layout *layout, const struct text *names, size_t count, 
     for (size_t i = 0; i < count && !err; i++) {
         if (positions[i] != NAME_UNKNOWN)
             continue;
-        positions[i] = layout->count;
-        err = layout_add(layout, (struct column){.name = names[i]});
+        positions[i] = columns->count;
+        err = column_set_add(columns, (struct column){.name = names[i]});
     }
     return err;
 }
 
-size_t layout_find_id(const struct layout *layout, uint64_t id)
+size_t column_set_find_id(const struct column_set *columns, uint64_t id)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        if (layout->columns[i].id == id)
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].id == id)
             return i;
     return NAME_UNKNOWN;
 }
 
-bool layout_extends(const struct layout *layout, const struct layout *old)
+bool column_set_extends(const struct column_set *columns, const struct column_set *old)
 {
     for (size_t i = 0; i < old->count; i++)
-        if (i >= layout->count || layout->columns[i].id != old->columns[i].id)
+        if (i >= columns->count || columns->items[i].id != old->items[i].id)
             return false;
     return true;
 }
 
-void layout_add_header(const struct layout *layout, struct buffer *out)
+void column_set_add_header(const struct column_set *columns, struct buffer *out)
 {
-    for (size_t i = 0; i < layout->count; i++) {
-        csv_add_field(out, layout->columns[i].name);
-        buffer_add_char(out, i + 1 < layout->count ? ',' : '\n');
+    for (size_t i = 0; i < columns->count; i++) {
+        csv_add_field(out, columns->items[i].name);
+        buffer_add_char(out, i + 1 < columns->count ? ',' : '\n');
     }
 }
 
-int layout_store(const struct layout *layout, struct db *db, uint64_t table, uint64_t *id)
+int column_set_store(const struct column_set *columns, struct kv *kv, uint64_t table, uint64_t *id)
 {
     struct buffer bytes = {0};
 
-    pack_number(&bytes, layout->next_id);
-    for (size_t i = 0; i < layout->count; i++) {
-        const struct column *column = &layout->columns[i];
+    pack_number(&bytes, columns->next_id);
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->items[i];
 
         pack_number(&bytes, column->id);
         pack_number(&bytes, column->type.kind);
         pack_number(&bytes, column->type.precision);
         pack_number(&bytes, column->type.scale);
         pack_number(&bytes, column->is_declared + 2 * column->collation);
-        pack_number(&bytes, column->findings);
+        pack_number(&bytes, column->type_mask);
         pack_number(&bytes, column->first_batch);
-        pack_text(&bytes, column->name);
+        pack_slice(&bytes, column->name);
     }
 
     int err = buffer_status(&bytes);
     if (!err)
-        err = document_put(db, table, buffer_text(&bytes), id);
+        err = meta_blob_put(kv, table, buffer_slice(&bytes), id);
     buffer_release(&bytes);
     return err;
 }
 
-static int unpack_layout(struct layout *layout, struct unpack *in)
+static int unpack_columns(struct column_set *columns, struct unpack *in)
 {
     int err = 0;
 
-    layout->next_id = unpack_number(in);
+    columns->next_id = unpack_number(in);
     while (!err && unpack_has_more(in)) {
         struct column column = {.id = unpack_number(in)};
 
@@ -155,54 +156,54 @@ static int unpack_layout(struct layout *layout, struct unpack *in)
         uint64_t declaration = unpack_number(in);
         column.is_declared = declaration % 2;
         column.collation = (enum collation)(declaration / 2);
-        column.findings = (unsigned)unpack_number(in);
+        column.type_mask = (unsigned)unpack_number(in);
         column.first_batch = unpack_number(in);
-        column.name = unpack_text(in);
-        err = layout_add(layout, column);
+        column.name = unpack_slice(in);
+        err = column_set_add(columns, column);
     }
     return err;
 }
 
-int layout_load(struct db *db, uint64_t table, uint64_t id, struct layout **layout)
+int column_set_load(struct kv *kv, uint64_t table, uint64_t id, struct column_set **columns)
 {
     struct buffer bytes = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = layout_new(NULL, layout);
+    int err = column_set_new(NULL, columns);
     if (!err)
-        err = document_get(db, table, id, &bytes);
+        err = meta_blob_get(kv, table, id, &bytes);
     if (!err && id) {
-        struct unpack in = unpack_of(buffer_text(&bytes));
+        struct unpack in = unpack_of(buffer_slice(&bytes));
 
-        err = unpack_layout(*layout, &in);
+        err = unpack_columns(*columns, &in);
         if (!err)
-            err = db_check_unpacked(address_in(&address, SPACE_DOCUMENT, table, id), &in);
+            err = kv_check_unpacked(kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, id), &in);
     }
     buffer_release(&bytes);
     if (err) {
-        layout_release(*layout);
-        *layout = NULL;
+        column_set_release(*columns);
+        *columns = NULL;
     }
     return err;
 }
 
-static size_t find_origin(const struct layout *from, const struct column *column, bool by_name)
+static size_t find_origin(const struct column_set *from, const struct column *column, bool by_name)
 {
     size_t named = name_index_find(&from->names, column->name);
 
-    if (named < from->count && from->columns[named].id == column->id)
+    if (named < from->count && from->items[named].id == column->id)
         return named;
-    size_t position = layout_find_id(from, column->id);
+    size_t position = column_set_find_id(from, column->id);
     if (position != NAME_UNKNOWN)
         return position;
-    if (by_name && named < from->count && text_equal(from->columns[named].name, column->name) &&
-        memcmp(&from->columns[named].type, &column->type, sizeof column->type) == 0)
+    if (by_name && named < from->count && slice_equal(from->items[named].name, column->name) &&
+        memcmp(&from->items[named].type, &column->type, sizeof column->type) == 0)
         return named;
     return NAME_UNKNOWN;
 }
 
-int projection_init(struct projection *projection, const struct layout *from,
-                    const struct layout *to, bool by_name)
+int projection_init(struct projection *projection, const struct column_set *from,
+                    const struct column_set *to, bool by_name)
 {
     projection->count = to->count;
     projection->old_count = from->count;
@@ -213,7 +214,7 @@ int projection_init(struct projection *projection, const struct layout *from,
         return ENOMEM;
     }
     for (size_t i = 0; i < to->count; i++)
-        projection->origins[i] = find_origin(from, &to->columns[i], by_name);
+        projection->origins[i] = find_origin(from, &to->items[i], by_name);
     return 0;
 }
 
@@ -226,7 +227,7 @@ void projection_release(struct projection *projection)
 
 int projection_apply(struct projection *projection, struct row *row, struct buffer *room)
 {
-    struct text rest = row->text;
+    struct slice rest = row->text;
 
     if (!row_is_live(row))
         return 0;
@@ -237,9 +238,9 @@ int projection_apply(struct projection *projection, struct row *row, struct buff
         if (i)
             buffer_add_char(room, ',');
         if (projection->origins[i] != NAME_UNKNOWN)
-            buffer_add_text(room, projection->fields[projection->origins[i]]);
+            buffer_add_slice(room, projection->fields[projection->origins[i]]);
     }
-    row->text = buffer_text(room);
+    row->text = buffer_slice(room);
     row->fields = projection->count;
     return buffer_status(room);
 }

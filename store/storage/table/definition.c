@@ -8,7 +8,7 @@
 #include "storage/table/meta_blob.h"
 #include "value/key.h"
 
-int definition_parse(const struct db *db, struct text text, struct definition **parsed)
+int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed)
 {
     struct definition *definition = memory_zeroed(1, sizeof *definition);
 
@@ -28,20 +28,20 @@ int definition_parse(const struct db *db, struct text text, struct definition **
         if (column)
             definition->key_types[i] = column->type;
     }
-    definition->key_is_bare = db_format(db) >= DB_FORMAT_LEAN && key->count == 1 &&
+    definition->key_is_bare = kv_format(kv) >= KV_FORMAT_LEAN && key->count == 1 &&
                               definition->key_types[0].kind == TYPE_TEXT;
     *parsed = definition;
     return 0;
 }
 
-int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition)
+int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definition **definition)
 {
     struct buffer text = {0};
-    int err = document_get(db, table, id, &text);
+    int err = meta_blob_get(kv, table, id, &text);
 
     *definition = NULL;
     if (!err && id)
-        err = definition_parse(db, buffer_text(&text), definition);
+        err = definition_parse(kv, buffer_slice(&text), definition);
     buffer_release(&text);
     /* Its checksum was right, so it is the machine that lacks something: an encoding, most likely.
      */
@@ -82,36 +82,36 @@ const struct declared_column *definition_column(const struct definition *definit
 }
 
 static void collate(const struct definition *definition, const struct name_list *names, bool is_key,
-                    struct layout *layout)
+                    struct column_set *columns)
 {
     for (size_t i = 0; i < names->count; i++) {
         const struct declared_column *declared = definition_column(definition, names->items[i]);
-        size_t at = name_index_find_exact(&layout->names, text_of(names->items[i]));
+        size_t at = name_index_find_exact(&columns->names, slice_of(names->items[i]));
 
         if (declared && at != NAME_UNKNOWN &&
             (is_key ? declared->collation == COLLATION_UUID
                     : collation_has_order(declared->collation)))
-            layout->columns[at].collation = declared->collation;
+            columns->items[at].collation = declared->collation;
     }
 }
 
-void definition_collate(const struct definition *definition, struct layout *layout)
+void definition_collate(const struct definition *definition, struct column_set *columns)
 {
-    for (size_t i = 0; i < layout->count; i++)
-        layout->columns[i].collation = COLLATION_BYTES;
-    collate(definition, &definition->schema->key, true, layout);
-    collate(definition, &definition->schema->sequence, false, layout);
+    for (size_t i = 0; i < columns->count; i++)
+        columns->items[i].collation = COLLATION_BYTES;
+    collate(definition, &definition->schema->key, true, columns);
+    collate(definition, &definition->schema->sequence, false, columns);
 }
 
 void definition_add_key_names(const struct definition *definition, struct buffer *out)
 {
     for (size_t i = 0; definition && i < definition->schema->key.count; i++) {
-        csv_add_field(out, text_of(definition->schema->key.items[i]));
+        csv_add_field(out, slice_of(definition->schema->key.items[i]));
         buffer_add_char(out, ',');
     }
 }
 
-void definition_add_key(const struct definition *definition, struct text key, struct buffer *out)
+void definition_add_key(const struct definition *definition, struct slice key, struct buffer *out)
 {
     char scratch[VALUE_MAX];
 
@@ -121,7 +121,7 @@ void definition_add_key(const struct definition *definition, struct text key, st
     }
 }
 
-static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, struct text key)
+static NOINLINE size_t size_by_parts(const struct definition *definition, struct slice key)
 {
     char scratch[VALUE_MAX];
     size_t size = 0;
@@ -131,7 +131,7 @@ static OUT_OF_LINE size_t size_by_parts(const struct definition *definition, str
     return size;
 }
 
-size_t definition_key_size(const struct definition *definition, struct text key)
+size_t definition_key_size(const struct definition *definition, struct slice key)
 {
     return definition->key_is_bare ? csv_field_size(key) + 1 : size_by_parts(definition, key);
 }

@@ -1,4 +1,4 @@
-/* A parsed schema.sql, shared by every version that it governs. Its text is a document. */
+/* A parsed schema.sql, shared by every version that it governs. Its text is a metadata blob. */
 #ifndef STORAGE_TABLE_DEFINITION_H
 #define STORAGE_TABLE_DEFINITION_H
 
@@ -15,10 +15,10 @@ struct definition {
     bool key_is_bare; /* it is the text of its one column */
 };
 
-int definition_parse(const struct db *db, struct text text, struct definition **parsed);
+int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed);
 
 /* Id 0 gives NULL: the table has no definition. ENOTSUP if this machine cannot use it. */
-int definition_load(struct db *db, uint64_t table, uint64_t id, struct definition **definition);
+int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definition **definition);
 
 /* These three take NULL too. */
 struct definition *definition_retain(struct definition *definition);
@@ -30,22 +30,22 @@ const struct declared_column *definition_column(const struct definition *definit
                                                 const char *name);
 
 /* For a table that has not held rows: gives its key and sequence columns their collations. */
-void definition_collate(const struct definition *definition, struct layout *layout);
+void definition_collate(const struct definition *definition, struct column_set *columns);
 
 /*
  * A key is its parts (see value/key.h), less so many bytes at the end. From format 2 on, a key of
  * one text column has no end mark. It is just its text, which a row that starts with it can lend.
  */
-static inline size_t definition_key_excess(const struct definition *definition)
+static inline size_t definition_key_suffix_size(const struct definition *definition)
 {
     return definition->key_is_bare;
 }
 
 /* Adds the key columns' names, or a key's values, as CSV with a comma after each. */
 void definition_add_key_names(const struct definition *definition, struct buffer *out);
-void definition_add_key(const struct definition *definition, struct text key, struct buffer *out);
+void definition_add_key(const struct definition *definition, struct slice key, struct buffer *out);
 
 /* How many bytes definition_add_key adds. */
-size_t definition_key_size(const struct definition *definition, struct text key);
+size_t definition_key_size(const struct definition *definition, struct slice key);
 
 #endif

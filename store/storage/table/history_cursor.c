@@ -12,16 +12,16 @@ enum {
 };
 
 struct known_projection {
-    uint64_t from; /* a layout's id */
+    uint64_t from; /* a column set's id */
     struct projection projection;
     struct known_projection *next;
 };
 
-void past_init(struct past *past, const struct version *version)
+void history_init(struct history_cursor *history, const struct version *version)
 {
-    *past = (struct past){
+    *history = (struct history_cursor){
         .version = version,
-        .layout = version->layout,
+        .columns = version->columns,
         .reshaped = version_state(version)->reshaped,
     };
 }
@@ -31,85 +31,85 @@ static size_t reader_size(const struct plan_reader *reader)
     return reader ? sizeof *reader + plan_reader_footprint(reader) : 0;
 }
 
-static void drop_reader(struct past *past, size_t place)
+static void drop_reader(struct history_cursor *history, size_t place)
 {
-    struct plan_reader *reader = past->readers[place];
+    struct plan_reader *reader = history->readers[place];
 
     if (!reader)
         return;
-    past->readers_size -= reader_size(reader);
-    past->readers[place] = NULL;
+    history->readers_size -= reader_size(reader);
+    history->readers[place] = NULL;
     plan_reader_release(reader);
     memory_free(reader);
 }
 
-static void drop_projections(struct past *past)
+static void drop_projections(struct history_cursor *history)
 {
-    while (past->projections) {
-        struct known_projection *known = past->projections;
+    while (history->projections) {
+        struct known_projection *known = history->projections;
 
-        past->projections = known->next;
+        history->projections = known->next;
         projection_release(&known->projection);
         memory_free(known);
     }
-    past->projections_size = 0;
+    history->projections_size = 0;
 }
 
-void past_release(struct past *past)
+void history_release(struct history_cursor *history)
 {
-    for (size_t i = 0; past->readers && i < READERS; i++)
-        drop_reader(past, i);
-    drop_projections(past);
-    memory_free(past->readers);
-    memory_free(past->notes);
-    finder_release(&past->finder);
-    buffer_release(&past->sequence);
-    buffer_release(&past->text);
-    buffer_release(&past->unseen);
-    buffer_release(&past->before);
-    buffer_release(&past->after);
-    *past = (struct past){0};
+    for (size_t i = 0; history->readers && i < READERS; i++)
+        drop_reader(history, i);
+    drop_projections(history);
+    memory_free(history->readers);
+    memory_free(history->notes);
+    finder_release(&history->finder);
+    buffer_release(&history->sequence);
+    buffer_release(&history->text);
+    buffer_release(&history->hidden);
+    buffer_release(&history->before);
+    buffer_release(&history->after);
+    *history = (struct history_cursor){0};
 }
 
-size_t past_footprint(const struct past *past)
+size_t history_footprint(const struct history_cursor *history)
 {
-    const struct block *block = &past->finder.block;
+    const struct block *block = &history->finder.block;
 
-    return (past->readers ? READERS * sizeof(struct plan_reader *) : 0) + past->readers_size +
-           (past->notes ? NOTES * sizeof *past->notes : 0) + past->projections_size +
-           block->bytes.capacity + block->patch.capacity + block->base.capacity +
-           past->sequence.capacity + past->text.capacity + past->unseen.capacity +
-           past->before.capacity + past->after.capacity;
+    return (history->readers ? READERS * sizeof(struct plan_reader *) : 0) + history->readers_size +
+           (history->notes ? NOTES * sizeof *history->notes : 0) + history->projections_size +
+           block->bytes.capacity + block->delta.capacity + block->base.capacity +
+           history->sequence.capacity + history->text.capacity + history->hidden.capacity +
+           history->before.capacity + history->after.capacity;
 }
 
-void past_trim(struct past *past)
+void history_trim(struct history_cursor *history)
 {
-    struct past empty = {past->version, past->layout, past->reshaped};
+    struct history_cursor empty = {history->version, history->columns, history->reshaped};
 
-    past_release(past);
-    *past = empty;
+    history_release(history);
+    *history = empty;
 }
 
-static size_t cache_size(const struct past *past)
+static size_t cache_size(const struct history_cursor *history)
 {
-    return past->version->table->store->budget.cache_size;
+    return history->version->table->store->budget.cache_size;
 }
 
-int past_note(struct past *past, uint64_t batch, const struct batch_note **found)
+int history_note(struct history_cursor *history, uint64_t batch, const struct batch_note **found)
 {
-    const struct table *table = past->version->table;
-    struct batch_facts facts;
+    const struct table *table = history->version->table;
+    struct batch_meta meta;
 
-    if (!past->notes && !(past->notes = memory_zeroed(NOTES, sizeof *past->notes)))
+    if (!history->notes && !(history->notes = memory_zeroed(NOTES, sizeof *history->notes)))
         return ENOMEM;
 
-    struct batch_note *note = &past->notes[batch % NOTES];
+    struct batch_note *note = &history->notes[batch % NOTES];
     *found = note;
     if (note->number == batch)
         return 0;
-    int err = batch_load_facts(&facts, table->db, table->id, batch);
+    int err = batch_load_meta(&meta, table->kv, table->id, batch);
     if (!err)
-        *note = (struct batch_note){batch, facts.state.layout, clock_format(facts.time)};
+        *note = (struct batch_note){batch, meta.state.columns, clock_format(meta.time)};
     return err;
 }
 
@@ -118,31 +118,32 @@ int past_note(struct past *past, uint64_t batch, const struct batch_note **found
  * same batches in the same order, so the least recently used reader is the one that is needed next.
  * The victims are therefore scattered over all places.
  */
-static void evict_readers(struct past *past, size_t kept)
+static void evict_readers(struct history_cursor *history, size_t kept)
 {
-    size_t limit = larger(cache_size(past), reader_size(past->readers[kept]));
+    size_t limit = max(cache_size(history), reader_size(history->readers[kept]));
 
-    while (past->readers_size > limit) {
-        past->last_evicted = (past->last_evicted + EVICTION_STEP) % READERS;
-        if (past->last_evicted != kept)
-            drop_reader(past, past->last_evicted);
+    while (history->readers_size > limit) {
+        history->last_evicted = (history->last_evicted + EVICTION_STEP) % READERS;
+        if (history->last_evicted != kept)
+            drop_reader(history, history->last_evicted);
     }
 }
 
-int past_decision(struct past *past, uint64_t batch, struct text key,
-                  const struct decision **decision)
+int history_decision(struct history_cursor *history, uint64_t batch, struct slice key,
+                     const struct decision **decision)
 {
-    const struct table *table = past->version->table;
+    const struct table *table = history->version->table;
 
-    if (!past->readers && !(past->readers = memory_zeroed(READERS, sizeof(struct plan_reader *))))
+    if (!history->readers &&
+        !(history->readers = memory_zeroed(READERS, sizeof(struct plan_reader *))))
         return ENOMEM;
 
-    struct plan_reader **reader = &past->readers[batch % READERS];
+    struct plan_reader **reader = &history->readers[batch % READERS];
     size_t old_size = reader_size(*reader);
     if (!*reader && !(*reader = memory_zeroed(1, sizeof **reader)))
         return ENOMEM;
-    if (!(*reader)->db || (*reader)->batch != batch)
-        plan_reader_start(*reader, table->db, table->id, batch);
+    if (!(*reader)->kv || (*reader)->batch != batch)
+        plan_reader_start(*reader, table->kv, table->id, batch);
     (*reader)->omits_after = true;
 
     int err = plan_reader_find(*reader, key, decision);
@@ -150,120 +151,123 @@ int past_decision(struct past *past, uint64_t batch, struct text key,
      * When whole chunks do not fit, each batch keeps the few decisions that the next keys will ask
      * for. Evicting alone would decompress a chunk for nearly every decision.
      */
-    if (!err && past->readers_size + reader_size(*reader) - old_size > cache_size(past))
-        err = plan_reader_shorten(*reader, cache_size(past) / READERS * 3 / 4);
-    past->readers_size += reader_size(*reader) - old_size;
-    if (past->readers_size > cache_size(past))
-        evict_readers(past, batch % READERS);
+    if (!err && history->readers_size + reader_size(*reader) - old_size > cache_size(history))
+        err = plan_reader_shorten(*reader, cache_size(history) / READERS * 3 / 4);
+    history->readers_size += reader_size(*reader) - old_size;
+    if (history->readers_size > cache_size(history))
+        evict_readers(history, batch % READERS);
     return err;
 }
 
-int past_find(struct past *past, struct text key, struct entry *entry)
+int history_find(struct history_cursor *history, struct slice key, struct entry *entry)
 {
-    const struct version *version = past->version;
+    const struct version *version = history->version;
 
-    return finder_find(&past->finder, version->table->db, version->table->id, version->tree, key,
-                       entry);
+    return finder_find(&history->finder, version->table->kv, version->table->id, version->blocks,
+                       key, entry);
 }
 
 /* The decision's texts would not outlast the next step. */
-static int take_row(struct past *past, struct entry *entry, const struct row *row)
+static int take_row(struct history_cursor *history, struct entry *entry, const struct row *row)
 {
-    buffer_set(&past->text, row->text);
-    buffer_set(&past->unseen, row->unseen);
+    buffer_set(&history->text, row->text);
+    buffer_set(&history->hidden, row->hidden);
     entry->row = *row;
-    entry->row.text = buffer_text(&past->text);
-    entry->row.unseen = buffer_text(&past->unseen);
-    return past->text.failed ? buffer_status(&past->text) : buffer_status(&past->unseen);
+    entry->row.text = buffer_slice(&history->text);
+    entry->row.hidden = buffer_slice(&history->hidden);
+    return history->text.failed ? buffer_status(&history->text) : buffer_status(&history->hidden);
 }
 
-int past_rewind(struct past *past, struct entry *entry, uint64_t batch)
+int history_seek_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch)
 {
     while (entry->batch > batch) {
         const struct decision *decision;
-        int err = past_decision(past, entry->batch, entry->key, &decision);
+        int err = history_decision(history, entry->batch, entry->key, &decision);
 
         if (!err && decision->has_sequence) {
-            buffer_set(&past->sequence, decision->sequence);
-            entry->sequence = buffer_text(&past->sequence);
-            err = buffer_status(&past->sequence);
+            buffer_set(&history->sequence, decision->sequence);
+            entry->sequence = buffer_slice(&history->sequence);
+            err = buffer_status(&history->sequence);
         }
         if (!err && (decision->changes_row || decision->action == ACTION_RESHAPE))
-            err = take_row(past, entry, &decision->before);
+            err = take_row(history, entry, &decision->before);
         if (err)
             return err;
-        entry->batch = smaller(decision->previous, entry->batch - 1);
+        entry->batch = min(decision->previous, entry->batch - 1);
     }
     return 0;
 }
 
-int past_rewind_row(struct past *past, struct entry *entry, uint64_t batch)
+int history_seek_row_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch)
 {
-    /* A reshape rewrites a row without changing its `since`. */
-    if (batch < version_state(past->version)->reshaped)
-        return past_rewind(past, entry, batch);
+    /* A reshape rewrites a row without changing its `changed_in`. */
+    if (batch < version_state(history->version)->reshaped)
+        return history_seek_as_of(history, entry, batch);
 
-    while (entry->row.since > batch) {
+    while (entry->row.changed_in > batch) {
         const struct decision *decision;
-        uint64_t since = entry->row.since;
-        int err = past_decision(past, since, entry->key, &decision);
+        uint64_t changed_in = entry->row.changed_in;
+        int err = history_decision(history, changed_in, entry->key, &decision);
 
         if (!err)
-            err = take_row(past, entry, &decision->before);
+            err = take_row(history, entry, &decision->before);
         if (err)
             return err;
-        entry->row.since = smaller(entry->row.since, since - 1);
+        entry->row.changed_in = min(entry->row.changed_in, changed_in - 1);
     }
     return 0;
 }
 
-static int find_projection(struct past *past, uint64_t from, struct projection **projection)
+static int find_projection(struct history_cursor *history, uint64_t from,
+                           struct projection **projection)
 {
-    const struct table *table = past->version->table;
-    struct known_projection *known = past->projections;
-    struct layout *layout;
+    const struct table *table = history->version->table;
+    struct known_projection *known = history->projections;
+    struct column_set *columns;
 
     while (known && known->from != from)
         known = known->next;
     if (!known) {
-        int err = layout_load(table->db, table->id, from, &layout);
+        int err = column_set_load(table->kv, table->id, from, &columns);
         if (err)
             return err;
 
         known = memory_zeroed(1, sizeof *known);
-        err = known ? projection_init(&known->projection, layout, past->layout, false) : ENOMEM;
-        layout_release(layout);
+        err =
+            known ? projection_init(&known->projection, columns, history->columns, false) : ENOMEM;
+        column_set_release(columns);
         if (err) {
             memory_free(known);
             return err;
         }
-        if (past->projections_size > cache_size(past))
-            drop_projections(past);
-        past->projections_size += sizeof *known + known->projection.count * sizeof(size_t) +
-                                  known->projection.old_count * sizeof(struct text);
+        if (history->projections_size > cache_size(history))
+            drop_projections(history);
+        history->projections_size += sizeof *known + known->projection.count * sizeof(size_t) +
+                                     known->projection.old_count * sizeof(struct slice);
         known->from = from;
-        known->next = past->projections;
-        past->projections = known;
+        known->next = history->projections;
+        history->projections = known;
     }
     *projection = &known->projection;
     return 0;
 }
 
-int past_project(struct past *past, uint64_t batch, struct row *row, struct buffer *room)
+int history_project(struct history_cursor *history, uint64_t batch, struct row *row,
+                    struct buffer *room)
 {
     const struct batch_note *note;
     struct projection *projection;
 
-    if (!row_is_live(row) || batch >= past->reshaped)
+    if (!row_is_live(row) || batch >= history->reshaped)
         return 0;
-    int err = past_note(past, batch, &note);
+    int err = history_note(history, batch, &note);
     if (!err)
-        err = find_projection(past, note->layout, &projection);
+        err = find_projection(history, note->columns, &projection);
     return err ? err : projection_apply(projection, row, room);
 }
 
-int past_change(struct past *past, uint64_t batch, const struct decision *decision,
-                struct row *before, struct row *after)
+int history_change(struct history_cursor *history, uint64_t batch, const struct decision *decision,
+                   struct row *before, struct row *after)
 {
     int err = 0;
 
@@ -272,28 +276,28 @@ int past_change(struct past *past, uint64_t batch, const struct decision *decisi
     if (decision->leaves_row && !decision->has_after) {
         struct entry entry;
 
-        err = past_find(past, decision->key, &entry);
+        err = history_find(history, decision->key, &entry);
         if (!err)
-            err = past_rewind_row(past, &entry, batch);
+            err = history_seek_row_as_of(history, &entry, batch);
         *after = entry.row;
     }
     if (!err)
-        err = past_project(past, batch - 1, before, &past->before);
-    return err ? err : past_project(past, batch, after, &past->after);
+        err = history_project(history, batch - 1, before, &history->before);
+    return err ? err : history_project(history, batch, after, &history->after);
 }
 
-struct text change_type_before(const struct row *after)
+struct slice change_type_before(const struct row *after)
 {
-    return row_is_live(after) ? text_of("update_preimage") : text_of("delete");
+    return row_is_live(after) ? slice_of("update_preimage") : slice_of("delete");
 }
 
-struct text change_type_after(const struct row *before)
+struct slice change_type_after(const struct row *before)
 {
-    return row_is_live(before) ? text_of("update_postimage") : text_of("insert");
+    return row_is_live(before) ? slice_of("update_postimage") : slice_of("insert");
 }
 
-void volume_count_change(struct volume *volume, uint64_t batch, const struct row *before,
-                         const struct row *after)
+void view_sizes_count_change(struct view_sizes *sizes, uint64_t batch, const struct row *before,
+                             const struct row *after)
 {
     /* `,batch,time,` in both views, and in history.csv another time and batch. */
     size_t stamp = number_digits(batch) + CLOCK_TIME_SIZE + 3;
@@ -301,19 +305,21 @@ void volume_count_change(struct volume *volume, uint64_t batch, const struct row
     if (row_is_live(before)) {
         size_t size = stamp + before->text.size;
 
-        tally_add(&volume->changes,
-                  tally_of_line(change_type_before(after).size + size, before->fields));
-        tally_add(&volume->closed,
-                  tally_of_line(CLOCK_TIME_SIZE + number_digits(before->since) + 1 + size,
-                                before->fields));
+        csv_stats_add(&sizes->changes,
+                      csv_stats_of_line(change_type_before(after).size + size, before->fields));
+        csv_stats_add(
+            &sizes->closed,
+            csv_stats_of_line(CLOCK_TIME_SIZE + number_digits(before->changed_in) + 1 + size,
+                              before->fields));
     }
     if (row_is_live(after))
-        tally_add(&volume->changes,
-                  tally_of_line(change_type_after(before).size + stamp + after->text.size,
-                                after->fields));
+        csv_stats_add(&sizes->changes,
+                      csv_stats_of_line(change_type_after(before).size + stamp + after->text.size,
+                                        after->fields));
 }
 
-static int measure_chunk(struct past *past, struct plan_reader *reader, struct batch_facts *facts)
+static int measure_chunk(struct history_cursor *history, struct plan_reader *reader,
+                         struct batch_meta *meta)
 {
     for (const struct decision *decision; (decision = plan_reader_next(reader));) {
         struct row before;
@@ -321,27 +327,27 @@ static int measure_chunk(struct past *past, struct plan_reader *reader, struct b
 
         if (!decision->changes_row)
             continue;
-        int err = past_change(past, facts->number, decision, &before, &after);
+        int err = history_change(history, meta->number, decision, &before, &after);
         if (err)
             return err;
-        volume_count_change(&facts->volume, facts->number, &before, &after);
+        view_sizes_count_change(&meta->sizes, meta->number, &before, &after);
     }
     return 0;
 }
 
-int past_measure(struct past *past, struct batch_facts *facts)
+int history_measure(struct history_cursor *history, struct batch_meta *meta)
 {
-    const struct table *table = past->version->table;
+    const struct table *table = history->version->table;
     struct plan_reader reader = {0};
-    bool has_chunk = facts->volume.changes.rows != 0;
+    bool has_chunk = meta->sizes.changes.rows != 0;
     int err = 0;
 
-    facts->volume.changes = facts->volume.closed = (struct tally){0};
-    plan_reader_start(&reader, table->db, table->id, facts->number);
+    meta->sizes.changes = meta->sizes.closed = (struct csv_stats){0};
+    plan_reader_start(&reader, table->kv, table->id, meta->number);
     while (has_chunk && !err) {
-        err = plan_reader_load_after(&reader, buffer_text(&reader.last_key), &has_chunk);
+        err = plan_reader_load_after(&reader, buffer_slice(&reader.last_key), &has_chunk);
         if (!err)
-            err = measure_chunk(past, &reader, facts);
+            err = measure_chunk(history, &reader, meta);
     }
     plan_reader_release(&reader);
     return err;

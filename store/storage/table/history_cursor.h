@@ -2,9 +2,9 @@
  * Goes back from a version's entries to what they were, one key at a time.
  *
  * Each entry heads two chains of decisions. Its `batch` leads, by each decision's `previous`,
- * through every decision about the key. Its row's `since` leads, by each before-image's `since`,
- * through only those that changed the row. So a key's past costs its own length, however many
- * batches the table has had. Keys that ascend are quickest. One thread at a time.
+ * through every decision about the key. Its row's `changed_in` leads, by each before-image's
+ * `changed_in`, through only those that changed the row. So a key's past costs its own length,
+ * however many batches the table has had. Keys that ascend are quickest. One thread at a time.
  *
  * It caches the chunks of plans that it has read, up to the budget's `cache_size`.
  */
@@ -18,14 +18,14 @@
 /* What is often wanted of a batch's record. */
 struct batch_note {
     uint64_t number;
-    uint64_t layout;
+    uint64_t columns;
     struct clock_text time;
 };
 
-struct past {
+struct history_cursor {
     const struct version *version;
-    /* The columns that past_project gives, and the last batch to have reshaped them. */
-    const struct layout *layout;
+    /* The columns that history_project gives, and the last batch to have reshaped them. */
+    const struct column_set *columns;
     uint64_t reshaped;
 
     struct plan_reader **readers;
@@ -35,50 +35,53 @@ struct past {
     struct known_projection *projections;
     size_t projections_size; /* in bytes */
     struct finder finder;
-    struct buffer sequence, text, unseen; /* of the entry being rewound */
+    struct buffer sequence, text, hidden; /* of the entry being rewound */
     struct buffer before, after;          /* of the change last given */
 };
 
 /* The version must outlive it. Rows are projected to the version's own columns. */
-void past_init(struct past *past, const struct version *version);
-void past_release(struct past *past);
+void history_init(struct history_cursor *history, const struct version *version);
+void history_release(struct history_cursor *history);
 
 /* How much memory it holds. Trimming frees all of that, and leaves it ready for use. */
-size_t past_footprint(const struct past *past);
-void past_trim(struct past *past);
+size_t history_footprint(const struct history_cursor *history);
+void history_trim(struct history_cursor *history);
 
-/* Whatever these give lasts until the next call on `past`. The decision lacks its after row. */
-int past_note(struct past *past, uint64_t batch, const struct batch_note **found);
-int past_decision(struct past *past, uint64_t batch, struct text key,
-                  const struct decision **decision);
+/* Whatever these give lasts until the next call on `history`. The decision lacks its after row. */
+int history_note(struct history_cursor *history, uint64_t batch, const struct batch_note **found);
+int history_decision(struct history_cursor *history, uint64_t batch, struct slice key,
+                     const struct decision **decision);
 
 /*
- * The version's entry for a key, or one of zeros. It lasts until the next past_find or past_change.
+ * The version's entry for a key, or one of zeros. It lasts until the next history_find or
+ * history_change.
  */
-int past_find(struct past *past, struct text key, struct entry *entry);
+int history_find(struct history_cursor *history, struct slice key, struct entry *entry);
 
 /* Makes an entry what it was after `batch`, under that batch's columns. */
-int past_rewind(struct past *past, struct entry *entry, uint64_t batch);
+int history_seek_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch);
 
 /* The same, but quicker, and right only about the row. */
-int past_rewind_row(struct past *past, struct entry *entry, uint64_t batch);
+int history_seek_row_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch);
 
-/* Turns a row under the columns of `batch` into one that padding fits to `past->layout`. */
-int past_project(struct past *past, uint64_t batch, struct row *row, struct buffer *room);
+/* Turns a row under the columns of `batch` into one that padding fits to `history->layout`. */
+int history_project(struct history_cursor *history, uint64_t batch, struct row *row,
+                    struct buffer *room);
 
 /* The projected rows before and after an applied decision that changed one. */
-int past_change(struct past *past, uint64_t batch, const struct decision *decision,
-                struct row *before, struct row *after);
+int history_change(struct history_cursor *history, uint64_t batch, const struct decision *decision,
+                   struct row *before, struct row *after);
 
 /* What changes.csv calls the lines for a change's rows. */
-struct text change_type_before(const struct row *after);
-struct text change_type_after(const struct row *before);
+struct slice change_type_before(const struct row *after);
+struct slice change_type_after(const struct row *before);
 
 /* Counts what one change by `batch` adds to changes.csv and history.csv. */
-void volume_count_change(struct volume *volume, uint64_t batch, const struct row *before,
-                         const struct row *after);
+void view_sizes_count_change(struct view_sizes *sizes, uint64_t batch, const struct row *before,
+                             const struct row *after);
 
-/* Replaces the changes and closed of `facts->volume` by what they come to under `past->layout`. */
-int past_measure(struct past *past, struct batch_facts *facts);
+/* Replaces the changes and closed of `meta->volume` by what they come to under `history->layout`.
+ */
+int history_measure(struct history_cursor *history, struct batch_meta *meta);
 
 #endif

@@ -7,79 +7,79 @@
 #include "base/error.h"
 #include "storage/blob/source.h"
 
-void node_init(struct node *node, struct table *table, struct file_place place, mode_t mode,
-               const struct caller *owner)
+void inode_init(struct inode *inode, struct table *table, struct file_place place, mode_t mode,
+                const struct caller *owner)
 {
-    *node = (struct node){
+    *inode = (struct inode){
         .id = atomic_fetch_add(&table->next_file, 1),
-        .facts = {.mode = mode, .uid = owner->uid, .gid = owner->gid},
+        .meta = {.mode = mode, .uid = owner->uid, .gid = owner->gid},
     };
-    node_move(node, place);
-    node_touch(node);
+    inode_move(inode, place);
+    inode_touch(inode);
 }
 
-void node_move(struct node *node, struct file_place place)
+void inode_move(struct inode *inode, struct file_place place)
 {
     size_t size = strlen(place.name);
 
     assert(size <= NAME_MAX);
-    node->facts.parent = place.parent;
-    memmove(node->name, place.name, size + 1);
+    inode->meta.parent = place.parent;
+    memmove(inode->name, place.name, size + 1);
 }
 
-void node_touch(struct node *node)
+void inode_touch(struct inode *inode)
 {
     struct attributes now = {0};
 
     clock_gettime(CLOCK_REALTIME, &now.mtime);
-    node_change(node, CHANGE_MTIME, &now);
+    inode_change(inode, CHANGE_MTIME, &now);
 }
 
-void node_change(struct node *node, unsigned which, const struct attributes *wanted)
+void inode_change(struct inode *inode, unsigned which, const struct attributes *wanted)
 {
-    struct node_facts *facts = &node->facts;
+    struct inode_meta *meta = &inode->meta;
 
     if (which & CHANGE_MODE)
-        facts->mode = (facts->mode & S_IFMT) | (wanted->mode & ~(mode_t)S_IFMT);
+        meta->mode = (meta->mode & S_IFMT) | (wanted->mode & ~(mode_t)S_IFMT);
     if (which & CHANGE_UID)
-        facts->uid = wanted->uid;
+        meta->uid = wanted->uid;
     if (which & CHANGE_GID)
-        facts->gid = wanted->gid;
+        meta->gid = wanted->gid;
     if (which & CHANGE_MTIME) {
-        facts->seconds = (uint64_t)wanted->mtime.tv_sec;
-        facts->nanoseconds = (uint64_t)wanted->mtime.tv_nsec;
+        meta->seconds = (uint64_t)wanted->mtime.tv_sec;
+        meta->nanoseconds = (uint64_t)wanted->mtime.tv_nsec;
     }
 }
 
-struct attributes node_attributes(const struct node *node)
+struct attributes inode_attributes(const struct inode *inode)
 {
-    const struct node_facts *facts = &node->facts;
+    const struct inode_meta *meta = &inode->meta;
 
     return (struct attributes){
-        .id = node->id,
-        .mode = (mode_t)facts->mode,
-        .uid = (uid_t)facts->uid,
-        .gid = (gid_t)facts->gid,
-        .size = facts->size,
-        .mtime = {(time_t)facts->seconds, (long)facts->nanoseconds},
+        .id = inode->id,
+        .mode = (mode_t)meta->mode,
+        .uid = (uid_t)meta->uid,
+        .gid = (gid_t)meta->gid,
+        .size = meta->size,
+        .mtime = {(time_t)meta->seconds, (long)meta->nanoseconds},
     };
 }
 
-int node_get(struct table *table, uint64_t id, struct node *node)
+int inode_get(struct table *table, uint64_t id, struct inode *inode)
 {
     struct buffer value = {0};
-    struct address address;
-    int err = db_get(table->db, address_in(&address, SPACE_NODE, table->id, id), &value);
+    struct kv_key kv_key;
+    int err = kv_get(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, id), &value);
 
     if (!err) {
-        struct unpack in = unpack_of(buffer_text(&value));
+        struct unpack in = unpack_of(buffer_slice(&value));
 
-        node->id = id;
-        unpack_numbers(&in, &node->facts, sizeof node->facts);
-        struct text name = unpack_bytes(&in, smaller((size_t)(in.end - in.at), NAME_MAX));
-        memcpy(node->name, name.data, name.size);
-        node->name[name.size] = '\0';
-        err = db_check_unpacked(&address, &in);
+        inode->id = id;
+        unpack_numbers(&in, &inode->meta, sizeof inode->meta);
+        struct slice name = unpack_bytes(&in, min((size_t)(in.end - in.at), NAME_MAX));
+        memcpy(inode->name, name.data, name.size);
+        inode->name[name.size] = '\0';
+        err = kv_check_unpacked(&kv_key, &in);
     }
     buffer_release(&value);
     return err;
@@ -90,23 +90,23 @@ struct name_record {
     uint64_t type;
 };
 
-static struct address *name_address(struct address *address, const struct table *table,
-                                    struct file_place place)
+static struct kv_key *name_kv_key(struct kv_key *kv_key, const struct table *table,
+                                  struct file_place place)
 {
-    address_add_bytes(address_in(address, SPACE_NAME, table->id, place.parent),
-                      text_of(place.name));
-    return address;
+    kv_key_add_bytes(kv_key_in(kv_key, KEYSPACE_NAME, table->id, place.parent),
+                     slice_of(place.name));
+    return kv_key;
 }
 
-int node_find(struct table *table, struct file_place place, struct node *node)
+int inode_find(struct table *table, struct file_place place, struct inode *inode)
 {
     struct name_record name;
-    struct address address;
+    struct kv_key kv_key;
 
     if (strlen(place.name) > NAME_MAX)
         return error_plain(ENAMETOOLONG);
-    int err = db_get_numbers(table->db, name_address(&address, table, place), &name, sizeof name);
-    return err ? err : node_get(table, name.id, node);
+    int err = kv_get_numbers(table->kv, name_kv_key(&kv_key, table, place), &name, sizeof name);
+    return err ? err : inode_get(table, name.id, inode);
 }
 
 struct listing {
@@ -114,7 +114,7 @@ struct listing {
     void *context;
 };
 
-static int list_name(void *context, struct text rest, struct text value)
+static int list_name(void *context, struct slice rest, struct slice value)
 {
     const struct listing *listing = context;
     struct unpack in = unpack_of(value);
@@ -126,13 +126,13 @@ static int list_name(void *context, struct text rest, struct text value)
     return listing->take(listing->context, name, (mode_t)record.type, record.id);
 }
 
-int node_list(struct table *table, uint64_t directory, list_fn *take, void *context)
+int inode_list(struct table *table, uint64_t directory, list_fn *take, void *context)
 {
     struct listing listing = {take, context};
-    struct address prefix;
+    struct kv_key prefix;
 
-    return db_scan_all(table->db, address_in(&prefix, SPACE_NAME, table->id, directory), list_name,
-                       &listing);
+    return kv_scan_all(table->kv, kv_key_in(&prefix, KEYSPACE_NAME, table->id, directory),
+                       list_name, &listing);
 }
 
 static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_t id)
@@ -141,13 +141,13 @@ static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_
     (void)type;
     (void)id;
     *(bool *)is_empty = false;
-    return DB_STOP;
+    return KV_STOP;
 }
 
-int node_is_empty(struct table *table, uint64_t directory, bool *is_empty)
+int inode_is_empty(struct table *table, uint64_t directory, bool *is_empty)
 {
     *is_empty = true;
-    return node_list(table, directory, note_not_empty, is_empty);
+    return inode_list(table, directory, note_not_empty, is_empty);
 }
 
 static void put_in_front(struct buffer *path, const char *directory)
@@ -162,18 +162,18 @@ static void put_in_front(struct buffer *path, const char *directory)
     path->size += size;
 }
 
-int node_path(struct table *table, struct file_place place, struct buffer *path)
+int inode_path(struct table *table, struct file_place place, struct buffer *path)
 {
-    struct node directory;
+    struct inode directory;
 
-    buffer_set(path, text_of(place.name));
-    for (uint64_t id = place.parent; id > FILE_TABLE; id = directory.facts.parent) {
+    buffer_set(path, slice_of(place.name));
+    for (uint64_t id = place.parent; id > FILE_TABLE; id = directory.meta.parent) {
         if (id == FILE_STAGING || id == FILE_REVIEW) {
             put_in_front(path, id == FILE_STAGING ? "staging" : "review");
             break;
         }
 
-        int err = node_get(table, id, &directory);
+        int err = inode_get(table, id, &directory);
         if (err)
             return err;
         put_in_front(path, directory.name);
@@ -182,97 +182,98 @@ int node_path(struct table *table, struct file_place place, struct buffer *path)
     return buffer_status(path);
 }
 
-static int put_record(struct table *table, const struct node *node)
+static int put_record(struct table *table, const struct inode *inode)
 {
     struct buffer value = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    pack_numbers(&value, &node->facts, sizeof node->facts);
-    buffer_add_string(&value, node->name);
-    return db_put_packed(table->db, address_in(&address, SPACE_NODE, table->id, node->id), &value);
+    pack_numbers(&value, &inode->meta, sizeof inode->meta);
+    buffer_add_string(&value, inode->name);
+    return kv_put_packed(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id),
+                         &value);
 }
 
 static int touch_directory(struct table *table, uint64_t id)
 {
-    struct node directory;
-    int err = node_get(table, id, &directory);
+    struct inode directory;
+    int err = inode_get(table, id, &directory);
 
     if (err)
         return err;
-    node_touch(&directory);
+    inode_touch(&directory);
     return put_record(table, &directory);
 }
 
-static int remove_name(struct table *table, const struct node *node)
+static int remove_name(struct table *table, const struct inode *inode)
 {
-    struct address address;
-    int err = db_delete(table->db, name_address(&address, table, node_place(node)));
+    struct kv_key kv_key;
+    int err = kv_delete(table->kv, name_kv_key(&kv_key, table, inode_place(inode)));
 
-    return err ? err : touch_directory(table, node->facts.parent);
+    return err ? err : touch_directory(table, inode->meta.parent);
 }
 
-static int add_name(struct table *table, const struct node *node)
+static int add_name(struct table *table, const struct inode *inode)
 {
-    struct name_record record = {node->id, node->facts.mode & S_IFMT};
-    struct address address;
-    struct node other;
+    struct name_record record = {inode->id, inode->meta.mode & S_IFMT};
+    struct kv_key kv_key;
+    struct inode other;
 
-    int err = node_find(table, node_place(node), &other);
+    int err = inode_find(table, inode_place(inode), &other);
     if (!err)
-        err = node_delete(table, &other);
+        err = inode_delete(table, &other);
     if (!err || err == ENOENT)
-        err = db_put_numbers(table->db, name_address(&address, table, node_place(node)), &record,
+        err = kv_put_numbers(table->kv, name_kv_key(&kv_key, table, inode_place(inode)), &record,
                              sizeof record);
-    return err ? err : touch_directory(table, node->facts.parent);
+    return err ? err : touch_directory(table, inode->meta.parent);
 }
 
-static bool is_unsettled(const struct node *node)
+static bool is_unapplied(const struct inode *inode)
 {
-    return node->facts.size && node->facts.parent != FILE_TABLE &&
-           node->facts.standing != STANDING_APPLIED;
+    return inode->meta.size && inode->meta.parent != FILE_TABLE &&
+           inode->meta.state != FILE_APPLIED;
 }
 
-int node_put(struct table *table, const struct node *node)
+int inode_put(struct table *table, const struct inode *inode)
 {
-    struct depot *depot = &table->store->depot;
-    struct address mark;
-    struct node old = {0};
+    struct blobs *blobs = &table->store->blobs;
+    struct kv_key mark;
+    struct inode old = {0};
 
-    int err = node_get(table, node->id, &old);
+    int err = inode_get(table, inode->id, &old);
     if (err && err != ENOENT)
         return err;
     err = 0;
-    if (old.facts.parent != node->facts.parent || strcmp(old.name, node->name) != 0) {
+    if (old.meta.parent != inode->meta.parent || strcmp(old.name, inode->name) != 0) {
         if (old.id)
             err = remove_name(table, &old);
         if (!err)
-            err = add_name(table, node);
+            err = add_name(table, inode);
     }
-    if (!err && old.facts.source != node->facts.source) {
-        err = source_use(depot, node->facts.source);
+    if (!err && old.meta.source != inode->meta.source) {
+        err = source_use(blobs, inode->meta.source);
         if (!err)
-            err = source_stop_using(depot, old.facts.source);
+            err = source_stop_using(blobs, old.meta.source);
     }
-    address_in(&mark, SPACE_UNSETTLED, table->id, node->id);
-    if (!err && is_unsettled(node) != is_unsettled(&old))
-        err = is_unsettled(node) ? db_put(table->db, &mark, (struct text){0})
-                                 : db_delete(table->db, &mark);
-    return err ? err : put_record(table, node);
+    kv_key_in(&mark, KEYSPACE_UNAPPLIED, table->id, inode->id);
+    if (!err && is_unapplied(inode) != is_unapplied(&old))
+        err = is_unapplied(inode) ? kv_put(table->kv, &mark, (struct slice){0})
+                                  : kv_delete(table->kv, &mark);
+    return err ? err : put_record(table, inode);
 }
 
-int node_delete(struct table *table, const struct node *node)
+int inode_delete(struct table *table, const struct inode *inode)
 {
-    struct address address;
+    struct kv_key kv_key;
 
-    int err = source_stop_using(&table->store->depot, node->facts.source);
+    int err = source_stop_using(&table->store->blobs, inode->meta.source);
     if (!err)
-        err = db_delete(table->db, address_in(&address, SPACE_UNSETTLED, table->id, node->id));
+        err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_UNAPPLIED, table->id, inode->id));
     if (!err)
-        err = db_delete(table->db, address_in(&address, SPACE_NODE, table->id, node->id));
-    return err ? err : remove_name(table, node);
+        err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id));
+    return err ? err : remove_name(table, inode);
 }
 
-size_t name_stem_size(struct text name)
+size_t name_stem_size(struct slice name)
 {
     const char *dot = name.size ? memrchr(name.data, '.', name.size) : NULL;
 
@@ -280,66 +281,67 @@ size_t name_stem_size(struct text name)
         return name.size;
 
     size_t at = (size_t)(dot - name.data);
-    struct text ending = text_after(name, at);
-    if (text_equal_any_case(ending, text_of(".gz")) || text_equal_any_case(ending, text_of(".zst")))
+    struct slice ending = slice_after(name, at);
+    if (slice_equal_any_case(ending, slice_of(".gz")) ||
+        slice_equal_any_case(ending, slice_of(".zst")))
         dot = memrchr(name.data, '.', at);
     return dot && dot != name.data ? (size_t)(dot - name.data) : at;
 }
 
-static void number_name(struct node *node, struct text wanted, uint64_t number, unsigned attempt)
+static void number_name(struct inode *inode, struct slice wanted, uint64_t number, unsigned attempt)
 {
     size_t stem_size = name_stem_size(wanted);
-    struct text extension = text_clip(text_after(wanted, stem_size), NAME_MAX / 2);
+    struct slice extension = slice_clip(slice_after(wanted, stem_size), NAME_MAX / 2);
     char tag[48];
 
     snprintf(tag, sizeof tag, ".%" PRIu64, number);
     if (attempt > 1)
         snprintf(tag + strlen(tag), sizeof tag - strlen(tag), "-%u", attempt);
 
-    struct text stem =
-        text_clip((struct text){wanted.data, stem_size}, NAME_MAX - extension.size - strlen(tag));
-    snprintf(node->name, sizeof node->name, "%.*s%s%.*s", (int)stem.size, stem.data, tag,
+    struct slice stem =
+        slice_clip((struct slice){wanted.data, stem_size}, NAME_MAX - extension.size - strlen(tag));
+    snprintf(inode->name, sizeof inode->name, "%.*s%s%.*s", (int)stem.size, stem.data, tag,
              (int)extension.size, extension.data);
 }
 
-int node_make_way(struct table *table, struct node *node, uint64_t number)
+int inode_make_way(struct table *table, struct inode *inode, uint64_t number)
 {
-    const struct node wanted = *node;
-    struct node other;
+    const struct inode wanted = *inode;
+    struct inode other;
 
     for (unsigned attempt = 1;; attempt++) {
-        int err = node_find(table, node_place(node), &other);
+        int err = inode_find(table, inode_place(inode), &other);
 
-        if (err || other.id == node->id)
+        if (err || other.id == inode->id)
             return err == ENOENT ? 0 : err;
-        number_name(node, text_of(wanted.name), number, attempt);
+        number_name(inode, slice_of(wanted.name), number, attempt);
     }
 }
 
 /* Steps from a directory into the one called `name`, making it if need be. */
-static int enter_directory(struct table *table, struct node *directory, const char *name)
+static int enter_directory(struct table *table, struct inode *directory, const char *name)
 {
     struct file_place place = {directory->id, name};
-    struct caller owner = {(uid_t)directory->facts.uid, (gid_t)directory->facts.gid};
-    struct node inner;
+    struct caller owner = {(uid_t)directory->meta.uid, (gid_t)directory->meta.gid};
+    struct inode inner;
 
-    int err = node_find(table, place, &inner);
+    int err = inode_find(table, place, &inner);
     if (err == ENOENT) {
-        node_init(&inner, table, place, (mode_t)directory->facts.mode, &owner);
-        err = node_put(table, &inner);
+        inode_init(&inner, table, place, (mode_t)directory->meta.mode, &owner);
+        err = inode_put(table, &inner);
     }
     /* If a file is in the way, what was to go inside it goes beside it. */
-    if (!err && node_is_directory(&inner))
+    if (!err && inode_is_directory(&inner))
         *directory = inner;
     return err;
 }
 
-int node_settle(struct table *table, struct node *node, uint64_t top, struct text path,
-                uint64_t number)
+int inode_settle(struct table *table, struct inode *inode, uint64_t top, struct slice path,
+                 uint64_t number)
 {
-    struct node directory;
+    struct inode directory;
     char name[NAME_MAX + 1];
-    int err = node_get(table, top, &directory);
+    int err = inode_get(table, top, &directory);
 
     while (!err) {
         const char *slash = memchr(path.data, '/', path.size);
@@ -349,10 +351,10 @@ int node_settle(struct table *table, struct node *node, uint64_t top, struct tex
         if (!slash)
             break;
         err = enter_directory(table, &directory, name);
-        path = text_after(path, size + 1);
+        path = slice_after(path, size + 1);
     }
     if (err)
         return err;
-    node_move(node, (struct file_place){directory.id, name});
-    return number ? node_make_way(table, node, number) : 0;
+    inode_move(inode, (struct file_place){directory.id, name});
+    return number ? inode_make_way(table, inode, number) : 0;
 }

@@ -4,21 +4,21 @@
 
 #include "base/memory.h"
 
-static int load_columns(const struct table *table, const struct batch_facts *facts,
-                        struct layout **layout)
+static int load_columns(const struct table *table, const struct batch_meta *meta,
+                        struct column_set **columns)
 {
-    return layout_load(table->db, table->id, facts->state.layout, layout);
+    return column_set_load(table->kv, table->id, meta->state.columns, columns);
 }
 
 /* Changes each id to that of the column whose values the restore put there, or to 0. */
-static int trace_restore(const struct table *table, const struct batch_facts *restore,
-                         const struct batch_facts *target, uint64_t *ids, size_t count)
+static int trace_restore(const struct table *table, const struct batch_meta *restore,
+                         const struct batch_meta *target, uint64_t *ids, size_t count)
 {
-    struct layout *from = NULL;
-    struct layout *to = NULL;
+    struct column_set *from = NULL;
+    struct column_set *to = NULL;
     struct projection projection = {0};
 
-    if (restore->state.layout == target->state.layout)
+    if (restore->state.columns == target->state.columns)
         return 0;
     int err = load_columns(table, target, &from);
     if (!err)
@@ -26,14 +26,14 @@ static int trace_restore(const struct table *table, const struct batch_facts *re
     if (!err)
         err = projection_init(&projection, from, to, true);
     for (size_t i = 0; i < count && !err; i++) {
-        size_t position = layout_find_id(to, ids[i]);
+        size_t position = column_set_find_id(to, ids[i]);
         size_t origin = position == NAME_UNKNOWN ? NAME_UNKNOWN : projection.origins[position];
 
-        ids[i] = origin == NAME_UNKNOWN ? 0 : from->columns[origin].id;
+        ids[i] = origin == NAME_UNKNOWN ? 0 : from->items[origin].id;
     }
     projection_release(&projection);
-    layout_release(from);
-    layout_release(to);
+    column_set_release(from);
+    column_set_release(to);
     return err;
 }
 
@@ -44,18 +44,18 @@ static int trace_ids(const struct version *version, uint64_t batch, uint64_t *id
     uint64_t number = version_state(version)->last_restore;
 
     while (number > batch) {
-        struct batch_facts restore;
-        struct batch_facts earlier;
+        struct batch_meta restore;
+        struct batch_meta earlier;
 
-        int err = batch_load_facts(&restore, table->db, table->id, number);
+        int err = batch_load_meta(&restore, table->kv, table->id, number);
         if (err)
             return err;
 
         bool is_plain = !restore.undo && restore.restored >= batch;
-        err = batch_load_facts(&earlier, table->db, table->id,
-                               is_plain ? batch_previous_in_effect(&restore) : number - 1);
+        err = batch_load_meta(&earlier, table->kv, table->id,
+                              is_plain ? batch_previous_in_effect(&restore) : number - 1);
         if (!err && is_plain)
-            err = trace_restore(table, &restore, &earlier, ids, version->layout->count);
+            err = trace_restore(table, &restore, &earlier, ids, version->columns->count);
         if (err)
             return err;
         number = earlier.state.last_restore;
@@ -66,27 +66,27 @@ static int trace_ids(const struct version *version, uint64_t batch, uint64_t *id
 int lineage_trace(const struct version *version, uint64_t batch, struct projection *projection)
 {
     const struct table *table = version->table;
-    const struct layout *now = version->layout;
+    const struct column_set *now = version->columns;
     uint64_t *ids = memory_zeroed(now->count, sizeof *ids);
-    struct layout *then = NULL;
-    struct batch_facts facts;
+    struct column_set *then = NULL;
+    struct batch_meta meta;
 
     if (!ids)
         return ENOMEM;
     for (size_t i = 0; i < now->count; i++)
-        ids[i] = now->columns[i].id;
+        ids[i] = now->items[i].id;
 
-    int err = batch_load_facts(&facts, table->db, table->id, batch);
+    int err = batch_load_meta(&meta, table->kv, table->id, batch);
     if (!err)
-        err = load_columns(table, &facts, &then);
+        err = load_columns(table, &meta, &then);
     if (!err)
         err = projection_init(projection, then, now, false);
     if (!err)
         err = trace_ids(version, batch, ids);
     for (size_t i = 0; i < now->count && !err; i++)
-        if (ids[i] != now->columns[i].id)
-            projection->origins[i] = layout_find_id(then, ids[i]);
-    layout_release(then);
+        if (ids[i] != now->items[i].id)
+            projection->origins[i] = column_set_find_id(then, ids[i]);
+    column_set_release(then);
     memory_free(ids);
     return err;
 }

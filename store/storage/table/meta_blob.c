@@ -4,31 +4,31 @@
 
 #include "base/hash.h"
 
-int document_put(struct db *db, uint64_t table, struct text bytes, uint64_t *id)
+int meta_blob_put(struct kv *kv, uint64_t table, struct slice bytes, uint64_t *id)
 {
     struct buffer stored = {0};
-    struct address address;
+    struct kv_key kv_key;
     int err;
 
-    for (*id = hash_text(bytes, 0) / 2 + 1;; ++*id) {
-        err = db_get(db, address_in(&address, SPACE_DOCUMENT, table, *id), &stored);
-        if (err || text_equal(buffer_text(&stored), bytes))
+    for (*id = hash_slice(bytes, 0) / 2 + 1;; ++*id) {
+        err = kv_get(kv, kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, *id), &stored);
+        if (err || slice_equal(buffer_slice(&stored), bytes))
             break;
     }
     buffer_release(&stored);
-    return err == ENOENT ? db_put(db, &address, bytes) : err;
+    return err == ENOENT ? kv_put(kv, &kv_key, bytes) : err;
 }
 
-int document_get(struct db *db, uint64_t table, uint64_t id, struct buffer *bytes)
+int meta_blob_get(struct kv *kv, uint64_t table, uint64_t id, struct buffer *bytes)
 {
-    struct address address;
+    struct kv_key kv_key;
 
     bytes->size = 0;
-    return id ? db_need(db, address_in(&address, SPACE_DOCUMENT, table, id), bytes) : 0;
+    return id ? kv_need(kv, kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, id), bytes) : 0;
 }
 
 struct copying {
-    struct db *db;
+    struct kv *kv;
     uint64_t table;
     struct buffer bytes;
     uint64_t *id;
@@ -38,40 +38,40 @@ static int put_copy(void *context)
 {
     struct copying *copying = context;
 
-    return document_put(copying->db, copying->table, buffer_text(&copying->bytes), copying->id);
+    return meta_blob_put(copying->kv, copying->table, buffer_slice(&copying->bytes), copying->id);
 }
 
-int document_copy(struct db *db, uint64_t from, uint64_t to, uint64_t *id)
+int meta_blob_copy(struct kv *kv, uint64_t from, uint64_t to, uint64_t *id)
 {
-    struct copying copying = {.db = db, .table = to, .id = id};
-    int err = document_get(db, from, *id, &copying.bytes);
+    struct copying copying = {.kv = kv, .table = to, .id = id};
+    int err = meta_blob_get(kv, from, *id, &copying.bytes);
 
     if (!err && *id)
-        err = db_write(db, put_copy, &copying);
+        err = kv_update(kv, put_copy, &copying);
     buffer_release(&copying.bytes);
     return err;
 }
 
-int document_put_dialect(struct db *db, uint64_t table, const struct csv_dialect *dialect,
-                         uint64_t *id)
+int meta_blob_put_dialect(struct kv *kv, uint64_t table, const struct csv_dialect *dialect,
+                          uint64_t *id)
 {
     struct buffer bytes = {0};
 
     csv_dialect_pack(dialect, &bytes);
     int err = buffer_status(&bytes);
     if (!err)
-        err = document_put(db, table, buffer_text(&bytes), id);
+        err = meta_blob_put(kv, table, buffer_slice(&bytes), id);
     buffer_release(&bytes);
     return err;
 }
 
-int document_get_dialect(struct db *db, uint64_t table, uint64_t id, struct csv_dialect *dialect)
+int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct csv_dialect *dialect)
 {
     struct buffer bytes = {0};
-    int err = document_get(db, table, id, &bytes);
+    int err = meta_blob_get(kv, table, id, &bytes);
 
     if (!err && id)
-        err = csv_dialect_unpack(dialect, buffer_text(&bytes));
+        err = csv_dialect_unpack(dialect, buffer_slice(&bytes));
     buffer_release(&bytes);
     return err;
 }

@@ -27,8 +27,8 @@ enum {
     }
 
 static const struct {
-    struct text name;
-    struct text usual_reason;
+    struct slice name;
+    struct slice usual_reason;
 } actions[] = {
     [ACTION_INSERT] = {WORDS("insert"), WORDS("new row")},
     [ACTION_UPDATE] = {WORDS("update"), WORDS("")},
@@ -50,7 +50,7 @@ void decision_add_line(const struct decision *decision, const struct definition 
         return;
     definition_add_key(definition, decision->spelling.size ? decision->spelling : decision->key,
                        out);
-    buffer_add_text(out, actions[decision->action].name);
+    buffer_add_slice(out, actions[decision->action].name);
     buffer_add_char(out, ',');
     csv_add_field(out, decision->changed_columns);
     buffer_add_char(out, ',');
@@ -62,7 +62,7 @@ void decision_add_line(const struct decision *decision, const struct definition 
     if (decision->reason.size)
         csv_add_field(out, decision->reason);
     else
-        buffer_add_text(out, actions[decision->action].usual_reason);
+        buffer_add_slice(out, actions[decision->action].usual_reason);
     buffer_add_char(out, '\n');
 }
 
@@ -83,34 +83,34 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
 
 static char *pack_row_at(char *at, const struct row *row)
 {
-    at = pack_number_at(at, row->since);
+    at = pack_number_at(at, row->changed_in);
     at = pack_number_at(at, row->fields);
-    return row_is_live(row) ? pack_text_at(pack_text_at(at, row->text), row->unseen) : at;
+    return row_is_live(row) ? pack_slice_at(pack_slice_at(at, row->text), row->hidden) : at;
 }
 
 static struct row unpack_row(struct unpack *in)
 {
-    struct row row = {.since = unpack_number(in)};
+    struct row row = {.changed_in = unpack_number(in)};
 
     row.fields = unpack_number(in);
     if (row_is_live(&row)) {
-        row.text = unpack_text(in);
-        row.unseen = unpack_text(in);
+        row.text = unpack_slice(in);
+        row.hidden = unpack_slice(in);
     }
     return row;
 }
 
-static char *pack_after_at(char *at, struct text before, struct row after)
+static char *pack_after_at(char *at, struct slice before, struct row after)
 {
-    size_t head = text_shared_size(before, after.text);
-    size_t tail = text_shared_end_size(text_after(before, head), text_after(after.text, head));
+    size_t head = slice_shared_size(before, after.text);
+    size_t tail = slice_shared_end_size(slice_after(before, head), slice_after(after.text, head));
 
-    after.text = text_after(after.text, head);
+    after.text = slice_after(after.text, head);
     after.text.size -= tail;
     return pack_row_at(pack_number_at(pack_number_at(at, head), tail), &after);
 }
 
-static struct row unpack_after(struct unpack *in, struct text before, char *room)
+static struct row unpack_after(struct unpack *in, struct slice before, char *room)
 {
     uint64_t head = unpack_number(in);
     uint64_t tail = unpack_number(in);
@@ -120,10 +120,10 @@ static struct row unpack_after(struct unpack *in, struct text before, char *room
     if (in->failed || !room || !before.size || head + tail == 0)
         return after;
 
-    char *end = text_put(room, (struct text){before.data, head});
-    end = text_put(end, after.text);
-    end = text_put(end, text_after(before, before.size - tail));
-    after.text = (struct text){room, (size_t)(end - room)};
+    char *end = slice_put(room, (struct slice){before.data, head});
+    end = slice_put(end, after.text);
+    end = slice_put(end, slice_after(before, before.size - tail));
+    after.text = (struct slice){room, (size_t)(end - room)};
     return after;
 }
 
@@ -142,39 +142,39 @@ static unsigned flags_of(const struct decision *decision)
         flags |= HAS_REASON;
     if (decision->spelling.size)
         flags |= HAS_SPELLING;
-    return replaces_row && decision->before.since ? flags | HAS_BEFORE : flags;
+    return replaces_row && decision->before.changed_in ? flags | HAS_BEFORE : flags;
 }
 
 /* What follows `previous`. Most decisions of a large batch have none of it. */
-static OUT_OF_LINE void add_details(struct buffer *chunk, const struct decision *decision,
-                                    unsigned flags)
+static NOINLINE void add_details(struct buffer *chunk, const struct decision *decision,
+                                 unsigned flags)
 {
     char *at = buffer_reserve(chunk, (size_t)15 * PACK_NUMBER_MAX + decision->spelling.size +
                                          decision->changed_columns.size + decision->reason.size +
                                          decision->sequence.size + decision->before.text.size +
-                                         decision->before.unseen.size + decision->after.text.size +
-                                         decision->after.unseen.size);
+                                         decision->before.hidden.size + decision->after.text.size +
+                                         decision->after.hidden.size);
 
     if (!at)
         return;
     if (decision->duplicates)
         at = pack_number_at(at, decision->duplicates);
     if (decision->reason.size)
-        at = pack_text_at(pack_text_at(at, decision->changed_columns), decision->reason);
+        at = pack_slice_at(pack_slice_at(at, decision->changed_columns), decision->reason);
     if (decision->has_sequence)
-        at = pack_text_at(at, decision->sequence);
+        at = pack_slice_at(at, decision->sequence);
     if (flags & HAS_BEFORE)
         at = pack_row_at(at, &decision->before);
     if (decision->has_after)
         at = pack_after_at(at, decision->before.text, decision->after);
     if (decision->spelling.size)
-        at = pack_text_at(at, decision->spelling);
+        at = pack_slice_at(at, decision->spelling);
     chunk->size = (size_t)(at - chunk->data);
 }
 
 int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
 {
-    const struct text key = decision->key;
+    const struct slice key = decision->key;
     const uint64_t line = decision->line;
     const uint64_t previous = decision->previous;
     const unsigned flags = flags_of(decision);
@@ -185,9 +185,9 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         return error_plain(ENOMEM);
     assert(key.size <= sizeof writer->key);
 
-    size_t shared = text_shared_size((struct text){writer->key, writer->key_size}, key);
+    size_t shared = slice_shared_size((struct slice){writer->key, writer->key_size}, key);
     at = pack_number_at(at, shared);
-    at = pack_text_at(at, (struct text){key.data + shared, key.size - shared});
+    at = pack_slice_at(at, (struct slice){key.data + shared, key.size - shared});
     at = pack_number_at(at, flags);
     at = pack_number_at(at, line);
     if (previous)
@@ -208,7 +208,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         writer->prose_size +=
             details & (HAS_REASON | HAS_BEFORE | HAS_AFTER) ? chunk->size - start : 0;
     }
-    text_put(writer->key, key);
+    slice_put(writer->key, key);
     writer->key_size = key.size;
     if (chunk->failed)
         return error_plain(ENOMEM);
@@ -217,23 +217,23 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
 
 int plan_writer_flush(struct plan_writer *writer)
 {
-    struct address address;
+    struct kv_key kv_key;
 
     if (writer->chunk.size == 0)
         return 0;
     bool is_mostly_keys = writer->prose_size < writer->chunk.size / 8;
-    int err = squeeze(buffer_text(&writer->chunk), is_mostly_keys ? SQUEEZE_NEARBY : SQUEEZE_QUICK,
-                      &writer->frame);
+    int err = compress_zstd(buffer_slice(&writer->chunk),
+                            is_mostly_keys ? COMPRESS_NEARBY : COMPRESS_QUICK, &writer->frame);
     if (err)
         return err;
 
-    struct text frame = buffer_text(&writer->frame);
-    address_in(&address, SPACE_PLAN, writer->table, writer->batch);
-    address_add_bytes(&address, (struct text){writer->key, writer->key_size});
-    db_parcel_add(writer->parcel, &address, &frame, 1);
+    struct slice frame = buffer_slice(&writer->frame);
+    kv_key_in(&kv_key, KEYSPACE_PLAN, writer->table, writer->batch);
+    kv_key_add_bytes(&kv_key, (struct slice){writer->key, writer->key_size});
+    write_batch_add(writer->write_batch, &kv_key, &frame, 1);
     writer->chunk.size = 0;
     writer->key_size = writer->prose_size = 0;
-    return buffer_status(writer->parcel);
+    return buffer_status(writer->write_batch);
 }
 
 void plan_writer_release(struct plan_writer *writer)
@@ -242,9 +242,9 @@ void plan_writer_release(struct plan_writer *writer)
     buffer_release(&writer->frame);
 }
 
-void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table, uint64_t batch)
+void plan_reader_start(struct plan_reader *reader, struct kv *kv, uint64_t table, uint64_t batch)
 {
-    reader->db = db;
+    reader->kv = kv;
     reader->table = table;
     reader->batch = batch;
     reader->last_key.size = 0;
@@ -264,36 +264,36 @@ size_t plan_reader_footprint(const struct plan_reader *reader)
     return reader->chunk.capacity + reader->after.capacity + reader->last_key.capacity;
 }
 
-static int take_chunk(void *context, struct text last_key, struct text frame)
+static int take_chunk(void *context, struct slice last_key, struct slice frame)
 {
     struct plan_reader *reader = context;
-    int err = unsqueeze(frame, &reader->chunk);
+    int err = decompress_zstd(frame, &reader->chunk);
 
     if (!err && !reader->omits_after && !buffer_reserve(&reader->after, reader->chunk.size))
         err = error_plain(ENOMEM);
     if (err)
         return err;
     buffer_set(&reader->last_key, last_key);
-    reader->rest = unpack_of(buffer_text(&reader->chunk));
-    reader->decision.key = (struct text){reader->key, 0};
-    return reader->last_key.failed ? buffer_status(&reader->last_key) : DB_STOP;
+    reader->rest = unpack_of(buffer_slice(&reader->chunk));
+    reader->decision.key = (struct slice){reader->key, 0};
+    return reader->last_key.failed ? buffer_status(&reader->last_key) : KV_STOP;
 }
 
 /* Loads the first chunk whose last key is `key` or later; or with `is_past`, later. */
-static int load_chunk(struct plan_reader *reader, struct text key, bool is_past)
+static int load_chunk(struct plan_reader *reader, struct slice key, bool is_past)
 {
-    struct address start;
-    size_t prefix = address_in(&start, SPACE_PLAN, reader->table, reader->batch)->size;
+    struct kv_key start;
+    size_t prefix = kv_key_in(&start, KEYSPACE_PLAN, reader->table, reader->batch)->size;
 
-    address_add_bytes(&start, key);
+    kv_key_add_bytes(&start, key);
     if (is_past)
-        address_add_bytes(&start, (struct text){"", 1});
+        kv_key_add_bytes(&start, (struct slice){"", 1});
     reader->last_key.size = 0;
     reader->rest = (struct unpack){0};
-    return db_scan(reader->db, &start, prefix, take_chunk, reader);
+    return kv_scan(reader->kv, &start, prefix, take_chunk, reader);
 }
 
-int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *found)
+int plan_reader_load_after(struct plan_reader *reader, struct slice key, bool *found)
 {
     int err = load_chunk(reader, key, true);
 
@@ -311,13 +311,13 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     reader->decision_at = in->at;
 
     uint64_t shared = unpack_number(in);
-    struct text rest = unpack_text(in);
+    struct slice rest = unpack_slice(in);
     if (shared > decision->key.size || shared + rest.size > sizeof reader->key)
         return NULL;
     memcpy(reader->key + shared, rest.data, rest.size);
 
     uint64_t flags = unpack_number(in);
-    decision->key = (struct text){reader->key, shared + rest.size};
+    decision->key = (struct slice){reader->key, shared + rest.size};
     decision->action = (enum load_action)(flags & ACTION_MASK);
     decision->changes_row = flags & CHANGES_ROW;
     decision->leaves_row = flags & LEAVES_ROW;
@@ -326,32 +326,32 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     decision->line = unpack_number(in);
     decision->previous = flags & HAS_PREVIOUS ? unpack_number(in) : 0;
     decision->duplicates = flags & HAS_DUPLICATES ? unpack_number(in) : 0;
-    decision->changed_columns = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
-    decision->reason = flags & HAS_REASON ? unpack_text(in) : (struct text){0};
-    decision->sequence = decision->has_sequence ? unpack_text(in) : (struct text){0};
+    decision->changed_columns = flags & HAS_REASON ? unpack_slice(in) : (struct slice){0};
+    decision->reason = flags & HAS_REASON ? unpack_slice(in) : (struct slice){0};
+    decision->sequence = decision->has_sequence ? unpack_slice(in) : (struct slice){0};
     decision->before = flags & HAS_BEFORE ? unpack_row(in) : (struct row){0};
     decision->after = decision->has_after
                           ? unpack_after(in, decision->before.text, reader->after.data)
                           : (struct row){0};
-    decision->spelling = flags & HAS_SPELLING ? unpack_text(in) : (struct text){0};
+    decision->spelling = flags & HAS_SPELLING ? unpack_slice(in) : (struct slice){0};
     return in->failed ? NULL : decision;
 }
 
 /* Moves on to the first decision whose key is not before `key`. NULL if the chunk has none. */
-static const struct decision *skip_to(struct plan_reader *reader, struct text key)
+static const struct decision *skip_to(struct plan_reader *reader, struct slice key)
 {
     const struct decision *decision = reader->last_key.size ? &reader->decision : NULL;
 
-    while (decision && text_compare(decision->key, key) < 0)
+    while (decision && slice_compare(decision->key, key) < 0)
         decision = plan_reader_next(reader);
     return decision;
 }
 
-int plan_reader_look_up(struct plan_reader *reader, struct text key,
+int plan_reader_look_up(struct plan_reader *reader, struct slice key,
                         const struct decision **decision)
 {
-    bool is_ahead = text_compare(key, buffer_text(&reader->last_key)) <= 0 &&
-                    text_compare(key, reader->decision.key) >= 0;
+    bool is_ahead = slice_compare(key, buffer_slice(&reader->last_key)) <= 0 &&
+                    slice_compare(key, reader->decision.key) >= 0;
 
     *decision = is_ahead ? skip_to(reader, key) : NULL;
     if (!*decision) {
@@ -361,26 +361,26 @@ int plan_reader_look_up(struct plan_reader *reader, struct text key,
             return err;
         *decision = skip_to(reader, key);
     }
-    if (*decision && !text_equal((*decision)->key, key))
+    if (*decision && !slice_equal((*decision)->key, key))
         *decision = NULL;
     return 0;
 }
 
-int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision)
+int plan_reader_find(struct plan_reader *reader, struct slice key, const struct decision **decision)
 {
-    struct address address;
+    struct kv_key kv_key;
     int err = plan_reader_look_up(reader, key, decision);
 
     if (err || *decision)
         return err;
-    return db_damaged(address_text(address_in(&address, SPACE_PLAN, reader->table, reader->batch)),
+    return kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_PLAN, reader->table, reader->batch)),
                       "is missing");
 }
 
 int plan_reader_shorten(struct plan_reader *reader, size_t size)
 {
     const struct unpack *rest = &reader->rest;
-    const char *end = rest->at + smaller(size, (size_t)(rest->end - rest->at));
+    const char *end = rest->at + min(size, (size_t)(rest->end - rest->at));
     struct buffer kept = {0};
 
     buffer_add(&kept, reader->decision_at, (size_t)(end - reader->decision_at));
@@ -390,7 +390,7 @@ int plan_reader_shorten(struct plan_reader *reader, size_t size)
     reader->chunk = kept;
 
     /* Reading the decision again points its texts into the copy. */
-    reader->rest = unpack_of(buffer_text(&kept));
+    reader->rest = unpack_of(buffer_slice(&kept));
     plan_reader_next(reader);
     return 0;
 }

@@ -38,17 +38,17 @@ enum load_action {
 };
 
 struct decision {
-    struct text key;
-    struct text spelling; /* the key as its row has it, if that differs: see uuid_key.h */
+    struct slice key;
+    struct slice spelling; /* the key as its row has it, if that differs: see uuid_key.h */
     enum load_action action;
     uint64_t line; /* 0 if no line of a file asked for it */
     uint64_t duplicates;
-    struct text changed_columns;
-    struct text reason; /* empty for the action's usual one */
+    struct slice changed_columns;
+    struct slice reason; /* empty for the action's usual one */
 
     uint64_t previous; /* the batch of the key's decision before this one, or 0 */
     bool has_sequence; /* it changed the remembered sequence, which had been: */
-    struct text sequence;
+    struct slice sequence;
     bool changes_row;  /* it inserted, updated or deleted the row */
     struct row before; /* under the columns of the batch before */
     bool leaves_row;   /* it changed the row, and there is one afterwards */
@@ -64,11 +64,11 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
 /* Adds plan.csv's header. `definition` may be NULL. */
 void plan_add_header(const struct definition *definition, struct buffer *out);
 
-/* Writes a stretch of a plan to a parcel. Set the first three members; zero the rest. */
+/* Writes a stretch of a plan to a write batch. Set the first three members; zero the rest. */
 struct plan_writer {
     uint64_t table;
     uint64_t batch;
-    struct buffer *parcel;
+    struct buffer *write_batch;
 
     struct buffer chunk;
     size_t prose_size; /* how much of the chunk is rows and reasons */
@@ -85,7 +85,7 @@ void plan_writer_release(struct plan_writer *writer);
 
 /* Reads a plan. Start one as {0}. A decision lasts until the next call. */
 struct plan_reader {
-    struct db *db;
+    struct kv *kv;
     uint64_t table;
     uint64_t batch;
     bool omits_after; /* set it to save memory; the text of after rows is then not to be used */
@@ -99,24 +99,25 @@ struct plan_reader {
     char key[ENCODED_KEY_MAX];
 };
 
-void plan_reader_start(struct plan_reader *reader, struct db *db, uint64_t table, uint64_t batch);
+void plan_reader_start(struct plan_reader *reader, struct kv *kv, uint64_t table, uint64_t batch);
 void plan_reader_release(struct plan_reader *reader);
 
 /* How much memory its buffers take. */
 size_t plan_reader_footprint(const struct plan_reader *reader);
 
 /* Loads the first chunk whose keys are all after `key`, which may be empty, if there is one. */
-int plan_reader_load_after(struct plan_reader *reader, struct text key, bool *found);
+int plan_reader_load_after(struct plan_reader *reader, struct slice key, bool *found);
 
 /* The chunk's next decision, or NULL. */
 const struct decision *plan_reader_next(struct plan_reader *reader);
 
 /* The decision about a key, quickly if keys ascend. NULL if the plan has none. */
-int plan_reader_look_up(struct plan_reader *reader, struct text key,
+int plan_reader_look_up(struct plan_reader *reader, struct slice key,
                         const struct decision **decision);
 
 /* The same where it must have one: EUCLEAN if not. */
-int plan_reader_find(struct plan_reader *reader, struct text key, const struct decision **decision);
+int plan_reader_find(struct plan_reader *reader, struct slice key,
+                     const struct decision **decision);
 
 /*
  * After a plan_reader_find that succeeded: frees the chunk, but for that decision and `size` bytes

@@ -12,7 +12,7 @@ static int check_name(const char *name)
         return error_plain(ENAMETOOLONG);
     if (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
         return error_set(EINVAL, "\"%s\" cannot be a table's name",
-                         text_show(text_of(name)).string);
+                         slice_escape(slice_of(name)).string);
     return 0;
 }
 
@@ -39,22 +39,22 @@ static int found_table(void *context)
     struct table_record record = {.reclaimed = 1, .created = table->created};
     struct root_record root;
 
-    int err = root_get(table->db, &root);
+    int err = root_get(table->kv, &root);
     if (err)
         return err;
     table->id = root.next_table++;
     table->next_file = FILE_TABLE;
     for (size_t id = FILE_TABLE; id <= FILE_SCHEMA && !err; id++) {
-        struct node node;
+        struct inode inode;
 
-        node_init(&node, table, fixtures[id].place, fixtures[id].mode, founding->owner);
-        err = node_put(table, &node);
+        inode_init(&inode, table, fixtures[id].place, fixtures[id].mode, founding->owner);
+        err = inode_put(table, &inode);
     }
     memcpy(record.name.string, table->name, sizeof table->name);
     if (!err)
         err = table_record_put(table, &record);
     if (!err)
-        err = root_put(table->db, &root);
+        err = root_put(table->kv, &root);
     return err ? err : version_load(table);
 }
 
@@ -75,9 +75,10 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
     struct table *other = table_look_up(store, 0, name);
     table_release(other);
     if (other)
-        err = error_set(EEXIST, "there is already a table \"%s\"", text_show(text_of(name)).string);
+        err = error_set(EEXIST, "there is already a table \"%s\"",
+                        slice_escape(slice_of(name)).string);
     else
-        err = db_write(store->db, found_table, &(struct founding){table, mode, caller});
+        err = kv_update(store->kv, found_table, &(struct founding){table, mode, caller});
     if (err)
         table_destroy(table);
     else
@@ -95,7 +96,7 @@ uint64_t catalog_first_needed(struct table *table, struct table_name *follower)
             continue;
 
         struct version *version = version_working(other);
-        uint64_t next = larger(version_state(version)->following.cursor, other->followed) + 1;
+        uint64_t next = max(version_state(version)->follow_cursor.cursor, other->followed) + 1;
         if (version_leader(version) == table->id && next < first) {
             first = next;
             *follower = table_name(other);
@@ -113,10 +114,10 @@ int catalog_check_followers(struct table *table, uint64_t batch)
         return 0;
     return error_set(EBUSY,
                      "table \"%s\" follows this one and still needs it; remove its FROM first",
-                     text_show(text_of(follower.string)).string);
+                     slice_escape(slice_of(follower.string)).string);
 }
 
-/* Drops one table and renames another, in one job. Either may be NULL. */
+/* Drops one table and renames another, in one update. Either may be NULL. */
 struct shuffle {
     struct table *dropped;
     struct table *renamed;
@@ -148,7 +149,7 @@ static int record_shuffle(void *context)
 
 static int run_shuffle(struct store *store, struct shuffle shuffle)
 {
-    int err = db_write_urgently(store->db, record_shuffle, &shuffle);
+    int err = kv_update_with_reserve(store->kv, record_shuffle, &shuffle);
 
     if (err)
         return err;
@@ -158,7 +159,7 @@ static int run_shuffle(struct store *store, struct shuffle shuffle)
     if (shuffle.renamed)
         snprintf(shuffle.renamed->name, sizeof shuffle.renamed->name, "%s", shuffle.name);
     mutex_unlock(&store->lock);
-    chore_wake(&store->reclaimer);
+    periodic_task_wake(&store->collector);
     return 0;
 }
 
@@ -176,16 +177,17 @@ static bool has_held_rows(struct table *table)
         return true;
 
     struct version *version = version_published(table);
-    bool has_rows = version->tree != NULL;
+    bool has_rows = version->blocks != NULL;
     version_release(version);
     return has_rows;
 }
 
-/* Runs a shuffle if the table that it drops never held a row. It does not wait at the gate. */
+/* Runs a shuffle if the table that it drops never held a row. It does not wait at the batch lock.
+ */
 static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
 {
     struct table *table = shuffle.dropped;
-    bool is_free = rwlock_try_write(&table->gate, RANK_GATE);
+    bool is_free = rwlock_try_write(&table->batch_lock, RANK_BATCH_LOCK);
     int err;
 
     if (has_held_rows(table))
@@ -195,7 +197,7 @@ static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
     else
         err = run_shuffle(store, shuffle);
     if (is_free)
-        rwlock_unlock(&table->gate);
+        rwlock_unlock(&table->batch_lock);
     return err;
 }
 

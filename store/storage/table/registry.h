@@ -11,7 +11,7 @@
 
 struct root_record {
     uint64_t next_table;
-    struct node_facts directory;
+    struct inode_meta directory;
 };
 
 struct table_record {
@@ -21,8 +21,8 @@ struct table_record {
     struct table_name name;
 };
 
-int root_get(struct db *db, struct root_record *root);
-int root_put(struct db *db, const struct root_record *root);
+int root_get(struct kv *kv, struct root_record *root);
+int root_put(struct kv *kv, const struct root_record *root);
 int table_record_get(struct table *table, struct table_record *record);
 int table_record_put(struct table *table, const struct table_record *record);
 

@@ -8,7 +8,7 @@
 
 enum {
     CHUNK_SIZE = 64 << 10,
-    PARCEL_SIZE = 1 << 20,
+    WRITE_BATCH_SIZE = 1 << 20,
 };
 
 void rejects_init(struct rejects *rejects, int scratch_directory)
@@ -31,12 +31,12 @@ static int end_chunk(struct rejects *rejects)
 
     if (rejects->chunk.size == 0)
         return 0;
-    int err = squeeze(buffer_text(&rejects->chunk), SQUEEZE_QUICK, frame);
+    int err = compress_zstd(buffer_slice(&rejects->chunk), COMPRESS_QUICK, frame);
     if (!err)
         err =
-            scratch_add(&rejects->frames, (struct text){(char *)&frame->size, sizeof frame->size});
+            scratch_add(&rejects->frames, (struct slice){(char *)&frame->size, sizeof frame->size});
     if (!err)
-        err = scratch_add(&rejects->frames, buffer_text(frame));
+        err = scratch_add(&rejects->frames, buffer_slice(frame));
     rejects->chunk.size = 0;
     return err;
 }
@@ -56,7 +56,7 @@ int rejects_add(struct rejects *rejects, const struct reject *reject)
     buffer_add_char(line, ',');
     csv_add_field(line, reject->record);
     buffer_add_char(line, '\n');
-    pack_text(&rejects->chunk, buffer_text(line));
+    pack_slice(&rejects->chunk, buffer_slice(line));
     if (line->failed || rejects->chunk.failed)
         return error_plain(ENOMEM);
 
@@ -65,7 +65,7 @@ int rejects_add(struct rejects *rejects, const struct reject *reject)
     return rejects->chunk.size < CHUNK_SIZE ? 0 : end_chunk(rejects);
 }
 
-static int read_frame(struct rejects *rejects, uint64_t *offset, struct text *frame)
+static int read_frame(struct rejects *rejects, uint64_t *offset, struct slice *frame)
 {
     int err = scratch_read(&rejects->frames, &frame->size, sizeof frame->size, *offset);
 
@@ -80,44 +80,44 @@ static int read_frame(struct rejects *rejects, uint64_t *offset, struct text *fr
     return scratch_read(&rejects->frames, into, frame->size, *offset - frame->size);
 }
 
-int rejects_store(struct rejects *rejects, struct db *db, uint64_t table, uint64_t batch)
+int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64_t batch)
 {
-    struct buffer parcel = {0};
-    struct address address;
+    struct buffer write_batch = {0};
+    struct kv_key kv_key;
     uint64_t offset = 0;
     int err = end_chunk(rejects);
 
     for (uint64_t chunk = 0; !err && offset < scratch_size(&rejects->frames); chunk++) {
-        struct text frame = {0};
+        struct slice frame = {0};
 
         err = read_frame(rejects, &offset, &frame);
         if (err)
             break;
-        address_add(address_in(&address, SPACE_REJECTS, table, batch), chunk);
-        db_parcel_add(&parcel, &address, &frame, 1);
-        if (parcel.size >= PARCEL_SIZE)
-            err = db_parcel_send(db, &parcel);
+        kv_key_add(kv_key_in(&kv_key, KEYSPACE_REJECTS, table, batch), chunk);
+        write_batch_add(&write_batch, &kv_key, &frame, 1);
+        if (write_batch.size >= WRITE_BATCH_SIZE)
+            err = write_batch_commit(kv, &write_batch);
     }
     if (!err)
-        err = db_parcel_send(db, &parcel);
-    buffer_release(&parcel);
+        err = write_batch_commit(kv, &write_batch);
+    buffer_release(&write_batch);
     return err;
 }
 
-int rejects_render(struct db *db, uint64_t table, uint64_t batch, uint64_t chunk,
-                   struct text prefix, struct buffer *out)
+int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
+                   struct slice prefix, struct buffer *out)
 {
     struct buffer frame = {0};
     struct buffer lines = {0};
-    struct address address;
+    struct kv_key kv_key;
 
-    address_add(address_in(&address, SPACE_REJECTS, table, batch), chunk);
-    int err = db_get(db, &address, &frame);
+    kv_key_add(kv_key_in(&kv_key, KEYSPACE_REJECTS, table, batch), chunk);
+    int err = kv_get(kv, &kv_key, &frame);
     if (!err)
-        err = unsqueeze(buffer_text(&frame), &lines);
-    for (struct unpack in = unpack_of(buffer_text(&lines)); !err && unpack_has_more(&in);) {
-        buffer_add_text(out, prefix);
-        buffer_add_text(out, unpack_text(&in));
+        err = decompress_zstd(buffer_slice(&frame), &lines);
+    for (struct unpack in = unpack_of(buffer_slice(&lines)); !err && unpack_has_more(&in);) {
+        buffer_add_slice(out, prefix);
+        buffer_add_slice(out, unpack_slice(&in));
     }
     buffer_release(&frame);
     buffer_release(&lines);

@@ -10,10 +10,10 @@
 
 struct reject {
     uint64_t line;
-    struct text column;
+    struct slice column;
     const char *error;
-    struct text message;
-    struct text record;
+    struct slice message;
+    struct slice record;
 };
 
 struct rejects {
@@ -30,10 +30,10 @@ void rejects_init(struct rejects *rejects, int scratch_directory);
 void rejects_release(struct rejects *rejects);
 
 int rejects_add(struct rejects *rejects, const struct reject *reject);
-int rejects_store(struct rejects *rejects, struct db *db, uint64_t table, uint64_t batch);
+int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64_t batch);
 
 /* Adds a chunk's lines, each after `prefix`. ENOENT after the last chunk. */
-int rejects_render(struct db *db, uint64_t table, uint64_t batch, uint64_t chunk,
-                   struct text prefix, struct buffer *out);
+int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
+                   struct slice prefix, struct buffer *out);
 
 #endif

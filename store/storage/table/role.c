@@ -12,7 +12,7 @@ static bool is_hidden(const char *path)
 enum role role_of(struct table *table, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    bool is_staged = text_starts_with(text_of(path), "staging/");
+    bool is_staged = slice_starts_with(slice_of(path), "staging/");
     enum role role = ROLE_PLAIN;
 
     if (!slash)
@@ -23,7 +23,7 @@ enum role role_of(struct table *table, const char *path)
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
     const char *marker = schema ? schema->done_marker : NULL;
-    if (marker && text_ends_with(text_of(slash + 1), marker))
+    if (marker && slice_ends_with(slice_of(slash + 1), marker))
         role = is_staged ? ROLE_MARKER : ROLE_PLAIN;
     else if (schema_is_data_name(schema, slash + 1))
         role = !is_staged ? ROLE_PROPOSAL : marker ? ROLE_UNMARKED : ROLE_DATA;
@@ -40,17 +40,17 @@ static bool is_made_of(const char *name, const char *characters)
 static bool is_scratch_name(const char *name)
 {
     static const char random[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
-    struct text text = text_of(name);
+    struct slice text = slice_of(name);
     bool is_capitalised = strcspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") < text.size;
 
     if (schema_is_data_name(NULL, name) || strstr(name, ".csv"))
         return false;
     return strstr(name, "schema") || is_made_of(name, "0123456789") ||
-           text_starts_with(text, ".goutputstream-") || text_starts_with(text, ".tmp") ||
-           (text_starts_with(text, "tmp.") && is_made_of(name + 4, random)) ||
+           slice_starts_with(text, ".goutputstream-") || slice_starts_with(text, ".tmp") ||
+           (slice_starts_with(text, "tmp.") && is_made_of(name + 4, random)) ||
            (is_made_of(name, random) &&
-            (text_starts_with(text, "tmp") || (text.size == 8 && is_capitalised) ||
-             (text.size == 9 && text_starts_with(text, "sed"))));
+            (slice_starts_with(text, "tmp") || (text.size == 8 && is_capitalised) ||
+             (text.size == 9 && slice_starts_with(text, "sed"))));
 }
 
 int role_check_place(struct file_place place)
@@ -60,6 +60,6 @@ int role_check_place(struct file_place place)
     if (place.parent == FILE_TABLE && !is_scratch_name(place.name))
         return error_set(EACCES,
                          "\"%s\" cannot be made beside schema.sql; data files go in staging/",
-                         text_show(text_of(place.name)).string);
+                         slice_escape(slice_of(place.name)).string);
     return 0;
 }

@@ -15,11 +15,11 @@ struct uuid_key {
 
 /* The definition must outlive it. */
 void uuid_key_init(struct uuid_key *uuids, const struct definition *definition,
-                   const struct layout *layout);
+                   const struct column_set *columns);
 
 /* Each of these changes its last argument in place. */
 void uuid_key_fold(const struct uuid_key *uuids, char *key, size_t size);
-void uuid_key_spell_as_row(const struct uuid_key *uuids, struct text row, char *key, size_t size);
-void uuid_key_spell_row(const struct uuid_key *uuids, struct text key, struct buffer *row);
+void uuid_key_spell_as_row(const struct uuid_key *uuids, struct slice row, char *key, size_t size);
+void uuid_key_spell_row(const struct uuid_key *uuids, struct slice key, struct buffer *row);
 
 #endif

@@ -10,16 +10,16 @@ uint64_t version_leader(const struct version *version)
 {
     const struct schema *schema = version_schema(version);
 
-    return schema && schema->from ? version_state(version)->following.leader : 0;
+    return schema && schema->from ? version_state(version)->follow_cursor.leader : 0;
 }
 
 static void version_destroy(struct version *version)
 {
     batch_release(&version->batch);
     definition_release(version->definition);
-    layout_release(version->layout);
-    layout_release(version->event_layout);
-    tree_release(version->tree);
+    column_set_release(version->columns);
+    column_set_release(version->event_columns);
+    block_index_release(version->blocks);
     memory_free(version);
 }
 
@@ -30,7 +30,7 @@ static int version_new(struct table *table, uint64_t number, struct version **ma
     if (!version)
         return ENOMEM;
     version->table = table;
-    int err = batch_load(&version->batch, table->db, table->id, number);
+    int err = batch_load(&version->batch, table->kv, table->id, number);
     if (err)
         version_destroy(version);
     else
@@ -40,29 +40,29 @@ static int version_new(struct table *table, uint64_t number, struct version **ma
 
 int version_load(struct table *table)
 {
-    struct db *db = table->db;
+    struct kv *kv = table->kv;
     struct version *version = NULL;
-    struct address address;
+    struct kv_key kv_key;
     uint64_t number;
 
-    int err = db_last_number(db, address_of(&address, SPACE_BATCH, table->id), &number);
+    int err = kv_last_number(kv, kv_key_of(&kv_key, KEYSPACE_BATCH, table->id), &number);
     if (!err)
         err = version_new(table, number, &version);
     if (err)
         return err;
 
     const struct table_state *state = version_state(version);
-    err = definition_load(db, table->id, state->definition, &version->definition);
+    err = definition_load(kv, table->id, state->definition, &version->definition);
     if (!err)
-        err = layout_load(db, table->id, state->layout, &version->layout);
+        err = column_set_load(kv, table->id, state->columns, &version->columns);
     if (!err)
-        err = layout_load(db, table->id, state->event_layout, &version->event_layout);
+        err = column_set_load(kv, table->id, state->event_columns, &version->event_columns);
     if (!err)
-        err = index_load(db, table->id, state->next_block, &version->tree);
+        err = manifest_load(kv, table->id, state->next_block, &version->blocks);
 
-    struct tally indexed = tree_tally(version->tree);
+    struct csv_stats indexed = block_index_stats(version->blocks);
     if (!err && memcmp(&indexed, &state->rows, sizeof indexed) != 0)
-        err = db_damaged(address_text(address_in(&address, SPACE_BATCH, table->id, number)),
+        err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BATCH, table->id, number)),
                          "counts other rows than the table's index has");
     if (err) {
         version_destroy(version);
@@ -82,7 +82,7 @@ void version_unload(struct table *table)
 
 static struct version *retain_from(struct table *table, struct version *const *slot)
 {
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     struct version *version = *slot;
     version->references++;
     mutex_unlock(&table->lock);
@@ -112,7 +112,7 @@ void version_release(struct version *version)
     struct table *table = version->table;
     struct version **link = &table->versions;
 
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     bool is_last = --version->references == 0;
     while (is_last && *link != version)
         link = &(*link)->next;
@@ -125,7 +125,7 @@ void version_release(struct version *version)
 
 bool version_any_in_use(struct table *table)
 {
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     const struct version *newest = table->versions;
     bool is_in_use = newest && (newest->next || newest->references > 2);
     mutex_unlock(&table->lock);
@@ -135,7 +135,7 @@ bool version_any_in_use(struct table *table)
 /* Puts a reference in the published or the working place, and lets go of the one that was there. */
 static void replace(struct table *table, struct version **slot, struct version *version)
 {
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     struct version *old = *slot;
     *slot = version;
     mutex_unlock(&table->lock);
@@ -150,7 +150,7 @@ static void announce(const struct version *version)
     const char *fields[AUDIT_COLUMNS];
 
     batch_add_audit_line(&version->batch, &line);
-    struct text rest = {line.data, line.size ? line.size - 1 : 0};
+    struct slice rest = {line.data, line.size ? line.size - 1 : 0};
     for (size_t i = 0; i < AUDIT_COLUMNS && !line.failed; i++) {
         csv_add_unquoted(&values, csv_take_field(&rest));
         buffer_add_char(&values, '\0');
@@ -167,7 +167,7 @@ static void announce(const struct version *version)
     buffer_release(&values);
 }
 
-static void settle(struct db_hook *hook, bool is_durable)
+static void settle(struct kv_hook *hook, bool is_durable)
 {
     struct version *version = (struct version *)hook;
     struct table *table = version->table;
@@ -190,18 +190,18 @@ int version_install(struct table *table, uint64_t number, const struct version *
     if (err)
         return err;
     version->definition = definition_retain(parts->definition);
-    version->layout = layout_retain(parts->layout);
-    version->event_layout = layout_retain(parts->event_layout);
-    version->tree = tree_retain(parts->tree);
+    version->columns = column_set_retain(parts->columns);
+    version->event_columns = column_set_retain(parts->event_columns);
+    version->blocks = block_index_retain(parts->blocks);
     version->references = 2; /* the working place's, and the hook's */
     version->hook.settle = settle;
 
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     version->next = table->versions;
     table->versions = version;
     mutex_unlock(&table->lock);
     replace(table, &table->working, version);
-    db_add_hook(table->db, &version->hook);
+    kv_add_hook(table->kv, &version->hook);
     return 0;
 }
 
@@ -209,10 +209,10 @@ uint64_t version_blocks_kept(struct table *table, uint64_t batch)
 {
     uint64_t below = 0;
 
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     for (const struct version *version = table->versions; version; version = version->next)
         if (version_number(version) < batch)
-            below = larger(below, version_state(version)->next_block);
+            below = max(below, version_state(version)->next_block);
     mutex_unlock(&table->lock);
     return below;
 }
@@ -221,9 +221,9 @@ uint64_t version_first_kept(struct table *table)
 {
     uint64_t first = UINT64_MAX;
 
-    mutex_lock(&table->lock, RANK_TABLE);
+    mutex_lock(&table->lock, RANK_VERSIONS);
     for (const struct version *version = table->versions; version; version = version->next)
-        first = smaller(first, version_state(version)->first_batch);
+        first = min(first, version_state(version)->first_batch);
     mutex_unlock(&table->lock);
     return first;
 }

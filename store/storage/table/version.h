@@ -15,13 +15,13 @@
 #include "storage/table/definition.h"
 
 struct version {
-    struct db_hook hook; /* first, so that a hook is its version */
+    struct kv_hook hook; /* first, so that a hook is its version */
     struct table *table;
     struct batch batch;
     struct definition *definition; /* NULL until the table has one */
-    struct layout *layout;
-    struct layout *event_layout;
-    struct tree *tree; /* NULL until the table has held a row */
+    struct column_set *columns;
+    struct column_set *event_columns;
+    struct block_index *blocks; /* NULL until the table has held a row */
 
     /* Under the table's lock. */
     size_t references;
@@ -30,12 +30,12 @@ struct version {
 
 static inline uint64_t version_number(const struct version *version)
 {
-    return version->batch.facts.number;
+    return version->batch.meta.number;
 }
 
 static inline const struct table_state *version_state(const struct version *version)
 {
-    return &version->batch.facts.state;
+    return &version->batch.meta.state;
 }
 
 static inline const struct schema *version_schema(const struct version *version)
@@ -60,8 +60,9 @@ void version_release(struct version *version);
 bool version_any_in_use(struct table *table);
 
 /*
- * The last step of a job that has stored batch `number`: makes it the working version now, and the
- * published one when the job is durable. `parts` has its definition, layouts and tree.
+ * The last step of a update that has stored batch `number`: makes it the working version now, and
+ * the published one when the update is durable. `parts` has its definition, column sets and block
+ * index.
  */
 int version_install(struct table *table, uint64_t number, const struct version *parts);
 
