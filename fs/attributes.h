@@ -10,9 +10,9 @@ int attributes_read(struct fs *fs, struct node *node, struct attributes *attribu
 struct fuse_entry_param attributes_entry(const struct node *node,
                                          const struct attributes *attributes);
 
+void attributes_reply(fuse_req_t request, struct node *node);
+
 void serve_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info);
-void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
-                   struct fuse_file_info *info);
 void serve_statfs(fuse_req_t request, fuse_ino_t id);
 
 #endif

@@ -15,7 +15,7 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "store.h"
+#include "api/store.h"
 
 struct ticket {
     LIST_ENTRY(ticket) link;

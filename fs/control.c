@@ -6,6 +6,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "opened.h"
 #include "process.h"
 
 enum {

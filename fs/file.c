@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "lookup.h"
+#include "opened.h"
 #include "writers.h"
 
 struct file {

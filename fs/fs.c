@@ -14,8 +14,10 @@
 #include "file.h"
 #include "lookup.h"
 #include "names.h"
+#include "opened.h"
 #include "process.h"
 #include "prune.h"
+#include "setattr.h"
 #include "view_file.h"
 
 enum {

@@ -5,18 +5,10 @@
 #ifndef FS_FS_H
 #define FS_FS_H
 
-#include "store.h"
+#include "api/store.h"
+#include "options.h"
 
 struct fs;
-
-struct fs_options {
-    const char *source;       /* what the mount table shows as mounted */
-    const char *fuse_options; /* comma-separated, as for -o; may be empty */
-    unsigned max_read;        /* 0 for no limit */
-    /* Told the reason behind an errno, where it is worth a person's time. From any thread. */
-    void (*on_trouble)(void *context, const char *message);
-    void *context;
-};
 
 /* EINVAL if FUSE refuses an option. */
 int fs_new(struct fs **made, const struct fs_options *options);

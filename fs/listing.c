@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "lookup.h"
+#include "opened.h"
 
 struct listing {
     struct opened opened;

@@ -17,6 +17,7 @@ fs_dep = declare_dependency(
       'prune.c',
       'request.c',
       'session.c',
+      'setattr.c',
       'view_file.c',
       'waiters.c',
       'writers.c',

@@ -8,6 +8,7 @@
 #include "file.h"
 #include "listing.h"
 #include "lookup.h"
+#include "opened.h"
 #include "view_file.h"
 
 static int open_node(fuse_req_t request, struct node *node, struct fuse_file_info *info)

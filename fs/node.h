@@ -30,9 +30,9 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "api/store.h"
 #include "base/numbers.h"
 #include "libfuse.h"
-#include "store.h"
 
 enum node_kind {
     NODE_ROOT,

@@ -5,13 +5,8 @@
 #ifndef FS_OPENED_H
 #define FS_OPENED_H
 
-#include <pthread.h>
-#include <sys/queue.h>
+#include "request.h"
 
-#include "base/slice.h"
-#include "libfuse.h"
-
-struct fs;
 struct opened;
 
 /* Those that take a request run as its handler, but do not reply. Only `close` is required. */
@@ -32,11 +27,6 @@ struct opened_methods {
 struct opened {
     const struct opened_methods *methods;
     LIST_ENTRY(opened) link;
-};
-
-struct opened_list {
-    pthread_mutex_t lock;
-    LIST_HEAD(, opened) all;
 };
 
 void opened_list_init(struct opened_list *list);

@@ -2,12 +2,19 @@
 #ifndef FS_REQUEST_H
 #define FS_REQUEST_H
 
+#include <sys/queue.h>
+
 #include "barrier.h"
-#include "fs.h"
 #include "node.h"
-#include "opened.h"
+#include "options.h"
 #include "session.h"
 #include "waiters.h"
+
+/* All that the kernel has open: see opened.h. */
+struct opened_list {
+    pthread_mutex_t lock;
+    LIST_HEAD(, opened) all;
+};
 
 struct fs {
     struct fs_options options;

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/memory.h"
+#include "opened.h"
 
 struct view_file {
     struct opened opened;

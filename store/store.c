@@ -3,13 +3,15 @@
 
 #include "base/memory.h"
 #include "command/follow.h"
+#include "command/retention.h"
+#include "command/undo.h"
 #include "files/recover.h"
 #include "files/stream.h"
 #include "gc/gc.h"
 #include "gc/recompress.h"
 #include "load/commit/batch_lock.h"
-#include "load/commit/expiry.h"
 #include "storage/store_dir.h"
+#include "view/cache.h"
 
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
@@ -53,7 +55,7 @@ static uint64_t tend_tables(void *context)
         if (!err)
             err = follow_catch_up(table);
         if (!err)
-            err = expiry_tend(table);
+            err = retention_enforce(table);
         delay = delay_after(store, table, err, "catching up", delay);
     }
     return delay;
@@ -83,6 +85,19 @@ static int start_tasks(struct store *store)
     return err ? err : periodic_task_start(&store->streamer, stream_tend, store);
 }
 
+static int attach_layers(struct table *table)
+{
+    table->files = table_files_new();
+    table->view_cache = view_cache_new();
+    return table->files && table->view_cache ? 0 : ENOMEM;
+}
+
+static void detach_layers(struct table *table)
+{
+    view_cache_destroy(table->view_cache);
+    table_files_destroy(table->files);
+}
+
 static struct store *store_new(const struct store_options *options)
 {
     struct store *store = memory_zeroed(1, sizeof *store);
@@ -90,6 +105,7 @@ static struct store *store_new(const struct store_options *options)
     if (!store)
         return NULL;
     store->options = *options;
+    store->hooks = (struct table_hooks){attach_layers, detach_layers};
     store->options.read_only |= options->observe;
     store->options.create &= !store->options.read_only;
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
@@ -97,7 +113,7 @@ static struct store *store_new(const struct store_options *options)
     budget_init(&store->budget, options->memory ? options->memory : DEFAULT_MEMORY);
     pthread_mutex_init(&store->catalog_lock, NULL);
     pthread_mutex_init(&store->lock, NULL);
-    pthread_mutex_init(&store->reclaim_lock, NULL);
+    pthread_mutex_init(&store->gc_lock, NULL);
     periodic_task_init(&store->collector);
     periodic_task_init(&store->recompressor);
     periodic_task_init(&store->follower);
@@ -148,7 +164,7 @@ void store_close(struct store *store)
     budget_release(&store->budget);
     pthread_mutex_destroy(&store->catalog_lock);
     pthread_mutex_destroy(&store->lock);
-    pthread_mutex_destroy(&store->reclaim_lock);
+    pthread_mutex_destroy(&store->gc_lock);
     memory_free(store);
 }
 

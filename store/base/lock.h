@@ -28,7 +28,7 @@ enum lock_rank {
 
     /* These may be held for as long as a commit takes. */
     RANK_CATALOG,   /* the store's catalog_lock */
-    RANK_RECLAIM,   /* the store's reclaim_lock */
+    RANK_GC,        /* the store's gc_lock */
     RANK_KV_UPDATE, /* from the call of db_write to its return */
 
     /* These are held for a moment. */
@@ -38,7 +38,7 @@ enum lock_rank {
     RANK_TICKET_LIST,
     RANK_SESSION,
     RANK_NODES,
-    RANK_FILES, /* a table's files_lock */
+    RANK_FILES, /* a table's files->lock */
     RANK_BLOB_STORE,
     RANK_STORE,    /* the store's lock */
     RANK_VERSIONS, /* a table's lock */

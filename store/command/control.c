@@ -6,7 +6,10 @@
 #include "command/define.h"
 #include "command/follow.h"
 #include "command/rewrite.h"
+#include "command/undo.h"
 #include "load/commit/batch_lock.h"
+#include "load/delivery.h"
+#include "storage/table/registry.h"
 
 struct command {
     struct table *table;
@@ -61,8 +64,7 @@ static int find_waiting(struct table *table, uint64_t batch, struct inode *inode
 static int run_approve(struct command *command, struct table_txn *txn)
 {
     struct table *table = command->table;
-    struct delivery delivery = {
-        .table = table, .origin = ORIGIN_RENAME, .user = command->user, .is_command = true};
+    struct delivery delivery = {.table = table, .origin = ORIGIN_RENAME, .user = command->user};
     struct inode *inode = &delivery.file.inode;
     struct batch planned = {0};
     struct buffer place = {0};

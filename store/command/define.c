@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "command/follow.h"
 #include "command/rewrite.h"
+#include "command/undo.h"
 #include "load/commit/batch_lock.h"
 #include "storage/table/meta_blob.h"
 

@@ -4,25 +4,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "command/replay.h"
+#include "command/undo.h"
 #include "load/commit/batch_lock.h"
-#include "load/delivery.h"
+#include "storage/table/catalog.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
-
-int replay_batch(struct delivery *delivery, const struct batch *batch)
-{
-    struct buffer path = {0};
-
-    buffer_add_slice(&path, batch->file);
-    delivery->origin = ORIGIN_REPLAY;
-    delivery->path = buffer_string(&path);
-    snprintf(delivery->user.string, sizeof delivery->user.string, "%.*s", (int)batch->user.size,
-             batch->user.data);
-
-    int err = path.failed ? buffer_status(&path) : delivery_run(delivery);
-    buffer_release(&path);
-    return delivery->is_recorded ? 0 : err;
-}
 
 /* What a follower is to read of one of its leader's batches. */
 static int follower_range(const struct version *follower, const struct table *leader,
@@ -74,11 +61,12 @@ static int follow_batch(const struct version *follower, const struct version *le
 
     uint64_t undone = 0;
     if (!err && delivery.range.from < batch->meta.range.from)
-        err = undo_find_in_source(leader->table, follow_cursor.attached, delivery.range.source,
-                                  batch->meta.range.from, &undone);
+        err = batch_find_undone(leader->table->kv, leader->table->id, follow_cursor.attached,
+                                delivery.range.source, batch->meta.range.from, &undone);
     if (undone)
         delivery.tainted =
             "as a snapshot it is the leader's whole file, which has rows that were undone there";
+    delivery.catch_up = undo_resume;
     return err ? err : replay_batch(&delivery, batch);
 }
 
@@ -165,14 +153,6 @@ bool table_follows(struct table *table, struct table *other)
     }
     release_leader(version);
     return version != NULL;
-}
-
-void follow_wake(struct table *leader)
-{
-    struct table_name follower;
-
-    if (catalog_first_needed(leader, &follower) != UINT64_MAX)
-        periodic_task_wake(&leader->store->follower);
 }
 
 void follow_feed_all(struct table *leader)

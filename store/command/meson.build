@@ -2,6 +2,9 @@ store_sources += files(
   'control.c',
   'define.c',
   'follow.c',
+  'replay.c',
+  'retention.c',
   'rewrite.c',
+  'submit.c',
   'undo.c',
 )

@@ -1,11 +1,11 @@
-/* Takes one delivery out: restores the table to just before it, and replays the later ones. */
+#include "command/undo.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
-#include "command/follow.h"
+#include "command/replay.h"
 #include "command/rewrite.h"
 #include "load/commit/batch_lock.h"
-#include "load/delivery.h"
 #include "load/read/scan.h"
 
 /*
@@ -228,30 +228,4 @@ int undo_delivery(struct table *table, uint64_t batch, struct slice user)
     txn_release(&txn);
     number_list_release(&in_effect);
     return err ? err : finish_undo(table);
-}
-
-int undo_find_in_source(const struct table *table, uint64_t head, uint64_t source, uint64_t end,
-                        uint64_t *undone)
-{
-    struct batch_meta meta;
-
-    *undone = 0;
-    for (;;) {
-        int err = batch_load_meta(&meta, table->kv, table->id, head);
-        if (err || !meta.state.last_restore)
-            return err;
-        err = batch_load_meta(&meta, table->kv, table->id, meta.state.last_restore);
-        if (err)
-            return err;
-
-        /* An undo leaves earlier undos in effect. A plain restore may take them back. */
-        head = meta.undo ? meta.number - 1 : batch_previous_in_effect(&meta);
-        if (!meta.undo)
-            continue;
-        err = batch_load_meta(&meta, table->kv, table->id, meta.restored + 1);
-        if (err || (meta.range.source == source && meta.range.to <= end)) {
-            *undone = err ? 0 : meta.number;
-            return err;
-        }
-    }
 }

@@ -15,7 +15,7 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     const struct open_file *file = open_file_by_place(table, place);
     if (file)
         inode = file->known.inode;
@@ -25,7 +25,7 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
         *found = inode_attributes(&inode);
     if (!err && file)
         open_file_overlay(file, found);
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err;
 }
 
@@ -35,7 +35,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
     int err = inode_get(table, id, &inode);
     if (err == ENOENT && file && file->known.inode.meta.mode) {
@@ -46,7 +46,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
         *attributes = inode_attributes(&inode);
     if (!err && file)
         open_file_overlay(file, attributes);
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err;
 }
 
@@ -56,16 +56,16 @@ int file_list(struct table *table, uint64_t directory, list_fn *take, void *cont
 
     if (table->is_dropped)
         return error_plain(ENOENT);
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     int err = inode_list(table, directory, take, context);
-    for (const struct open_file *file = table->open_files; file && !err; file = file->next) {
+    for (const struct open_file *file = table->files->open_files; file && !err; file = file->next) {
         const struct inode *inode = &file->known.inode;
 
         if (!file->known.is_stored && inode->meta.parent == directory &&
             inode_get(table, inode->id, &stored) == ENOENT)
             err = take(context, inode->name, S_IFREG, inode->id);
     }
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err;
 }
 
@@ -94,14 +94,14 @@ int file_change(struct table *table, uint64_t id, unsigned which, const struct a
         return error_plain(EROFS);
 
     /* The changes to a file that is being written are stored with its bytes. */
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     struct open_file *file = open_file_by_id(table, id);
     bool is_put_off = file && (file->is_buffered || !file->known.is_stored);
     if (file)
         inode_change(&file->known.inode, which, wanted);
     if (is_put_off)
         file->known.changes |= which;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
 
     int err = is_put_off ? 0
                          : kv_update(table->kv, change_inode,
@@ -164,10 +164,10 @@ int file_check_empty(struct table *table, uint64_t directory)
     bool is_empty;
     int err = inode_is_empty(table, directory, &is_empty);
 
-    mutex_lock(&table->files_lock, RANK_FILES);
-    for (const struct open_file *file = table->open_files; file; file = file->next)
+    mutex_lock(&table->files->lock, RANK_FILES);
+    for (const struct open_file *file = table->files->open_files; file; file = file->next)
         is_empty &= file->known.is_stored || file->known.inode.meta.parent != directory;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err || is_empty ? err : error_plain(ENOTEMPTY);
 }
 

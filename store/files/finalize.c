@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "command/define.h"
+#include "command/submit.h"
 #include "files/hidden_exit.h"
 #include "files/rotated_copy.h"
 #include "load/read/resume.h"
@@ -140,7 +141,7 @@ static int deliver_bytes(struct finalization *finalization)
         !delivery.tainted)
         delivery.tainted = "the file was removed or replaced before it was closed";
 
-    int err = delivery_run(&delivery);
+    int err = submit_delivery(&delivery);
     if (!finalization->is_append) {
         speculation_destroy(finalization->file->speculation);
         finalization->file->speculation = NULL;
@@ -190,7 +191,7 @@ static int finalize_addition(struct finalization *finalization)
 static int join(struct table *table, const struct inode *inode, uint64_t size, struct slice between,
                 const struct write_buffer *more, struct write_buffer **joined)
 {
-    struct blobs *blobs = &table->store->blobs;
+    struct blob_store *blobs = &table->store->blobs;
 
     int err = write_buffer_new(blobs, joined);
     if (!err)
@@ -301,10 +302,10 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
         err = append_alone(file, file->write_buffer, writer_info, true);
     } else if (file->write_buffer && !file->base) {
         err = look(&finalization);
-        mutex_lock(&file->table->files_lock, RANK_FILES);
+        mutex_lock(&file->table->files->lock, RANK_FILES);
         if (file->is_marked && finalization.role == ROLE_UNMARKED)
             finalization.role = ROLE_DATA;
-        mutex_unlock(&file->table->files_lock);
+        mutex_unlock(&file->table->files->lock);
         /* Only the delivery of a whole file can use what was read ahead. */
         if (finalization.role != ROLE_DATA && finalization.role != ROLE_PROPOSAL) {
             speculation_destroy(file->speculation);
@@ -320,18 +321,18 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
     file->write_buffer = NULL;
     file->base = 0;
 
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     file->is_buffered = file->is_marked = false;
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
     finalize_deferred(file);
     return err ? error_restore(&outcome) : 0;
 }
 
 static bool is_buffered(struct open_file *file)
 {
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     bool is_buffered = file->is_buffered;
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
     return is_buffered;
 }
 

@@ -9,7 +9,7 @@ struct handle {
     struct table *table;
     uint64_t id;
     bool appends;
-    bool is_counted; /* among the file's appenders; under the table's files_lock */
+    bool is_counted; /* among the file's appenders; under the table's files->lock */
 
     pthread_mutex_t commit_lock; /* keeps its commits in order; taken before `lock` */
     atomic_bool has_work;
@@ -31,7 +31,7 @@ struct handle {
     atomic_bool is_streaming;
 };
 
-/* The caller of these three holds the table's files_lock. A claim lasts until the next finish. */
+/* The caller of these three holds the table's files->lock. A claim lasts until the next finish. */
 int handle_claim(struct handle *handle, bool beside_appenders);
 void handle_count_appender(struct handle *handle, bool is_counted);
 void open_file_note_buffered(struct open_file *file, uint64_t size);

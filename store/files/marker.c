@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "command/submit.h"
 #include "files/open_file.h"
 #include "storage/table/role.h"
 
@@ -20,22 +21,22 @@ static int list_open(struct table *table, uint64_t directory, struct slice stem,
 {
     int err = 0;
 
-    mutex_lock(&table->files_lock, RANK_FILES);
-    for (struct open_file *file = table->open_files; file && !err; file = file->next)
+    mutex_lock(&table->files->lock, RANK_FILES);
+    for (struct open_file *file = table->files->open_files; file && !err; file = file->next)
         if (file->is_buffered && is_marked(&file->known.inode, directory, stem))
             err = number_list_add(ids, file->known.inode.id);
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err;
 }
 
 /* A file that is still being written is delivered when it is finished. The caller has its turn. */
 static bool mark_if_buffered(struct open_file *file)
 {
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     bool is_buffered = file->is_buffered;
     if (is_buffered)
         file->is_marked = true;
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
     return is_buffered;
 }
 
@@ -67,7 +68,7 @@ static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directo
     delivery.tainted = inode_why_tainted(inode);
     delivery.user = user_name(caller->uid);
     if (!err && role_of(table, delivery.path) == ROLE_UNMARKED)
-        err = delivery_run(&delivery);
+        err = submit_delivery(&delivery);
     buffer_release(&path);
     return err;
 }

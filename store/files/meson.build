@@ -4,10 +4,12 @@ store_sources += files(
   'handle.c',
   'hidden_exit.c',
   'marker.c',
+  'open.c',
   'open_file.c',
   'recover.c',
   'rename.c',
   'rotated_copy.c',
   'stream.c',
+  'table_files.c',
   'write.c',
 )

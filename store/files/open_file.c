@@ -6,7 +6,7 @@
 
 struct open_file *open_file_by_id(struct table *table, uint64_t id)
 {
-    struct open_file *file = table->open_files;
+    struct open_file *file = table->files->open_files;
 
     while (file && file->known.inode.id != id)
         file = file->next;
@@ -15,7 +15,7 @@ struct open_file *open_file_by_id(struct table *table, uint64_t id)
 
 struct open_file *open_file_by_place(struct table *table, struct file_place place)
 {
-    for (struct open_file *file = table->open_files; file; file = file->next) {
+    for (struct open_file *file = table->files->open_files; file; file = file->next) {
         const struct inode *inode = &file->known.inode;
 
         if (!file->known.is_stored && inode->meta.parent == place.parent &&
@@ -41,7 +41,7 @@ void open_file_overlay(const struct open_file *file, struct attributes *attribut
         attributes->size = file->size;
 }
 
-/* The caller holds the table's files_lock. */
+/* The caller holds the table's files->lock. */
 static struct open_file *add_file(struct table *table, const struct written_file *known)
 {
     struct open_file *file = memory_zeroed(1, sizeof *file);
@@ -51,8 +51,9 @@ static struct open_file *add_file(struct table *table, const struct written_file
     file->table = table_retain(table);
     file->known = *known;
     rwlock_init(&file->write_lock);
-    file->next = table->open_files;
-    table->open_files = file;
+    file->next = table->files->open_files;
+    table->files->open_files = file;
+    table->open_file_count++;
     return file;
 }
 
@@ -60,41 +61,43 @@ int open_file_create(struct table *table, const struct inode *inode, struct open
 {
     int err = 0;
 
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     if (open_file_by_place(table, inode_place(inode)))
         err = error_plain(EEXIST);
     else if ((*file = add_file(table, &(struct written_file){.inode = *inode})))
         (*file)->handles++;
     else
         err = ENOMEM;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return err;
 }
 
 int open_file_join(struct table *table, uint64_t id, struct open_file **file)
 {
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     *file = open_file_by_id(table, id);
     if (!*file)
         *file = add_file(table, &(struct written_file){.inode.id = id, .is_stored = true});
     if (*file)
         (*file)->handles++;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return *file ? 0 : ENOMEM;
 }
 
 void open_file_leave(struct open_file *file)
 {
     struct table *table = file->table;
-    struct open_file **link = &table->open_files;
+    struct open_file **link = &table->files->open_files;
 
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     bool is_last = --file->handles == 0;
     while (is_last && *link != file)
         link = &(*link)->next;
-    if (is_last)
+    if (is_last) {
         *link = file->next;
-    mutex_unlock(&table->files_lock);
+        table->open_file_count--;
+    }
+    mutex_unlock(&table->files->lock);
     if (!is_last)
         return;
 
@@ -106,7 +109,7 @@ void open_file_leave(struct open_file *file)
     table_release(table);
 }
 
-/* Brings `known` up to date, with its source pinned. The caller holds the table's files_lock. */
+/* Brings `known` up to date, with its source pinned. The caller holds the table's files->lock. */
 static int refresh(struct open_file *file)
 {
     struct table *table = file->table;
@@ -136,14 +139,14 @@ static int refresh(struct open_file *file)
 
 int open_file_look(struct open_file *file, struct file_info *state)
 {
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     int err = refresh(file);
     state->written = file->known;
     state->is_removed = file->is_removed;
     buffer_set(&state->path, buffer_slice(&file->path));
     if (file->path.failed)
         buffer_release(&file->path);
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
     buffer_string(&state->path);
     return err ? err : buffer_status(&state->path);
 }
@@ -155,7 +158,7 @@ void open_file_note_stored(struct open_file *file, const struct file_info *state
 
     if (!is_stored)
         return;
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     file->known.is_stored = true;
     if (then->mode == now->mode && then->uid == now->uid && then->gid == now->gid &&
         then->seconds == now->seconds && then->nanoseconds == now->nanoseconds)
@@ -163,7 +166,7 @@ void open_file_note_stored(struct open_file *file, const struct file_info *state
     /* For its readers, should the file now be removed. A failure leaves them the older bytes. */
     if (file->handles > 1)
         refresh(file);
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
 }
 
 struct storing {
@@ -198,11 +201,11 @@ int open_file_store(struct open_file *file)
 
 int open_file_store_at(struct table *table, struct file_place place)
 {
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     struct open_file *file = open_file_by_place(table, place);
     if (file)
         file->handles++;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     if (!file)
         return 0;
 

@@ -8,7 +8,8 @@
 #ifndef FILES_OPEN_FILE_H
 #define FILES_OPEN_FILE_H
 
-#include "load/delivery.h"
+#include "files/table_files.h"
+#include "load/request.h"
 
 /* Who wrote some bytes, and how that went. */
 struct writer_info {
@@ -31,7 +32,7 @@ struct deferred_append {
 struct open_file {
     struct table *table;
 
-    /* Under the table's files_lock. */
+    /* Under the table's files->lock. */
     struct open_file *next;
     size_t handles;
     struct written_file known; /* as it was last seen, with any changes that are not stored */
@@ -72,7 +73,7 @@ int open_file_look(struct open_file *file, struct file_info *state);
 /* After a update that stored what `state` had, or failed to. */
 void open_file_note_stored(struct open_file *file, const struct file_info *state, bool is_stored);
 
-/* The caller holds the table's files_lock. By place, only a file that is not stored is found. */
+/* The caller holds the table's files->lock. By place, only a file that is not stored is found. */
 struct open_file *open_file_by_id(struct table *table, uint64_t id);
 struct open_file *open_file_by_place(struct table *table, struct file_place place);
 

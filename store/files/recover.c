@@ -1,7 +1,7 @@
 #include "files/recover.h"
 
-#include "load/delivery.h"
-#include "storage/table/registry.h"
+#include "command/submit.h"
+#include "storage/table/catalog.h"
 
 static int recover_write_buffer(struct store *store, uint64_t id)
 {
@@ -24,7 +24,7 @@ static int recover_write_buffer(struct store *store, uint64_t id)
         delivery.file.inode.meta =
             (struct inode_meta){.mode = label.mode, .uid = label.uid, .gid = label.gid};
         delivery.range.before.dialect = label.dialect;
-        err = delivery_run(&delivery);
+        err = submit_delivery(&delivery);
     }
     if (delivery.is_recorded)
         write_buffer_detach(delivery.write_buffer);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "command/define.h"
+#include "command/submit.h"
 #include "files/directory.h"
 #include "files/hidden_exit.h"
 #include "files/marker.h"
@@ -59,7 +60,7 @@ static int copy_definition(void *context)
 {
     struct renaming *renaming = context;
     struct table *table = renaming->table;
-    struct blobs *blobs = &table->store->blobs;
+    struct blob_store *blobs = &table->store->blobs;
     struct buffer text = {0};
     struct inode inode;
 
@@ -122,10 +123,10 @@ static int check_children(struct renaming *renaming, uint64_t directory, struct 
 
 static bool is_buffered(struct table *table, uint64_t id)
 {
-    mutex_lock(&table->files_lock, RANK_FILES);
+    mutex_lock(&table->files->lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
     bool is_buffered = file && file->is_buffered;
-    mutex_unlock(&table->files_lock);
+    mutex_unlock(&table->files->lock);
     return is_buffered;
 }
 
@@ -150,13 +151,13 @@ static int rename_file(struct renaming *renaming)
     if (loads && role == ROLE_DATA && inode->meta.state == FILE_UNAPPLIED)
         err = rotated_copy_check(table, renaming->to, content, &renaming->is_rotated_copy);
     if (!err && loads && !renaming->is_rotated_copy)
-        return delivery_run(&(struct delivery){.table = table,
-                                               .origin = ORIGIN_RENAME,
-                                               .user = user_name(renaming->caller->uid),
-                                               .path = renaming->to_path.data,
-                                               .file = file,
-                                               .tainted = inode_why_tainted(inode),
-                                               .exit_is_hidden = hidden_exit_has(table, inode)});
+        return submit_delivery(&(struct delivery){.table = table,
+                                                  .origin = ORIGIN_RENAME,
+                                                  .user = user_name(renaming->caller->uid),
+                                                  .path = renaming->to_path.data,
+                                                  .file = file,
+                                                  .tainted = inode_why_tainted(inode),
+                                                  .exit_is_hidden = hidden_exit_has(table, inode)});
     renaming->makes_marker = role == ROLE_MARKER;
     return err ? err : kv_update(table->kv, move, renaming);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "format/compression.h"
 #include "storage/table/inode.h"
 
 struct comparison {
@@ -36,7 +37,7 @@ static int compare_stretch(void *context, struct slice bytes)
 int rotated_copy_check(struct table *table, struct file_place place, struct content content,
                        bool *is_rotated_copy)
 {
-    struct blobs *blobs = &table->store->blobs;
+    struct blob_store *blobs = &table->store->blobs;
     const char *dot = strrchr(place.name, '.');
     char name[NAME_MAX + 1];
     struct inode sibling;

@@ -16,11 +16,11 @@ static int start_write_buffer(struct handle *handle, bool beside_appenders)
     struct open_file *file = handle->file;
     struct file_info state = {0};
 
-    mutex_lock(&handle->table->files_lock, RANK_FILES);
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
     bool was_truncated = file->is_buffered;
     int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
                                                                      : handle_claim(handle, true);
-    mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files->lock);
     if (err || file->write_buffer)
         return err;
 
@@ -39,9 +39,9 @@ static void publish_size(struct open_file *file)
 {
     if (!file->write_buffer)
         return;
-    mutex_lock(&file->table->files_lock, RANK_FILES);
+    mutex_lock(&file->table->files->lock, RANK_FILES);
     open_file_note_buffered(file, file->base + file->write_buffer->size);
-    mutex_unlock(&file->table->files_lock);
+    mutex_unlock(&file->table->files->lock);
 }
 
 static void stop_speculating(struct open_file *file)
@@ -91,9 +91,9 @@ static int write_pending(struct handle *handle, struct slice bytes)
     int err =
         handle->pending ? 0 : write_buffer_new(&handle->table->store->blobs, &handle->pending);
 
-    mutex_lock(&handle->table->files_lock, RANK_FILES);
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
     handle_count_appender(handle, true);
-    mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files->lock);
     handle->has_work = true;
     stream_note_write(handle);
     return err ? err : write_buffer_add(handle->pending, bytes);
@@ -150,9 +150,9 @@ bool handle_is_ready(struct handle *handle, uint64_t offset)
     if (!mutex_try_lock(&handle->lock, RANK_HANDLE))
         return false;
     if (!is_ready && rwlock_try_write(&file->write_lock, RANK_WRITE_LOCK)) {
-        mutex_lock(&handle->table->files_lock, RANK_FILES);
+        mutex_lock(&handle->table->files->lock, RANK_FILES);
         is_ready = offset >= (file->is_buffered ? file->base : file->known.inode.meta.size);
-        mutex_unlock(&handle->table->files_lock);
+        mutex_unlock(&handle->table->files->lock);
         rwlock_unlock(&file->write_lock);
     }
     mutex_unlock(&handle->lock);
@@ -206,9 +206,9 @@ int handle_resize(struct handle *handle, uint64_t size)
 
 static bool is_writer(struct handle *handle)
 {
-    mutex_lock(&handle->table->files_lock, RANK_FILES);
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
     bool is_writer = handle->file->writer == handle;
-    mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files->lock);
     return is_writer;
 }
 
@@ -290,9 +290,9 @@ static int finish_write_buffer(struct handle *handle, bool *had_bytes)
     int err = 0;
 
     rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
-    mutex_lock(&handle->table->files_lock, RANK_FILES);
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
     *had_bytes = file->is_buffered || file->write_buffer;
-    mutex_unlock(&handle->table->files_lock);
+    mutex_unlock(&handle->table->files->lock);
     if (*had_bytes) {
         /* A file that was only truncated has no write buffer yet. */
         err = start_write_buffer(handle, true);

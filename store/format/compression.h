@@ -4,6 +4,12 @@
 
 #include "format/peek.h"
 
+enum compression {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+};
+
 struct decompressor {
     struct peekable_input source;
     enum compression compression;
@@ -26,5 +32,12 @@ struct byte_input decompressor_output(struct decompressor *decompressor);
 
 /* Adds `bytes` as one member, which may stand before or after others. */
 int compress_member(enum compression compression, struct slice bytes, struct buffer *out);
+
+/* Which compression a file's first bytes announce, whatever its name says. */
+enum compression compression_of(struct slice start);
+
+/* Decompresses all of `input`, handing each stretch to `take`, whose error stops it. */
+int decompress_input(struct byte_input input, int (*take)(void *context, struct slice bytes),
+                     void *context);
 
 #endif

@@ -6,6 +6,10 @@
 
 #include "format/peek.h"
 
+enum {
+    ENCODING_NAME_MAX = 64
+};
+
 struct decoder {
     struct peekable_input source;
     char encoding[ENCODING_NAME_MAX]; /* with its byte order settled; "" for UTF-8 */
@@ -37,5 +41,8 @@ bool encoding_needs_bom(const char *settled, const char *option);
 
 /* Adds UTF-8 `text` in a settled encoding. */
 int encoding_add(const char *encoding, struct slice text, struct buffer *out);
+
+/* Whether iconv can read this encoding. */
+bool encoding_exists(const char *name);
 
 #endif

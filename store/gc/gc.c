@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "storage/blob/source.h"
 #include "storage/block/manifest.h"
+#include "storage/table/catalog.h"
 #include "storage/table/inode.h"
 #include "storage/table/version.h"
 
@@ -147,10 +148,7 @@ static int purge(struct table *table)
 /* A mere reference does not count: the kernel may cache a dropped table's names for days. */
 static bool is_being_read(struct table *table)
 {
-    mutex_lock(&table->files_lock, RANK_FILES);
-    bool has_open_files = table->open_files != NULL;
-    mutex_unlock(&table->files_lock);
-    return has_open_files || version_any_in_use(table);
+    return table->open_file_count || version_any_in_use(table);
 }
 
 static int reclaim_table(struct table *table)
@@ -181,7 +179,7 @@ static int remove_dead_blob_files(struct store *store)
 }
 
 struct unused {
-    struct blobs *blobs;
+    struct blob_store *blobs;
     const uint64_t *sources;
     size_t count;
 };
@@ -201,7 +199,7 @@ int gc_collect_sources(struct store *store)
     struct number_list unused = {0};
     struct kv_key prefix;
 
-    mutex_lock(&store->reclaim_lock, RANK_RECLAIM);
+    mutex_lock(&store->gc_lock, RANK_GC);
     int err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_UNUSED), &unused);
     for (size_t i = 0; i < unused.count && !err; i += RECORDS_IN_AN_UPDATE)
         err = kv_update_with_reserve(store->kv, delete_sources,
@@ -209,7 +207,7 @@ int gc_collect_sources(struct store *store)
                                                       min(unused.count - i, RECORDS_IN_AN_UPDATE)});
     if (!err)
         err = remove_dead_blob_files(store);
-    mutex_unlock(&store->reclaim_lock);
+    mutex_unlock(&store->gc_lock);
     number_list_release(&unused);
     return err;
 }

@@ -5,7 +5,7 @@
 #ifndef GC_GC_H
 #define GC_GC_H
 
-#include "storage/table/catalog.h"
+#include "storage/table/table.h"
 
 int gc_collect(struct store *store);
 

@@ -72,7 +72,7 @@ static int write_frames(struct recompression *recompression)
 static int adopt(void *context)
 {
     struct recompression *recompression = context;
-    struct blobs *blobs = &recompression->store->blobs;
+    struct blob_store *blobs = &recompression->store->blobs;
     struct blob_file blob_file;
 
     /* The source may have been deleted meanwhile. */
@@ -98,7 +98,7 @@ static int adopt(void *context)
 
 static int recompress_file(struct recompression *recompression)
 {
-    struct blobs *blobs = &recompression->store->blobs;
+    struct blob_store *blobs = &recompression->store->blobs;
 
     recompression->id = atomic_fetch_add(&blobs->next_id, 1);
     recompression->extents = memory_zeroed(recompression->raw.size / BLOB_FILE_FRAME + 1,
@@ -122,7 +122,7 @@ static int recompress_file(struct recompression *recompression)
     return err;
 }
 
-static bool is_raw(struct blobs *blobs, uint64_t id, struct blob_file *blob_file)
+static bool is_raw(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file)
 {
     return blob_file_get(blobs, id, blob_file) == 0 && blob_file->state == BLOB_FILE_RAW;
 }

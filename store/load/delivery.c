@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "command/follow.h"
 #include "load/apply/merge.h"
 #include "load/commit/batch_lock.h"
 #include "load/guards/guards.h"
 #include "load/input.h"
+#include "load/place.h"
+#include "load/read/read.h"
 #include "storage/table/checkpoint.h"
+#include "storage/table/registry.h"
 
 enum {
     MUST_QUARANTINE = -3,
@@ -123,8 +125,8 @@ static void explain_status(const struct load_state *load, struct table_txn *txn,
                  "the table has changed since batch %" PRIu64 " planned this file, so "
                  "nothing was applied; this is its new plan",
                  load->approved.meta.number);
-    if (status == STATUS_HELD && load->result.size)
-        txn_note(txn, "%.*s", (int)load->result.size, load->result.data);
+    if (status == STATUS_HELD && load->hold_cause.size)
+        txn_note(txn, "%.*s", (int)load->hold_cause.size, load->hold_cause.data);
     else if (status == STATUS_HELD && *trips)
         txn_note(txn, "%s", trips);
     else if (status == STATUS_PROPOSED && *trips)
@@ -147,7 +149,7 @@ static struct slice without_line(struct slice message)
 /* Bytes that were set aside may fail in another way as a file, which would hide the real cause. */
 static void explain_failure(struct load_state *load, struct table_txn *txn)
 {
-    struct buffer *cause = &load->result;
+    struct buffer *cause = &load->hold_cause;
     struct slice latest = slice_of(error_message());
 
     if (!cause->size || slice_equal(without_line(buffer_slice(cause)), without_line(latest)))
@@ -228,7 +230,7 @@ static int run_stages(struct load_state *load, struct table_txn *txn)
     if (!err)
         err = decide(load, txn, &trips);
     if (!err && is_partial && txn->batch.meta.status != STATUS_APPLIED) {
-        buffer_set(&load->result, buffer_slice(&trips));
+        buffer_set(&load->hold_cause, buffer_slice(&trips));
         err = MUST_QUARANTINE;
     }
     if (!err) {
@@ -398,9 +400,7 @@ static int prepare(struct load_state *load)
         speculation_finish(delivery->speculation, delivery->write_buffer->size);
         err = write_buffer_start_sync(delivery->write_buffer);
     }
-    if (!err && delivery->origin != ORIGIN_REPLAY && !delivery->is_command)
-        follow_catch_up(delivery->table);
-    return !err && !delivery->undo_cursor ? undo_resume(delivery->table) : err;
+    return !err && delivery->catch_up ? delivery->catch_up(delivery->table) : err;
 }
 
 static int report(struct load_state *load)
@@ -430,7 +430,7 @@ int delivery_run(struct delivery *delivery)
     if (!delivery->is_recorded)
         delivery->file_is_stored = delivery->file.is_stored;
     else
-        follow_wake(delivery->table);
+        catalog_wake_followers(delivery->table);
 
     if (delivery->is_recorded)
         write_buffer_detach(load.copy);
@@ -440,7 +440,7 @@ int delivery_run(struct delivery *delivery)
     buffer_release(&load.escaped_path);
     buffer_release(&load.review_path);
     buffer_release(&load.head);
-    buffer_release(&load.result);
+    buffer_release(&load.hold_cause);
     buffer_release(&load.line_end);
     resumption_release(&load.resumption);
     buffer_release(&load.message);

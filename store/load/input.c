@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "command/follow.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
@@ -40,8 +39,8 @@ static int disown_restored(const struct version *base, struct slice path, const 
     int err = checkpoint_get(table->kv, table->id, path, &applied);
     if (err || applied.position.fingerprint == inode->meta.position.fingerprint)
         return err;
-    err = undo_find_in_source(table, version_number(base), inode->meta.source, inode->meta.size,
-                              &undone);
+    err = batch_find_undone(table->kv, table->id, version_number(base), inode->meta.source,
+                            inode->meta.size, &undone);
     if (!err && !undone)
         position->fingerprint = ~position->fingerprint;
     return err;
@@ -170,7 +169,7 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
 int input_quarantine(struct load_state *load)
 {
     const struct delivery *delivery = load->delivery;
-    struct blobs *blobs = &delivery->table->store->blobs;
+    struct blob_store *blobs = &delivery->table->store->blobs;
     const struct input_range *range = &load->range;
     uint64_t dialect = range->before.dialect;
     int err = 0;

@@ -1,38 +1,10 @@
+#include "load/place.h"
+
 #include <errno.h>
 
 #include "load/state.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
-
-struct slice path_below_top(struct slice path)
-{
-    const char *slash = memchr(path.data, '/', path.size);
-
-    return slash ? slice_after(path, (size_t)(slash + 1 - path.data)) : path;
-}
-
-int written_file_refresh(struct table *table, const struct written_file *file, struct inode *inode)
-{
-    struct attributes wanted = inode_attributes(&file->inode);
-
-    if (!file->inode.id)
-        return ENOENT;
-    if (file->is_stored) {
-        int err = inode_get(table, file->inode.id, inode);
-
-        if (!err)
-            inode_change(inode, file->changes, &wanted);
-        return err;
-    }
-
-    /* Another of its writers may have stored it since. */
-    int err = inode_get(table, file->inode.id, inode);
-    if (err != ENOENT)
-        return err;
-    err = inode_get(table, file->inode.meta.parent, inode);
-    *inode = file->inode;
-    return err ? err : inode_make_way(table, inode, inode->id);
-}
 
 /* An inode for review/ that is not the delivered file's own, but has its owner and mode. */
 static int make_stand_in(const struct delivery *delivery, struct inode *inode)
@@ -56,7 +28,7 @@ static int make_stand_in(const struct delivery *delivery, struct inode *inode)
 static int store_bytes(struct load_state *load, struct inode *file, struct input_range *range)
 {
     const struct delivery *delivery = load->delivery;
-    struct blobs *blobs = &delivery->table->store->blobs;
+    struct blob_store *blobs = &delivery->table->store->blobs;
     struct write_buffer *write_buffer = load->copy ? load->copy : delivery->write_buffer;
     struct slice lead = buffer_slice(&load->head);
 

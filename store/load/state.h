@@ -1,9 +1,9 @@
-/* One try at a delivery, shared by delivery.c, which decides, and place.c, which files it. */
+/* The state of a delivery while it runs, which the stages share. */
 #ifndef LOAD_STATE_H
 #define LOAD_STATE_H
 
-#include "load/delivery.h"
 #include "load/read/resume.h"
+#include "load/request.h"
 
 struct load_state {
     struct delivery *delivery;
@@ -18,7 +18,7 @@ struct load_state {
     bool is_append_fragment;
     struct buffer head; /* read before the bytes: that header, and a cut line that they continue */
     struct write_buffer *copy; /* of replayed bytes */
-    struct buffer result;      /* why it is held, by an earlier try */
+    struct buffer hold_cause;  /* why it is held, by an earlier try */
     struct error breakdown;    /* the system's error that ended an earlier try */
 
     /* What the try in hand reads. */
@@ -42,8 +42,5 @@ static inline bool load_is_proposal(const struct load_state *load)
 {
     return slice_starts_with(slice_of(load->delivery->path), "review/");
 }
-
-/* For the publishing update: stores the bytes, and puts the file where its status says. */
-int place_file(void *context, struct table_txn *txn, struct batch *batch);
 
 #endif

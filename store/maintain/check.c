@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "storage/blob/source.h"
+#include "storage/table/catalog.h"
 #include "storage/table/inode.h"
 #include "view/view.h"
 

@@ -44,7 +44,7 @@ static int copy_bytes(int from, int to, char *stretch)
     }
 }
 
-static int copy_blob_file(struct blobs *from, struct blobs *to, uint64_t id)
+static int copy_blob_file(struct blob_store *from, struct blob_store *to, uint64_t id)
 {
     char *stretch = memory_new(BLOB_FILE_FRAME);
     int from_fd = -1;
@@ -64,7 +64,7 @@ static int copy_blob_file(struct blobs *from, struct blobs *to, uint64_t id)
 }
 
 /* Copies the blob files that the copied records name. None is removed while `from` is observed. */
-static int copy_blob_files(struct blobs *from, struct blobs *to)
+static int copy_blob_files(struct blob_store *from, struct blob_store *to)
 {
     struct number_list ids = {0};
     struct kv_key prefix;
@@ -88,7 +88,7 @@ static int copy_blob_files(struct blobs *from, struct blobs *to)
 static int write_backup(struct store *store, const char *destination)
 {
     struct kv *copy = NULL;
-    struct blobs blobs;
+    struct blob_store blobs;
     int directory = -1;
 
     blob_store_init(&blobs);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/suggest.h"
-#include "format/input.h"
+#include "format/encoding.h"
 #include "value/number.h"
 
 enum {

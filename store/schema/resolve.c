@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "schema/column.h"
-#include "schema/data_name.h"
 #include "schema/option.h"
 
 struct resolver {

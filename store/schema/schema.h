@@ -108,12 +108,13 @@ struct schema {
     char *unenforced;
 };
 
-/* A bad definition gives EBADMSG and a message that starts "line L, column C: ". */
-int schema_parse(struct schema **schema, struct slice text);
 void schema_destroy(struct schema *schema);
 
 /* Whether a file's name (its last part) is a data file's. `schema` may be NULL: the defaults. */
 bool schema_is_data_name(const struct schema *schema, const char *name);
+
+/* Whether a name ends as data files do when the `files` option is not set. */
+bool data_name_by_default(const char *name);
 
 enum system_column system_column_of(const char *name);
 

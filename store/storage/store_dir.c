@@ -261,8 +261,11 @@ int store_dir_open(struct store *store, const char *path)
         err = inspect(store, &is_new, &format);
     if (err)
         return err;
-    return is_new ? create_store(store, path)
-                  : kv_open(&store->kv, path, store->directory, mode_for(options), format);
+    err = is_new ? create_store(store, path)
+                 : kv_open(&store->kv, path, store->directory, mode_for(options), format);
+    if (!err)
+        kv_refill_reserve(store->kv);
+    return err;
 }
 
 void store_dir_close(struct store *store)

@@ -1,6 +1,7 @@
 #include "value/detect.h"
 
 #include "base/memory.h"
+#include "value/value.h"
 
 static bool fits(enum type_kind kind, struct slice raw)
 {

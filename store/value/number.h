@@ -3,7 +3,7 @@
 #define VALUE_NUMBER_H
 
 #include "value/digits.h"
-#include "value/value.h"
+#include "value/type.h"
 
 enum {
     /* A whole number with no more digits than this is a bigint, whatever they are. */

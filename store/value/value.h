@@ -2,41 +2,7 @@
 #ifndef VALUE_VALUE_H
 #define VALUE_VALUE_H
 
-#include "base/buffer.h"
-
-/* These numbers are stored. */
-enum type_kind {
-    TYPE_TEXT = 0,
-    TYPE_BIGINT = 1,
-    TYPE_DECIMAL = 2,
-    TYPE_DOUBLE = 3,
-    TYPE_BOOLEAN = 4,
-    TYPE_DATE = 5,
-    TYPE_TIMESTAMP = 6,
-};
-
-enum {
-    /* No stored spelling of a type other than text is longer, and none needs CSV quotes. */
-    VALUE_MAX = 1100,
-    DECIMAL_PRECISION_MAX = 1000,
-};
-
-struct type {
-    enum type_kind kind;
-    unsigned precision; /* of decimal(p,s); 0 for a plain decimal and for every other kind */
-    unsigned scale;
-};
-
-enum date_order {
-    DATE_ORDER_NONE,
-    DATE_ORDER_DMY,
-    DATE_ORDER_MDY,
-};
-
-struct value_options {
-    enum date_order date_order;
-    char decimal_mark; /* '.', ',' or 0 */
-};
+#include "value/type.h"
 
 /* Adds "text", "bigint", "decimal(10,2)" and so on. */
 void type_add_name(struct buffer *out, struct type type);

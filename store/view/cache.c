@@ -3,21 +3,20 @@
 #include "base/memory.h"
 #include "view/split.h"
 
-static void release(struct view_cache *memory)
+struct view_cache *view_cache_new(void)
 {
-    partitions_release(memory->partitions);
-    pthread_mutex_destroy(&memory->partition_lock);
-    memory_free(memory);
+    struct view_cache *cache = memory_zeroed(1, sizeof *cache);
+
+    if (cache)
+        pthread_mutex_init(&cache->partition_lock, NULL);
+    return cache;
 }
 
-struct view_cache *view_cache_of(struct table *table)
+void view_cache_destroy(struct view_cache *cache)
 {
-    mutex_lock(&table->lock, RANK_VERSIONS);
-    if (!table->view_cache && (table->view_cache = memory_zeroed(1, sizeof *table->view_cache))) {
-        pthread_mutex_init(&table->view_cache->partition_lock, NULL);
-        table->release_view_cache = release;
-    }
-    struct view_cache *memory = table->view_cache;
-    mutex_unlock(&table->lock);
-    return memory;
+    if (!cache)
+        return;
+    partitions_release(cache->partitions);
+    pthread_mutex_destroy(&cache->partition_lock);
+    memory_free(cache);
 }

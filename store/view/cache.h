@@ -2,7 +2,7 @@
 #ifndef VIEW_CACHE_H
 #define VIEW_CACHE_H
 
-#include "storage/table/catalog.h"
+#include "storage/table/table.h"
 
 struct view_cache {
     /* Under the table's lock: status.txt as it was last shown, and when it became so. */
@@ -13,7 +13,7 @@ struct view_cache {
     struct partitions *partitions;  /* the newest that anyone has asked for */
 };
 
-/* It lasts as long as the table. NULL if memory has run out. */
-struct view_cache *view_cache_of(struct table *table);
+struct view_cache *view_cache_new(void);
+void view_cache_destroy(struct view_cache *cache);
 
 #endif

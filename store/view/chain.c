@@ -141,18 +141,3 @@ int chain_render(struct view *view, const struct chain *chain, uint64_t *resume,
     *resume = 0;
     return 0;
 }
-
-size_t chain_index_footprint(const struct chain_index *index)
-{
-    size_t numbers = index->marks.capacity + index->segment.capacity + index->starts.capacity;
-
-    return index->key.capacity + numbers * sizeof(uint64_t);
-}
-
-void chain_index_release(struct chain_index *index)
-{
-    buffer_release(&index->key);
-    number_list_release(&index->marks);
-    number_list_release(&index->segment);
-    number_list_release(&index->starts);
-}

@@ -11,7 +11,6 @@
 #define VIEW_CHAIN_H
 
 #include "base/buffer.h"
-#include "base/numbers.h"
 
 struct view;
 
@@ -28,24 +27,11 @@ struct chain {
     chain_step_fn *step;
 };
 
-/* What a view knows of the chain that it walked last. Start one as {0}. */
-struct chain_index {
-    struct buffer key;          /* empty unless that chain is long */
-    uint64_t size;              /* of all its lines */
-    uint64_t stride;            /* how many decisions a segment has */
-    struct number_list marks;   /* the newest batch of each segment, newest first */
-    struct number_list segment; /* the batches of one segment, newest first */
-    struct number_list starts;  /* of a short chain's lines, until they are reversed */
-};
-
 /*
  * Adds the next piece of the chain's lines. `*resume` is 0 to start. Afterwards it is 0 if the
  * chain is complete, and otherwise the last batch that was rendered.
  */
 int chain_render(struct view *view, const struct chain *chain, uint64_t *resume,
                  struct buffer *out);
-
-size_t chain_index_footprint(const struct chain_index *index);
-void chain_index_release(struct chain_index *index);
 
 #endif

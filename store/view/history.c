@@ -1,4 +1,5 @@
 /* history.csv: every version of every row, by key and then batch. */
+#include "view/chain.h"
 #include "view/view.h"
 
 void history_add_header(const struct column_set *columns, struct buffer *out)

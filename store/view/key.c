@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "storage/table/uuid_key.h"
 #include "value/key.h"
+#include "view/chain.h"
 #include "view/view.h"
 
 /* Takes one part off a key's name, and undoes its percent-encoding. */

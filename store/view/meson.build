@@ -2,6 +2,7 @@ store_sources += files(
   'audit.c',
   'cache.c',
   'chain.c',
+  'chain_index.c',
   'changes.c',
   'columns.c',
   'current.c',

@@ -18,23 +18,21 @@ struct open_partition {
 /* Gives a reference to a version's partitions, which are made when they are first wanted. */
 static int find_partitions(struct version *version, struct partitions **found)
 {
-    struct view_cache *memory = view_cache_of(version->table);
+    struct view_cache *cache = version->table->view_cache;
     uint64_t current = version_state(version)->view_versions.current;
     int err = 0;
 
-    if (!memory)
-        return ENOMEM;
-    mutex_lock(&memory->partition_lock, RANK_PARTITIONS);
-    struct partitions *newest = *found = memory->partitions;
+    mutex_lock(&cache->partition_lock, RANK_PARTITIONS);
+    struct partitions *newest = *found = cache->partitions;
     if (!newest || newest->current != current)
         err = partitions_make(version, newest, found);
     if (!err && (!newest || newest->current < current)) {
         partitions_release(newest);
-        memory->partitions = *found;
+        cache->partitions = *found;
     }
-    if (!err && *found == memory->partitions)
+    if (!err && *found == cache->partitions)
         atomic_fetch_add(&(*found)->references, 1);
-    mutex_unlock(&memory->partition_lock);
+    mutex_unlock(&cache->partition_lock);
     if (err)
         *found = NULL;
     return err;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "command/follow.h"
 #include "view/view.h"
 
 enum {
@@ -150,7 +151,7 @@ static int resolve_batch(struct view *view, struct slice path)
     return err;
 }
 
-int view_resolve(struct view *view, struct slice path)
+static int resolve(struct view *view, struct slice path)
 {
     int err = resolve_member(view, &table_view, table_members, take_name(&path));
 
@@ -164,4 +165,35 @@ int view_resolve(struct view *view, struct slice path)
         return error_plain(ENOENT);
     err = view_resolve_key(view, take_name(&path));
     return err ? err : resolve_member(view, &key_view, key_members, path);
+}
+
+int view_open(struct table *table, const char *path, struct view **opened)
+{
+    if (table->is_dropped)
+        return error_plain(ENOENT);
+
+    struct view *view = memory_zeroed(1, sizeof *view);
+    if (!view)
+        return ENOMEM;
+    /* A follower that cannot catch up, on a full disk say, shows what it has. */
+    follow_catch_up(table);
+    view->table = table_retain(table);
+    view->version = version_published(table);
+    history_init(&view->history, view->version);
+    pthread_mutex_init(&view->lock, NULL);
+
+    int err = resolve(view, slice_of(path));
+    if (!err)
+        err = view_prepare(view);
+    if (err) {
+        view_close(view);
+        return err;
+    }
+    if (view_kind(view) != VIEW_FIXED && view_kind(view) != VIEW_GROWING) {
+        history_release(&view->history);
+        version_release(view->version);
+        view->version = NULL;
+    }
+    *opened = view;
+    return 0;
 }

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "base/error.h"
 #include "base/memory.h"
-#include "view/view.h"
 
 enum {
     CHECKPOINT_GAP = 1 << 20,
@@ -54,13 +54,12 @@ static int note_checkpoint(struct seek_index *seek_index)
 }
 
 /* Moves to the nearest known position before `offset`, which may be where it is. */
-static int seek(struct seek_index *seek_index, struct view *view, uint64_t offset)
+static int seek(struct seek_index *seek_index, const struct view_body *body, uint64_t offset)
 {
     struct checkpoint best = {0};
     size_t before = count_before(seek_index, offset);
 
-    int err =
-        view->type->locate ? view->type->locate(view, offset, &best.position, &best.offset) : 0;
+    int err = body->locate ? body->locate(body->view, offset, &best.position, &best.offset) : 0;
     if (before && seek_index->checkpoints[before - 1].offset > best.offset)
         best = seek_index->checkpoints[before - 1];
     if (!err && (offset < seek_index->start || best.offset > window_end(seek_index))) {
@@ -71,7 +70,7 @@ static int seek(struct seek_index *seek_index, struct view *view, uint64_t offse
     return err;
 }
 
-static int render_piece(struct seek_index *seek_index, struct view *view)
+static int render_piece(struct seek_index *seek_index, const struct view_body *body)
 {
     bool more = true;
 
@@ -80,24 +79,24 @@ static int render_piece(struct seek_index *seek_index, struct view *view)
         buffer_drop(&seek_index->window, seek_index->window.size - WINDOW_KEPT);
     }
 
-    int err = view->type->render(view, &seek_index->position, &seek_index->window, &more);
+    int err = body->render(body->view, &seek_index->position, &seek_index->window, &more);
     if (!err)
         err = buffer_status(&seek_index->window);
-    if (!err && (!more || window_end(seek_index) > view->body_size))
+    if (!err && (!more || window_end(seek_index) > body->size))
         err = error_set(EUCLEAN, "the store is damaged: a view does not come to its recorded size");
     return err ? err : note_checkpoint(seek_index);
 }
 
-int seek_index_read(struct seek_index *seek_index, struct view *view, char *into, size_t size,
-                    uint64_t offset)
+int seek_index_read(struct seek_index *seek_index, const struct view_body *body, char *into,
+                    size_t size, uint64_t offset)
 {
     int err = offset < seek_index->start || offset > window_end(seek_index) + CHECKPOINT_GAP
-                  ? seek(seek_index, view, offset)
+                  ? seek(seek_index, body, offset)
                   : 0;
 
     while (!err && size) {
         if (offset >= window_end(seek_index)) {
-            err = render_piece(seek_index, view);
+            err = render_piece(seek_index, body);
             continue;
         }
 

@@ -40,6 +40,13 @@ static inline bool seek_index_piece_is_full(const struct buffer *out, size_t sta
 typedef int locate_fn(struct view *view, uint64_t offset, struct position *position,
                       uint64_t *start);
 
+struct view_body {
+    struct view *view;
+    render_fn *render;
+    locate_fn *locate; /* may be NULL */
+    uint64_t size;
+};
+
 /* Start one as {0}. */
 struct seek_index {
     struct buffer window;
@@ -50,8 +57,8 @@ struct seek_index {
     size_t capacity;
 };
 
-int seek_index_read(struct seek_index *seek_index, struct view *view, char *into, size_t size,
-                    uint64_t offset);
+int seek_index_read(struct seek_index *seek_index, const struct view_body *body, char *into,
+                    size_t size, uint64_t offset);
 
 size_t seek_index_footprint(const struct seek_index *seek_index);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "storage/table/catalog.h"
 #include "storage/table/inode.h"
 #include "storage/table/role.h"
 #include "view/cache.h"
@@ -240,15 +241,13 @@ static void add_summary(struct view *view, struct buffer *out)
 
 static int prepare_status(struct view *view)
 {
-    struct view_cache *memory = view_cache_of(view->table);
+    struct view_cache *cache = view->table->view_cache;
     struct sections sections = {.table = view->table};
     struct buffer *out = &view->head;
     size_t left_out = 0;
 
     add_summary(view, out);
-    int err = memory
-                  ? visit_unapplied(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out)
-                  : ENOMEM;
+    int err = visit_unapplied(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out);
     if (!err && version_leader(view->version))
         err = add_leaders_restores(view->version, out);
     add_section("Waiting in review/ (to approve a planned file, move it to staging/)",
@@ -266,12 +265,12 @@ static int prepare_status(struct view *view)
 
     /* Files also come and go without a batch. */
     mutex_lock(&view->table->lock, RANK_VERSIONS);
-    if (memory->status_stamp == view->stamp)
-        view->mtime = memory->status_mtime;
-    else if (memory->status_stamp && view->mtime <= memory->status_mtime)
+    if (cache->status_stamp == view->stamp)
+        view->mtime = cache->status_mtime;
+    else if (cache->status_stamp && view->mtime <= cache->status_mtime)
         view->mtime = clock_now();
-    memory->status_stamp = view->stamp;
-    memory->status_mtime = view->mtime;
+    cache->status_stamp = view->stamp;
+    cache->status_mtime = view->mtime;
     mutex_unlock(&view->table->lock);
     view->stamp += view->mtime;
     return 0;

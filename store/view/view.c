@@ -5,7 +5,6 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
-#include "command/follow.h"
 #include "storage/table/inode.h"
 
 enum {
@@ -15,43 +14,12 @@ enum {
     DEFINITION_FOOTPRINT = 16 << 10,
 };
 
-static int prepare(struct view *view)
+int view_prepare(struct view *view)
 {
     view->head.size = 0;
 
     int err = view->type->prepare ? view->type->prepare(view) : 0;
     return err ? err : buffer_status(&view->head);
-}
-
-int view_open(struct table *table, const char *path, struct view **opened)
-{
-    if (table->is_dropped)
-        return error_plain(ENOENT);
-
-    struct view *view = memory_zeroed(1, sizeof *view);
-    if (!view)
-        return ENOMEM;
-    /* A follower that cannot catch up, on a full disk say, shows what it has. */
-    follow_catch_up(table);
-    view->table = table_retain(table);
-    view->version = version_published(table);
-    history_init(&view->history, view->version);
-    pthread_mutex_init(&view->lock, NULL);
-
-    int err = view_resolve(view, slice_of(path));
-    if (!err)
-        err = prepare(view);
-    if (err) {
-        view_close(view);
-        return err;
-    }
-    if (view_kind(view) != VIEW_FIXED && view_kind(view) != VIEW_GROWING) {
-        history_release(&view->history);
-        version_release(view->version);
-        view->version = NULL;
-    }
-    *opened = view;
-    return 0;
 }
 
 void view_close(struct view *view)
@@ -93,7 +61,7 @@ static bool grow(struct view *view)
         .type = view->type, .table = view->table, .version = version_published(view->table)};
     bool is_same_file = newest.version == view->version;
 
-    if (!is_same_file && prepare(&newest) == 0 && newest.stamp == view->stamp) {
+    if (!is_same_file && view_prepare(&newest) == 0 && newest.stamp == view->stamp) {
         struct version *older = view->version;
 
         is_same_file = true;
@@ -269,7 +237,9 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
     if (of_head)
         memcpy(into, view->head.data + offset, of_head);
     if (wanted > of_head && view->type->render) {
-        err = seek_index_read(&view->seek_index, view, (char *)into + of_head, wanted - of_head,
+        struct view_body body = {view, view->type->render, view->type->locate, view->body_size};
+
+        err = seek_index_read(&view->seek_index, &body, (char *)into + of_head, wanted - of_head,
                               body_offset);
         /* A buffer that has run out of memory keeps failing until it is freed. */
         if (err)

@@ -6,7 +6,7 @@
 #define VIEW_VIEW_H
 
 #include "storage/table/history_cursor.h"
-#include "view/chain.h"
+#include "view/chain_index.h"
 #include "view/seek_index.h"
 
 struct view_type {
@@ -66,8 +66,10 @@ extern const struct view_type audit_view, rejects_view, events_view, changes_vie
     current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
     key_history_view, key_plan_view, partition_view, partitions_view;
 
-/* Sets the view's type, and what it is about, from its path. */
-int view_resolve(struct view *view, struct slice path);
+/* Runs its type's `prepare`. */
+int view_prepare(struct view *view);
+
+/* These set the view's type, and what it is about, from the rest of its path. */
 int view_resolve_key(struct view *view, struct slice name);
 int view_resolve_partition(struct view *view, struct slice path);
 

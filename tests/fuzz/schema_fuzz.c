@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "schema/schema.h"
+#include "schema/parse.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

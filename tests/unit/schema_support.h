@@ -13,7 +13,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "schema/schema.h"
+#include "schema/parse.h"
 
 struct meaning {
     const char *sql;

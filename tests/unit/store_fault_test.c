@@ -14,8 +14,8 @@
 
 #include <cmocka.h>
 
+#include "api/store.h"
 #include "base/hash.h"
-#include "store.h"
 #include "store_faults.h"
 
 #define DEFINITION "PRIMARY KEY id SEQUENCE BY n DELETE WHEN gone = 1 PARTITIONED BY v"

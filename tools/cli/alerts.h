@@ -2,8 +2,8 @@
 #ifndef TOOLS_CLI_ALERTS_H
 #define TOOLS_CLI_ALERTS_H
 
+#include "api/store.h"
 #include "queue.h"
-#include "store.h"
 
 /* Start one as {0}. */
 struct alerts {

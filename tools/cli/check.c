@@ -1,5 +1,5 @@
+#include "api/store.h"
 #include "command.h"
-#include "store.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {

@@ -7,7 +7,7 @@
 
 #include <limits.h>
 
-#include "store.h"
+#include "api/store.h"
 
 enum client_purpose {
     CLIENT_OBSERVE, /* to read, and never through the mount */

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "store.h"
+#include "api/store.h"
 
 enum mount_state {
     MOUNT_ABSENT, /* nothing is mounted there, or something else is */

@@ -6,13 +6,8 @@
 #define FORMAT_CSV_DIALECT_H
 
 #include "base/buffer.h"
+#include "format/compression.h"
 #include "format/csv/options.h"
-
-enum compression {
-    COMPRESSION_NONE,
-    COMPRESSION_GZIP,
-    COMPRESSION_ZSTD,
-};
 
 /* Start one as {0}. */
 struct csv_dialect {
@@ -31,6 +26,15 @@ struct csv_dialect {
 };
 
 void csv_dialect_release(struct csv_dialect *dialect);
+
+/* Each gives a dialect that has no names yet its own copy of some. */
+int csv_names_copy(struct csv_dialect *dialect, const struct slice *names, size_t count);
+
+/* Takes each name as csv_add_name spells it. */
+int csv_names_from_header(struct csv_dialect *dialect, const struct slice *fields, size_t count);
+
+/* Adds the name of the column at `index`, given its field in the header: trimmed, or column_N. */
+void csv_add_name(struct buffer *out, struct slice field, size_t index);
 
 /* The stored form. Unpacking gives EUCLEAN for bytes that packing did not write. */
 void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out);

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "format/csv/names.h"
 
 enum {
     SEARCH_LINES = 100,

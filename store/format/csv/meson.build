@@ -4,7 +4,6 @@ store_sources += files(
   'dialect.c',
   'fields.c',
   'header.c',
-  'names.c',
   'reader.c',
   'record_batch.c',
   'repeated_header.c',

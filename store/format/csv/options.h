@@ -5,10 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "format/encoding.h"
+
 enum {
     CSV_RECORD_MAX = 16 << 20,
     CSV_COLUMNS_MAX = 4096,
-    ENCODING_NAME_MAX = 64,
 };
 
 struct csv_options {

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "format/csv/names.h"
-
 enum {
     SHORT_NAME_MAX = 5 /* names this short, in another case, turn up as values: ID, KEY, EMAIL */
 };

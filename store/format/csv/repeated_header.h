@@ -9,7 +9,8 @@
 #define FORMAT_CSV_REPEATED_HEADER_H
 
 #include "base/numbers.h"
-#include "format/csv/reader.h"
+#include "format/csv/record.h"
+#include "format/csv/record_batch.h"
 
 enum csv_line_kind {
     CSV_DATA,

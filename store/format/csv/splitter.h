@@ -8,7 +8,7 @@
 #ifndef FORMAT_CSV_SPLITTER_H
 #define FORMAT_CSV_SPLITTER_H
 
-#include "format/csv/reader.h"
+#include "format/csv/record.h"
 #include "format/csv/scanner.h"
 #include "format/window.h"
 

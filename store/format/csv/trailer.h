@@ -2,7 +2,7 @@
 #ifndef FORMAT_CSV_TRAILER_H
 #define FORMAT_CSV_TRAILER_H
 
-#include "format/csv/reader.h"
+#include "format/csv/record.h"
 
 /*
  * EBADMSG unless `last`, the file's last record, fits a pattern like "TRL,{rows}" with `rows` as

@@ -3,7 +3,7 @@
 #define LOAD_CLEAN_COUNT_H
 
 #include "format/csv/writer.h"
-#include "load/clean/clean.h"
+#include "load/clean/cleaner.h"
 
 struct row_count {
     uint64_t rows;

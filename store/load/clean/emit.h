@@ -3,7 +3,7 @@
 #ifndef LOAD_CLEAN_EMIT_H
 #define LOAD_CLEAN_EMIT_H
 
-#include "load/clean/clean.h"
+#include "load/clean/cleaner.h"
 
 /* The cleaner's head has the key, and then any sequence. */
 int emit_row(struct cleaner *cleaner, enum sort_row_kind kind);

@@ -1,13 +1,10 @@
 #include "load/commit/expiry.h"
 
-#include <inttypes.h>
-#include <unistd.h>
-
-#include "load/commit/batch_lock.h"
+#include "base/clock.h"
 #include "storage/table/history_cursor.h"
+#include "storage/table/registry.h"
 
-/* The first batch that retain_days keeps at `now`, and whether a file comes before it. */
-static int find_first_retained(const struct version *version, const struct schema *schema,
+int expiry_find_first_retained(const struct version *version, const struct schema *schema,
                                uint64_t now, uint64_t *first, bool *passes_file)
 {
     struct table *table = version->table;
@@ -39,14 +36,15 @@ static int find_first_retained(const struct version *version, const struct schem
     return 0;
 }
 
-static int expire_up_to(const struct table_txn *txn, struct table_state *state, uint64_t first)
+static int expire_up_to(struct version *base, const struct version *next, struct table_state *state,
+                        uint64_t first)
 {
-    const struct table *table = txn->table;
+    const struct table *table = base->table;
     struct history_cursor history;
     int err = 0;
 
-    history_init(&history, txn->base);
-    history.columns = txn->columns;
+    history_init(&history, base);
+    history.columns = next->columns;
     history.reshaped = state->reshaped;
     for (; state->first_batch < first && !err; state->first_batch++) {
         struct batch_meta expiring;
@@ -62,45 +60,16 @@ static int expire_up_to(const struct table_txn *txn, struct table_state *state, 
     return err;
 }
 
-int expiry_advance(const struct table_txn *txn, struct batch_meta *meta)
+int expiry_advance(struct version *base, const struct version *next, uint64_t first,
+                   struct batch_meta *meta)
 {
-    uint64_t first = txn->expire_before;
     bool passes_file;
     int err = 0;
 
     if (first)
-        err = catalog_check_followers(txn->table, first);
+        err = catalog_check_followers(base->table, first);
     else if (!meta->state.undo_cursor.restore)
-        err = find_first_retained(txn->base, definition_schema(txn->definition), meta->time, &first,
-                                  &passes_file);
-    return err ? err : expire_up_to(txn, &meta->state, first);
-}
-
-static int record_expiry(void *table)
-{
-    struct user_name user = user_name(geteuid());
-    struct table_txn txn;
-
-    txn_begin(&txn, table, BATCH_COMMAND, slice_of("schema.sql"), slice_of(user.string));
-    txn_note(&txn, "retain_days: older batches lost their sources and history");
-
-    int err = txn_commit(&txn, NULL, NULL);
-    txn_release(&txn);
-    return err;
-}
-
-int expiry_tend(struct table *table)
-{
-    struct version *version = version_published(table);
-    uint64_t now = clock_now();
-    uint64_t first;
-    bool passes_file = false;
-    int err = 0;
-
-    /* A table that is in use expires with its own batches. */
-    if (now > version->batch.meta.time + CLOCK_DAY)
-        err = find_first_retained(version, version_schema(version), now, &first, &passes_file);
-    version_release(version);
-    return !err && passes_file ? batch_lock_run(table, BATCH_LOCK_URGENT, record_expiry, table)
-                               : err;
+        err = expiry_find_first_retained(base, definition_schema(next->definition), meta->time,
+                                         &first, &passes_file);
+    return err ? err : expire_up_to(base, next, &meta->state, first);
 }

@@ -6,12 +6,17 @@
 #ifndef LOAD_COMMIT_EXPIRY_H
 #define LOAD_COMMIT_EXPIRY_H
 
-#include "load/commit/txn.h"
+#include "storage/table/version.h"
 
-/* For the update that publishes an applied batch: expires what it, or retain_days, asks for. */
-int expiry_advance(const struct table_txn *txn, struct batch_meta *meta);
+/* The first batch that retain_days keeps at `now`, and whether a file comes before it. */
+int expiry_find_first_retained(const struct version *version, const struct schema *schema,
+                               uint64_t now, uint64_t *first, bool *passes_file);
 
-/* For a table that is getting no batches: adds one to expire what retain_days no longer keeps. */
-int expiry_tend(struct table *table);
+/*
+ * For the commit of an applied batch, which takes the table from `base` to `next`. Expires the
+ * batches before `first`, or if that is 0 those that retain_days no longer keeps.
+ */
+int expiry_advance(struct version *base, const struct version *next, uint64_t first,
+                   struct batch_meta *meta);
 
 #endif

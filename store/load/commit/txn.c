@@ -205,7 +205,7 @@ static int take_effect(struct table_txn *txn, struct batch_meta *meta, struct ve
     if (!err && next->event_columns != base->event_columns)
         err = column_set_store(next->event_columns, kv, table, &state->event_columns);
     state->rows = block_index_stats(next->blocks);
-    return err ? err : expiry_advance(txn, meta);
+    return err ? err : expiry_advance(txn->base, next, txn->expire_before, meta);
 }
 
 static void take_no_effect(const struct version *base, struct batch_meta *meta,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "command/follow.h"
 #include "load/clean/sequence.h"
 #include "load/guards/cut.h"
 #include "storage/table/meta_blob.h"
@@ -95,9 +94,10 @@ static int check_undone_rows(const struct version *base, const struct delivery *
     const struct inode_meta *file = &delivery->file.inode.meta;
     uint64_t undone = 0;
 
-    int err = delivery->absorbed ? undo_find_in_source(base->table, version_number(base),
-                                                       file->source, file->size, &undone)
-                                 : 0;
+    int err = delivery->absorbed
+                  ? batch_find_undone(base->table->kv, base->table->id, version_number(base),
+                                      file->source, file->size, &undone)
+                  : 0;
     if (undone)
         buffer_printf(trip(trips),
                       "the file still has the rows of batch %" PRIu64

@@ -1,4 +1,5 @@
 store_sources += files(
+  'read.c',
   'resume.c',
   'scan.c',
   'scan_workers.c',

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "format/encoding.h"
+#include "load/read/read.h"
 #include "load/read/scan.h"
 #include "storage/table/meta_blob.h"
 
@@ -12,7 +13,7 @@
 
 struct examination {
     struct version *version;
-    struct blobs *blobs;
+    struct blob_store *blobs;
     const struct inode *inode;
     const struct write_buffer *append;
     struct csv_dialect dialect;

@@ -1,4 +1,4 @@
-/* The first stages of a delivery: read, clean and sort. Nothing in the store changes. */
+/* A file that is being read, and its rows, rejects and counts so far. */
 #ifndef LOAD_READ_SCAN_H
 #define LOAD_READ_SCAN_H
 
@@ -46,11 +46,9 @@ struct file_scan {
 };
 
 /*
- * A file that cannot be read gives EBADMSG. Unless memory ran out at once there is a scan to
- * destroy, whatever the result.
+ * Reads the header and binds it. A file that cannot be read gives EBADMSG. Unless memory ran out at
+ * once there is a scan to destroy, whatever the result.
  */
-int scan_read(struct file_scan **made, const struct scan_request *request);
-/* The same, but only as far as the header and its binding. */
 int scan_open(struct file_scan **made, const struct scan_request *request);
 void scan_destroy(struct file_scan *scan);
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "load/clean/clean.h"
 #include "load/clean/vector_cleaner.h"
 
 #define NO_CHUNK UINT64_MAX

@@ -4,6 +4,7 @@
 
 #include "base/disk.h"
 #include "base/memory.h"
+#include "load/read/read.h"
 #include "storage/table/checkpoint.h"
 
 enum {

@@ -11,13 +11,13 @@
 #include "base/error.h"
 #include "base/memory.h"
 
-void blob_store_init(struct blobs *blobs)
+void blob_store_init(struct blob_store *blobs)
 {
-    *blobs = (struct blobs){.directory = -1, .has_raw = true};
+    *blobs = (struct blob_store){.directory = -1, .has_raw = true};
     pthread_mutex_init(&blobs->lock, NULL);
 }
 
-int blob_store_open(struct blobs *blobs, struct kv *kv, int store_directory)
+int blob_store_open(struct blob_store *blobs, struct kv *kv, int store_directory)
 {
     static const enum keyspace numbered[] = {KEYSPACE_BLOB_FILE, KEYSPACE_WRITE_BUFFER,
                                              KEYSPACE_SOURCE};
@@ -35,14 +35,14 @@ int blob_store_open(struct blobs *blobs, struct kv *kv, int store_directory)
     return err;
 }
 
-void blob_store_release(struct blobs *blobs)
+void blob_store_release(struct blob_store *blobs)
 {
     disk_close(&blobs->directory);
     number_list_release(&blobs->pinned);
     pthread_mutex_destroy(&blobs->lock);
 }
 
-static int sweep_file(struct blobs *blobs, const char *name)
+static int sweep_file(struct blob_store *blobs, const char *name)
 {
     struct buffer record = {0};
     struct kv_key kv_key;
@@ -62,7 +62,7 @@ static int sweep_file(struct blobs *blobs, const char *name)
     return err == ENOENT || err == EUCLEAN ? 0 : err;
 }
 
-int blob_store_sweep(struct blobs *blobs)
+int blob_store_sweep(struct blob_store *blobs)
 {
     int fd;
     int err = disk_open(blobs->directory, ".", O_RDONLY | O_DIRECTORY, &fd);
@@ -89,7 +89,7 @@ struct blob_file_name blob_file_name(uint64_t id)
     return name;
 }
 
-int blob_file_open(struct blobs *blobs, uint64_t id, int flags, int *fd)
+int blob_file_open(struct blob_store *blobs, uint64_t id, int flags, int *fd)
 {
     const struct blob_file_name name = blob_file_name(id);
     int directory = blobs->directory;
@@ -100,13 +100,13 @@ int blob_file_open(struct blobs *blobs, uint64_t id, int flags, int *fd)
     return err ? error_prefix(err, BLOB_FILE_DIRECTORY ": ") : 0;
 }
 
-void blob_file_unlink(struct blobs *blobs, uint64_t id)
+void blob_file_unlink(struct blob_store *blobs, uint64_t id)
 {
     if (!kv_is_in_doubt(blobs->kv))
         unlinkat(blobs->directory, blob_file_name(id).string, 0);
 }
 
-int blob_file_get(struct blobs *blobs, uint64_t id, struct blob_file *blob_file)
+int blob_file_get(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
@@ -128,7 +128,7 @@ static int list_if_in_state(void *context, struct slice rest, struct slice value
                                                 : 0;
 }
 
-int blob_file_list(struct blobs *blobs, enum blob_file_state state, struct number_list *ids)
+int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct number_list *ids)
 {
     struct listing listing = {state, ids};
     struct kv_key prefix;
@@ -137,7 +137,7 @@ int blob_file_list(struct blobs *blobs, enum blob_file_state state, struct numbe
                        &listing);
 }
 
-int blob_file_put(struct blobs *blobs, uint64_t id, const struct blob_file *blob_file)
+int blob_file_put(struct blob_store *blobs, uint64_t id, const struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
@@ -145,7 +145,7 @@ int blob_file_put(struct blobs *blobs, uint64_t id, const struct blob_file *blob
                           sizeof *blob_file);
 }
 
-int blob_file_mark_dead(struct blobs *blobs, uint64_t id)
+int blob_file_mark_dead(struct blob_store *blobs, uint64_t id)
 {
     return blob_file_put(blobs, id, &(struct blob_file){.state = BLOB_FILE_DEAD});
 }

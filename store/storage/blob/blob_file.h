@@ -33,7 +33,7 @@ struct blob_file {
 };
 
 /* What blob files, write buffers and sources have in common; there is one to a store. */
-struct blobs {
+struct blob_store {
     struct kv *kv;
     int directory;
     _Atomic uint64_t next_id; /* numbers all three */
@@ -43,28 +43,28 @@ struct blobs {
     struct number_list pinned; /* sources that open files are reading */
 };
 
-void blob_store_init(struct blobs *blobs);
-int blob_store_open(struct blobs *blobs, struct kv *kv, int store_directory);
-void blob_store_release(struct blobs *blobs);
+void blob_store_init(struct blob_store *blobs);
+int blob_store_open(struct blob_store *blobs, struct kv *kv, int store_directory);
+void blob_store_release(struct blob_store *blobs);
 
 /* Removes the files that crashes left. Only while no write buffer is being written. */
-int blob_store_sweep(struct blobs *blobs);
+int blob_store_sweep(struct blob_store *blobs);
 
 struct blob_file_name {
     char string[24];
 };
 struct blob_file_name blob_file_name(uint64_t id);
 
-int blob_file_open(struct blobs *blobs, uint64_t id, int flags, int *fd);
+int blob_file_open(struct blob_store *blobs, uint64_t id, int flags, int *fd);
 
 /* Leaves the file for the next sweep if a commit that seemed to fail may yet have named it. */
-void blob_file_unlink(struct blobs *blobs, uint64_t id);
+void blob_file_unlink(struct blob_store *blobs, uint64_t id);
 
-int blob_file_get(struct blobs *blobs, uint64_t id, struct blob_file *blob_file);
-int blob_file_list(struct blobs *blobs, enum blob_file_state state, struct number_list *ids);
+int blob_file_get(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file);
+int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct number_list *ids);
 
 /* These are for a update. */
-int blob_file_put(struct blobs *blobs, uint64_t id, const struct blob_file *blob_file);
-int blob_file_mark_dead(struct blobs *blobs, uint64_t id);
+int blob_file_put(struct blob_store *blobs, uint64_t id, const struct blob_file *blob_file);
+int blob_file_mark_dead(struct blob_store *blobs, uint64_t id);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "storage/blob/source.h"
 
-void source_reader_init(struct source_reader *reader, struct blobs *blobs)
+void source_reader_init(struct source_reader *reader, struct blob_store *blobs)
 {
     *reader = (struct source_reader){.blobs = blobs, .fd = -1};
 }
@@ -146,7 +146,7 @@ static int read_content(void *context, void *into, size_t room, size_t *got)
     return source_read(&reader->sources, left->source, into, *got, left->from - *got);
 }
 
-struct byte_input content_reader_init(struct content_reader *reader, struct blobs *blobs,
+struct byte_input content_reader_init(struct content_reader *reader, struct blob_store *blobs,
                                       struct content content)
 {
     reader->left = content;
@@ -159,7 +159,7 @@ void content_reader_release(struct content_reader *reader)
     source_reader_release(&reader->sources);
 }
 
-int content_load(struct blobs *blobs, struct content content, size_t limit, struct buffer *to)
+int content_load(struct blob_store *blobs, struct content content, size_t limit, struct buffer *to)
 {
     struct content_reader reader;
     size_t size = min(limit, content.to - content.from);
@@ -175,7 +175,7 @@ int content_load(struct blobs *blobs, struct content content, size_t limit, stru
     return err;
 }
 
-int content_copy(struct blobs *blobs, struct content content, struct write_buffer *to)
+int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to)
 {
     struct buffer stretch = {0};
     int err = 0;

@@ -11,7 +11,7 @@ enum {
     WORTH_COMPRESSING = 512,
 };
 
-int source_get(struct blobs *blobs, uint64_t source, struct source_record *record)
+int source_get(struct blob_store *blobs, uint64_t source, struct source_record *record)
 {
     struct kv_key kv_key;
     int err = kv_get_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record,
@@ -20,7 +20,7 @@ int source_get(struct blobs *blobs, uint64_t source, struct source_record *recor
     return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
 }
 
-static int put_record(struct blobs *blobs, uint64_t source, const struct source_record *record)
+static int put_record(struct blob_store *blobs, uint64_t source, const struct source_record *record)
 {
     struct kv_key kv_key;
 
@@ -28,7 +28,7 @@ static int put_record(struct blobs *blobs, uint64_t source, const struct source_
                           sizeof *record);
 }
 
-static int get_or_make(struct blobs *blobs, uint64_t *source, struct source_record *record)
+static int get_or_make(struct blob_store *blobs, uint64_t *source, struct source_record *record)
 {
     if (*source)
         return source_get(blobs, *source, record);
@@ -37,7 +37,7 @@ static int get_or_make(struct blobs *blobs, uint64_t *source, struct source_reco
     return 0;
 }
 
-int source_put_extent(struct blobs *blobs, uint64_t source, uint64_t end,
+int source_put_extent(struct blob_store *blobs, uint64_t source, uint64_t end,
                       const struct extent *extent, struct slice bytes)
 {
     struct buffer value = {0};
@@ -48,7 +48,7 @@ int source_put_extent(struct blobs *blobs, uint64_t source, uint64_t end,
     return kv_put_packed(blobs->kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &value);
 }
 
-int source_add_bytes(struct blobs *blobs, uint64_t *source, struct slice bytes)
+int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice bytes)
 {
     struct source_record record;
     struct buffer frame = {0};
@@ -73,7 +73,7 @@ int source_add_bytes(struct blobs *blobs, uint64_t *source, struct slice bytes)
     return err ? err : put_record(blobs, *source, &record);
 }
 
-static int add_blob_file(struct blobs *blobs, uint64_t *source,
+static int add_blob_file(struct blob_store *blobs, uint64_t *source,
                          const struct write_buffer *write_buffer)
 {
     struct source_record record;
@@ -100,7 +100,7 @@ static int add_blob_file(struct blobs *blobs, uint64_t *source,
     return err ? err : put_record(blobs, *source, &record);
 }
 
-int source_add_write_buffer(struct blobs *blobs, uint64_t *source,
+int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer)
 {
     int err = write_buffer_forget(write_buffer);
@@ -113,7 +113,7 @@ int source_add_write_buffer(struct blobs *blobs, uint64_t *source,
                               : blob_file_mark_dead(blobs, write_buffer->id);
 }
 
-int source_use(struct blobs *blobs, uint64_t source)
+int source_use(struct blob_store *blobs, uint64_t source)
 {
     struct source_record record;
 
@@ -126,7 +126,7 @@ int source_use(struct blobs *blobs, uint64_t source)
     return put_record(blobs, source, &record);
 }
 
-int source_stop_using(struct blobs *blobs, uint64_t source)
+int source_stop_using(struct blob_store *blobs, uint64_t source)
 {
     struct source_record record;
     struct kv_key kv_key;
@@ -139,7 +139,7 @@ int source_stop_using(struct blobs *blobs, uint64_t source)
     return err ? err : put_record(blobs, source, &record);
 }
 
-int source_pin(struct blobs *blobs, uint64_t source)
+int source_pin(struct blob_store *blobs, uint64_t source)
 {
     if (!source)
         return 0;
@@ -150,7 +150,7 @@ int source_pin(struct blobs *blobs, uint64_t source)
 }
 
 /* Where a pin of the source is, or the number of pins. */
-static size_t find_pin(const struct blobs *blobs, uint64_t source)
+static size_t find_pin(const struct blob_store *blobs, uint64_t source)
 {
     size_t at = 0;
 
@@ -159,7 +159,7 @@ static size_t find_pin(const struct blobs *blobs, uint64_t source)
     return at;
 }
 
-void source_unpin(struct blobs *blobs, uint64_t source)
+void source_unpin(struct blob_store *blobs, uint64_t source)
 {
     struct number_list *pinned = &blobs->pinned;
 
@@ -185,14 +185,14 @@ static int list_blob_file(void *context, struct slice rest, struct slice value)
 }
 
 struct deleting {
-    struct blobs *blobs;
+    struct blob_store *blobs;
     uint64_t source;
 };
 
 static int delete_records(void *context)
 {
     const struct deleting *deleting = context;
-    struct blobs *blobs = deleting->blobs;
+    struct blob_store *blobs = deleting->blobs;
     struct number_list blob_files = {0};
     struct source_record record;
     struct kv_key kv_key;
@@ -214,7 +214,7 @@ static int delete_records(void *context)
     return err ? err : kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, deleting->source));
 }
 
-int source_delete(struct blobs *blobs, uint64_t source)
+int source_delete(struct blob_store *blobs, uint64_t source)
 {
     struct deleting deleting = {blobs, source};
 

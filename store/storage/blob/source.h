@@ -26,32 +26,32 @@ struct source_record {
     uint64_t size;
 };
 
-int source_get(struct blobs *blobs, uint64_t source, struct source_record *record);
+int source_get(struct blob_store *blobs, uint64_t source, struct source_record *record);
 
 /*
  * These are for a update. Adding to source 0 makes a new one, which the same update must then use.
  * A write buffer must be sealed; its record goes.
  */
-int source_add_bytes(struct blobs *blobs, uint64_t *source, struct slice bytes);
-int source_add_write_buffer(struct blobs *blobs, uint64_t *source,
+int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice bytes);
+int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer);
-int source_put_extent(struct blobs *blobs, uint64_t source, uint64_t end,
+int source_put_extent(struct blob_store *blobs, uint64_t source, uint64_t end,
                       const struct extent *extent, struct slice bytes);
 
 /* Also for a update. Both do nothing for source 0. */
-int source_use(struct blobs *blobs, uint64_t source);
-int source_stop_using(struct blobs *blobs, uint64_t source);
+int source_use(struct blob_store *blobs, uint64_t source);
+int source_stop_using(struct blob_store *blobs, uint64_t source);
 
 /* Deletes an unused source unless it is pinned, and leaves its blob files dead. */
-int source_delete(struct blobs *blobs, uint64_t source);
+int source_delete(struct blob_store *blobs, uint64_t source);
 
 /* A pin holds only if the source is then seen to be still in use. */
-int source_pin(struct blobs *blobs, uint64_t source);
-void source_unpin(struct blobs *blobs, uint64_t source);
+int source_pin(struct blob_store *blobs, uint64_t source);
+void source_unpin(struct blob_store *blobs, uint64_t source);
 
 /* Reads sources, verifying each extent and keeping the last. One thread at a time. */
 struct source_reader {
-    struct blobs *blobs;
+    struct blob_store *blobs;
     uint64_t source;
     uint64_t start; /* of `bytes` */
     struct buffer bytes;
@@ -60,7 +60,7 @@ struct source_reader {
     int fd;
 };
 
-void source_reader_init(struct source_reader *reader, struct blobs *blobs);
+void source_reader_init(struct source_reader *reader, struct blob_store *blobs);
 void source_reader_release(struct source_reader *reader);
 
 /* The bytes from `offset` to the end of their extent, which last until the next call. */
@@ -89,12 +89,12 @@ struct content_reader {
     struct source_reader sources;
 };
 
-struct byte_input content_reader_init(struct content_reader *reader, struct blobs *blobs,
+struct byte_input content_reader_init(struct content_reader *reader, struct blob_store *blobs,
                                       struct content content);
 void content_reader_release(struct content_reader *reader);
 
 /* For content with no head. They add all of it, or at most its first `limit` bytes. */
-int content_copy(struct blobs *blobs, struct content content, struct write_buffer *to);
-int content_load(struct blobs *blobs, struct content content, size_t limit, struct buffer *to);
+int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to);
+int content_load(struct blob_store *blobs, struct content content, size_t limit, struct buffer *to);
 
 #endif

@@ -14,7 +14,8 @@ enum {
     FLUSH_STRETCH = 32 << 20,
 };
 
-static int write_buffer_make(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer)
+static int write_buffer_make(struct blob_store *blobs, uint64_t id,
+                             struct write_buffer **write_buffer)
 {
     *write_buffer = memory_new(sizeof **write_buffer);
     if (!*write_buffer)
@@ -23,7 +24,7 @@ static int write_buffer_make(struct blobs *blobs, uint64_t id, struct write_buff
     return 0;
 }
 
-int write_buffer_new(struct blobs *blobs, struct write_buffer **write_buffer)
+int write_buffer_new(struct blob_store *blobs, struct write_buffer **write_buffer)
 {
     return write_buffer_make(blobs, atomic_fetch_add(&blobs->next_id, 1), write_buffer);
 }
@@ -292,7 +293,7 @@ static int recover_bytes(struct write_buffer *write_buffer, struct slice bytes)
     return 0;
 }
 
-int write_buffer_recover(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer,
+int write_buffer_recover(struct blob_store *blobs, uint64_t id, struct write_buffer **write_buffer,
                          struct write_buffer_label *label, struct buffer *path)
 {
     struct buffer value = {0};

@@ -30,7 +30,7 @@ struct write_buffer_label {
 };
 
 struct write_buffer {
-    struct blobs *blobs;
+    struct blob_store *blobs;
     uint64_t id;
     uint64_t size;
     struct buffer bytes;
@@ -44,7 +44,7 @@ struct write_buffer {
     bool record_has_blob_file;
 };
 
-int write_buffer_new(struct blobs *blobs, struct write_buffer **write_buffer);
+int write_buffer_new(struct blob_store *blobs, struct write_buffer **write_buffer);
 
 /* Takes NULL too. The blob file goes as well, unless a record or a source has it. */
 void write_buffer_destroy(struct write_buffer *write_buffer);
@@ -80,7 +80,7 @@ int write_buffer_forget(struct write_buffer *write_buffer);
 void write_buffer_discard(struct write_buffer *write_buffer);
 
 /* Brings back a write buffer that was kept before a crash. */
-int write_buffer_recover(struct blobs *blobs, uint64_t id, struct write_buffer **write_buffer,
+int write_buffer_recover(struct blob_store *blobs, uint64_t id, struct write_buffer **write_buffer,
                          struct write_buffer_label *label, struct buffer *path);
 
 #endif

@@ -10,12 +10,10 @@
 
 #include "base/disk.h"
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/memory.h"
 #include "storage/kv/file_locks.h"
 #include "storage/kv/pages.h"
 
-#define KV_KEY_BITS UINT64_C(0xFFFF) /* of a checksum */
 #define MAP_SIZE_MIN ((size_t)1 << 26)
 
 enum {
@@ -23,23 +21,6 @@ enum {
     TRIES_MAX = 1000,
     NEARLY_FULL = 1 << 20,
 };
-
-uint64_t env_checksum(struct slice kv_key, struct slice record)
-{
-    uint64_t seed = hash_slice(kv_key, 0);
-
-    return (hash_slice(record, seed) & ~KV_KEY_BITS) | (seed & KV_KEY_BITS);
-}
-
-bool env_is_key_of(struct slice kv_key, struct slice value)
-{
-    uint64_t checksum;
-
-    if (value.size < CHECKSUM_SIZE)
-        return false;
-    memcpy(&checksum, value.data + value.size - CHECKSUM_SIZE, sizeof checksum);
-    return ((checksum ^ hash_slice(kv_key, 0)) & KV_KEY_BITS) == 0;
-}
 
 int env_error(struct kv *kv, int result)
 {
@@ -238,7 +219,6 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
         kv_close(kv);
         return err;
     }
-    kv_refill_reserve(kv);
     *opened = kv;
     return 0;
 }

@@ -1,19 +1,15 @@
-/* What the parts of kv.h's implementation share. Nothing else includes lmdb.h. */
+/* What the parts of kv.h's implementation share.  */
 #ifndef STORAGE_KV_ENV_H
 #define STORAGE_KV_ENV_H
 
 #include <lmdb.h>
 #include <pthread.h>
 
+#include "storage/kv/checksum.h"
 #include "storage/kv/kv.h"
+#include "storage/kv/pages.h"
 #include "storage/kv/prefetch.h"
 #include "storage/kv/reader_table.h"
-
-#define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
-
-enum {
-    CHECKSUM_SIZE = 8
-};
 
 struct kv {
     MDB_env *env;
@@ -43,11 +39,6 @@ MDB_txn *env_update_transaction(void);
 
 /* Turns LMDB's result into an errno value and a message. */
 int env_error(struct kv *kv, int result);
-
-uint64_t env_checksum(struct slice kv_key, struct slice record);
-
-/* Whether a stored value was made for this KV key, be its record sound or not. */
-bool env_is_key_of(struct slice kv_key, struct slice value);
 
 static inline MDB_val env_value(struct slice text)
 {

@@ -1,5 +1,6 @@
 store_sources += files(
   'async_writer.c',
+  'checksum.c',
   'env.c',
   'file_locks.c',
   'group_commit.c',

@@ -2,12 +2,14 @@
 #include "storage/kv/pages.h"
 
 #include <errno.h>
+#include <lmdb.h>
 #include <sys/stat.h>
 
 #include "base/disk.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "storage/kv/env.h"
+#include "storage/kv/checksum.h"
+#include "storage/kv/kv.h"
 
 #define MAGIC 0xBEEFC0DE
 #define NO_PAGE SIZE_MAX
@@ -250,7 +252,7 @@ static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct 
         return check_overflow(walk, leaf, number_at(value.data), slot.size);
     if (is_free_tree(walk))
         return claim_free_list(walk, leaf, value);
-    return env_is_key_of(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
+    return checksum_is_for_key(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
 }
 
 static size_t count_slots(const struct page_head *head)

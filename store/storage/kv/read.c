@@ -66,7 +66,7 @@ static int open_record(struct kv *kv, MDB_val key, MDB_val value, struct slice *
     env_note_read(kv, value);
     *record = (struct slice){value.mv_data, value.mv_size - CHECKSUM_SIZE};
     memcpy(&stored, record->data + record->size, sizeof stored);
-    if (stored != env_checksum(env_slice(key), *record))
+    if (stored != checksum_of(env_slice(key), *record))
         return kv_damaged(env_slice(key), "fails its checksum");
     return 0;
 }

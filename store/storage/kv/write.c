@@ -12,7 +12,7 @@ int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value)
 {
     MDB_val key = env_value(kv_key_slice(kv_key));
     MDB_val room = {value.size + CHECKSUM_SIZE, NULL};
-    uint64_t checksum = env_checksum(kv_key_slice(kv_key), value);
+    uint64_t checksum = checksum_of(kv_key_slice(kv_key), value);
 
     assert(kv_is_in_update());
     int result = mdb_put(env_update_transaction(), kv->dbi, &key, &room, MDB_RESERVE);
@@ -120,7 +120,7 @@ void write_batch_add(struct buffer *write_batch, const struct kv_key *kv_key,
         return;
 
     struct slice record = {write_batch->data + write_batch->size - size, size};
-    uint64_t checksum = env_checksum(kv_key_slice(kv_key), record);
+    uint64_t checksum = checksum_of(kv_key_slice(kv_key), record);
     buffer_add(write_batch, &checksum, sizeof checksum);
 }
 

@@ -144,3 +144,29 @@ size_t batch_prefix_size(const struct batch *batch)
 {
     return number_digits(batch->meta.number) + csv_field_size(batch->file) + 2;
 }
+
+int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t source, uint64_t end,
+                      uint64_t *undone)
+{
+    struct batch_meta meta;
+
+    *undone = 0;
+    for (;;) {
+        int err = batch_load_meta(&meta, kv, table, head);
+        if (err || !meta.state.last_restore)
+            return err;
+        err = batch_load_meta(&meta, kv, table, meta.state.last_restore);
+        if (err)
+            return err;
+
+        /* An undo leaves earlier undos in effect. A plain restore may take them back. */
+        head = meta.undo ? meta.number - 1 : batch_previous_in_effect(&meta);
+        if (!meta.undo)
+            continue;
+        err = batch_load_meta(&meta, kv, table, meta.restored + 1);
+        if (err || (meta.range.source == source && meta.range.to <= end)) {
+            *undone = err ? 0 : meta.number;
+            return err;
+        }
+    }
+}

@@ -262,4 +262,9 @@ void batch_add_audit_line(const struct batch *batch, struct buffer *out);
 void batch_add_prefix(const struct batch *batch, struct buffer *out);
 size_t batch_prefix_size(const struct batch *batch);
 
+/* Finds a delivery that had been undone by batch `head` and read a source no further than `end`.
+ * Gives 0 if there is none. */
+int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t source, uint64_t end,
+                      uint64_t *undone);
+
 #endif

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "storage/table/registry.h"
 #include "storage/table/version.h"
 
 /* Each format has its own, so that records are never read as another format's. */
@@ -113,19 +112,20 @@ struct table *table_new(struct store *store, uint64_t id)
     table->id = id;
     table->next_file = FILE_SCHEMA + 1;
     pthread_mutex_init(&table->lock, NULL);
-    pthread_mutex_init(&table->files_lock, NULL);
     rwlock_init(&table->batch_lock);
-    return table;
+    if (store->hooks.attach(table) == 0)
+        return table;
+    table_destroy(table);
+    return NULL;
 }
 
 void table_destroy(struct table *table)
 {
-    if (table->view_cache)
-        table->release_view_cache(table->view_cache);
+    table->store->hooks.detach(table);
     version_unload(table);
-    assert(!table->open_files);
+
     pthread_mutex_destroy(&table->lock);
-    pthread_mutex_destroy(&table->files_lock);
+
     pthread_rwlock_destroy(&table->batch_lock);
     memory_free(table->damage);
     memory_free(table);
@@ -201,38 +201,6 @@ void catalog_unload(struct store *store)
         store->tables = table->next;
         table_destroy(table);
     }
-}
-
-struct table *table_retain(struct table *table)
-{
-    atomic_fetch_add(&table->references, 1);
-    return table;
-}
-
-void table_release(struct table *table)
-{
-    if (table)
-        atomic_fetch_sub(&table->references, 1);
-}
-
-uint64_t table_id(const struct table *table)
-{
-    return table->id;
-}
-
-bool table_is_dropped(struct table *table)
-{
-    return table->is_dropped;
-}
-
-struct table_name table_name(struct table *table)
-{
-    struct table_name name;
-
-    mutex_lock(&table->store->lock, RANK_STORE);
-    memcpy(name.string, table->name, sizeof name.string);
-    mutex_unlock(&table->store->lock);
-    return name;
 }
 
 struct table *catalog_next(struct store *store, struct table *table)
@@ -336,19 +304,4 @@ int catalog_forget(struct table *table)
     kv_key_of(&kv_key, KEYSPACE_TABLE, table->id);
     table_destroy(table);
     return kv_delete_all(store->kv, &kv_key);
-}
-
-void store_report(struct store *store, struct table *table, const char *doing)
-{
-    struct buffer message = {0};
-
-    if (!store->options.on_trouble)
-        return;
-    if (table)
-        buffer_printf(&message,
-                      "table %s: ", slice_escape(slice_of(table_name(table).string)).string);
-    buffer_printf(&message, "%s: %s", doing, error_message());
-    store->options.on_trouble(store->options.context,
-                              message.failed ? doing : buffer_string(&message));
-    buffer_release(&message);
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "format/csv/writer.h"
+#include "schema/parse.h"
 #include "storage/table/meta_blob.h"
 #include "value/key.h"
 

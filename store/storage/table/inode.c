@@ -235,7 +235,7 @@ static bool is_unapplied(const struct inode *inode)
 
 int inode_put(struct table *table, const struct inode *inode)
 {
-    struct blobs *blobs = &table->store->blobs;
+    struct blob_store *blobs = &table->store->blobs;
     struct kv_key mark;
     struct inode old = {0};
 

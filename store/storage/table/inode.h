@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 #include "storage/table/batch.h"
-#include "storage/table/catalog.h"
+#include "storage/table/table.h"
 
 /* These numbers are stored. */
 enum file_state {

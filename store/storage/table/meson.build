@@ -12,6 +12,8 @@ store_sources += files(
   'registry.c',
   'rejects.c',
   'role.c',
+  'table.c',
   'uuid_key.c',
   'version.c',
+  'written_file.c',
 )

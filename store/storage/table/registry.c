@@ -233,3 +233,11 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
     table_release(shuffle.renamed);
     return err;
 }
+
+void catalog_wake_followers(struct table *leader)
+{
+    struct table_name follower;
+
+    if (catalog_first_needed(leader, &follower) != UINT64_MAX)
+        periodic_task_wake(&leader->store->follower);
+}

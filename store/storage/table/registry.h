@@ -1,36 +1,19 @@
-/*
- * What catalog.c shares with registry.c, which makes, renames and drops tables.
- *
- * The root record is the numbers of a struct root_record. A table's record is three numbers,
- * is_dropped, its first batch that has not been reclaimed and when it was made, and then its name.
- */
+/* Creating, renaming and dropping tables, and what their followers still need of them. */
 #ifndef STORAGE_TABLE_REGISTRY_H
 #define STORAGE_TABLE_REGISTRY_H
 
-#include "storage/table/inode.h"
+#include "storage/table/catalog.h"
 
-struct root_record {
-    uint64_t next_table;
-    struct inode_meta directory;
-};
+/* EBUSY if a table that follows this one has yet to read any batch before `batch`. */
+int catalog_check_followers(struct table *table, uint64_t batch);
 
-struct table_record {
-    uint64_t is_dropped;
-    uint64_t reclaimed;
-    uint64_t created;
-    struct table_name name;
-};
+/* The first of the table's batches that a follower has yet to read, or UINT64_MAX. */
+uint64_t catalog_first_needed(struct table *table, struct table_name *follower);
 
-int root_get(struct kv *kv, struct root_record *root);
-int root_put(struct kv *kv, const struct root_record *root);
-int table_record_get(struct table *table, struct table_record *record);
-int table_record_put(struct table *table, const struct table_record *record);
+/* The caller holds the table's batch lock, alone. */
+int catalog_drop(struct table *table);
 
-struct table *table_new(struct store *store, uint64_t id);
-void table_destroy(struct table *table);
-void table_enlist(struct store *store, struct table *table);
-
-/* By name, or if that is NULL by id. Retained, perhaps damaged, never dropped; or NULL. */
-struct table *table_look_up(struct store *store, uint64_t id, const char *name);
+/* Has the table's followers, if it has any, catch up in the background. */
+void catalog_wake_followers(struct table *leader);
 
 #endif

@@ -63,3 +63,10 @@ int role_check_place(struct file_place place)
                          slice_escape(slice_of(place.name)).string);
     return 0;
 }
+
+struct slice path_below_top(struct slice path)
+{
+    const char *slash = memchr(path.data, '/', path.size);
+
+    return slash ? slice_after(path, (size_t)(slash + 1 - path.data)) : path;
+}

@@ -2,7 +2,7 @@
 #ifndef STORAGE_TABLE_ROLE_H
 #define STORAGE_TABLE_ROLE_H
 
-#include "storage/table/catalog.h"
+#include "storage/table/table.h"
 
 enum role {
     ROLE_PLAIN,      /* only stored */
@@ -18,5 +18,8 @@ enum role role_of(struct table *table, const char *path);
 
 /* EACCES unless a file of this name may be made in `place`. */
 int role_check_place(struct file_place place);
+
+/* The part of a path after "staging/" or "review/". */
+struct slice path_below_top(struct slice path);
 
 #endif

@@ -10,9 +10,9 @@
 
 #include "storage/block/block_index.h"
 #include "storage/table/batch.h"
-#include "storage/table/catalog.h"
 #include "storage/table/column_set.h"
 #include "storage/table/definition.h"
+#include "storage/table/table.h"
 
 struct version {
     struct kv_hook hook; /* first, so that a hook is its version */

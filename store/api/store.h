@@ -6,8 +6,8 @@
  * that changes something has made the change durable when it returns 0. Permissions are recorded
  * here and enforced by the caller.
  */
-#ifndef STORE_H
-#define STORE_H
+#ifndef API_STORE_H
+#define API_STORE_H
 
 #include <stdbool.h>
 #include <stdint.h>

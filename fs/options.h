@@ -1,0 +1,14 @@
+/* How a store is mounted. */
+#ifndef FS_OPTIONS_H
+#define FS_OPTIONS_H
+
+struct fs_options {
+    const char *source;       /* what the mount table shows as mounted */
+    const char *fuse_options; /* comma-separated, as for -o; may be empty */
+    unsigned max_read;        /* 0 for no limit */
+    /* Told the reason behind an errno, where it is worth a person's time. From any thread. */
+    void (*on_trouble)(void *context, const char *message);
+    void *context;
+};
+
+#endif

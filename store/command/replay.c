@@ -1,0 +1,18 @@
+#include "command/replay.h"
+
+#include <stdio.h>
+
+int replay_batch(struct delivery *delivery, const struct batch *batch)
+{
+    struct buffer path = {0};
+
+    buffer_add_slice(&path, batch->file);
+    delivery->origin = ORIGIN_REPLAY;
+    delivery->path = buffer_string(&path);
+    snprintf(delivery->user.string, sizeof delivery->user.string, "%.*s", (int)batch->user.size,
+             batch->user.data);
+
+    int err = path.failed ? buffer_status(&path) : delivery_run(delivery);
+    buffer_release(&path);
+    return delivery->is_recorded ? 0 : err;
+}

@@ -1,0 +1,10 @@
+/* The first stages of a delivery: read, clean and sort. Nothing in the store changes. */
+#ifndef LOAD_READ_READ_H
+#define LOAD_READ_READ_H
+
+#include "load/read/scan.h"
+
+/* Like scan_open, and then reads every record. */
+int scan_read(struct file_scan **made, const struct scan_request *request);
+
+#endif

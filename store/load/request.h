@@ -1,0 +1,58 @@
+/* What a delivery is asked to do, and what came of it. */
+#ifndef LOAD_REQUEST_H
+#define LOAD_REQUEST_H
+
+#include "load/bind/original.h"
+#include "load/commit/txn.h"
+#include "load/read/speculation.h"
+#include "storage/blob/source.h"
+#include "storage/table/role.h"
+#include "storage/table/written_file.h"
+
+enum load_origin {
+    ORIGIN_WRITE,  /* `write_buffer` is the whole of `file` */
+    ORIGIN_APPEND, /* `write_buffer` is to be added to `file`, which may be empty or gone */
+    ORIGIN_RENAME, /* `file` is to move to `path` */
+    ORIGIN_REPLAY, /* `range` has been applied before, here or by the table's leader */
+};
+
+enum {
+    /* For an append: the file's earlier bytes are not applied, or the table takes whole files. */
+    DELIVERY_NEEDS_WHOLE = -2,
+};
+
+/* Start one as {0}, and set what applies. */
+struct delivery {
+    struct table *table;
+    enum load_origin origin;
+    struct user_name user;
+    const char *path; /* like "staging/a.csv"; under review/, it is only proposed */
+    struct written_file file;
+    struct write_buffer *write_buffer;
+    struct speculation *speculation;
+    /* If set, runs before the batch lock is taken. Its error fails the delivery. */
+    int (*catch_up)(struct table *table);
+
+    const char *tainted; /* why it is to be held, if it is */
+    int write_error;     /* if that is because a write failed */
+    bool exit_is_hidden; /* its writer exited with it open, and the exit status cannot be seen */
+
+    bool is_stream;   /* a part of what a descriptor that stays open has written */
+    bool spares_file; /* unless it is applied, `file` stays as it was, and review/ gets a copy */
+    struct write_buffer
+        *absorbed; /* an append that `write_buffer` includes, whose record is to go with it */
+
+    /* For a replay; and the dialect, for an append that a crash left. */
+    struct input_range range;
+    struct slice checkpoint_path;
+    const struct original *original;           /* set by an undo, which also passes the guards */
+    const struct follow_cursor *follow_cursor; /* how far this takes a follower */
+    const struct undo_cursor *undo_cursor;     /* or an undo */
+
+    /* Results. */
+    bool is_recorded; /* there is a batch, and any write buffers are the store's: see
+                         write_buffer_detach */
+    bool file_is_stored;
+};
+
+#endif

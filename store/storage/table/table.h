@@ -1,0 +1,86 @@
+/* An open table, and the state of the open store that all tables share. */
+#ifndef STORAGE_TABLE_TABLE_H
+#define STORAGE_TABLE_TABLE_H
+
+#include <limits.h>
+
+#include "api/store.h"
+#include "base/budget.h"
+#include "base/lock.h"
+#include "base/periodic_task.h"
+#include "storage/blob/blob_file.h"
+
+struct table {
+    struct store *store;
+    struct kv *kv;
+    uint64_t id;
+    uint64_t created;
+    atomic_size_t references; /* a dropped table with none is deleted in the background */
+    atomic_size_t open_file_count;
+    atomic_bool is_dropped;
+    _Atomic uint64_t next_file;
+    _Atomic uint64_t followed; /* the last of its leader's batches that it has examined */
+    struct error *damage;      /* why it could not be opened, or NULL */
+
+    /* Under the store's lock. */
+    struct table *next;
+    char name[NAME_MAX + 1];
+
+    /* Held by whoever makes a batch. */
+    pthread_rwlock_t batch_lock;
+    bool may_have_leftovers; /* blocks or plans of a batch that was never committed */
+
+    /* See version.h. */
+    pthread_mutex_t lock;
+    struct version *published;
+    struct version *working;
+    struct version *versions;
+
+    /* The state of higher layers, which the store's hooks make and free. */
+    struct table_files *files;
+    struct view_cache *view_cache;
+};
+
+struct table_hooks {
+    int (*attach)(struct table *table);
+    void (*detach)(struct table *table); /* also after `attach` has failed */
+};
+
+struct store {
+    struct store_options options;
+    struct table_hooks hooks;
+    int directory;
+    int lock_fd;
+    int removal_lock_fd; /* while it is shared, no blob file is removed */
+    struct kv *kv;
+    struct blob_store blobs;
+    struct budget budget;
+
+    pthread_mutex_t catalog_lock; /* held through a change of the tables' names */
+    pthread_mutex_t lock;
+    struct table *tables; /* by id; the dropped too */
+    struct handle *streams;
+
+    pthread_mutex_t gc_lock;
+    atomic_size_t garbage; /* blocks replaced since the garbage collector last ran */
+    struct periodic_task collector;
+    struct periodic_task recompressor;
+    struct periodic_task follower;
+    struct periodic_task streamer;
+};
+
+static inline bool table_is_usable(const struct table *table)
+{
+    return !table->is_dropped && !table->damage;
+}
+
+struct table_name {
+    char string[NAME_MAX + 1];
+};
+
+struct table_name table_name(struct table *table);
+
+/* Tells the store's owner of the calling thread's error, which nobody else is there to hear. */
+void store_report(struct store *store, struct table *table, const char *doing);
+
+#endif
