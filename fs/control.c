@@ -91,7 +91,8 @@ static int run_lines(struct control *control, fuse_req_t request, struct slice d
 /* EINVAL has made a failed batch, which is reported as such. */
 static int conclude(fuse_req_t request, int code)
 {
-    if (code && code != EINVAL && code != EINTR && !error_is_trouble(code))
+    if (code != EINVAL && code != EINTR &&
+        (error_kind_of(code) == ERROR_REQUEST || error_kind_of(code) == ERROR_INPUT))
         request_report(request);
     return code;
 }

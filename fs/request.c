@@ -53,15 +53,9 @@ void request_report(fuse_req_t request)
     buffer_release(&shown);
 }
 
-bool error_is_trouble(int code)
-{
-    return code == EIO || code == EUCLEAN || code == ENOSPC || code == EDQUOT || code == ENOMEM ||
-           code == EMFILE || code == ENFILE;
-}
-
 void request_reply(fuse_req_t request, int code)
 {
-    if (error_is_trouble(code))
+    if (error_kind_of(code) == ERROR_DAMAGE || error_kind_of(code) == ERROR_SYSTEM)
         request_report(request);
     fuse_reply_err(request, code);
 }

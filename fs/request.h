@@ -54,10 +54,7 @@ int request_wait_turn(fuse_req_t request, struct table *table);
  */
 void request_withdraw_name(fuse_req_t request, const char *name);
 
-/* Whether an errno tells of a fault in the store or the machine, and not in the request. */
-bool error_is_trouble(int code);
-
-/* Replies with 0 or an errno, and reports the message if it is trouble. */
+/* Replies with 0 or an errno, and reports the message if the store or the machine is at fault. */
 void request_reply(fuse_req_t request, int code);
 
 /* Reports the calling thread's error message. */

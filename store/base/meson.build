@@ -14,6 +14,7 @@ store_sources += files(
   'periodic_task.c',
   'scratch.c',
   'slice.c',
+  'state_machine.c',
   'suggest.c',
   'utf8.c',
 )

@@ -100,7 +100,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
         delivery.file.is_stored = true;
         delivery.spares_file = inode->meta.is_append_fragment;
         err = path.failed ? buffer_status(&path) : delivery_run(&delivery);
-        command->is_audited = delivery.is_recorded;
+        command->is_audited = delivery.state == DELIVERY_RECORDED;
     }
     batch_release(&planned);
     buffer_release(&place);

@@ -449,8 +449,7 @@ int command_define(struct defining *defining)
     if (!err)
         err = batch_lock_run(table, BATCH_LOCK_LARGE, try_definition, &change);
     if (err == EBADMSG) {
-        error_prefix(err, slice_starts_with(slice_of(error_message()), "line ") ? "schema.sql "
-                                                                                : "schema.sql: ");
+        error_in_file(err, "schema.sql");
 
         int failure = txn_record_failure(table, BATCH_DEFINITION, "schema.sql",
                                          defining->caller.uid, keep_text, &change);

@@ -14,5 +14,5 @@ int replay_batch(struct delivery *delivery, const struct batch *batch)
 
     int err = path.failed ? buffer_status(&path) : delivery_run(delivery);
     buffer_release(&path);
-    return delivery->is_recorded ? 0 : err;
+    return delivery->state == DELIVERY_RECORDED ? 0 : err;
 }

@@ -96,7 +96,7 @@ int file_change(struct table *table, uint64_t id, unsigned which, const struct a
     /* The changes to a file that is being written are stored with its bytes. */
     mutex_lock(&table->files->lock, RANK_FILES);
     struct open_file *file = open_file_by_id(table, id);
-    bool is_put_off = file && (file->is_buffered || !file->known.is_stored);
+    bool is_put_off = file && (open_file_is_buffered(file) || !file->known.is_stored);
     if (file)
         inode_change(&file->known.inode, which, wanted);
     if (is_put_off)

@@ -22,7 +22,8 @@ struct finalization {
     bool is_append;
     struct write_buffer *absorbed;
     struct resumption resumption; /* of an absorbed append */
-    enum file_state new_state;    /* for bytes that are only stored */
+    bool is_rotated_copy;
+    bool needs_whole; /* an append that has to be finalized with the file's other bytes */
 };
 
 static int look(struct finalization *finalization)
@@ -63,7 +64,9 @@ static int store_bytes(void *context)
                                          inode.meta.uid,     inode.meta.gid,
                                          inode.meta.seconds, .nanoseconds = inode.meta.nanoseconds};
     inode.meta.size += finalization->write_buffer->size;
-    inode.meta.state = finalization->new_state;
+    inode_note_event(&inode, FILE_GOT_BYTES);
+    if (finalization->is_rotated_copy)
+        inode_note_event(&inode, FILE_FOUND_ROTATED);
     inode.meta.is_tainted |= finalization->writer_info->tainted[0] != '\0';
     err = source_add_write_buffer(&finalization->table->store->blobs, &inode.meta.source,
                                   finalization->write_buffer);
@@ -142,11 +145,12 @@ static int deliver_bytes(struct finalization *finalization)
         delivery.tainted = "the file was removed or replaced before it was closed";
 
     int err = submit_delivery(&delivery);
+    finalization->needs_whole = delivery.state == DELIVERY_NEEDS_WHOLE;
     if (!finalization->is_append) {
         speculation_destroy(finalization->file->speculation);
         finalization->file->speculation = NULL;
     }
-    if (delivery.is_recorded) {
+    if (delivery.state == DELIVERY_RECORDED) {
         note_recorded(finalization);
         open_file_note_stored(finalization->file, &finalization->state, delivery.file_is_stored);
     }
@@ -155,7 +159,6 @@ static int deliver_bytes(struct finalization *finalization)
 
 static int finalize_whole(struct finalization *finalization)
 {
-    bool is_rotated_copy = false;
 
     if (finalization->role == ROLE_DEFINITION)
         return redefine(finalization);
@@ -167,23 +170,22 @@ static int finalize_whole(struct finalization *finalization)
     if (finalization->role == ROLE_DATA && !finalization->writer_info->tainted[0])
         err = rotated_copy_check(
             finalization->table, inode_place(&finalization->state.written.inode),
-            content_of_write_buffer(finalization->write_buffer), &is_rotated_copy);
-    if (!is_rotated_copy)
+            content_of_write_buffer(finalization->write_buffer), &finalization->is_rotated_copy);
+    if (!finalization->is_rotated_copy)
         return err ? err : deliver_bytes(finalization);
-    finalization->new_state = FILE_APPLIED;
     return store(finalization);
 }
 
-/* DELIVERY_NEEDS_WHOLE if the bytes cannot be dealt with apart from the file's others. */
+/* Does nothing but set `needs_whole` if the bytes cannot be dealt with apart from the others. */
 static int finalize_addition(struct finalization *finalization)
 {
     inode_touch(&finalization->state.written.inode);
     finalization->state.written.changes |= CHANGE_MTIME;
     if (finalization->role == ROLE_DATA)
         return deliver_bytes(finalization);
-    if (finalization->role == ROLE_PROPOSAL || finalization->role == ROLE_DEFINITION)
-        return DELIVERY_NEEDS_WHOLE;
-    return store(finalization);
+    finalization->needs_whole =
+        finalization->role == ROLE_PROPOSAL || finalization->role == ROLE_DEFINITION;
+    return finalization->needs_whole ? 0 : store(finalization);
 }
 
 /* A new write buffer with `size` of the file's stored bytes, then `between`, then those of `more`.
@@ -268,10 +270,10 @@ static int append_alone(struct open_file *file, struct write_buffer *write_buffe
     /* A write at the end of a line that has no line end changes that line. */
     if (!err && continues_line && finalization.role == ROLE_DATA &&
         finalization.state.written.inode.meta.position.last_size)
-        err = DELIVERY_NEEDS_WHOLE;
+        finalization.needs_whole = true;
     else if (!err)
         err = finalize_addition(&finalization);
-    if (err == DELIVERY_NEEDS_WHOLE)
+    if (finalization.needs_whole)
         err = finalize_as_whole(&finalization, continues_line);
     finalize_release(&finalization);
     return err;
@@ -303,7 +305,7 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
     } else if (file->write_buffer && !file->base) {
         err = look(&finalization);
         mutex_lock(&file->table->files->lock, RANK_FILES);
-        if (file->is_marked && finalization.role == ROLE_UNMARKED)
+        if (file->write_state == WRITE_MARKED && finalization.role == ROLE_UNMARKED)
             finalization.role = ROLE_DATA;
         mutex_unlock(&file->table->files->lock);
         /* Only the delivery of a whole file can use what was read ahead. */
@@ -322,7 +324,7 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
     file->base = 0;
 
     mutex_lock(&file->table->files->lock, RANK_FILES);
-    file->is_buffered = file->is_marked = false;
+    open_file_enter(file, WRITE_IDLE);
     mutex_unlock(&file->table->files->lock);
     finalize_deferred(file);
     return err ? error_restore(&outcome) : 0;
@@ -331,7 +333,7 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
 static bool is_buffered(struct open_file *file)
 {
     mutex_lock(&file->table->files->lock, RANK_FILES);
-    bool is_buffered = file->is_buffered;
+    bool is_buffered = open_file_is_buffered(file);
     mutex_unlock(&file->table->files->lock);
     return is_buffered;
 }
@@ -362,12 +364,13 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
                                         .write_buffer = write_buffer, .is_append = true};
 
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
-    int err = is_buffered(file) ? DELIVERY_NEEDS_WHOLE : look(&finalization);
-    if (!err)
+    finalization.needs_whole = is_buffered(file);
+    int err = finalization.needs_whole ? 0 : look(&finalization);
+    if (!err && !finalization.needs_whole)
         err = finalize_addition(&finalization);
     rwlock_unlock(&file->write_lock);
 
-    if (err == DELIVERY_NEEDS_WHOLE) {
+    if (finalization.needs_whole) {
         finalization.write_buffer = NULL;
         rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
         err = is_buffered(file) ? defer(file, write_buffer, writer_info)

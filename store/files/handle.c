@@ -25,7 +25,8 @@ void handle_count_appender(struct handle *handle, bool is_counted)
 
 void open_file_note_buffered(struct open_file *file, uint64_t size)
 {
-    file->is_buffered = true;
+    if (file->write_state == WRITE_IDLE)
+        open_file_enter(file, WRITE_BUFFERED);
     file->size = size;
     file->known.changes |= CHANGE_MTIME;
     inode_touch(&file->known.inode);

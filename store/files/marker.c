@@ -23,7 +23,7 @@ static int list_open(struct table *table, uint64_t directory, struct slice stem,
 
     mutex_lock(&table->files->lock, RANK_FILES);
     for (struct open_file *file = table->files->open_files; file && !err; file = file->next)
-        if (file->is_buffered && is_marked(&file->known.inode, directory, stem))
+        if (open_file_is_buffered(file) && is_marked(&file->known.inode, directory, stem))
             err = number_list_add(ids, file->known.inode.id);
     mutex_unlock(&table->files->lock);
     return err;
@@ -33,9 +33,9 @@ static int list_open(struct table *table, uint64_t directory, struct slice stem,
 static bool mark_if_buffered(struct open_file *file)
 {
     mutex_lock(&file->table->files->lock, RANK_FILES);
-    bool is_buffered = file->is_buffered;
+    bool is_buffered = open_file_is_buffered(file);
     if (is_buffered)
-        file->is_marked = true;
+        open_file_enter(file, WRITE_MARKED);
     mutex_unlock(&file->table->files->lock);
     return is_buffered;
 }

@@ -114,7 +114,7 @@ int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset,
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
     int err = open_file_look(file, &state);
     mutex_lock(&handle->table->files->lock, RANK_FILES);
-    uint64_t base = file->is_buffered ? file->base : stored->size;
+    uint64_t base = open_file_is_buffered(file) ? file->base : stored->size;
     mutex_unlock(&handle->table->files->lock);
 
     uint64_t end = base + (file->write_buffer ? file->write_buffer->size : 0);

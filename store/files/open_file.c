@@ -3,6 +3,18 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "base/state_machine.h"
+
+void open_file_enter(struct open_file *file, enum write_state state)
+{
+    static const struct state_rule machine[] = {
+        [WRITE_IDLE] = {"idle", STATE_BIT(WRITE_IDLE) | STATE_BIT(WRITE_BUFFERED)},
+        [WRITE_BUFFERED] = {"buffered", STATE_BIT(WRITE_MARKED) | STATE_BIT(WRITE_IDLE)},
+        [WRITE_MARKED] = {"marked", STATE_BIT(WRITE_MARKED) | STATE_BIT(WRITE_IDLE)},
+    };
+
+    file->write_state = state_move(machine, file->write_state, state);
+}
 
 struct open_file *open_file_by_id(struct table *table, uint64_t id)
 {
@@ -37,7 +49,7 @@ void open_file_overlay(const struct open_file *file, struct attributes *attribut
         attributes->gid = known.gid;
     if (file->known.changes & CHANGE_MTIME)
         attributes->mtime = known.mtime;
-    if (file->is_buffered)
+    if (open_file_is_buffered(file))
         attributes->size = file->size;
 }
 

@@ -29,6 +29,13 @@ struct deferred_append {
     struct deferred_append *next;
 };
 
+/* Whether an open file has changes that are not stored yet. */
+enum write_state {
+    WRITE_IDLE,
+    WRITE_BUFFERED, /* its writer has truncated or changed it */
+    WRITE_MARKED,   /* likewise, and its done_marker has come since */
+};
+
 struct open_file {
     struct table *table;
 
@@ -40,9 +47,8 @@ struct open_file {
     bool is_removed;
     const struct handle *writer;
     size_t appenders;
-    bool is_buffered; /* the writer has truncated or changed it, and `size` is its size */
-    uint64_t size;
-    bool is_marked; /* its done_marker came while it was drafted */
+    enum write_state write_state;
+    uint64_t size; /* unless it is idle */
 
     /*
      * Shared by readers and by appenders that commit; held alone to change the rest. A thread holds
@@ -54,6 +60,14 @@ struct open_file {
     struct speculation *speculation;
     struct deferred_append *deferred;
 };
+
+/* The caller of these two holds the table's files->lock. */
+void open_file_enter(struct open_file *file, enum write_state state);
+
+static inline bool open_file_is_buffered(const struct open_file *file)
+{
+    return file->write_state != WRITE_IDLE;
+}
 
 /* Both count a handle, which open_file_leave takes off again. */
 int open_file_join(struct table *table, uint64_t id, struct open_file **file);

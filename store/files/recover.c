@@ -26,7 +26,7 @@ static int recover_write_buffer(struct store *store, uint64_t id)
         delivery.range.before.dialect = label.dialect;
         err = submit_delivery(&delivery);
     }
-    if (delivery.is_recorded)
+    if (delivery.state == DELIVERY_RECORDED)
         write_buffer_detach(delivery.write_buffer);
     else if (err)
         write_buffer_destroy(delivery.write_buffer);
@@ -34,7 +34,7 @@ static int recover_write_buffer(struct store *store, uint64_t id)
         write_buffer_discard(delivery.write_buffer);
     table_release(delivery.table);
     buffer_release(&path);
-    return delivery.is_recorded ? 0 : err;
+    return delivery.state == DELIVERY_RECORDED ? 0 : err;
 }
 
 int recover_write_buffers(struct store *store)

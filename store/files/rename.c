@@ -46,11 +46,11 @@ static int move(void *context)
     if (err)
         return err;
 
-    if (inode.meta.state == FILE_APPLIED ? !is_staged(&renaming->to_path)
-                                         : !is_in_review(&renaming->to_path))
-        inode.meta.state = FILE_UNAPPLIED;
+    inode_note_event(&inode, is_staged(&renaming->to_path)      ? FILE_MOVED_TO_STAGING
+                             : is_in_review(&renaming->to_path) ? FILE_MOVED_TO_REVIEW
+                                                                : FILE_MOVED_OUT);
     if (renaming->is_rotated_copy)
-        inode.meta.state = FILE_APPLIED;
+        inode_note_event(&inode, FILE_FOUND_ROTATED);
     inode_move(&inode, renaming->to);
     return inode_put(table, &inode);
 }
@@ -125,7 +125,7 @@ static bool is_buffered(struct table *table, uint64_t id)
 {
     mutex_lock(&table->files->lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
-    bool is_buffered = file && file->is_buffered;
+    bool is_buffered = file && open_file_is_buffered(file);
     mutex_unlock(&table->files->lock);
     return is_buffered;
 }

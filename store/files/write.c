@@ -17,7 +17,7 @@ static int start_write_buffer(struct handle *handle, bool beside_appenders)
     struct file_info state = {0};
 
     mutex_lock(&handle->table->files->lock, RANK_FILES);
-    bool was_truncated = file->is_buffered;
+    bool was_truncated = open_file_is_buffered(file);
     int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
                                                                      : handle_claim(handle, true);
     mutex_unlock(&handle->table->files->lock);
@@ -151,7 +151,8 @@ bool handle_is_ready(struct handle *handle, uint64_t offset)
         return false;
     if (!is_ready && rwlock_try_write(&file->write_lock, RANK_WRITE_LOCK)) {
         mutex_lock(&handle->table->files->lock, RANK_FILES);
-        is_ready = offset >= (file->is_buffered ? file->base : file->known.inode.meta.size);
+        is_ready =
+            offset >= (open_file_is_buffered(file) ? file->base : file->known.inode.meta.size);
         mutex_unlock(&handle->table->files->lock);
         rwlock_unlock(&file->write_lock);
     }
@@ -291,7 +292,7 @@ static int finish_write_buffer(struct handle *handle, bool *had_bytes)
 
     rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
     mutex_lock(&handle->table->files->lock, RANK_FILES);
-    *had_bytes = file->is_buffered || file->write_buffer;
+    *had_bytes = open_file_is_buffered(file) || file->write_buffer;
     mutex_unlock(&handle->table->files->lock);
     if (*had_bytes) {
         /* A file that was only truncated has no write buffer yet. */

@@ -62,7 +62,7 @@ static int choose_append(struct load_state *load, struct version *base, struct s
     if (!load->is_detached && inode.meta.size) {
         if (inode.meta.state != FILE_APPLIED || !inode.meta.position.dialect || !schema ||
             schema->snapshot)
-            return DELIVERY_NEEDS_WHOLE;
+            return load_restart(load, DELIVERY_NEEDS_WHOLE);
         range->before = inode.meta.position;
         if (range->before.last_size)
             err = follow_last_line(load, base, &inode);
@@ -74,7 +74,7 @@ static int choose_append(struct load_state *load, struct version *base, struct s
     if (range->before.dialect)
         return 0;
     if (load->is_detached && delivery->file.inode.meta.size && schema && schema->snapshot)
-        return DELIVERY_NEEDS_WHOLE;
+        return load_restart(load, DELIVERY_NEEDS_WHOLE);
 
     if (!load->is_detached && !delivery->is_stream)
         load->checkpoint_path = path;

@@ -1,14 +1,13 @@
-/* Which bytes a try at a delivery reads, and as what. */
+/* Which bytes a pass of a delivery reads, and as what. */
 #ifndef LOAD_INPUT_H
 #define LOAD_INPUT_H
 
 #include "load/state.h"
 
-/* Under the batch lock: sets the load's input range, content, origin and the batch that it
- * approves. */
+/* Under the batch lock: sets the load's input range, its content and the batch that it approves. */
 int input_choose(struct load_state *load, const struct table_txn *txn);
 
-/* Makes the next try one at a file of its own, made of a header and the bytes. */
+/* Makes the next pass read a file of its own, made of a header and the bytes. */
 int input_quarantine(struct load_state *load);
 
 #endif

@@ -1,7 +1,9 @@
 store_sources += files(
   'classify.c',
   'delivery.c',
+  'explain.c',
   'input.c',
+  'pass.c',
   'place.c',
 )
 subdir('apply')

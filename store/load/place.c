@@ -58,7 +58,7 @@ static int find_file(struct load_state *load, const struct batch *batch, struct 
 {
     const struct delivery *delivery = load->delivery;
     bool is_refused = batch->meta.status >= STATUS_HELD;
-    bool is_spared = delivery->spares_file || load->breakdown.code;
+    bool is_spared = delivery->spares_file || delivery->state == DELIVERY_SAVING;
     int err = ENOENT;
 
     if (!load->is_quarantined && !load->is_detached &&
@@ -161,7 +161,9 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         bool is_as_read =
             inode.meta.source == meta->range.source && inode.meta.size == meta->range.to;
 
-        inode.meta.state = !is_as_read ? FILE_UNAPPLIED : is_applied ? FILE_APPLIED : FILE_WAITING;
+        inode_note_event(&inode, !is_as_read  ? FILE_GOT_BYTES
+                                 : is_applied ? FILE_WAS_APPLIED
+                                              : FILE_WAS_NOT_APPLIED);
         inode.meta.batch = meta->number;
         inode.meta.is_tainted = false;
         inode.meta.is_append_fragment =
@@ -176,7 +178,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         delivery->file.is_stored || (has_inode && inode.id == delivery->file.inode.id);
 
     /* On a full disk, removing the file from review/ must be enough to make room. */
-    if (load->breakdown.code || delivery->write_error)
+    if (delivery->state == DELIVERY_SAVING || delivery->write_error)
         meta->range = (struct input_range){0};
     return err;
 }

@@ -16,9 +16,18 @@ enum load_origin {
     ORIGIN_REPLAY, /* `range` has been applied before, here or by the table's leader */
 };
 
-enum {
-    /* For an append: the file's earlier bytes are not applied, or the table takes whole files. */
-    DELIVERY_NEEDS_WHOLE = -2,
+/* docs/design.md has the diagram. The last three are final. */
+enum delivery_state {
+    DELIVERY_NEW,
+    DELIVERY_LOADING,      /* its bytes are read as they came */
+    DELIVERY_QUARANTINING, /* an append or replay that cannot be applied is read again, as a file
+                              for review/ */
+    DELIVERY_SAVING, /* after an error that is not the file's, its bytes go to review/ unread */
+
+    DELIVERY_RECORDED,    /* it has a batch, and the store owns its write buffers */
+    DELIVERY_NEEDS_WHOLE, /* an append that must be delivered with the rest of its file; nothing has
+                             changed */
+    DELIVERY_ABANDONED,   /* it has no batch, and the caller still owns its write buffers */
 };
 
 /* Start one as {0}, and set what applies. */
@@ -50,8 +59,7 @@ struct delivery {
     const struct undo_cursor *undo_cursor;     /* or an undo */
 
     /* Results. */
-    bool is_recorded; /* there is a batch, and any write buffers are the store's: see
-                         write_buffer_detach */
+    enum delivery_state state;
     bool file_is_stored;
 };
 

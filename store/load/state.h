@@ -10,18 +10,19 @@ struct load_state {
     struct buffer escaped_path; /* in UTF-8, as audit.csv is */
     struct buffer review_path;  /* likewise: where a file that is being renamed is now */
 
-    /*
-     * Appended or replayed bytes that are not applied are set aside: a second try reads them, after
-     * a header, as the file that review/ is to get.
-     */
+    /* The state to go on in, if the pass in hand has returned ECANCELED to be rolled back. */
+    enum delivery_state restart_in;
+    struct error cause;   /* why the bytes were quarantined */
+    struct error failure; /* why the delivery is being saved or abandoned */
+    bool is_small;        /* each pass runs whole in one transaction */
+
+    /* Set by input_quarantine: the bytes are a file of their own, under a header. */
     bool is_quarantined;
     bool is_append_fragment;
     struct buffer head; /* read before the bytes: that header, and a cut line that they continue */
     struct write_buffer *copy; /* of replayed bytes */
-    struct buffer hold_cause;  /* why it is held, by an earlier try */
-    struct error breakdown;    /* the system's error that ended an earlier try */
 
-    /* What the try in hand reads. */
+    /* What the pass in hand reads. */
     struct input_range range;
     struct content content;
     struct slice checkpoint_path;
@@ -41,6 +42,13 @@ struct load_state {
 static inline bool load_is_proposal(const struct load_state *load)
 {
     return slice_starts_with(slice_of(load->delivery->path), "review/");
+}
+
+/* Ends the pass in hand, whose changes are rolled back, so that the delivery goes on in `state`. */
+static inline int load_restart(struct load_state *load, enum delivery_state state)
+{
+    load->restart_in = state;
+    return error_plain(ECANCELED);
 }
 
 #endif

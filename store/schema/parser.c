@@ -55,7 +55,7 @@ void parser_refuse(struct parser *parser, const char *origin, const char *format
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     locate(parser->text, origin, &line, &column);
-    parser_check(parser, error_set(EBADMSG, "line %zu, column %zu: %s", line, column, cause));
+    parser_check(parser, error_at(line, column, "%s", cause));
 }
 
 void parser_expected_among(struct parser *parser, const char *what, const char *phrases,

@@ -249,12 +249,12 @@ static int search_below(struct search *search, struct csv_cursor cursor, uint64_
 static int refuse_data_above(const struct search *search, const struct line *line,
                              const struct candidate *header)
 {
-    return error_set(EBADMSG,
-                     "line %" PRIu64 ": this looks like data, but the header is below it, on line "
-                     "%" PRIu64 "; move the header up, or set skip_lines = %" PRIu64
-                     " if what is above it is not data",
-                     line->start.lines + 1, header->start.lines + 1,
-                     header->start.lines - search->request->lines_before);
+    return error_at_line(line->start.lines + 1,
+                         "this looks like data, but the header is below it, on line "
+                         "%" PRIu64 "; move the header up, or set skip_lines = %" PRIu64
+                         " if what is above it is not data",
+                         header->start.lines + 1,
+                         header->start.lines - search->request->lines_before);
 }
 
 /* A row may have the header's empty last columns, or not. */
@@ -301,10 +301,10 @@ static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
     qsort(sorted, dialect->name_count, sizeof *sorted, compare_names);
     for (size_t i = 1; i < dialect->name_count && !error; i++) {
         if (slice_equal(sorted[i - 1], sorted[i]))
-            error = error_set(EBADMSG,
-                              "line %" PRIu64 ": the header names \"%s\" twice; "
-                              "rename or remove one of the two columns",
-                              line, slice_escape(sorted[i]).string);
+            error = error_at_line(line,
+                                  "the header names \"%s\" twice; "
+                                  "rename or remove one of the two columns",
+                                  slice_escape(sorted[i]).string);
     }
     memory_free(sorted);
     return error;
@@ -324,10 +324,10 @@ static int take_header(struct search *search, const struct candidate *candidate,
     if (error)
         return error;
     if (record->bad_quote_field)
-        return error_set(EBADMSG,
-                         "line %" PRIu64 ": field %zu of the header has text after its closing "
-                         "quote; correct it, or set delimiter or quote to the file's own",
-                         record->line, record->bad_quote_field);
+        return error_at_line(record->line,
+                             "field %zu of the header has text after its closing "
+                             "quote; correct it, or set delimiter or quote to the file's own",
+                             record->bad_quote_field);
 
     size_t count = csv_record_width(record, 1);
     dialect->spare_column = count < record->field_count;
@@ -384,10 +384,10 @@ static int settle_without_header(struct search *search, const struct line *first
     if (error)
         return error;
     if (rival)
-        return error_set(
-            EBADMSG, "line %" PRIu64 ": the delimiter could be '%s' or '%s'; set delimiter",
-            first->start.lines + 1, slice_escape((struct slice){&best.syntax.delimiter, 1}).string,
-            slice_escape((struct slice){&rival, 1}).string);
+        return error_at_line(first->start.lines + 1,
+                             "the delimiter could be '%s' or '%s'; set delimiter",
+                             slice_escape((struct slice){&best.syntax.delimiter, 1}).string,
+                             slice_escape((struct slice){&rival, 1}).string);
     dialect->delimiter = best.syntax.delimiter;
     return csv_names_copy(dialect, search->request->names, search->request->name_count);
 }

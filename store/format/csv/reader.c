@@ -15,7 +15,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <inttypes.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -197,12 +196,12 @@ static int check_swallowed_rows(const struct csv_reader *reader, const struct cs
 
         struct slice line = {rest.data, csv_line_size(rest)};
         if (csv_count_byte(line, reader->dialect.delimiter) + 1 >= reader->dialect.name_count)
-            return error_set(EBADMSG,
-                             "line %" PRIu64
-                             ": the quote that opens field %zu is never closed, and "
-                             "runs into the rows below; close it, or set escape = '\\' if the file "
-                             "writes \\\", or quote = '' if its quotes are text",
-                             record->line, record->bad_quote_field);
+            return error_at_line(
+                record->line,
+                "the quote that opens field %zu is never closed, and "
+                "runs into the rows below; close it, or set escape = '\\' if the file "
+                "writes \\\", or quote = '' if its quotes are text",
+                record->bad_quote_field);
         rest = slice_after(rest, line.size);
     }
     return 0;
@@ -231,11 +230,12 @@ bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dia
 
 static int refuse_other_header(const struct csv_record *record)
 {
-    return error_set(EBADMSG,
-                     "line %" PRIu64 ": \"%s\" is a second header, with other columns or another "
-                     "order; deliver the rows under it as a file of their own, or, if it is data, "
-                     "set header = false and skip_lines",
-                     record->line, slice_escape(record->raw).string);
+    return error_at_line(
+        record->line,
+        "\"%s\" is a second header, with other columns or another "
+        "order; deliver the rows under it as a file of their own, or, if it is data, "
+        "set header = false and skip_lines",
+        slice_escape(record->raw).string);
 }
 
 /* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
@@ -267,10 +267,9 @@ static ALWAYS_INLINE int examine(struct csv_reader *reader, struct position *pos
 
 static int refuse_lookahead(const struct csv_reader *reader)
 {
-    return error_set(EBADMSG,
-                     "line %" PRIu64 ": what may be the footer runs on for over 32 MiB; "
-                     "lower skip_footer, or remove the blank lines",
-                     reader->next.cursor.lines + 1);
+    return error_at_line(reader->next.cursor.lines + 1,
+                         "what may be the footer runs on for over 32 MiB; "
+                         "lower skip_footer, or remove the blank lines");
 }
 
 /* Moves a position past its next data record. The window keeps all from `reader->next` on. */

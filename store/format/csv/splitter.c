@@ -32,8 +32,8 @@ static int extend(struct csv_splitter *splitter, const struct csv_cursor *cursor
 
     if (error != EBADMSG || text_window_input_failed(&splitter->window))
         return error;
-    return error_prefix(error, "line %" PRIu64 ": ",
-                        cursor->lines + 1 + csv_count_line_ends(text_at(splitter, cursor)));
+    return error_at_line(cursor->lines + 1 + csv_count_line_ends(text_at(splitter, cursor)), "%s",
+                         error_message());
 }
 
 /* Makes the text at the cursor longer than `size`, unless it ends first. */
@@ -54,10 +54,8 @@ static bool is_undecided(struct slice text, size_t line_size)
 
 static int refuse_size(uint64_t line)
 {
-    return error_set(EBADMSG,
-                     "line %" PRIu64 ": the record is over the limit of 16 MiB; "
-                     "check that the file has line ends, and its encoding",
-                     line);
+    return error_at_line(line, "the record is over the limit of 16 MiB; "
+                               "check that the file has line ends, and its encoding");
 }
 
 /* After this, the text at the cursor is empty only at the end. */
@@ -172,22 +170,19 @@ static int refuse_open_quote(const struct csv_splitter *splitter, const struct c
     struct slice field = slice_after(text, frame->field_start);
 
     field.size = csv_line_size(field);
-    return error_set(EBADMSG,
-                     "line %" PRIu64
-                     ": the quote that opens field %zu (%s) is %s; close it, or set "
-                     "escape = '\\' if the file writes \\\", or quote = '' if its quotes are text",
-                     cursor->lines + 1 + csv_count_line_ends(before), frame->separators + 1,
-                     slice_escape(field).string,
-                     frame->size > CSV_RECORD_MAX ? "not closed within the record limit of 16 MiB"
-                                                  : "never closed");
+    return error_at_line(
+        cursor->lines + 1 + csv_count_line_ends(before),
+        "the quote that opens field %zu (%s) is %s; close it, or set "
+        "escape = '\\' if the file writes \\\", or quote = '' if its quotes are text",
+        frame->separators + 1, slice_escape(field).string,
+        frame->size > CSV_RECORD_MAX ? "not closed within the record limit of 16 MiB"
+                                     : "never closed");
 }
 
 int csv_refuse_columns(uint64_t line)
 {
-    return error_set(EBADMSG,
-                     "line %" PRIu64 ": the record is over the limit of 4,096 columns; "
-                     "check the delimiter and the line ends",
-                     line);
+    return error_at_line(line, "the record is over the limit of 4,096 columns; "
+                               "check the delimiter and the line ends");
 }
 
 static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cursor *cursor,

@@ -81,14 +81,14 @@ int csv_trailer_check(const char *pattern, const struct csv_record *last, char d
     if (error)
         return error;
     if (!found)
-        return error_set(EBADMSG,
-                         "line %" PRIu64 ": the last line is \"%s\", not the trailer \"%s\"; "
-                         "the file may be cut short, so deliver it again",
-                         last->line, slice_escape(last->raw).string, slice_escape(wanted).string);
+        return error_at_line(last->line,
+                             "the last line is \"%s\", not the trailer \"%s\"; "
+                             "the file may be cut short, so deliver it again",
+                             slice_escape(last->raw).string, slice_escape(wanted).string);
     if (count != rows)
-        return error_set(EBADMSG,
-                         "line %" PRIu64 ": the trailer counts %" PRIu64 " rows, but the file has "
-                         "%" PRIu64 "; deliver the whole file again",
-                         last->line, count, rows);
+        return error_at_line(last->line,
+                             "the trailer counts %" PRIu64 " rows, but the file has "
+                             "%" PRIu64 "; deliver the whole file again",
+                             count, rows);
     return 0;
 }

@@ -27,6 +27,24 @@ void inode_move(struct inode *inode, struct file_place place)
     memmove(inode->name, place.name, size + 1);
 }
 
+void inode_note_event(struct inode *inode, enum file_event event)
+{
+    /* For each event, what a file that was unapplied, applied or waiting becomes. */
+    static const enum file_state next[][FILE_WAITING + 1] = {
+        [FILE_GOT_BYTES] = {FILE_UNAPPLIED, FILE_UNAPPLIED, FILE_UNAPPLIED},
+        [FILE_WAS_APPLIED] = {FILE_APPLIED, FILE_APPLIED, FILE_APPLIED},
+        [FILE_WAS_NOT_APPLIED] = {FILE_WAITING, FILE_WAITING, FILE_WAITING},
+        [FILE_FOUND_ROTATED] = {FILE_APPLIED, FILE_APPLIED, FILE_APPLIED},
+        [FILE_MOVED_TO_STAGING] = {FILE_UNAPPLIED, FILE_APPLIED, FILE_UNAPPLIED},
+        [FILE_MOVED_TO_REVIEW] = {FILE_UNAPPLIED, FILE_UNAPPLIED, FILE_WAITING},
+        [FILE_MOVED_OUT] = {FILE_UNAPPLIED, FILE_UNAPPLIED, FILE_UNAPPLIED},
+    };
+
+    assert(inode->meta.state <= FILE_WAITING);
+
+    inode->meta.state = next[event][inode->meta.state];
+}
+
 void inode_touch(struct inode *inode)
 {
     struct attributes now = {0};
@@ -79,6 +97,7 @@ int inode_get(struct table *table, uint64_t id, struct inode *inode)
         struct slice name = unpack_bytes(&in, min((size_t)(in.end - in.at), NAME_MAX));
         memcpy(inode->name, name.data, name.size);
         inode->name[name.size] = '\0';
+        in.failed |= inode->meta.state > FILE_WAITING;
         err = kv_check_unpacked(&kv_key, &in);
     }
     buffer_release(&value);

@@ -20,6 +20,17 @@ enum file_state {
     FILE_WAITING = 2,   /* in review/, after a batch that proposed, held or failed it */
 };
 
+/* What changes a file's state. docs/design.md has the diagram. */
+enum file_event {
+    FILE_GOT_BYTES, /* that no batch has read */
+    FILE_WAS_APPLIED,
+    FILE_WAS_NOT_APPLIED,  /* its batch was proposed, held or failed */
+    FILE_FOUND_ROTATED,    /* it is a compressed copy of an applied file */
+    FILE_MOVED_TO_STAGING, /* these three are renames that make no batch */
+    FILE_MOVED_TO_REVIEW,
+    FILE_MOVED_OUT,
+};
+
 struct inode_meta {
     uint64_t parent;
     uint64_t mode;
@@ -58,6 +69,7 @@ static inline const char *inode_why_tainted(const struct inode *inode)
 void inode_init(struct inode *inode, struct table *table, struct file_place place, mode_t mode,
                 const struct caller *owner);
 void inode_move(struct inode *inode, struct file_place place);
+void inode_note_event(struct inode *inode, enum file_event event);
 void inode_touch(struct inode *inode);
 void inode_change(struct inode *inode, unsigned which, const struct attributes *wanted);
 struct attributes inode_attributes(const struct inode *inode);
