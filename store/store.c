@@ -16,8 +16,7 @@
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
 
-/* How long a periodic task waits before its next run: longer, after an error that is worth telling.
- */
+/* The delay before a periodic task's next run. A real error is reported, and gives RETRY_DELAY. */
 static uint64_t delay_after(struct store *store, struct table *table, int err, const char *doing,
                             uint64_t usual)
 {
@@ -27,12 +26,12 @@ static uint64_t delay_after(struct store *store, struct table *table, int err, c
     return RETRY_DELAY;
 }
 
-static uint64_t reclaim(void *store)
+static uint64_t collect_garbage(void *store)
 {
     return delay_after(store, NULL, gc_collect(store), "freeing space", CLOCK_SECOND);
 }
 
-static uint64_t pack(void *context)
+static uint64_t recompress(void *context)
 {
     struct store *store = context;
     int err = atomic_exchange(&store->blobs.has_raw, false) ? recompress_all(store, true) : 0;
@@ -42,7 +41,7 @@ static uint64_t pack(void *context)
     return delay_after(store, NULL, err, "compressing delivered files", 2 * CLOCK_SECOND);
 }
 
-static uint64_t tend_tables(void *context)
+static uint64_t maintain_tables(void *context)
 {
     struct store *store = context;
     uint64_t delay = CLOCK_DAY / 24;
@@ -62,7 +61,7 @@ static uint64_t tend_tables(void *context)
 }
 
 /*
- * A table that cannot be put right now, on a full disk say, is tried again before its next batch.
+ * A table that cannot be recovered now, on a full disk say, is tried again before its next batch.
  */
 static int recover(struct store *store)
 {
@@ -76,12 +75,12 @@ static int recover(struct store *store)
 
 static int start_tasks(struct store *store)
 {
-    int err = periodic_task_start(&store->collector, reclaim, store);
+    int err = periodic_task_start(&store->collector, collect_garbage, store);
 
     if (!err)
-        err = periodic_task_start(&store->recompressor, pack, store);
+        err = periodic_task_start(&store->recompressor, recompress, store);
     if (!err)
-        err = periodic_task_start(&store->follower, tend_tables, store);
+        err = periodic_task_start(&store->follower, maintain_tables, store);
     return err ? err : periodic_task_start(&store->streamer, stream_tend, store);
 }
 
@@ -149,7 +148,9 @@ void store_close(struct store *store)
     struct periodic_task *tasks[] = {&store->streamer, &store->follower, &store->recompressor,
                                      &store->collector};
 
-    /* So that a closed store can be read as it is. */
+    /*
+     * Followers catch up first, so that a closed store is up to date when it is opened read-only.
+     */
     for (struct table *table = NULL;
          store->follower.is_started && (table = catalog_next(store, table));)
         if (table_is_usable(table) && follow_catch_up(table))

@@ -22,7 +22,7 @@ struct sweep {
     struct table *table;
     struct number_list numbers;
     size_t done;
-    size_t done_after; /* the update in hand, if it becomes durable */
+    size_t done_after; /* what `done` becomes if the running update commits */
     uint64_t end;
 };
 
@@ -85,7 +85,7 @@ static int delete_expired(void *context)
     return err ? err : catalog_set_reclaimed(sweep->table, number);
 }
 
-/* Deletes the plans and rejects of the batches before `end`, and lets their sources go. */
+/* Deletes the plans and rejects of the batches before `end`, and releases their sources. */
 static int reclaim_batches(struct table *table, uint64_t end)
 {
     for (;;) {
@@ -158,8 +158,7 @@ static int reclaim_table(struct table *table)
     return err ? err : reclaim_batches(table, version_first_kept(table));
 }
 
-/* A blob file's name is gone for good before its record is, so that none is ever left unaccounted.
- */
+/* The unlink is synced before the record is deleted, so no file is left without a record. */
 static int remove_dead_blob_files(struct store *store)
 {
     struct number_list dead = {0};

@@ -1,6 +1,6 @@
 /*
- * Gives back the space of what nothing needs any more: replaced blocks, expired plans, unused
- * sources and dropped tables. It works in small updates, and a crash only leaves it more to do.
+ * Garbage collection: frees replaced blocks, expired plans, unused sources and dropped tables. It
+ * works in small updates, so a crash only leaves work for the next run.
  */
 #ifndef GC_GC_H
 #define GC_GC_H
@@ -9,7 +9,7 @@
 
 int gc_collect(struct store *store);
 
-/* Only the sources and their blob files. */
+/* Collects only unused sources and dead blob files. */
 int gc_collect_sources(struct store *store);
 
 #endif

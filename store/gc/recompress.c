@@ -11,12 +11,12 @@
 #include "base/memory.h"
 #include "storage/blob/source.h"
 
-#define PATIENCE (60 * CLOCK_SECOND)
-#define NAP (CLOCK_SECOND / 20)
+#define YIELD_TIME_MAX (60 * CLOCK_SECOND)
+#define POLL_INTERVAL (CLOCK_SECOND / 20)
 
 struct recompression {
     struct store *store;
-    uint64_t patient_until;
+    uint64_t yield_until;
     uint64_t raw_id;
     struct blob_file raw;
 
@@ -24,16 +24,16 @@ struct recompression {
     int fd;
     struct extent *extents; /* none if it is not worth compressing */
     size_t count;
-    bool is_adopted;
+    bool is_copy_used;
 };
 
-static int give_way(const struct recompression *recompression)
+static int yield_to_loads(const struct recompression *recompression)
 {
     struct store *store = recompression->store;
 
-    while (!store->recompressor.is_stopping && clock_steady() < recompression->patient_until &&
+    while (!store->recompressor.is_stopping && clock_steady() < recompression->yield_until &&
            !budget_is_idle(&store->budget))
-        usleep(NAP);
+        usleep(POLL_INTERVAL);
     return store->recompressor.is_stopping ? error_plain(ECANCELED) : 0;
 }
 
@@ -49,7 +49,7 @@ static int write_frames(struct recompression *recompression)
     for (uint64_t done = 0; done < recompression->raw.size && !err; done += BLOB_FILE_FRAME) {
         struct slice bytes = {0};
 
-        err = give_way(recompression);
+        err = yield_to_loads(recompression);
         if (!err)
             err = source_peek(&reader, recompression->raw.source, recompression->raw.start + done,
                               &bytes);
@@ -69,7 +69,7 @@ static int write_frames(struct recompression *recompression)
     return err;
 }
 
-static int adopt(void *context)
+static int switch_to_copy(void *context)
 {
     struct recompression *recompression = context;
     struct blob_store *blobs = &recompression->store->blobs;
@@ -77,7 +77,7 @@ static int adopt(void *context)
 
     /* The source may have been deleted meanwhile. */
     int err = blob_file_get(blobs, recompression->raw_id, &blob_file);
-    recompression->is_adopted = false;
+    recompression->is_copy_used = false;
     if (err || blob_file.state != BLOB_FILE_RAW)
         return err == ENOENT ? 0 : err;
     blob_file.state = BLOB_FILE_PACKED;
@@ -92,7 +92,7 @@ static int adopt(void *context)
     }
     if (!err)
         err = blob_file_put(blobs, recompression->id, &blob_file);
-    recompression->is_adopted = true;
+    recompression->is_copy_used = true;
     return err ? err : blob_file_mark_dead(blobs, recompression->raw_id);
 }
 
@@ -114,8 +114,8 @@ static int recompress_file(struct recompression *recompression)
     if (!err)
         err = disk_sync(blobs->directory);
     if (!err)
-        err = kv_update(blobs->kv, adopt, recompression);
-    if (err || !recompression->is_adopted)
+        err = kv_update(blobs->kv, switch_to_copy, recompression);
+    if (err || !recompression->is_copy_used)
         blob_file_unlink(blobs, recompression->id);
     disk_close(&recompression->fd);
     memory_free(recompression->extents);
@@ -129,16 +129,16 @@ static bool is_raw(struct blob_store *blobs, uint64_t id, struct blob_file *blob
 
 int recompress_all(struct store *store, bool gives_way)
 {
-    uint64_t patient_until = gives_way ? clock_steady() + PATIENCE : 0;
+    uint64_t yield_until = gives_way ? clock_steady() + YIELD_TIME_MAX : 0;
     struct number_list raw = {0};
 
     int err = blob_file_list(&store->blobs, BLOB_FILE_RAW, &raw);
     for (size_t i = 0; i < raw.count && !err; i++) {
-        struct recompression recompression = {store, patient_until, raw.items[i], .fd = -1};
+        struct recompression recompression = {store, yield_until, raw.items[i], .fd = -1};
 
         if (is_raw(&store->blobs, recompression.raw_id, &recompression.raw))
             err = recompress_file(&recompression);
-        /* It is no fault that a source was deleted while it was being read. */
+        /* A source that was deleted while it was being read looks damaged, but is not. */
         if (err == EUCLEAN && !is_raw(&store->blobs, recompression.raw_id, &recompression.raw))
             err = 0;
         periodic_task_wake(&store->collector);

@@ -4,7 +4,7 @@
 
 #include "storage/table/catalog.h"
 
-/* With `gives_way` it pauses for large loads, though not for ever. */
+/* With `gives_way` it pauses while large loads run, but only during its first minute. */
 int recompress_all(struct store *store, bool gives_way);
 
 #endif

@@ -1,4 +1,4 @@
-/* Verifies a store as it is at one moment: every checksum, order and count. */
+/* Verifies every checksum, key order and count in a consistent snapshot of a store. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include "storage/table/inode.h"
 #include "view/view.h"
 
-struct checking {
+struct store_checker {
     struct store *store;
     struct check_totals *totals;
     struct number_list uses; /* a source's id for each file and batch that uses it */
@@ -109,22 +109,22 @@ static int check_batch(struct table *table, const struct batch_meta *meta)
     return err;
 }
 
-static int note_use(struct checking *checking, uint64_t source, uint64_t end)
+static int note_use(struct store_checker *checker, uint64_t source, uint64_t end)
 {
     struct source_record record;
     struct kv_key kv_key;
 
     if (!source)
         return 0;
-    int err = source_get(&checking->store->blobs, source, &record);
+    int err = source_get(&checker->store->blobs, source, &record);
     if (!err && record.size < end)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "is shorter than a file or a batch needs");
-    return err ? err : number_list_add(&checking->uses, source);
+    return err ? err : number_list_add(&checker->uses, source);
 }
 
 /* A dropped table has no version, and only counts for the sources that it still uses. */
-static int check_batches(struct checking *checking, struct table *table,
+static int check_batches(struct store_checker *checker, struct table *table,
                          const struct version *version)
 {
     struct kv_key prefix;
@@ -139,14 +139,14 @@ static int check_batches(struct checking *checking, struct table *table,
 
         err = batch_load_meta(&meta, table->kv, table->id, number);
         if (!err)
-            err = note_use(checking, meta.range.source, meta.range.to);
+            err = note_use(checker, meta.range.source, meta.range.to);
         if (!err && version && number >= version_state(version)->first_batch)
             err = check_batch(table, &meta);
     }
     return err;
 }
 
-static int check_files(struct checking *checking, struct table *table)
+static int check_files(struct store_checker *checker, struct table *table)
 {
     struct number_list ids = {0};
     struct kv_key kv_key;
@@ -158,7 +158,7 @@ static int check_files(struct checking *checking, struct table *table)
 
         err = inode_get(table, ids.items[i], &inode);
         if (!err)
-            err = note_use(checking, inode.meta.source, inode.meta.size);
+            err = note_use(checker, inode.meta.source, inode.meta.size);
         if (err || table->is_dropped || inode.id == FILE_TABLE)
             continue;
         err = inode_find(table, inode_place(&inode), &named);
@@ -170,7 +170,7 @@ static int check_files(struct checking *checking, struct table *table)
     return err;
 }
 
-static int check_table(struct checking *checking, struct table *table)
+static int check_table(struct store_checker *checker, struct table *table)
 {
     static const char *const views[] = {"audit.csv", "rejects.csv", "events.csv", "changes.csv",
                                         "history.csv"};
@@ -181,22 +181,22 @@ static int check_table(struct checking *checking, struct table *table)
     struct version *version = table->is_dropped ? NULL : version_published(table);
     int err = version ? check_rows(version) : 0;
     if (!err)
-        err = check_batches(checking, table, version);
+        err = check_batches(checker, table, version);
     if (!err)
-        err = check_files(checking, table);
+        err = check_files(checker, table);
     for (size_t i = 0; version && i < sizeof views / sizeof *views && !err; i++)
         err = check_view(table, views[i]);
     if (version) {
-        checking->totals->tables++;
-        checking->totals->rows += version_state(version)->rows.rows;
-        checking->totals->batches += version_number(version);
+        checker->totals->tables++;
+        checker->totals->rows += version_state(version)->rows.rows;
+        checker->totals->batches += version_number(version);
     }
     version_release(version);
     return err;
 }
 
-static int check_source(struct checking *checking, struct source_reader *reader, uint64_t source,
-                        uint64_t uses)
+static int check_source(struct store_checker *checker, struct source_reader *reader,
+                        uint64_t source, uint64_t uses)
 {
     struct source_record record;
     struct kv_key kv_key;
@@ -209,41 +209,41 @@ static int check_source(struct checking *checking, struct source_reader *reader,
     for (uint64_t offset = 0; !err && offset < record.size; offset += bytes.size) {
         bytes.size = 0;
         err = source_peek(reader, source, offset, &bytes);
-        checking->totals->bytes += bytes.size;
+        checker->totals->bytes += bytes.size;
     }
     return err;
 }
 
-static int check_sources(struct checking *checking)
+static int check_sources(struct store_checker *checker)
 {
-    struct number_list *uses = &checking->uses;
+    struct number_list *uses = &checker->uses;
     struct number_list sources = {0};
     struct source_reader reader;
     struct kv_key prefix;
     size_t next = 0;
 
     number_list_sort(uses);
-    source_reader_init(&reader, &checking->store->blobs);
-    int err = kv_list_numbers(checking->store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE),
-                              &sources);
+    source_reader_init(&reader, &checker->store->blobs);
+    int err =
+        kv_list_numbers(checker->store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE), &sources);
     for (size_t i = 0; i < sources.count && !err; i++) {
         size_t first = next;
 
         while (next < uses->count && uses->items[next] == sources.items[i])
             next++;
-        err = check_source(checking, &reader, sources.items[i], next - first);
+        err = check_source(checker, &reader, sources.items[i], next - first);
     }
     source_reader_release(&reader);
     number_list_release(&sources);
     return err;
 }
 
-static int check_store(struct checking *checking)
+static int check_store(struct store_checker *checker)
 {
-    struct store *store = checking->store;
+    struct store *store = checker->store;
 
     for (struct table *table = NULL; (table = catalog_next(store, table));) {
-        int err = check_table(checking, table);
+        int err = check_table(checker, table);
 
         if (err) {
             error_prefix(err,
@@ -253,22 +253,22 @@ static int check_store(struct checking *checking)
         }
     }
 
-    int err = check_sources(checking);
-    return err ? err : kv_scan_all(store->kv, &(struct kv_key){0}, count_record, checking->totals);
+    int err = check_sources(checker);
+    return err ? err : kv_scan_all(store->kv, &(struct kv_key){0}, count_record, checker->totals);
 }
 
 int store_check(const char *path, struct check_totals *totals)
 {
-    struct checking checking = {.totals = totals};
+    struct store_checker checker = {.totals = totals};
 
     *totals = (struct check_totals){0};
-    int err = store_open(&checking.store, path, &(struct store_options){.observe = true});
+    int err = store_open(&checker.store, path, &(struct store_options){.observe = true});
     if (err)
         return err;
-    err = kv_check_pages(checking.store->kv);
+    err = kv_check_pages(checker.store->kv);
     if (!err)
-        err = check_store(&checking);
-    number_list_release(&checking.uses);
-    store_close(checking.store);
+        err = check_store(&checker);
+    number_list_release(&checker.uses);
+    store_close(checker.store);
     return err ? error_prefix(err, "%s: ", slice_escape(slice_of(path)).string) : 0;
 }

@@ -30,14 +30,14 @@ static int copy_records(struct kv *kv, int directory, const char *name)
     return err;
 }
 
-static int copy_bytes(int from, int to, char *stretch)
+static int copy_bytes(int from, int to, char *chunk)
 {
     for (uint64_t offset = 0;;) {
-        ssize_t size = pread(from, stretch, BLOB_FILE_FRAME, (off_t)offset);
+        ssize_t size = pread(from, chunk, BLOB_FILE_FRAME, (off_t)offset);
 
         if (size <= 0)
             return size ? error_system("cannot read from the store") : disk_sync(to);
-        int err = disk_write(to, stretch, (size_t)size, offset);
+        int err = disk_write(to, chunk, (size_t)size, offset);
         if (err)
             return err;
         offset += (uint64_t)size;
@@ -46,24 +46,24 @@ static int copy_bytes(int from, int to, char *stretch)
 
 static int copy_blob_file(struct blob_store *from, struct blob_store *to, uint64_t id)
 {
-    char *stretch = memory_new(BLOB_FILE_FRAME);
+    char *chunk = memory_new(BLOB_FILE_FRAME);
     int from_fd = -1;
     int to_fd = -1;
 
-    int err = stretch ? blob_file_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
+    int err = chunk ? blob_file_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
     if (err)
         error_prefix(err, "cannot copy from the store: ");
     else
         err = blob_file_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
     if (!err)
-        err = copy_bytes(from_fd, to_fd, stretch);
+        err = copy_bytes(from_fd, to_fd, chunk);
     disk_close(&from_fd);
     disk_close(&to_fd);
-    memory_free(stretch);
+    memory_free(chunk);
     return err;
 }
 
-/* Copies the blob files that the copied records name. None is removed while `from` is observed. */
+/* Copies the blob files that the copied records name. The removal lock keeps them in place. */
 static int copy_blob_files(struct blob_store *from, struct blob_store *to)
 {
     struct number_list ids = {0};
@@ -77,7 +77,7 @@ static int copy_blob_files(struct blob_store *from, struct blob_store *to)
         err = kv_list_numbers(to->kv, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
         err = copy_blob_file(from, to, ids.items[i]);
-        /* A write buffer may be in its record, or have been thrown away since. */
+        /* A write buffer has no file if its bytes are in its record, or it was discarded since. */
         if (err == ENOENT && i >= needed)
             err = 0;
     }
@@ -102,7 +102,7 @@ static int write_backup(struct store *store, const char *destination)
         err = blob_store_open(&blobs, copy, directory);
     if (!err)
         err = copy_blob_files(&store->blobs, &blobs);
-    /* The directory goes last, so that nobody else can change the copy while root writes it. */
+    /* The directory changes owner last, so nobody else can alter the copy while root writes it. */
     if (!err)
         err = disk_set_owner(directory, store_dir_owner(directory));
     if (!err)
@@ -125,7 +125,7 @@ int store_backup(const char *path, const char *destination)
     if (err)
         return err;
 
-    /* Damage is copied as it is, and must not lie unseen until the copy is needed. */
+    /* Damage is copied too. Report it now, rather than when the backup is needed. */
     err = store_check(destination, &(struct check_totals){0});
     if (err == EUCLEAN)
         return error_prefix(err, "the copy was made, but fails its check: ");
@@ -162,7 +162,7 @@ static int compact(struct store *store)
         err = recompress_all(store, false);
     if (!err)
         err = gc_collect_sources(store);
-    /* A check or a backup would go on with the old file, where no later writer sees its lock. */
+    /* A running check or backup would keep the old file, where no later writer sees its lock. */
     if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
         err = error_set(EBUSY, "the store is in use by a check or a backup");
     if (!err)

@@ -17,7 +17,7 @@
 #define REMOVAL_LOCK_FILE "removal.lock"
 
 /* Reads a small file whole, as a string. */
-static int read_note(int fd, char *note, size_t room)
+static int read_small_file(int fd, char *note, size_t room)
 {
     ssize_t size = pread(fd, note, room - 1, 0);
 
@@ -45,7 +45,7 @@ static int read_format(int directory, enum kv_format *format)
 
     int err = disk_open(directory, FORMAT_FILE, O_RDONLY, &fd);
     if (!err)
-        err = read_note(fd, line, sizeof line);
+        err = read_small_file(fd, line, sizeof line);
     disk_close(&fd);
     if (err)
         return err;
@@ -63,7 +63,7 @@ static int read_format(int directory, enum kv_format *format)
                      slice_escape(version).string, KV_FORMAT_LATEST);
 }
 
-/* Whether a directory has nothing, or only what making a store leaves if it is cut short. */
+/* Gives EINVAL unless the directory is empty or, if allowed, holds a partly created store. */
 static int check_unused(int directory, bool may_be_unfinished)
 {
     static const char *const harmless[] = {".", "..", "lost+found", LOCK_FILE, REMOVAL_LOCK_FILE};
@@ -111,14 +111,14 @@ static int make_blob_file_directory(int directory)
     return err;
 }
 
-/* The write buffer of the format file is made first, and marks whatever else is there as ours. */
+/* format.new is made first. After a crash, it shows that the other files there are ours. */
 static int lay_out(int directory, enum kv_format format, struct disk_owner owner)
 {
     const struct format_line line = format_line(format);
     int fd;
 
     int err = disk_create(directory, FORMAT_TEMPORARY, O_WRONLY | O_TRUNC, owner, &fd);
-    /* A filesystem such as FAT, or a share that distrusts root, can still take a backup. */
+    /* FAT, or a share that squashes root, cannot set the owner but can still take a backup. */
     if (err == EPERM || err == EINVAL || err == ENOSYS || err == EOPNOTSUPP)
         err = disk_open(directory, FORMAT_TEMPORARY, O_WRONLY | O_CREAT | O_EXCL, &fd);
     if (!err)
@@ -157,14 +157,14 @@ int store_dir_write_format(int directory)
         err = error_system("cannot write " FORMAT_FILE);
     if (!err)
         err = disk_sync(directory);
-    /* The store's own name matters too, where its parent may be read. */
+    /* Make the store's own directory entry durable too, if its parent can be opened. */
     if (!err && disk_open(directory, "..", O_RDONLY | O_DIRECTORY, &parent) == 0)
         err = disk_sync(parent);
     disk_close(&parent);
     return err;
 }
 
-static int found_store(void *kv)
+static int create_catalog(void *kv)
 {
     return catalog_create(kv);
 }
@@ -181,7 +181,7 @@ static int create_store(struct store *store, const char *path)
     if (!err)
         err = kv_open(&store->kv, path, store->directory, KV_CREATE, KV_FORMAT_LATEST);
     if (!err)
-        err = kv_update(store->kv, found_store, store->kv);
+        err = kv_update(store->kv, create_catalog, store->kv);
     return err ? err : store_dir_write_format(store->directory);
 }
 
@@ -205,12 +205,12 @@ static int take_lock(struct store *store)
     if (fcntl(store->lock_fd, F_OFD_SETLK, &lock)) {
         if (errno != EAGAIN && errno != EACCES)
             return error_system("cannot lock the store");
-        read_note(store->lock_fd, other, sizeof other);
+        read_small_file(store->lock_fd, other, sizeof other);
         return *other ? error_set(EBUSY, "the store is in use: it is mounted at %s",
                                   slice_escape(slice_of(other)).string)
                       : error_set(EBUSY, "the store is in use by another process");
     }
-    /* The note is only a courtesy, and a full disk must not keep the store from opening. */
+    /* The mountpoint is only informative, and a full disk must not keep the store from opening. */
     if (disk_write(store->lock_fd, mountpoint, strlen(mountpoint) + 1, 0))
         disk_resize(store->lock_fd, 0);
     return 0;
@@ -290,7 +290,7 @@ int store_find_mount(const char *path, bool *in_use, struct buffer *mountpoint)
         err = error_system("cannot test the store's lock");
     *in_use = !err && lock.l_type != F_UNLCK;
     if (*in_use)
-        err = read_note(fd, note, sizeof note);
+        err = read_small_file(fd, note, sizeof note);
     disk_close(&fd);
     disk_close(&directory);
     buffer_set(mountpoint, slice_of(note));

@@ -1,7 +1,7 @@
 /*
  * A store's directory:
  *
- *   format        "upsertfs store, format N" and a line end; written last, when all is whole
+ *   format        "upsertfs store, format N" and a line end; written last, once the rest exists
  *   lock          locked by the one process that has the store open; holds the mountpoint
  *   removal.lock  shared by checks and backups; no blob file is removed while one of them has it
  *   data.mdb      LMDB's records; storage/kv/file_locks.h tells how processes share it
@@ -30,7 +30,7 @@ struct disk_owner store_dir_owner(int directory);
 int store_dir_make(const char *path, enum kv_format format, struct disk_owner owner,
                    int *directory);
 
-/* Makes it a store, once all else in it is durable. */
+/* Puts the format file in place, which makes it a store. Its other files must be durable first. */
 int store_dir_write_format(int directory);
 
 #endif

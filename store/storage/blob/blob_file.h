@@ -1,8 +1,8 @@
 /*
- * The directory sources/, which holds delivered bytes that are too many for LMDB. Each file there,
- * a blob file, is named by its number. Once a source uses it, it never changes, and has a record:
- * the numbers of a struct blob_file. A file with neither that nor a write buffer's record is left
- * over from a crash.
+ * The directory sources/, which holds delivered data that is too large for LMDB. Each file there, a
+ * blob file, is named by its id. Once a source uses it, it never changes and has a record: the
+ * numbers of a struct blob_file. A file with neither that record nor a write buffer's is left over
+ * from a crash.
  */
 #ifndef STORAGE_BLOB_BLOB_FILE_H
 #define STORAGE_BLOB_BLOB_FILE_H
@@ -32,12 +32,12 @@ struct blob_file {
     uint64_t size;  /* before compression */
 };
 
-/* What blob files, write buffers and sources have in common; there is one to a store. */
+/* The state shared by a store's blob files, write buffers and sources. */
 struct blob_store {
     struct kv *kv;
     int directory;
-    _Atomic uint64_t next_id; /* numbers all three */
-    atomic_bool has_raw;      /* a raw blob file may have come since this was cleared */
+    _Atomic uint64_t next_id; /* one sequence of ids for all three */
+    atomic_bool has_raw;      /* set when there may be a new raw blob file to compress */
 
     pthread_mutex_t lock;
     struct number_list pinned; /* sources that open files are reading */
@@ -47,7 +47,7 @@ void blob_store_init(struct blob_store *blobs);
 int blob_store_open(struct blob_store *blobs, struct kv *kv, int store_directory);
 void blob_store_release(struct blob_store *blobs);
 
-/* Removes the files that crashes left. Only while no write buffer is being written. */
+/* Removes the files that crashes left. Call it only while no write buffer is being written. */
 int blob_store_sweep(struct blob_store *blobs);
 
 struct blob_file_name {
@@ -57,13 +57,13 @@ struct blob_file_name blob_file_name(uint64_t id);
 
 int blob_file_open(struct blob_store *blobs, uint64_t id, int flags, int *fd);
 
-/* Leaves the file for the next sweep if a commit that seemed to fail may yet have named it. */
+/* Does nothing after a commit in doubt, which may refer to the file. The next sweep decides. */
 void blob_file_unlink(struct blob_store *blobs, uint64_t id);
 
 int blob_file_get(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file);
 int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct number_list *ids);
 
-/* These are for a update. */
+/* Call these inside an update. */
 int blob_file_put(struct blob_store *blobs, uint64_t id, const struct blob_file *blob_file);
 int blob_file_mark_dead(struct blob_store *blobs, uint64_t id);
 

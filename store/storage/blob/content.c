@@ -177,15 +177,15 @@ int content_load(struct blob_store *blobs, struct content content, size_t limit,
 
 int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to)
 {
-    struct buffer stretch = {0};
+    struct buffer chunk = {0};
     int err = 0;
 
-    for (; !err && content.from < content.to; content.from += stretch.size) {
-        stretch.size = 0;
-        err = content_load(blobs, content, BLOB_FILE_FRAME, &stretch);
+    for (; !err && content.from < content.to; content.from += chunk.size) {
+        chunk.size = 0;
+        err = content_load(blobs, content, BLOB_FILE_FRAME, &chunk);
         if (!err)
-            err = write_buffer_add(to, buffer_slice(&stretch));
+            err = write_buffer_add(to, buffer_slice(&chunk));
     }
-    buffer_release(&stretch);
+    buffer_release(&chunk);
     return err;
 }

@@ -149,7 +149,7 @@ int source_pin(struct blob_store *blobs, uint64_t source)
     return err;
 }
 
-/* Where a pin of the source is, or the number of pins. */
+/* The index of a pin on the source, or the number of pins if it has none. */
 static size_t find_pin(const struct blob_store *blobs, uint64_t source)
 {
     size_t at = 0;
@@ -184,42 +184,43 @@ static int list_blob_file(void *context, struct slice rest, struct slice value)
     return number_list_add(blob_files, extent.blob_file);
 }
 
-struct deleting {
+struct source_deletion {
     struct blob_store *blobs;
     uint64_t source;
 };
 
 static int delete_records(void *context)
 {
-    const struct deleting *deleting = context;
-    struct blob_store *blobs = deleting->blobs;
+    const struct source_deletion *source_deletion = context;
+    struct blob_store *blobs = source_deletion->blobs;
     struct number_list blob_files = {0};
     struct source_record record;
     struct kv_key kv_key;
 
-    int err = source_get(blobs, deleting->source, &record);
+    int err = source_get(blobs, source_deletion->source, &record);
     if (!err)
-        err = kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, deleting->source));
-    /* One update may let a source go and then use it again. */
+        err = kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source_deletion->source));
+    /* An update may have dropped the source's last user and then added another. */
     if (err || record.users)
         return err;
 
-    kv_key_of(&kv_key, KEYSPACE_EXTENT, deleting->source);
+    kv_key_of(&kv_key, KEYSPACE_EXTENT, source_deletion->source);
     err = kv_scan_all(blobs->kv, &kv_key, list_blob_file, &blob_files);
     for (size_t i = 0; i < blob_files.count && !err; i++)
         err = blob_file_mark_dead(blobs, blob_files.items[i]);
     number_list_release(&blob_files);
     if (!err)
         err = kv_delete_all(blobs->kv, &kv_key);
-    return err ? err : kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, deleting->source));
+    return err ? err
+               : kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source_deletion->source));
 }
 
 int source_delete(struct blob_store *blobs, uint64_t source)
 {
-    struct deleting deleting = {blobs, source};
+    struct source_deletion source_deletion = {blobs, source};
 
     mutex_lock(&blobs->lock, RANK_BLOB_STORE);
     bool is_pinned = find_pin(blobs, source) < blobs->pinned.count;
     mutex_unlock(&blobs->lock);
-    return is_pinned ? 0 : kv_update_with_reserve(blobs->kv, delete_records, &deleting);
+    return is_pinned ? 0 : kv_update_with_reserve(blobs->kv, delete_records, &source_deletion);
 }

@@ -1,10 +1,10 @@
 /*
- * A source is the bytes of a file. It can grow, but what it has never changes, so a batch names a
- * range of one. Its record is two numbers: how many files and batches use it, and its size. When
- * none does, it gets an empty record among the unused, and is deleted once no reader has it pinned.
+ * A source is the bytes of a file. It is append-only, so a batch can refer to a range of it. Its
+ * record is two numbers: how many files and batches use it, and its size. When none does, it gets
+ * an empty record in KEYSPACE_UNUSED, and is deleted once no reader has it pinned.
  *
- * Its bytes are extents, each addressed by where it ends: the numbers of a struct extent, and then,
- * unless they are in a blob file, the stored bytes.
+ * Its bytes are stored as extents, each keyed by its end offset. An extent's record is the numbers
+ * of a struct extent and then, unless they are in a blob file, the stored bytes.
  */
 #ifndef STORAGE_BLOB_SOURCE_H
 #define STORAGE_BLOB_SOURCE_H
@@ -29,8 +29,8 @@ struct source_record {
 int source_get(struct blob_store *blobs, uint64_t source, struct source_record *record);
 
 /*
- * These are for a update. Adding to source 0 makes a new one, which the same update must then use.
- * A write buffer must be sealed; its record goes.
+ * Call these inside an update. Adding to source 0 makes a new source, which the same update must
+ * then use. A write buffer must have been through write_buffer_sync; its record is deleted.
  */
 int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice bytes);
 int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
@@ -38,22 +38,22 @@ int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
 int source_put_extent(struct blob_store *blobs, uint64_t source, uint64_t end,
                       const struct extent *extent, struct slice bytes);
 
-/* Also for a update. Both do nothing for source 0. */
+/* Inside an update: these add and remove one user of a source. Both do nothing for source 0. */
 int source_use(struct blob_store *blobs, uint64_t source);
 int source_stop_using(struct blob_store *blobs, uint64_t source);
 
-/* Deletes an unused source unless it is pinned, and leaves its blob files dead. */
+/* Deletes an unused source unless it is pinned, and marks its blob files dead. */
 int source_delete(struct blob_store *blobs, uint64_t source);
 
-/* A pin holds only if the source is then seen to be still in use. */
+/* Keeps a source from deletion. That may race, so check afterwards that it is still in use. */
 int source_pin(struct blob_store *blobs, uint64_t source);
 void source_unpin(struct blob_store *blobs, uint64_t source);
 
-/* Reads sources, verifying each extent and keeping the last. One thread at a time. */
+/* Reads sources, verifying each extent and caching the last one. One thread at a time. */
 struct source_reader {
     struct blob_store *blobs;
     uint64_t source;
-    uint64_t start; /* of `bytes` */
+    uint64_t start; /* the offset of `bytes` in the source */
     struct buffer bytes;
     struct buffer stored;
     uint64_t blob_file;
@@ -63,13 +63,13 @@ struct source_reader {
 void source_reader_init(struct source_reader *reader, struct blob_store *blobs);
 void source_reader_release(struct source_reader *reader);
 
-/* The bytes from `offset` to the end of their extent, which last until the next call. */
+/* Gives the bytes from `offset` to the end of their extent. They are valid until the next call. */
 int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset,
                 struct slice *bytes);
 int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,
                 uint64_t offset);
 
-/* A range of a write buffer, or else of a source; perhaps with some bytes in front. */
+/* The bytes of `head`, then a range of `write_buffer` or, if that is NULL, of `source`. */
 struct content {
     struct slice head;
     const struct write_buffer *write_buffer;
@@ -83,7 +83,7 @@ static inline struct content content_of_write_buffer(const struct write_buffer *
     return (struct content){.write_buffer = write_buffer, .to = write_buffer->size};
 }
 
-/* Reads content from start to end. It must not move once its input has been taken. */
+/* Reads content from start to end. The byte_input points to it, so it must not move. */
 struct content_reader {
     struct content left;
     struct source_reader sources;
@@ -93,7 +93,7 @@ struct byte_input content_reader_init(struct content_reader *reader, struct blob
                                       struct content content);
 void content_reader_release(struct content_reader *reader);
 
-/* For content with no head. They add all of it, or at most its first `limit` bytes. */
+/* These append content that has no head: all of it, or at most its first `limit` bytes. */
 int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to);
 int content_load(struct blob_store *blobs, struct content content, size_t limit, struct buffer *to);
 

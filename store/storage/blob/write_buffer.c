@@ -10,8 +10,8 @@
 #include "base/memory.h"
 
 enum {
-    WRITEBACK_STRETCH = 8 << 20,
-    FLUSH_STRETCH = 32 << 20,
+    WRITEBACK_INTERVAL = 8 << 20,
+    SYNC_INTERVAL = 32 << 20,
 };
 
 static int write_buffer_make(struct blob_store *blobs, uint64_t id,
@@ -67,12 +67,11 @@ static int move_to_blob_file(struct write_buffer *write_buffer)
     return 0;
 }
 
-/* Readies the write buffer for a change of its bytes from `offset` on, which leaves it `size` long.
- */
+/* Prepares for a change to the bytes from `offset` on, after which there are `size` of them. */
 static int prepare_change(struct write_buffer *write_buffer, uint64_t offset, uint64_t size)
 {
-    /* A hole costs nothing to make, but would have to be read. */
-    if (size > write_buffer->size + WRITEBACK_STRETCH &&
+    /* A hole takes no space but must be read later, so refuse one larger than the free space. */
+    if (size > write_buffer->size + WRITEBACK_INTERVAL &&
         size - write_buffer->size > disk_room(write_buffer->blobs->directory, UINT64_MAX))
         return error_plain(ENOSPC);
 
@@ -119,10 +118,10 @@ static int write_to_blob_file(struct write_buffer *write_buffer, struct slice by
     if (err)
         return err;
     write_buffer->size = max(write_buffer->size, end);
-    if (end / WRITEBACK_STRETCH > offset / WRITEBACK_STRETCH)
-        disk_start_writeback(write_buffer->fd, offset / WRITEBACK_STRETCH * WRITEBACK_STRETCH,
-                             WRITEBACK_STRETCH);
-    if (end / FLUSH_STRETCH > offset / FLUSH_STRETCH)
+    if (end / WRITEBACK_INTERVAL > offset / WRITEBACK_INTERVAL)
+        disk_start_writeback(write_buffer->fd, offset / WRITEBACK_INTERVAL * WRITEBACK_INTERVAL,
+                             WRITEBACK_INTERVAL);
+    if (end / SYNC_INTERVAL > offset / SYNC_INTERVAL)
         async_sync_wake(&write_buffer->async_sync, write_buffer->fd);
     if (write_buffer->checksums.count == offset / BLOB_FILE_FRAME)
         while (!err && write_buffer->checksums.count < end / BLOB_FILE_FRAME)
@@ -190,7 +189,7 @@ static int sync_blob_file(struct write_buffer *write_buffer)
     return err;
 }
 
-struct keeping {
+struct persist_args {
     const struct write_buffer *write_buffer;
     const struct write_buffer_label *label;
     const char *path;
@@ -198,13 +197,13 @@ struct keeping {
 
 static int put_record(void *context)
 {
-    const struct keeping *keeping = context;
-    const struct write_buffer *write_buffer = keeping->write_buffer;
+    const struct persist_args *persist_args = context;
+    const struct write_buffer *write_buffer = persist_args->write_buffer;
     struct buffer value = {0};
     struct kv_key kv_key;
 
-    pack_numbers(&value, keeping->label, sizeof *keeping->label);
-    pack_slice(&value, slice_of(keeping->path));
+    pack_numbers(&value, persist_args->label, sizeof *persist_args->label);
+    pack_slice(&value, slice_of(persist_args->path));
     pack_number(&value, write_buffer->fd >= 0);
     pack_slice(&value, buffer_slice(&write_buffer->bytes));
     return kv_put_packed(write_buffer->blobs->kv,
@@ -214,15 +213,15 @@ static int put_record(void *context)
 int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
                          const char *path)
 {
-    struct keeping keeping = {write_buffer, label, path};
-    bool is_kept =
+    struct persist_args persist_args = {write_buffer, label, path};
+    bool is_persisted =
         write_buffer->has_record &&
         (write_buffer->fd >= 0 ? write_buffer->record_has_blob_file : write_buffer->is_synced);
     int err = sync_blob_file(write_buffer);
 
-    if (err || is_kept)
+    if (err || is_persisted)
         return err;
-    err = kv_update(write_buffer->blobs->kv, put_record, &keeping);
+    err = kv_update(write_buffer->blobs->kv, put_record, &persist_args);
     if (err)
         return err;
     write_buffer->has_record = write_buffer->is_synced = true;
@@ -276,13 +275,12 @@ static int recover_bytes(struct write_buffer *write_buffer, struct slice bytes)
     struct stat status;
 
     if (!write_buffer->record_has_blob_file) {
-        /* It may have outgrown memory after it was last kept. */
+        /* It may have moved to a blob file after it was last persisted. */
         blob_file_unlink(write_buffer->blobs, write_buffer->id);
         return write_buffer_add(write_buffer, bytes);
     }
 
-    /* A backup lacks the blob file of a write buffer that was thrown away meanwhile: that is an
-     * empty file. */
+    /* A backup lacks the file of a write buffer discarded during the copy. Treat it as empty. */
     int err =
         blob_file_open(write_buffer->blobs, write_buffer->id, O_RDWR | O_CREAT, &write_buffer->fd);
     if (err)

@@ -1,11 +1,10 @@
 /*
- * Bytes that are being written: in memory while they are few, else in a blob file. A write buffer
- * ends as part of a source, or is thrown away. One that has been kept has a record, which outlives
- * a crash:
+ * The bytes of a file that is being written: in memory while small, else in a blob file. A write
+ * buffer becomes part of a source or is discarded. If persisted, it has this record for recovery:
  *
  *   numbers  a struct write_buffer_label
  *   text     the path
- *   number   1 if its bytes are in the blob file of its number
+ *   number   1 if its bytes are in the blob file with its id
  *   text     else, its bytes
  */
 #ifndef STORAGE_BLOB_WRITE_BUFFER_H
@@ -35,9 +34,9 @@ struct write_buffer {
     uint64_t size;
     struct buffer bytes;
     int fd;                        /* -1 while the bytes are in memory */
-    struct number_list checksums;  /* of the blob file's first frames */
+    struct number_list checksums;  /* of the blob file's leading frames, so far */
     struct async_sync *async_sync; /* or NULL */
-    int sync_error;                /* the bytes may be lost, though a second sync would succeed */
+    int sync_error;                /* sticky: a second sync would succeed with the bytes lost */
     bool is_synced;
     bool is_name_synced;
     bool has_record;
@@ -46,14 +45,13 @@ struct write_buffer {
 
 int write_buffer_new(struct blob_store *blobs, struct write_buffer **write_buffer);
 
-/* Takes NULL too. The blob file goes as well, unless a record or a source has it. */
+/* Accepts NULL. Also removes the blob file, unless the write buffer's record refers to it. */
 void write_buffer_destroy(struct write_buffer *write_buffer);
 
-/* Frees a write buffer that a durable update has added to a source, and whose blob file is now the
- * source's. */
+/* Frees a write buffer but keeps its blob file, which a durable update has given to a source. */
 void write_buffer_detach(struct write_buffer *write_buffer);
 
-/* A gap reads as zeros. */
+/* Writing or resizing past the end leaves a gap that reads as zeros. */
 int write_buffer_write(struct write_buffer *write_buffer, struct slice bytes, uint64_t offset);
 int write_buffer_add(struct write_buffer *write_buffer, struct slice bytes);
 int write_buffer_resize(struct write_buffer *write_buffer, uint64_t size);
@@ -64,22 +62,19 @@ int write_buffer_read(const struct write_buffer *write_buffer, void *into, size_
 int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
                          const char *path);
 
-/*
- * Does the slow part of adding it to a source, so call this before that update: checksums and
- * syncs.
- */
+/* Computes the checksums and syncs. Call it before the update that adds the bytes to a source. */
 int write_buffer_sync(struct write_buffer *write_buffer);
 
-/* Seals it now, unless it is so large that the sync is better left to go on in the background. */
+/* Like write_buffer_sync, but for a large file it only wakes the background sync. */
 int write_buffer_start_sync(struct write_buffer *write_buffer);
 
-/* For a update: deletes any record. Once that is durable, the caller clears `has_record`. */
+/* Inside an update: deletes any record. Once that is durable, the caller clears `has_record`. */
 int write_buffer_forget(struct write_buffer *write_buffer);
 
-/* Deletes any record, as a update of its own, and destroys the write buffer. */
+/* Deletes any record, in an update of its own, and destroys the write buffer. */
 void write_buffer_discard(struct write_buffer *write_buffer);
 
-/* Brings back a write buffer that was kept before a crash. */
+/* Reopens a write buffer that was persisted before a crash. */
 int write_buffer_recover(struct blob_store *blobs, uint64_t id, struct write_buffer **write_buffer,
                          struct write_buffer_label *label, struct buffer *path);
 

@@ -9,7 +9,7 @@
 
 enum {
     TARGET_SIZE_MIN = BLOCK_SIZE * 3 / 4,
-    RATIO_MARGIN = 32, /* the next block may compress worse by one part in so many */
+    RATIO_MARGIN = 32, /* allows for the next block compressing 1/32 worse */
 };
 
 /* How much of each of the builder's buffers an entry takes. */
@@ -192,7 +192,7 @@ struct slice block_builder_first_key(const struct block_builder *builder)
     return first.key;
 }
 
-/* The most bytes that fill whole pages if they compress as these did; 0 if that is too few. */
+/* The largest block size that fills whole pages at this compression ratio; 0 if unsuitable. */
 static size_t target_size(size_t plain, size_t packed)
 {
     size_t cautious = packed + packed / RATIO_MARGIN;

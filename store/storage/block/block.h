@@ -8,15 +8,15 @@
  *            text    key; empty if the row's text starts with it
  *            number  the key's size                  (only in that case)
  *            text    remembered sequence
- *            number  batch; 0 for the usual one
- *            number  since
+ *            number  batch; 0 for the default batch
+ *            number  changed_in
  *            number  fields * 2, plus 1 if there are hidden values
  *            number  the size of the row's text      (only if there are fields)
  *            text    hidden values                   (only if there are any)
- *   bytes  the live rows, each with its line end: a stretch of current.csv, but for padding
+ *   bytes  the live rows, each with its line end: a part of current.csv, without padding
  *
- * So a full file, which decides about every key, changes only the head where it changes no row. In
- * format 1 a block has no head, and every entry has its own key and batch.
+ * A full file sets the batch of every key. With a default batch, a block whose rows are unchanged
+ * then differs only in its head. Format 1 has no head, and each entry stores its key and batch.
  *
  * Its record is those bytes; or, where that takes fewer of LMDB's pages:
  *
@@ -37,7 +37,7 @@ enum {
     BLOCK_HEAD_MAX = 2 + PACK_NUMBER_MAX,
     /* Four pages, less the entries' length and the head. */
     BLOCK_SIZE = 4 * KV_PAGE - KV_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
-    /* A delta takes at most one page, and makes a block at most half as large again. */
+    /* A delta takes at most one page, and grows a block to at most 1.5 times BLOCK_SIZE. */
     BLOCK_DELTA_MAX = KV_PAGE - KV_RECORD_OVERHEAD,
     BLOCK_GROWN_MAX = BLOCK_SIZE * 3 / 2,
 };
@@ -58,7 +58,7 @@ static inline bool row_is_live(const struct row *row)
 /* Adds the row's text, padded to `columns`, and a line end. */
 void row_add_padded(struct buffer *out, const struct row *row, size_t columns);
 
-/* The same for a row that is a line by itself. */
+/* The same for a row that is a whole line: a single empty field is written as "". */
 void row_add_line(struct buffer *out, const struct row *row, size_t columns);
 
 /* Every key that a batch ever decided about has an entry. Without a live row, it is a tombstone. */
@@ -69,7 +69,7 @@ struct entry {
     struct row row;
 };
 
-/* What the index knows about a block. */
+/* What the block index holds for each block. */
 struct block_ref {
     uint64_t id;
     uint64_t base; /* the block that its record is a delta of; 0 if it is stored whole */
@@ -80,14 +80,14 @@ struct block_ref {
 /* Reads a block's entries in turn. Start one as {0}; it may be loaded many times. */
 struct block {
     struct buffer bytes;
-    struct buffer delta; /* these two made the bytes, if the block is stored as a delta */
+    struct buffer delta; /* applied to `base` to give `bytes`, for a block stored as a delta */
     struct buffer base;
     struct slice head;
     uint64_t default_batch; /* 0 if there is no head */
     struct unpack entries;
     struct unpack rows;
 
-    /* Where the entry last given starts, and its row; after the last entry, where they end. */
+    /* Where the entry last returned and its row start; after the last entry, where they end. */
     const char *entry_at;
     const char *row_at;
 };
@@ -95,13 +95,13 @@ struct block {
 int block_load(struct block *block, struct kv *kv, uint64_t table, const struct block_ref *ref);
 void block_release(struct block *block);
 
-/* For a block that is soon to be loaded, and has no neighbours that are. */
+/* Starts reading a block from disk. Use it for isolated blocks, which read-ahead would miss. */
 void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref);
 
-/* Starts on a block that is in `bytes` already. False if it is malformed. */
+/* Goes to the first entry of the block that is already in `bytes`. False if it is malformed. */
 bool block_rewind(struct block *block);
 
-/* The entry's texts last until the next load. False after the last one. */
+/* Reads the next entry, whose slices are valid until the next load. False at the end. */
 static inline bool block_next(struct block *block, struct entry *entry)
 {
     struct unpack *in = &block->entries;
@@ -112,7 +112,7 @@ static inline bool block_next(struct block *block, struct entry *entry)
         return false;
     entry->key = unpack_slice(in);
 
-    uint64_t lent_size = entry->key.size ? 0 : unpack_number(in);
+    uint64_t key_prefix_size = entry->key.size ? 0 : unpack_number(in);
     entry->sequence = unpack_slice(in);
     entry->batch = unpack_number(in);
     entry->batch = entry->batch ? entry->batch : block->default_batch;
@@ -124,14 +124,15 @@ static inline bool block_next(struct block *block, struct entry *entry)
         entry->row.text = unpack_bytes(&block->rows, unpack_number(in));
         unpack_bytes(&block->rows, 1);
     }
-    if (lent_size && entry->row.text.size)
-        entry->key = (struct slice){entry->row.text.data, min(lent_size, entry->row.text.size)};
+    if (key_prefix_size && entry->row.text.size)
+        entry->key =
+            (struct slice){entry->row.text.data, min(key_prefix_size, entry->row.text.size)};
     if (shape % 2)
         entry->row.hidden = unpack_slice(in);
     return true;
 }
 
-/* Where a block has the batch of an entry that block_next gave. */
+/* The bytes in the block that encode the batch of an entry returned by block_next. */
 static inline struct slice block_batch_bytes(const struct entry *entry)
 {
     const char *at = entry->sequence.data + entry->sequence.size;
@@ -139,10 +140,10 @@ static inline struct slice block_batch_bytes(const struct entry *entry)
     return (struct slice){at, *at ? pack_number_size(entry->batch) : 1};
 }
 
-/* Writes the head for a default batch; nothing for 0. */
+/* Encodes a block's head in `room`. The head is empty if `default_batch` is 0. */
 struct slice block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t default_batch);
 
-/* Adds an entry as a block with that default batch has it, without its row's text. */
+/* Appends an entry, without its row's text, as encoded in a block with that default batch. */
 void block_pack_entry(struct buffer *out, const struct entry *entry, uint64_t default_batch);
 
 /* All the rows that block_next has not yet given. */
@@ -153,15 +154,15 @@ static inline struct slice block_rows(const struct block *block)
 
 /* Gathers entries, in key order, and cuts blocks off the front. */
 struct block_builder {
-    uint64_t default_batch; /* set this, to 0 in format 1, and zero the rest */
+    uint64_t default_batch; /* the caller sets this (0 in format 1) and zeroes the rest */
     struct buffer entries;
     struct buffer rows;
-    struct buffer whole;  /* room for the block that is being cut, */
-    struct buffer packed; /* and for it compressed */
+    struct buffer whole;  /* scratch for the block that is being cut */
+    struct buffer packed; /* scratch for its compressed form */
     struct block_mark *marks;
     size_t count;
     size_t capacity;
-    size_t target_size; /* at which the last block would have filled its pages; 0 for BLOCK_SIZE */
+    size_t target_size; /* the size that should compress to whole pages; 0 for BLOCK_SIZE */
 };
 
 int block_builder_add(struct block_builder *builder, const struct entry *entry);
@@ -178,11 +179,13 @@ static inline size_t block_builder_best_size(const struct block_builder *builder
     return builder->target_size ? builder->target_size : BLOCK_SIZE;
 }
 
-/* Lasts until the builder is next changed. */
+/* The key is valid until the builder next changes. */
 struct slice block_builder_first_key(const struct block_builder *builder);
 
-/* Moves as many entries as fit in `limit`, and at least one, to a write batch. Returns their
- * statistics. */
+/*
+ * Moves the entries that fit in `limit` bytes, and at least one, into a write batch as block `id`.
+ * Returns the statistics of their live rows.
+ */
 struct csv_stats block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,
                                    uint64_t id, struct buffer *write_batch);
 

@@ -91,7 +91,7 @@ static int add_blocks(struct block_index *index, const struct block_ref *blocks,
     return err;
 }
 
-/* Adds what `edits`, which all fall in `branch`, make of it. An empty block index has no leaf. */
+/* Adds the blocks of `branch` with `edits` applied. Its leaf is NULL if the old index is empty. */
 static int add_edited(struct block_index *index, const struct branch *branch,
                       const struct block_index_edit *edits, size_t edit_count)
 {

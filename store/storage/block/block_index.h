@@ -10,15 +10,15 @@
 
 struct block_index;
 
-/* Puts `added` where the block at `position` was, or with no id only removes that block. */
+/* Replaces the block at `position` with `added`, or only removes it if `added.id` is 0. */
 struct block_index_edit {
     size_t position;
     struct block_ref added;
 };
 
 /*
- * Every block that an edit names is removed. Edits come in the order of the result, and those for
- * an empty block index have position 0. The block index copies the keys.
+ * Makes a new index from `old`, copying the keys. Edits come in the key order of the result.
+ * Several may replace the same position; if `old` is empty, all have position 0.
  */
 int block_index_edit(struct block_index *old, const struct block_index_edit *edits, size_t count,
                      struct block_index **edited);
@@ -37,7 +37,7 @@ size_t block_index_find(const struct block_index *index, struct slice key);
 size_t block_index_seek(const struct block_index *index, size_t columns, uint64_t offset,
                         uint64_t *start);
 
-/* Looks keys up, quickly if they ascend. Start one as {0}, and keep it to one block index. */
+/* Looks up keys, fastest in ascending order. Start one as {0}, and use it with one index only. */
 struct finder {
     struct block block;
     struct entry entry;
@@ -45,7 +45,7 @@ struct finder {
     bool has_entry;
 };
 
-/* An unknown key gives an entry of zeros. Its texts last until the next call. */
+/* An unknown key gives an entry with only `key` set. Slices are valid until the next call. */
 int finder_find(struct finder *finder, struct kv *kv, uint64_t table,
                 const struct block_index *index, struct slice key, struct entry *entry);
 void finder_release(struct finder *finder);

@@ -10,7 +10,7 @@
 struct csv_stats {
     uint64_t rows;
     uint64_t bytes;  /* with line ends, without padding */
-    uint64_t fields; /* of those that padding makes up */
+    uint64_t fields; /* stored fields, in total; padding supplies the rest */
     uint64_t blanks; /* empty lines, which read as "" while there is one column */
 };
 

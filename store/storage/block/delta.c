@@ -45,11 +45,12 @@ void delta_add_bytes(struct buffer *delta, struct slice bytes)
     add_step(delta, (struct step){bytes.size, 0, bytes.data});
 }
 
-void delta_encoder_start(struct delta_encoder *delta_encoder, const char *base, const char *stretch)
+void delta_encoder_start(struct delta_encoder *delta_encoder, const char *base,
+                         const char *range_start)
 {
     delta_encoder->steps.size = delta_encoder->size = 0;
     delta_encoder->base = base;
-    delta_encoder->copied_from = (size_t)(stretch - base);
+    delta_encoder->copied_from = (size_t)(range_start - base);
 }
 
 void delta_encoder_release(struct delta_encoder *delta_encoder)

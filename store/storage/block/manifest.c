@@ -20,7 +20,7 @@ void manifest_add(struct buffer *write_batch, uint64_t table, const struct block
                     COUNT_OF(parts));
 }
 
-struct loading {
+struct loader {
     uint64_t next_block;
     struct number_list garbage; /* sorted before the entries are read */
     struct block_index_edit *edits;
@@ -50,47 +50,46 @@ static int take_garbage(void *list, struct slice rest, struct slice value)
 
 static int take_entry(void *context, struct slice rest, struct slice value)
 {
-    struct loading *loading = context;
+    struct loader *loader = context;
     struct block_ref block = {.id = kv_key_take(&rest)};
     struct unpack in = unpack_of(value);
 
-    if (block.id >= loading->next_block)
+    if (block.id >= loader->next_block)
         return KV_STOP;
-    if (number_list_has(&loading->garbage, block.id))
+    if (number_list_has(&loader->garbage, block.id))
         return 0;
-    if (memory_grow(&loading->edits, &loading->capacity, loading->count + 1,
-                    sizeof *loading->edits))
+    if (memory_grow(&loader->edits, &loader->capacity, loader->count + 1, sizeof *loader->edits))
         return ENOMEM;
     unpack_numbers(&in, &block.stats, sizeof block.stats);
     block.base = unpack_number(&in);
     block.first_key.size = (size_t)(in.end - in.at);
-    buffer_add(&loading->keys, in.at, block.first_key.size);
-    loading->edits[loading->count++] = (struct block_index_edit){.added = block};
-    return buffer_status(&loading->keys);
+    buffer_add(&loader->keys, in.at, block.first_key.size);
+    loader->edits[loader->count++] = (struct block_index_edit){.added = block};
+    return buffer_status(&loader->keys);
 }
 
 int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks)
 {
-    struct loading loading = {.next_block = next_block};
-    struct number_list *garbage = &loading.garbage;
+    struct loader loader = {.next_block = next_block};
+    struct number_list *garbage = &loader.garbage;
     struct kv_key kv_key;
 
     int err = kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_GARBAGE, table), take_garbage, garbage);
     number_list_sort(garbage);
     if (!err)
-        err = kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_MANIFEST, table), take_entry, &loading);
-    if (!err && loading.count) {
-        const char *key = loading.keys.data;
+        err = kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_MANIFEST, table), take_entry, &loader);
+    if (!err && loader.count) {
+        const char *key = loader.keys.data;
 
-        for (size_t i = 0; i < loading.count; key += loading.edits[i++].added.first_key.size)
-            loading.edits[i].added.first_key.data = key;
-        qsort(loading.edits, loading.count, sizeof *loading.edits, compare_first_keys);
+        for (size_t i = 0; i < loader.count; key += loader.edits[i++].added.first_key.size)
+            loader.edits[i].added.first_key.data = key;
+        qsort(loader.edits, loader.count, sizeof *loader.edits, compare_first_keys);
     }
     if (!err)
-        err = block_index_edit(NULL, loading.edits, loading.count, blocks);
+        err = block_index_edit(NULL, loader.edits, loader.count, blocks);
     number_list_release(garbage);
-    memory_free(loading.edits);
-    buffer_release(&loading.keys);
+    memory_free(loader.edits);
+    buffer_release(&loader.keys);
     return err;
 }
 

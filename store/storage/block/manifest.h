@@ -1,12 +1,12 @@
 /*
- * Which blocks make up a table. Blocks are numbered as they are made, and each has an index entry:
+ * The stored list of a table's blocks. Blocks are numbered as they are made. Each has an entry:
  *
  *   4 numbers  its statistics
  *   number     its base
  *   bytes      its first key
  *
  * A batch that replaces blocks leaves a garbage record, which lists each as a number: its id times
- * 2, plus 1 if it lives on as a delta's base, so that only its index entry is garbage. So a
+ * 2, plus 1 if it lives on as a delta's base, so that only its manifest entry is garbage. So a
  * table is the blocks below its newest batch's `next_block` that no garbage record lists, and any
  * block from `next_block` on is left over from a batch that was never published.
  */
@@ -19,7 +19,7 @@ void manifest_add(struct buffer *write_batch, uint64_t table, const struct block
 
 int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks);
 
-/* For a update: lists the blocks that `edits` remove from `old` as the garbage of `batch`. */
+/* Inside an update: lists the blocks that `edits` remove from `old` as the garbage of `batch`. */
 int manifest_retire(struct kv *kv, uint64_t table, uint64_t batch, const struct block_index *old,
                     const struct block_index_edit *edits, size_t count);
 
@@ -27,8 +27,8 @@ int manifest_retire(struct kv *kv, uint64_t table, uint64_t batch, const struct 
 int manifest_sweep(struct kv *kv, uint64_t table, uint64_t next_block);
 
 /*
- * For a update: deletes the garbage of `batch` whose ids are `keep_below` or more, while
- * `*allowance` lasts, and takes what it deletes off that.
+ * Inside an update: deletes the garbage of `batch`, except blocks with ids below `keep_below`. Each
+ * deletion takes one from `*allowance`, and it stops deleting when that is 0.
  */
 int manifest_reclaim(struct kv *kv, uint64_t table, uint64_t batch, uint64_t keep_below,
                      size_t *allowance);

@@ -40,7 +40,7 @@ static void *run_async_writer(void *context)
     return NULL;
 }
 
-/* Called with the lock. If no thread can be had, the sender does the work. */
+/* Called with the lock held. If the thread cannot be started, the sender commits the queue. */
 static int dispatch(struct async_writer *async_writer)
 {
     if (!async_writer->is_started)

@@ -1,6 +1,6 @@
 /*
- * Commits the write batches of a batch on a thread of its own, so that those who fill them need not
- * wait for the disk until much is queued. That thread starts only if there is enough for it to do.
+ * Commits a load's write batches on a background thread, so that their producers wait for the disk
+ * only when the queue is full. The thread starts only once enough is queued for a commit.
  */
 #ifndef STORAGE_KV_ASYNC_WRITER_H
 #define STORAGE_KV_ASYNC_WRITER_H
@@ -10,11 +10,11 @@
 #include "base/error.h"
 #include "storage/kv/kv.h"
 
-/* It must not move. */
+/* It must not move in memory, because its thread points to it. */
 struct async_writer {
     struct kv *kv;
-    size_t least; /* bytes that are worth a commit */
-    size_t most;  /* that may be queued while as many are being committed */
+    size_t least; /* queued bytes that start a commit */
+    size_t most;  /* queued bytes at which senders wait */
     pthread_t thread;
 
     pthread_mutex_t lock;
@@ -29,14 +29,14 @@ struct async_writer {
 void async_writer_init(struct async_writer *async_writer, struct kv *kv, size_t least, size_t most);
 
 /*
- * Any thread. Takes a write batch's records, and empties it; within a update they are written at
- * once. An error may be that of an earlier write batch, after which none is written.
+ * Queues a write batch's records and empties it; inside an update they are written at once. Any
+ * thread may call it. An error may come from an earlier write batch, and stops all later writes.
  */
 int async_writer_send(struct async_writer *async_writer, struct buffer *write_batch);
 
 /*
- * Releases the asynchronous writer, when nobody is sending. If `outcome` is 0, it first makes all
- * that was sent durable; otherwise that is what it returns. Nothing is written afterwards.
+ * Releases the writer; no thread may still be sending. If `outcome` is 0, it first makes all that
+ * was sent durable. Otherwise it drops what is queued and returns `outcome`.
  */
 int async_writer_finish(struct async_writer *async_writer, int outcome);
 

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-#define KV_KEY_BITS UINT64_C(0xFFFF) /* of a checksum */
+#define KV_KEY_BITS UINT64_C(0xFFFF) /* the checksum bits that depend only on the KV key */
 
 uint64_t checksum_of(struct slice kv_key, struct slice record)
 {

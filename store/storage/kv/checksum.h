@@ -10,7 +10,7 @@ enum {
 
 uint64_t checksum_of(struct slice kv_key, struct slice record);
 
-/* Whether a stored value was made for this KV key, be its record sound or not. */
+/* Whether a stored value was written under this KV key, even if its record is damaged. */
 bool checksum_is_for_key(struct slice kv_key, struct slice value);
 
 #endif

@@ -1,4 +1,4 @@
-/* Opening LMDB safely, and its errors. */
+/* Opens and closes the LMDB environment, and translates its errors. */
 #include "storage/kv/env.h"
 
 #include <errno.h>
@@ -85,7 +85,7 @@ static size_t choose_map_size(const struct kv *kv, enum kv_mode mode)
     return min(used + growth + MAP_SIZE_UNIT, MAP_SIZE_MAX);
 }
 
-/* Some machines, and sanitizers, allow less than was chosen. LMDB maps at least what is in use. */
+/* Halves the map if the machine or a sanitizer refuses it. LMDB maps at least what is in use. */
 static int open_env(struct kv *kv, const char *path, enum kv_mode mode, unsigned flags)
 {
     flags |= MDB_NOTLS | (kv->reads_ahead ? MDB_NORDAHEAD : 0);
@@ -143,7 +143,7 @@ static int open_file(struct kv *kv, enum kv_mode mode)
     return err || mode == KV_CREATE ? err : pages_check_head(kv->fd);
 }
 
-/* Begins a transaction whose pages are sound, or else leaves it NULL. */
+/* Begins a read transaction and verifies its pages. On failure `*txn` is NULL. */
 static int begin_checked(struct kv *kv, bool is_thorough, MDB_txn **txn)
 {
     int err = EAGAIN;
@@ -175,8 +175,8 @@ static int open_database(struct kv *kv, enum kv_mode mode)
     else
         mdb_txn_abort(txn);
     /*
-     * Another process sees a commit while its last write is still on its way to the disk, and must
-     * not show it before it is durable. A disk that fails the sync can still be read.
+     * An observer can see the writer's commit before it is durable, so it syncs before showing it.
+     * A failure is ignored, because a disk that cannot sync can still be read.
      */
     if (mode == KV_FROZEN && locks_has_writer(kv->fd))
         disk_sync(kv->fd);

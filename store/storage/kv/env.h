@@ -1,4 +1,4 @@
-/* What the parts of kv.h's implementation share.  */
+/* The private state and helpers shared by the files that implement kv.h. */
 #ifndef STORAGE_KV_ENV_H
 #define STORAGE_KV_ENV_H
 
@@ -19,7 +19,7 @@ struct kv {
     int fd; /* of data.mdb, for its locks */
     enum kv_format format;
     bool is_writable;
-    bool reads_ahead; /* by itself, in place of the kernel */
+    bool reads_ahead; /* prefetch.h does the read-ahead, and the kernel's is off */
     struct prefetch prefetch;
 
     pthread_mutex_t lock;
@@ -28,7 +28,7 @@ struct kv {
     bool is_committing;
     bool has_reserve;
 
-    /* The committing thread's own. */
+    /* Used only by the thread that is committing. */
     struct kv_hook *hooks;
     struct kv_hook **hooks_end;
     struct reader_table readers;
@@ -50,10 +50,7 @@ static inline struct slice env_slice(MDB_val value)
     return (struct slice){value.mv_data, value.mv_size};
 }
 
-/*
- * Says that a stored value is about to be read. A update may have one that is not in the map, to no
- * harm.
- */
+/* Feeds read-ahead. It is harmless if the value is an update's own, and so outside the map. */
 static inline void env_note_read(struct kv *kv, MDB_val value)
 {
     if (kv->reads_ahead)

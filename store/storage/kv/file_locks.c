@@ -45,7 +45,7 @@ int locks_observe(int fd, size_t transaction)
     return fcntl(fd, F_OFD_SETLK, &lock) ? error_system("cannot lock the store") : 0;
 }
 
-/* The kernel names any one lock in a range, so the range is cut back until it has none. */
+/* The kernel reports an arbitrary lock in a range, so shrink the range until it holds none. */
 int locks_find_oldest(int fd, size_t *transaction)
 {
     *transaction = SIZE_MAX;

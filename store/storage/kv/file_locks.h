@@ -1,8 +1,8 @@
 /*
  * How processes share data.mdb: by locks on its bytes, which stand for numbers and guard no data.
  *
- *   byte 0  The one process that writes has it exclusively. Those that need the file to stay as
- *           it is share it.
+ *   byte 0  The one process that writes has it exclusively. Readers that need the file to stay
+ *           unchanged share it.
  *   byte N  Shared by observers (checks, backups ...) that read transaction N or later ones beside
  *           a writer. The writer reuses no page of those transactions.
  *
@@ -23,7 +23,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Takes byte 0, or gives EBUSY. */
+/* Locks byte 0, or gives EBUSY. */
 int locks_take_file(int fd, bool is_writer);
 
 /* Whether another process is the writer. */

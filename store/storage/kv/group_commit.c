@@ -1,10 +1,9 @@
 /*
- * Group commit. A thread with a update joins the queue. The first in the queue runs all the updates
- * that are waiting, each in a nested transaction, and commits them together: one pair of syncs for
- * all.
+ * Group commit. A thread with an update joins a queue. One thread leads: it runs all the waiting
+ * updates, each in a nested transaction, and commits them together with one pair of syncs.
  *
  * Even a deletion needs fresh pages, so a full disk would stay full. The file "reserve" holds some
- * space, which is given up for a update that makes room.
+ * space, which is given up for an update that frees space.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -51,7 +50,7 @@ void kv_add_hook(struct kv *kv, struct kv_hook *hook)
     kv->hooks_end = &hook->next;
 }
 
-static void settle_hooks(struct kv *kv, struct kv_hook **from, bool is_durable)
+static void run_hooks(struct kv *kv, struct kv_hook **from, bool is_durable)
 {
     struct kv_hook *hook = *from;
 
@@ -74,12 +73,12 @@ static int run_in(struct kv *kv, struct update *update, MDB_txn *txn)
     update_transaction = NULL;
     if (err) {
         error_save(&update->error, err);
-        settle_hooks(kv, own_hooks, false);
+        run_hooks(kv, own_hooks, false);
     }
     return err;
 }
 
-/* A update's own failure is kept in the update. What comes back spoils the whole group. */
+/* The update's own failure is saved in `update`. An error returned here fails the whole group. */
 static int run_nested(struct kv *kv, struct update *update, MDB_txn *parent)
 {
     MDB_txn *txn;
@@ -131,7 +130,7 @@ static void lead_group(struct kv *kv)
     for (struct update *update = group; err && update; update = update->next)
         if (!update->error.code)
             error_save(&update->error, err);
-    settle_hooks(kv, &kv->hooks, !err);
+    run_hooks(kv, &kv->hooks, !err);
 
     pthread_mutex_lock(&kv->lock);
     kv->is_committing = false;

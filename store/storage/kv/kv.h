@@ -2,12 +2,13 @@
  * LMDB, with what it lacks: a checksum on every value, and group commit.
  *
  * A stored value is the record, then 8 bytes of XXH3 over it, seeded with the XXH3 of its KV key.
- * Their low 16 bits are the seed's own, to tell a damaged KV key, which would hide the record.
+ * The low 16 bits come from the seed alone, to detect a damaged KV key that would hide the record.
  *
  *  1. No transaction outlives a call, so no reader keeps LMDB from reusing pages.
- *  2. All changes are made by updates, one at a time. A update takes effect whole or not at all.
- *  3. A update's thread sees its changes, and those of the updates before it. Other threads see
- * only what is durable.
+ *  2. Every change is made by an update: a function that kv_update runs in a write transaction.
+ *     Updates run one at a time, and each takes effect whole or not at all.
+ *  3. An update's thread sees its changes, and those of the updates before it. Other threads see
+ *     only what is durable.
  */
 #ifndef STORAGE_KV_KV_H
 #define STORAGE_KV_KV_H
@@ -43,9 +44,9 @@ enum kv_format {
 enum kv_mode {
     KV_CREATE,
     KV_WRITE,
-    KV_REWRITE, /* as KV_WRITE, where kv_copy is to read it all */
+    KV_REWRITE, /* as KV_WRITE, with the kernel's read-ahead, because kv_copy will read it all */
     KV_READ,    /* no other process may write meanwhile */
-    KV_FROZEN,  /* another may; reads, from one thread at a time, see the moment of opening */
+    KV_FROZEN,  /* another process may write; reads see one snapshot, one thread at a time */
 };
 
 /*
@@ -60,7 +61,7 @@ enum kv_format kv_format(const struct kv *kv);
 /* Verifies LMDB's own pages, including those of large values, which kv_open leaves unread. */
 int kv_check_pages(struct kv *kv);
 
-/* Writes a consistent copy, without free pages. It is for the caller to sync. */
+/* Writes a consistent copy, without free pages. The caller must sync `fd`. */
 int kv_copy(struct kv *kv, int fd);
 
 /* ---- Reading ---- */
@@ -73,13 +74,13 @@ int kv_need(struct kv *kv, const struct kv_key *kv_key, struct buffer *value);
 int kv_peek(struct kv *kv, const struct kv_key *kv_key,
             int (*take)(void *context, struct slice record), void *context);
 
-/* Starts reading a record from the disk, so that it need not be waited for alone. */
+/* Starts reading a record from disk in the background, so that several reads can overlap. */
 void kv_prefetch(struct kv *kv, const struct kv_key *kv_key);
 
-/* Gives EUCLEAN, with a message that names the record and says that it `is` so. */
+/* Gives EUCLEAN, with a message that names the record and ends with `is`, such as "is missing". */
 int kv_damaged(struct slice kv_key, const char *is);
 
-/* 0 if all of a record was unpacked, and no more. */
+/* Gives EUCLEAN unless `in` consumed exactly the whole record. */
 int kv_check_unpacked(const struct kv_key *kv_key, const struct unpack *in);
 
 /* The same as kv_get, for a record that is a struct of uint64_t. */
@@ -89,14 +90,14 @@ enum {
     KV_STOP = -1 /* from a visitor: ends the scan without an error */
 };
 
-/* `rest` is the KV key after the prefix. Both texts last for the call, which must not write. */
+/* `rest` is the KV key after the prefix. Both slices last for the call, which must not write. */
 typedef int kv_visit_fn(void *context, struct slice rest, struct slice value);
 
-/* Visits in order, from `start`, the records whose addresses share its first `prefix` bytes. */
+/* Visits in order, from `start`, the records whose keys share its first `prefix` bytes. */
 int kv_scan(struct kv *kv, const struct kv_key *start, size_t prefix, kv_visit_fn *visit,
             void *context);
 
-/* Visits all records whose addresses start with `prefix`. */
+/* Visits all records whose keys start with `prefix`. */
 int kv_scan_all(struct kv *kv, const struct kv_key *prefix, kv_visit_fn *visit, void *context);
 
 /* Visits only the last record that has the prefix and is not past `limit`, if there is one. */
@@ -114,12 +115,12 @@ int kv_list_numbers(struct kv *kv, const struct kv_key *prefix, struct number_li
 typedef int kv_update_fn(void *context);
 
 /*
- * Runs a update, perhaps on another thread and in one commit with others, and returns when it is
- * durable. Called from within a update, it only runs the function, as part of that update.
+ * Runs an update, perhaps on another thread and in one commit with others, and returns when it is
+ * durable. Called inside an update, it only runs the function, as part of that update.
  */
 int kv_update(struct kv *kv, kv_update_fn *run, void *context);
 
-/* The same for a update that makes room. On a full disk it may use the reserve, and run twice. */
+/* The same for an update that frees space. On a full disk it frees the reserve and runs again. */
 int kv_update_with_reserve(struct kv *kv, kv_update_fn *update, void *context);
 
 /* Sets the reserve aside again if it was used and the disk has room. */
@@ -127,17 +128,19 @@ void kv_refill_reserve(struct kv *kv);
 
 bool kv_is_in_update(void);
 
-/* Whether a commit has failed so late that it may be on the disk. All else then gives EIO. */
+/* Whether a commit failed so late that it may be on disk. Reads and updates then give EIO. */
 bool kv_is_in_doubt(struct kv *kv);
 
-/* Told, in the order of asking and before the next group starts, whether a update became durable.
+/*
+ * A callback that learns whether the update that added it became durable. Hooks are called before
+ * the next group commit starts, in the order they were added.
  */
 struct kv_hook {
     void (*settle)(struct kv_hook *hook, bool is_durable);
     struct kv_hook *next;
 };
 
-/* These are for updates only. Deleting what is not there succeeds. */
+/* Call these inside an update. Deleting a record that does not exist succeeds. */
 void kv_add_hook(struct kv *kv, struct kv_hook *hook);
 int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value);
 int kv_put_numbers(struct kv *kv, const struct kv_key *kv_key, const void *numbers, size_t size);
@@ -146,16 +149,15 @@ int kv_delete(struct kv *kv, const struct kv_key *kv_key);
 /* Puts a packed record, unless packing it ran out of memory, and releases it. */
 int kv_put_packed(struct kv *kv, const struct kv_key *kv_key, struct buffer *value);
 
-/* Deletes what kv_scan would visit. Outside a update, it does so in many small ones. */
+/* Deletes what kv_scan would visit. Outside an update, it uses many small updates. */
 int kv_delete_from(struct kv *kv, const struct kv_key *start, size_t prefix);
 int kv_delete_all(struct kv *kv, const struct kv_key *prefix);
 
-/* A write batch is a buffer of records that were made ready, checksums and all, outside any update.
- */
+/* A write batch is a buffer of records that are encoded and checksummed outside any update. */
 void write_batch_add(struct buffer *write_batch, const struct kv_key *kv_key,
                      const struct slice *parts, size_t count);
 
-/* Writes the write batch's records, as a update, and empties it. */
+/* Writes the write batch's records in one update, and empties it. */
 int write_batch_commit(struct kv *kv, struct buffer *write_batch);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Where each record lies in the store's one LMDB database. A KV key is a letter for its space,
- * then numbers, then perhaps bytes. A number is its length in bytes and then those bytes, highest
- * first, so that addresses sort as their numbers do.
+ * The keys of the store's one LMDB database. A KV key is a letter for its keyspace, then numbers,
+ * then perhaps bytes. A number is encoded as its length and then its big-endian bytes, so that keys
+ * sort as their numbers do.
  */
 #ifndef STORAGE_KV_KV_KEY_H
 #define STORAGE_KV_KV_KEY_H
@@ -11,25 +11,25 @@
 #include "base/slice.h"
 
 enum keyspace {
-    /* Followed by:          and described in: */
-    KEYSPACE_ROOT = 'A',         /* 0                        storage/table/catalog.c  */
-    KEYSPACE_TABLE = 'T',        /* table                    storage/table/catalog.c  */
-    KEYSPACE_BATCH = 'b',        /* table, batch             storage/table/batch.h    */
-    KEYSPACE_META_BLOB = 'd',    /* table, metadata blob          storage/table/meta_blob.h */
-    KEYSPACE_GARBAGE = 'g',      /* table, batch             storage/block/manifest.h    */
-    KEYSPACE_MANIFEST = 'i',     /* table, block             storage/block/manifest.h    */
-    KEYSPACE_BLOCK = 'k',        /* table, block             storage/block/block.h    */
-    KEYSPACE_NAME = 'm',         /* table, directory, name   storage/table/inode.h     */
-    KEYSPACE_INODE = 'n',        /* table, file              storage/table/inode.h     */
-    KEYSPACE_UNAPPLIED = 'o',    /* table, file              storage/table/inode.h     */
-    KEYSPACE_CHECKPOINT = 'p',   /* table, hash, hash, batch storage/table/checkpoint.h     */
-    KEYSPACE_PLAN = 'q',         /* table, batch, last key   storage/table/plan.h     */
-    KEYSPACE_REJECTS = 'r',      /* table, batch, chunk      storage/table/rejects.h  */
-    KEYSPACE_WRITE_BUFFER = 'D', /* write buffer                    storage/blob/write_buffer.h */
-    KEYSPACE_EXTENT = 'E',       /* source, end              storage/blob/source.h   */
-    KEYSPACE_BLOB_FILE = 'F',    /* blob file                    storage/blob/blob_file.h    */
-    KEYSPACE_SOURCE = 'S',       /* source                   storage/blob/source.h   */
-    KEYSPACE_UNUSED = 'U',       /* source                   storage/blob/source.h   */
+    /* Each comment lists what follows the letter, then the record's header under storage/. */
+    KEYSPACE_ROOT = 'A',         /* the format number less 1: table/catalog.h */
+    KEYSPACE_TABLE = 'T',        /* table: table/catalog.h */
+    KEYSPACE_BATCH = 'b',        /* table, batch: table/batch.h */
+    KEYSPACE_META_BLOB = 'd',    /* table, metadata blob: table/meta_blob.h */
+    KEYSPACE_GARBAGE = 'g',      /* table, batch: block/manifest.h */
+    KEYSPACE_MANIFEST = 'i',     /* table, block: block/manifest.h */
+    KEYSPACE_BLOCK = 'k',        /* table, block: block/block.h */
+    KEYSPACE_NAME = 'm',         /* table, directory, name: table/inode.h */
+    KEYSPACE_INODE = 'n',        /* table, file: table/inode.h */
+    KEYSPACE_UNAPPLIED = 'o',    /* table, file: table/inode.h */
+    KEYSPACE_CHECKPOINT = 'p',   /* table, hash, hash, batch: table/checkpoint.h */
+    KEYSPACE_PLAN = 'q',         /* table, batch, last key: table/plan.h */
+    KEYSPACE_REJECTS = 'r',      /* table, batch, chunk: table/rejects.h */
+    KEYSPACE_WRITE_BUFFER = 'D', /* write buffer: blob/write_buffer.h */
+    KEYSPACE_EXTENT = 'E',       /* source, end: blob/source.h */
+    KEYSPACE_BLOB_FILE = 'F',    /* blob file: blob/blob_file.h */
+    KEYSPACE_SOURCE = 'S',       /* source: blob/source.h */
+    KEYSPACE_UNUSED = 'U',       /* source: blob/source.h */
 };
 
 enum {

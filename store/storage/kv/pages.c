@@ -62,7 +62,7 @@ struct meta_page {
     struct page_head head;
     uint32_t magic;
     uint32_t version;
-    void *kv_key;
+    void *address;
     size_t map_size;
     struct tree_head free_tree; /* by transaction: a count, and that many page numbers */
     struct tree_head main_tree;
@@ -145,7 +145,7 @@ int pages_check_head(int fd)
     if (err)
         return err;
 
-    /* Commits take the two in turn, and every store has had one. */
+    /* Commits alternate between the two meta pages, and every store has had a commit. */
     size_t even = metas[0].transaction;
     size_t odd = metas[1].transaction;
     if (even % 2 || (odd != even + 1 && odd + 1 != even) ||
@@ -154,7 +154,7 @@ int pages_check_head(int fd)
     return 0;
 }
 
-/* Each page has one use. `referrer` is the page that names these. */
+/* Marks pages as used, which each may be only once. `referrer` is the page that points to them. */
 static int claim(struct walk *walk, size_t referrer, size_t first, size_t count)
 {
     if (first < 2 || first > walk->meta.last_page || count > walk->meta.last_page + 1 - first)
@@ -364,7 +364,7 @@ int pages_check_trees(int fd, size_t transaction, bool is_thorough)
     err = walk.claimed && walk.path ? check_tree(&walk, &walk.meta.main_tree) : ENOMEM;
     if (!err)
         err = check_tree(&walk, &walk.meta.free_tree);
-    /* Pages that were freed by the commit that took them have never been written. */
+    /* The file may end early by free pages: those freed by their own commit are never written. */
     if (!err && walk.meta.last_page >= walk.pages_in_file + walk.free_pages)
         err = damaged(walk.meta.last_page, "is missing: the file is cut short");
     memory_free(walk.claimed);

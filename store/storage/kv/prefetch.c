@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 enum {
-    STRETCH = 1 << 20,
-    READS_OF_A_SCAN = 4,
-    /* So many reads on, it may be another scan, and the pages may have been evicted since. */
-    READS_UNTIL_AGAIN = 256,
-    ADVICE_MAX = 128 << 10, /* the least that Linux cuts one piece of advice down to */
+    REGION_SIZE = 1 << 20,
+    SCAN_THRESHOLD = 4,
+    /* Advise again after this many reads: it may be a new scan, and the pages may be evicted. */
+    REPEAT_INTERVAL = 256,
+    ADVICE_MAX = 128 << 10, /* Linux may truncate larger MADV_WILLNEED requests */
 };
 
 void prefetch_fetch(struct slice record)
@@ -22,7 +22,7 @@ void prefetch_fetch(struct slice record)
 
 void prefetch_note(struct prefetch *prefetch, struct slice record)
 {
-    uintptr_t stretch = (uintptr_t)record.data / STRETCH;
+    uintptr_t stretch = (uintptr_t)record.data / REGION_SIZE;
     atomic_uintptr_t *recent = &prefetch->recent[stretch % PREFETCH_PLACES].stretch;
     atomic_uint *reads = &prefetch->recent[stretch % PREFETCH_PLACES].reads;
 
@@ -32,9 +32,9 @@ void prefetch_note(struct prefetch *prefetch, struct slice record)
     }
 
     unsigned count = atomic_fetch_add_explicit(reads, 1, memory_order_relaxed) + 1;
-    if (count % READS_UNTIL_AGAIN == READS_OF_A_SCAN)
-        prefetch_fetch(
-            (struct slice){record.data - (uintptr_t)record.data % STRETCH, (size_t)2 * STRETCH});
+    if (count % REPEAT_INTERVAL == SCAN_THRESHOLD)
+        prefetch_fetch((struct slice){record.data - (uintptr_t)record.data % REGION_SIZE,
+                                      (size_t)2 * REGION_SIZE});
     else if (record.size > ADVICE_MAX / 4)
         prefetch_fetch(record);
 }

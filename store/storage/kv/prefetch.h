@@ -1,7 +1,7 @@
 /*
- * Read-ahead in LMDB's map. The kernel's own reads half a megabyte or so around every page that is
- * not in memory, so a small batch would read a large table's worth. This reads ahead only where
- * several records have just been read close together. It is all advice, and any thread may give it.
+ * Read-ahead in LMDB's map. The kernel's read-ahead loads about half a megabyte around each page
+ * fault, so a small batch would read most of a large table. This reads ahead only where several
+ * nearby records have just been read. It only advises the kernel, and any thread may call it.
  */
 #ifndef STORAGE_KV_PREFETCH_H
 #define STORAGE_KV_PREFETCH_H
@@ -22,7 +22,7 @@ struct prefetch {
     } recent[PREFETCH_PLACES];
 };
 
-/* A record, in the map, is about to be read. */
+/* Notes that a record in the map is about to be read, and reads ahead if this looks like a scan. */
 void prefetch_note(struct prefetch *prefetch, struct slice record);
 
 /* Starts reading a record from the disk, unless it is in memory. */

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "storage/kv/env.h"
 
-/* What a space's records are called, and its first two numbers. */
+/* For error messages: what each keyspace's records, and the first two numbers of its keys, are. */
 static const struct keyspace_words {
     enum keyspace space;
     const char *record;
@@ -71,52 +71,52 @@ static int open_record(struct kv *kv, MDB_val key, MDB_val value, struct slice *
     return 0;
 }
 
-struct reading {
+struct read_txn {
     MDB_txn *txn;
     MDB_cursor *cursor;
     bool owns_txn;
 };
 
-static int reading_begin(struct kv *kv, struct reading *reading, bool with_cursor)
+static int read_txn_begin(struct kv *kv, struct read_txn *read_txn, bool with_cursor)
 {
     int result = 0;
 
-    *reading = (struct reading){.txn = kv->frozen ? kv->frozen : env_update_transaction()};
-    if (!reading->txn) {
-        result = mdb_txn_begin(kv->env, NULL, MDB_RDONLY, &reading->txn);
-        reading->owns_txn = !result;
+    *read_txn = (struct read_txn){.txn = kv->frozen ? kv->frozen : env_update_transaction()};
+    if (!read_txn->txn) {
+        result = mdb_txn_begin(kv->env, NULL, MDB_RDONLY, &read_txn->txn);
+        read_txn->owns_txn = !result;
     }
     if (!result && with_cursor)
-        result = mdb_cursor_open(reading->txn, kv->dbi, &reading->cursor);
+        result = mdb_cursor_open(read_txn->txn, kv->dbi, &read_txn->cursor);
     return result;
 }
 
-static void reading_end(struct reading *reading)
+static void read_txn_end(struct read_txn *read_txn)
 {
-    if (reading->cursor)
-        mdb_cursor_close(reading->cursor);
-    if (reading->owns_txn)
-        mdb_txn_abort(reading->txn);
+    if (read_txn->cursor)
+        mdb_cursor_close(read_txn->cursor);
+    if (read_txn->owns_txn)
+        mdb_txn_abort(read_txn->txn);
 }
 
 static int find_record(struct kv *kv, const struct kv_key *kv_key,
                        int (*take)(void *context, struct slice record), void *context)
 {
-    struct reading reading;
+    struct read_txn read_txn;
     struct slice record = {0};
     MDB_val key = env_value(kv_key_slice(kv_key));
     MDB_val found = {0};
 
-    int result = reading_begin(kv, &reading, false);
+    int result = read_txn_begin(kv, &read_txn, false);
     if (!result)
-        result = mdb_get(reading.txn, kv->dbi, &key, &found);
+        result = mdb_get(read_txn.txn, kv->dbi, &key, &found);
 
     int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(kv, result);
     if (!err)
         err = open_record(kv, key, found, &record);
     if (!err)
         err = take(context, record);
-    reading_end(&reading);
+    read_txn_end(&read_txn);
     return err;
 }
 
@@ -146,15 +146,15 @@ int kv_need(struct kv *kv, const struct kv_key *kv_key, struct buffer *value)
 
 void kv_prefetch(struct kv *kv, const struct kv_key *kv_key)
 {
-    struct reading reading;
+    struct read_txn read_txn;
     MDB_val key = env_value(kv_key_slice(kv_key));
     MDB_val found;
 
-    /* A smaller one lies in the page that has just been read to find it. */
-    if (!reading_begin(kv, &reading, false) && !mdb_get(reading.txn, kv->dbi, &key, &found) &&
+    /* A small record is stored in the leaf page, which the lookup has just read. */
+    if (!read_txn_begin(kv, &read_txn, false) && !mdb_get(read_txn.txn, kv->dbi, &key, &found) &&
         found.mv_size > KV_PAGE / 4)
         prefetch_fetch(env_slice(found));
-    reading_end(&reading);
+    read_txn_end(&read_txn);
 }
 
 int kv_get_numbers(struct kv *kv, const struct kv_key *kv_key, void *numbers, size_t size)
@@ -184,22 +184,22 @@ static int visit_record(struct kv *kv, MDB_val key, MDB_val value, size_t prefix
 int kv_scan(struct kv *kv, const struct kv_key *start, size_t prefix, kv_visit_fn *visit,
             void *context)
 {
-    struct reading reading;
+    struct read_txn read_txn;
     MDB_val key = env_value(kv_key_slice(start));
     MDB_val value;
     int err = 0;
 
-    int result = reading_begin(kv, &reading, true);
+    int result = read_txn_begin(kv, &read_txn, true);
     if (!result)
         result =
-            mdb_cursor_get(reading.cursor, &key, &value, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
+            mdb_cursor_get(read_txn.cursor, &key, &value, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
     while (!result && env_has_prefix(key, start, prefix)) {
         err = visit_record(kv, key, value, prefix, visit, context);
         if (err)
             break;
-        result = mdb_cursor_get(reading.cursor, &key, &value, MDB_NEXT);
+        result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_NEXT);
     }
-    reading_end(&reading);
+    read_txn_end(&read_txn);
     if (err)
         return err == KV_STOP ? 0 : err;
     return result == MDB_NOTFOUND ? 0 : env_error(kv, result);
@@ -213,22 +213,22 @@ int kv_scan_all(struct kv *kv, const struct kv_key *prefix, kv_visit_fn *visit, 
 int kv_visit_last(struct kv *kv, const struct kv_key *limit, size_t prefix, kv_visit_fn *visit,
                   void *context)
 {
-    struct reading reading;
+    struct read_txn read_txn;
     MDB_val key = env_value(kv_key_slice(limit));
     MDB_val value = {0};
 
-    int result = reading_begin(kv, &reading, true);
+    int result = read_txn_begin(kv, &read_txn, true);
     if (!result)
-        result = mdb_cursor_get(reading.cursor, &key, &value, MDB_SET_RANGE);
+        result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_SET_RANGE);
     if (result == MDB_NOTFOUND)
-        result = mdb_cursor_get(reading.cursor, &key, &value, MDB_LAST);
+        result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_LAST);
     else if (!result && !slice_equal(env_slice(key), kv_key_slice(limit)))
-        result = mdb_cursor_get(reading.cursor, &key, &value, MDB_PREV);
+        result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_PREV);
 
     int err = result == MDB_NOTFOUND ? 0 : env_error(kv, result);
     if (!result && env_has_prefix(key, limit, prefix))
         err = visit_record(kv, key, value, prefix, visit, context);
-    reading_end(&reading);
+    read_txn_end(&read_txn);
     return err;
 }
 

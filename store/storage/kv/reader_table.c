@@ -70,16 +70,16 @@ int reader_table_make(struct reader_table *table, struct reader_table_place *pla
 void reader_table_remove_place(struct reader_table_place *place)
 {
     unlinkat(place->fd, KV_READERS_FILE, 0);
-    unlinkat(place->fd, KV_FILE, 0); /* which here is only the link */
+    unlinkat(place->fd, KV_FILE, 0); /* removes only the symbolic link */
     disk_close(&place->fd);
     rmdir(place->path);
 }
 
 /*
  * LMDB cannot begin a transaction in the past, and an observer may have begun before this process
- * did. So the number in a slot is set directly. LMDB does not publish the table's column set, so
- * the number is found by what it does: it is SIZE_MAX while its transaction is reset, and that
- * transaction's own while it is active.
+ * did, so the transaction id in a slot is set directly. The table's layout is private to LMDB, so
+ * the word is found by its behaviour: it is SIZE_MAX while its transaction is reset, and that
+ * transaction's id while it is active.
  */
 int reader_table_take_slot(struct reader_table *table, MDB_env *env)
 {

@@ -18,7 +18,7 @@
 struct reader_table {
     size_t *words;         /* the whole table, mapped */
     MDB_txn *slot_owner;   /* never active; it only keeps the observers' slot from other use */
-    volatile size_t *slot; /* the number of the transaction that LMDB takes it to be reading */
+    volatile size_t *slot; /* the transaction id that LMDB believes this slot is reading */
 };
 
 /* The temporary directory. */
@@ -32,7 +32,7 @@ int reader_table_make(struct reader_table *table, struct reader_table_place *pla
                       const char *store_path, int data_fd);
 void reader_table_remove_place(struct reader_table_place *place);
 
-/* Takes the observers' slot. Call it before any other transaction. Gives a result of LMDB's. */
+/* Takes the observers' slot. Call it before any other transaction. Returns an LMDB result code. */
 int reader_table_take_slot(struct reader_table *table, MDB_env *env);
 
 /* Keeps the pages of `transaction` and later ones from reuse, or none if it is SIZE_MAX. */

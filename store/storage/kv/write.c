@@ -1,4 +1,4 @@
-/* What a update can do to records. */
+/* Putting and deleting records, and write batches. */
 #include <errno.h>
 
 #include "base/error.h"
@@ -58,8 +58,8 @@ struct deletion {
     bool has_more;
 };
 
-/* Whether a record is left to delete. Checksums do not matter here. */
-static int find_doomed(struct deletion *deletion, MDB_cursor *cursor)
+/* Moves to the next record to delete, and sets `has_more`. Checksums are not verified. */
+static int seek_next_to_delete(struct deletion *deletion, MDB_cursor *cursor)
 {
     MDB_val key = env_value(kv_key_slice(deletion->start));
     MDB_val value;
@@ -80,11 +80,11 @@ static int delete_some(void *context)
 
     if (result)
         return env_error(deletion->kv, result);
-    result = find_doomed(deletion, cursor);
+    result = seek_next_to_delete(deletion, cursor);
     for (size_t i = 0; !result && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
         result = mdb_cursor_del(cursor, 0);
         if (!result)
-            result = find_doomed(deletion, cursor);
+            result = seek_next_to_delete(deletion, cursor);
     }
     mdb_cursor_close(cursor);
     return env_error(deletion->kv, result);
@@ -124,33 +124,33 @@ void write_batch_add(struct buffer *write_batch, const struct kv_key *kv_key,
     buffer_add(write_batch, &checksum, sizeof checksum);
 }
 
-struct sending {
+struct commit_args {
     struct kv *kv;
     struct slice write_batch;
 };
 
 static int put_write_batch(void *context)
 {
-    const struct sending *sending = context;
-    struct unpack in = unpack_of(sending->write_batch);
+    const struct commit_args *commit_args = context;
+    struct unpack in = unpack_of(commit_args->write_batch);
     int result = 0;
 
     while (!result && unpack_has_more(&in)) {
         MDB_val key = env_value(unpack_slice(&in));
         MDB_val value = env_value(unpack_slice(&in));
 
-        result = mdb_put(env_update_transaction(), sending->kv->dbi, &key, &value, 0);
+        result = mdb_put(env_update_transaction(), commit_args->kv->dbi, &key, &value, 0);
     }
-    return env_error(sending->kv, result);
+    return env_error(commit_args->kv, result);
 }
 
 int write_batch_commit(struct kv *kv, struct buffer *write_batch)
 {
-    struct sending sending = {kv, buffer_slice(write_batch)};
+    struct commit_args commit_args = {kv, buffer_slice(write_batch)};
     int err = buffer_status(write_batch);
 
     if (!err && write_batch->size)
-        err = kv_update(kv, put_write_batch, &sending);
+        err = kv_update(kv, put_write_batch, &commit_args);
     write_batch->size = 0;
     return err;
 }

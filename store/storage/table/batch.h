@@ -3,7 +3,7 @@
  * Writing this record is what publishes a batch, and it never changes afterwards.
  *
  *   numbers  every member of struct batch_meta, in order
- *   texts    file, user, message, origin
+ *   texts    file, user, message, checkpoint_path
  */
 #ifndef STORAGE_TABLE_BATCH_H
 #define STORAGE_TABLE_BATCH_H
@@ -24,7 +24,7 @@ enum batch_kind {
     BATCH_DELIVERY = 0,
     BATCH_DEFINITION = 1,
     BATCH_RESTORE = 2, /* also the first step of an undo */
-    BATCH_COMMAND = 3, /* any other */
+    BATCH_COMMAND = 3, /* any other command */
 };
 
 /* In the order of audit.csv. */
@@ -42,7 +42,7 @@ struct counts {
     uint64_t table_rows;
 };
 
-/* How far a file has been read: all that is needed to read on, or to know the same rows again. */
+/* How far a file has been read: enough to resume reading, or to recognise the same rows again. */
 struct read_position {
     uint64_t dialect; /* a metadata blob; 0 if no header has been read */
     uint64_t lines;
@@ -54,7 +54,7 @@ struct read_position {
 
 /* What a batch read, so that it can be read again. */
 struct input_range {
-    uint64_t source; /* 0: it kept none */
+    uint64_t source; /* 0 if the bytes were not kept */
     uint64_t from;
     uint64_t to;
     struct read_position before; /* has a dialect if the bytes continue a file */
@@ -74,9 +74,9 @@ struct view_sizes {
 
 /* What a table has learned from its files. A restore puts this back. */
 struct inferred_state {
-    uint64_t sequence_kinds;   /* two bits a column: unsettled, number or time */
+    uint64_t sequence_kinds;   /* two bits a column: undecided, number or time */
     uint64_t seen;             /* see inferred_marker_was_seen and inferred_footer_rows */
-    uint64_t dialect;          /* the last applied */
+    uint64_t dialect;          /* that of the last applied file */
     uint64_t snapshot_dialect; /* the last snapshot's */
     uint64_t snapshot_highest; /* a metadata blob: its highest sequence */
 };
@@ -117,7 +117,7 @@ struct view_versions {
 struct follow_cursor {
     uint64_t leader;           /* the table that FROM names, or last named */
     uint64_t attached;         /* the leader's newest batch at that time */
-    uint64_t cursor_at_attach; /* and the cursor, if it had followed that table before */
+    uint64_t cursor_at_attach; /* `cursor` at that time, if it had followed that table before */
     uint64_t cursor;           /* the last of the leader's batches to be delivered here */
 };
 
@@ -125,7 +125,7 @@ struct follow_cursor {
 struct undo_cursor {
     uint64_t restore; /* the batch that began it; 0 if none is under way */
     uint64_t cursor;  /* the last batch to be undone or delivered again */
-    uint64_t last;    /* the last that is to be delivered again */
+    uint64_t last;    /* the last batch that is to be delivered again */
 };
 
 struct table_state {
@@ -142,7 +142,7 @@ struct table_state {
     struct csv_stats rows;
     uint64_t changed_in_digits; /* of all live rows together, for the size of history.csv */
     uint64_t audit_bytes;
-    struct view_sizes added; /* changes and closed are only comparable from `reshaped` on */
+    struct view_sizes added; /* `changes` and `closed` are comparable only from `reshaped` on */
     struct view_sizes expired;
 
     struct inferred_state inferred;
@@ -174,16 +174,16 @@ struct batch_meta {
 
     union {
         uint64_t restored; /* of a restore: its target */
-        uint64_t extended; /* of an append that delivered its whole file: the file's batch before */
+        uint64_t extended; /* of an append that delivered its whole file: its previous batch */
         uint64_t read_as;  /* of a file delivered again: see batch_read_as */
     };
-    uint64_t original; /* for a file delivered again by an undo: the batch that first did */
+    uint64_t original; /* for a file that an undo delivered again: its first batch */
     uint64_t undo;     /* the restore that began that undo; in that restore, its own number */
 
     struct table_state state;
 };
 
-/* Start one as {0}. Batch 0, which is not stored, is all zeros but for the firsts and nexts. */
+/* Start one as {0}. Batch 0 is not stored: it is an empty table's state, with counters at 1. */
 struct batch {
     struct batch_meta meta;
     struct slice file;
@@ -193,12 +193,12 @@ struct batch {
     struct buffer storage;
 };
 
-/* The texts then lie in `storage`. */
+/* The batch's slices then point into its `storage`. */
 int batch_load(struct batch *batch, struct kv *kv, uint64_t table, uint64_t number);
 int batch_load_meta(struct batch_meta *meta, struct kv *kv, uint64_t table, uint64_t number);
 void batch_release(struct batch *batch);
 
-/* For a update. */
+/* Call it inside an update. */
 int batch_store(const struct batch *batch, struct kv *kv, uint64_t table);
 
 static inline bool batch_is_applied_delivery(const struct batch_meta *meta)
@@ -219,9 +219,9 @@ static inline uint64_t batch_original(const struct batch_meta *meta)
 }
 
 /*
- * A delivery was read under the definition and columns that the table had just before this batch.
- * For a file that an undo delivered again that is its original; but the first releases read
- * such a file under the newest definition, and left `read_as` 0.
+ * A delivery was read under the definition and columns that the table had just before the batch
+ * returned here. For a file that an undo delivered again, that is normally its original batch. If
+ * `read_as` is 0, the file was read under the newest definition instead.
  */
 static inline uint64_t batch_read_as(const struct batch_meta *meta)
 {
@@ -245,7 +245,7 @@ int batch_list_in_effect(struct kv *kv, uint64_t table, uint64_t floor, uint64_t
 
 void view_sizes_add(struct view_sizes *sizes, const struct view_sizes *more);
 
-/* What the views hold of `added`, after the expiries of `state`. */
+/* How much of `added` is still in the views, after subtracting what has expired in `state`. */
 struct view_sizes view_sizes_left(const struct view_sizes *added, const struct table_state *state);
 
 const char *batch_status_name(uint64_t status);
@@ -262,8 +262,10 @@ void batch_add_audit_line(const struct batch *batch, struct buffer *out);
 void batch_add_prefix(const struct batch *batch, struct buffer *out);
 size_t batch_prefix_size(const struct batch *batch);
 
-/* Finds a delivery that had been undone by batch `head` and read a source no further than `end`.
- * Gives 0 if there is none. */
+/*
+ * Finds a delivery, undone as of batch `head`, that read `source` no further than `end`. Sets
+ * `*undone` to its number, or to 0 if there is none.
+ */
 int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t source, uint64_t end,
                       uint64_t *undone);
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "storage/table/version.h"
 
-/* Each format has its own, so that records are never read as another format's. */
+/* Each format has its own root key, so that a store is never read as another format. */
 static const struct kv_key *root_kv_key(struct kv_key *kv_key, const struct kv *kv)
 {
     return kv_key_of(kv_key, KEYSPACE_ROOT, kv_format(kv) - KV_FORMAT_FIRST);

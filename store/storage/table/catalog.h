@@ -30,7 +30,10 @@ struct table *table_new(struct store *store, uint64_t id);
 void table_destroy(struct table *table);
 void table_enlist(struct store *store, struct table *table);
 
-/* By name, or if that is NULL by id. Retained, perhaps damaged, never dropped; or NULL. */
+/*
+ * Finds a table by name, or by id if `name` is NULL. Returns it retained, even if it is damaged, or
+ * NULL if it is missing or dropped.
+ */
 struct table *table_look_up(struct store *store, uint64_t id, const char *name);
 
 /* For a new store's first update. */
@@ -39,19 +42,17 @@ int catalog_create(struct kv *kv);
 int catalog_load(struct store *store);
 void catalog_unload(struct store *store);
 
-/*
- * The next table by id, retained, or NULL after the last. Releases `table`. Includes the dropped.
- */
+/* Releases `table` and returns the next by id, retained, dropped or not. NULL starts and ends. */
 struct table *catalog_next(struct store *store, struct table *table);
 
-/* A table that is whole and not dropped, retained; or NULL. */
+/* Returns the table retained, or NULL if it is missing, damaged or dropped. */
 struct table *catalog_find(struct store *store, uint64_t id);
 
-/* The first batch whose plan and source have not been deleted. Setting it is for a update. */
+/* The first batch whose plan and source have not been deleted. Set it inside an update. */
 int catalog_get_reclaimed(struct table *table, uint64_t *batch);
 int catalog_set_reclaimed(struct table *table, uint64_t batch);
 
-/* Frees a dropped table whose other records are gone, given the only reference to it. */
+/* Consumes a reference to a purged table. If it was the last, deletes the table and its record. */
 int catalog_forget(struct table *table);
 
 #endif

@@ -17,11 +17,11 @@ struct checkpoint_record {
 int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
                    struct checkpoint_record *applied);
 
-/* These are for a update. */
+/* Call these inside an update. */
 int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,
                    const struct checkpoint_record *applied);
 
-/* Makes every path, as of `batch`, what it was after batch `target`. */
+/* Records under `batch` that every path's checkpoint is again what it was after `target`. */
 int checkpoint_restore_all(struct kv *kv, uint64_t table, uint64_t target, uint64_t batch);
 
 #endif

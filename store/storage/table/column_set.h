@@ -1,8 +1,8 @@
 /*
- * A list of columns: a table's, or that of events.csv. Only its maker changes it, before sharing
- * it. As a metadata blob it is a number, `next_id`, and then for each column:
+ * A list of columns: a table's, or that of events.csv. It must not change once it has been shared.
+ * As a metadata blob it is a number, `next_id`, and then for each column:
  *
- *   numbers  id, type kind, precision, scale, is_declared + 2 * collation, findings, first_batch
+ *   numbers  id, type kind, precision, scale, is_declared + 2 * collation, type_mask, first_batch
  *   text     name
  */
 #ifndef STORAGE_TABLE_COLUMN_SET_H
@@ -34,19 +34,19 @@ struct column_set {
     struct name_index names; /* gives positions */
 };
 
-/* A column set with the columns of `model`, or with none but its `next_id`. */
+/* Both take `next_id` from `model`. The first also copies its columns; the second starts empty. */
 int column_set_copy(const struct column_set *model, struct column_set **copy);
 int column_set_new(const struct column_set *model, struct column_set **columns);
 
 struct column_set *column_set_retain(struct column_set *columns);
 void column_set_release(struct column_set *columns);
 
-/* Adds a copy at the end. A column with no id gets the next. */
+/* Appends a copy of `column`. If its id is 0, it gets `next_id`. */
 int column_set_add(struct column_set *columns, struct column column);
 
 /*
- * Sets the position of each of a file's names, adding those that are new. A name matches a column
- * exactly, else loosely if no other name has that column.
+ * Finds the position of each of a file's column names, adding those that are new. Exact matches
+ * come first; a loose match counts only if no other name has taken that column.
  */
 int column_set_merge(struct column_set *columns, const struct slice *names, size_t count,
                      size_t *positions);
@@ -60,7 +60,7 @@ bool column_set_extends(const struct column_set *columns, const struct column_se
 /* Adds the names as a line of CSV; nothing if there are none. */
 void column_set_add_header(const struct column_set *columns, struct buffer *out);
 
-/* Storing is for a update. Id 0 is the column set with no columns. */
+/* Store inside an update. Id 0 is the empty column set. */
 int column_set_store(const struct column_set *columns, struct kv *kv, uint64_t table, uint64_t *id);
 int column_set_load(struct kv *kv, uint64_t table, uint64_t id, struct column_set **columns);
 
@@ -68,7 +68,7 @@ int column_set_load(struct kv *kv, uint64_t table, uint64_t id, struct column_se
 struct projection {
     size_t *origins; /* for each new column, its old position or NAME_UNKNOWN */
     size_t count;
-    struct slice *fields; /* room for an old row's */
+    struct slice *fields; /* scratch for the fields of an old row */
     size_t old_count;
 };
 
@@ -77,7 +77,7 @@ int projection_init(struct projection *projection, const struct column_set *from
                     const struct column_set *to, bool by_name);
 void projection_release(struct projection *projection);
 
-/* The row's text then lies in `room`. A row that is not live stays as it is. */
+/* The row's text then points into `room`. A row that is not live stays as it is. */
 int projection_apply(struct projection *projection, struct row *row, struct buffer *room);
 
 #endif

@@ -44,7 +44,8 @@ int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definitio
     if (!err && id)
         err = definition_parse(kv, buffer_slice(&text), definition);
     buffer_release(&text);
-    /* Its checksum was right, so it is the machine that lacks something: an encoding, most likely.
+    /*
+     * The checksum was right, so a parse error means the machine lacks something, like an encoding.
      */
     return err == EBADMSG
                ? error_prefix(ENOTSUP, "a stored definition cannot be used on this machine: ")

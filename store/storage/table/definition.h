@@ -12,7 +12,7 @@ struct definition {
     atomic_size_t references;
     struct schema *schema;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
-    bool key_is_bare; /* it is the text of its one column */
+    bool key_is_bare; /* the encoded key is just the text of its one column */
 };
 
 int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed);
@@ -29,12 +29,12 @@ const struct schema *definition_schema(const struct definition *definition);
 const struct declared_column *definition_column(const struct definition *definition,
                                                 const char *name);
 
-/* For a table that has not held rows: gives its key and sequence columns their collations. */
+/* Sets the collations of the key and sequence columns. Only for a table that has not held rows. */
 void definition_collate(const struct definition *definition, struct column_set *columns);
 
 /*
- * A key is its parts (see value/key.h), less so many bytes at the end. From format 2 on, a key of
- * one text column has no end mark. It is just its text, which a row that starts with it can lend.
+ * How many bytes are left off the end of an encoded key (see value/key.h). From format 2 on, a key
+ * of one text column omits its terminator, so a block can store it as a prefix of the row's text.
  */
 static inline size_t definition_key_suffix_size(const struct definition *definition)
 {

@@ -4,11 +4,11 @@
 
 #include "base/memory.h"
 
-/* Both caches have one place for each batch, by its number. */
+/* Both caches are direct-mapped by batch number. */
 enum {
     READERS = 509,
     NOTES = 1021,
-    EVICTION_STEP = 157, /* any step visits every place, because READERS is prime */
+    EVICTION_STEP = 157, /* any step visits every slot, because READERS is prime */
 };
 
 struct known_projection {
@@ -114,9 +114,9 @@ int history_note(struct history_cursor *history, uint64_t batch, const struct ba
 }
 
 /*
- * Drops readers, other than the one at `kept`, until they fit the cache. Key after key visits the
- * same batches in the same order, so the least recently used reader is the one that is needed next.
- * The victims are therefore scattered over all places.
+ * Drops readers, other than the one at `kept`, until they fit the cache. Each key visits the same
+ * batches in the same order, so LRU would evict the reader that is needed next. The victims are
+ * scattered over all slots instead.
  */
 static void evict_readers(struct history_cursor *history, size_t kept)
 {
@@ -167,7 +167,7 @@ int history_find(struct history_cursor *history, struct slice key, struct entry 
                        key, entry);
 }
 
-/* The decision's texts would not outlast the next step. */
+/* Copies the row into the entry, because the next lookup invalidates the decision's slices. */
 static int take_row(struct history_cursor *history, struct entry *entry, const struct row *row)
 {
     buffer_set(&history->text, row->text);

@@ -1,10 +1,10 @@
 /*
- * Goes back from a version's entries to what they were, one key at a time.
+ * Reconstructs the earlier states of a version's entries, one key at a time.
  *
  * Each entry heads two chains of decisions. Its `batch` leads, by each decision's `previous`,
  * through every decision about the key. Its row's `changed_in` leads, by each before-image's
- * `changed_in`, through only those that changed the row. So a key's past costs its own length,
- * however many batches the table has had. Keys that ascend are quickest. One thread at a time.
+ * `changed_in`, through only those that changed the row. So the cost depends on the key's own
+ * history, not on the number of batches. Ascending keys are fastest. One thread at a time.
  *
  * It caches the chunks of plans that it has read, up to the budget's `cache_size`.
  */
@@ -15,7 +15,7 @@
 #include "storage/table/plan.h"
 #include "storage/table/version.h"
 
-/* What is often wanted of a batch's record. */
+/* The members of a batch's record that are needed often enough to cache. */
 struct batch_note {
     uint64_t number;
     uint64_t columns;
@@ -30,7 +30,7 @@ struct history_cursor {
 
     struct plan_reader **readers;
     size_t readers_size; /* in bytes */
-    size_t last_evicted; /* a place in `readers` */
+    size_t last_evicted; /* an index into `readers` */
     struct batch_note *notes;
     struct known_projection *projections;
     size_t projections_size; /* in bytes */
@@ -47,24 +47,21 @@ void history_release(struct history_cursor *history);
 size_t history_footprint(const struct history_cursor *history);
 void history_trim(struct history_cursor *history);
 
-/* Whatever these give lasts until the next call on `history`. The decision lacks its after row. */
+/* Results are valid until the next call on `history`. Do not use the decision's `after` text. */
 int history_note(struct history_cursor *history, uint64_t batch, const struct batch_note **found);
 int history_decision(struct history_cursor *history, uint64_t batch, struct slice key,
                      const struct decision **decision);
 
-/*
- * The version's entry for a key, or one of zeros. It lasts until the next history_find or
- * history_change.
- */
+/* The entry for a key, as finder_find gives it. Valid until history_find or history_change. */
 int history_find(struct history_cursor *history, struct slice key, struct entry *entry);
 
 /* Makes an entry what it was after `batch`, under that batch's columns. */
 int history_seek_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch);
 
-/* The same, but quicker, and right only about the row. */
+/* The same, but faster: only `entry->row` is valid afterwards. */
 int history_seek_row_as_of(struct history_cursor *history, struct entry *entry, uint64_t batch);
 
-/* Turns a row under the columns of `batch` into one that padding fits to `history->layout`. */
+/* Converts a row from the columns of `batch` to `history->columns`. It may still need padding. */
 int history_project(struct history_cursor *history, uint64_t batch, struct row *row,
                     struct buffer *room);
 
@@ -72,7 +69,7 @@ int history_project(struct history_cursor *history, uint64_t batch, struct row *
 int history_change(struct history_cursor *history, uint64_t batch, const struct decision *decision,
                    struct row *before, struct row *after);
 
-/* What changes.csv calls the lines for a change's rows. */
+/* The change types in changes.csv of the before and after rows. Each depends on the other row. */
 struct slice change_type_before(const struct row *after);
 struct slice change_type_after(const struct row *before);
 
@@ -80,8 +77,7 @@ struct slice change_type_after(const struct row *before);
 void view_sizes_count_change(struct view_sizes *sizes, uint64_t batch, const struct row *before,
                              const struct row *after);
 
-/* Replaces the changes and closed of `meta->volume` by what they come to under `history->layout`.
- */
+/* Recomputes `changes` and `closed` in `meta->sizes` under `history->columns`. */
 int history_measure(struct history_cursor *history, struct batch_meta *meta);
 
 #endif

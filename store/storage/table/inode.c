@@ -330,7 +330,7 @@ static int enter_directory(struct table *table, struct inode *directory, const c
         inode_init(&inner, table, place, (mode_t)directory->meta.mode, &owner);
         err = inode_put(table, &inner);
     }
-    /* If a file is in the way, what was to go inside it goes beside it. */
+    /* If a file has the directory's name, stay in the parent directory. */
     if (!err && inode_is_directory(&inner))
         *directory = inner;
     return err;

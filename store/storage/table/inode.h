@@ -1,8 +1,8 @@
 /*
  * A table's files and directories. Each has an inode: the numbers of a struct inode_meta, then its
  * name. Its directory has a name record for it: two numbers, its id and its S_IF type. A file under
- * staging/ or review/ that has bytes and is not applied also has an empty record among the
- * unsettled, so that status.txt need not look at the rest.
+ * staging/ or review/ that has bytes and is not applied also has an empty record in
+ * KEYSPACE_UNAPPLIED, so that status.txt need not scan every file.
  */
 #ifndef STORAGE_TABLE_INODE_H
 #define STORAGE_TABLE_INODE_H
@@ -15,8 +15,8 @@
 
 /* These numbers are stored. */
 enum file_state {
-    FILE_UNAPPLIED = 0, /* stored, and no more */
-    FILE_APPLIED = 1,   /* all of its bytes */
+    FILE_UNAPPLIED = 0, /* only stored */
+    FILE_APPLIED = 1,   /* all of its bytes have been applied */
     FILE_WAITING = 2,   /* in review/, after a batch that proposed, held or failed it */
 };
 
@@ -31,8 +31,8 @@ struct inode_meta {
     uint64_t size;
 
     uint64_t state;
-    uint64_t batch;                /* that last read it */
-    uint64_t is_tainted;           /* it is loose, and its writer died or failed */
+    uint64_t batch;                /* the last batch that read it */
+    uint64_t is_tainted;           /* it is unapplied, and its writer died or failed */
     uint64_t is_append_fragment;   /* it is a header and bytes that were appended to another file */
     struct read_position position; /* if it is applied */
 };
@@ -48,7 +48,7 @@ static inline bool inode_is_directory(const struct inode *inode)
     return S_ISDIR(inode->meta.mode);
 }
 
-/* Why a loose file is to be held when it is delivered, or NULL. */
+/* Why an unapplied file must be held when it is delivered, or NULL. */
 static inline const char *inode_why_tainted(const struct inode *inode)
 {
     return inode->meta.is_tainted ? "its writer died or failed while it had another name" : NULL;
@@ -78,8 +78,8 @@ static inline struct file_place inode_place(const struct inode *inode)
 }
 
 /*
- * These are for a update. They keep names, marks, directories' times and the count of each source's
- * users in step. Putting an inode where another file is replaces that file.
+ * Call these inside an update. They also maintain name records, unapplied marks, directory mtimes
+ * and the sources' user counts. Putting an inode where another file is replaces that file.
  */
 int inode_put(struct table *table, const struct inode *inode);
 int inode_delete(struct table *table, const struct inode *inode);
@@ -94,7 +94,7 @@ int inode_settle(struct table *table, struct inode *inode, uint64_t top, struct 
 /* How long a name is without its ".csv" or ".csv.gz". */
 size_t name_stem_size(struct slice name);
 
-/* Numbers the inode's name if another file has its place. */
+/* If another file has the inode's name, inserts `number` into the name to make it unique. */
 int inode_make_way(struct table *table, struct inode *inode, uint64_t number);
 
 #endif

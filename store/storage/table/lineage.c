@@ -37,7 +37,7 @@ static int trace_restore(const struct table *table, const struct batch_meta *res
     return err;
 }
 
-/* An undo keeps the columns that it finds, so the way back goes on from just before it. */
+/* Traces `ids` back through the restores after `batch`. Undos keep the columns, so are skipped. */
 static int trace_ids(const struct version *version, uint64_t batch, uint64_t *ids)
 {
     const struct table *table = version->table;

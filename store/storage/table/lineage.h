@@ -9,8 +9,8 @@
 #include "storage/table/version.h"
 
 /*
- * Starts a projection from the columns after `batch`, which no plain restore has taken back, to
- * those of `version`. Release it even if this fails.
+ * Initialises a projection from the columns after `batch` to those of `version`. `batch` must not
+ * have been taken back by a plain restore. Release the projection even if this fails.
  */
 int lineage_trace(const struct version *version, uint64_t batch, struct projection *projection);
 

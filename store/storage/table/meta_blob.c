@@ -27,7 +27,7 @@ int meta_blob_get(struct kv *kv, uint64_t table, uint64_t id, struct buffer *byt
     return id ? kv_need(kv, kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, id), bytes) : 0;
 }
 
-struct copying {
+struct copy_args {
     struct kv *kv;
     uint64_t table;
     struct buffer bytes;
@@ -36,19 +36,20 @@ struct copying {
 
 static int put_copy(void *context)
 {
-    struct copying *copying = context;
+    struct copy_args *copy_args = context;
 
-    return meta_blob_put(copying->kv, copying->table, buffer_slice(&copying->bytes), copying->id);
+    return meta_blob_put(copy_args->kv, copy_args->table, buffer_slice(&copy_args->bytes),
+                         copy_args->id);
 }
 
 int meta_blob_copy(struct kv *kv, uint64_t from, uint64_t to, uint64_t *id)
 {
-    struct copying copying = {.kv = kv, .table = to, .id = id};
-    int err = meta_blob_get(kv, from, *id, &copying.bytes);
+    struct copy_args copy_args = {.kv = kv, .table = to, .id = id};
+    int err = meta_blob_get(kv, from, *id, &copy_args.bytes);
 
     if (!err && *id)
-        err = kv_update(kv, put_copy, &copying);
-    buffer_release(&copying.bytes);
+        err = kv_update(kv, put_copy, &copy_args);
+    buffer_release(&copy_args.bytes);
     return err;
 }
 

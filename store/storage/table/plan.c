@@ -28,7 +28,7 @@ enum {
 
 static const struct {
     struct slice name;
-    struct slice usual_reason;
+    struct slice default_reason;
 } actions[] = {
     [ACTION_INSERT] = {WORDS("insert"), WORDS("new row")},
     [ACTION_UPDATE] = {WORDS("update"), WORDS("")},
@@ -62,7 +62,7 @@ void decision_add_line(const struct decision *decision, const struct definition 
     if (decision->reason.size)
         csv_add_field(out, decision->reason);
     else
-        buffer_add_slice(out, actions[decision->action].usual_reason);
+        buffer_add_slice(out, actions[decision->action].default_reason);
     buffer_add_char(out, '\n');
 }
 
@@ -77,7 +77,7 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
     if (decision->reason.size)
         size += csv_field_size(decision->changed_columns) + csv_field_size(decision->reason);
     else
-        size += actions[decision->action].usual_reason.size;
+        size += actions[decision->action].default_reason.size;
     return size + definition_key_size(definition, decision->key);
 }
 
@@ -145,7 +145,7 @@ static unsigned flags_of(const struct decision *decision)
     return replaces_row && decision->before.changed_in ? flags | HAS_BEFORE : flags;
 }
 
-/* What follows `previous`. Most decisions of a large batch have none of it. */
+/* Encodes the fields after `previous`. Most decisions of a large batch have none of them. */
 static NOINLINE void add_details(struct buffer *chunk, const struct decision *decision,
                                  unsigned flags)
 {
@@ -193,7 +193,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
     if (previous)
         at = pack_number_at(at, previous);
 
-    /* A key's first decision mostly has only a sequence to tell of, and that was empty. */
+    /* Fast path: the only detail of a key's first decision is usually an empty old sequence. */
     unsigned details = flags & (HAS_DUPLICATES | HAS_REASON | HAS_SEQUENCE | HAS_BEFORE |
                                 HAS_AFTER | HAS_SPELLING);
     if (details == HAS_SEQUENCE && !decision->sequence.size) {
@@ -279,7 +279,7 @@ static int take_chunk(void *context, struct slice last_key, struct slice frame)
     return reader->last_key.failed ? buffer_status(&reader->last_key) : KV_STOP;
 }
 
-/* Loads the first chunk whose last key is `key` or later; or with `is_past`, later. */
+/* Loads the first chunk whose last key is at least `key`, or with `is_past` greater than it. */
 static int load_chunk(struct plan_reader *reader, struct slice key, bool is_past)
 {
     struct kv_key start;

@@ -2,7 +2,7 @@
  * A batch's plan: one decision for each key, in key order, with what the decision replaced. Plans,
  * changes, history, time travel and restores all come from these.
  *
- * It is stored in chunks, each a zstd frame addressed by its last key. A decision is:
+ * It is stored in chunks, each a zstd frame keyed by its last key. A decision is:
  *
  *   number  how many bytes the key shares with the one before it in the chunk
  *   text    the rest of the key
@@ -19,7 +19,7 @@
  *   row     after, without those bytes
  *   text    spelling
  *
- * and a row is two numbers, since and fields, and if it has fields two texts, text and unseen.
+ * A row is two numbers, changed_in and fields, then, if it has fields, two texts, text and hidden.
  */
 #ifndef STORAGE_TABLE_PLAN_H
 #define STORAGE_TABLE_PLAN_H
@@ -47,7 +47,7 @@ struct decision {
     struct slice reason; /* empty for the action's usual one */
 
     uint64_t previous; /* the batch of the key's decision before this one, or 0 */
-    bool has_sequence; /* it changed the remembered sequence, which had been: */
+    bool has_sequence; /* it changed the remembered sequence; `sequence` is the old one */
     struct slice sequence;
     bool changes_row;  /* it inserted, updated or deleted the row */
     struct row before; /* under the columns of the batch before */
@@ -64,7 +64,7 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
 /* Adds plan.csv's header. `definition` may be NULL. */
 void plan_add_header(const struct definition *definition, struct buffer *out);
 
-/* Writes a stretch of a plan to a write batch. Set the first three members; zero the rest. */
+/* Writes a key range of a plan to a write batch. Set the first three members; zero the rest. */
 struct plan_writer {
     uint64_t table;
     uint64_t batch;
@@ -79,7 +79,7 @@ struct plan_writer {
 
 int plan_writer_add(struct plan_writer *writer, const struct decision *decision);
 
-/* Ends the stretch. Another may follow, anywhere in the order of keys. */
+/* Ends the current chunk. The writer may then start another key range, earlier or later. */
 int plan_writer_flush(struct plan_writer *writer);
 void plan_writer_release(struct plan_writer *writer);
 
@@ -115,13 +115,13 @@ const struct decision *plan_reader_next(struct plan_reader *reader);
 int plan_reader_look_up(struct plan_reader *reader, struct slice key,
                         const struct decision **decision);
 
-/* The same where it must have one: EUCLEAN if not. */
+/* The same for a key that the plan must have: EUCLEAN if it does not. */
 int plan_reader_find(struct plan_reader *reader, struct slice key,
                      const struct decision **decision);
 
 /*
- * After a plan_reader_find that succeeded: frees the chunk, but for that decision and `size` bytes
- * after it. The decision stays valid. Only plan_reader_find may then go on in this chunk.
+ * After a successful plan_reader_find: frees all of the chunk except that decision, which stays
+ * valid, and `size` bytes after it. Only plan_reader_find may then continue in this chunk.
  */
 int plan_reader_shorten(struct plan_reader *reader, size_t size);
 

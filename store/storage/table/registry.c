@@ -16,25 +16,25 @@ static int check_name(const char *name)
     return 0;
 }
 
-struct founding {
+struct creation {
     struct table *table;
     mode_t mode;
     const struct caller *owner;
 };
 
-static int found_table(void *context)
+static int store_new_table(void *context)
 {
-    const struct founding *founding = context;
-    struct table *table = founding->table;
-    mode_t directory = S_IFDIR | (founding->mode & 07777);
+    const struct creation *creation = context;
+    struct table *table = creation->table;
+    mode_t directory = S_IFDIR | (creation->mode & 07777);
     const struct {
         struct file_place place;
         mode_t mode;
-    } fixtures[] = {
+    } initial_files[] = {
         [FILE_TABLE] = {{0, ""}, directory},
         [FILE_STAGING] = {{FILE_TABLE, "staging"}, directory},
         [FILE_REVIEW] = {{FILE_TABLE, "review"}, directory},
-        [FILE_SCHEMA] = {{FILE_TABLE, "schema.sql"}, S_IFREG | (founding->mode & 0666)},
+        [FILE_SCHEMA] = {{FILE_TABLE, "schema.sql"}, S_IFREG | (creation->mode & 0666)},
     };
     struct table_record record = {.reclaimed = 1, .created = table->created};
     struct root_record root;
@@ -47,7 +47,7 @@ static int found_table(void *context)
     for (size_t id = FILE_TABLE; id <= FILE_SCHEMA && !err; id++) {
         struct inode inode;
 
-        inode_init(&inode, table, fixtures[id].place, fixtures[id].mode, founding->owner);
+        inode_init(&inode, table, initial_files[id].place, initial_files[id].mode, creation->owner);
         err = inode_put(table, &inode);
     }
     memcpy(record.name.string, table->name, sizeof table->name);
@@ -78,7 +78,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
         err = error_set(EEXIST, "there is already a table \"%s\"",
                         slice_escape(slice_of(name)).string);
     else
-        err = kv_update(store->kv, found_table, &(struct founding){table, mode, caller});
+        err = kv_update(store->kv, store_new_table, &(struct creation){table, mode, caller});
     if (err)
         table_destroy(table);
     else
@@ -118,46 +118,46 @@ int catalog_check_followers(struct table *table, uint64_t batch)
 }
 
 /* Drops one table and renames another, in one update. Either may be NULL. */
-struct shuffle {
+struct catalog_change {
     struct table *dropped;
     struct table *renamed;
     const char *name;
 };
 
-static int record_shuffle(void *context)
+static int store_catalog_change(void *context)
 {
-    const struct shuffle *shuffle = context;
+    const struct catalog_change *change = context;
     struct table_record record;
     int err = 0;
 
-    if (shuffle->dropped) {
-        err = catalog_check_followers(shuffle->dropped, UINT64_MAX);
+    if (change->dropped) {
+        err = catalog_check_followers(change->dropped, UINT64_MAX);
         if (!err)
-            err = table_record_get(shuffle->dropped, &record);
+            err = table_record_get(change->dropped, &record);
         record.is_dropped = true;
         if (!err)
-            err = table_record_put(shuffle->dropped, &record);
+            err = table_record_put(change->dropped, &record);
     }
-    if (!err && shuffle->renamed) {
-        err = table_record_get(shuffle->renamed, &record);
-        snprintf(record.name.string, sizeof record.name.string, "%s", shuffle->name);
+    if (!err && change->renamed) {
+        err = table_record_get(change->renamed, &record);
+        snprintf(record.name.string, sizeof record.name.string, "%s", change->name);
         if (!err)
-            err = table_record_put(shuffle->renamed, &record);
+            err = table_record_put(change->renamed, &record);
     }
     return err;
 }
 
-static int run_shuffle(struct store *store, struct shuffle shuffle)
+static int apply_change(struct store *store, struct catalog_change change)
 {
-    int err = kv_update_with_reserve(store->kv, record_shuffle, &shuffle);
+    int err = kv_update_with_reserve(store->kv, store_catalog_change, &change);
 
     if (err)
         return err;
     mutex_lock(&store->lock, RANK_STORE);
-    if (shuffle.dropped)
-        shuffle.dropped->is_dropped = true;
-    if (shuffle.renamed)
-        snprintf(shuffle.renamed->name, sizeof shuffle.renamed->name, "%s", shuffle.name);
+    if (change.dropped)
+        change.dropped->is_dropped = true;
+    if (change.renamed)
+        snprintf(change.renamed->name, sizeof change.renamed->name, "%s", change.name);
     mutex_unlock(&store->lock);
     periodic_task_wake(&store->collector);
     return 0;
@@ -166,7 +166,7 @@ static int run_shuffle(struct store *store, struct shuffle shuffle)
 int catalog_drop(struct table *table)
 {
     mutex_lock(&table->store->catalog_lock, RANK_CATALOG);
-    int err = run_shuffle(table->store, (struct shuffle){.dropped = table});
+    int err = apply_change(table->store, (struct catalog_change){.dropped = table});
     mutex_unlock(&table->store->catalog_lock);
     return err;
 }
@@ -182,11 +182,10 @@ static bool has_held_rows(struct table *table)
     return has_rows;
 }
 
-/* Runs a shuffle if the table that it drops never held a row. It does not wait at the batch lock.
- */
-static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
+/* Applies a change if the table to drop never held a row. It never waits for the batch lock. */
+static int apply_change_if_empty(struct store *store, struct catalog_change change)
 {
-    struct table *table = shuffle.dropped;
+    struct table *table = change.dropped;
     bool is_free = rwlock_try_write(&table->batch_lock, RANK_BATCH_LOCK);
     int err;
 
@@ -195,7 +194,7 @@ static int shuffle_if_empty(struct store *store, struct shuffle shuffle)
     else if (!is_free)
         err = error_set(EBUSY, "the table is loading a file");
     else
-        err = run_shuffle(store, shuffle);
+        err = apply_change(store, change);
     if (is_free)
         rwlock_unlock(&table->batch_lock);
     return err;
@@ -205,8 +204,8 @@ int table_remove(struct store *store, const char *name)
 {
     mutex_lock(&store->catalog_lock, RANK_CATALOG);
     struct table *table = table_look_up(store, 0, name);
-    int err =
-        table ? shuffle_if_empty(store, (struct shuffle){.dropped = table}) : error_plain(ENOENT);
+    int err = table ? apply_change_if_empty(store, (struct catalog_change){.dropped = table})
+                    : error_plain(ENOENT);
     mutex_unlock(&store->catalog_lock);
     table_release(table);
     return err;
@@ -219,18 +218,18 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
         return err;
 
     mutex_lock(&store->catalog_lock, RANK_CATALOG);
-    struct shuffle shuffle = {table_look_up(store, 0, to), table_look_up(store, 0, from), to};
-    if (!shuffle.renamed)
+    struct catalog_change change = {table_look_up(store, 0, to), table_look_up(store, 0, from), to};
+    if (!change.renamed)
         err = error_plain(ENOENT);
-    else if (!shuffle.dropped)
-        err = run_shuffle(store, shuffle);
+    else if (!change.dropped)
+        err = apply_change(store, change);
     else if (!may_replace)
         err = error_plain(EEXIST);
-    else if (shuffle.dropped != shuffle.renamed)
-        err = shuffle_if_empty(store, shuffle);
+    else if (change.dropped != change.renamed)
+        err = apply_change_if_empty(store, change);
     mutex_unlock(&store->catalog_lock);
-    table_release(shuffle.dropped);
-    table_release(shuffle.renamed);
+    table_release(change.dropped);
+    table_release(change.renamed);
     return err;
 }
 

@@ -10,7 +10,7 @@ int catalog_check_followers(struct table *table, uint64_t batch);
 /* The first of the table's batches that a follower has yet to read, or UINT64_MAX. */
 uint64_t catalog_first_needed(struct table *table, struct table_name *follower);
 
-/* The caller holds the table's batch lock, alone. */
+/* The caller holds the table's batch lock exclusively. */
 int catalog_drop(struct table *table);
 
 /* Has the table's followers, if it has any, catch up in the background. */

@@ -19,7 +19,7 @@ struct reject {
 struct rejects {
     uint64_t count;
     uint64_t bytes;
-    struct scratch frames; /* each after its size, as a size_t */
+    struct scratch frames; /* compressed chunks, each preceded by its size as a size_t */
     struct buffer chunk;
     struct buffer room;
 };

@@ -1,4 +1,4 @@
-/* What a file's place in its table's directory asks to be done with it. */
+/* A file's role: what is done with it, as decided by its path in the table's directory. */
 #ifndef STORAGE_TABLE_ROLE_H
 #define STORAGE_TABLE_ROLE_H
 

@@ -51,14 +51,14 @@ struct store {
     struct table_hooks hooks;
     int directory;
     int lock_fd;
-    int removal_lock_fd; /* while it is shared, no blob file is removed */
+    int removal_lock_fd; /* no blob file is removed while a process has a shared lock on it */
     struct kv *kv;
     struct blob_store blobs;
     struct budget budget;
 
     pthread_mutex_t catalog_lock; /* held through a change of the tables' names */
     pthread_mutex_t lock;
-    struct table *tables; /* by id; the dropped too */
+    struct table *tables; /* in order of id, including dropped tables */
     struct handle *streams;
 
     pthread_mutex_t gc_lock;
@@ -80,7 +80,9 @@ struct table_name {
 
 struct table_name table_name(struct table *table);
 
-/* Tells the store's owner of the calling thread's error, which nobody else is there to hear. */
+/*
+ * Passes the calling thread's error to `on_trouble`, for work that has no caller to return it to.
+ */
 void store_report(struct store *store, struct table *table, const char *doing);
 
 #endif

@@ -20,7 +20,7 @@ void uuid_key_init(struct uuid_key *uuids, const struct definition *definition,
     }
 }
 
-/* Takes part `i` off a key. Gives its place there, or no bytes unless it is a uuid. */
+/* Takes part `i` off a key. Returns its bytes within the key, or none if it is not a uuid. */
 static struct slice take_uuid(const struct uuid_key *uuids, size_t i, struct slice *key)
 {
     char scratch[VALUE_MAX];

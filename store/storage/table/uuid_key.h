@@ -17,7 +17,10 @@ struct uuid_key {
 void uuid_key_init(struct uuid_key *uuids, const struct definition *definition,
                    const struct column_set *columns);
 
-/* Each of these changes its last argument in place. */
+/*
+ * These work in place. They lowercase a key's uuids, give a key the spelling of its row, and give a
+ * row the spelling of a key.
+ */
 void uuid_key_fold(const struct uuid_key *uuids, char *key, size_t size);
 void uuid_key_spell_as_row(const struct uuid_key *uuids, struct slice row, char *key, size_t size);
 void uuid_key_spell_row(const struct uuid_key *uuids, struct slice key, struct buffer *row);

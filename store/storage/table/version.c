@@ -127,12 +127,13 @@ bool version_any_in_use(struct table *table)
 {
     mutex_lock(&table->lock, RANK_VERSIONS);
     const struct version *newest = table->versions;
+    /* The published and working slots account for two references. */
     bool is_in_use = newest && (newest->next || newest->references > 2);
     mutex_unlock(&table->lock);
     return is_in_use;
 }
 
-/* Puts a reference in the published or the working place, and lets go of the one that was there. */
+/* Moves a reference into the published or working slot, and releases the one that was there. */
 static void replace(struct table *table, struct version **slot, struct version *version)
 {
     mutex_lock(&table->lock, RANK_VERSIONS);
@@ -167,7 +168,7 @@ static void announce(const struct version *version)
     buffer_release(&values);
 }
 
-static void settle(struct kv_hook *hook, bool is_durable)
+static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
 {
     struct version *version = (struct version *)hook;
     struct table *table = version->table;
@@ -193,8 +194,8 @@ int version_install(struct table *table, uint64_t number, const struct version *
     version->columns = column_set_retain(parts->columns);
     version->event_columns = column_set_retain(parts->event_columns);
     version->blocks = block_index_retain(parts->blocks);
-    version->references = 2; /* the working place's, and the hook's */
-    version->hook.settle = settle;
+    version->references = 2; /* one for the working slot, one for the hook */
+    version->hook.settle = publish_or_roll_back;
 
     mutex_lock(&table->lock, RANK_VERSIONS);
     version->next = table->versions;

@@ -15,7 +15,7 @@
 #include "storage/table/table.h"
 
 struct version {
-    struct kv_hook hook; /* first, so that a hook is its version */
+    struct kv_hook hook; /* must be first: the callback casts the hook to its version */
     struct table *table;
     struct batch batch;
     struct definition *definition; /* NULL until the table has one */
@@ -46,11 +46,11 @@ static inline const struct schema *version_schema(const struct version *version)
 /* The id of the table that this one follows, or 0. */
 uint64_t version_leader(const struct version *version);
 
-/* Gives a table its first version in memory, from the newest batch; and takes all away. */
+/* Loads a table's version from its newest batch. Unloading drops the table's own references. */
 int version_load(struct table *table);
 void version_unload(struct table *table);
 
-/* These three give a reference. */
+/* These three return a reference, which the caller must release. */
 struct version *version_published(struct table *table);
 struct version *version_working(struct table *table);
 struct version *version_retain(struct version *version);
@@ -60,15 +60,14 @@ void version_release(struct version *version);
 bool version_any_in_use(struct table *table);
 
 /*
- * The last step of a update that has stored batch `number`: makes it the working version now, and
- * the published one when the update is durable. `parts` has its definition, column sets and block
- * index.
+ * The last step of an update that has stored batch `number`: makes it the working version now, and
+ * the published one once durable. `parts` supplies its definition, column sets and block index.
  */
 int version_install(struct table *table, uint64_t number, const struct version *parts);
 
 /*
- * What the versions in use hold on to: blocks below the first number, of those that `batch`
- * replaced; and the plans and sources of batches from the second on.
+ * What the garbage collector must keep for the versions in use: the blocks that `batch` replaced
+ * whose ids are below version_blocks_kept, and the plans and sources from version_first_kept on.
  */
 uint64_t version_blocks_kept(struct table *table, uint64_t batch);
 uint64_t version_first_kept(struct table *table);

@@ -6,7 +6,7 @@
 
 struct written_file {
     struct inode inode;
-    bool is_stored;   /* else its inode is to be made */
+    bool is_stored;   /* false if its inode has yet to be created */
     unsigned changes; /* CHANGE_ bits: the attributes that are newer than those stored */
 };
 
