@@ -16,7 +16,7 @@ struct command {
     struct user_name user;
     struct slice argument;
     const struct verb *verb;
-    bool is_audited; /* its failure is a batch already */
+    bool is_audited; /* its failure has already been recorded as a batch */
 };
 
 struct verb {
@@ -89,9 +89,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
     if (!err)
         err = inode_path(table, inode_place(inode), &place);
     if (!err) {
-        /*
-         * A held file goes back where it was delivered; a held append, beside the file it was for.
-         */
+        /* A held file goes back where it was delivered; a held append goes beside its file. */
         bool was_staged = slice_starts_with(planned.file, "staging/");
 
         buffer_add_string(&path, "staging/");

@@ -92,8 +92,8 @@ static int check_fixed(const struct definition *old, const struct definition *ne
     return err;
 }
 
-/* The columns that a definition lists, first, and then the table's others. */
-struct arranging {
+/* Builds the new column order: first those that the definition lists, then the table's others. */
+struct arrangement {
     const struct version *base;
     const struct definition *definition;
     struct column_set *columns;
@@ -102,68 +102,69 @@ struct arranging {
     size_t *origins; /* for each name, its place among the old columns, or past them */
 };
 
-static void list_columns(struct arranging *arranging)
+static void list_columns(struct arrangement *arrangement)
 {
-    const struct schema *schema = arranging->definition->schema;
-    const struct column_set *old = arranging->base->columns;
+    const struct schema *schema = arrangement->definition->schema;
+    const struct column_set *old = arrangement->base->columns;
 
     for (size_t i = 0; i < schema->column_count + schema->mapping_count; i++) {
         bool is_declared = i < schema->column_count;
         const char *name = is_declared ? schema->columns[i].name
                                        : schema->mappings[i - schema->column_count].target;
-        /* Rows may have values in what now becomes the delete column. They are not thrown away. */
-        bool is_marker =
-            schema->delete_column && strcmp(name, schema->delete_column) == 0 &&
-            !(arranging->base->blocks && name_index_find(&old->names, slice_of(name)) < old->count);
+        /* The delete column is not a table column, unless rows may already have values in it. */
+        bool is_marker = schema->delete_column && strcmp(name, schema->delete_column) == 0 &&
+                         !(arrangement->base->blocks &&
+                           name_index_find(&old->names, slice_of(name)) < old->count);
 
-        if (!is_marker && (is_declared || !definition_column(arranging->definition, name)))
-            arranging->names[arranging->count++] = slice_of(name);
+        if (!is_marker && (is_declared || !definition_column(arrangement->definition, name)))
+            arrangement->names[arrangement->count++] = slice_of(name);
     }
 }
 
-static int add_listed(struct arranging *arranging, size_t index, const struct column_set *old)
+static int add_listed(struct arrangement *arrangement, size_t index, const struct column_set *old)
 {
-    struct slice name = arranging->names[index];
-    const struct declared_column *declared = definition_column(arranging->definition, name.data);
+    struct slice name = arrangement->names[index];
+    const struct declared_column *declared = definition_column(arrangement->definition, name.data);
     struct column column = {0};
 
-    if (arranging->origins[index] < old->count)
-        column = old->items[arranging->origins[index]];
-    if (arranging->base->blocks && column.id && declared &&
+    if (arrangement->origins[index] < old->count)
+        column = old->items[arrangement->origins[index]];
+    if (arrangement->base->blocks && column.id && declared &&
         !is_same_type(column.type, declared->type))
         return refuse_type(column.name, column.type);
-    if (declared || !arranging->base->blocks)
+    if (declared || !arrangement->base->blocks)
         column.type = declared ? declared->type : (struct type){0};
     column.name = name;
     column.is_declared = declared != NULL;
-    return column_set_add(arranging->columns, column);
+    return column_set_add(arrangement->columns, column);
 }
 
-static int arrange(struct arranging *arranging)
+static int arrange(struct arrangement *arrangement)
 {
-    const struct column_set *old = arranging->base->columns;
+    const struct column_set *old = arrangement->base->columns;
     struct column_set *matching = NULL;
 
-    list_columns(arranging);
+    list_columns(arrangement);
     int err = column_set_copy(old, &matching);
     if (!err)
-        err = column_set_merge(matching, arranging->names, arranging->count, arranging->origins);
+        err = column_set_merge(matching, arrangement->names, arrangement->count,
+                               arrangement->origins);
     column_set_release(matching);
-    for (size_t i = 0; i < arranging->count && !err; i++)
-        err = add_listed(arranging, i, old);
+    for (size_t i = 0; i < arrangement->count && !err; i++)
+        err = add_listed(arrangement, i, old);
 
-    /* Until there are rows, a column that the definition no longer lists has nothing to lose. */
-    for (size_t i = 0; i < old->count && arranging->base->blocks && !err; i++) {
+    /* Keep the columns that are no longer listed, unless the table has never held rows. */
+    for (size_t i = 0; i < old->count && arrangement->base->blocks && !err; i++) {
         struct column column = old->items[i];
         size_t listed = 0;
 
-        while (listed < arranging->count && arranging->origins[listed] != i)
+        while (listed < arrangement->count && arrangement->origins[listed] != i)
             listed++;
         column.is_declared = false;
-        if (listed == arranging->count)
-            err = column_set_add(arranging->columns, column);
+        if (listed == arrangement->count)
+            err = column_set_add(arrangement->columns, column);
     }
-    if (!err && arranging->columns->count > CSV_COLUMNS_MAX)
+    if (!err && arrangement->columns->count > CSV_COLUMNS_MAX)
         err = error_set(EBADMSG, "the table would have more than %d columns", CSV_COLUMNS_MAX);
     return err;
 }
@@ -172,25 +173,25 @@ static int change_columns(struct table_txn *txn)
 {
     const struct schema *schema = txn->definition->schema;
     size_t most = schema->column_count + schema->mapping_count;
-    struct arranging arranging = {
+    struct arrangement arrangement = {
         .base = txn->base,
         .definition = txn->definition,
-        .names = memory_zeroed(most, sizeof *arranging.names),
-        .origins = memory_zeroed(most, sizeof *arranging.origins),
+        .names = memory_zeroed(most, sizeof *arrangement.names),
+        .origins = memory_zeroed(most, sizeof *arrangement.origins),
     };
 
-    int err = arranging.names && arranging.origins
-                  ? column_set_new(txn->columns, &arranging.columns)
+    int err = arrangement.names && arrangement.origins
+                  ? column_set_new(txn->columns, &arrangement.columns)
                   : ENOMEM;
     if (!err)
-        err = arrange(&arranging);
+        err = arrange(&arrangement);
     if (!err && !txn->base->blocks)
-        definition_collate(txn->definition, arranging.columns);
+        definition_collate(txn->definition, arrangement.columns);
     if (!err)
-        err = table_reshape(txn, arranging.columns);
-    column_set_release(arranging.columns);
-    memory_free(arranging.names);
-    memory_free(arranging.origins);
+        err = table_reshape(txn, arrangement.columns);
+    column_set_release(arrangement.columns);
+    memory_free(arrangement.names);
+    memory_free(arrangement.origins);
     return err;
 }
 
@@ -268,7 +269,7 @@ static int attach(const struct defining *defining, const struct table_txn *txn,
                : err;
 }
 
-static int keep_text(void *context, struct table_txn *txn, struct batch *batch)
+static int store_schema_text(void *context, struct table_txn *txn, struct batch *batch)
 {
     struct change *change = context;
     struct input_range *range = &batch->meta.range;
@@ -305,7 +306,7 @@ static int update_file(const struct change *change, uint64_t source)
     return inode_put(table, &file);
 }
 
-static int keep_as_it_is(void *context)
+static int keep_definition(void *context)
 {
     const struct change *change = context;
     int err = write_buffer_forget(change->defining->write_buffer);
@@ -323,7 +324,7 @@ static int install(void *context, struct table_txn *txn, struct batch *batch)
     if (!err)
         err = meta_blob_put(table->kv, table->id, buffer_slice(&change->text), &state->definition);
     if (!err)
-        err = keep_text(change, txn, batch);
+        err = store_schema_text(change, txn, batch);
     return err ? err : update_file(change, batch->meta.range.source);
 }
 
@@ -369,7 +370,7 @@ static void explain_collations(struct table_txn *txn)
     }
 }
 
-/* Says what the definition asks for that will not do what its writer may expect. */
+/* Adds a note for each part of the definition that may not do what its author expects. */
 static void explain_definition(struct table_txn *txn)
 {
     const struct schema *schema = txn->definition->schema;
@@ -406,7 +407,7 @@ static int change_definition(struct change *change, struct table_txn *txn)
         return err;
     explain_definition(txn);
 
-    /* No table is dropped, and no other starts to follow, between the checks and the commit. */
+    /* The lock stops tables being dropped, or starting to follow, between checks and commit. */
     mutex_lock(&store->catalog_lock, RANK_CATALOG);
     err = txn_commit(txn, install, change);
     mutex_unlock(&store->catalog_lock);
@@ -425,7 +426,7 @@ static int try_definition(void *context)
     int err = meta_blob_get(table->kv, table->id, txn_state(&txn)->definition, &old);
     if (!err &&
         (!change->text.size || slice_equal(buffer_slice(&old), buffer_slice(&change->text))))
-        err = kv_update(table->kv, keep_as_it_is, change);
+        err = kv_update(table->kv, keep_definition, change);
     else if (!err)
         err = change_definition(change, &txn);
     buffer_release(&old);
@@ -453,7 +454,7 @@ int command_define(struct defining *defining)
                                                                                 : "schema.sql: ");
 
         int failure = txn_record_failure(table, BATCH_DEFINITION, "schema.sql",
-                                         defining->caller.uid, keep_text, &change);
+                                         defining->caller.uid, store_schema_text, &change);
         err = failure ? failure : err;
     }
     if (defining->write_buffer && (!err || err == EBADMSG))

@@ -1,4 +1,4 @@
-/* A change of schema.sql. */
+/* Validates a new schema.sql, and commits it as the table's definition. */
 #ifndef COMMAND_DEFINE_H
 #define COMMAND_DEFINE_H
 
@@ -8,14 +8,12 @@ struct defining {
     struct table *table;
     struct caller caller;
     struct content content;
-    struct written_file file; /* schema.sql; or a file that is renamed to it, and then goes */
-    struct write_buffer *write_buffer; /* whose record goes with the batch, if it has one */
-    const char *tainted;               /* why it is to fail, if it is */
+    struct written_file file;          /* schema.sql, or a file that is being renamed to it */
+    struct write_buffer *write_buffer; /* its recovery record, if any, is deleted */
+    const char *tainted;               /* if set, why the change must fail */
 };
 
-/*
- * A definition that is refused gives EBADMSG, and a failed batch. The same text again is no batch.
- */
+/* A refused definition gives EBADMSG and records a failed batch. Unchanged text adds no batch. */
 int command_define(struct defining *defining);
 
 /* Whether a definition names a column, in any clause but DELETE WHEN. */

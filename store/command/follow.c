@@ -46,7 +46,7 @@ static int follow_batch(const struct version *follower, const struct version *le
     struct delivery delivery = {.table = follower->table, .follow_cursor = &follow_cursor};
 
     int err = batch_load(batch, leader->table->kv, leader->table->id, number);
-    /* What a later undo delivers again, the follower has had. */
+    /* Skip batches that an undo replayed, if the follower has already had the original. */
     if (err || !batch_is_applied_delivery(&batch->meta) ||
         batch->meta.undo > follow_cursor.attached ||
         (batch->meta.original && batch->meta.original <= follow_cursor.cursor_at_attach) ||

@@ -5,8 +5,8 @@
 #include "load/delivery.h"
 
 /*
- * Delivers what a batch read, under its name and user. A file that is held or fails this time waits
- * in review/, and that is no error.
+ * Delivers the bytes that `batch` read, under its file name and user. A file that is held or fails
+ * this time waits in review/, and the result is still 0.
  */
 int replay_batch(struct delivery *delivery, const struct batch *batch);
 

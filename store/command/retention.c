@@ -28,7 +28,7 @@ int retention_enforce(struct table *table)
     bool passes_file = false;
     int err = 0;
 
-    /* A table that is in use expires with its own batches. */
+    /* A table that is in use expires old batches whenever it commits a new one. */
     if (now > version->batch.meta.time + CLOCK_DAY)
         err =
             expiry_find_first_retained(version, version_schema(version), now, &first, &passes_file);

@@ -4,7 +4,7 @@
 
 #include "storage/table/table.h"
 
-/* Adds a batch that expires what is due, if a file is. */
+/* Adds a batch that expires what is due, if the table has been idle a day and a file is due. */
 int retention_enforce(struct table *table);
 
 #endif

@@ -9,10 +9,10 @@
 #include "storage/table/lineage.h"
 
 struct rewriting {
-    const struct column_set *columns; /* the batch's */
-    uint64_t target;                  /* the batch whose rows it is to have */
+    const struct column_set *columns; /* the columns after this batch */
+    uint64_t target;                  /* the batch whose rows are to be restored */
     struct history_cursor history;
-    struct projection from_base; /* either has no columns if padding is enough */
+    struct projection from_base; /* each is left empty if padding the rows is enough */
     struct projection from_target;
     struct buffer shown;
     struct buffer wanted;
@@ -81,7 +81,7 @@ static int rewrite_key(void *context, const struct entry *stored, const struct s
     return 0;
 }
 
-/* What earlier batches add to changes.csv and history.csv depends on the columns that are shown. */
+/* Recomputes the sizes of changes.csv and history.csv, which depend on the current columns. */
 static int measure_again(struct table_txn *txn)
 {
     const struct table *table = txn->table;
@@ -142,7 +142,7 @@ int table_reshape(struct table_txn *txn, struct column_set *columns)
     return rewrite(txn, version_number(txn->base), NULL);
 }
 
-/* Where a column set has a column of an earlier one, or NAME_UNKNOWN. */
+/* The position in `columns` of an earlier column, by id or else by name; or NAME_UNKNOWN. */
 static size_t find_survivor(const struct column_set *columns, const struct column *column)
 {
     size_t position = column_set_find_id(columns, column->id);
@@ -151,7 +151,7 @@ static size_t find_survivor(const struct column_set *columns, const struct colum
                                     : name_index_find_exact(&columns->names, column->name);
 }
 
-/* Each dropped column goes back after the one that it followed, but not among the declared. */
+/* Puts each dropped column back after the one that it followed, but after all declared columns. */
 static int revive_columns(const struct column_set *now, const struct column_set *then,
                           struct column_set *revived)
 {

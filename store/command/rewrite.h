@@ -1,4 +1,4 @@
-/* Batches that go through every row with no file: restores, and changes of the table's columns. */
+/* Batches that rewrite a table's rows without a file: restores, and changes to its columns. */
 #ifndef COMMAND_REWRITE_H
 #define COMMAND_REWRITE_H
 
@@ -8,9 +8,9 @@
 int table_reshape(struct table_txn *txn, struct column_set *columns);
 
 /*
- * Plans, and unless the batch is a proposal makes, the table's rows, tombstones and habits what
- * they were after batch `target`. Columns added since stay, empty. Those dropped since come back,
- * unless the batch begins an undo. Publish it with restore_paths.
+ * Returns the table's rows, tombstones and inferred state to what they were after batch `target`; a
+ * proposal only plans that. Columns added since stay, empty. Those dropped since come back, unless
+ * the batch begins an undo. Pass restore_paths to txn_commit, to restore the checkpoints too.
  */
 int table_restore(struct table_txn *txn, uint64_t target);
 int restore_paths(void *context, struct table_txn *txn, struct batch *batch);

@@ -1,4 +1,4 @@
-/* Delivers a file that a user wrote, after all that was due to its table earlier. */
+/* Delivers a file that a user wrote, after any work that its table still had pending. */
 #ifndef COMMAND_SUBMIT_H
 #define COMMAND_SUBMIT_H
 

@@ -10,8 +10,8 @@
 
 /*
  * Whether the undone batch added rows to a log that `later` is a copy of, so that the copy must go
- * on skipping them. A batch that began the file, or was a cut upload of it, is replaced by the
- * copy.
+ * on skipping them. If the undone batch began the file, or was a truncated upload of it, the copy
+ * replaces it instead.
  */
 static bool added_to_log(const struct batch *undone, const struct batch *later)
 {
@@ -112,9 +112,9 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
     return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
 }
 
-/* An append to a snapshot table, or in its leader, delivers the file's earlier rows as well. */
-static int check_apart(const struct table *table, const struct batch_meta *undone,
-                       const struct batch_meta *later)
+/* Refuses if `later` includes the undone rows, as an append that reread the whole file does. */
+static int check_not_included(const struct table *table, const struct batch_meta *undone,
+                              const struct batch_meta *later)
 {
     struct batch_meta first;
     struct batch_meta extended = {0};
@@ -133,7 +133,7 @@ static int check_apart(const struct table *table, const struct batch_meta *undon
                      later->number, undone->number - 1);
 }
 
-/* Whether such a file's rows were rejected depended on values that have been dropped. */
+/* A file that lacked a NOT NULL column was checked against stored values, now dropped. */
 static int check_required_columns(const struct binding *binding)
 {
     for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
@@ -189,7 +189,7 @@ static int check_later(struct version *now, const struct number_list *in_effect,
     while (!err && ++at < in_effect->count) {
         err = batch_load_meta(&later, table->kv, table->id, in_effect->items[at]);
         if (!err)
-            err = check_apart(table, &undone, &later);
+            err = check_not_included(table, &undone, &later);
         if (!err)
             err = check_readable(now, &later);
     }

@@ -124,7 +124,7 @@ static enum load_action choose_action(const struct binding *binding, const struc
     return ACTION_UNCHANGED;
 }
 
-/* The row goes, if there is one; or with soft_delete stays, and has its flag cleared. */
+/* Deletes the row, if there is one. With soft_delete, keeps it and clears its flag instead. */
 static NOINLINE int decide_delete(const struct binding *binding, const struct row *stored,
                                   struct merge_room *room, struct decision *decision)
 {
@@ -134,7 +134,7 @@ static NOINLINE int decide_delete(const struct binding *binding, const struct ro
     if (binding->soft_column == NO_FIELD)
         return 0;
 
-    /* An undo may deliver a file again whose flag has been dropped since. */
+    /* An undo may replay a file whose soft_delete column has been dropped since. */
     decision->changes_row &= binding->soft_column < binding->columns->count;
     if (!decision->changes_row)
         return 0;
@@ -169,7 +169,7 @@ static NOINLINE int explain_late(const struct classifier *classifier, const stru
     return buffer_status(reason);
 }
 
-/* The new row's key is spelled as the first of its duplicates had it. */
+/* Spells a new row's UUID key as it was on the first line that has that key. */
 static NOINLINE int respell(const struct binding *binding, const struct sort_row *winner,
                             struct buffer *room, struct row *row)
 {
@@ -231,7 +231,7 @@ int classify(const struct classifier *classifier, const struct entry *stored,
     }
 }
 
-/* Whether a list of names, joined by semicolons, has a compared column that has been dropped. */
+/* Whether `names`, joined by semicolons, includes a compared column that has been dropped. */
 static bool names_dropped_column(const struct binding *binding, struct slice names)
 {
     for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
@@ -267,7 +267,7 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
         !names_dropped_column(binding, earlier->changed_columns))
         return err;
 
-    /* An equal row leaves the room as it was. */
+    /* rows_differ does not write to `room` if the rows are equal, so set the row first. */
     buffer_set(&room->row, stored->row.text);
     rows_differ(binding->columns, binding->policies, stored->row.text, sort_row_text(winner->row),
                 room);

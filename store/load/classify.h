@@ -11,13 +11,13 @@ struct merge_result {
     bool is_decided;
     /* Only its action, line, duplicates, changed_columns, reason, changes_row and after are set. */
     struct decision decision;
-    struct slice sequence; /* what the key is to remember */
-    struct row shown;      /* the stored row as views will show it: under the batch's own columns */
+    struct slice sequence; /* the sequence to store for the key */
+    struct row shown;      /* the stored row, under this batch's columns */
     bool is_absence;       /* a snapshot lacks the key */
-    bool is_soft_deleted;  /* the stored row is; only a snapshot says so */
+    bool is_soft_deleted;  /* the stored row is soft-deleted; set only for a snapshot */
 };
 
-/* Undecided. Member by member, since clearing the whole would cost a tenth of a large merge. */
+/* Starts undecided. Sets each member, since zeroing it all would cost a tenth of a large merge. */
 static inline void merge_result_init(struct merge_result *result, const struct entry *stored)
 {
     struct decision *decision = &result->decision;
@@ -31,7 +31,7 @@ static inline void merge_result_init(struct merge_result *result, const struct e
     decision->after = (struct row){0};
 }
 
-/* Room for a result's texts, which last until the next. Start one as {0}. */
+/* Buffers that a result points into, until the next result reuses them. Start one as {0}. */
 struct merge_room {
     struct buffer row;
     struct buffer changed_columns;
@@ -51,8 +51,8 @@ struct classifier {
 };
 
 /*
- * `stored` is all zeros but for its key if the table never saw the key. `winner` is NULL if a
- * snapshot lacks it. Fails only for want of memory.
+ * Decides one key. If the table has never seen the key, `stored` is all zeros except for its key.
+ * `winner` is NULL if a snapshot lacks the key. Fails only if memory runs out.
  */
 int classify(const struct classifier *classifier, const struct entry *stored,
              const struct sort_item *winner, struct merge_room *room, struct merge_result *result);
@@ -67,8 +67,8 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
                    struct merge_result *result);
 
 /*
- * Whether a compared column differs between two rows of `columns`. If so, `room` has the updated
- * row, the columns and the reason. Without `policies`, all columns are compared.
+ * Whether a compared column differs between two rows of `columns`. If so, `room` gets the updated
+ * row, the names of the changed columns and the reason. If `policies` is NULL, all are compared.
  */
 bool rows_differ(const struct column_set *columns, const enum update_policy *policies,
                  struct slice stored, struct slice incoming, struct merge_room *room);

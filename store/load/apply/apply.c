@@ -57,7 +57,7 @@ static void summarize(struct applier *applier, const struct entry *stored,
 {
     const struct definition *definition = applier->shared->writers.txn->definition;
     struct plan_summary *summary = &applier->summary;
-    /* An append-only table's keys are not shown, and move on with every batch. */
+    /* An append-only table's keys are hidden and shift with every batch, so leave them out. */
     struct slice key = definition->schema->key.count ? decision->key : (struct slice){0};
     uint64_t hash =
         hash_slice(key, (decision->line * 8 + decision->action) ^ decision->duplicates << 44);
@@ -67,7 +67,7 @@ static void summarize(struct applier *applier, const struct entry *stored,
     if (!applier->shared->wants_digest)
         return;
 
-    /* Padding is no part of the row. */
+    /* Ignore trailing empty fields, so that padding a row does not change the digest. */
     struct slice row = stored->row.text;
     while (row.size && row.data[row.size - 1] == ',')
         row.size--;

@@ -1,7 +1,7 @@
 /*
- * Carries results out, in key order: records each in the plan, counts it, and writes the blocks
- * that it changes. Each thread of a merge has an applier of its own. Nothing that it writes is
- * part of the table until the batch is published.
+ * Carries out merge results in key order: records each in the plan, counts it, and writes the
+ * blocks that it changes. Each thread of a merge has an applier of its own. Nothing that it writes
+ * is part of the table until the batch is committed.
  */
 #ifndef LOAD_APPLY_APPLY_H
 #define LOAD_APPLY_APPLY_H
@@ -13,7 +13,7 @@
 /* What a merge's appliers share. */
 struct applying {
     struct block_writers writers;
-    bool writes_rows; /* else it is only a plan */
+    bool writes_rows; /* if false, only the plan is written */
     bool keeps_new_rows;
     bool wants_digest;
 };
@@ -23,12 +23,12 @@ struct applier {
     struct block_writer writer;
     struct plan_writer plan;
     struct uuid_key uuids;
-    char spelling[ENCODED_KEY_MAX]; /* room for that of a decision */
+    char spelling[ENCODED_KEY_MAX]; /* backs `spelling` in the current decision */
 
     struct counts counts;
     struct plan_summary summary;
     struct view_sizes sizes;
-    uint64_t changed_in_digits; /* what it adds, modulo 2^64 */
+    uint64_t changed_in_digits; /* the net change, modulo 2^64 */
     uint64_t rows_gone;
     uint64_t soft_deleted;
 };
@@ -36,12 +36,11 @@ struct applier {
 void applier_init(struct applier *applier, struct applying *shared);
 void applier_release(struct applier *applier);
 
-/* If it writes rows, its block writer must be at the stored entry, or at the place for a new one.
- */
+/* If rows are written, the block writer must be at `stored`, or at the place for a new key. */
 int applier_decide(struct applier *applier, const struct entry *stored,
                    struct merge_result *result);
 
-/* Ends a range of keys. */
+/* Call this at the end of each key range. */
 int applier_flush(struct applier *applier);
 
 /* Writes what is left, and adds its counts to the transaction. */

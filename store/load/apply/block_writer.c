@@ -6,7 +6,7 @@
 #include "storage/block/manifest.h"
 
 enum {
-    WRITE_BATCH_SIZE = 128 << 10 /* which stays in the processor's cache */
+    WRITE_BATCH_SIZE = 128 << 10 /* small enough to stay in the CPU cache */
 };
 
 void block_writer_init(struct block_writer *writer, struct block_writers *shared)
@@ -30,7 +30,7 @@ void block_writer_release(struct block_writer *writer)
 
 int block_writer_send_if_full(struct block_writer *writer)
 {
-    /* Within a update nothing is gained by gathering records. */
+    /* Inside a kv_update, nothing is gained by gathering records into larger batches. */
     size_t limit = kv_is_in_update() ? 0 : WRITE_BATCH_SIZE;
 
     return writer->write_batch.size > limit
@@ -38,7 +38,7 @@ int block_writer_send_if_full(struct block_writer *writer)
                : 0;
 }
 
-/* Takes over the key of what is added. */
+/* Takes ownership of `added.first_key`, even on failure. */
 static int add_edit(struct block_writer *writer, size_t position, struct block_ref added)
 {
     struct table_txn *txn = writer->shared->txn;
@@ -89,7 +89,7 @@ static int cut_block(struct block_writer *writer, size_t limit)
     return finish_block(writer, writer->rebuilt, block);
 }
 
-/* Half a block more is held back, so that what is left at the end is never a sliver. */
+/* Cuts a block only once the builder is well over full, so that the last one is never tiny. */
 static int add_rebuilt(struct block_writer *writer, const struct entry *entry)
 {
     int err = block_builder_add(&writer->builder, entry);
@@ -101,7 +101,7 @@ static int add_rebuilt(struct block_writer *writer, const struct entry *entry)
 
 int block_writer_flush(struct block_writer *writer)
 {
-    /* Keys that only ever grow would leave every halved block half empty. */
+    /* Fill blocks at the table's end: with ascending keys, halved ones would stay half empty. */
     bool is_at_end = writer->rebuilt + 1 >= block_index_count(writer->shared->txn->base->blocks);
     int err = 0;
 
@@ -152,7 +152,7 @@ void block_writer_expect_most(struct block_writer *writer)
                               block_pack_head(room, writer->default_batch));
 }
 
-/* Makes the delta of the block in hand: of all of it, or only as far as the last change. */
+/* Finishes the current block's delta: for the whole block, or only up to the last change. */
 static NOINLINE int finish_delta(struct block_writer *writer, bool is_whole)
 {
     char length[PACK_NUMBER_MAX];
@@ -171,7 +171,7 @@ static NOINLINE int finish_delta(struct block_writer *writer, bool is_whole)
                : buffer_status(&writer->delta);
 }
 
-/* Hands what the finished delta makes over to the builder. */
+/* Gives up on the delta: applies it, and passes the resulting entries to the block builder. */
 static NOINLINE int rebuild_instead(struct block_writer *writer)
 {
     struct block *rebuilt_block = &writer->rebuilt_block;

@@ -7,7 +7,7 @@
 
 enum {
     ROWS_WORTH_THREADS = 4096,
-    BLOCKS_TO_A_SCATTERED_ROW = 8,
+    PREFETCH_MIN_BLOCKS_PER_ROW = 8,
     IDS_AT_ONCE = 4096, /* so that each thread's blocks lie together in LMDB */
 };
 
@@ -26,7 +26,7 @@ struct merger {
     struct merge_room room;
     struct block block;
     struct key_range key_range;
-    struct sort_item winner; /* the next; it has no row when the key range has run out */
+    struct sort_item winner; /* the next winner; its row is NULL at the end of the key range */
 };
 
 static ALWAYS_INLINE void take_winner(struct merger *merger)
@@ -53,7 +53,7 @@ static ALWAYS_INLINE int decide(struct merger *merger, const struct entry *store
     return err;
 }
 
-/* Decides the winners before `limit`, which the table lacks. An empty limit is after all. */
+/* Decides the winners below `limit`, whose keys the table lacks. An empty limit means no limit. */
 static ALWAYS_INLINE int decide_new_keys(struct merger *merger, struct slice limit,
                                          bool *is_at_limit)
 {
@@ -105,7 +105,7 @@ static int merge_entries(struct merger *merger, bool is_shared, struct slice lim
     return err;
 }
 
-/* Whether at least half as many rows come before `limit` as a block has. */
+/* Whether the batch's rows below `limit` number more than half of the block's rows. */
 static bool has_rows_for_most(const struct merger *merger, const struct block_ref *block,
                               struct slice limit)
 {
@@ -143,7 +143,7 @@ static int merge_block(struct merger *merger, size_t position, bool is_shared)
     return err || !merger->request->writes_rows ? err : block_writer_leave(writer);
 }
 
-/* Has the disk read scattered blocks all at once, and not each when its turn comes. */
+/* Asks the disk for a sparse batch's blocks up front, rather than waiting for each in turn. */
 static void prefetch_blocks(const struct merger *merger, size_t block_count)
 {
     const struct sort_list rows = merger->key_range.rows;
@@ -152,7 +152,7 @@ static void prefetch_blocks(const struct merger *merger, size_t block_count)
     size_t last = SIZE_MAX;
 
     if (merger->request->visits_all || rows.count < 2 ||
-        rows.count > block_count / BLOCKS_TO_A_SCATTERED_ROW)
+        rows.count > block_count / PREFETCH_MIN_BLOCKS_PER_ROW)
         return;
     for (size_t i = 0; i < rows.count; i++) {
         size_t position = block_index_find(blocks, sort_row_key(rows.items[i].row));

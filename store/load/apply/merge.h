@@ -1,6 +1,6 @@
 /*
- * Walks a batch's winners and the table's entries together, in key order, asks a rule about each
- * key, and has the results applied. Large batches are merged by several threads, a key range each.
+ * Walks a batch's winners and the table's entries together in key order, calls a merge_fn for each
+ * key, and applies the results. A large batch is merged by several threads, each on a key range.
  */
 #ifndef LOAD_APPLY_MERGE_H
 #define LOAD_APPLY_MERGE_H
@@ -9,15 +9,15 @@
 #include "load/commit/txn.h"
 #include "load/dedupe/dedupe.h"
 
-/* The result comes in undecided, with the stored sequence and row. See classify for the rest. */
+/* Decides one key. `result` arrives as merge_result_init left it; see classify for the rest. */
 typedef int merge_fn(void *context, const struct entry *stored, const struct sort_item *winner,
                      struct merge_room *room, struct merge_result *result);
 
 struct merge_request {
-    struct dedupe *winners; /* NULL for none; then only the calling thread asks the rule */
+    struct dedupe *winners; /* if NULL, `rule` runs only on the calling thread */
     merge_fn *rule;
     void *context;
-    bool visits_all; /* the rule is also asked about keys that have no winner */
+    bool visits_all; /* also call `rule` for stored keys that have no winner */
     bool writes_rows;
     bool wants_digest;
 };

@@ -9,14 +9,14 @@ enum {
     SAMPLE_SIZE = 400
 };
 
-/* What binding works from, and its notes on the way. */
+/* The inputs and working arrays of binding_init. */
 struct binder {
     struct binding *binding;
     const struct header_resolver *resolver;
     const struct csv_dialect *header;
-    size_t *name_fields;  /* for each term, the field of its name, or NO_FIELD */
-    size_t *name_columns; /* and its bound column, or NO_FIELD */
-    size_t *field_names;  /* for each field, its term, or NAME_UNKNOWN */
+    size_t *name_fields;  /* for each known name, the field that has it, or NO_FIELD */
+    size_t *name_columns; /* for each known name, its bound column, or NO_FIELD */
+    size_t *field_names;  /* for each field, its known name, or NAME_UNKNOWN */
 };
 
 void add_name_sample(struct buffer *out, const struct slice *names, size_t count)
@@ -54,7 +54,7 @@ static int check_distinct(const struct binder *binder)
     return err;
 }
 
-/* Exact names first. A loose match for a term that is taken exactly is another column. */
+/* Matches exact names first. A loose match for a name that is matched exactly stays unmatched. */
 static int match_fields(struct binder *binder)
 {
     const struct header_resolver *resolver = binder->resolver;
@@ -87,8 +87,8 @@ static int match_fields(struct binder *binder)
 }
 
 /*
- * The field that supplies a term: the one mapped to it, else the one of its own name. Where names
- * are swapped or shifted, that one means another column.
+ * The field that supplies a known name: the one mapped to it, or else the one with that name. There
+ * is no fallback if the name is itself mapped elsewhere, as when two names are swapped.
  */
 static size_t supplier_of(const struct binder *binder, size_t known)
 {
@@ -108,7 +108,7 @@ static size_t add_bound(struct binder *binder, struct bound_column column)
     return binder->binding->bound_count++;
 }
 
-/* The bound column for a name in the definition, made now if it is not a column. */
+/* Finds the bound column for a name in the definition, adding one if it is not a table column. */
 static size_t bind_name(struct binder *binder, const char *name)
 {
     enum system_column system = system_column_of(name);
@@ -160,6 +160,7 @@ static bool becomes_column(const struct binder *binder, size_t known)
            names_known(binder, schema->partitioning.items, schema->partitioning.count, known);
 }
 
+/* Whether a field goes unloaded because another field is mapped to its name. */
 static bool is_shadowed(const struct binder *binder, size_t field)
 {
     const struct header_resolver *resolver = binder->resolver;
@@ -408,8 +409,7 @@ static void move_roles(struct binding *binding, const size_t *places)
         binding->soft_column = places[binding->soft_column];
 }
 
-/* `moved` has the new column set, and room for the bound columns. `places` is room for a number for
- * each. */
+/* `moved` has the new columns and empty arrays. `places` is scratch: a slot per old column. */
 static void move_bound(struct binding *moved, const struct binding *old, const size_t *origins,
                        size_t *places)
 {

@@ -10,16 +10,16 @@
 /* One value that each row needs. */
 struct bound_column {
     struct slice name;
-    size_t field;              /* where a record has it, or NO_FIELD; */
-    enum system_column system; /* else the system column that gives it; */
-    struct slice fixed;        /* else this: its default, in its stored spelling */
+    size_t field;              /* its index in a record, or NO_FIELD */
+    enum system_column system; /* without a field, the system column that supplies it */
+    struct slice fixed;        /* without either, its default, in its stored spelling */
     struct type type;
     enum collation collation;
     bool is_declared;
     bool not_null;
     bool is_key;
     bool is_sequence;
-    bool is_plainly_read; /* it comes from a field, and the table has no words for empty */
+    bool is_plainly_read; /* it comes from a field, and the schema has no null_words */
     bool is_as_written;   /* its field is its value, with nothing to check or change */
 };
 
@@ -32,7 +32,7 @@ static inline bool bound_column_is_given(const struct bound_column *column)
 enum update_policy {
     POLICY_COMPARE, /* takes the new value, and a difference is a change */
     POLICY_IGNORE,  /* takes the new value, but only if something else changes */
-    POLICY_KEEP,    /* the file lacks it */
+    POLICY_KEEP,    /* keeps the stored value, as for a column that the file lacks */
 };
 
 struct binding {
@@ -44,7 +44,7 @@ struct binding {
     size_t bound_count;
     enum update_policy *policies;
 
-    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three lists are of bound columns */
+    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three hold indexes into `bound` */
     size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
     size_t hidden[SCHEMA_KEY_COLUMNS_MAX];
     size_t hidden_count;
@@ -61,22 +61,21 @@ struct binding {
     bool compares_dropped; /* a column that the file would compare has been dropped since */
 };
 
-/* A header that does not fit gives EBADMSG. Release it even so. Start one as {0}. */
+/* Gives EBADMSG if the header does not fit the table. Release the binding even on failure. */
 int binding_init(struct binding *binding, const struct header_resolver *resolver,
                  const struct definition *definition, const struct column_set *columns);
 /*
- * For a file that is bound to the columns of its time: binds it to those of `columns` instead. The
- * file lacks those that have come since. Those that have been dropped are checked, but not shown.
+ * Moves a binding that was made with an earlier set of columns onto `columns`. Columns added since
+ * count as missing from the file. Columns dropped since are still validated, but are not stored.
  */
 int binding_project(struct binding *binding, const struct column_set *columns,
                     const struct projection *projection);
-/* The last step: applies the columns' collations, having chosen them if the table has had no rows.
- */
+/* The last step: applies the collations. They are chosen here if the table has never held rows. */
 void binding_collate(struct binding *binding, const struct definition *definition,
                      bool has_held_rows);
 void binding_release(struct binding *binding);
 
-/* What the soft_delete column holds. */
+/* The value of the soft_delete column in a live row, or in a deleted one. */
 struct slice binding_soft_flag(const struct binding *binding, bool is_live);
 
 /* Adds up to a few names, as `"a", "b" and 5 more`. */

@@ -29,7 +29,7 @@ static int add_names(struct header_resolver *resolver, char *const *names, size_
         if (!names[i] || system_column_of(names[i]))
             continue;
 
-        /* A loose match is made exact, so that terms added later cannot make it ambiguous. */
+        /* Index a loose match exactly, so that names added later cannot make it ambiguous. */
         size_t known = header_resolver_find(resolver, names[i]);
         err = known < resolver->known_count
                   ? name_index_add(&resolver->index, slice_of(names[i]), known)
@@ -113,7 +113,7 @@ static struct csv_header_score score_header(void *context, const struct slice *f
     return score;
 }
 
-/* A soft_delete column that is not declared comes with the first file, and never from it. */
+/* Whether files supply a column: not if it is system-filled, or an undeclared soft_delete flag. */
 static bool is_supplied(const struct header_resolver *resolver, const struct schema *schema,
                         const struct column_set *columns, size_t column)
 {
@@ -124,7 +124,7 @@ static bool is_supplied(const struct header_resolver *resolver, const struct sch
            (!is_soft || columns->items[column].is_declared);
 }
 
-/* The columns that a file can supply, in order, and then the delete column. */
+/* Names the fields of a headerless file: the columns that it supplies, then the delete column. */
 static int list_headless_names(struct header_resolver *resolver, const struct schema *schema,
                                const struct column_set *columns)
 {

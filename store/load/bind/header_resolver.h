@@ -1,6 +1,7 @@
 /*
- * Opens delivered bytes under a definition. The same bytes, definition and columns always find the
- * same header, which is what lets events.csv read a source again.
+ * Opens a CSV reader on delivered bytes, and finds the header by the names that the table knows.
+ * The same bytes, definition and columns always give the same header, which is what lets events.csv
+ * read a source again.
  */
 #ifndef LOAD_BIND_HEADER_RESOLVER_H
 #define LOAD_BIND_HEADER_RESOLVER_H
@@ -13,8 +14,8 @@
 /* A name that means something to the table: a column's, or one that the definition uses. */
 struct known_name {
     struct slice name;
-    size_t source;             /* the term that is mapped to this one, or NAME_UNKNOWN */
-    enum system_column system; /* or the system column that is */
+    size_t source;             /* the known name mapped to this one, or NAME_UNKNOWN */
+    enum system_column system; /* or the system column mapped to it */
     uint32_t key_parts;        /* a bit for each key column that a field of this name supplies */
     bool is_source;            /* a mapping's left side names it */
     bool is_only_source;       /* and nothing else does */
@@ -38,7 +39,7 @@ struct header_resolver {
 struct resolver_request {
     struct kv *kv;
     uint64_t table;
-    const struct definition *definition; /* these two must outlive the reading */
+    const struct definition *definition; /* these two must outlive the resolver */
     const struct column_set *columns;
     const struct input_range *range;
     struct byte_input input;
@@ -48,7 +49,7 @@ struct resolver_request {
 int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request);
 void header_resolver_release(struct header_resolver *resolver);
 
-/* The term for a name that the definition uses. */
+/* The index in `known_names` of a name that the definition uses. */
 size_t header_resolver_find(const struct header_resolver *resolver, const char *name);
 
 #endif

@@ -9,14 +9,14 @@ struct original {
     uint64_t number; /* the batch that first delivered the file */
     uint64_t latest; /* and the one that last did */
 
-    /* As they were just before the first. */
+    /* The definition and columns just before batch `number`. */
     struct definition *definition;
     struct column_set *columns;
 
-    struct projection to_now; /* from the columns just after it */
+    struct projection to_now; /* maps the columns just after that batch to the current ones */
 };
 
-/* For a delivery that is in effect in `now`. Release it even if this fails. */
+/* `delivery` must be in effect in `now`. Release `original` even if this fails. */
 int original_load(struct original *original, const struct version *now,
                   const struct batch_meta *delivery);
 void original_release(struct original *original);

@@ -79,7 +79,7 @@ void cleaner_join(struct cleaner *parent, const struct cleaner *fork)
     infer_report(&fork->inference, parent->for_file.binding);
 }
 
-/* Each of the checks below returns whether the record passed, and else has called this. */
+/* Rejects the record and returns false. The checks below return true, or else call this. */
 static NOINLINE bool reject(struct cleaner *cleaner, const char *error, struct slice column,
                             struct slice value, const char *cause)
 {
@@ -213,7 +213,7 @@ static ALWAYS_INLINE bool clean_key(struct cleaner *cleaner)
     return true;
 }
 
-/* An append-only table's keys count up, in eight bytes, highest first. */
+/* An append-only table's key is a counter, in eight big-endian bytes so that it sorts in order. */
 static bool make_ordinal_key(struct cleaner *cleaner)
 {
     uint64_t bytes = htobe64(cleaner->ordinal);
@@ -223,7 +223,7 @@ static bool make_ordinal_key(struct cleaner *cleaner)
     return true;
 }
 
-/* For a column that compares by what its values look like. */
+/* Encodes a sequence column with no declared type, which compares as a number or a timestamp. */
 static ALWAYS_INLINE bool add_undeclared_part(struct cleaner *cleaner,
                                               const struct bound_column *column, size_t part,
                                               struct slice raw, uint64_t *kinds)
@@ -358,7 +358,8 @@ static const char *width_remedy(const struct csv_record *record, const struct cs
     return "quote any value that holds the delimiter";
 }
 
-static NOINLINE bool check_odd_form(struct cleaner *cleaner, const struct csv_dialect *header)
+static NOINLINE bool check_irregular_record(struct cleaner *cleaner,
+                                            const struct csv_dialect *header)
 {
     const struct csv_record *record = cleaner->record;
     size_t wanted = header->name_count;
@@ -387,18 +388,18 @@ static NOINLINE bool check_odd_form(struct cleaner *cleaner, const struct csv_di
                   (struct slice){0}, cause);
 }
 
-/* Also sets the fields, even of a record that fails. */
-static bool check_form(struct cleaner *cleaner, const struct csv_dialect *header)
+/* Checks the field count and the quoting. Sets `cleaner->fields` even if the record fails. */
+static bool check_record_shape(struct cleaner *cleaner, const struct csv_dialect *header)
 {
     const struct csv_record *record = cleaner->record;
 
     cleaner->fields = record->fields;
     cleaner->is_altered = false;
     return (record->field_count == header->name_count && !record->bad_quote_field) ||
-           check_odd_form(cleaner, header);
+           check_irregular_record(cleaner, header);
 }
 
-/* A snapshot's rejected row still shows that its key is there, if the key can be read. */
+/* Emits the key of a snapshot's rejected row, if readable, so that the row is not deleted. */
 static NOINLINE int emit_presence(struct cleaner *cleaner)
 {
     struct reject cause = cleaner->reject;
@@ -423,7 +424,7 @@ int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint6
     cleaner->row_number = row_number;
     cleaner->reject.error = NULL;
 
-    bool is_good = check_form(cleaner, binding->header) &&
+    bool is_good = check_record_shape(cleaner, binding->header) &&
                    (has_key ? clean_key(cleaner) : make_ordinal_key(cleaner)) &&
                    clean_sequence(cleaner, &kinds) && read_marker(cleaner, &is_delete) &&
                    (is_delete || clean_others(cleaner));

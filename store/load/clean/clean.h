@@ -9,15 +9,15 @@ int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning,
                   struct sort_buffer *sort_buffer);
 void cleaner_release(struct cleaner *cleaner);
 
-/* Whether the records to come can be cleaned in any order, and without their numbers. */
+/* Whether the remaining records can be cleaned in any order, without their row numbers. */
 bool cleaner_can_fork(const struct cleaner *cleaner);
 
-/* Starts a cleaner for another thread; and, once that has ended, takes over what it has learnt. */
+/* Fork starts a cleaner for another thread. Join merges what it inferred back into the parent. */
 int cleaner_fork(struct cleaner *fork, const struct cleaner *parent,
                  struct sort_buffer *sort_buffer);
 void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
 
-/* Stages the record, or sets `cleaner->reject`. An error is the system's, never the record's. */
+/* Adds the record to the sort buffer, or sets `cleaner->reject`. A bad record is not an error. */
 int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number);
 
 #endif

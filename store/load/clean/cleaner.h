@@ -8,7 +8,7 @@
 #include "storage/table/rejects.h"
 #include "storage/table/version.h"
 
-/* What a cleaner works for. */
+/* What stays the same for every record of a file. */
 struct cleaning {
     const struct binding *binding;
     const struct version *version;
@@ -24,24 +24,24 @@ struct cleaner {
 
     uint64_t sequence_kinds; /* as in struct inferred_state */
     uint64_t ordinal;        /* the next row's key, in an append-only table */
-    struct buffer highest;   /* sequence, of a snapshot */
+    struct buffer highest;   /* the highest sequence so far, in a snapshot */
     struct type_inference inference;
 
     struct number_list busy; /* the bound columns that clean_others must look at */
 
-    /* About the record in hand. */
+    /* The current record. */
     const struct csv_record *record;
-    const struct slice *fields; /* the record's, and as many as the header has at least */
-    struct slice *padded;       /* room for that */
+    const struct slice *fields; /* the record's, padded to at least the header's width */
+    struct slice *padded;       /* backs `fields` for a short record */
     uint64_t row_number;
-    struct reject reject; /* has an error if the record was rejected */
+    struct reject reject; /* `reject.error` is set if the record was rejected */
     struct buffer message;
     struct slice *values; /* for each bound column that is not taken as written */
-    char *scratch;        /* VALUE_MAX for each bound column */
+    char *scratch;        /* VALUE_MAX bytes for each bound column */
     bool is_altered;      /* some value differs from its field */
-    struct buffer head;   /* what a sort row has before its text */
+    struct buffer head;   /* the encoded key, then the sequence, then any hidden values */
     size_t key_size;
-    struct buffer spelled_key; /* a key that has uuids, before they were put in lower case */
+    struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
     char row_number_text[24];
     struct finder finder;
 };

@@ -1,4 +1,4 @@
-/* What some of a file's records add up to. Start one as {0}. */
+/* Counts a file's records, and the size that they will have in events.csv. Start one as {0}. */
 #ifndef LOAD_CLEAN_COUNT_H
 #define LOAD_CLEAN_COUNT_H
 
@@ -39,9 +39,7 @@ static inline void row_count_add_record_batch(struct row_count *count,
 {
     const uint64_t rows = records->rows;
     const uint64_t end = records->first_line + rows;
-    /*
-     * Each line starts with its number and a comma, and has one digit more for each power of ten.
-     */
+    /* Each line gains its number and a comma. The loop counts the digits of those numbers. */
     uint64_t bytes = record_batch_offset(records, rows) - rows * records->return_size + rows;
 
     for (uint64_t power = 1; power < end; power *= 10)

@@ -61,7 +61,7 @@ static NOINLINE void write_spelling(const struct cleaner *cleaner, char *at)
     slice_put(mempcpy(at, &line, sizeof line), buffer_slice(&cleaner->spelled_key));
 }
 
-/* How much its first fields take of a record that is as a view would show it. */
+/* The size of the first `fields` fields of a record whose raw text is already in view format. */
 static size_t leading_size(const struct csv_record *record, size_t fields)
 {
     size_t size = record->raw.size;

@@ -12,7 +12,7 @@ static inline bool field_is_null_word(const struct schema *schema, struct slice 
     return false;
 }
 
-/* Outside plain text, NULL and \N mean empty too. */
+/* For typed, key, sequence and delete columns, where NULL and \N also mean empty. */
 static inline bool field_is_strictly_null(const struct schema *schema, struct slice trimmed)
 {
     return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
@@ -20,7 +20,7 @@ static inline bool field_is_strictly_null(const struct schema *schema, struct sl
            field_is_null_word(schema, trimmed);
 }
 
-/* Whether a field has nothing to trim, and is no NULL or \N. It may miss one. */
+/* A quick test that a field is not empty, NULL or \N and needs no trimming. False means unsure. */
 static inline bool field_is_trimmed(struct slice field)
 {
     return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
@@ -29,7 +29,7 @@ static inline bool field_is_trimmed(struct slice field)
 
 bool field_read_any_marker(const struct schema *schema, struct slice field, bool *is_delete);
 
-/* Reads the delete column's field. False if it is no marker. */
+/* Reads the delete column's field. Returns false if it is not a valid delete marker. */
 static inline bool field_read_marker(const struct schema *schema, struct slice field,
                                      bool *is_delete)
 {

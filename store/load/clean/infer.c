@@ -27,9 +27,9 @@ void infer_release(struct type_inference *inference)
     *inference = (struct type_inference){0};
 }
 
-/* May change the places of this column and those after it. */
-static NOINLINE void note(struct type_inference *inference, struct inferred_column *column,
-                          unsigned type_mask)
+/* A column found to be text is swapped out of the open ones, so callers iterate backwards. */
+static NOINLINE void add_detected(struct type_inference *inference, struct inferred_column *column,
+                                  unsigned type_mask)
 {
     column->type_mask |= type_mask;
     if (column->type_mask & DETECTED_TEXT) {
@@ -51,15 +51,13 @@ void infer_row(struct type_inference *inference, const struct slice *fields,
         struct slice value =
             column->field == NO_FIELD ? values[column->column] : fields[column->field];
         if (value.size && !detect_is_nothing_new(column->type_mask, value))
-            note(inference, column, detect_value(value));
+            add_detected(inference, column, detect_value(value));
     }
 }
 
-/*
- * The first row from `row` on that may tell something new. Inlined for each of the usual findings.
- */
-static ALWAYS_INLINE size_t pass_known(unsigned type_mask, struct record_column values, size_t row,
-                                       size_t rows)
+/* The first row from `row` on that may change the mask. Inlined, to specialise on common masks. */
+static ALWAYS_INLINE size_t skip_known_values(unsigned type_mask, struct record_column values,
+                                              size_t row, size_t rows)
 {
     for (; row < rows; row++) {
         struct slice value = record_column_at(values, row);
@@ -75,11 +73,11 @@ static unsigned detect_column(unsigned type_mask, struct record_column values, s
 {
     for (size_t row = 0; row < rows && !(type_mask & DETECTED_TEXT); row++) {
         if (type_mask == DETECTED_BIGINT)
-            row = pass_known(DETECTED_BIGINT, values, row, rows);
+            row = skip_known_values(DETECTED_BIGINT, values, row, rows);
         else if (type_mask & DETECTED_TIMESTAMP)
-            row = pass_known(DETECTED_TIMESTAMP, values, row, rows);
+            row = skip_known_values(DETECTED_TIMESTAMP, values, row, rows);
         else if (type_mask & DETECTED_DECIMAL)
-            row = pass_known(DETECTED_DECIMAL, values, row, rows);
+            row = skip_known_values(DETECTED_DECIMAL, values, row, rows);
         if (row < rows && !is_delete[row] && record_column_at(values, row).size)
             type_mask |= detect_value(record_column_at(values, row));
     }
@@ -94,11 +92,12 @@ void infer_record_batch(struct type_inference *inference, const struct binding *
         const struct bound_column *bound = &binding->bound[column->column];
 
         if (bound->field != NO_FIELD)
-            note(inference, column,
-                 detect_column(column->type_mask, record_batch_column(records, bound->field),
-                               records->rows, is_delete));
+            add_detected(inference, column,
+                         detect_column(column->type_mask,
+                                       record_batch_column(records, bound->field), records->rows,
+                                       is_delete));
         else if (bound->fixed.size && memchr(is_delete, false, records->rows))
-            note(inference, column, detect_value(bound->fixed));
+            add_detected(inference, column, detect_value(bound->fixed));
     }
 }
 

@@ -7,26 +7,25 @@
 
 struct inferred_column {
     size_t column;
-    size_t field; /* that is its value as written, or NO_FIELD */
+    size_t field; /* the field whose text is the value unchanged, or NO_FIELD */
     unsigned type_mask;
 };
 
-/* One thread's. Start one as {0}. */
+/* Each thread has its own. Start one as {0}. */
 struct type_inference {
     struct inferred_column *columns;
     size_t count;
-    size_t open; /* how many of them, from the first, have had only values that fit some type */
+    size_t open; /* the first `open` columns may still fit a type other than text */
 };
 
 int infer_start(struct type_inference *inference, const struct binding *binding);
 void infer_release(struct type_inference *inference);
 
-/* `values` has those of the bound columns that are not taken as written. */
+/* `values` holds the cleaned values of the bound columns that are not taken as written. */
 void infer_row(struct type_inference *inference, const struct slice *fields,
                const struct slice *values);
 
-/* The same for the rows of a record batch that needed no cleaning, but for those marked in
- * `is_delete`. */
+/* Like infer_row, for a record batch that needed no cleaning. Skips rows marked in `is_delete`. */
 void infer_record_batch(struct type_inference *inference, const struct binding *binding,
                         const struct record_batch *records, const bool *is_delete);
 

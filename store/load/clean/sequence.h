@@ -10,7 +10,7 @@ static inline bool sequence_has_own_order(const struct bound_column *column)
     return column->is_declared || column->system == SYSTEM_FILE_NAME;
 }
 
-/* What the values of a column without an order of its own have settled; TYPE_TEXT if none has. */
+/* The type that an undeclared sequence column's first value fixed; TYPE_TEXT if none has yet. */
 static inline enum type_kind sequence_settled_kind(uint64_t kinds, size_t part)
 {
     static const enum type_kind settled[] = {TYPE_TEXT, TYPE_DECIMAL, TYPE_TIMESTAMP, TYPE_TEXT};
@@ -23,10 +23,10 @@ static inline uint64_t sequence_settle(uint64_t kinds, size_t part, enum type_ki
     return kinds | (uint64_t)(kind == TYPE_DECIMAL ? 1 : 2) << 2 * part;
 }
 
-/* Whether no row of the file can settle anything more. */
+/* Whether the type of every sequence column that the file supplies is already fixed. */
 bool sequence_is_settled(const struct binding *binding, uint64_t kinds);
 
-/* Adds the values of an encoded sequence, for people. */
+/* Decodes a sequence, and adds its values to `out` for use in a message. */
 void sequence_describe(const struct binding *binding, uint64_t kinds, struct slice sequence,
                        struct buffer *out);
 

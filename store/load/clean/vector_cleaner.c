@@ -9,10 +9,9 @@
 
 enum {
     HEAD_MAX = 125,
-    /* A record batch that loses most of its rows was not worth filling, and the next may be no
-     * better. */
+    /* If a try takes fewer rows than this, back off: the next is likely to do no better. */
     ROWS_WORTH_A_TRY = 8,
-    REST_MAX = 1024,
+    BACKOFF_MAX = 1024,
 };
 
 _Static_assert(HEAD_MAX <= (int)ENCODED_KEY_MAX, "a head that fits has no key that is too long");
@@ -32,15 +31,15 @@ static inline struct slice head_text(const struct head *head)
 struct vector_cleaner {
     struct cleaner *cleaner;
     const struct binding *binding;
-    size_t rest;      /* how many records to leave to the cleaner before the next try */
-    size_t next_rest; /* after the next bad one */
+    size_t backoff;      /* how many records to leave to the cleaner before the next try */
+    size_t next_backoff; /* the last backoff, which doubles with each poor try */
 
     struct record_batch records;
     bool is_delete[RECORD_BATCH_ROWS];
     struct head heads[RECORD_BATCH_ROWS];
 };
 
-static bool is_fit(const struct binding *binding)
+static bool can_vectorize(const struct binding *binding)
 {
     for (size_t i = 0; i < binding->bound_count; i++)
         if (binding->bound[i].system || binding->bound[i].collation)
@@ -51,7 +50,7 @@ static bool is_fit(const struct binding *binding)
 int vector_cleaner_new(struct vector_cleaner **vector, struct cleaner *cleaner)
 {
     *vector = NULL;
-    if (!is_fit(cleaner->for_file.binding))
+    if (!can_vectorize(cleaner->for_file.binding))
         return 0;
     *vector = memory_zeroed(1, sizeof **vector);
     if (!*vector)
@@ -66,7 +65,7 @@ void vector_cleaner_destroy(struct vector_cleaner *vector)
     memory_free(vector);
 }
 
-/* Each of the steps below cuts the record batch short at the first row that it cannot vouch for. */
+/* Each step below truncates the record batch at the first row that needs the full cleaner. */
 
 static void read_markers(struct vector_cleaner *vector)
 {
@@ -103,7 +102,7 @@ static ALWAYS_INLINE bool is_stored_spelling(const struct vector_cleaner *vector
 static void check_values(struct vector_cleaner *vector, const struct bound_column *column)
 {
     const struct record_column values = record_batch_column(&vector->records, column->field);
-    const bool is_free =
+    const bool accepts_any_value =
         column->type.kind == TYPE_TEXT && !vector->binding->schema->trim && !column->is_sequence;
     const size_t rows = vector->records.rows;
     size_t row = 0;
@@ -111,7 +110,7 @@ static void check_values(struct vector_cleaner *vector, const struct bound_colum
     for (; row < rows; row++) {
         struct slice value = record_column_at(values, row);
 
-        if (value.size ? !is_free && !is_stored_spelling(vector, column->type, value)
+        if (value.size ? !accepts_any_value && !is_stored_spelling(vector, column->type, value)
                        : column->not_null && !vector->is_delete[row])
             break;
     }
@@ -155,7 +154,7 @@ static void add_parts(struct vector_cleaner *vector, const struct bound_column *
         add_parts_as(vector, column, column->type, is_needed);
 }
 
-/* For a sequence column that compares as its first value settled. */
+/* For an undeclared sequence column, which compares by the type that its first value fixed. */
 static void add_undeclared_parts(struct vector_cleaner *vector, const struct bound_column *column,
                                  size_t part)
 {
@@ -264,25 +263,25 @@ static ALWAYS_INLINE int emit_rows(struct vector_cleaner *vector, bool is_verbat
     const size_t rows = records->rows;
     struct bucket *buckets[RECORD_BATCH_ROWS];
 
-    /* In a loop of their own, the searches overlap. */
+    /* Look up the buckets in a separate loop, so that the CPU can overlap the searches. */
     for (size_t row = 0; row < rows; row++)
         buckets[row] = sort_buffer_bucket_for(
             sort_buffer, (struct slice){vector->heads[row].bytes, vector->heads[row].key_size});
     for (size_t row = 0; row < rows; row++) {
         const struct head *head = &vector->heads[row];
         const bool is_delete = vector->is_delete[row];
-        /* Nothing on a record batch needs quotes. */
+        /* No field in a record batch needs quotes. */
         const bool key_is_prefix = vector->binding->key_is_prefix && !is_delete;
         const size_t key_size = head->key_size;
-        const struct slice held = slice_after(head_text(head), key_is_prefix ? key_size : 0);
+        const struct slice stored_head = slice_after(head_text(head), key_is_prefix ? key_size : 0);
         size_t size = is_verbatim ? record_column_at(lines, row).size : joined_size(vector, row);
-        struct sort_row *staged;
+        struct sort_row *emitted;
 
         size = is_delete ? 0 : size;
-        int err = sort_buffer_reserve(sort_buffer, buckets[row], held.size + size, &staged);
+        int err = sort_buffer_reserve(sort_buffer, buckets[row], stored_head.size + size, &emitted);
         if (err)
             return err;
-        *staged = (struct sort_row){
+        *emitted = (struct sort_row){
             .line = records->first_line + row,
             .key_is_prefix = key_is_prefix,
             .kind = is_delete ? SORT_ROW_DELETE : SORT_ROW_LIVE,
@@ -290,9 +289,9 @@ static ALWAYS_INLINE int emit_rows(struct vector_cleaner *vector, bool is_verbat
             .key_size = (uint16_t)key_size,
             .sequence_size = (uint16_t)(head->size - key_size),
         };
-        sort_buffer_add(sort_buffer, held.size + size);
+        sort_buffer_add(sort_buffer, stored_head.size + size);
 
-        char *text = slice_put(staged->bytes, held);
+        char *text = slice_put(emitted->bytes, stored_head);
         if (is_verbatim)
             memcpy(text, record_column_at(lines, row).data, size);
         else if (!is_delete)
@@ -328,8 +327,8 @@ int vector_cleaner_run(struct vector_cleaner *vector, struct csv_reader *reader,
     size_t taken = 0;
     size_t offered;
 
-    if (vector->rest) {
-        vector->rest--;
+    if (vector->backoff) {
+        vector->backoff--;
         return 0;
     }
     do {
@@ -344,7 +343,8 @@ int vector_cleaner_run(struct vector_cleaner *vector, struct csv_reader *reader,
         taken += records->rows;
     } while (offered && records->rows == offered);
 
-    vector->next_rest = taken >= ROWS_WORTH_A_TRY ? 0 : min(2 * vector->next_rest + 1, REST_MAX);
-    vector->rest = vector->next_rest;
+    vector->next_backoff =
+        taken >= ROWS_WORTH_A_TRY ? 0 : min(2 * vector->next_backoff + 1, BACKOFF_MAX);
+    vector->backoff = vector->next_backoff;
     return 0;
 }

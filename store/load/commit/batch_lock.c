@@ -5,7 +5,7 @@
 #include "storage/block/manifest.h"
 #include "storage/table/version.h"
 
-static _Thread_local const struct table *held_alone;
+static _Thread_local const struct table *held_exclusively;
 
 static int sweep_batches(struct table *table, enum keyspace space, uint64_t from)
 {
@@ -60,12 +60,12 @@ static int run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_upd
 int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
                    void *context)
 {
-    const struct table *held_before = held_alone;
+    const struct table *held_before = held_exclusively;
     bool is_shared = batch_lock_mode != BATCH_LOCK_LARGE;
 
     if (table->store->options.read_only)
         return error_set(EROFS, "the store is open for reading only");
-    if (held_alone == table)
+    if (held_exclusively == table)
         return run(table, batch_lock_mode, work, context);
 
     if (is_shared) {
@@ -76,10 +76,10 @@ int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv
     }
     if (!is_shared) {
         rwlock_write(&table->batch_lock, RANK_BATCH_LOCK);
-        held_alone = table;
+        held_exclusively = table;
     }
     int err = run(table, batch_lock_mode, work, context);
-    held_alone = held_before;
+    held_exclusively = held_before;
     rwlock_unlock(&table->batch_lock);
     return err;
 }

@@ -1,8 +1,8 @@
 /*
- * Every batch of a table passes its batch lock. Small ones share it, and each runs whole as one
- * update, so that many can go in one commit. A large one has the batch lock to itself, and writes
- * in many updates, the last of which publishes it. What a large one leaves unpublished is swept
- * away before the next.
+ * Every batch is made under its table's batch lock. Small batches share the lock, and each runs as
+ * one kv_update, so that many can go in one commit. A large batch holds the lock exclusively and
+ * writes in many updates, the last of which publishes it. Whatever a large batch leaves unpublished
+ * is deleted before the next batch starts.
  */
 #ifndef LOAD_COMMIT_BATCH_LOCK_H
 #define LOAD_COMMIT_BATCH_LOCK_H
@@ -15,11 +15,11 @@ enum batch_lock_mode {
     BATCH_LOCK_LARGE,
 };
 
-/* Large work may itself pass the same batch lock, for one batch at a time. */
+/* Runs `work` under the lock. Work that holds it exclusively may call this again on that table. */
 int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
                    void *context);
 
-/* Deletes what was never published, if there may be any. */
+/* Deletes any blocks, plans and rejects left behind by a batch that was never published. */
 int batch_lock_sweep(struct table *table);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * Expiry only moves a table's `first_batch` on, and takes the batches passed over out of the views'
+ * Expiry only advances a table's `first_batch`, and subtracts the expired batches from the views'
  * sizes. Their plans and sources are deleted later, once no reader's version has them. Batch
  * records, rows and tombstones stay.
  */
@@ -8,7 +8,7 @@
 
 #include "storage/table/version.h"
 
-/* The first batch that retain_days keeps at `now`, and whether a file comes before it. */
+/* Finds the first batch that retain_days keeps at `now`, and whether any delivery would expire. */
 int expiry_find_first_retained(const struct version *version, const struct schema *schema,
                                uint64_t now, uint64_t *first, bool *passes_file);
 

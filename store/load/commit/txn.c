@@ -35,7 +35,7 @@ struct user_name user_name(uid_t uid)
     return last;
 }
 
-/* Times rise through a small correction of the clock, but do not follow one that was far out. */
+/* Batch times keep rising if the clock steps back a little, but reset if `last` is far ahead. */
 static uint64_t time_after(uint64_t last)
 {
     uint64_t now = clock_now();
@@ -240,7 +240,7 @@ static int write_record(struct table_txn *txn, struct batch *batch)
     return err ? err : batch_store(batch, table->kv, table->id);
 }
 
-struct publishing {
+struct publish_request {
     struct table_txn *txn;
     txn_fn *also;
     void *context;
@@ -248,12 +248,13 @@ struct publishing {
 
 static int publish(void *context)
 {
-    const struct publishing *publishing = context;
-    struct table_txn *txn = publishing->txn;
+    const struct publish_request *publish_request = context;
+    struct table_txn *txn = publish_request->txn;
     struct batch batch = txn->batch;
     struct version next = {0};
 
-    int err = publishing->also ? publishing->also(publishing->context, txn, &batch) : 0;
+    int err =
+        publish_request->also ? publish_request->also(publish_request->context, txn, &batch) : 0;
     if (!err && batch.meta.status == STATUS_APPLIED)
         err = take_effect(txn, &batch.meta, &next);
     else if (!err)
@@ -271,9 +272,9 @@ static int publish(void *context)
 int txn_commit(struct table_txn *txn, txn_fn *also, void *context)
 {
     struct store *store = txn->table->store;
-    struct publishing publishing = {txn, also, context};
-    int err = txn->expire_before ? kv_update_with_reserve(store->kv, publish, &publishing)
-                                 : kv_update(store->kv, publish, &publishing);
+    struct publish_request publish_request = {txn, also, context};
+    int err = txn->expire_before ? kv_update_with_reserve(store->kv, publish, &publish_request)
+                                 : kv_update(store->kv, publish, &publish_request);
 
     if (!err && atomic_fetch_add(&store->garbage, txn->edit_count) > GARBAGE_WORTH_WAKING_FOR)
         periodic_task_wake(&store->collector);

@@ -1,10 +1,10 @@
 /*
- * A batch from its start to its line in audit.csv. Whoever makes one has passed the table's batch
- * lock.
+ * The write transaction of one batch, from its start to its line in audit.csv. The caller holds the
+ * table's batch lock throughout.
  *
- * A transaction starts as a copy of the table's state, which the stages then change. Publishing
- * is one update. Unless the status is applied, it keeps the state as it was, but for the progress
- * of a follower or an undo, which must get past a file that fails.
+ * A transaction starts as a copy of the table's state, which the stages then change. The commit is
+ * one kv_update. A batch that is not applied leaves the state as it was, except for the follow and
+ * undo cursors, which must advance past a file that fails.
  */
 #ifndef LOAD_COMMIT_TXN_H
 #define LOAD_COMMIT_TXN_H
@@ -21,11 +21,11 @@ struct user_name user_name(uid_t uid);
 struct table_txn {
     struct table *table;
     struct version *base;
-    struct batch batch;    /* its texts belong to the maker */
-    struct buffer message; /* becomes the batch's */
+    struct batch batch;    /* the caller owns its strings */
+    struct buffer message; /* the batch's message, at commit */
     uint64_t started;
 
-    /* The batch's own references, at first to the base's. */
+    /* References that the transaction owns. They start as those of `base`. */
     struct definition *definition;
     struct column_set *columns;
     struct column_set *event_columns;
@@ -34,8 +34,8 @@ struct table_txn {
     size_t edit_count;
     size_t edit_capacity;
 
-    uint64_t soft_deleted;  /* how many such rows a snapshot found in the table */
-    uint64_t expire_before; /* 0: only as retain_days says */
+    uint64_t soft_deleted;  /* soft-deleted rows that a snapshot found in the table */
+    uint64_t expire_before; /* expire the batches before this; if 0, follow retain_days */
 };
 
 void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind, struct slice file,
@@ -52,23 +52,21 @@ static inline struct table_state *txn_state(struct table_txn *txn)
     return &txn->batch.meta.state;
 }
 
-/* Takes a reference to a column set of the maker's own, and numbers its new columns. */
+/* Retains `columns`, which must not be shared yet, and sets `first_batch` in its new columns. */
 void txn_set_columns(struct table_txn *txn, struct column_set *columns);
 
 /* Adds a clause to the message. */
 void txn_note(struct table_txn *txn, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Makes it a batch that is not applied after all, and deletes the blocks that it wrote. */
+/* Gives the batch a status other than applied, and deletes the blocks that it wrote. */
 int txn_roll_back(struct table_txn *txn, enum batch_status status);
 
-/* What else the publishing update does. It may change the batch, which is a copy, and the message.
- */
+/* Extra work inside the commit's kv_update. It may change `batch`, a copy, and the message. */
 typedef int txn_fn(void *context, struct table_txn *txn, struct batch *batch);
 
 int txn_commit(struct table_txn *txn, txn_fn *also, void *context);
 
-/* Passes the batch lock to record a failed batch, with the calling thread's error as its message.
- */
+/* Takes the batch lock and records a failed batch, with this thread's error as its message. */
 int txn_record_failure(struct table *table, enum batch_kind kind, const char *file, uid_t uid,
                        txn_fn *also, void *context);
 

@@ -11,7 +11,7 @@ enum {
     READ_AHEAD = 1024
 };
 
-/* Rows, one after another. */
+/* A part of a slab that holds rows back to back. */
 struct arena {
     struct slab *slab;
     char *start;
@@ -28,7 +28,7 @@ void bucket_release(struct bucket *bucket)
     *bucket = (struct bucket){.depth = bucket->depth};
 }
 
-/* Afterwards no arena is empty. */
+/* Finishes the arena that is being filled, and drops it if it is empty. */
 static void close_arena(struct bucket *bucket)
 {
     if (!bucket->free)
@@ -86,7 +86,7 @@ static int compare_first_lines(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* So that a sorted file is seen to be so, though several threads have read it. */
+/* Puts the arenas in file order, so that a sorted file read by several threads is still sorted. */
 static void order_arenas(struct bucket *bucket)
 {
     size_t rows = 0;

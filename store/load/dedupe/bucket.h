@@ -1,4 +1,4 @@
-/* Sort rows in memory, in the order in which they came, and then sorted. Start one as {0}. */
+/* A set of sort rows in memory, kept in arrival order and sorted by an index. Start one as {0}. */
 #ifndef LOAD_DEDUPE_BUCKET_H
 #define LOAD_DEDUPE_BUCKET_H
 
@@ -7,15 +7,15 @@
 
 struct bucket {
     char *free;
-    size_t room; /* at `free` */
+    size_t room; /* bytes left at `free` */
     size_t count;
-    size_t depth; /* set by the user: how many bytes all of the keys are known to share */
+    size_t depth; /* set by the caller: how many leading bytes all the keys are known to share */
 
     struct arena *arenas;
     size_t arena_count;
     size_t arena_capacity;
 
-    /* Once it is sorted. */
+    /* Set by bucket_sort. `listing` is the memory of `items`. */
     struct slab *listing;
     struct sort_item *items;
     bool came_in_order;
@@ -24,13 +24,13 @@ struct bucket {
 /* Leaves it empty, with its depth. */
 void bucket_release(struct bucket *bucket);
 
-/* Has the next rows go to `size` bytes at `start`, which lie in the slab. */
+/* Makes the next rows go to the `size` bytes at `start`, which lie in `slab`. Retains the slab. */
 int bucket_add_arena(struct bucket *bucket, struct slab *slab, char *start, size_t size);
 
-/* Says that another bucket's rows may come, in the file, between those so far and the next. */
+/* Starts a new arena, because another thread may have the rows that come next in the file. */
 int bucket_add_gap(struct bucket *bucket);
 
-/* Takes the row that has been written at `free`. */
+/* Adds the row that the caller has written at `free`. */
 static inline void bucket_add(struct bucket *bucket, size_t size)
 {
     bucket->free += size;

@@ -11,7 +11,7 @@ enum {
     KEY_RANGE_ROWS_MIN = 2048,
     KEY_RANGES_WANTED = 32,
     SAMPLE_ROWS_MIN = 4 * BUCKETS,
-    /* Every supply of every sort buffer may have a slab that is nearly empty. */
+    /* With less, too much is wasted: each allocator of each thread may hold a near-empty slab. */
     BUDGET_WORTH_DIVIDING = 128 << 20,
 };
 
@@ -69,7 +69,7 @@ int dedupe_finish(struct dedupe *dedupe)
                                       sort_buffer_borrow(sort_buffer, sort_buffer->runs.count *
                                                                           MEMORY_FOR_A_RUN));
     }
-    /* The sample may have been nothing like the rest. */
+    /* Keep the buckets only if they are balanced: the sample may have been unlike the rest. */
     if (sort_buffer->splitters &&
         sort_buffer_fullest(sort_buffer) <= sort_buffer->count / sort_buffer->budget->threads)
         return 0;
@@ -81,8 +81,8 @@ int dedupe_finish(struct dedupe *dedupe)
 }
 
 /*
- * Buckets go to their key range, to be sorted by that key range's thread and freed when it is done.
- * Small ones go together, since each key range ends in a block that it must rebuild.
+ * Moves the next buckets to the key range, whose thread will sort and free them. Small buckets are
+ * combined, since every boundary between key ranges forces a block to be rebuilt.
  */
 static int take_buckets(struct dedupe *dedupe, struct key_range *key_range)
 {

@@ -10,9 +10,9 @@ enum {
     RUNS_AT_ONCE_MIN = 4,
 };
 
-/* A run, as its head stands. */
+/* A run, with the prefix of its current key cached. */
 struct loser_tree_node {
-    uint64_t prefix; /* of the key, which decides most matches; the highest, if there is none */
+    uint64_t prefix; /* decides most comparisons; UINT64_MAX at the end of the run */
     struct run *run;
 };
 
@@ -26,10 +26,8 @@ static bool beats(struct loser_tree_node a, struct loser_tree_node b)
     return first && (!second || slice_compare(sort_row_key(first), sort_row_key(second)) < 0);
 }
 
-/*
- * Moves a run on, and plays its new head up the tree. While that is filling, it waits for a rival.
- */
-static int enter(struct loser_tree *loser_tree, struct run *run)
+/* Advances a run and sifts it up the tree. While the tree is built, it stops at an empty node. */
+static int advance_run(struct loser_tree *loser_tree, struct run *run)
 {
     struct loser_tree_node *tree = loser_tree->tree;
     size_t place = (size_t)(run - loser_tree->runs->runs) - loser_tree->first;
@@ -38,7 +36,7 @@ static int enter(struct loser_tree *loser_tree, struct run *run)
         run->head.row ? sort_prefix(sort_row_key(run->head.row), 0) : UINT64_MAX, run};
 
     for (place = (loser_tree->count + place) / 2; place && tree[place].run; place /= 2) {
-        /* An index, since a branch would be mispredicted half of the time. */
+        /* Select by index, since a branch would be mispredicted half of the time. */
         const struct loser_tree_node pair[] = {rising, tree[place]};
         bool loses = beats(pair[1], pair[0]);
 
@@ -59,7 +57,7 @@ static int start_among(struct loser_tree *loser_tree, struct runs *runs, size_t 
     if (!loser_tree->tree)
         return ENOMEM;
     for (size_t i = 0; i < count && !err; i++)
-        err = enter(loser_tree, &runs->runs[first + i]);
+        err = advance_run(loser_tree, &runs->runs[first + i]);
     return err;
 }
 
@@ -74,7 +72,7 @@ static struct sort_item least(const struct loser_tree *loser_tree)
     return loser_tree->tree[0].run->head;
 }
 
-/* Adds the winner of the least key. Its item gets its row later, when the rows no longer move. */
+/* Copies the least key's winner. Its item gets a row pointer later, as the buffer may yet move. */
 static int take_winner(struct loser_tree *loser_tree, struct winners *winners)
 {
     const size_t start = winners->rows.size;
@@ -91,7 +89,7 @@ static int take_winner(struct loser_tree *loser_tree, struct winners *winners)
             buffer_add(&winners->rows, winner.row, sort_row_size(winner.row));
         }
         int err = winners->rows.failed ? buffer_status(&winners->rows)
-                                       : enter(loser_tree, loser_tree->tree[0].run);
+                                       : advance_run(loser_tree, loser_tree->tree[0].run);
         if (err)
             return err;
 
@@ -123,8 +121,8 @@ int loser_tree_take(struct loser_tree *loser_tree, size_t size, struct winners *
     return 0;
 }
 
-/* Adds all of the winners to the runs, as one more. */
-static int play_into_run(struct loser_tree *loser_tree)
+/* Merges the tree's runs into one new run. */
+static int merge_into_run(struct loser_tree *loser_tree)
 {
     struct winners winners = {0};
     int err;
@@ -148,7 +146,7 @@ int loser_tree_start(struct loser_tree *loser_tree, struct runs *runs, size_t me
         int err = start_among(loser_tree, runs, first, count);
 
         if (!err)
-            err = play_into_run(loser_tree);
+            err = merge_into_run(loser_tree);
         if (err)
             return err;
         first += count;

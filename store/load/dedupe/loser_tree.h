@@ -1,4 +1,4 @@
-/* Merges sorted runs, by a tree of losers, into the winners over all of them. Start one as {0}. */
+/* A k-way merge of sorted runs by a loser tree, giving one winner per key. Start one as {0}. */
 #ifndef LOAD_DEDUPE_LOSER_TREE_H
 #define LOAD_DEDUPE_LOSER_TREE_H
 
@@ -10,15 +10,12 @@ enum {
 
 struct loser_tree {
     struct runs *runs;
-    size_t first; /* of the runs that take part */
+    size_t first; /* the first of the `count` runs being merged */
     size_t count;
-    struct loser_tree_node *tree; /* the one with the least key, and then the loser of each match */
+    struct loser_tree_node *tree; /* [0] has the least key; the rest are each match's loser */
 };
 
-/*
- * If their windows would take more than `memory`, some of the runs are first merged into longer
- * ones.
- */
+/* If reading all the runs at once would exceed `memory`, first merges some into longer runs. */
 int loser_tree_start(struct loser_tree *loser_tree, struct runs *runs, size_t memory);
 void loser_tree_release(struct loser_tree *loser_tree);
 
@@ -30,7 +27,7 @@ struct winners {
     size_t capacity;
 };
 
-/* Refills them with about `size` bytes of rows; with none, at the end. */
+/* Refills `winners` with about `size` bytes of rows. Leaves it empty once the runs have ended. */
 int loser_tree_take(struct loser_tree *loser_tree, size_t size, struct winners *winners);
 void winners_release(struct winners *winners);
 

@@ -8,8 +8,7 @@
 
 enum {
     FETCH_SIZE = 256 << 10,
-    /* Linux writes pages out once a tenth of memory is dirty, and each worker has its own scratch.
-     */
+    /* Linux starts writeback at a tenth of memory dirty, and each worker has its own scratch. */
     PLAIN_SHARE_OF_MEMORY = 64,
 };
 
@@ -95,7 +94,7 @@ int runs_absorb(struct runs *runs, struct runs *other)
     return 0;
 }
 
-/* The kernel cannot tell that reads which skip about among many runs are in order within each. */
+/* Explicit readahead: the kernel cannot see that interleaved reads are sequential in each run. */
 static void fetch_ahead(const struct scratch *scratch, struct run *run)
 {
     if (run->fetched >= min(run->next + FETCH_SIZE, run->end))
@@ -108,8 +107,8 @@ static void fetch_ahead(const struct scratch *scratch, struct run *run)
 }
 
 /* Reads `size` bytes, and the head of the frame after them if there is one. */
-static int read_stretch(const struct scratch *scratch, struct run *run, size_t size,
-                        struct buffer *into)
+static int read_frame_bytes(const struct scratch *scratch, struct run *run, size_t size,
+                            struct buffer *into)
 {
     size_t whole = min(size + sizeof run->coming, run->end - run->next);
 
@@ -137,14 +136,14 @@ static NOINLINE int read_frame(struct runs *runs, struct run *run)
         buffer_release(&run->window);
         return 0;
     }
-    int err = is_first ? read_stretch(scratch, run, 0, &run->window) : 0;
+    int err = is_first ? read_frame_bytes(scratch, run, 0, &run->window) : 0;
     if (err)
         return err;
 
     const struct frame_head head = run->coming;
     if (head.stored_size == head.size)
-        return read_stretch(scratch, run, head.size, &run->window);
-    err = read_stretch(scratch, run, head.stored_size, &runs->packed);
+        return read_frame_bytes(scratch, run, head.size, &run->window);
+    err = read_frame_bytes(scratch, run, head.stored_size, &runs->packed);
     return err ? err : decompress_lz4(buffer_slice(&runs->packed), head.size, &run->window);
 }
 
@@ -164,7 +163,7 @@ int runs_advance(struct runs *runs, struct run *run)
     }
     run->head.row = row;
     run->used += sort_row_size(row);
-    /* There are too many runs for the processor to follow. */
+    /* There are too many runs for the hardware prefetcher to follow. */
     for (size_t line = 1; line <= 4; line++)
         __builtin_prefetch((const char *)row + 64 * line);
     return 0;

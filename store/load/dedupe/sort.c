@@ -5,15 +5,15 @@
 #include "base/parallel.h"
 
 enum {
-    FEW = 32,    /* items that insertion sorts faster */
-    MANY = 2048, /* items that are worth a wide digit */
+    INSERTION_SORT_MAX = 32, /* up to this many items, insertion sort is faster */
+    WIDE_DIGIT_MIN = 2048,   /* from this many items, a wide digit pays off */
     NARROW_BITS = 8,
     WIDE_BITS = 12,
     AHEAD = 8,
-    SHARE_MIN = 4096, /* items that are worth a turn at the lock */
+    SHARE_MIN = 4096, /* the fewest items that a thread takes at once */
 };
 
-/* Items whose keys share `depth` bytes, with as much spare room. */
+/* Items whose keys share their first `depth` bytes. `spare` has room for as many items. */
 struct range {
     struct sort_item *items;
     struct sort_item *spare;
@@ -33,7 +33,7 @@ static void sort_by_insertion(struct sort_item *items, size_t count)
     }
 }
 
-/* Goes deeper until prefixes differ, and returns the bits that do; 0 if the keys are all equal. */
+/* Advances `depth` until prefixes differ. Returns the differing bits; 0 if all keys are equal. */
 static uint64_t find_difference(struct range *range)
 {
     struct sort_item *items = range->items;
@@ -56,12 +56,12 @@ static uint64_t find_difference(struct range *range)
 }
 
 /*
- * Orders a range by the highest digit that differs, and returns how far to shift a prefix to be
- * left with what is in order. It is not inlined, so that its counts are off the stack in recursion.
+ * Orders a range by the highest digit that differs, and returns that digit's shift in the prefix.
+ * It is not inlined, so that its array of counts is off the stack while sort_range recurses.
  */
 static NOINLINE unsigned distribute(const struct range *range, uint64_t difference)
 {
-    unsigned bits = range->count >= MANY ? WIDE_BITS : NARROW_BITS;
+    unsigned bits = range->count >= WIDE_DIGIT_MIN ? WIDE_BITS : NARROW_BITS;
     unsigned width = 64 - (unsigned)__builtin_clzll(difference);
     unsigned shift = width > bits ? width - bits : 0;
     size_t digits = (size_t)1 << bits;
@@ -100,7 +100,7 @@ static struct range take_buckets(struct range *rest, unsigned shift, size_t leas
 /* NOLINTNEXTLINE(misc-no-recursion): each level takes at least a byte of a bounded key. */
 static void sort_range(struct range range)
 {
-    if (range.count <= FEW) {
+    if (range.count <= INSERTION_SORT_MAX) {
         sort_by_insertion(range.items, range.count);
         return;
     }

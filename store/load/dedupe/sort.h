@@ -26,7 +26,7 @@ static inline bool sort_comes_before(struct sort_item a, struct sort_item b)
     return slice_compare(sort_row_key(a.row), sort_row_key(b.row)) < 0;
 }
 
-/* Leaves each item with no duplicates, in the place of its prefix. */
+/* Zeroes `duplicates`, which shares its memory with the prefix that sorting used. */
 static inline void sort_clear_prefixes(struct sort_item *items, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -34,8 +34,8 @@ static inline void sort_clear_prefixes(struct sort_item *items, size_t count)
 }
 
 /*
- * The keys all share their first `depth` bytes, and each item has its prefix from there. `spare`
- * has room for as many items. Afterwards every item has no duplicates.
+ * The keys must share their first `depth` bytes, and each item's prefix must start from there.
+ * `spare` has room for `count` items. Afterwards `duplicates` is 0 in every item.
  */
 void sort_items(struct sort_item *items, struct sort_item *spare, size_t count, size_t depth,
                 size_t threads);

@@ -40,7 +40,7 @@ static void drop_rows(struct sort_buffer *sort_buffer)
     sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = 0;
 }
 
-static void drop_ranges(struct sort_buffer *sort_buffer)
+static void drop_splitters(struct sort_buffer *sort_buffer)
 {
     if (sort_buffer->splitters)
         memory_free(sort_buffer->buckets);
@@ -51,7 +51,7 @@ static void drop_ranges(struct sort_buffer *sort_buffer)
 void sort_buffer_release(struct sort_buffer *sort_buffer)
 {
     drop_rows(sort_buffer);
-    drop_ranges(sort_buffer);
+    drop_splitters(sort_buffer);
     bucket_release(&sort_buffer->only);
     runs_release(&sort_buffer->runs);
 }
@@ -78,7 +78,7 @@ int sort_buffer_spill(struct sort_buffer *sort_buffer)
     return err;
 }
 
-/* The size of the slab that a supply needs for an arena; 0 if the one that it has will do. */
+/* The size of the new slab that an allocator needs for an arena; 0 if its current one will do. */
 static size_t next_slab_size(const struct slab_allocator *allocator, size_t arena)
 {
     if (allocator->left >= arena)
@@ -91,7 +91,7 @@ static size_t next_slab_size(const struct slab_allocator *allocator, size_t aren
     return max(usual, sizeof(struct slab) + arena);
 }
 
-static int renew(struct slab_allocator *allocator, size_t size)
+static int start_slab(struct slab_allocator *allocator, size_t size)
 {
     struct slab *slab = slab_new(size);
 
@@ -102,7 +102,7 @@ static int renew(struct slab_allocator *allocator, size_t size)
     return 0;
 }
 
-/* Charges for a slab, and for each thread to sort as many rows as the open bucket has by now. */
+/* Charges the budget for a slab, and for each thread to sort a bucket as big as the open one. */
 static bool charge(struct sort_buffer *sort_buffer, size_t slab_size)
 {
     size_t sortable =
@@ -132,7 +132,7 @@ int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room)
     while (!err && !charge(sort_buffer, next_slab_size(allocator, arena)))
         err = sort_buffer_spill(sort_buffer);
     if (!err && allocator->left < arena)
-        err = renew(allocator, next_slab_size(allocator, arena));
+        err = start_slab(allocator, next_slab_size(allocator, arena));
     if (err)
         return err;
 
@@ -185,7 +185,7 @@ int sort_buffer_unite(struct sort_buffer *sort_buffer)
     for (size_t i = 0; sort_buffer->splitters && i < BUCKETS && !err; i++)
         err = bucket_absorb(&sort_buffer->only, &sort_buffer->buckets[i]);
     if (!err)
-        drop_ranges(sort_buffer);
+        drop_splitters(sort_buffer);
     return err;
 }
 

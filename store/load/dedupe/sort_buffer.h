@@ -15,24 +15,24 @@ enum {
     SORT_BUFFER_ALLOCATORS = 8,
 };
 
-/* The slab that some buckets are getting their arenas from. */
+/* Cuts arenas from its current slab, for a group of neighbouring buckets. */
 struct slab_allocator {
     struct slab *slab;
     size_t left;
-    size_t total; /* of all its slabs so far */
+    size_t total; /* the size of all its slabs so far */
 };
 
 /* It must not move. */
 struct sort_buffer {
     struct budget *budget;
-    size_t taken;    /* from the budget */
+    size_t taken;    /* bytes taken from the budget */
     size_t count;    /* of the rows in memory */
-    size_t sortable; /* how many the budget has been charged for sorting at once */
+    size_t sortable; /* how many rows the budget has been charged for sorting at once */
 
     const struct splitters *splitters; /* or NULL */
-    struct bucket *buckets;            /* one for each of those, or else `only` */
+    struct bucket *buckets;            /* BUCKETS of them with splitters, or else `only` */
     struct bucket only;
-    struct bucket *open; /* the one with the room last reserved */
+    struct bucket *open; /* the bucket last given to sort_buffer_reserve */
     struct slab_allocator allocators[SORT_BUFFER_ALLOCATORS];
     struct runs runs;
 };
@@ -43,14 +43,13 @@ void sort_buffer_init(struct sort_buffer *sort_buffer, struct budget *budget,
 /* Leaves it empty, undivided, and fit to use again. */
 void sort_buffer_release(struct sort_buffer *sort_buffer);
 
-/* Deals its rows, which must be sorted, and all later ones into ranges. Those must outlive it. */
+/* Partitions its rows, which must be sorted, and all later ones. `splitters` must outlive it. */
 int sort_buffer_divide(struct sort_buffer *sort_buffer, const struct splitters *splitters);
 
 /* Puts all of its rows in one bucket again. */
 int sort_buffer_unite(struct sort_buffer *sort_buffer);
 
-/* For sort_buffer_reserve: gives the open bucket a new arena, after a spill if the budget wants
- * one. */
+/* For sort_buffer_reserve: gives the open bucket a new arena, spilling first if over budget. */
 int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room);
 
 static ALWAYS_INLINE struct bucket *sort_buffer_bucket_for(const struct sort_buffer *sort_buffer,
@@ -61,9 +60,7 @@ static ALWAYS_INLINE struct bucket *sort_buffer_bucket_for(const struct sort_buf
                : sort_buffer->buckets;
 }
 
-/*
- * Gives room in its key's bucket for a row with at most so many bytes. Fill it in, and then add it.
- */
+/* Reserves a row with up to `bytes` after its header. Fill it in, then call sort_buffer_add. */
 static inline int sort_buffer_reserve(struct sort_buffer *sort_buffer, struct bucket *bucket,
                                       size_t bytes, struct sort_row **row)
 {
@@ -76,7 +73,7 @@ static inline int sort_buffer_reserve(struct sort_buffer *sort_buffer, struct bu
     return err;
 }
 
-/* `bytes` is how many the row has turned out to have. */
+/* Adds the reserved row. `bytes` is its actual size after the header. */
 static inline void sort_buffer_add(struct sort_buffer *sort_buffer, size_t bytes)
 {
     bucket_add(sort_buffer->open, sort_row_room(bytes));
@@ -89,10 +86,10 @@ int sort_buffer_add_gap(struct sort_buffer *sort_buffer);
 /* Writes the rows in memory, if there are any, as a run. */
 int sort_buffer_spill(struct sort_buffer *sort_buffer);
 
-/* Moves to the sort buffer all that another has. Both have the same ranges. */
+/* Takes over the rows and runs of `other`, and releases it. Both must have the same splitters. */
 int sort_buffer_absorb(struct sort_buffer *sort_buffer, struct sort_buffer *other);
 
-/* Takes up to `size` from the budget, until it is next spilled or released, and says how much. */
+/* Takes up to `size` bytes from the budget until the next spill or release. Returns how many. */
 size_t sort_buffer_borrow(struct sort_buffer *sort_buffer, size_t size);
 
 /* How many rows its largest bucket has. */

@@ -1,6 +1,6 @@
 #include "load/dedupe/sort_row.h"
 
-/* Only one thread has the rows of a key, and this changes no size. */
+/* Writing in place is safe: one thread has all the rows of a key, and the size stays the same. */
 static void keep_first_spelling(const struct sort_row *winner, const struct sort_row *loser)
 {
     if (slice_compare(sort_row_spelling(loser), sort_row_spelling(winner)) < 0)

@@ -7,8 +7,8 @@
 enum sort_row_kind {
     SORT_ROW_LIVE,
     SORT_ROW_DELETE,
-    SORT_ROW_PRESENCE, /* a snapshot's rejected row: only its key, which is then not lacking */
-    SORT_ROW_COUNT,    /* only in a run: its line is the duplicates of the row that follows */
+    SORT_ROW_PRESENCE, /* the key of a snapshot's rejected row, so it is not deleted */
+    SORT_ROW_COUNT,    /* only in a run: `line` is the next row's duplicate count */
 };
 
 enum {
@@ -19,13 +19,13 @@ enum {
 struct sort_row {
     uint64_t line : 44;
     uint64_t has_spelling : 1;  /* see sort_row_spelling */
-    uint64_t key_is_prefix : 1; /* the text starts with the key, which is then not held apart */
+    uint64_t key_is_prefix : 1; /* the text starts with the key, so it is stored only there */
     uint64_t kind : 2;
     uint64_t hidden_size : 16;
     uint32_t text_size;
     uint16_t key_size;
     uint16_t sequence_size;
-    char bytes[]; /* key unless it leads, sequence, hidden values, and the whole row as CSV */
+    char bytes[]; /* key (unless key_is_prefix), sequence, hidden values, CSV text, spelling */
 };
 
 static inline size_t sort_row_key_apart(const struct sort_row *row)
@@ -56,8 +56,8 @@ static inline struct slice sort_row_key(const struct sort_row *row)
 }
 
 /*
- * Where a key has uuids, a row ends with the first spelling among those of its key that it has met:
- * the line of that, in eight bytes with the highest first, and then the key as it was spelled.
+ * If the key has UUIDs, which compare in any letter case, the row ends with the earliest spelling
+ * seen for its key: that line's number in eight big-endian bytes, then the key as it was spelled.
  */
 static inline struct slice sort_row_spelling(const struct sort_row *row)
 {
@@ -66,7 +66,7 @@ static inline struct slice sort_row_spelling(const struct sort_row *row)
     return (struct slice){sort_row_text(row).data + row->text_size, size};
 }
 
-/* The room that a row with so many bytes takes. */
+/* The aligned size of a row that has `bytes` after its header. */
 static inline size_t sort_row_room(size_t bytes)
 {
     return (sizeof(struct sort_row) + bytes + SORT_ROW_ALIGNMENT - 1) / SORT_ROW_ALIGNMENT *
@@ -96,7 +96,7 @@ struct sort_list {
     size_t count;
 };
 
-/* Takes the rows of the first key off a sorted list that has some, and gives their winner. */
+/* Removes all the rows of the first key from a sorted, non-empty list, and returns the winner. */
 static ALWAYS_INLINE struct sort_item sort_list_take_winner(struct sort_list *list)
 {
     enum {

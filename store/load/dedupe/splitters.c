@@ -14,7 +14,7 @@ void splitters_init(struct splitters *splitters, const struct sort_item *sample,
 
 size_t splitters_depth(const struct splitters *splitters, size_t range)
 {
-    /* These two also take the keys that start unlike the sample's. */
+    /* The first and last ranges also take the keys that lack the sample's shared bytes. */
     return range == 0 || range == BUCKETS - 1 ? 0 : splitters->depth;
 }
 
@@ -24,7 +24,7 @@ void splitters_start(const struct splitters *splitters, size_t range, struct buf
     if (range == BUCKETS)
         return;
     buffer_add(start, splitters->shared, splitters->depth);
-    /* A short key's prefix is padded with zeros. */
+    /* Leave out trailing zeros, which are only the padding of a short key's prefix. */
     for (uint64_t rest = splitters->bounds[range]; rest; rest <<= 8)
         buffer_add_char(start, (char)(rest >> 56));
 }

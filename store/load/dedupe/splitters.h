@@ -1,4 +1,4 @@
-/* Key ranges that a sample of a batch's rows falls into evenly. They cover every key. */
+/* Divides all possible keys into ranges that split a sample of a batch's rows evenly. */
 #ifndef LOAD_DEDUPE_SPLITTERS_H
 #define LOAD_DEDUPE_SPLITTERS_H
 
@@ -11,8 +11,8 @@ enum {
 };
 
 /*
- * Range i starts where a key's prefix reaches bounds[i]. Of ranges with one bound, the last has
- * all.
+ * Range i holds the keys whose prefix (see sort_prefix) is at least bounds[i] and below the next
+ * bound. So if several ranges have the same bound, all but the last of them are empty.
  */
 struct splitters {
     size_t depth;
@@ -44,9 +44,7 @@ static ALWAYS_INLINE size_t splitters_find(const struct splitters *splitters, st
 /* How many bytes all of the keys in a range share, at least. */
 size_t splitters_depth(const struct splitters *splitters, size_t range);
 
-/*
- * Sets `start` to the least text that falls in a range other than the first; empty, after the last.
- */
+/* Sets `start` to the lowest key of `range`, which is not 0; to empty if `range` is BUCKETS. */
 void splitters_start(const struct splitters *splitters, size_t range, struct buffer *start);
 
 #endif

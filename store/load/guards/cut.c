@@ -1,7 +1,7 @@
 /*
  * A file server closes an upload in the same way whether it is complete or not. But transfers go in
- * blocks, and a block seldom ends with a line. So a missing last line end, together with one more
- * sign, is taken for a cut, unless the table's files are known to come that way.
+ * blocks, and a block seldom ends at a line end. So a missing final line end, together with one
+ * more sign, is taken to mean truncation, unless the table's files are known to come that way.
  */
 #include "load/guards/cut.h"
 
@@ -10,8 +10,8 @@
 enum {
     SMALLEST_BLOCK = 512,
     SIZE_FOR_BLOCKS = 4 << 10,
-    SIZE_FOR_HABIT = 32 << 10,
-    FILES_FOR_HABIT = 3,
+    LARGE_FILE_SIZE = 32 << 10,
+    LARGE_FILES_MIN = 3,
 };
 
 #define UNENDED "its last line has no line end"
@@ -43,24 +43,25 @@ static int recall_line_ends(const struct version *base, bool asks_about_large,
         if (!batch_is_applied_delivery(&meta))
             continue;
 
-        bool is_large = meta.range.to - meta.range.from > SIZE_FOR_HABIT;
+        bool is_large = meta.range.to - meta.range.from > LARGE_FILE_SIZE;
         if (files++ == 0)
             known->last_lacked_one = meta.after.last_size != 0;
         if (known->last_lacked_one || !asks_about_large || (is_large && meta.after.last_size))
             return 0;
         large_files += is_large;
     }
-    known->large_files_have_one = large_files >= FILES_FOR_HABIT;
+    known->large_files_have_one = large_files >= LARGE_FILES_MIN;
     return 0;
 }
 
-static bool shows_its_end(const struct binding *binding)
+static bool has_end_marker(const struct binding *binding)
 {
     return binding->header->compression != COMPRESSION_NONE || binding->schema->csv.trailer ||
            binding->schema->done_marker;
 }
 
-static int guess(const struct load_state *load, const struct version *base, const char **cause)
+static int guess_if_cut(const struct load_state *load, const struct version *base,
+                        const char **cause)
 {
     const struct delivery *delivery = load->delivery;
     const uint64_t size = load->content.to - load->content.from;
@@ -69,7 +70,7 @@ static int guess(const struct load_state *load, const struct version *base, cons
     struct line_ends known;
 
     /* The last batch of a stream is only the end of what its writer sent. */
-    bool is_large = (delivery->is_stream ? file_size : size) > SIZE_FOR_HABIT;
+    bool is_large = (delivery->is_stream ? file_size : size) > LARGE_FILE_SIZE;
     bool ends_with_block = (file_size > SIZE_FOR_BLOCKS && file_size % SMALLEST_BLOCK == 0) ||
                            (size > SIZE_FOR_BLOCKS && size % SMALLEST_BLOCK == 0);
 
@@ -139,11 +140,11 @@ int cut_find_cause(const struct load_state *load, const struct version *base, co
         return 0;
     }
 
-    /* How a follower's file was sent has been judged by its leader. */
+    /* A follower's leader has already checked how the file was sent. */
     bool judges_sending = origin != ORIGIN_REPLAY && !load->is_quarantined;
     if (is_unended && schema->final_newline == FINAL_NEWLINE_USUAL) {
-        if (judges_sending && !shows_its_end(&scan->binding))
-            err = guess(load, base, cause);
+        if (judges_sending && !has_end_marker(&scan->binding))
+            err = guess_if_cut(load, base, cause);
         if (!*cause && schema->snapshot && version_state(base)->rows.rows &&
             scan->count.ends_in_cut_row)
             *cause = UNENDED " and is rejected: it may be cut short";

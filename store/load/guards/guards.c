@@ -7,17 +7,17 @@
 #include "storage/table/meta_blob.h"
 
 enum {
-    ALWAYS_ALLOWED = 10 /* rows, while the definition sets no limit */
+    ALWAYS_ALLOWED = 10 /* so many rows never trip a guard whose limit is the default */
 };
 
-static struct buffer *trip(struct buffer *trips)
+static struct buffer *start_clause(struct buffer *trips)
 {
     if (trips->size)
         buffer_add_string(trips, "; ");
     return trips;
 }
 
-static bool passes(struct guard_limit limit, uint64_t part, uint64_t whole)
+static bool exceeds(struct guard_limit limit, uint64_t part, uint64_t whole)
 {
     return (limit.is_set || part > ALWAYS_ALLOWED) &&
            (double)part * 100 > limit.percent * (double)whole;
@@ -29,9 +29,9 @@ static void check_rejects(const struct file_scan *scan, struct buffer *trips)
     uint64_t rejected = scan->rejects.count;
 
     if (rejected && rejected == scan->count.rows)
-        buffer_add_string(trip(trips), "all of its rows are rejected");
-    else if (passes(limit, rejected, scan->count.rows))
-        buffer_printf(trip(trips),
+        buffer_add_string(start_clause(trips), "all of its rows are rejected");
+    else if (exceeds(limit, rejected, scan->count.rows))
+        buffer_printf(start_clause(trips),
                       "%" PRIu64 " of %" PRIu64 " rows are rejected, over max_reject_percent = %g",
                       rejected, scan->count.rows, limit.percent);
 }
@@ -55,7 +55,7 @@ static void check_renamed_marker(const struct version *base, const struct file_s
         if (name_index_find(&scan->resolver.index, seen->items[i].name) == NAME_UNKNOWN)
             brought = &seen->items[i];
     if (brought)
-        buffer_printf(trip(trips),
+        buffer_printf(start_clause(trips),
                       "it lacks the delete column \"%s\" and brings the new column \"%s\"; if that "
                       "is a rename, add MAP_COLUMNS_BY_NAME to schema.sql",
                       slice_escape(slice_of(binding->schema->delete_column)).string,
@@ -70,16 +70,16 @@ static void check_records(const struct version *base, const struct file_scan *sc
     if (scan->resolver.request.continues && scan->footer_size &&
         scan->footer_rows < last_footer_rows && last_footer_rows != UINT64_MAX)
         buffer_add_string(
-            trip(trips),
+            start_clause(trips),
             "what skip_footer left out of the file before this append looked like a row, and this "
             "footer does not; if the file was cut there, send it whole again");
     if (scan->footer_rows > last_footer_rows)
-        buffer_add_string(trip(trips),
+        buffer_add_string(start_clause(trips),
                           "what skip_footer leaves out has as many fields as a row, and the last "
                           "file's footer had not; if the footer is missing, add it, or send the "
                           "whole file again");
     if (scan->count.hidden_rows_line)
-        buffer_printf(trip(trips),
+        buffer_printf(start_clause(trips),
                       "the record at line %" PRIu64
                       " has a quoted value whose lines each look like a row; if "
                       "its quotes are stray ones, remove them or set quote = '', and otherwise "
@@ -87,7 +87,7 @@ static void check_records(const struct version *base, const struct file_scan *sc
                       scan->count.hidden_rows_line);
 }
 
-/* An append to a snapshot delivers its whole file, which an undo does not change. */
+/* An append to a snapshot delivers the whole file again, including any rows that were undone. */
 static int check_undone_rows(const struct version *base, const struct delivery *delivery,
                              struct buffer *trips)
 {
@@ -99,7 +99,7 @@ static int check_undone_rows(const struct version *base, const struct delivery *
                                       file->source, file->size, &undone)
                   : 0;
     if (undone)
-        buffer_printf(trip(trips),
+        buffer_printf(start_clause(trips),
                       "the file still has the rows of batch %" PRIu64
                       ", which was undone; write it again without them",
                       undone);
@@ -127,7 +127,8 @@ static int check_snapshot_columns(const struct version *base, const struct file_
             had_it = known == i || (known == column->source && known != NAME_UNKNOWN);
         }
         if (had_it) {
-            buffer_printf(trip(trips), "it lacks the column \"%s\", which the last snapshot had",
+            buffer_printf(start_clause(trips),
+                          "it lacks the column \"%s\", which the last snapshot had",
                           slice_escape(column->name).string);
             break;
         }
@@ -146,7 +147,7 @@ static int check_snapshot_age(const struct version *base, const struct file_scan
     int err = meta_blob_get(base->table->kv, base->table->id,
                             version_state(base)->inferred.snapshot_highest, &last);
     if (!err && highest.size && slice_compare(highest, buffer_slice(&last)) < 0) {
-        buffer_add_string(trip(trips), "its highest sequence, ");
+        buffer_add_string(start_clause(trips), "its highest sequence, ");
         sequence_describe(&scan->binding, cleaner->sequence_kinds, highest, trips);
         buffer_add_string(trips, ", is below the last snapshot's, ");
         sequence_describe(&scan->binding, cleaner->sequence_kinds, buffer_slice(&last), trips);
@@ -164,9 +165,9 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
 
     int err = cut_find_cause(load, base, &cut);
     if (cut)
-        buffer_add_string(trip(trips), cut);
+        buffer_add_string(start_clause(trips), cut);
     if (load->resumption.why_held[0])
-        buffer_add_string(trip(trips), load->resumption.why_held);
+        buffer_add_string(start_clause(trips), load->resumption.why_held);
     if (!load->delivery->is_stream)
         check_rejects(scan, trips);
     check_renamed_marker(base, scan, trips);
@@ -177,7 +178,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
         return err;
 
     if (!scan->count.rows)
-        buffer_add_string(trip(trips), "the snapshot is empty, and would delete every row");
+        buffer_add_string(start_clause(trips), "the snapshot is empty, and would delete every row");
     err = check_snapshot_columns(base, scan, trips);
     return err ? err : check_snapshot_age(base, scan, trips);
 }
@@ -188,8 +189,8 @@ void guards_check_plan(const struct table_txn *txn, struct buffer *trips)
     uint64_t lacking = txn->batch.meta.counts.snapshot_deletes;
     uint64_t live = version_state(txn->base)->rows.rows - txn->soft_deleted;
 
-    if (passes(limit, lacking, live))
-        buffer_printf(trip(trips),
+    if (exceeds(limit, lacking, live))
+        buffer_printf(start_clause(trips),
                       "the snapshot lacks %" PRIu64 " of the table's %" PRIu64
                       " %skeys, over max_delete_percent = %g",
                       lacking, live, txn->soft_deleted ? "active " : "", limit.percent);

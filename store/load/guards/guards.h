@@ -5,8 +5,8 @@
 #include "load/state.h"
 
 /*
- * Each adds a clause to `trips` for every guard that trips: first for what reading the file shows,
- * then for what its plan does. A stream is not held for its rejected rows.
+ * Both add a clause to `trips` for each guard that trips. The first checks what reading the file
+ * showed, and the second what its plan would do. A stream is not held for its rejected rows.
  */
 int guards_check_file(const struct table_txn *txn, const struct load_state *load,
                       struct buffer *trips);

@@ -7,7 +7,7 @@
 #include "load/clean/clean.h"
 #include "load/read/scan_workers.h"
 
-/* A file is taken to be large once so much of it has been read. */
+/* A file counts as large once both of these have been read. Those rows are its sample. */
 enum {
     SAMPLE_BYTES = 1 << 20,
     SAMPLE_ROWS = 4096,
@@ -26,7 +26,7 @@ static int take_record(struct file_scan *scan, const struct csv_record *record)
     return !err && reject->error ? scan_keep_reject(scan, reject) : err;
 }
 
-/* The records so far turn out to have been applied before. */
+/* Discards the records read so far, which turn out to have been applied before. */
 static void start_over(struct file_scan *scan, uint64_t skipped)
 {
     dedupe_release(&scan->dedupe);
@@ -38,10 +38,10 @@ static void start_over(struct file_scan *scan, uint64_t skipped)
 }
 
 /*
- * An append-only table knows a retry by a hash chained through the header and the records. If the
- * last record applied had no line end, it may have been cut short, and is new if it has grown.
+ * An append-only table recognises a resent file by a hash chained through its header and records.
+ * If the last record applied had no line end, it may have been cut short, and is new if it grew.
  */
-static void follow_fingerprint(struct file_scan *scan, const struct csv_record *record)
+static void update_fingerprint(struct file_scan *scan, const struct csv_record *record)
 {
     struct read_position *position = &scan->position;
     const struct read_position *seen = &scan->seen;
@@ -60,7 +60,7 @@ static void follow_fingerprint(struct file_scan *scan, const struct csv_record *
     }
 }
 
-/* Reads on this thread: to the end, or until `is_enough`, if there is one, says so. */
+/* Reads on this thread, to the end of the file or until the optional `is_enough` returns true. */
 static int read_records(struct file_scan *scan, const struct input_range *range,
                         bool (*is_enough)(const struct row_count *count))
 {
@@ -81,7 +81,7 @@ static int read_records(struct file_scan *scan, const struct input_range *range,
         position->records++;
         position->last_size = record->ended ? 0 : record->raw.size;
         if (is_append_only)
-            follow_fingerprint(scan, record);
+            update_fingerprint(scan, record);
         if (position->records - range->before.records > scan->skipped)
             err = take_record(scan, record);
         if (err)
@@ -108,7 +108,7 @@ static int read_body(struct file_scan *scan, const struct input_range *range)
     return err ? err : read_records(scan, range, NULL);
 }
 
-/* Rows that are appended one by one would each be dropped as the footer, without a word. */
+/* Otherwise, rows that are appended one by one would each be silently dropped as the footer. */
 static int check_not_all_footer(const struct file_scan *scan, const struct input_range *range)
 {
     const struct csv_reader *reader = scan->resolver.reader;

@@ -19,13 +19,13 @@ struct examination {
     struct csv_dialect dialect;
     struct csv_first_record added;
 
-    /* The batch that read the last line, and its reading once more. */
+    /* The batch that read the file's last line, and a new scan of that batch's bytes. */
     struct batch_meta last;
     struct original original;
     struct file_scan *scan;
 };
 
-/* Measures the first record that the append has, when `head` stands before it. */
+/* Measures the append's first record, as if the bytes of `head` came before it. */
 static int measure(const struct examination *exam, struct slice head,
                    struct csv_first_record *first)
 {
@@ -39,7 +39,7 @@ static int measure(const struct examination *exam, struct slice head,
     return err;
 }
 
-/* Where a line starts can be told only by reading up to it. No record before it is cleaned. */
+/* Only parsing up to the last line shows where it starts. The earlier records are not cleaned. */
 static int read_last_line(struct examination *exam)
 {
     const struct input_range *range = &exam->last.range;
@@ -60,7 +60,7 @@ static int read_last_line(struct examination *exam)
     return err;
 }
 
-/* Some encodings have two spellings for a character, and a Ctrl-Z may follow the line. */
+/* The re-encoded line may differ: a character may have two encodings, or a Ctrl-Z may follow. */
 static int check_file_ends_with(const struct examination *exam, struct slice line, bool *ends_so)
 {
     const struct inode_meta *file = &exam->inode->meta;
@@ -88,7 +88,7 @@ static void hold(struct resumption *resumption, const char *cause)
     snprintf(resumption->why_held, sizeof resumption->why_held, "%s", cause);
 }
 
-/* The two lines make a record together. */
+/* Decides what to do when the file's last line and the append's first could form one record. */
 static int decide(struct resumption *resumption, const struct examination *exam)
 {
     const struct binding *binding = &exam->scan->binding;

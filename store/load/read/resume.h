@@ -1,6 +1,7 @@
 /*
- * An append after a last line that has no line end. A close ends a record, so it is usually a new
- * one. But an upload that was cut and is now resumed goes on in the middle of that line.
+ * Handles an append to a file whose last line has no line end. Closing a file ends its last record,
+ * so the append usually starts a new one. But an upload that was cut short and is now resumed
+ * continues in the middle of that line.
  */
 #ifndef LOAD_READ_RESUME_H
 #define LOAD_READ_RESUME_H
@@ -13,9 +14,9 @@
 struct resumption {
     bool may_continue;  /* the append's first line and the file's last make one record */
     char why_held[256]; /* if that is in doubt, or cannot be applied; else "" */
-    bool changes_row;   /* the doubt is not whether it continues the line, but what that does */
+    bool changes_row;   /* held because continuing the line would change an applied row or key */
 
-    /* If it may continue, and is not held: the line's own bytes, and the file's progress before. */
+    /* If it may continue and is not held: the last line's bytes, and the position before it. */
     struct buffer line;
     struct read_position before;
 };

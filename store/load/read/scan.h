@@ -11,9 +11,9 @@ struct scan_request {
     struct byte_input input;
     struct input_range range;
     struct slice path; /* under staging/ */
-    struct read_position
-        seen; /* in an append-only table, records not to add again if it begins so */
-    /* If set, the file is read as it was then. It must outlive the scan. */
+    /* In an append-only table: the applied records, skipped if the file repeats them. */
+    struct read_position seen;
+    /* If set, the file is read as it was when first delivered. It must outlive the scan. */
     const struct original *original;
 };
 
@@ -30,8 +30,8 @@ struct file_scan {
 
     struct row_count count;
     uint64_t skipped;
-    uint64_t grown_line; /* that the last copy of the file ended in, and this one continues; or 0 */
-    struct read_position position; /* but for its dialect, which is not a metadata blob yet */
+    uint64_t grown_line; /* the line that the file's last copy ended partway through, or 0 */
+    struct read_position position; /* its dialect is not yet stored as a metadata blob */
     uint64_t lines_skipped;
     struct buffer first_reject;
 
@@ -40,22 +40,22 @@ struct file_scan {
     uint64_t footer_rows; /* how many of those records have the header's number of fields */
     struct buffer footer; /* the first few, quoted for a message */
 
-    /* If one thread read the last record, be it data or footer, and no line end follows it. */
+    /* The last record, data or footer, if it has no line end and no scan worker read it. */
     struct buffer unended_record;
     struct read_position before_unended;
 };
 
 /*
- * Reads the header and binds it. A file that cannot be read gives EBADMSG. Unless memory ran out at
- * once there is a scan to destroy, whatever the result.
+ * Reads the header and binds it. A file that cannot be read gives EBADMSG. Whatever the result,
+ * pass `*made` to scan_destroy; it is NULL only if the scan itself could not be allocated.
  */
 int scan_open(struct file_scan **made, const struct scan_request *request);
 void scan_destroy(struct file_scan *scan);
 
-/* For its workers: adds the reject that comes next in the file. */
+/* Records a reject. Calls must come in the order of the file. */
 int scan_keep_reject(struct file_scan *scan, const struct reject *reject);
 
-/* Whether reading again, for this request, would come to the same. */
+/* Whether the scan can be reused: reading the file for `request` would give the same result. */
 bool scan_fits(const struct file_scan *scan, const struct scan_request *request);
 
 #endif

@@ -21,11 +21,11 @@ struct scan_workers {
     pthread_mutex_t reader_lock; /* which may be held while the input waits for a writer */
     uint64_t next_chunk;
 
-    pthread_mutex_t lock; /* for these, and for adding to the scan */
+    pthread_mutex_t lock; /* guards the members below, and adding to the scan */
     pthread_cond_t moved_on;
     size_t started;
-    uint64_t chunks[WORKERS_MAX]; /* the one that each worker has in hand */
-    uint64_t failed;              /* the first that has */
+    uint64_t chunks[WORKERS_MAX]; /* each worker's current chunk, or NO_CHUNK */
+    uint64_t failed;              /* the earliest chunk that has failed */
     struct error error;
 };
 
@@ -37,7 +37,7 @@ struct scan_worker {
     struct cleaner cleaner;
     struct vector_cleaner *vector; /* or NULL */
     struct row_count count;
-    struct buffer rejects; /* the chunk's: each a line and four texts */
+    struct buffer rejects; /* the current chunk's rejects, packed by hold_reject */
 };
 
 static int worker_start(struct scan_worker *worker, struct scan_workers *workers)
@@ -65,7 +65,7 @@ static void worker_release(struct scan_worker *worker)
 }
 
 /* Ends the worker's work on its chunk, if it has one. */
-static void put_down(struct scan_worker *worker, int outcome)
+static void finish_chunk(struct scan_worker *worker, int outcome)
 {
     struct scan_workers *workers = worker->shared;
 
@@ -94,7 +94,7 @@ static bool take_chunk(struct scan_worker *worker)
                   ? 0
                   : csv_reader_hand_out(workers->scan->resolver.reader, worker->reader, &found);
     if (err || !found)
-        put_down(worker, err);
+        finish_chunk(worker, err);
     pthread_mutex_unlock(&workers->reader_lock);
     return !err && found;
 }
@@ -162,7 +162,7 @@ static int worker_finish(struct scan_worker *worker)
     struct scan_workers *workers = worker->shared;
     struct file_scan *scan = workers->scan;
 
-    /* They will have to be spilled, and here the workers do that side by side. */
+    /* Once there is a run, all rows must be spilled. Here the workers do that in parallel. */
     int err = worker->sort_buffer.runs.count ? sort_buffer_spill(&worker->sort_buffer) : 0;
 
     pthread_mutex_lock(&workers->lock);
@@ -183,11 +183,11 @@ static int run_worker(void *context)
 
     while (!err && take_chunk(&worker)) {
         err = clean_chunk(&worker);
-        put_down(&worker, err);
+        finish_chunk(&worker, err);
     }
     if (!err)
         err = worker_finish(&worker);
-    put_down(&worker, err);
+    finish_chunk(&worker, err);
     worker_release(&worker);
     return 0;
 }
@@ -196,7 +196,7 @@ static size_t count_workers(const struct file_scan *scan)
 {
     size_t affordable = max(scan->dedupe.sort_buffer.budget->for_rows / BUDGET_FOR_A_WORKER, 1);
 
-    /* Only a update's own thread sees what the updates before it have written. */
+    /* Inside a kv_update, only this thread can see what earlier updates have written. */
     if (kv_is_in_update())
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
@@ -214,7 +214,7 @@ int scan_workers_run(struct file_scan *scan)
 
     for (size_t i = 0; i < WORKERS_MAX; i++)
         workers.chunks[i] = NO_CHUNK;
-    /* So that each worker starts with only the columns that are still in doubt. */
+    /* Report now, so that the workers skip the columns that are already known to be text. */
     infer_report(&scan->cleaner.inference, &scan->binding);
     parallel_run(count_workers(scan), run_worker, &workers);
     pthread_cond_destroy(&workers.moved_on);

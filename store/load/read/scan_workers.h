@@ -1,13 +1,13 @@
 /*
- * Reads and cleans the rest of a large file on several threads. Each thread, a worker, takes the
- * next chunk of records in its turn. The rows, rejects and first fault are those of one thread.
+ * Reads and cleans the rest of a large file on several threads, which take chunks of records in
+ * turn. The rows, the rejects and the first error are the same as if one thread had read it all.
  */
 #ifndef LOAD_READ_SCAN_WORKERS_H
 #define LOAD_READ_SCAN_WORKERS_H
 
 #include "load/read/scan.h"
 
-/* The scan's cleaner must be able to fork. The end of a file with a footer is left unread. */
+/* Requires cleaner_can_fork. If the file has a footer, its end is left for the caller to read. */
 int scan_workers_run(struct file_scan *scan);
 
 #endif

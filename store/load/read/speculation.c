@@ -19,9 +19,9 @@ struct speculation {
     int fd;
     pthread_t thread;
     bool is_running;
-    uint64_t announced; /* the writer's own */
+    uint64_t announced; /* the size last passed on; only the writer uses it */
 
-    /* The thread's own, until it is joined. */
+    /* Only the reading thread uses these, until it is joined. */
     uint64_t offset;
     uint64_t forgotten;
     struct file_scan *scan;
@@ -47,9 +47,9 @@ static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
     if (is_cancelled)
         return error_plain(ECANCELED);
 
-    /* The rows are about to take as much memory again, and can have the file's pages. */
+    /* Drop the pages already read from the page cache, to make room for the parsed rows. */
     if (speculation->offset - speculation->forgotten >= FORGET_SIZE) {
-        /* Those that were not on disk last time may be by now. */
+        /* Go over earlier pages again: those that were dirty last time may be clean by now. */
         uint64_t start = speculation->forgotten - min(speculation->forgotten, FORGET_AGAIN_SIZE);
 
         speculation->forgotten += FORGET_SIZE;
@@ -122,8 +122,8 @@ struct speculation *speculation_start(struct table *table, const struct write_bu
     return NULL;
 }
 
-static void tell(struct speculation *speculation, uint64_t size, bool is_complete,
-                 bool is_cancelled)
+static void notify_reader(struct speculation *speculation, uint64_t size, bool is_complete,
+                          bool is_cancelled)
 {
     pthread_mutex_lock(&speculation->lock);
     speculation->size = max(speculation->size, size);
@@ -138,13 +138,13 @@ void speculation_advance(struct speculation *speculation, uint64_t size)
     if (size - speculation->announced < WAKE_SIZE)
         return;
     speculation->announced = size;
-    tell(speculation, size, false, false);
+    notify_reader(speculation, size, false, false);
 }
 
 void speculation_finish(struct speculation *speculation, uint64_t size)
 {
     if (speculation)
-        tell(speculation, size, true, false);
+        notify_reader(speculation, size, true, false);
 }
 
 static void join(struct speculation *speculation)
@@ -173,7 +173,7 @@ void speculation_destroy(struct speculation *speculation)
 {
     if (!speculation)
         return;
-    tell(speculation, 0, false, true);
+    notify_reader(speculation, 0, false, true);
     join(speculation);
     scan_destroy(speculation->scan);
     version_release(speculation->request.version);

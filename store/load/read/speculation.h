@@ -12,9 +12,9 @@
 struct speculation;
 
 /*
- * For a write buffer that is in its blob file, and is to be the whole of the file at `path` under
- * staging/. Gives NULL if reading ahead is not possible, or not worth it. The write buffer must
- * outlive it.
+ * The write buffer must have its bytes in its blob file, be the whole of the file at `path` under
+ * staging/, and outlive the speculation. Returns NULL if speculating is impossible, or if too many
+ * files are being read this way already.
  */
 struct speculation *speculation_start(struct table *table, const struct write_buffer *write_buffer,
                                       struct slice path);
@@ -22,10 +22,10 @@ struct speculation *speculation_start(struct table *table, const struct write_bu
 /* The write buffer has grown to `size`, and nothing before that has changed. */
 void speculation_advance(struct speculation *speculation, uint64_t size);
 
-/* The write buffer is complete. This and the next two take NULL too. */
+/* The write buffer is complete. This function and the next two accept NULL. */
 void speculation_finish(struct speculation *speculation, uint64_t size);
 
-/* Waits for the thread, and gives up its scan if that went well and fits the request. */
+/* Waits for the thread. The caller gets its scan if that succeeded and fits, or else NULL. */
 struct file_scan *speculation_take(struct speculation *speculation,
                                    const struct scan_request *request);
 
