@@ -8,8 +8,8 @@ enum {
     BLOCK_SIZE = 512,
     DIRECTORY_TRANSFER_SIZE = 4096,
     VIEW_TRANSFER_SIZE = 128 << 10,
-    BRIEFLY = 1, /* seconds */
-    FOR_LONG = 3600,
+    SHORT_TIMEOUT = 1, /* seconds */
+    LONG_TIMEOUT = 3600,
 };
 
 int attributes_read(struct fs *fs, struct node *node, struct attributes *attributes)
@@ -55,18 +55,18 @@ static struct stat stat_of(const struct node *node, const struct attributes *att
     };
 }
 
-/* Every lookup brings new attributes, so this bears only on what is open or long known. */
+/* Every lookup brings new attributes, so this matters only for open files and cached names. */
 static double attribute_timeout(const struct node *node)
 {
     if (node->kind == NODE_GROWING_VIEW)
         return 0;
-    return node->kind == NODE_FIXED_VIEW ? FOR_LONG : BRIEFLY;
+    return node->kind == NODE_FIXED_VIEW ? LONG_TIMEOUT : SHORT_TIMEOUT;
 }
 
-/* Any name but a table's, staging/ and review/ can change without the kernel's knowing. */
+/* Only tables, staging/ and review/ are cached: other names change without the kernel knowing. */
 static double entry_timeout(const struct node *node)
 {
-    return node->kind == NODE_DIRECTORY && node->number <= FILE_REVIEW ? FOR_LONG : 0;
+    return node->kind == NODE_DIRECTORY && node->number <= FILE_REVIEW ? LONG_TIMEOUT : 0;
 }
 
 struct fuse_entry_param attributes_entry(const struct node *node,

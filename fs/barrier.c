@@ -25,7 +25,7 @@ static bool concerns(const struct ticket *ticket, struct subject subject)
                              table_follows(subject.table, ticket->table));
 }
 
-/* Called with the lock, as is the next. */
+/* The caller holds the barrier's lock, as for own_number. */
 static bool any_before(struct barrier *barrier, struct subject subject, uint64_t number)
 {
     for (struct ticket *out = LIST_FIRST(&barrier->out); out; out = LIST_NEXT(out, link)) {

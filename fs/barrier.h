@@ -1,13 +1,14 @@
 /*
- * Read your writes, for the work that no process waits for.
+ * A read-your-writes barrier, for work that no process waits for.
  *
  * The kernel sends RELEASE and lets the closing process run on. A RELEASE that delivers therefore
- * holds a ticket until it is done, and a request that could see its effect waits for the tickets
- * that were taken before it came, in its own table and those that feed it. No others delay it.
- * A request whose process was killed holds a ticket too: see waiters.h.
+ * holds a numbered ticket until it is done. A request that could see its effect waits for the
+ * earlier tickets of its own table and of the tables that it follows, and for no others. A request
+ * whose process was killed holds a ticket too: see waiters.h.
  *
- * Taking and waiting must come before the handler steps aside, which is what puts them in order.
- * A thread that holds a ticket waits only for older ones, so the waits can form no cycle.
+ * A handler must take a ticket or start to wait before it yields leadership (see session.h), since
+ * that is what keeps tickets in the kernel's order. A thread that holds a ticket waits only for
+ * older ones, so the waits cannot form a cycle.
  */
 #ifndef FS_BARRIER_H
 #define FS_BARRIER_H
@@ -21,8 +22,8 @@ struct ticket {
     LIST_ENTRY(ticket) link;
     uint64_t number;
     pthread_t holder;
-    struct table *table; /* that it may change, or NULL */
-    /* The ids of the nodes that it uses and the kernel may no longer keep for it, or 0. */
+    struct table *table; /* the table that its holder may change, or NULL */
+    /* The ids of nodes that its holder uses and the kernel may already have forgotten, or 0. */
     uint64_t node;
     uint64_t other_node;
 };
@@ -36,7 +37,10 @@ struct barrier {
 
 void barrier_init(struct barrier *barrier);
 
-/* Steps aside, and returns when the ticket's turn has come. The table must outlive the ticket. */
+/*
+ * Takes a ticket, yields leadership, and waits for the earlier tickets that concern the table. The
+ * table must outlive the ticket.
+ */
 void barrier_take(struct barrier *barrier, struct ticket *ticket, struct table *table);
 
 /* Numbers a ticket that is otherwise filled in, on behalf of its holder. Never waits. */
@@ -44,10 +48,10 @@ void barrier_add(struct barrier *barrier, struct ticket *ticket);
 
 void barrier_return(struct barrier *barrier, struct ticket *ticket);
 
-/* Waits for the table's tickets, or every table's if it is NULL. Steps aside only if it must. */
+/* Waits for the table's tickets, or all tables' if NULL. Yields leadership only if it must wait. */
 void barrier_wait(struct barrier *barrier, struct table *table);
 
-/* The same, for the tickets that use a node. */
+/* The same, for the tickets that use a node. barrier_use_node only tells whether there are any. */
 void barrier_wait_for_node(struct barrier *barrier, uint64_t node);
 bool barrier_use_node(struct barrier *barrier, uint64_t node);
 

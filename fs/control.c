@@ -23,7 +23,7 @@ struct control {
     struct opened opened;
     struct table *table; /* the node's reference */
     pthread_mutex_t lock;
-    struct buffer line;     /* what has come of the next line */
+    struct buffer line;     /* the part of the next line received so far */
     struct table_name name; /* as of the last command */
     bool has_dropped_table;
 };
@@ -52,7 +52,7 @@ static int run_command(struct control *control, fuse_req_t request, struct slice
     return code;
 }
 
-/* Runs the line that has come, if it is not blank, and starts the next. */
+/* Runs the buffered line, unless it is blank, and empties the buffer. */
 static int run_line(struct control *control, fuse_req_t request)
 {
     struct slice line = buffer_slice(&control->line);
@@ -88,8 +88,11 @@ static int run_lines(struct control *control, fuse_req_t request, struct slice d
     return code;
 }
 
-/* EINVAL has made a failed batch, which is reported as such. */
-static int conclude(fuse_req_t request, int code)
+/*
+ * Logs an error unless it is logged elsewhere: EINVAL as a failed batch, and faults by
+ * request_reply. EINTR means only that the sender was killed.
+ */
+static int report_error(fuse_req_t request, int code)
 {
     if (code && code != EINVAL && code != EINTR && !error_is_trouble(code))
         request_report(request);
@@ -109,10 +112,10 @@ static int write_control(struct opened *opened, fuse_req_t request, struct slice
     else
         code = run_lines(control, request, data);
     mutex_unlock(&control->lock);
-    return conclude(request, code);
+    return report_error(request, code);
 }
 
-/* In this order, because a process whose request is abandoned may be gone from /proc. */
+/* Abandonment is checked last, because the process may vanish from /proc once that happens. */
 static bool sender_has_failed(fuse_req_t request)
 {
     struct process_failure failure;
@@ -127,7 +130,7 @@ static int flush_control(struct opened *opened, fuse_req_t request)
 
     request_wait_turn(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
-    /* Part of "restore 12" is a command too. */
+    /* A killed writer's partial line is dropped: "restore 12" cut short is a valid command too. */
     if (control->line.size > 0 && sender_has_failed(request))
         buffer_release(&control->line);
     int code = run_line(control, request);
@@ -135,12 +138,15 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     control->has_dropped_table = false;
     mutex_unlock(&control->lock);
 
-    /* This waits for the close, because a writer holds a lock that `rm -r` may be waiting for. */
+    /*
+     * This is put off until the close: during a write, the writer holds a kernel lock that `rm -r`
+     * may be waiting for.
+     */
     if (dropped.id) {
         waiter_leave();
         request_withdraw_name(request, dropped.string);
     }
-    return conclude(request, code);
+    return report_error(request, code);
 }
 
 static void close_control(struct opened *opened, struct fs *fs)

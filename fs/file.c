@@ -14,7 +14,7 @@ struct file {
     struct node *node;
     struct handle *handle;
     struct writers writers;
-    atomic_bool has_unkept_bytes;
+    atomic_bool has_unpersisted_bytes;
 };
 
 static int read_file(struct opened *opened, fuse_req_t request, char *into, size_t size,
@@ -25,7 +25,7 @@ static int read_file(struct opened *opened, fuse_req_t request, char *into, size
     return handle_read(((struct file *)opened)->handle, into, size, offset, got);
 }
 
-static void spoil(struct file *file, const char *why)
+static void taint(struct file *file, const char *why)
 {
     session_yield_leader();
     handle_taint(file->handle, why);
@@ -36,7 +36,7 @@ static int note_write(struct file *file, fuse_req_t request)
     int code = writers_note_write(&file->writers, request_thread(request));
 
     if (code)
-        spoil(file, "could not write, for lack of memory");
+        taint(file, "could not write, for lack of memory");
     request_fs(request)->last_write = clock_steady();
     return code;
 }
@@ -51,25 +51,26 @@ static int write_file(struct opened *opened, fuse_req_t request, struct slice da
     if (!handle_is_ready(file->handle, offset))
         session_yield_leader();
     code = handle_write(file->handle, data.data, data.size, offset);
-    file->has_unkept_bytes = true;
+    file->has_unpersisted_bytes = true;
     return code;
 }
 
-/* A writer that is killed sends the same requests as one that has finished. */
+/* A killed writer sends the same requests as one that has finished, so /proc must tell which. */
 static void note_fate(struct file *file, pid_t writer)
 {
     struct process_failure failure;
     enum process_fate fate = process_fate_of(writer, &failure);
 
     if (fate == PROCESS_FAILING)
-        spoil(file, failure.string);
+        taint(file, failure.string);
     else if (fate == PROCESS_HIDDEN)
         handle_note_hidden_exit(file->handle);
 }
 
 /*
- * A killed process may be gone from /proc, and with it the descriptors that it died with, so its
- * file is left for RELEASE. The search may wait for a child's FLUSH, so it must hold no ticket.
+ * A killed process and its descriptors may be gone from /proc, so its file is left for RELEASE. The
+ * search of /proc may wait for a child's FLUSH, so meanwhile this request must not be abandoned,
+ * which would give it a ticket that the FLUSH waits for.
  */
 static bool is_last_close(struct file *file, pid_t thread)
 {
@@ -91,10 +92,10 @@ static int flush_file(struct opened *opened, fuse_req_t request)
         return 0;
 
     request_wait_turn(request, file->node->table);
-    bool has_unkept_bytes = atomic_exchange(&file->has_unkept_bytes, false);
+    bool has_unpersisted_bytes = atomic_exchange(&file->has_unpersisted_bytes, false);
     if (is_last_close(file, thread))
         return handle_finish(file->handle);
-    return has_unkept_bytes ? handle_persist(file->handle) : 0;
+    return has_unpersisted_bytes ? handle_persist(file->handle) : 0;
 }
 
 static int sync_file(struct opened *opened, fuse_req_t request)
@@ -109,7 +110,7 @@ static bool file_has_work(struct opened *opened)
     return handle_has_work(((struct file *)opened)->handle);
 }
 
-/* A logger's whole records are applied, as they would have been within seconds. */
+/* An appender's complete records are applied first, as streaming would soon have done. */
 static void abandon_file(struct opened *opened, const char *why)
 {
     struct handle *handle = ((struct file *)opened)->handle;
@@ -144,7 +145,7 @@ static const struct opened_methods writing = {
     .close = close_file,
 };
 
-static void hand_over(struct file *file, fuse_req_t request, struct fuse_file_info *info)
+static void register_file(struct file *file, fuse_req_t request, struct fuse_file_info *info)
 {
     file->opened.methods = (info->flags & O_ACCMODE) == O_RDONLY ? &reading : &writing;
     writers_init(&file->writers, request_thread(request));
@@ -174,11 +175,11 @@ int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info
         code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
     if (code) {
         memory_free(file);
-        /* It went since its lookup. This has the kernel look again, and create it if asked to. */
+        /* It was removed after its lookup. On ESTALE the kernel looks again, and may create it. */
         return code == ENOENT && !table_is_dropped(node->table) ? ESTALE : code;
     }
     file->node = node;
-    hand_over(file, request, info);
+    register_file(file, request, info);
     return 0;
 }
 
@@ -216,7 +217,7 @@ int create_file(fuse_req_t request, struct node *directory, const char *name, mo
         return code;
     }
     *node = file->node;
-    hand_over(file, request, info);
+    register_file(file, request, info);
     return 0;
 }
 
@@ -231,7 +232,7 @@ int resize_file(fuse_req_t request, struct node *node, struct fuse_file_info *in
     int code = note_write(file, request);
     if (!code)
         code = handle_resize(file->handle, size);
-    file->has_unkept_bytes = true;
+    file->has_unpersisted_bytes = true;
     return code;
 }
 

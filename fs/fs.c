@@ -21,14 +21,14 @@
 #include "view_file.h"
 
 enum {
-    /* Once this many are in hand the kernel holds RELEASEs back, and lookups overtake them. */
+    /* With this many outstanding, the kernel holds RELEASEs back, and lookups overtake them. */
     BACKGROUND_REQUESTS_MAX = 65535,
     READ_AHEAD_KIB = 4096,
     SWEEP_MILLISECONDS = 500,
     CLOSING_POLL_MILLISECONDS = 10,
 };
 
-/* When told to stop: how long a writer may pause, and how long it may go on, before it is cut. */
+/* At shutdown: the longest pause between writes, and the longest total wait for writers. */
 #define WRITER_PAUSE_MAX (CLOCK_SECOND / 2)
 #define WRITER_GRACE (10 * CLOCK_SECOND)
 

@@ -19,7 +19,7 @@ int fs_new(struct fs **made, const struct fs_options *options);
  */
 int fs_mount(struct fs *fs, struct store *store, const char *mountpoint);
 
-/* Returns once someone has unmounted, or once `stop` is readable and the work in hand is done. */
+/* Returns after an unmount, or once `stop` is readable and the requests under way are done. */
 void fs_serve(struct fs *fs, int stop);
 
 /*

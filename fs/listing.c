@@ -101,7 +101,7 @@ static int read_listing(struct opened *opened, fuse_req_t request, char *into, s
 {
     struct listing *listing = (struct listing *)opened;
 
-    /* But the read of a process that was killed may still be going on. The root's never wait. */
+    /* Wait for any read by a killed process that is still running. The root's never block. */
     if (listing->node->kind != NODE_ROOT)
         barrier_wait_for_node(&request_fs(request)->barrier, node_id(listing->node));
 

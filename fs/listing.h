@@ -1,4 +1,4 @@
-/* Open directories. A listing is made whole when its start is read, so it is of one moment. */
+/* Open directories. A listing is built in full when its start is read, and served from memory. */
 #ifndef FS_LISTING_H
 #define FS_LISTING_H
 

@@ -169,7 +169,7 @@ void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
     if (request_fs(request)->is_closing)
         request_reply(request, ENOTCONN);
     else if (directory->kind != NODE_VIEW_DIRECTORY && strlen(name) > NAME_MAX)
-        request_reply(request, ENAMETOOLONG); /* but a key may be longer */
+        request_reply(request, ENAMETOOLONG); /* only a view's name may be longer */
     else if (directory->kind == NODE_ROOT)
         look_up_table(request, name);
     else

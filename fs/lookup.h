@@ -1,4 +1,4 @@
-/* From names to nodes. */
+/* Lookup: resolves a name in a directory to a node. */
 #ifndef FS_LOOKUP_H
 #define FS_LOOKUP_H
 
@@ -20,16 +20,17 @@ int view_path(const struct node *directory, const char *name, char path[static P
 
 /*
  * schema.sql is never removed, but `install`, and `mv` from another filesystem, replace a file by
- * removing it and then insist on creating it. So to the thread that removed it, the name is absent
- * for a moment, and creating it then opens the real file. Both calls say whether the name is
- * that of a table's definition, and the second only if it was hidden from this caller.
+ * removing it and then creating it exclusively. So the name is briefly hidden from the thread that
+ * removed it, and creating it then opens the real file. schema_hide returns whether the name is a
+ * table's schema.sql. schema_reveal returns whether it was hidden from this caller.
  */
 bool schema_hide(fuse_req_t request, struct node *directory, const char *name);
 bool schema_reveal(fuse_req_t request, struct node *directory, const char *name);
 
 /*
- * When a rename fails, mv looks at its source again, and if that has gone says so in place of the
- * cause. So to an mv whose file has just been moved to review/, the old name lingers for a moment.
+ * When a rename fails, mv looks up its source again, and if that is gone reports this in place of
+ * the real error. So when a failed rename has moved the file to review/, the old name still
+ * resolves for a moment, for that mv only.
  */
 void name_linger(fuse_req_t request, struct node *directory, const char *name, uint64_t file);
 

@@ -134,7 +134,7 @@ static int remove_in_table(fuse_req_t request, struct node *directory, const cha
     return file_remove(directory->table, directory->number, name, is_directory);
 }
 
-/* A delivery that is on its way decides whether the table of that name, if any, may go. */
+/* Waits for the named table's pending deliveries, which may decide whether it can be removed. */
 static int wait_for_table(fuse_req_t request, const char *name)
 {
     struct table *table = NULL;

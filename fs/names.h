@@ -4,7 +4,7 @@
 
 #include "request.h"
 
-/* For directories too. */
+/* Opens directories as well as files. */
 void serve_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info);
 
 void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,

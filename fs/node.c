@@ -125,7 +125,7 @@ static struct node **find_link(struct nodes *nodes, const struct node *node)
     return link;
 }
 
-/* Without the memory for it, the chains only get longer. */
+/* Doubles the hash table. Running out of memory is harmless: the chains only get longer. */
 static void add_buckets(struct nodes *nodes)
 {
     struct node **old = nodes->buckets;
@@ -214,7 +214,7 @@ static void close_surplus_views(struct nodes *nodes)
     }
 }
 
-/* Counts a lookup of the candidate, or of its equal if there is one. Takes over both arguments. */
+/* Counts a lookup of the candidate, or of an equal node. Takes over `candidate` and `view`. */
 static struct node *add(struct nodes *nodes, struct node *candidate, struct view *view)
 {
     mutex_lock(&nodes->lock, RANK_NODES);

@@ -56,7 +56,7 @@ struct node {
     enum node_kind kind;
     struct table *table;
     uint64_t number; /* a file's id, or what tells a view from the others at its path */
-    uint64_t stamp;  /* its view's */
+    uint64_t stamp;  /* its view's stamp */
     uint64_t inode;
 
     /* On a table's directory: the thread to which schema.sql seems removed, and until when. */
@@ -66,7 +66,7 @@ struct node {
     _Atomic uint64_t lingers_for;
     _Atomic uint64_t lingers_until;
 
-    /* These are under the lock of the nodes. */
+    /* These are guarded by the lock in struct nodes. */
     struct node *next_in_bucket;
     uint64_t lookups;
     struct view *view;
@@ -110,10 +110,10 @@ int nodes_add_file(struct nodes *nodes, struct table *table, const struct attrib
 int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, struct view *view,
                    struct node **node);
 
-/* For handlers; may step aside. */
+/* For handlers. It may yield leadership. */
 void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups);
 
-/* Keeps a node's view open until it is given back. Borrowing is for handlers; it may step aside. */
+/* Keeps a node's view open until it is returned. Only handlers borrow: it may yield leadership. */
 int nodes_borrow_view(struct nodes *nodes, struct node *node, struct view **view);
 void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view);
 

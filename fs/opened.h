@@ -18,7 +18,10 @@ struct opened_methods {
     int (*sync)(struct opened *opened, fuse_req_t request);
     /* Whether `close` would change the table, and so needs a ticket. */
     bool (*has_work)(struct opened *opened);
-    /* No RELEASE will come, as its writer `why`. Comes before `close`. Only writers have it. */
+    /*
+     * Called before `close` when no RELEASE will come. `why` completes the sentence "its writer
+     * ...". Only files that are open for writing have this method.
+     */
     void (*abandon)(struct opened *opened, const char *why);
     /* Frees it. */
     void (*close)(struct opened *opened, struct fs *fs);
@@ -31,13 +34,13 @@ struct opened {
 
 void opened_list_init(struct opened_list *list);
 
-/* Whether any is of a kind that would have to be abandoned. */
+/* Whether any file is open for writing, not counting `control`. */
 bool opened_list_has_writers(struct opened_list *list);
 
 /* Abandons and closes whatever the kernel never released. The session must have stopped. */
 void opened_close_all(struct fs *fs);
 
-/* Makes `info` stand for it, for the reply to an open. */
+/* Adds `opened` to the list, and stores it in `info` for the reply to an open. */
 void opened_add(struct fs *fs, struct opened *opened, struct fuse_file_info *info);
 struct opened *opened_of(const struct fuse_file_info *info);
 

@@ -6,7 +6,7 @@ struct fs_options {
     const char *source;       /* what the mount table shows as mounted */
     const char *fuse_options; /* comma-separated, as for -o; may be empty */
     unsigned max_read;        /* 0 for no limit */
-    /* Told the reason behind an errno, where it is worth a person's time. From any thread. */
+    /* Receives the message behind an errno that is worth logging. Called from any thread. */
     void (*on_trouble)(void *context, const char *message);
     void *context;
 };

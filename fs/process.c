@@ -104,7 +104,7 @@ static const char *next_number(DIR *directory)
     }
 }
 
-/* Whether the last call failed only because what it asked about is no more. */
+/* Whether the last call failed only because the process, thread or descriptor no longer exists. */
 static bool has_gone(void)
 {
     return errno == ENOENT || errno == ESRCH;
@@ -261,9 +261,9 @@ bool process_is_being_killed(pid_t thread)
         return read_wait_status(thread, &status, &wait_status) && WIFSIGNALED(wait_status);
 
     /*
-     * The kernel turns most fatal signals into SIGKILL for every thread. It does not if they dump
-     * core, or if another signal was pending. Another thread or a debugger could then still catch
-     * it.
+     * The kernel turns most fatal signals into SIGKILL for every thread, but not if they dump core
+     * or if another signal was pending. Such a signal is certain to kill only if there is no other
+     * thread or debugger to catch it.
      */
     uint64_t fatal = status.fatal_to_thread | status.fatal_to_process;
     return (fatal & SIGNAL_BIT(SIGKILL)) || (fatal && status.is_alone);
@@ -328,7 +328,7 @@ static bool add_children_of_thread(struct number_list *family, int tasks, const 
         for (long child = strtol(end, &end, 10); child > 0 && has_all;
              child = strtol(end, &end, 10))
             has_all = number_list_add(family, (uint64_t)child) == 0;
-    } else { /* which does not matter if the thread has gone */
+    } else { /* a failed read is harmless if the thread has exited */
         has_all = faccessat(tasks, thread, F_OK, 0) < 0 && has_gone();
     }
     buffer_release(&children);
@@ -371,7 +371,10 @@ static bool descendant_may_hold(pid_t process, uint64_t inode, uint64_t opened_a
         return descriptors_may_hold(fdinfo, inode);
     if (has_gone())
         return false;
-    /* Its descriptors are hidden, as under sudo, but it cannot inherit one that is younger. */
+    /*
+     * Its descriptors are hidden, as under sudo. It can have inherited the file only if it started
+     * after the file was opened.
+     */
     return !read_stat_field(process, STAT_START_TIME_FIELD, &started_at) || started_at >= opened_at;
 }
 

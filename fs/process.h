@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Whether /proc numbers processes as this process, and so the kernel's requests, do. */
+/* Whether /proc belongs to this process's PID namespace, whose ids the kernel's requests use. */
 bool process_table_is_ours(void);
 
 /* The process that a thread belongs to; the thread's own id if that cannot be told. */
@@ -37,8 +37,9 @@ bool process_is_being_killed(pid_t thread);
 uint64_t process_clock(void);
 
 /*
- * False only if it is proven that neither it nor any descendant has that inode open to write.
- * `opened_at` is by process_clock. It may wait for a descendant that is in an exec.
+ * False only if it is proven that neither the thread's process nor any descendant has the inode
+ * open for writing. `opened_at` is by process_clock. It may wait for a descendant that is in an
+ * exec.
  */
 bool process_may_hold(pid_t thread, uint64_t inode, uint64_t opened_at);
 

@@ -1,4 +1,4 @@
-/* What every handler shares: the filesystem's state, who is asking, and how to say no. */
+/* What every handler shares: the filesystem's state, the request's sender, and error replies. */
 #ifndef FS_REQUEST_H
 #define FS_REQUEST_H
 
@@ -40,24 +40,24 @@ struct caller request_caller(fuse_req_t request);
 pid_t request_thread(fuse_req_t request);
 
 /*
- * Waits for the table's earlier deliveries, and steps aside only if there are any. EINTR if the
- * sender was killed meanwhile, and then its change should not be begun.
+ * Waits for the table's earlier deliveries, and yields leadership only if there are any. Returns
+ * EINTR if the sender was killed meanwhile, in which case the handler should not begin its change.
  */
 int request_wait(fuse_req_t request, struct table *table);
 
-/* The same, and steps aside in any case, for a call that may take long. */
+/* The same, but it always yields leadership. For a handler that may take long. */
 int request_wait_turn(fuse_req_t request, struct table *table);
 
 /*
- * The kernel trusts a table's name for long. This has it look the name up again, which waits for
- * its lock on the root. Whoever has that may be waiting for tickets, so call waiter_leave first.
+ * Invalidates a table's name, which the kernel caches for a long time. This waits for the kernel's
+ * lock on the root, whose holder may be waiting for tickets, so call waiter_leave first.
  */
 void request_withdraw_name(fuse_req_t request, const char *name);
 
 /* Whether an errno tells of a fault in the store or the machine, and not in the request. */
 bool error_is_trouble(int code);
 
-/* Replies with 0 or an errno, and reports the message if it is trouble. */
+/* Replies with 0 or an errno, and reports the error message if error_is_trouble says so. */
 void request_reply(fuse_req_t request, int code);
 
 /* Reports the calling thread's error message. */

@@ -43,14 +43,14 @@ struct session {
     uint64_t spin_resumes; /* by clock_steady; only the leader uses it */
 
     pthread_mutex_t lock;
-    pthread_cond_t vacancy;  /* there is no leader, or the session has ended */
-    pthread_cond_t deserted; /* the last worker has left */
+    pthread_cond_t needs_leader; /* there is no leader, or the session has ended */
+    pthread_cond_t all_exited;   /* the last worker has left */
     bool has_leader;
     bool has_ended;
     unsigned workers;
     unsigned followers;  /* workers that wait to lead, or are on their way to */
-    unsigned aside;      /* workers in a handler that has stepped aside */
-    struct worker *left; /* the last to leave, which the next to leave will join */
+    unsigned yielded;    /* workers in a handler that has yielded leadership */
+    struct worker *left; /* the worker that exited last; the next to exit joins it */
 };
 
 static _Thread_local struct worker *this_worker;
@@ -86,10 +86,10 @@ static void worker_join(struct worker *worker)
     }
 }
 
-static bool has_work_in_hand(struct session *session)
+static bool has_yielded_handlers(struct session *session)
 {
     mutex_lock(&session->lock, RANK_SESSION);
-    bool has_work = session->aside > 0;
+    bool has_work = session->yielded > 0;
     mutex_unlock(&session->lock);
     return has_work;
 }
@@ -104,7 +104,10 @@ static void sleep_until_request(struct session *session)
         poll(sources, COUNT_OF(sources), -1);
 }
 
-/* Spinning pays only on a processor that nothing else wants, which a slow yield disproves. */
+/*
+ * Spinning pays only on an otherwise idle processor. A slow sched_yield shows that it is busy, and
+ * then spinning is suspended for a while.
+ */
 static void await_request(struct session *session, uint64_t idle_since)
 {
     uint64_t now = clock_steady();
@@ -135,13 +138,13 @@ static bool serve_request(struct worker *worker)
         }
         if (size == 0 || (errno != EAGAIN && errno != EINTR && errno != ENOENT))
             return false;
-        if (session->is_stopping && !has_work_in_hand(session))
+        if (session->is_stopping && !has_yielded_handlers(session))
             return false;
         await_request(session, idle_since);
     }
 }
 
-/* Serves until a handler steps aside or the session ends. Called, and returns, with the lock. */
+/* Serves until a handler yields or the session ends. The lock is held on entry and on return. */
 static void lead(struct worker *worker)
 {
     struct session *session = worker->session;
@@ -159,10 +162,10 @@ static void lead(struct worker *worker)
     session->followers++;
     if (worker->leads) {
         session->has_ended = true;
-        pthread_cond_broadcast(&session->vacancy);
+        pthread_cond_broadcast(&session->needs_leader);
         eventfd_write(session->end_signal, 1);
     } else {
-        session->aside--;
+        session->yielded--;
     }
 }
 
@@ -174,7 +177,7 @@ static void *worker_run(void *argument)
     mutex_lock(&session->lock, RANK_SESSION);
     while (!session->has_ended && session->followers <= FOLLOWERS_MAX) {
         if (session->has_leader)
-            pthread_cond_wait(&session->vacancy, &session->lock);
+            pthread_cond_wait(&session->needs_leader, &session->lock);
         else
             lead(worker);
     }
@@ -183,8 +186,8 @@ static void *worker_run(void *argument)
     session->left = worker;
     session->followers--;
     if (--session->workers == 0)
-        pthread_cond_signal(&session->deserted);
-    pthread_cond_signal(&session->vacancy); /* in case this thread was woken to lead */
+        pthread_cond_signal(&session->all_exited);
+    pthread_cond_signal(&session->needs_leader); /* in case this thread was woken to lead */
     mutex_unlock(&session->lock);
     worker_join(left_before);
     return NULL;
@@ -215,12 +218,12 @@ void session_yield_leader(void)
     session->hooks.on_yield_leader(session->hooks.context, this_worker->request);
     mutex_lock(&session->lock, RANK_SESSION);
     session->has_leader = this_worker->leads = false;
-    session->aside++;
+    session->yielded++;
     /* If no thread can be had, requests wait for the first handler that returns. */
     if (session->followers == 0 && worker_new(&successor, session) == 0)
         worker_start(successor);
     mutex_unlock(&session->lock);
-    pthread_cond_signal(&session->vacancy);
+    pthread_cond_signal(&session->needs_leader);
 }
 
 char *session_scratch(size_t size)
@@ -270,8 +273,8 @@ int session_start(struct session **started, struct fuse_session *fuse, struct se
         .stop_signal = eventfd(0, EFD_CLOEXEC),
         .end_signal = eventfd(0, EFD_CLOEXEC),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .vacancy = PTHREAD_COND_INITIALIZER,
-        .deserted = PTHREAD_COND_INITIALIZER,
+        .needs_leader = PTHREAD_COND_INITIALIZER,
+        .all_exited = PTHREAD_COND_INITIALIZER,
     };
     if (session->stop_signal < 0 || session->end_signal < 0 ||
         fcntl(session->device, F_SETFL, O_NONBLOCK) < 0)
@@ -297,7 +300,7 @@ void session_stop(struct session *session)
 
     mutex_lock(&session->lock, RANK_SESSION);
     while (session->workers > 0)
-        pthread_cond_wait(&session->deserted, &session->lock);
+        pthread_cond_wait(&session->all_exited, &session->lock);
     mutex_unlock(&session->lock);
     worker_join(session->left);
     session_destroy(session);

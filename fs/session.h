@@ -2,9 +2,9 @@
  * The threads that serve requests.
  *
  * One thread at a time, the leader, receives a request and runs its handler. A handler that may
- * wait first steps aside, and another thread becomes the leader. So:
+ * wait first yields leadership, and another thread becomes the leader. So:
  *
- *  1. Up to where they step aside, handlers run one at a time, in the kernel's order. In
+ *  1. Until they yield leadership, handlers run one at a time, in the kernel's order. In
  *     particular a RELEASE is seen before anything that the closing process does next.
  *  2. A quick request wakes no other thread.
  *  3. There is a thread for every request that waits, so waiting starves nobody.
@@ -25,7 +25,7 @@ struct session;
 /* Both are called on a handler's thread. `message` is the request as the kernel sent it. */
 struct session_hooks {
     void (*on_yield_leader)(void *context, const void *message);
-    void (*on_return)(void *context); /* of a handler that had stepped aside */
+    void (*on_return)(void *context); /* when a handler that yielded returns */
     void *context;
 };
 
@@ -35,7 +35,7 @@ int session_start(struct session **started, struct fuse_session *fuse, struct se
 /* A descriptor that turns readable when the session ends. */
 int session_end_signal(const struct session *session);
 
-/* Serves on until no request is waiting or in hand, then ends the threads and frees. */
+/* Serves until no request is queued or running, then joins the threads and frees the session. */
 void session_stop(struct session *session);
 
 /* For handlers: lets later requests overtake this one. A second call does nothing. */

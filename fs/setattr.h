@@ -1,4 +1,4 @@
-/* chmod, chown, utimes and truncate. */
+/* The SETATTR handler: chmod, chown, utimes and truncate. */
 #ifndef FS_SETATTR_H
 #define FS_SETATTR_H
 

@@ -35,7 +35,7 @@ int open_view_file(fuse_req_t request, struct node *node, struct fuse_file_info 
 {
     struct fs *fs = request_fs(request);
 
-    /* The kernel checks the mode, but lets root by. */
+    /* The kernel checks the mode, but not for root. */
     if ((info->flags & O_ACCMODE) != O_RDONLY || (info->flags & O_TRUNC))
         return EACCES;
 

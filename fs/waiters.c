@@ -9,8 +9,8 @@
 #include "base/memory.h"
 #include "process.h"
 
-/* How long a request waits before its sender is looked at, and then between the looks. */
-#define PATIENCE (CLOCK_SECOND / 20)
+/* How long a request waits before its sender is checked, and the interval between checks. */
+#define CHECK_INTERVAL (CLOCK_SECOND / 20)
 #define IDLE_DELAY (CLOCK_SECOND / 2)
 
 struct sender {
@@ -23,7 +23,7 @@ struct waiter {
     LIST_ENTRY(waiter) link;
     struct sender sender;
     uint64_t since;
-    struct ticket ticket; /* which is out only once it is abandoned */
+    struct ticket ticket; /* in the barrier only once the request is abandoned */
     bool is_exempt;
     atomic_bool is_abandoned;
 };
@@ -120,8 +120,7 @@ void waiter_set_exempt(bool is_exempt)
     mutex_unlock(&waiters->lock);
 }
 
-/* libfuse frees a request when it is answered, and the handler still has it: so this bypasses it.
- */
+/* Bypasses libfuse, which would free the request while the handler is still using it. */
 static void answer_for_handler(int device, uint64_t unique)
 {
     struct fuse_out_header answer = {.len = sizeof answer, .error = -EINTR, .unique = unique};
@@ -138,7 +137,7 @@ static void abandon(struct waiters *waiters, uint64_t unique)
     while (waiter && waiter->sender.unique != unique)
         waiter = LIST_NEXT(waiter, link);
     if (waiter && !waiter->is_exempt) {
-        /* The ticket must be out before the process can die and its parent go on. */
+        /* The ticket must be in the barrier before the process can die and its parent go on. */
         barrier_add(waiters->barrier, &waiter->ticket);
         waiter->is_abandoned = true;
         answer_for_handler(waiters->device, unique);
@@ -146,7 +145,7 @@ static void abandon(struct waiters *waiters, uint64_t unique)
     mutex_unlock(&waiters->lock);
 }
 
-/* /proc is read without the lock, which every handler that steps aside needs. */
+/* /proc is read without the lock, which every handler needs in order to yield leadership. */
 static uint64_t watch(void *context)
 {
     struct waiters *waiters = context;
@@ -159,7 +158,7 @@ static uint64_t watch(void *context)
     bool is_idle = LIST_EMPTY(&waiters->all);
     for (struct waiter *waiter = LIST_FIRST(&waiters->all); waiter;
          waiter = LIST_NEXT(waiter, link)) {
-        if (!waiter->is_abandoned && now >= waiter->since + PATIENCE &&
+        if (!waiter->is_abandoned && now >= waiter->since + CHECK_INTERVAL &&
             memory_grow(&senders, &capacity, count + 1, sizeof *senders) == 0)
             senders[count++] = waiter->sender;
     }
@@ -170,7 +169,7 @@ static uint64_t watch(void *context)
             abandon(waiters, senders[i].unique);
     }
     memory_free(senders);
-    return is_idle ? IDLE_DELAY : PATIENCE;
+    return is_idle ? IDLE_DELAY : CHECK_INTERVAL;
 }
 
 int waiters_start(struct waiters *waiters, int device)

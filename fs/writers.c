@@ -26,8 +26,8 @@ static bool has_written(const struct writers *writers, pid_t process)
     return false;
 }
 
-/* A shell loop may run a new writer for every line. */
-static void forget_the_gone(struct writers *writers)
+/* Drops the writers that have exited, since a shell loop may run a new one for every line. */
+static void forget_exited(struct writers *writers)
 {
     size_t kept = 0;
 
@@ -41,7 +41,7 @@ static void forget_the_gone(struct writers *writers)
 static int add_other(struct writers *writers, pid_t process)
 {
     if (writers->other_count == writers->other_capacity)
-        forget_the_gone(writers);
+        forget_exited(writers);
 
     int code = memory_grow(&writers->others, &writers->other_capacity, writers->other_count + 1,
                            sizeof *writers->others);
@@ -50,7 +50,7 @@ static int add_other(struct writers *writers, pid_t process)
     return code;
 }
 
-/* Asked at once, because a thread may be gone by the time its process closes the file. */
+/* Finds a thread's process now, since the thread may be gone by the time the file is closed. */
 static pid_t identify(const struct writers *writers, pid_t thread)
 {
     return thread == writers->opener ? thread : process_of(thread);
@@ -94,7 +94,7 @@ static bool is_shared(struct writers *writers)
 
 bool writers_are_done(struct writers *writers, pid_t thread, uint64_t inode)
 {
-    /* Asked twice: a child may pass the file on and exit while the family is being searched. */
+    /* Checked twice: a child may pass the file on and exit while the descendants are searched. */
     return !is_shared(writers) && !process_may_hold(thread, inode, writers->opened_at) &&
            !is_shared(writers);
 }

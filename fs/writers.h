@@ -1,5 +1,5 @@
 /*
- * Who has had a hand in one open file, and so what a close of it means.
+ * Tracks the processes that use one open file, to tell whether a close is the last.
  *
  * FLUSH comes at every close of every duplicate, and its answer is what close returns. RELEASE
  * comes after the last one, when nobody is left to hear of a failure. A close is taken to be the

@@ -1,4 +1,4 @@
-/* Finding, listing, making and removing a table's files: store.h has most of it. */
+/* Finding, listing, making and removing a table's files. Most of it is declared in api/store.h. */
 #ifndef FILES_DIRECTORY_H
 #define FILES_DIRECTORY_H
 

@@ -10,7 +10,7 @@
 #include "load/read/resume.h"
 #include "storage/table/role.h"
 
-/* Some bytes on their way to a file. */
+/* The state of committing one write buffer to its file. */
 struct finalization {
     struct open_file *file;
     struct table *table;
@@ -18,22 +18,20 @@ struct finalization {
     struct file_info state;
     enum role role;
 
-    struct write_buffer *write_buffer; /* NULL once it is the store's */
+    struct write_buffer *write_buffer; /* NULL once the store has taken it over */
     bool is_append;
-    struct write_buffer *absorbed;
-    struct resumption resumption; /* of an absorbed append */
-    enum file_state new_state;    /* for bytes that are only stored */
+    struct write_buffer *absorbed; /* an append that was copied into `write_buffer` */
+    struct resumption resumption;  /* of that append */
+    enum file_state new_state;     /* for bytes that are only stored */
 };
 
-static int look(struct finalization *finalization)
+static int read_file_info(struct finalization *finalization)
 {
     int err = open_file_look(finalization->file, &finalization->state);
     const char *path = buffer_string(&finalization->state.path);
 
     finalization->role = role_of(finalization->table, path);
-    /*
-     * A log that has been rotated to another name still delivers, through descriptors open on it.
-     */
+    /* A log that was rotated to another name still delivers through descriptors open on it. */
     if (finalization->is_append && finalization->writer_info->delivers &&
         finalization->role == ROLE_PLAIN && slice_starts_with(slice_of(path), "staging/"))
         finalization->role = ROLE_DATA;
@@ -70,7 +68,7 @@ static int store_bytes(void *context)
     return err ? err : inode_put(finalization->table, &inode);
 }
 
-/* Stores the bytes with no batch. Those of a file that has been removed go with it. */
+/* Stores the bytes without making a batch. If the file has been removed, they are discarded. */
 static int store(struct finalization *finalization)
 {
     struct kv *kv = finalization->table->kv;
@@ -136,7 +134,7 @@ static int deliver_bytes(struct finalization *finalization)
         delivery.tainted = inode_why_tainted(&finalization->state.written.inode);
     if (finalization->resumption.why_held[0] && !delivery.tainted)
         delivery.tainted = finalization->resumption.why_held;
-    /* Programs remove a file that they could not complete. */
+    /* Programs remove a file that they could not complete, so a removed file is suspect. */
     if (finalization->state.is_removed && !finalization->is_append && !finalization->absorbed &&
         !delivery.tainted)
         delivery.tainted = "the file was removed or replaced before it was closed";
@@ -174,7 +172,7 @@ static int finalize_whole(struct finalization *finalization)
     return store(finalization);
 }
 
-/* DELIVERY_NEEDS_WHOLE if the bytes cannot be dealt with apart from the file's others. */
+/* Returns DELIVERY_NEEDS_WHOLE if the appended bytes can be handled only with the whole file. */
 static int finalize_addition(struct finalization *finalization)
 {
     inode_touch(&finalization->state.written.inode);
@@ -186,8 +184,7 @@ static int finalize_addition(struct finalization *finalization)
     return store(finalization);
 }
 
-/* A new write buffer with `size` of the file's stored bytes, then `between`, then those of `more`.
- */
+/* Makes a write buffer of the file's first `size` stored bytes, then `between`, then `more`. */
 static int join(struct table *table, const struct inode *inode, uint64_t size, struct slice between,
                 const struct write_buffer *more, struct write_buffer **joined)
 {
@@ -208,7 +205,10 @@ static int join(struct table *table, const struct inode *inode, uint64_t size, s
     return err;
 }
 
-/* Decides what bytes that follow an applied line with no line end do to that line. */
+/*
+ * The file's last applied line has no line end. Decides whether the new bytes continue that line,
+ * and if not, puts in `line_end` what must be inserted before them.
+ */
 static int follow_last_line(struct finalization *finalization, bool continues_line,
                             struct buffer *line_end)
 {
@@ -226,7 +226,7 @@ static int follow_last_line(struct finalization *finalization, bool continues_li
                                    line_end);
 }
 
-/* The caller holds the file's turn alone. */
+/* Commits an append as a rewrite of the whole file. The caller holds `write_lock` exclusively. */
 static int finalize_as_whole(struct finalization *finalization, bool continues_line)
 {
     const struct inode *inode = &finalization->state.written.inode;
@@ -249,7 +249,10 @@ static int finalize_as_whole(struct finalization *finalization, bool continues_l
     return finalize_whole(finalization);
 }
 
-/* A write buffer that is left has met an error. If it was kept, the next mount finds it. */
+/*
+ * A write buffer that is still here was not taken over by the store. If it was persisted, the next
+ * mount recovers it.
+ */
 static void finalize_release(struct finalization *finalization)
 {
     write_buffer_destroy(finalization->write_buffer);
@@ -258,13 +261,13 @@ static void finalize_release(struct finalization *finalization)
     buffer_release(&finalization->state.path);
 }
 
-static int append_alone(struct open_file *file, struct write_buffer *write_buffer,
-                        const struct writer_info *writer_info, bool continues_line)
+static int append_exclusively(struct open_file *file, struct write_buffer *write_buffer,
+                              const struct writer_info *writer_info, bool continues_line)
 {
     struct finalization finalization = {file, file->table, writer_info,
                                         .write_buffer = write_buffer, .is_append = true};
 
-    int err = look(&finalization);
+    int err = read_file_info(&finalization);
     /* A write at the end of a line that has no line end changes that line. */
     if (!err && continues_line && finalization.role == ROLE_DATA &&
         finalization.state.written.inode.meta.position.last_size)
@@ -281,7 +284,7 @@ static void finalize_deferred(struct open_file *file)
 {
     while (file->deferred) {
         struct deferred_append *append = file->deferred;
-        int err = append_alone(file, append->write_buffer, &append->writer_info, false);
+        int err = append_exclusively(file, append->write_buffer, &append->writer_info, false);
 
         if (err && err != EBADMSG)
             store_report(file->table->store, file->table, "storing an append");
@@ -299,14 +302,14 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
 
     if (file->base && file->write_buffer->size) {
         finalization.write_buffer = NULL;
-        err = append_alone(file, file->write_buffer, writer_info, true);
+        err = append_exclusively(file, file->write_buffer, writer_info, true);
     } else if (file->write_buffer && !file->base) {
-        err = look(&finalization);
+        err = read_file_info(&finalization);
         mutex_lock(&file->table->files->lock, RANK_FILES);
         if (file->is_marked && finalization.role == ROLE_UNMARKED)
             finalization.role = ROLE_DATA;
         mutex_unlock(&file->table->files->lock);
-        /* Only the delivery of a whole file can use what was read ahead. */
+        /* Only the delivery of a whole file can use the speculative parse. */
         if (finalization.role != ROLE_DATA && finalization.role != ROLE_PROPOSAL) {
             speculation_destroy(file->speculation);
             file->speculation = NULL;
@@ -362,7 +365,7 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
                                         .write_buffer = write_buffer, .is_append = true};
 
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
-    int err = is_buffered(file) ? DELIVERY_NEEDS_WHOLE : look(&finalization);
+    int err = is_buffered(file) ? DELIVERY_NEEDS_WHOLE : read_file_info(&finalization);
     if (!err)
         err = finalize_addition(&finalization);
     rwlock_unlock(&file->write_lock);
@@ -371,7 +374,7 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
         finalization.write_buffer = NULL;
         rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
         err = is_buffered(file) ? defer(file, write_buffer, writer_info)
-                                : append_alone(file, write_buffer, writer_info, false);
+                                : append_exclusively(file, write_buffer, writer_info, false);
         rwlock_unlock(&file->write_lock);
     }
     finalize_release(&finalization);

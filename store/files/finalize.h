@@ -6,12 +6,11 @@
 
 /*
  * Commits the writer's write buffer, and then any appends that were waiting for it. The caller
- * holds the file's turn alone. Whatever the result, the write buffer is gone.
+ * holds the file's `write_lock` exclusively. The write buffer is consumed, even on failure.
  */
 int finalize_write_buffer(struct open_file *file, const struct writer_info *writer_info);
 
-/* Commits an appender's bytes, and takes over their write buffer. The caller does not hold the
- * turn. */
+/* Commits an appender's write buffer, and takes it over. The caller must not hold `write_lock`. */
 int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
                     const struct writer_info *writer_info);
 
@@ -19,8 +18,11 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
 int finalize_persist(struct open_file *file, struct write_buffer *write_buffer, bool is_append,
                      const struct caller *caller);
 
-/* Puts the stored bytes that come before the writer's write buffer into it, but no more than
- * `limit`. */
+/*
+ * Replaces the writer's write buffer with one that also holds the stored bytes before it, so that
+ * those can be changed. At most `limit` stored bytes are copied. If `limit` does not reach past
+ * them, the buffer's own bytes are dropped.
+ */
 int finalize_unshare(struct open_file *file, uint64_t limit);
 
 #endif

@@ -1,4 +1,4 @@
-/* One opening of a file. */
+/* A handle: the state of one open of a file. What handles share is in open_file.h. */
 #ifndef FILES_HANDLE_H
 #define FILES_HANDLE_H
 
@@ -17,12 +17,12 @@ struct handle {
 
     pthread_mutex_t lock;
     struct writer_info writer_info;
-    bool is_touched; /* it made the file or opened a marker, so finishing matters with no bytes */
+    bool is_touched; /* it created the file or opened a marker: finish it even with no bytes */
     struct source_reader reader;
     struct write_buffer *pending; /* what an appender has written and not committed */
-    int stream_error;             /* what a delivery met while the writer was not waiting for it */
+    int stream_error;             /* a streamed delivery's error, not yet reported */
 
-    /* For stream.c. The times are steady, and 0 while nothing new is pending. */
+    /* For stream.c: times by clock_steady. `first_write` is 0 while nothing new is pending. */
     _Atomic uint64_t first_write;
     _Atomic uint64_t last_write;
     struct handle *next_stream; /* under the store's lock, as are the next two */
@@ -38,7 +38,10 @@ void open_file_note_buffered(struct open_file *file, uint64_t size);
 
 int handle_refuse_second_writer(void);
 
-/* A handle that has finished is in nobody's way, though its release may be yet to come. */
+/*
+ * Stops counting a finished handle as a writer or appender, so that others need not wait for it to
+ * be closed.
+ */
 void handle_give_way(struct handle *handle);
 
 #endif

@@ -1,19 +1,20 @@
 /*
- * Remembers the files that were only stored, as under a temporary name, by a writer whose exit
- * status could not be seen. The rename that delivers such a file has to tell the guards of that.
+ * Remembers the files that were stored but not delivered, as under a temporary name, by a writer
+ * whose exit status could not be seen. A later rename that delivers such a file must pass that on
+ * to the guards.
  *
- * No stored record has room for the fact. It lasts while the store is open, and only for the
- * table's newest HIDDEN_EXITS_MAX such files.
+ * No stored record has room for the flag, so it lasts only while the store is open, and only for
+ * the table's newest HIDDEN_EXITS_MAX such files.
  */
 #ifndef FILES_HIDDEN_EXIT_H
 #define FILES_HIDDEN_EXIT_H
 
 #include "storage/table/inode.h"
 
-/* Says what is true of the writer of the file's last bytes. */
+/* Records whether the exit status of the file's last writer was hidden. */
 void hidden_exit_set(struct table *table, uint64_t id, bool is_hidden);
 
-/* False for a file that a batch has judged since. */
+/* Always false once the file has been applied or is waiting in review/. */
 bool hidden_exit_has(struct table *table, const struct inode *inode);
 
 #endif

@@ -29,7 +29,10 @@ static int list_open(struct table *table, uint64_t directory, struct slice stem,
     return err;
 }
 
-/* A file that is still being written is delivered when it is finished. The caller has its turn. */
+/*
+ * Marks a file that is still being written, so that it is delivered when it is finished. The caller
+ * holds its `write_lock`.
+ */
 static bool mark_if_buffered(struct open_file *file)
 {
     mutex_lock(&file->table->files->lock, RANK_FILES);
@@ -51,7 +54,7 @@ static int mark_open(struct table *table, uint64_t id)
     return err;
 }
 
-/* The caller holds the file's turn alone. The file may have changed while that was waited for. */
+/* The caller holds `write_lock` exclusively. The file may have changed while it waited for that. */
 static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directory,
                               struct slice stem, const struct caller *caller)
 {
@@ -86,7 +89,7 @@ static int deliver_if_marked(struct table *table, uint64_t id, uint64_t director
     if (err)
         return err;
 
-    /* The turn is held alone, so that two markers of one file cannot both deliver it. */
+    /* The lock is exclusive, so that two markers of one file cannot both deliver it. */
     rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
     if (!mark_if_buffered(file))
         err = deliver_if_waiting(table, id, directory, stem, caller);

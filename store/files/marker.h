@@ -8,8 +8,8 @@
 bool marker_is_required(struct table *table);
 
 /*
- * Delivers the files that the marker at `place` stands for. Returns the first bad outcome. It takes
- * the turn of each of those files, so the caller must hold no file's turn, not even the marker's.
+ * Delivers the files that the marker at `place` stands for, and returns the first error. It takes
+ * each file's `write_lock`, so the caller must hold no such lock, not even the marker's.
  */
 int marker_deliver(struct table *table, struct file_place place, const struct caller *caller);
 

@@ -27,7 +27,7 @@ static int start_writing(struct handle *handle, int flags)
     return !err && handle->appends && (flags & O_TRUNC) ? handle_resize(handle, 0) : err;
 }
 
-/* Takes over the caller's count on the open file. */
+/* Takes over the caller's reference to the open file. */
 static int handle_new(struct open_file *file, int flags, const struct caller *caller,
                       struct handle **opened)
 {

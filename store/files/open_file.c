@@ -131,7 +131,7 @@ static int refresh(struct open_file *file)
         known->inode = inode;
         if (inode.meta.source == pinned)
             break;
-        /* The pin holds only if the file is then seen to have that source still. */
+        /* The file may have changed source before it was pinned, so loop to check it again. */
         source_unpin(&table->store->blobs, pinned);
     }
     return file->is_removed ? 0 : inode_path(table, inode_place(&known->inode), &file->path);
@@ -163,7 +163,10 @@ void open_file_note_stored(struct open_file *file, const struct file_info *state
     if (then->mode == now->mode && then->uid == now->uid && then->gid == now->gid &&
         then->seconds == now->seconds && then->nanoseconds == now->nanoseconds)
         file->known.changes = 0;
-    /* For its readers, should the file now be removed. A failure leaves them the older bytes. */
+    /*
+     * Pins the new bytes, so that readers keep them if the file is removed. If this fails they keep
+     * the older bytes.
+     */
     if (file->handles > 1)
         refresh(file);
     mutex_unlock(&file->table->files->lock);

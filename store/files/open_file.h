@@ -1,6 +1,6 @@
 /*
- * What all the handles on one file share. A file that is created is not stored until it is first
- * finished, which saves a commit; until then only this knows of it.
+ * The state that all handles on one file share. A new file's inode is not stored until the file is
+ * first finished, which saves a commit. Until then it exists only here.
  *
  * At most one handle is the file's writer, and changes `write_buffer`. Appenders each have a write
  * buffer of their own, and add whole records to the file only when they commit.
@@ -21,8 +21,7 @@ struct writer_info {
     bool is_stream;      /* some of what the handle wrote has been delivered as it went */
 };
 
-/* An append that ended while the file's writer had a write buffer, and waits for that to be
- * finished. */
+/* An append that must wait until the file's writer has committed its own write buffer. */
 struct deferred_append {
     struct write_buffer *write_buffer;
     struct writer_info writer_info;
@@ -42,11 +41,11 @@ struct open_file {
     size_t appenders;
     bool is_buffered; /* the writer has truncated or changed it, and `size` is its size */
     uint64_t size;
-    bool is_marked; /* its done_marker came while it was drafted */
+    bool is_marked; /* its done_marker was made while `is_buffered` was set */
 
     /*
-     * Shared by readers and by appenders that commit; held alone to change the rest. A thread holds
-     * the turn of only one file at a time.
+     * Readers and committing appenders hold this shared. Changing the members below takes it
+     * exclusively. A thread holds the `write_lock` of only one file at a time.
      */
     pthread_rwlock_t write_lock;
     struct write_buffer *write_buffer;
@@ -55,7 +54,7 @@ struct open_file {
     struct deferred_append *deferred;
 };
 
-/* Both count a handle, which open_file_leave takes off again. */
+/* Both take a reference, counted in `handles`, which open_file_leave drops. */
 int open_file_join(struct table *table, uint64_t id, struct open_file **file);
 int open_file_create(struct table *table, const struct inode *inode, struct open_file **file);
 void open_file_leave(struct open_file *file);
@@ -67,23 +66,23 @@ struct file_info {
     bool is_removed;
 };
 
-/* Its source stays readable until the next look. */
+/* Fills in `state`. The file's source stays readable until the next call for this file. */
 int open_file_look(struct open_file *file, struct file_info *state);
 
-/* After a update that stored what `state` had, or failed to. */
+/* Call it after trying to store `state`. `is_stored` says whether that succeeded. */
 void open_file_note_stored(struct open_file *file, const struct file_info *state, bool is_stored);
 
 /* The caller holds the table's files->lock. By place, only a file that is not stored is found. */
 struct open_file *open_file_by_id(struct table *table, uint64_t id);
 struct open_file *open_file_by_place(struct table *table, struct file_place place);
 
-/* Lays what only the open file knows over an inode's attributes. The same lock is held. */
+/* Overlays the changes that are not stored yet on `attributes`. The same lock is held. */
 void open_file_overlay(const struct open_file *file, struct attributes *attributes);
 
 /*
- * Keeps a file's writer from changing or committing its write buffer, and a marker from delivering
- * the file, having waited for them to stop. The file need not be open. After a failure `*paused` is
- * NULL, which open_file_resume takes too.
+ * Takes the file's `write_lock` shared, so that its writer cannot change or commit its write buffer
+ * and no marker can deliver it. The file need not be open. On failure `*paused` is NULL, which
+ * open_file_resume accepts.
  */
 int open_file_pause(struct table *table, uint64_t id, struct open_file **paused);
 void open_file_resume(struct open_file *file);

@@ -1,4 +1,4 @@
-/* A rename may deliver, propose, approve or define; or only move a file. */
+/* Renaming. Besides moving a file, it may deliver, propose or approve it, or define the table. */
 #include <errno.h>
 
 #include "command/define.h"
@@ -55,7 +55,10 @@ static int move(void *context)
     return inode_put(table, &inode);
 }
 
-/* A source can have only one file, which may add to it. */
+/*
+ * Renaming schema.sql leaves it in place and makes a copy. The bytes are copied too: a file may
+ * append to its source, so two files cannot share one.
+ */
 static int copy_definition(void *context)
 {
     struct renaming *renaming = context;
@@ -78,7 +81,7 @@ static int copy_definition(void *context)
     return err ? err : inode_put(table, &inode);
 }
 
-/* Whether a file, on getting this role, is to be read. */
+/* Whether giving the file this role would load it. */
 static bool would_load(const struct inode *inode, enum role role, bool leaves_review)
 {
     if (role == ROLE_PROPOSAL)
@@ -94,7 +97,10 @@ static int add_child(void *children, const char *name, mode_t type, uint64_t id)
     return number_list_add(children, id);
 }
 
-/* Gives EXDEV if anything under a directory would change its standing by being under `path`. */
+/*
+ * Gives EXDEV if moving the directory to `path` would do more than move a file under it: load it,
+ * make it a marker, or take it into or out of staging/.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the directories are. */
 static int check_children(struct renaming *renaming, uint64_t directory, struct buffer *path)
 {

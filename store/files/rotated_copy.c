@@ -12,7 +12,7 @@ struct comparison {
     uint64_t offset;
 };
 
-static int compare_stretch(void *context, struct slice bytes)
+static int compare_chunk(void *context, struct slice bytes)
 {
     struct comparison *comparison = context;
     const struct inode_meta *sibling = &comparison->sibling->meta;
@@ -54,8 +54,8 @@ int rotated_copy_check(struct table *table, struct file_place place, struct cont
     struct comparison comparison = {.sibling = &sibling};
     struct content_reader reader;
     source_reader_init(&comparison.reader, blobs);
-    err = decompress_input(content_reader_init(&reader, blobs, content), compare_stretch,
-                           &comparison);
+    err =
+        decompress_input(content_reader_init(&reader, blobs, content), compare_chunk, &comparison);
     *is_rotated_copy = !err && comparison.offset == sibling.meta.size;
     content_reader_release(&reader);
     source_reader_release(&comparison.reader);

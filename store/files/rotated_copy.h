@@ -1,5 +1,7 @@
-/* Log rotation compresses a file that has been applied. The copy, its rotated copy, delivers
- * nothing. */
+/*
+ * Recognises the compressed copy that log rotation makes of a file that has been applied. Such a
+ * copy is stored, but not delivered again.
+ */
 #ifndef FILES_ROTATED_COPY_H
 #define FILES_ROTATED_COPY_H
 

@@ -43,7 +43,7 @@ void stream_note_write(struct handle *handle)
         handle->first_write = handle->last_write;
 }
 
-/* Where the last line, or the whole file, means something, a part cannot be read by itself. */
+/* A part of a file cannot be loaded by itself if the file's end or completeness matters. */
 static bool may_stream(const struct schema *schema)
 {
     return schema && !schema->snapshot && !schema->csv.trailer && !schema->csv.skip_footer &&
@@ -93,7 +93,7 @@ static int measure(struct handle *handle, uint64_t *size)
     return err;
 }
 
-/* Takes the first `size` bytes off what is pending. Whatever had been kept stays kept. */
+/* Splits the first `size` bytes off the pending ones. If those were persisted, so is the rest. */
 static int split(struct handle *handle, uint64_t size, struct write_buffer **records)
 {
     struct write_buffer *all = handle->pending;
@@ -139,7 +139,7 @@ int stream_now(struct handle *handle)
 
     if (records)
         err = finalize_append(handle->file, records, &writer_info);
-    /* Its writer was not there to be told, so its next write or close is. */
+    /* The writer may not be waiting for this, so its next write or close gets the error. */
     if (records && err && err != EBADMSG) {
         mutex_lock(&handle->lock, RANK_HANDLE);
         handle->stream_error = err;

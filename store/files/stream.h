@@ -13,7 +13,7 @@ void stream_note_write(struct handle *handle);
 /* Delivers the whole records that are pending, if the table lets files stream. */
 int stream_now(struct handle *handle);
 
-/* The store's streamer periodic task. */
+/* A periodic task that starts the deliveries that are due. Returns the delay until its next run. */
 uint64_t stream_tend(void *context);
 
 #endif

@@ -8,8 +8,8 @@
 #include "storage/table/role.h"
 
 /*
- * Gives the file a write buffer, at first empty and after all its stored bytes. The caller has the
- * turn.
+ * Gives the file an empty write buffer that follows its stored bytes, unless it has one. The caller
+ * holds `write_lock` exclusively.
  */
 static int start_write_buffer(struct handle *handle, bool beside_appenders)
 {
@@ -159,7 +159,7 @@ bool handle_is_ready(struct handle *handle, uint64_t offset)
     return is_ready;
 }
 
-/* The caller has the turn. */
+/* The caller holds the file's `write_lock` exclusively. */
 static int resize_write_buffer(struct handle *handle, uint64_t size)
 {
     struct open_file *file = handle->file;
@@ -182,7 +182,7 @@ static int resize_write_buffer(struct handle *handle, uint64_t size)
 
 int handle_resize(struct handle *handle, uint64_t size)
 {
-    /* An appender has no close to wait for: what it wrote comes first, and then this at once. */
+    /* An appender may never close, so commit its pending bytes now, and then the resize. */
     int err = handle->appends && handle->has_work ? handle_finish(handle) : 0;
 
     if (err)
@@ -218,7 +218,7 @@ int handle_persist(struct handle *handle)
     const struct caller *caller = &handle->writer_info.caller;
     int err = 0;
 
-    /* Records that are streaming are neither pending nor durable until that has ended. */
+    /* Waits for a streamed delivery: until it ends, its records are neither pending nor durable. */
     mutex_lock(&handle->commit_lock, RANK_HANDLE_COMMIT);
     mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->pending) {
@@ -230,7 +230,7 @@ int handle_persist(struct handle *handle)
         rwlock_unlock(&file->write_lock);
     }
     note_outcome(handle, err);
-    /* This close may not be the one that the writer checks, so the last is told as well. */
+    /* The error is not cleared: the writer may check only its last close, which reports it too. */
     if (!err && handle->stream_error)
         err = error_plain(handle->stream_error);
     mutex_unlock(&handle->lock);
@@ -267,7 +267,7 @@ bool handle_has_work(struct handle *handle)
     return handle->has_work;
 }
 
-/* If the finished file is a marker, delivers what it stands for. The caller holds no turn. */
+/* If the finished file is a marker, delivers its data files. The caller holds no `write_lock`. */
 static int finish_marker(struct handle *handle)
 {
     struct file_info state = {0};

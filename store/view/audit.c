@@ -1,4 +1,4 @@
-/* audit.csv: a line for each batch. Expiry leaves it whole. */
+/* audit.csv: a line for each batch, including the batches that have expired. */
 #include "view/view.h"
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)

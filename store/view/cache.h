@@ -5,12 +5,12 @@
 #include "storage/table/table.h"
 
 struct view_cache {
-    /* Under the table's lock: status.txt as it was last shown, and when it became so. */
+    /* Under the table's lock: the hash of status.txt as last rendered, and its mtime then. */
     uint64_t status_stamp;
     uint64_t status_mtime;
 
     pthread_mutex_t partition_lock; /* held while partitions are made */
-    struct partitions *partitions;  /* the newest that anyone has asked for */
+    struct partitions *partitions;  /* of the newest version asked for so far */
 };
 
 struct view_cache *view_cache_new(void);

@@ -78,7 +78,7 @@ static int walk(struct view *view, const struct chain *chain, struct buffer *out
     return buffer_status(&index->key);
 }
 
-/* The oldest batch that is after `batch`, in a list that is newest first and starts with one. */
+/* The oldest batch later than `batch`. The list is newest first, and must have such a batch. */
 static uint64_t oldest_after(const struct number_list *batches, uint64_t batch)
 {
     size_t low = 0;

@@ -20,7 +20,7 @@ struct view;
  */
 typedef int chain_step_fn(struct view *view, struct slice key, uint64_t *batch, struct buffer *out);
 
-/* It ends before the first batch that has not expired. */
+/* A walk of the chain stops when it reaches a batch that has expired. */
 struct chain {
     struct slice key;
     uint64_t newest; /* the batch of its newest decision */

@@ -42,8 +42,9 @@ static void add_change(struct slice type, struct slice stamp, const struct row *
 }
 
 /*
- * Adds the changes of the loaded chunk that follow its first `*done` decisions. A chunk of inserts
- * holds only keys, so its rows can be more than a piece. `*done` is 0 again once all are added.
+ * Adds the changes of the loaded plan chunk, skipping its first `*done` decisions. A chunk of
+ * inserts holds only keys, so its rendered rows can fill more than one piece. Sets `*done` to where
+ * to resume, or to 0 once the chunk is complete.
  */
 static int add_chunk(struct view *view, const struct batch_meta *meta, uint64_t *done,
                      struct buffer *out)

@@ -17,7 +17,7 @@ static int prepare_current(struct view *view)
     return 0;
 }
 
-/* A block's rows as current.csv has them. Most need no padding, and are there as they are. */
+/* Gives a block's rows as current.csv shows them. They are copied only if they need padding. */
 static int load_rows(struct view *view, const struct block_ref *ref, struct block *block,
                      struct buffer *padded, struct slice *rows)
 {

@@ -1,6 +1,7 @@
 /*
- * events.csv: every row of every applied file, read again from its source. A position's item is how
- * many of the batch's records are behind it; its offset and lines, if set, are where they end.
+ * events.csv: every row of every applied file, parsed again from its source. A position's `item`
+ * counts the batch's records that have been passed. Its `offset` and `lines`, if set, say where in
+ * the source those records end.
  */
 #include <errno.h>
 
@@ -16,7 +17,7 @@ enum {
 };
 
 /* One batch's source, open at some record. */
-struct replaying {
+struct replay {
     uint64_t batch; /* 0 if none is open */
     uint64_t item;
     uint64_t start; /* where in the input range the reading began */
@@ -25,88 +26,91 @@ struct replaying {
     size_t *fields; /* for each column of the view, the field that has it or NAME_UNKNOWN */
     struct buffer prefix;
 
-    /* As they were when the batch was read. They seldom change from one batch to the next. */
+    /* The table's state when the batch was loaded. Cached, as it seldom differs between batches. */
     struct table_state then;
     struct definition *definition;
     struct column_set *columns;
     struct column_set *event_columns;
 };
 
-static void close_batch(struct replaying *replaying)
+static void close_batch(struct replay *replay)
 {
-    if (replaying->batch)
-        content_reader_release(&replaying->content);
-    header_resolver_release(&replaying->resolver);
-    replaying->batch = 0;
+    if (replay->batch)
+        content_reader_release(&replay->content);
+    header_resolver_release(&replay->resolver);
+    replay->batch = 0;
 }
 
-static void forget_state(struct replaying *replaying)
+static void release_state(struct replay *replay)
 {
-    definition_release(replaying->definition);
-    column_set_release(replaying->columns);
-    column_set_release(replaying->event_columns);
-    replaying->definition = NULL;
-    replaying->columns = replaying->event_columns = NULL;
+    definition_release(replay->definition);
+    column_set_release(replay->columns);
+    column_set_release(replay->event_columns);
+    replay->definition = NULL;
+    replay->columns = replay->event_columns = NULL;
 }
 
 static void release_events(struct view *view)
 {
-    struct replaying *replaying = view->own;
+    struct replay *replay = view->own;
 
-    if (!replaying)
+    if (!replay)
         return;
-    close_batch(replaying);
-    forget_state(replaying);
-    memory_free(replaying->fields);
-    buffer_release(&replaying->prefix);
-    memory_free(replaying);
+    close_batch(replay);
+    release_state(replay);
+    memory_free(replay->fields);
+    buffer_release(&replay->prefix);
+    memory_free(replay);
     view->own = NULL;
 }
 
-static int recall_state(struct replaying *replaying, const struct table *table,
-                        const struct batch_meta *meta)
+static int load_state(struct replay *replay, const struct table *table,
+                      const struct batch_meta *meta)
 {
     struct batch_meta before;
     struct table_state *state = &before.state;
     int err = batch_load_meta(&before, table->kv, table->id, meta->number - 1);
 
-    /* A file that an undo delivered again was read as at first, but into the events of its day. */
+    /*
+     * A file that an undo delivered again was parsed with the definition and columns of its
+     * original batch, but with the event columns in force when it was delivered again.
+     */
     if (!err && batch_read_as(meta) != meta->number) {
         uint64_t event_columns = state->event_columns;
 
         err = batch_load_meta(&before, table->kv, table->id, batch_read_as(meta) - 1);
         state->event_columns = event_columns;
     }
-    if (err || (replaying->event_columns && state->definition == replaying->then.definition &&
-                state->columns == replaying->then.columns &&
-                state->event_columns == replaying->then.event_columns))
+    if (err || (replay->event_columns && state->definition == replay->then.definition &&
+                state->columns == replay->then.columns &&
+                state->event_columns == replay->then.event_columns))
         return err;
 
-    forget_state(replaying);
-    replaying->then = *state;
-    err = definition_load(table->kv, table->id, state->definition, &replaying->definition);
+    release_state(replay);
+    replay->then = *state;
+    err = definition_load(table->kv, table->id, state->definition, &replay->definition);
     if (!err)
-        err = column_set_load(table->kv, table->id, state->columns, &replaying->columns);
+        err = column_set_load(table->kv, table->id, state->columns, &replay->columns);
     return err ? err
                : column_set_load(table->kv, table->id, state->event_columns,
-                                 &replaying->event_columns);
+                                 &replay->event_columns);
 }
 
 /* Matches the header to the view's columns just as the batch did. */
-static int map_fields(struct replaying *replaying, size_t width)
+static int map_fields(struct replay *replay, size_t width)
 {
-    const struct csv_dialect *header = csv_reader_dialect(replaying->resolver.reader);
+    const struct csv_dialect *header = csv_reader_dialect(replay->resolver.reader);
     size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
     struct column_set *merged = NULL;
 
-    int err = positions ? column_set_copy(replaying->event_columns, &merged) : ENOMEM;
+    int err = positions ? column_set_copy(replay->event_columns, &merged) : ENOMEM;
     if (!err)
         err = column_set_merge(merged, header->names, header->name_count, positions);
     for (size_t i = 0; i < width; i++)
-        replaying->fields[i] = NAME_UNKNOWN;
+        replay->fields[i] = NAME_UNKNOWN;
     for (size_t i = 0; i < header->name_count && !err; i++)
         if (positions[i] < width)
-            replaying->fields[positions[i]] = i;
+            replay->fields[positions[i]] = i;
     column_set_release(merged);
     memory_free(positions);
     return err;
@@ -114,47 +118,47 @@ static int map_fields(struct replaying *replaying, size_t width)
 
 static int open_batch(struct view *view, const struct batch *batch, const struct position *position)
 {
-    struct replaying *replaying = view->own;
+    struct replay *replay = view->own;
     struct table *table = view->table;
     struct input_range range = batch->meta.range;
 
-    close_batch(replaying);
-    int err = recall_state(replaying, table, &batch->meta);
+    close_batch(replay);
+    int err = load_state(replay, table, &batch->meta);
     if (err)
         return err;
 
-    replaying->batch = batch->meta.number;
-    replaying->start = position->offset;
-    replaying->item = position->offset ? position->item : 0;
+    replay->batch = batch->meta.number;
+    replay->start = position->offset;
+    replay->item = position->offset ? position->item : 0;
     if (position->offset) {
         range.before = (struct read_position){batch->meta.after.dialect, .lines = position->lines};
         range.fallback = 0;
     }
-    replaying->prefix.size = 0;
-    batch_add_prefix(batch, &replaying->prefix);
+    replay->prefix.size = 0;
+    batch_add_prefix(batch, &replay->prefix);
 
     struct content content = {
         .source = range.source, .from = range.from + position->offset, .to = range.to};
     struct resolver_request request = {
         table->kv,
         table->id,
-        replaying->definition,
-        replaying->columns,
+        replay->definition,
+        replay->columns,
         &range,
-        content_reader_init(&replaying->content, &table->store->blobs, content),
+        content_reader_init(&replay->content, &table->store->blobs, content),
     };
-    err = replaying->prefix.failed ? buffer_status(&replaying->prefix)
-                                   : header_resolver_open(&replaying->resolver, &request);
-    return err ? err : map_fields(replaying, view->version->event_columns->count);
+    err = replay->prefix.failed ? buffer_status(&replay->prefix)
+                                : header_resolver_open(&replay->resolver, &request);
+    return err ? err : map_fields(replay, view->version->event_columns->count);
 }
 
-static void add_event(const struct replaying *replaying, const struct csv_record *record,
-                      size_t width, struct buffer *out)
+static void add_event(const struct replay *replay, const struct csv_record *record, size_t width,
+                      struct buffer *out)
 {
-    buffer_add_slice(out, buffer_slice(&replaying->prefix));
+    buffer_add_slice(out, buffer_slice(&replay->prefix));
     buffer_add_number(out, record->line);
     for (size_t i = 0; i < width; i++) {
-        size_t field = replaying->fields[i];
+        size_t field = replay->fields[i];
 
         buffer_add_char(out, ',');
         if (field < record->field_count && record->needs_no_quotes)
@@ -168,38 +172,37 @@ static void add_event(const struct replaying *replaying, const struct csv_record
 static int add_piece(struct view *view, uint64_t skipped, struct position *position,
                      struct buffer *out)
 {
-    struct replaying *replaying = view->own;
-    const struct csv_options *options = &replaying->definition->schema->csv;
+    struct replay *replay = view->own;
+    const struct csv_options *options = &replay->definition->schema->csv;
     uint64_t offset;
 
     for (size_t start = out->size; out->size - start < PIECE_SIZE && !out->failed;) {
         const struct csv_record *record;
-        int err = csv_reader_next(replaying->resolver.reader, &record);
+        int err = csv_reader_next(replay->resolver.reader, &record);
 
         if (err || !record) {
-            close_batch(replaying);
+            close_batch(replay);
             *position = (struct position){.batch = position->batch + 1};
             return err;
         }
-        if (++replaying->item > max(skipped, position->item))
-            add_event(replaying, record, view->version->event_columns->count, out);
+        if (++replay->item > max(skipped, position->item))
+            add_event(replay, record, view->version->event_columns->count, out);
     }
-    position->item = replaying->item;
+    position->item = replay->item;
     if (!options->trailer && !options->skip_footer &&
-        csv_reader_place(replaying->resolver.reader, &offset, &position->lines))
-        position->offset = replaying->start + offset;
+        csv_reader_place(replay->resolver.reader, &offset, &position->lines))
+        position->offset = replay->start + offset;
     return 0;
 }
 
-static int start_replaying(struct view *view)
+static int start_replay(struct view *view)
 {
-    struct replaying *replaying = view->own = memory_zeroed(1, sizeof *replaying);
+    struct replay *replay = view->own = memory_zeroed(1, sizeof *replay);
 
-    if (!replaying)
+    if (!replay)
         return ENOMEM;
-    replaying->fields =
-        memory_zeroed(view->version->event_columns->count, sizeof *replaying->fields);
-    return replaying->fields ? 0 : ENOMEM;
+    replay->fields = memory_zeroed(view->version->event_columns->count, sizeof *replay->fields);
+    return replay->fields ? 0 : ENOMEM;
 }
 
 static int render_events(struct view *view, struct position *position, struct buffer *out,
@@ -207,15 +210,15 @@ static int render_events(struct view *view, struct position *position, struct bu
 {
     struct batch batch = {0};
 
-    int err = view->own ? 0 : start_replaying(view);
+    int err = view->own ? 0 : start_replay(view);
     if (!err)
         err = view_batch_at(view, position, &batch, more);
     if (!err && *more && !batch.meta.sizes.events.rows) {
         position->batch++;
     } else if (!err && *more) {
-        const struct replaying *replaying = view->own;
+        const struct replay *replay = view->own;
 
-        if (replaying->batch != position->batch || replaying->item != position->item)
+        if (replay->batch != position->batch || replay->item != position->item)
             err = open_batch(view, &batch, position);
         if (!err)
             err = add_piece(view, batch.meta.skipped, position, out);

@@ -8,7 +8,7 @@
 #include "view/chain.h"
 #include "view/view.h"
 
-/* Takes one part off a key's name, and undoes its percent-encoding. */
+/* Takes the next comma-separated part off a key's name, and undoes its percent-encoding. */
 static struct slice take_part(struct slice *name, char room[static PATH_MAX])
 {
     size_t size = 0;
@@ -114,7 +114,7 @@ static int prepare_chain(struct view *view)
     return err;
 }
 
-/* A render_fn's work for the key's chain. The position's item is 1 at the end. */
+/* Implements a render_fn over the key's chain. The position's `item` becomes 1 at the end. */
 static int render_chain(struct view *view, struct position *position, entry_fn *add,
                         struct buffer *out, bool *more)
 {
@@ -130,7 +130,10 @@ static int render_chain(struct view *view, struct position *position, entry_fn *
     return err;
 }
 
-/* Lines that make only one piece join the head. More are only measured, and become the body. */
+/*
+ * If the chain's lines fit in one piece, adds them to the head. Otherwise it only records their
+ * size, and they are rendered on demand as the body.
+ */
 static int fill_chain(struct view *view)
 {
     struct position position = {0};

@@ -128,11 +128,11 @@ void partition_cursor_release(struct partition_cursor *cursor)
     buffer_release(&cursor->window);
 }
 
-/* Gives the partitions of some runs in order, each with its rows from all of them. */
+/* A k-way merge of runs. It yields partitions in path order, each with its rows from all runs. */
 struct merge_run {
     struct partition_cursor cursors[RUNS_IN_A_MERGE];
     size_t count;
-    struct buffer path; /* these two hold the texts of the partition last given */
+    struct buffer path; /* this and `stretches` back the partition last returned */
     struct buffer stretches;
 };
 
@@ -227,8 +227,11 @@ static int merge_groups(struct partition_run *runs, size_t *count, struct scratc
     return err;
 }
 
-/* A row that comes or changes raises `newest`, and one that only goes lowers the count. */
-static int inherit_touch(struct partition *partition, struct partition_cursor *older)
+/*
+ * Keeps the older `changed_in_batch` if the partition is unchanged. Two comparisons are enough: an
+ * insert or update raises `newest`, and deletes alone lower the row count.
+ */
+static int inherit_changed_in_batch(struct partition *partition, struct partition_cursor *older)
 {
     const struct partition_meta *old = &older->partition.meta;
     int err = 0;
@@ -255,7 +258,7 @@ static int merge_into_index(struct partition_index *index, const struct partitio
     while (!err && !(err = merge_next(&merge_run, &partition)) && partition.meta.rows) {
         uint64_t offset = scratch_size(&index->records);
 
-        err = inherit_touch(&partition, &old);
+        err = inherit_changed_in_batch(&partition, &old);
         if (!err)
             err =
                 scratch_add(&index->offsets, (struct slice){(const char *)&offset, sizeof offset});

@@ -1,16 +1,16 @@
 /*
  * Says where each partition's rows are. A table can have as many partitions as rows, so the index
- * is kept in scratch, and is built by an external merge sort.
+ * is kept in scratch files, and is built by an external merge sort.
  *
- * A record is a partition's facts, path and stretches, as they lie in memory. A run is a series of
- * records in the order of their paths.
+ * A record is a partition's metadata, path and stretches, in their in-memory layout. A run is a
+ * series of records sorted by path.
  */
 #ifndef VIEW_PARTITION_INDEX_H
 #define VIEW_PARTITION_INDEX_H
 
 #include "base/scratch.h"
 
-/* Some of a partition's rows, which end where its next stretch starts. */
+/* An extent: consecutive bytes of a partition in one scratch file, up to the next one's start. */
 struct stretch {
     uint64_t start; /* in the partition */
     size_t file;
@@ -24,7 +24,7 @@ struct partition_meta {
     uint64_t changed_in_batch; /* the batch that last changed its rows, or a later one */
 };
 
-/* It does not own its texts. */
+/* The slices are borrowed. */
 struct partition {
     struct partition_meta meta;
     struct slice path;      /* like "year=2026/region=north/", in Hive's escaping */
@@ -62,7 +62,7 @@ void partition_index_release(struct partition_index *index);
 int partition_index_build(struct partition_index *index, struct partition_run *runs, size_t count,
                           const struct partition_index *older);
 
-/* Start one as {0}. Its partition lasts until it moves. */
+/* Start one as {0}. `partition` is valid until the cursor moves. */
 struct partition_cursor {
     bool has_partition; /* false after the last */
     struct partition partition;

@@ -1,4 +1,4 @@
-/* partitions/COLUMN=VALUE/current.csv, and the directories on the way. */
+/* partitions/COLUMN=VALUE/current.csv, and the directories above it. */
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>

@@ -47,7 +47,7 @@ static int list_batches(struct view *view, struct version *version, list_fn *tak
 
 static const struct view_type batches_view = {.kind = VIEW_DIRECTORY, .list = list_batches};
 
-/* Each list ends with no name. */
+/* Each list ends with a NULL name. */
 static const struct member table_members[] = {
     {"current.csv", &current_view}, {"plan.csv", &plan_view},
     {"audit.csv", &audit_view},     {"rejects.csv", &rejects_view},

@@ -1,4 +1,4 @@
-/* plan.csv: what the newest batch, or any one, does to each key. */
+/* plan.csv: what a batch does to each key. The table's own plan.csv shows the newest batch. */
 #include "view/view.h"
 
 static const struct batch_meta *planned(const struct view *view)

@@ -1,4 +1,4 @@
-/* rejects.csv: the rejected rows of every applied batch, or of any one. */
+/* rejects.csv: the rejected rows of every applied batch, or under batches/N/ of that batch. */
 #include "storage/table/rejects.h"
 
 #include <errno.h>

@@ -53,7 +53,7 @@ static int note_checkpoint(struct seek_index *seek_index)
     return 0;
 }
 
-/* Moves to the nearest known position before `offset`, which may be where it is. */
+/* Moves to the nearest known position at or before `offset`, unless the window is nearer. */
 static int seek(struct seek_index *seek_index, const struct view_body *body, uint64_t offset)
 {
     struct checkpoint best = {0};

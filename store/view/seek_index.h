@@ -1,7 +1,8 @@
 /*
- * Serves reads at any offset from a body that can only be made piece by piece. It keeps the last
- * few megabytes, since the kernel's reads come a little out of order, and the position at every
- * megabyte that it has passed, so that no seek costs more than that a second time.
+ * Serves reads at any offset from a body that can only be rendered in order, piece by piece. It
+ * keeps a window of the last few megabytes, since the kernel's reads come a little out of order. It
+ * also saves a checkpoint about every megabyte, so a seek into a part that was rendered before
+ * resumes from close by.
  */
 #ifndef VIEW_SEEK_INDEX_H
 #define VIEW_SEEK_INDEX_H
@@ -15,7 +16,7 @@ enum {
     SEEK_INDEX_PIECE_SIZE = 1 << 20
 };
 
-/* Between two pieces. All zeros is the start; what the members mean is up to the view's type. */
+/* A point between two pieces. All zeros is the start. Each view type defines the members' use. */
 struct position {
     uint64_t batch;
     uint64_t item;
@@ -35,7 +36,8 @@ static inline bool seek_index_piece_is_full(const struct buffer *out, size_t sta
 }
 
 /*
- * Finds, cheaply, some position at or before `offset`, and where it is. Both come in as the start.
+ * Cheaply finds a position at or before `offset`, and sets `*start` to its offset in the body. On
+ * entry both describe the start of the body, and they may be left so.
  */
 typedef int locate_fn(struct view *view, uint64_t offset, struct position *position,
                       uint64_t *start);
@@ -50,8 +52,8 @@ struct view_body {
 /* Start one as {0}. */
 struct seek_index {
     struct buffer window;
-    uint64_t start;           /* of the window */
-    struct position position; /* at its end */
+    uint64_t start;           /* the window's offset in the body */
+    struct position position; /* at the window's end */
     struct checkpoint *checkpoints;
     size_t count;
     size_t capacity;

@@ -12,16 +12,19 @@
 
 enum {
     HIDDEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's hidden values */
-    BUFFERS_KEPT = 4096, /* with more partitions than this, each frees its buffer when written */
+    BUFFERS_KEPT = 4096,      /* above this many partitions, buffers are freed once written */
     BLOCKS_WORTH_A_THREAD = 128,
-    FOUND_OVERHEAD = 512, /* a found partition's struct, slots and least buffers, in bytes */
+    FOUND_OVERHEAD = 512, /* bytes for a partition's struct, slots and smallest buffers */
 };
 
-/* A place in a hash table by values. It is apart from its partition, so that many fit the cache. */
+/*
+ * A slot of the hash table that maps column values to partitions. Slots are small and separate from
+ * the partitions, so that many fit in the CPU cache.
+ */
 struct slot {
     size_t number; /* the partition's index plus 1, or 0 */
     size_t size;
-    char start[16]; /* of its values, which are seldom longer */
+    char start[16]; /* a prefix of the values, and usually all of them */
 };
 
 /* A partition as one thread has seen it since its last run. */
@@ -37,11 +40,11 @@ struct found_partition {
 struct splitting {
     const struct version *version;
     const struct name_list *names;
-    size_t first; /* block */
+    size_t first; /* the first block */
     size_t end;
     size_t file;
     struct scratch *scratch;
-    size_t columns[SCHEMA_KEY_COLUMNS_MAX]; /* or NAME_UNKNOWN: no file has brought it yet */
+    size_t columns[SCHEMA_KEY_COLUMNS_MAX]; /* NAME_UNKNOWN if the table lacks it so far */
 
     struct found_partition *found;
     size_t found_count;
@@ -117,7 +120,7 @@ static int add_partition(struct splitting *splitting, struct slice values)
     return 2 * splitting->found_count > splitting->slot_count ? grow_slots(splitting) : 0;
 }
 
-/* As CSV. They lie in the row, or in the splitting's `values`. */
+/* The row's partition values as CSV. The result points into the row or `splitting->values`. */
 static struct slice gather_values(struct splitting *splitting, const struct row *row)
 {
     struct slice hidden = row->hidden;
@@ -159,7 +162,7 @@ static int write_out(struct splitting *splitting, bool is_last)
 
         if (rows->size)
             err = write_rows(splitting, &splitting->found[i]);
-        /* Rows that come partition by partition would otherwise leave each a large buffer. */
+        /* If rows are clustered by partition, each would otherwise keep a large, idle buffer. */
         if (is_last || rows->size < rows->capacity / 4 || splitting->found_count > BUFFERS_KEPT)
             buffer_release(rows);
         rows->size = 0;
@@ -189,7 +192,7 @@ static int compare_paths(const void *a, const void *b)
     return slice_compare(buffer_slice(&first->path), buffer_slice(&second->path));
 }
 
-/* Writes the partitions that it has found as a run, and goes on with none. */
+/* Writes the partitions found so far as a sorted run, and empties the hash table. */
 static int write_run(struct splitting *splitting)
 {
     if (!splitting->found_count)
@@ -341,7 +344,10 @@ static int split_table(const struct version *version, const struct partition_ind
     return err;
 }
 
-/* Counts a scratch's memory as cached. If the cache is full, it goes to disk if that has room. */
+/*
+ * Charges a scratch file's memory to the cache budget. If that would exceed the budget, it flushes
+ * the memory to disk instead, unless the flush fails.
+ */
 static void cache_or_flush(struct partitions *partitions, struct scratch *scratch)
 {
     struct budget *budget = partitions->budget;

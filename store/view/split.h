@@ -1,9 +1,10 @@
 /*
- * A version's rows, split by partition. Rows are stored by key alone, so one pass over the table
- * copies each to its partition's stretches of scratch, and then all can be read cheaply. Each
- * thread of that pass has a range of keys and a scratch file.
+ * A version's rows, split by partition. Rows are stored in key order only, so one pass over the
+ * table copies them to scratch files, grouped by partition. After that any partition is cheap to
+ * read. Each thread of the pass has its own range of keys and its own scratch file.
  *
- * What is small stays in memory, for as long as that of all tables fits the budget's `cache_size`.
+ * Small scratch files stay in memory while their total over all tables fits the budget's
+ * `cache_size`.
  */
 #ifndef VIEW_SPLIT_H
 #define VIEW_SPLIT_H
@@ -18,7 +19,7 @@ enum {
 struct partitions {
     atomic_size_t references;
     uint64_t current; /* the batch that last changed current.csv */
-    uint64_t header;  /* and its header */
+    uint64_t header;  /* the batch that last changed its header */
     struct partition_index index;
     struct scratch files[SPLITTERS_MAX];
     struct budget *budget;

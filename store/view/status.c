@@ -17,7 +17,7 @@ enum {
 typedef int unapplied_fn(void *context, const struct inode *inode, const char *path,
                          const struct batch *batch);
 
-/* Visits the files that are not applied, at most `limit`, each with its batch if it is waiting. */
+/* Visits the newest `limit` unapplied files. `batch` is NULL unless the file waits in review/. */
 static int visit_unapplied(struct table *table, size_t limit, unapplied_fn *visit, void *context,
                            size_t *left_out)
 {
@@ -176,7 +176,10 @@ static int add_restores(const struct follow_cursor *follow_cursor, const struct 
     for (size_t shown = 0; number > floor && shown < RESTORES_SHOWN && !err;) {
         err = batch_load(&restore, table->kv, table->id, number);
 
-        /* Before it was last attached, only those count that took back a file which it had had. */
+        /*
+         * A restore from before the last attach counts only if it took back a file that this table
+         * had already received.
+         */
         if (!err && (number > follow_cursor->attached ||
                      restore.meta.restored < follow_cursor->cursor_at_attach)) {
             add_batch(&restore, restore.file, out);
@@ -263,7 +266,7 @@ static int prepare_status(struct view *view)
     view->stamp = hash_slice(buffer_slice(out), 0);
     view->mtime = view->version->batch.meta.time;
 
-    /* Files also come and go without a batch. */
+    /* Files come and go without a batch, so the text can change after the newest batch's time. */
     mutex_lock(&view->table->lock, RANK_VERSIONS);
     if (cache->status_stamp == view->stamp)
         view->mtime = cache->status_mtime;

@@ -8,7 +8,7 @@
 #include "storage/table/inode.h"
 
 enum {
-    WORTH_RESTING = 1 << 20, /* a view of this size frees its buffers when its end has been read */
+    LARGE_WINDOW_SIZE = 1 << 20, /* a window this large is freed when the view's end is read */
     /* Generous estimates, for view_footprint. */
     COLUMN_FOOTPRINT = 256,
     DEFINITION_FOOTPRINT = 16 << 10,
@@ -54,7 +54,10 @@ uint64_t view_stamp(const struct view *view)
     return view->stamp;
 }
 
-/* Moves a growing view on to the newest version, unless that replaces it. The lock is held. */
+/*
+ * Advances a growing view to the newest version. Returns false, and changes nothing, if that
+ * version's view is a different file or cannot be prepared. The caller holds the view's lock.
+ */
 static bool grow(struct view *view)
 {
     struct view newest = {
@@ -98,8 +101,8 @@ bool view_is_superseded(struct view *view)
     return is_superseded;
 }
 
-/* Readies the head and the size. The lock is held. */
-static int settle(struct view *view)
+/* Brings the head and the size up to date. The caller holds the view's lock. */
+static int refresh(struct view *view)
 {
     if (view_kind(view) == VIEW_GROWING)
         grow(view);
@@ -154,7 +157,7 @@ int view_stat(struct view *view, struct attributes *attributes)
     uint64_t mtime = 0;
 
     mutex_lock(&view->lock, RANK_VIEW);
-    int err = settle(view);
+    int err = refresh(view);
     uint64_t size = view->head.size + view->body_size;
     uint64_t changed_in_batch = view->changed_in_batch;
     mutex_unlock(&view->lock);
@@ -186,7 +189,7 @@ int view_list(struct view *view, list_fn *take, void *context)
     return err;
 }
 
-static void rest(struct view *view)
+static void release_buffers(struct view *view)
 {
     seek_index_trim(&view->seek_index);
     history_trim(&view->history);
@@ -195,10 +198,10 @@ static void rest(struct view *view)
 
 void view_trim(struct view *view)
 {
-    rest(view);
+    release_buffers(view);
     if (view->type->trim)
         view->type->trim(view);
-    /* A view that has a body keeps its size, which took a long walk to find. */
+    /* A filled view that has a body stays filled, because finding its size took a long walk. */
     if (view->is_filled && !view->body_size) {
         buffer_release(&view->head);
         view->is_filled = false;
@@ -228,7 +231,7 @@ size_t view_cache_size(const struct view *view)
 int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got)
 {
     mutex_lock(&view->lock, RANK_VIEW);
-    int err = settle(view);
+    int err = refresh(view);
     uint64_t end = view->head.size + view->body_size;
     size_t wanted = !err && offset < end ? min(size, end - offset) : 0;
     size_t of_head = offset < view->head.size ? min(wanted, view->head.size - offset) : 0;
@@ -244,8 +247,9 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
         /* A buffer that has run out of memory keeps failing until it is freed. */
         if (err)
             chain_index_release(&view->chain);
-        if (err || (offset + wanted == end && view->seek_index.window.capacity >= WORTH_RESTING))
-            rest(view);
+        if (err ||
+            (offset + wanted == end && view->seek_index.window.capacity >= LARGE_WINDOW_SIZE))
+            release_buffers(view);
     }
     mutex_unlock(&view->lock);
 

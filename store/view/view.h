@@ -12,25 +12,27 @@
 struct view_type {
     enum view_kind kind;
 
-    /* Sets the head, the body's size, the stamp and `changed_in_batch`. A growing view's may run
-     * again. */
+    /*
+     * Sets the head, the body's size, the stamp and `changed_in_batch`. For a growing view it also
+     * runs on a temporary view of each newer version.
+     */
     int (*prepare)(struct view *view);
     /*
-     * For a view that is not cheap: sets the head and the body's size in place of `prepare`, when
-     * they are first wanted.
+     * Optional. Sets the head and the body's size on first use, where that is too costly to do in
+     * `prepare`.
      */
     int (*fill)(struct view *view);
 
     /* Reads exactly these bytes of the body. Several threads may call it at once. */
     int (*read)(struct view *view, char *into, size_t size, uint64_t offset);
-    /* Or: see seek_index.h. */
+    /* The alternative to `read`, for a body that is rendered in order: see seek_index.h. */
     render_fn *render;
     locate_fn *locate;
 
-    /* For a directory, which holds no version: it is given the newest. */
+    /* Lists a directory. A directory holds no version of its own, so it is passed the newest. */
     int (*list)(struct view *view, struct version *version, list_fn *take, void *context);
 
-    /* Both are for `own`. After `trim` the view can still be read. */
+    /* These shrink and free `own`. After `trim` the view can still be read. */
     void (*trim)(struct view *view);
     void (*release)(struct view *view);
 };
@@ -40,15 +42,15 @@ struct view {
     struct table *table;
     struct version *version;
 
-    /* What it is about, where its path says. */
+    /* The batch, key or partition that the view's path names, if any. */
     struct batch batch;    /* number 0: the table as a whole */
     struct buffer subject; /* an encoded key, or a partition's path */
 
     uint64_t stamp;
-    uint64_t changed_in_batch; /* the batch that last changed its bytes; */
-    uint64_t mtime;            /* or when they changed, if that is not 0 */
+    uint64_t changed_in_batch; /* the batch that last changed its bytes */
+    uint64_t mtime;            /* if not 0, used in place of that batch's time */
 
-    pthread_mutex_t lock; /* for the rest, and a growing view's version */
+    pthread_mutex_t lock; /* guards the members below, and a growing view's version */
     struct buffer head;
     uint64_t body_size;
     bool is_filled;
@@ -59,7 +61,7 @@ struct view {
     struct column_set *columns;    /* the batch's, if the view needs it */
     struct definition *definition; /* likewise */
     void *own;                     /* for the type to use */
-    size_t own_size;               /* how much of that a trim leaves */
+    size_t own_size;               /* the bytes of `own` that remain after a trim */
 };
 
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
@@ -69,7 +71,7 @@ extern const struct view_type audit_view, rejects_view, events_view, changes_vie
 /* Runs its type's `prepare`. */
 int view_prepare(struct view *view);
 
-/* These set the view's type, and what it is about, from the rest of its path. */
+/* These resolve the part of a path after keys/ or partitions/, and set the view's `subject`. */
 int view_resolve_key(struct view *view, struct slice name);
 int view_resolve_partition(struct view *view, struct slice path);
 
@@ -78,18 +80,19 @@ static inline bool view_is_of_batch(const struct view *view)
     return view->batch.meta.number != 0;
 }
 
-/* Sets `view->layout` to the columns of its batch, or else of its version. */
+/* Sets `view->columns` to the columns of its batch, or else of its version. */
 int view_load_columns(struct view *view);
 
 /*
- * For views that go batch by batch. Loads the batch that `position` is in, having moved it on to
- * the first that the view shows: an applied one that has not expired, or the view's own.
+ * For views that go batch by batch. Advances `position` to the first batch, at or after it, that
+ * the view shows, and loads that batch. A view of one batch shows only that one. Others show the
+ * applied batches that have not expired. Clears `more` if none is left.
  */
 int view_batch_at(struct view *view, struct position *position, struct batch *batch, bool *more);
 
 /*
- * A locate_fn's work for such a view, given how large its body was after a batch, which must not
- * shrink from batch `first` on.
+ * Implements a locate_fn for such a view by binary search. `size_after` gives the body's size as of
+ * a batch, and must not decrease from batch `first` on.
  */
 int view_locate_batch(struct view *view, uint64_t first,
                       uint64_t (*size_after)(const struct view *view,
@@ -100,9 +103,10 @@ int view_locate_batch(struct view *view, uint64_t first,
 int view_next_chunk(struct view *view, uint64_t batch, struct position *position, bool *found);
 
 /*
- * A render_fn's work for a view that goes through the table's entries. A position's item is a
- * block, its offset counts that block's entries that are behind it, and its batch is `*resume`.
- * An entry_fn that has more lines to add leaves that above 0, as chain_render does.
+ * view_render_block implements a render_fn by calling an entry_fn for each of the table's entries.
+ * The position's `item` is a block, its `offset` counts that block's finished entries, and its
+ * `batch` is passed as `resume`. An entry_fn with more lines to add for the same entry leaves
+ * `*resume` above 0, as chain_render does.
  */
 typedef int entry_fn(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
 int view_render_block(struct view *view, struct position *position, entry_fn *add,

@@ -57,7 +57,7 @@ static void add_use(const struct use *use, const char *pid, bool is_open, struct
 {
     struct slice path = slice_of(use->path);
 
-    /* That is what the kernel calls a view that has a newer version. */
+    /* The kernel adds this suffix to the path of a view that has a newer version. */
     if (slice_ends_with(path, " (deleted)"))
         path.size -= strlen(" (deleted)");
     if (path.size > strlen(use->mountpoint))

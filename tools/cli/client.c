@@ -67,7 +67,7 @@ static bool is_plain_name(struct slice name)
            !slice_equal(name, slice_of(".")) && !slice_equal(name, slice_of(".."));
 }
 
-/* Where something of a table is, or would be, in the mount. */
+/* Builds the path that a table's file or view has, or would have, in the mount. */
 static int locate(const struct client *client, const char *table, const char *path,
                   char place[static PATH_MAX])
 {
@@ -123,7 +123,7 @@ int client_remove_table(struct client *client, const char *table)
     return code;
 }
 
-/* Finds the directory that a path's last part is in. ENOENT if it leads among the views. */
+/* Finds the directory that holds a path's last part. ENOENT if that is a directory of views. */
 static int find_place(struct table *table, const char *path, struct file_place *place)
 {
     *place = (struct file_place){FILE_TABLE, path};
@@ -321,7 +321,10 @@ int client_finish(struct client_file *file)
     return error_restore(&outcome);
 }
 
-/* A descriptor stays open: the mount holds the file of a writer that exits non-zero with it. */
+/*
+ * A descriptor on the mount is left open on purpose. When the process then exits non-zero, the
+ * mount holds the file for review.
+ */
 void client_abandon(struct client_file *file)
 {
     struct error cause;

@@ -1,6 +1,7 @@
 /*
- * A store's files and views by path: through its mount if it has one, since a store has only one
- * owner, and otherwise directly, so that no FUSE is needed. Errors are as in store.h.
+ * Accesses a store's files and views by path. A store has only one owner, so this goes through its
+ * mount if it has one. Otherwise it opens the store directly, and needs no FUSE. Errors are as in
+ * store.h.
  */
 #ifndef TOOLS_CLI_CLIENT_H
 #define TOOLS_CLI_CLIENT_H

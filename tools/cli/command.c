@@ -11,7 +11,7 @@
 #include "base/suggest.h"
 
 enum {
-    FIRST_OPTION_CODE = 256, /* for an option given by name, clear of all letters */
+    FIRST_OPTION_CODE = 256, /* long options' codes start above all letters */
     HELP_COLUMN = 24,
 };
 
@@ -150,7 +150,7 @@ static void add_option(struct parser *parser, const struct verb_option *option)
     }
 }
 
-/* The place of the option that getopt gave that code for; the count if there is none. */
+/* The index of the option that getopt returned `code` for, or `count` if there is none. */
 static size_t find_option(const struct parser *parser, int code)
 {
     size_t i = 0;

@@ -1,4 +1,4 @@
-/* What the verbs of the upsertfs command share: their description, their words, their errors. */
+/* What the upsertfs subcommands (verbs) share: option parsing, help, errors and number formats. */
 #ifndef TOOLS_CLI_COMMAND_H
 #define TOOLS_CLI_COMMAND_H
 
@@ -53,7 +53,7 @@ extern const struct verb check_verb;
 extern const struct verb backup_verb;
 extern const struct verb compact_verb;
 
-/* Reads the words that follow `words[0]`, and runs the verb or shows its help. */
+/* Parses the arguments after `words[0]`, and runs the verb or shows its help. */
 enum exit_status verb_run(const struct verb *verb, int count, char **words);
 
 /* Like "cat STORE TABLE/VIEW". */
@@ -69,7 +69,7 @@ enum exit_status complain(enum exit_status status);
 /* EXIT_DONE for 0; otherwise complains. */
 enum exit_status conclude(int code);
 
-/* Like "1 row" and "1,200 rows". Use it in place, as with slice_escape. */
+/* Text like "1 row" or "1,200 rows". Returned by value: use `.string` in the same expression. */
 struct phrase {
     char string[64];
 };

@@ -15,7 +15,7 @@ void daemon_ready(bool is_detached);
 
 void daemon_stopping(void);
 
-/* Blocks the signals that ask to stop, for a descriptor that they make readable. */
+/* Blocks the signals that ask the daemon to stop, and sets `*stop` to a signalfd for them. */
 int daemon_catch_signals(int *stop);
 
 #endif

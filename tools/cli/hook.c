@@ -17,8 +17,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define RUN_PATIENCE (600 * CLOCK_SECOND)
-#define CLOSING_PATIENCE (5 * CLOCK_SECOND)
+#define RUN_TIMEOUT (600 * CLOCK_SECOND)
+#define CLOSING_TIMEOUT (5 * CLOCK_SECOND)
 
 enum {
     WAIT_MILLISECONDS_MAX = 50
@@ -100,7 +100,7 @@ static int spawn(struct hook *hook, char **environment, pid_t *child)
 
 static void await(struct hook *hook, pid_t child)
 {
-    uint64_t deadline = clock_steady() + RUN_PATIENCE;
+    uint64_t deadline = clock_steady() + RUN_TIMEOUT;
     int status = 0;
 
     for (int pause = 1; waitpid(child, &status, WNOHANG) == 0;) {
@@ -231,7 +231,7 @@ void hook_destroy(struct hook *hook)
 {
     if (!hook)
         return;
-    hook->closing_limit = clock_steady() + CLOSING_PATIENCE;
+    hook->closing_limit = clock_steady() + CLOSING_TIMEOUT;
     queue_destroy(hook->queue);
     report_left_out(hook, hook->left_out);
     memory_free(hook);

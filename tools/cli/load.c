@@ -39,7 +39,7 @@ static bool is_standard_input(const char *path)
     return strcmp(path, "-") == 0;
 }
 
-/* For all files before the first is loaded, so that a slip of the hand changes nothing. */
+/* Called for every file before the first is loaded, so that a mistyped name changes nothing. */
 static int check_input(const char *path)
 {
     struct stat file;
@@ -126,7 +126,10 @@ static int deliver(struct load *load, struct input *input, struct slice piece, c
     return code;
 }
 
-/* A stream gets a name of its own: at one path, an append-only table would take it for a retry. */
+/*
+ * Adds the name to deliver under. Piped input gets a timestamped name, because an append-only table
+ * would take a second delivery at the same path for a retry.
+ */
 static void add_name(const struct load *load, const char *path, const struct input *input,
                      struct buffer *out)
 {

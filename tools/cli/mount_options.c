@@ -21,7 +21,7 @@ static const char *const fuse_options[] = {
 };
 
 /* These are meant for mount(8), are always on, or concern access times, which are not kept. */
-static const char *const idle_options[] = {
+static const char *const ignored_options[] = {
     "defaults",    "auto",       "noauto",   "user",       "users",    "nouser",
     "owner",       "group",      "nofail",   "_netdev",    "comment",  "default_permissions",
     "nonempty",    "nodiratime", "diratime", "norelatime", "relatime", "lazytime",
@@ -107,7 +107,7 @@ static int take_option(struct mount_options *options, const char *option, struct
         return 0;
     }
     if (!option[0] || slice_starts_with(name, "x-") || slice_starts_with(name, "X-") ||
-        is_among(name, idle_options, COUNT_OF(idle_options), &suggestion))
+        is_among(name, ignored_options, COUNT_OF(ignored_options), &suggestion))
         return 0;
     if (slice_equal(name, slice_of("fsname")) || slice_equal(name, slice_of("subtype")))
         return error_set(EINVAL, "the mount option %s cannot be set: unmount, load and cat need it",

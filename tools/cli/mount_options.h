@@ -1,4 +1,4 @@
-/* What follows -o. */
+/* Parses the mount options that follow -o. */
 #ifndef TOOLS_CLI_MOUNT_OPTIONS_H
 #define TOOLS_CLI_MOUNT_OPTIONS_H
 
@@ -13,7 +13,7 @@ struct mount_options {
     struct buffer for_fuse; /* comma-separated */
 };
 
-/* A backslash makes the next character plain. EINVAL names what is wrong. */
+/* A backslash escapes the next character. On EINVAL the error message says what is wrong. */
 int mount_options_parse(struct mount_options *options, const char *list);
 void mount_options_release(struct mount_options *options);
 

@@ -19,7 +19,7 @@
 
 #define MOUNT_TABLE "/proc/self/mounts"
 #define MOUNT_TYPE "fuse.upsertfs"
-#define STORE_PATIENCE (10 * CLOCK_SECOND)
+#define STORE_OPEN_TIMEOUT (10 * CLOCK_SECOND)
 
 enum {
     RETRY_MILLISECONDS = 5,
@@ -245,7 +245,7 @@ int mount_remove(const char *mountpoint, enum mount_state state)
 int store_open_patiently(struct store **store, const char *path,
                          const struct store_options *options)
 {
-    uint64_t deadline = clock_steady() + STORE_PATIENCE;
+    uint64_t deadline = clock_steady() + STORE_OPEN_TIMEOUT;
     char mountpoint[PATH_MAX];
 
     for (;;) {

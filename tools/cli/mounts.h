@@ -30,7 +30,7 @@ void mount_settle(const char *mountpoint);
 /* The same, for the store's mount if it has one. */
 void mount_settle_store(const char *store);
 
-/* A dead mount goes even if it is in use. */
+/* Unmounts. A dead mount is detached even if it is in use. */
 int mount_remove(const char *mountpoint, enum mount_state state);
 
 /*

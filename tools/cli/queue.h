@@ -1,4 +1,4 @@
-/* Messages that a thread of their own takes in order, so that no sender ever waits for one. */
+/* A message queue with its own consumer thread, so that senders never wait for the consumer. */
 #ifndef TOOLS_CLI_QUEUE_H
 #define TOOLS_CLI_QUEUE_H
 

@@ -9,14 +9,14 @@ struct records {
     struct buffer header;
     struct slice record; /* the one just read, without its line end; valid until the next read */
 
-    struct buffer window; /* the part of the file that is at hand */
+    struct buffer window; /* the part of the file that is in memory */
     uint64_t window_start;
     uint64_t front; /* the records that are still unread lie between these two offsets */
     uint64_t back;
     struct buffer value;
 };
 
-/* Reads the header, which is empty if the view is. Close them also after a failure. */
+/* Reads the header, which is empty if the view is. Call records_close even after a failure. */
 int records_open(struct records *records, struct client *client, const char *table,
                  const char *view);
 

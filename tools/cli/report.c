@@ -5,7 +5,7 @@
 #include "format/csv/writer.h"
 #include "records.h"
 
-struct survey {
+struct report_builder {
     struct client client;
     json_t *tables;
     size_t needing_attention;
@@ -71,10 +71,10 @@ static int add_row_count(json_t *table, struct records *audit)
     return code;
 }
 
-static int add_batches(struct survey *survey, const char *name, json_t *table)
+static int add_batches(struct report_builder *builder, const char *name, json_t *table)
 {
     struct records audit;
-    int code = records_open(&audit, &survey->client, name, "audit.csv");
+    int code = records_open(&audit, &builder->client, name, "audit.csv");
 
     if (!code && records_remain(&audit)) {
         code = records_read_last(&audit);
@@ -99,29 +99,29 @@ static bool needs_attention(const json_t *file)
     return strcmp(json_string_value(json_object_get(file, "status")), "proposed") != 0;
 }
 
-static int add_waiting_files(struct survey *survey, const char *name, json_t *files)
+static int add_waiting_files(struct report_builder *builder, const char *name, json_t *files)
 {
     struct table *table = NULL;
-    int code = table_find(survey->client.store, name, &table);
+    int code = table_find(builder->client.store, name, &table);
 
     if (code)
         return code;
     code = table_list_waiting(table, add_waiting_file, files);
     table_release(table);
     for (size_t i = 0; i < json_array_size(files); i++)
-        survey->needing_attention += needs_attention(json_array_get(files, i));
+        builder->needing_attention += needs_attention(json_array_get(files, i));
     return code;
 }
 
-static int add_table(struct survey *survey, const char *name)
+static int add_table(struct report_builder *builder, const char *name)
 {
     json_t *table = json_pack("{s:o, s:i, s:n, s:[]}", "name", json_of_text(name), "rows", 0,
                               "last_batch", "waiting");
-    int code = status_of(json_array_append_new(survey->tables, table));
+    int code = status_of(json_array_append_new(builder->tables, table));
 
     if (!code)
-        code = add_batches(survey, name, table);
-    return code ? code : add_waiting_files(survey, name, json_object_get(table, "waiting"));
+        code = add_batches(builder, name, table);
+    return code ? code : add_waiting_files(builder, name, json_object_get(table, "waiting"));
 }
 
 /* Puts a name among the sorted ones, which are held as strings of any bytes. */
@@ -138,27 +138,27 @@ static int add_name(void *names, const char *name, mode_t type, uint64_t id)
 
 int report_new(json_t **report, const char *store)
 {
-    struct survey survey = {.tables = json_array()};
+    struct report_builder builder = {.tables = json_array()};
     json_t *names = json_array();
     struct error outcome;
-    int code = client_open(&survey.client, store, CLIENT_OBSERVE);
+    int code = client_open(&builder.client, store, CLIENT_OBSERVE);
 
     if (!code)
-        code = store_list(survey.client.store, add_name, names);
+        code = store_list(builder.client.store, add_name, names);
     for (size_t i = 0; !code && i < json_array_size(names); i++)
-        code = add_table(&survey, json_string_value(json_array_get(names, i)));
+        code = add_table(&builder, json_string_value(json_array_get(names, i)));
     if (!code) {
-        const char *mountpoint = survey.client.mountpoint;
+        const char *mountpoint = builder.client.mountpoint;
 
         *report =
             json_pack("{s:o, s:o, s:I, s:O}", "store", json_of_text(store), "mountpoint",
                       mountpoint[0] ? json_of_text(mountpoint) : json_null(), "held_or_failed",
-                      (json_int_t)survey.needing_attention, "tables", survey.tables);
+                      (json_int_t)builder.needing_attention, "tables", builder.tables);
         code = status_of(!*report);
     }
     error_save(&outcome, code);
     json_decref(names);
-    json_decref(survey.tables);
-    client_close(&survey.client);
+    json_decref(builder.tables);
+    client_close(&builder.client);
     return error_restore(&outcome);
 }

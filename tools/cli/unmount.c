@@ -8,8 +8,8 @@
 #include "mounts.h"
 
 /* A hook may be reading the mount for a moment. */
-#define BUSY_PATIENCE (CLOCK_SECOND / 2)
-#define CLOSING_PATIENCE (120 * CLOCK_SECOND)
+#define BUSY_TIMEOUT (CLOCK_SECOND / 2)
+#define CLOSING_TIMEOUT (120 * CLOCK_SECOND)
 
 enum {
     BUSY_RETRY_MILLISECONDS = 50,
@@ -18,7 +18,7 @@ enum {
 
 static int remove_or_say_why(const char *mountpoint, enum mount_state state)
 {
-    uint64_t deadline = clock_steady() + BUSY_PATIENCE;
+    uint64_t deadline = clock_steady() + BUSY_TIMEOUT;
     struct buffer users = {0};
     int code = mount_remove(mountpoint, state);
 
@@ -48,7 +48,7 @@ static bool is_still_open(const char *store, const char *mountpoint)
 
 static int wait_until_closed(const char *store, const char *mountpoint)
 {
-    uint64_t deadline = clock_steady() + CLOSING_PATIENCE;
+    uint64_t deadline = clock_steady() + CLOSING_TIMEOUT;
     char successor[PATH_MAX];
 
     while (is_still_open(store, mountpoint) && !mount_of_store(store, successor)) {
@@ -76,7 +76,7 @@ static int unmount(const char *path)
     if (chdir("/") < 0)
         return error_system("cannot leave the current directory");
 
-    /* Unmounting would cut off a last close that the daemon has yet to hear of. */
+    /* Unmounting would lose a RELEASE that the kernel has not yet sent to the daemon. */
     if (state == MOUNT_LIVE)
         mount_settle(mountpoint);
     code = remove_or_say_why(mountpoint, state);
