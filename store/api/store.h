@@ -64,12 +64,12 @@ struct store_options {
     bool read_only;         /* every change gives EROFS */
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
     bool without_tasks;     /* start no background threads, so nothing streams or is reclaimed */
-    bool is_for_copying;    /* all of it is about to be read */
+    bool is_for_copying;    /* the whole store is about to be read */
     size_t memory;          /* see base/budget.h; 0 for the default */
     const char *mountpoint; /* what store_find_mount tells others; may be NULL */
-    /* Called after each batch is durable, in order for each table. It must not block or call in. */
+    /* Called once each batch is durable, in order per table. It must not block or call this API. */
     void (*on_batch)(void *context, const struct audit_line *line);
-    /* Called with trouble that no caller is there to be told of. The text is safe to print. */
+    /* Called for an error that has no caller to return to. The text is safe to print. */
     void (*on_trouble)(void *context, const char *message);
     void *context;
 };
@@ -111,7 +111,7 @@ int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_afte
 /* The ids that are listed are those of table_id. */
 int store_list(struct store *store, list_fn *take, void *context);
 
-/* Both give a reference, for table_release. Once a table is dropped, calls on it give ENOENT. */
+/* Both return a reference; free it with table_release. Calls on a dropped table give ENOENT. */
 int table_find(struct store *store, const char *name, struct table **found);
 int table_create(struct store *store, const char *name, mode_t mode, const struct caller *caller,
                  struct table **created);
@@ -129,7 +129,7 @@ bool table_follows(struct table *table, struct table *other);
 int table_rename(struct store *store, const char *from, const char *to, bool may_replace);
 int table_remove(struct store *store, const char *name);
 
-/* Runs one line written to `control`. A wrong one gives EINVAL and a failed batch. */
+/* Runs one line written to `control`. An invalid one gives EINVAL and records a failed batch. */
 int table_command(struct table *table, struct slice line, const struct caller *caller);
 
 /* ---- Files: schema.sql, scratch files beside it, and all under staging/ and review/ ---- */
@@ -163,15 +163,16 @@ struct file_place {
 };
 
 /*
- * Renames within a table, which may deliver, approve or define. After EBADMSG the file may have
- * moved to review/. Renaming schema.sql away leaves it in place, and gives the new name a copy.
+ * Renames within a table. Depending on the paths, this delivers a file, approves one or defines the
+ * table. After EBADMSG the file may have moved to review/. Renaming schema.sql away leaves it in
+ * place, and gives the new name a copy.
  */
 int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,
                 const struct caller *caller);
 
 /* ---- Open files ---- */
 
-/* Of `flags`, the access mode, O_APPEND, O_TRUNC and O_EXCL count. Neither waits for a load. */
+/* Only the access mode, O_APPEND, O_TRUNC and O_EXCL matter. Neither call waits for a load. */
 int handle_open(struct table *table, uint64_t id, int flags, const struct caller *caller,
                 struct handle **handle);
 int handle_create(struct table *table, struct file_place place, mode_t mode, int flags,
@@ -179,7 +180,10 @@ int handle_create(struct table *table, struct file_place place, mode_t mode, int
 
 int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset, size_t *got);
 
-/* An O_APPEND handle ignores `offset`, and streams by itself. A failed write holds the file. */
+/*
+ * An O_APPEND handle ignores `offset`, and its records are loaded as they arrive. After a failed
+ * write the file is held for review.
+ */
 int handle_write(struct handle *handle, const void *data, size_t size, uint64_t offset);
 
 /* Whether handle_write would return at once: no load of this handle's bytes is in its way. */
@@ -193,10 +197,10 @@ int handle_persist(struct handle *handle);
 /* For fsync: handle_persist, and an O_APPEND handle streams its whole records first. */
 int handle_sync(struct handle *handle);
 
-/* The writer died or failed, so its file is to be held. `why` is like "was killed by signal 9". */
+/* Has the file held because its writer died or failed. `why` is like "was killed by signal 9". */
 void handle_taint(struct handle *handle, const char *why);
 
-/* A writer may have exited with the file open, and how it exited cannot be seen. Never blocks. */
+/* Notes that a writer may have exited with the file open, with an unknown status. Never blocks. */
 void handle_note_hidden_exit(struct handle *handle);
 
 /* Whether handle_finish has anything to do. Never blocks. */
@@ -222,8 +226,9 @@ enum view_kind {
 };
 
 /*
- * Keeps the table, and the storage of the version shown, alive. It is cheap, except that a follower
- * first catches up, and that the first partition of a version splits all of its rows.
+ * An open view keeps its table, and the storage of the version that it shows, alive. Opening is
+ * cheap, with two exceptions: a table fed by FROM first catches up, and the first partition opened
+ * in a version splits all of that version's rows.
  */
 int view_open(struct table *table, const char *path, struct view **opened);
 void view_close(struct view *view);
@@ -238,8 +243,9 @@ uint64_t view_stamp(const struct view *view);
 bool view_is_superseded(struct view *view);
 
 /*
- * For whoever keeps views open for later: about how much memory one holds, and how much a cache of
- * them may. Trimming frees what the view can make again. No other call on it may run meanwhile.
+ * For callers that cache open views: the approximate memory that one view holds, and the limit for
+ * the whole cache. view_trim frees what the view can rebuild; no other call on that view may run at
+ * the same time.
  */
 size_t view_footprint(const struct view *view);
 size_t view_cache_size(const struct view *view);
@@ -261,7 +267,7 @@ struct waiting_file {
     const char *message;
 };
 
-/* Lists the files in review/ that have a batch. The texts are users' own, not fit to print raw. */
+/* Lists the files in review/ that have a batch. Escape the strings before printing them. */
 int table_list_waiting(struct table *table,
                        int (*take)(void *context, const struct waiting_file *file), void *context);
 

@@ -18,7 +18,10 @@ void budget_init(struct budget *budget, size_t total)
         .for_rows = total - for_buffers,
         .buffer_size = buffer_size,
         .threads = threads,
-        /* A thread keeps one buffer. The rest are the queue, a commit, and LMDB's copy of that. */
+        /*
+         * Each thread keeps one buffer. The rest of its share is split three ways: the write queue,
+         * the commit in progress, and LMDB's copy of that commit.
+         */
         .queue_size = threads * (BUFFERS_FOR_A_THREAD - 1) * buffer_size / 3,
         .slots = max(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
         .cache_size = total / 8,

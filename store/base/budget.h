@@ -1,6 +1,7 @@
 /*
- * The memory that all loads share. Most of it is for rows, which spill to disk when refused. The
- * rest is for the buffers of large loads, of which only so many may run at once.
+ * The memory budget that all loads share. Most of it is for rows, which spill to disk when the
+ * budget runs out. The rest is for the buffers of large loads, so only a limited number of those
+ * may run at once.
  *
  * The caches that serve reads are sized from the same total. They come on top of what loads use, so
  * that a reader never makes a load spill.
@@ -19,10 +20,10 @@ enum {
 
 struct budget {
     size_t for_rows;
-    size_t buffer_size; /* how much a large load handles at a time, on each of its threads */
-    size_t threads;     /* how many of those it may have */
-    size_t queue_size;  /* how much of what they write may wait for the disk */
-    size_t slots;       /* how many large loads may run at once, and how many may read ahead */
+    size_t buffer_size; /* bytes that each thread of a large load handles at a time */
+    size_t threads;     /* the most threads that one large load may use */
+    size_t queue_size;  /* bytes of a load's output that may wait to be committed */
+    size_t slots;       /* how many large loads, and how many speculative parses, run at once */
     size_t cache_size;  /* the most that one cache for reads may hold */
     atomic_size_t used;
     atomic_size_t speculating;
@@ -36,11 +37,14 @@ struct budget {
 void budget_init(struct budget *budget, size_t total);
 void budget_release(struct budget *budget);
 
-/* With `insist`, for the little that a load cannot work without, it is never refused. */
+/*
+ * Reserves memory for rows, or returns false if that would exceed the budget. With `insist` it
+ * always succeeds: use that only for the minimum that a load cannot work without.
+ */
 bool budget_take(struct budget *budget, size_t size, bool insist);
 void budget_give_back(struct budget *budget, size_t size);
 
-/* Waits for a large load's turn. */
+/* Waits until one of the slots for large loads is free, and takes it until budget_leave. */
 void budget_admit(struct budget *budget);
 void budget_leave(struct budget *budget);
 bool budget_is_idle(struct budget *budget);

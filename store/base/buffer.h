@@ -1,5 +1,5 @@
 /*
- * A growing run of bytes. Start one as {0}.
+ * A growable byte buffer. Initialize it with {0}.
  *
  * Running out of memory is sticky: the addition is dropped and buffer_status reports it, so a
  * caller may add many things and check once, before it uses the contents.
@@ -25,7 +25,7 @@ int buffer_status(const struct buffer *buffer);
 
 char *buffer_grow(struct buffer *buffer, size_t room);
 
-/* Room for that many bytes past the end, or NULL. The caller adds what it uses to `size`. */
+/* Returns `room` writable bytes past the end, or NULL. The caller adds what it uses to `size`. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t room)
 {
     if (buffer->data && buffer->capacity - buffer->size >= room)
@@ -103,7 +103,7 @@ static inline size_t number_digits(uint64_t number)
         1000000000000000000,
         UINT64_C(10000000000000000000),
     };
-    /* 1233 / 4096 is the logarithm of 2, so this is the answer or one short of it. */
+    /* 1233 / 4096 approximates log10(2), so this is the answer or one less. */
     size_t digits = (size_t)(64 - __builtin_clzll(number | 1)) * 1233 / 4096;
 
     return digits + (number >= powers[digits]);
@@ -114,7 +114,7 @@ void buffer_add_repeated(struct buffer *buffer, char c, size_t count);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Adds the whole of users' text, spelled as slice_escape spells it. */
+/* Adds untrusted text with the escapes of slice_escape, but never truncates it. */
 void buffer_add_escaped(struct buffer *buffer, struct slice text);
 
 /* The contents with a NUL after them, or "" if memory ran out. */

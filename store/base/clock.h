@@ -1,4 +1,4 @@
-/* Time, in microseconds. */
+/* The wall clock and the monotonic clock. All times and durations are in microseconds. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 
@@ -12,10 +12,10 @@ enum {
     CLOCK_TIME_SIZE = sizeof "2026-03-05T10:00:00.000000Z" - 1,
 };
 
-/* Since 1970, in UTC. */
+/* The time since the Unix epoch. */
 uint64_t clock_now(void);
 
-/* Since some fixed moment; never goes back. */
+/* The time since an arbitrary starting point. It never goes backwards. */
 uint64_t clock_steady(void);
 
 /* A system time as views show it: always CLOCK_TIME_SIZE characters. */

@@ -8,8 +8,8 @@
 #include "base/error.h"
 
 enum {
-    NEARBY_HASH_BITS = 6, /* a third quicker on a plan's keys, and 3% larger */
-    LZ4_HASTE = 4,        /* in rows, a sixth quicker than 1, and 7% larger */
+    NEARBY_HASH_BITS = 6,      /* compresses a plan's keys a third faster, but 3% larger */
+    LZ4_FAST_ACCELERATION = 4, /* compresses rows a sixth faster than 1 does, but 7% larger */
 };
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -50,9 +50,7 @@ int compress_zstd(struct slice plain, enum compress_effort effort, struct buffer
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == COMPRESS_THOROUGH ? 3 : 1);
     if (effort == COMPRESS_NEARBY)
         ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, NEARBY_HASH_BITS);
-    /*
-     * In rows, short matches are mostly chance: they cost time, and take more room than they save.
-     */
+    /* In rows, short matches are mostly chance, and cost more time and space than they save. */
     ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
 
     size_t size = ZSTD_compress2(context, out->data, room, plain.data, plain.size);
@@ -92,7 +90,8 @@ bool compress_lz4(struct slice plain, struct buffer *out)
 {
     int room = plain.size <= LZ4_MAX_INPUT_SIZE ? LZ4_compressBound((int)plain.size) : 0;
     char *end = room ? buffer_reserve(out, (size_t)room) : NULL;
-    int size = end ? LZ4_compress_fast(plain.data, end, (int)plain.size, room, LZ4_HASTE) : 0;
+    int size =
+        end ? LZ4_compress_fast(plain.data, end, (int)plain.size, room, LZ4_FAST_ACCELERATION) : 0;
 
     out->size += (size_t)size;
     return size > 0;

@@ -5,19 +5,16 @@
 #include "base/buffer.h"
 
 enum compress_effort {
-    COMPRESS_NEARBY,   /* where only what has just come is likely to come again */
-    COMPRESS_QUICK,    /* while someone waits */
-    COMPRESS_THOROUGH, /* in the background */
+    COMPRESS_NEARBY,   /* for data whose repeats lie close together */
+    COMPRESS_QUICK,    /* for work that a caller is waiting on */
+    COMPRESS_THOROUGH, /* for background work */
 };
 
-/* Both replace the contents of `out`. A frame that squeeze did not write gives EUCLEAN. */
+/* Both replace the contents of `out`. A frame that cannot be decoded gives EUCLEAN. */
 int compress_zstd(struct slice plain, enum compress_effort effort, struct buffer *out);
 int decompress_zstd(struct slice frame, struct buffer *out);
 
-/*
- * Adds an LZ4 block, which is larger than a frame but quicker to make and to read. False if it
- * cannot.
- */
+/* Appends an LZ4 block, which is larger than zstd's output but faster. False on failure. */
 bool compress_lz4(struct slice plain, struct buffer *out);
 
 /* Replaces the contents of `out` with the `size` bytes that the block was made of. */

@@ -2,11 +2,11 @@
 
 #include <stdatomic.h>
 
-static _Atomic enum cpu_level speed_limit = CPU_AVX2;
+static _Atomic enum cpu_level level_limit = CPU_AVX2;
 
 enum cpu_level cpu_level(void)
 {
-    enum cpu_level limit = atomic_load(&speed_limit);
+    enum cpu_level limit = atomic_load(&level_limit);
     enum cpu_level best = CPU_PORTABLE;
 
 #ifdef AVX2_FUNCTION
@@ -19,5 +19,5 @@ enum cpu_level cpu_level(void)
 
 void cpu_limit_level(enum cpu_level limit)
 {
-    atomic_store(&speed_limit, limit);
+    atomic_store(&level_limit, limit);
 }

@@ -1,4 +1,4 @@
-/* Which instructions the scanner and the UTF-8 check use. Every choice gives the same results. */
+/* Chooses the instruction set for the CSV scanner and UTF-8 check. Results never depend on it. */
 #ifndef BASE_CPU_H
 #define BASE_CPU_H
 
@@ -12,7 +12,7 @@ enum cpu_level {
     CPU_AVX2,
 };
 
-/* The best that this processor offers. */
+/* The best level that this processor supports, within the limit set by cpu_limit_level. */
 enum cpu_level cpu_level(void);
 
 /* For tests: readers made from now on use nothing above `limit`. */

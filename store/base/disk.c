@@ -49,7 +49,7 @@ int disk_create(int directory, const char *name, int flags, struct disk_owner ow
     if (geteuid() != 0 || owner.uid == 0)
         return disk_open(directory, name, flags | O_CREAT, fd);
 
-    /* The owner could have put a link here, and must not be given the file that it leads to. */
+    /* The owner could have planted a link here, so only a newly created file is given away. */
     int err = disk_open(directory, name, flags | O_CREAT | O_EXCL, fd);
     if (err)
         return err == EEXIST ? disk_open(directory, name, flags | O_NOFOLLOW, fd) : err;
@@ -67,7 +67,7 @@ int disk_open_scratch(int directory, int *fd)
     char name[48];
     int err = EEXIST;
 
-    /* Not O_TMPFILE, which some filesystems lack. A process in a container may have this pid. */
+    /* Some filesystems lack O_TMPFILE. Retry, as a process in a container may share our pid. */
     while (err == EEXIST) {
         snprintf(name, sizeof name, "scratch-%d-%u", (int)getpid(), atomic_fetch_add(&made, 1));
         err = disk_open(directory, name, O_RDWR | O_CREAT | O_EXCL, fd);

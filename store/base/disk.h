@@ -1,4 +1,4 @@
-/* The one seam for reading, writing and syncing plain files. Short transfers are finished here. */
+/* Wrappers for all I/O on plain files. They retry short reads and writes until complete. */
 #ifndef BASE_DISK_H
 #define BASE_DISK_H
 
@@ -14,15 +14,15 @@ struct disk_owner {
     gid_t gid;
 };
 
-/* The owner of `name` under a directory's descriptor, or if it is not there of the directory. */
+/* Returns the owner of `name` in `directory`, or the directory's owner if `name` is missing. */
 struct disk_owner disk_owner_of(int directory, const char *name);
 
-/* If this process is root and the open file is not already `owner`'s, makes it so. */
+/* Gives the open file to `owner`. Does nothing unless this process runs as root. */
 int disk_set_owner(int fd, struct disk_owner owner);
 
 /*
- * disk_open with O_CREAT, for a file that is to stay. If root makes it, it goes to `owner`, who
- * could not use it otherwise. A file that was there already keeps its owner.
+ * Like disk_open with O_CREAT, for a permanent file. A file that root creates is given to `owner`,
+ * who could not use it otherwise. An existing file keeps its owner.
  */
 int disk_create(int directory, const char *name, int flags, struct disk_owner owner, int *fd);
 
@@ -33,8 +33,8 @@ int disk_open_scratch(int directory, int *fd);
 void disk_close(int *fd);
 
 /*
- * The same for a file with no name, whose `size` bytes may take seconds to give back. That is left
- * to another thread, unless the disk is so full that the caller may need the room.
+ * Closes an unlinked file of `size` bytes. Freeing a large one can take seconds, so that is left to
+ * a background thread, unless the disk is so full that the caller may need the space.
  */
 void disk_close_scratch(int *fd, uint64_t size);
 
@@ -55,7 +55,7 @@ void disk_start_writeback(int fd, uint64_t offset, uint64_t size);
 /* Starts reading a range that will soon be wanted. */
 void disk_expect(int fd, uint64_t offset, uint64_t size);
 
-/* Says that a range will not be read again soon. Pages that are not on disk yet stay. */
+/* Drops a range from the page cache. Pages that are not on disk yet stay cached. */
 void disk_forget(int fd, uint64_t offset, uint64_t size);
 
 #endif

@@ -9,7 +9,7 @@
 
 static _Thread_local char message[ERROR_MESSAGE_MAX];
 
-/* Makes the message from a format and a tail. Either may quote the message that it replaces. */
+/* Sets the message to the formatted text plus `tail`. Either may refer to the old message. */
 static void compose(const char *format, va_list arguments, const char *separator, const char *tail)
 {
     char composed[ERROR_MESSAGE_MAX + 1];

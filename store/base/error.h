@@ -12,7 +12,7 @@ enum {
     ERROR_MESSAGE_MAX = 1536
 };
 
-/* An error on its way from one thread to another, or kept while something else is tried. */
+/* A saved error, to pass to another thread or to keep while something else is tried. */
 struct error {
     int code;
     char message[ERROR_MESSAGE_MAX];
@@ -26,10 +26,10 @@ void error_format(const char *format, ...) __attribute__((format(printf, 1, 2)))
 /* Reports the system call that has just failed, as "<format>: <errno's text>". Never returns 0. */
 int error_system(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Sets errno's own text as the message. */
+/* Sets the message to strerror's text for `code`. */
 void error_name(int code);
 
-/* The same, yielding `code`. Inline, so that analysers see that. */
+/* Calls error_name and returns `code`. It is inline so that analysers see the return value. */
 static inline int error_plain(int code)
 {
     error_name(code);

@@ -1,4 +1,4 @@
-/* XXH3, for checksums and fingerprints. The values are stored. */
+/* XXH3 hashes for checksums and fingerprints. They are stored on disk, so must never change. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
@@ -13,7 +13,7 @@
 static inline uint64_t hash_slice(struct slice text, uint64_t seed)
 {
 #ifdef HAVE_XXH_DISPATCH
-    /* The same value, by the widest vectors that the processor has. */
+    /* This gives the same hash, using the widest vector instructions available. */
     if (text.size >= 1024)
         return XXH3_64bits_withSeed_dispatch(text.data, text.size, seed);
 #endif

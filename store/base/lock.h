@@ -1,9 +1,9 @@
 /*
- * Locking in one fixed order, so that no thread waits for itself and no two wait for each other.
+ * Locking in one fixed order, which rules out deadlock.
  *
  * A thread may wait for a lock only if the lock's rank is above that of every lock that it holds.
- * So it never holds two of one rank, such as the turns of two files, nor one lock twice, even to
- * read. Each thread records what it holds, and a wait that is out of order aborts the process,
+ * So it never holds two of one rank, such as the write locks of two files, nor one lock twice, even
+ * to read. Each thread records what it holds, and a wait that is out of order aborts the process,
  * whether or not it would have blocked this time. NDEBUG turns the record and the checks off.
  *
  * The locks are plain pthread objects. They are made, destroyed and used with conditions as usual.
@@ -17,19 +17,19 @@
 /* In the order in which they are taken. */
 enum lock_rank {
     /* These may be held for as long as a load takes. */
-    RANK_TICKET,        /* the wait for earlier deliveries: see fs/tickets.h */
-    RANK_CONTROL,       /* one opening of `control` */
+    RANK_TICKET,        /* the wait for earlier deliveries: see fs/barrier.h */
+    RANK_CONTROL,       /* the lock of an open `control` file */
     RANK_HANDLE_COMMIT, /* a handle's commit_lock */
     RANK_HANDLE,        /* a handle's lock */
-    RANK_WRITE_LOCK,    /* an open file's turn */
-    RANK_BATCH_LOCK,    /* a table's gate */
+    RANK_WRITE_LOCK,    /* an open file's write_lock */
+    RANK_BATCH_LOCK,    /* a table's batch_lock */
     RANK_VIEW,          /* an open view's lock */
     RANK_PARTITIONS,    /* a table's partition_lock */
 
     /* These may be held for as long as a commit takes. */
     RANK_CATALOG,   /* the store's catalog_lock */
     RANK_GC,        /* the store's gc_lock */
-    RANK_KV_UPDATE, /* from the call of db_write to its return */
+    RANK_KV_UPDATE, /* from the call of kv_update to its return */
 
     /* These are held for a moment. */
     RANK_OPENED_LIST,
@@ -57,7 +57,7 @@ void rwlock_unlock(pthread_rwlock_t *rwlock);
 bool mutex_try_lock(pthread_mutex_t *mutex, enum lock_rank rank);
 bool rwlock_try_write(pthread_rwlock_t *rwlock, enum lock_rank rank);
 
-/* For anything else that threads wait for: the check before the wait, and the record of it. */
+/* These bring other kinds of wait under the same ordering: check before waiting, then record. */
 void lock_check_order(enum lock_rank rank);
 void lock_note_held(const void *lock, enum lock_rank rank);
 void lock_note_released(const void *lock);

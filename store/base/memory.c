@@ -82,9 +82,9 @@ int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size)
 }
 
 /*
- * The mapping starts at a huge page, and has a gap on each side. Linux would join it to a neighbour
- * that it touched, and for that wait until every page that other threads are clearing there is
- * done.
+ * The mapping is aligned to a huge page, with an unmapped gap on each side. Without the gaps Linux
+ * would merge it with an adjacent mapping, and to do so would wait for every page that other
+ * threads are zeroing there.
  */
 void *memory_map(size_t size)
 {

@@ -1,4 +1,4 @@
-/* The one seam for allocation. A failure returns NULL and sets the error message. */
+/* Wrappers for all memory allocation. A failure returns NULL and sets the error message. */
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 
@@ -26,11 +26,14 @@ void memory_free(void *pointer);
  */
 int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size);
 
-/* Zeroed pages straight from the kernel, huge ones if it has them, and returned to it at once. */
+/* Maps zeroed pages, huge ones if possible. Unmapping returns them to the kernel at once. */
 void *memory_map(size_t size);
 void memory_unmap(void *pages, size_t size);
 
-/* For the end of one of many lists that grow at once: too many for the processor to follow. */
+/*
+ * Prefetches the cache lines after `end` for writing. Use it when appending to more lists at once
+ * than the hardware prefetcher can track.
+ */
 static inline void memory_expect_writes(const char *end)
 {
     __builtin_prefetch(end + 64, 1);
@@ -38,10 +41,10 @@ static inline void memory_expect_writes(const char *end)
     __builtin_prefetch(end + 192, 1);
 }
 
-/* How many bytes of it the machine has. */
+/* The size of the machine's physical memory, in bytes. */
 uint64_t memory_of_machine(void);
 
-/* For tests: asked before each allocation, from any thread, whether it is to fail. */
+/* For tests: `fails` is called before each allocation, on any thread, and true makes it fail. */
 void memory_set_fault(bool (*fails)(void));
 
 #endif

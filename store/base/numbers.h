@@ -1,4 +1,4 @@
-/* A growing list of numbers. Start one as {0}. */
+/* A growable array of 64-bit numbers. Initialize it with {0}. */
 #ifndef BASE_NUMBERS_H
 #define BASE_NUMBERS_H
 
@@ -17,7 +17,7 @@ void number_list_release(struct number_list *list);
 
 void number_list_sort(struct number_list *list);
 
-/* For a sorted list. */
+/* The list must be sorted. */
 bool number_list_has(const struct number_list *list, uint64_t number);
 
 #endif

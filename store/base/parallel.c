@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-struct member {
+struct worker {
     pthread_t thread;
     int (*work)(void *context);
     void *context;
@@ -22,31 +22,31 @@ size_t parallel_processors(void)
     return min((size_t)CPU_COUNT(&allowed), PARALLEL_MAX);
 }
 
-static void *run_member(void *argument)
+static void *run_worker(void *argument)
 {
-    struct member *member = argument;
+    struct worker *worker = argument;
 
-    error_save(&member->error, member->work(member->context));
+    error_save(&worker->error, worker->work(worker->context));
     return NULL;
 }
 
 int parallel_run(size_t size, int (*work)(void *context), void *context)
 {
-    struct member members[PARALLEL_MAX];
+    struct worker workers[PARALLEL_MAX];
     size_t started = 0;
 
     for (; started + 1 < min(size, PARALLEL_MAX); started++) {
-        members[started].work = work;
-        members[started].context = context;
-        if (pthread_create(&members[started].thread, NULL, run_member, &members[started]))
+        workers[started].work = work;
+        workers[started].context = context;
+        if (pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]))
             break;
     }
 
     int err = work(context);
     for (size_t i = 0; i < started; i++) {
-        pthread_join(members[i].thread, NULL);
-        if (!err && members[i].error.code)
-            err = error_restore(&members[i].error);
+        pthread_join(workers[i].thread, NULL);
+        if (!err && workers[i].error.code)
+            err = error_restore(&workers[i].error);
     }
     return err;
 }

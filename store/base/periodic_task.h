@@ -15,7 +15,7 @@ struct periodic_task {
     void *context;
     pthread_t thread;
     bool is_started;
-    atomic_bool is_stopping; /* a long run should look at this */
+    atomic_bool is_stopping; /* a long-running `run` should poll this */
 
     pthread_mutex_t lock;
     pthread_cond_t wake;

@@ -1,4 +1,4 @@
-/* Bytes that are added once and read back later: in memory while few, else in a nameless file. */
+/* Append-only temporary storage. It starts in memory and spills to an unlinked file. */
 #ifndef BASE_SCRATCH_H
 #define BASE_SCRATCH_H
 
@@ -27,7 +27,7 @@ int scratch_flush(struct scratch *scratch);
 /* Several threads may read at once, while none adds. */
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
 
-/* Says that some bytes will soon be read. */
+/* Starts prefetching a range that will soon be read. */
 void scratch_expect(const struct scratch *scratch, uint64_t offset, uint64_t size);
 
 #endif

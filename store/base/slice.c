@@ -88,7 +88,7 @@ size_t slice_escape_character(struct slice text, char spelled[static 8])
         snprintf(spelled, 8, "\\x%02x", first);
         return 1;
     }
-    /* Terminals obey U+0080 to U+009F too. */
+    /* U+0080 to U+009F are the C1 control characters, which terminals also act on. */
     if (first == 0xC2 && (unsigned char)text.data[1] < 0xA0) {
         snprintf(spelled, 8, "\\u%04x", (unsigned char)text.data[1]);
         return 2;
@@ -101,16 +101,16 @@ size_t slice_escape_character(struct slice text, char spelled[static 8])
 struct escaped slice_escape(struct slice text)
 {
     enum {
-        SHOWN_MAX = 200
+        ESCAPED_MAX = 200
     };
-    struct escaped shown = {""};
+    struct escaped escaped = {""};
     size_t size = 0;
 
-    while (text.size && size < SHOWN_MAX) {
-        text = slice_after(text, slice_escape_character(text, shown.string + size));
-        size += strlen(shown.string + size);
+    while (text.size && size < ESCAPED_MAX) {
+        text = slice_after(text, slice_escape_character(text, escaped.string + size));
+        size += strlen(escaped.string + size);
     }
     if (text.size)
-        memcpy(shown.string + size, "...", sizeof "...");
-    return shown;
+        memcpy(escaped.string + size, "...", sizeof "...");
+    return escaped;
 }

@@ -1,4 +1,4 @@
-/* A run of bytes that someone else owns. It need not end with a NUL. */
+/* Slices: borrowed ranges of bytes, which need not end with a NUL. Also a few basic helpers. */
 #ifndef BASE_SLICE_H
 #define BASE_SLICE_H
 
@@ -8,13 +8,13 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Keeps a general case apart, so that the quick one need not save the registers that it uses. */
+/* Keeps a slow path out of line, so that the fast path need not save registers for it. */
 #define NOINLINE __attribute__((noinline))
 
-/* The opposite, for a quick test whose results should stay in registers. */
+/* Forces a fast path inline, so that its results stay in registers. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-/* Times a byte, a word with that in each of its places. */
+/* Multiplying a byte by this repeats it in all eight bytes of a word. */
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 struct slice {
@@ -37,7 +37,7 @@ static inline struct slice slice_of(const char *string)
     return (struct slice){string, strlen(string)};
 }
 
-/* Eight bytes as a number that compares as they do. */
+/* Loads eight bytes as a big-endian number, so that numeric order matches memcmp order. */
 static inline uint64_t slice_word(const char *at)
 {
     uint64_t word;
@@ -46,7 +46,7 @@ static inline uint64_t slice_word(const char *at)
     return be64toh(word);
 }
 
-/* Up to seven bytes as a number. Those of one size compare as their numbers do. */
+/* Like slice_word for up to seven bytes. Only results for the same `size` are comparable. */
 static inline uint64_t slice_short_word(const char *at, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)at;
@@ -60,7 +60,7 @@ static inline uint64_t slice_short_word(const char *at, size_t size)
     return (uint64_t)be32toh(first) << 32 | be32toh(last);
 }
 
-/* As memcmp. Keys and sequences are short, or differ early, and are not worth a call. */
+/* An inline memcmp. Keys and sequences are short or differ early, so a call would cost more. */
 static ALWAYS_INLINE int slice_compare_bytes(const char *a, const char *b, size_t size)
 {
     uint64_t left = size < 8 ? slice_short_word(a, size) : slice_word(a);
@@ -109,7 +109,7 @@ static inline size_t slice_shared_size(struct slice a, struct slice b)
     return size;
 }
 
-/* The same at their end. */
+/* How many bytes two slices have in common at their end. */
 static inline size_t slice_shared_end_size(struct slice a, struct slice b)
 {
     size_t limit = min(a.size, b.size);
@@ -120,7 +120,7 @@ static inline size_t slice_shared_end_size(struct slice a, struct slice b)
     return size;
 }
 
-/* Copies a text to `at`, and returns its end there. Most are too short to be worth a call. */
+/* Copies `text` to `at` and returns the end of the copy. Short copies avoid calling memcpy. */
 static ALWAYS_INLINE char *slice_put(char *at, struct slice text)
 {
     enum {
@@ -181,16 +181,16 @@ bool slice_ends_with(struct slice text, const char *suffix);
 /* Reads plain decimal digits. False for anything else, and on overflow. */
 bool slice_to_number(struct slice text, uint64_t *number);
 
-/* At most `limit` bytes, and no part of a UTF-8 character. */
+/* Truncates `text` to at most `limit` bytes, without splitting a UTF-8 character. */
 struct slice slice_clip(struct slice text, size_t limit);
 
 /* The length of the UTF-8 character that `text` starts with; 0 if it starts with none. */
 size_t slice_character_size(struct slice text);
 
 /*
- * Users' text made fit for a message: cut short with "...", and with control characters and bytes
- * that are not UTF-8 spelled as \n or \xNN. Use it in place: printf("%s",
- * slice_escape(value).string).
+ * Untrusted text made safe for a message: truncated with "..." if long, and with control characters
+ * and invalid UTF-8 escaped as \n, \xNN and so on. It is returned by value, so it can be used as an
+ * argument: printf("%s", slice_escape(value).string).
  */
 struct escaped {
     char string[264];

@@ -2,7 +2,7 @@
 
 enum {
     WORD_MAX = 32,
-    /* A word may be one edit away from a candidate for every so many letters of the longer. */
+    /* One edit is tolerated for every this many letters of the longer word. */
     LETTERS_PER_EDIT = 4,
 };
 

@@ -4,14 +4,14 @@
 
 #include "base/slice.h"
 
-/* Start one with only `word` set. */
+/* Initialize it with only `word` set. */
 struct suggestion {
     struct slice word;
     struct slice best; /* empty while no candidate is near */
     size_t distance;   /* to `best`, in letters added, dropped, changed or swapped */
 };
 
-/* `candidates` are separated by `|`. Of one with several words, the first is compared. */
+/* Updates `best` from `candidates`, which `|` separates. Only each one's first word is compared. */
 void suggestion_consider(struct suggestion *suggestion, const char *candidates);
 
 /* Takes the first of several items, and the separator after it, off a list. */

@@ -30,8 +30,9 @@ static size_t portable_prefix(struct slice bytes, size_t at)
 #include <immintrin.h>
 
 /*
- * Keiser and Lemire's method. Each fault that two neighbouring bytes can show has a bit. Three of
- * their nibbles each look up the faults that they allow; a bit found all three times is real.
+ * Keiser and Lemire's validation algorithm. Each error that a pair of adjacent bytes can show has a
+ * bit. Both nibbles of the first byte and the high nibble of the second each index a table of the
+ * errors that they could be part of. A bit that is set in all three results is an error.
  */
 enum {
     TOO_SHORT = 1 << 0,  /* a lead, then no continuation */
@@ -74,7 +75,7 @@ AVX2_FUNCTION static __m256i look_up(const uint8_t table[16], __m256i low_nibble
                                _mm256_and_si256(low_nibbles, _mm256_set1_epi8(0x0F)));
 }
 
-/* A character that runs on past `block` is judged with the next one. */
+/* A character that continues past `block` is checked with the next block. */
 AVX2_FUNCTION static bool has_fault(__m256i before, __m256i block)
 {
     __m256i straddle = _mm256_permute2x128_si256(before, block, 0x21);
@@ -93,7 +94,7 @@ AVX2_FUNCTION static bool has_fault(__m256i before, __m256i block)
     return !_mm256_testz_si256(faults, faults);
 }
 
-/* The start of a character, shortly before the first fault or the end. */
+/* Returns a character boundary shortly before the first error, or shortly before the end. */
 AVX2_FUNCTION static size_t avx2_prefix(struct slice bytes)
 {
     __m256i before = _mm256_set1_epi8(' ');

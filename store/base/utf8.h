@@ -1,4 +1,4 @@
-/* Tells text from bytes that only claim to be. */
+/* UTF-8 validation. */
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 

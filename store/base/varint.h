@@ -1,8 +1,8 @@
 /*
- * The two things that every stored record is made of:
+ * Variable-length encoding of the two kinds of field in stored records:
  *
  *   number   unsigned LEB128: seven bits a byte, lowest first, the top bit set on all but the last
- *   text     a number, then that many bytes
+ *   slice    a number, then that many bytes
  *
  * Unpacking never reads past its input. Failure is sticky: check `failed` once, at the end.
  */

@@ -11,12 +11,12 @@
 #include "base/memory.h"
 
 enum {
-    STRETCH_SIZE = 64 << 10,
+    CHUNK_SIZE = 64 << 10,
     GZIP_WINDOW_BITS = MAX_WBITS + 16, /* the 16 asks zlib for gzip's wrapper */
     GZIP_MEMORY_LEVEL = 8,
     GROWTH_BYTES_MAX = 1 << 30,
     GROWTH_RATIO_MAX = 1000,
-    /* Any archive that is over both limits as it reaches the first does so within this much. */
+    /* An archive over the ratio limit reaches the size limit within this much input. */
     STORAGE_SIZE = GROWTH_BYTES_MAX / GROWTH_RATIO_MAX,
     SUSPECT_BYTES = 16 << 20,
     SUSPECT_RATIO = 100,
@@ -136,11 +136,11 @@ static int step_zstd(struct decompressor *decompressor, void *into, size_t room,
     return 0;
 }
 
-/* Adds to what is pending. The storage starts over only when it is full and nothing is. */
+/* Reads more input into `pending`. The storage wraps only once it is full and fully consumed. */
 static int refill(struct decompressor *decompressor)
 {
     size_t used = (size_t)(decompressor->bytes_in % STORAGE_SIZE);
-    size_t room = STORAGE_SIZE - used < STRETCH_SIZE ? STORAGE_SIZE - used : STRETCH_SIZE;
+    size_t room = STORAGE_SIZE - used < CHUNK_SIZE ? STORAGE_SIZE - used : CHUNK_SIZE;
     size_t got;
     int error = peekable_read(&decompressor->source, decompressor->storage + used, room, &got);
 
@@ -182,26 +182,27 @@ static int check_growth(uint64_t bytes_in, uint64_t bytes_out)
                               "if that is right, deliver it uncompressed");
 }
 
-/* What an archive's start grows to, up to its first fault or just past the limit. */
+/* Returns the decompressed size of `start`, stopping at an error or just past the size limit. */
 static uint64_t measure(struct slice start)
 {
     struct decompressor trial;
-    char *stretch = memory_new(STRETCH_SIZE);
+    char *chunk = memory_new(CHUNK_SIZE);
     size_t got = 1;
     int error = decompressor_init(&trial, byte_input_of(&start));
 
-    while (stretch && !error && got && trial.bytes_out <= GROWTH_BYTES_MAX + GROWTH_RATIO_MAX)
-        error = read_compressed(&trial, stretch, STRETCH_SIZE, &got);
+    while (chunk && !error && got && trial.bytes_out <= GROWTH_BYTES_MAX + GROWTH_RATIO_MAX)
+        error = read_compressed(&trial, chunk, CHUNK_SIZE, &got);
 
     uint64_t size = trial.bytes_out;
     decompressor_release(&trial);
-    memory_free(stretch);
+    memory_free(chunk);
     return size;
 }
 
 /*
- * Loading 1 GiB of rows takes far longer than decompressing it. So an archive that grows fast is
- * first tried out, to be refused sooner. If the trial fails, the limit still holds.
+ * Loading 1 GiB of rows takes far longer than decompressing it. So an archive that expands
+ * suspiciously fast gets a trial decompression, which refuses it sooner. If the trial cannot be
+ * completed, read_output still enforces the limit.
  */
 static int try_out(struct decompressor *decompressor)
 {
@@ -242,23 +243,23 @@ int decompress_input(struct byte_input input, int (*take)(void *context, struct 
                      void *context)
 {
     struct decompressor decompressor = {0};
-    char *stretch = memory_new(STRETCH_SIZE);
-    int error = stretch ? decompressor_init(&decompressor, input) : ENOMEM;
+    char *chunk = memory_new(CHUNK_SIZE);
+    int error = chunk ? decompressor_init(&decompressor, input) : ENOMEM;
 
     while (!error) {
         size_t got;
 
-        error = read_output(&decompressor, stretch, STRETCH_SIZE, &got);
+        error = read_output(&decompressor, chunk, CHUNK_SIZE, &got);
         if (error || got == 0)
             break;
-        error = take(context, (struct slice){stretch, got});
+        error = take(context, (struct slice){chunk, got});
     }
     decompressor_release(&decompressor);
-    memory_free(stretch);
+    memory_free(chunk);
     return error;
 }
 
-static int compress_gzip(struct slice bytes, struct buffer *out)
+static int add_gzip_member(struct slice bytes, struct buffer *out)
 {
     z_stream stream = {.zalloc = zlib_allocate, .zfree = zlib_free};
 
@@ -277,7 +278,7 @@ static int compress_gzip(struct slice bytes, struct buffer *out)
     return done ? 0 : error_plain(ENOMEM);
 }
 
-static int compress_zstd(struct slice bytes, struct buffer *out)
+static int add_zstd_frame(struct slice bytes, struct buffer *out)
 {
     size_t room = ZSTD_compressBound(bytes.size);
     char *end = buffer_reserve(out, room);
@@ -295,9 +296,9 @@ static int compress_zstd(struct slice bytes, struct buffer *out)
 int compress_member(enum compression compression, struct slice bytes, struct buffer *out)
 {
     if (compression == COMPRESSION_GZIP)
-        return compress_gzip(bytes, out);
+        return add_gzip_member(bytes, out);
     if (compression == COMPRESSION_ZSTD)
-        return compress_zstd(bytes, out);
+        return add_zstd_frame(bytes, out);
     buffer_add_slice(out, bytes);
     return buffer_status(out);
 }

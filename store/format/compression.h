@@ -1,4 +1,4 @@
-/* Undoes gzip and zstd as a stream, and lets any other bytes through. */
+/* Streaming gzip and zstd decompression. Uncompressed input passes through unchanged. */
 #ifndef FORMAT_COMPRESSION_H
 #define FORMAT_COMPRESSION_H
 
@@ -18,7 +18,7 @@ struct decompressor {
     char *storage;
     struct slice pending; /* read into the storage, and not yet decompressed */
     bool in_member;       /* a gzip member or zstd frame has begun and not ended */
-    bool tried_out;       /* its growth has been measured ahead */
+    bool tried_out;       /* the trial that looks for a decompression bomb has run */
     uint64_t bytes_in;
     uint64_t bytes_out;
 };
@@ -27,16 +27,16 @@ struct decompressor {
 int decompressor_init(struct decompressor *decompressor, struct byte_input input);
 void decompressor_release(struct decompressor *decompressor);
 
-/* Its output, which gives EBADMSG for an archive that is damaged, cut short or grows too much. */
+/* The decompressed bytes. Input that is damaged, truncated or expands too far gives EBADMSG. */
 struct byte_input decompressor_output(struct decompressor *decompressor);
 
-/* Adds `bytes` as one member, which may stand before or after others. */
+/* Appends `bytes` as one gzip member or zstd frame, which can be concatenated with others. */
 int compress_member(enum compression compression, struct slice bytes, struct buffer *out);
 
 /* Which compression a file's first bytes announce, whatever its name says. */
 enum compression compression_of(struct slice start);
 
-/* Decompresses all of `input`, handing each stretch to `take`, whose error stops it. */
+/* Decompresses all of `input`, passing each chunk to `take`. An error from `take` stops it. */
 int decompress_input(struct byte_input input, int (*take)(void *context, struct slice bytes),
                      void *context);
 

@@ -13,7 +13,7 @@ enum {
     EBCDIC_LF = 0x25,
 };
 
-/* UTF-32LE comes before UTF-16LE, whose BOM its own starts with. */
+/* UTF-32LE must be tried before UTF-16LE, because its BOM starts with UTF-16LE's. */
 static const struct {
     struct slice bom;
     const char *encoding;
@@ -53,16 +53,14 @@ bool encoding_exists(const char *name)
 {
     iconv_t converter = NULL;
 
-    /*
-     * iconv takes "" as the locale's encoding, and a suffix like //IGNORE as leave to drop bytes.
-     */
+    /* To iconv, "" means the locale's encoding, and a suffix like //IGNORE lets it drop bytes. */
     if (!name[0] || strchr(name, '/') || open_converter("UTF-8", name, &converter))
         return false;
     iconv_close(converter);
     return true;
 }
 
-/* `plain` is in lower case and has no punctuation. */
+/* Compares encoding names, ignoring case, `-` and `_`. `plain` must be lower case without them. */
 static bool is_called(const char *encoding, const char *plain)
 {
     for (; *encoding; encoding++) {
@@ -96,7 +94,7 @@ bool encoding_needs_bom(const char *settled, const char *option)
     return strcmp(settled, option) != 0 && (settled[0] || !is_called(option, "utf8"));
 }
 
-/* Converts as much as fits and is whole, moving both ends on. Returns iconv's errno, or 0. */
+/* Converts the whole characters that fit, advancing `from` and `to`. Returns errno, or 0. */
 static int convert(iconv_t converter, struct slice *from, char **to, size_t room)
 {
     char *at = (char *)from->data;

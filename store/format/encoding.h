@@ -28,18 +28,18 @@ int decoder_init(struct decoder *decoder, struct byte_input input, const char *e
 void decoder_release(struct decoder *decoder);
 
 /*
- * Reads as a byte_input does, if `room` holds the next character. All the text before a fault comes
- * out before its EBADMSG does.
+ * Reads like a byte_input, provided that `room` is enough for the next character. All the text
+ * before an invalid byte is returned first, and only then EBADMSG.
  */
 int decoder_read(struct decoder *decoder, char *into, size_t room, size_t *got);
 
-/* The encoding that bytes which start so are read in; "" for UTF-8. */
+/* Chooses the encoding from a file's first bytes and the `encoding` option; "" means UTF-8. */
 const char *encoding_settle(const char *encoding, struct slice start);
 
 /* Whether a file needs a BOM to be read in its `settled` encoding, given the option's value. */
 bool encoding_needs_bom(const char *settled, const char *option);
 
-/* Adds UTF-8 `text` in a settled encoding. */
+/* Appends UTF-8 `text`, converted to an encoding that encoding_settle returned. */
 int encoding_add(const char *encoding, struct slice text, struct buffer *out);
 
 /* Whether iconv can read this encoding. */

@@ -1,4 +1,4 @@
-/* Raw bytes on their way to becoming text. */
+/* The interface through which the decompressor and the decoder pull raw bytes. */
 #ifndef FORMAT_INPUT_H
 #define FORMAT_INPUT_H
 

@@ -27,7 +27,7 @@ int peekable_peek(struct peekable_input *source, struct slice *start)
     return 0;
 }
 
-static int read_text(void *context, void *into, size_t room, size_t *got)
+static int read_slice(void *context, void *into, size_t room, size_t *got)
 {
     struct slice *bytes = context;
 
@@ -45,12 +45,12 @@ int peekable_read(struct peekable_input *source, void *into, size_t room, size_t
 
     if (rest.size == 0)
         return read_input(source, into, room, got);
-    read_text(&rest, into, room, got);
+    read_slice(&rest, into, room, got);
     source->start_taken += *got;
     return 0;
 }
 
 struct byte_input byte_input_of(struct slice *bytes)
 {
-    return (struct byte_input){read_text, bytes};
+    return (struct byte_input){read_slice, bytes};
 }

@@ -6,7 +6,7 @@
 
 struct peekable_input {
     struct byte_input input;
-    bool ended;  /* the input has said so, and is not asked again */
+    bool ended;  /* the input reported its end, and is not read again */
     bool failed; /* an error came from the input itself */
     char start[16];
     size_t start_size;

@@ -10,7 +10,7 @@ enum {
     CAPACITY_FIRST = 4 << 10,
     READ_MIN = 1 << 10,
     READ_MAX = 128 << 10, /* stays in the processor's cache from the read to the scan */
-    CONTROL_Z_MAX = 512,  /* CP/M and its heirs fill a file's last block with them */
+    CONTROL_Z_MAX = 512,  /* CP/M and DOS programs pad a file's last block with Ctrl-Z */
 };
 
 static int resize(struct text_window *window, size_t capacity)
@@ -43,7 +43,7 @@ void text_window_release(struct text_window *window)
     window->storage = NULL;
 }
 
-/* Leaves a quarter of the storage free whenever it moves text, which keeps the moving linear. */
+/* Leaves a quarter of the storage free after moving text, so that total copying stays linear. */
 static int make_room(struct text_window *window)
 {
     if (window->capacity - window->filled >= READ_MIN)

@@ -1,6 +1,6 @@
 /*
- * A moving view of a file's text: decompressed, in UTF-8, checked, and without a final Ctrl-Z.
- * An offset counts bytes of that text from its start, so it stays good when the window moves.
+ * A sliding window over a file's text: decompressed, in UTF-8, checked, and without a final Ctrl-Z.
+ * An offset counts bytes of that text from its start, so it stays valid when the window moves.
  *
  *   storage:  | spent | text from `keep` on | unchecked tail | free | padding |
  */
@@ -21,9 +21,9 @@ struct text_window {
     char *storage;
     size_t capacity;
     uint64_t base; /* the offset of the storage's first byte */
-    uint64_t keep; /* set by the user: the text before this offset is no longer needed */
-    size_t size;   /* of the storage, how much is spent or text */
-    size_t filled; /* and with the tail */
+    uint64_t keep; /* set by the caller: the text before this offset is no longer needed */
+    size_t size;   /* bytes of storage that hold spent or checked text */
+    size_t filled; /* `size` plus the unchecked tail */
     bool ended;    /* no more text will come */
 };
 
@@ -39,13 +39,13 @@ static inline struct slice text_window_text(const struct text_window *window, ui
     return (struct slice){window->storage + skipped, window->size - skipped};
 }
 
-/* Adds whole characters to the text, or sets `ended`. A fault lies just after the text. */
+/* Adds whole characters to the text, or sets `ended`. Any error lies just after the text. */
 int text_window_extend(struct text_window *window);
 
-/* Makes a copy of another window's text, from `offset` on, all that this one has or will have. */
+/* Replaces the contents with a copy of `text`, which starts at `offset`, and sets `ended`. */
 int text_window_fill(struct text_window *window, uint64_t offset, struct slice text);
 
-/* Whether the last error was the input's own, and says nothing about the file. */
+/* Whether the last error came from reading the input, rather than from the file's contents. */
 bool text_window_input_failed(const struct text_window *window);
 
 #endif

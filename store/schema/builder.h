@@ -1,6 +1,4 @@
-/*
- * A definition while it is being built: the memory that it owns, and where its strings came from.
- */
+/* Owns a definition's memory, and records where in the text each of its strings came from. */
 #ifndef SCHEMA_BUILDER_H
 #define SCHEMA_BUILDER_H
 
@@ -14,10 +12,10 @@ struct schema_builder {
 
 struct schema_builder *schema_builder_new(void);
 
-/* A copy of `value` that remembers its origin, a place in the text being parsed; or NULL. */
+/* Copies `value` and records `origin`, its place in the text. Returns NULL if out of memory. */
 char *schema_builder_keep(struct schema_builder *builder, struct slice value, const char *origin);
 
-/* Of a string from schema_builder_keep. Valid while the text being parsed is. */
+/* Returns the origin of a string from schema_builder_keep. It points into the parsed text. */
 const char *schema_builder_origin(const char *kept);
 
 #endif

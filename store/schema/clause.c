@@ -30,8 +30,8 @@ void clause_set_key(struct parser *parser, struct name_list key)
     memory_free(key.items);
 }
 
-/* `ornaments` may follow each name, and mean nothing here. */
-static void take_columns(struct parser *parser, struct name_list *list, const char *ornaments)
+/* Takes a list of column names. Any of `ignored_words` may follow each name. */
+static void take_columns(struct parser *parser, struct name_list *list, const char *ignored_words)
 {
     bool bracketed = parser_take(parser, "(");
 
@@ -52,7 +52,7 @@ static void take_columns(struct parser *parser, struct name_list *list, const ch
             parser_advance(parser);
             parser_note_unenforced(parser, NULL, start, "");
         }
-        while (parser_take(parser, ornaments))
+        while (parser_take(parser, ignored_words))
             continue;
         if (parser_at(parser, "DESC"))
             parser_refuse(parser, parser_here(parser),

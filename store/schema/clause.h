@@ -10,7 +10,7 @@ bool clause_take(struct parser *parser);
 /* Takes what follows PRIMARY KEY. */
 void clause_take_key(struct parser *parser);
 
-/* Takes over the list. A key may be given again, as long as it is the same. */
+/* Takes ownership of the list. A key may be given again, as long as it is the same. */
 void clause_set_key(struct parser *parser, struct name_list key);
 
 #endif

@@ -3,13 +3,13 @@
 #include "schema/clause.h"
 #include "schema/sql_type.h"
 
-/* These change nothing about which rows are good. */
+/* Keywords that can be skipped, because they do not affect which rows are valid. */
 #define HARMLESS_WORDS                                                                             \
     "NULL|ASC|DESC|CLUSTERED|NONCLUSTERED|ENABLE|DISABLE|VALIDATE|NOVALIDATE|VISIBLE|INVISIBLE|"   \
     "DEFERRABLE|NOT DEFERRABLE|INITIALLY DEFERRED|INITIALLY IMMEDIATE|NOT ENFORCED|ENFORCED|"      \
     "NOT FOR REPLICATION|NO INHERIT|ROWGUIDCOL|SPARSE|STORED|VIRTUAL|PERSISTED|PERSISTENT|BINARY"
 
-/* The same, with a name or a value after them. */
+/* Keywords that can be skipped together with the name or value that follows them. */
 #define HARMLESS_SETTINGS                                                                          \
     "CONSTRAINT|COMMENT|CHARACTER SET|CHARSET|ON CONFLICT|COMPRESSION|STORAGE|COLUMN_FORMAT|SRID"
 
@@ -41,7 +41,7 @@ static void skip_casts(struct parser *parser)
         sql_type_skip(parser);
 }
 
-/* Passes over operands and the signs between them, and stops at anything else. */
+/* Skips operands and the operators between them, and stops at anything else. */
 static void skip_expression(struct parser *parser)
 {
     do {
@@ -63,7 +63,7 @@ static void skip_expression(struct parser *parser)
     } while (!parser_at_end(parser));
 }
 
-/* x'1F' and b'101' are not the numbers that their digits spell; a lone bit is. */
+/* x'1F' and b'101' cannot be read as decimal digits, but a single digit such as b'1' can. */
 static bool is_in_other_base(const struct token *token)
 {
     return token->kind == TOKEN_STRING && token->inner.size > 1 &&
@@ -99,7 +99,7 @@ static bool take_literal(struct parser *parser, char **literal)
                           (parser->token.kind != TOKEN_SIGN && !parser_at(parser, "AT TIME ZONE")));
 }
 
-/* Databases give some strings a meaning that no date of ours has. */
+/* Whether this is a special value such as 'now' or 'infinity', which no stored date can hold. */
 static bool is_special_date(struct type type, const char *literal)
 {
     struct slice value = slice_of(literal);

@@ -7,7 +7,7 @@
     "PROCEDURE|VIEW|MATERIALIZED|POLICY|STATISTICS|PUBLICATION|RULE|COLLATION|DEFAULT PRIVILEGES|" \
     "TRIGGER"
 
-#define IDLE_STATEMENTS                                                                            \
+#define IGNORED_STATEMENTS                                                                         \
     "SELECT pg_catalog|COMMENT ON|GRANT|USE|PRAGMA|BEGIN|START TRANSACTION|"                       \
     "COMMIT|LOCK TABLES|UNLOCK TABLES|ANALYZE|EXEC|DELIMITER"
 
@@ -18,7 +18,7 @@ bool dump_at_options(const struct parser *parser)
     return parser_at(parser, "WITH (") && option_is_meant(first.inner);
 }
 
-/* FROM is also SQL's word. It is our clause where one name and nothing else of SQL's follows. */
+/* FROM is also an SQL keyword. It is our clause only if just one table name follows it. */
 static bool at_from_clause(const struct parser *parser)
 {
     if (!parser_at(parser, "FROM"))
@@ -107,7 +107,7 @@ bool dump_skip_statement(struct parser *parser)
         dump_skip_setting(parser);
     else if (parser_take(parser, "REVOKE"))
         parser_skip_until(parser, STATEMENT_ENDS);
-    else if (parser_take(parser, IDLE_STATEMENTS))
+    else if (parser_take(parser, IGNORED_STATEMENTS))
         dump_skip_until(parser, STATEMENT_ENDS);
     else
         return parser_take(parser, ";|GO");

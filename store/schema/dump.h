@@ -1,4 +1,4 @@
-/* The statements that surround a table in a database's dump, and say nothing that is kept. */
+/* Skips the statements that surround a table in a database dump and do not affect it. */
 #ifndef SCHEMA_DUMP_H
 #define SCHEMA_DUMP_H
 
@@ -7,7 +7,7 @@
 /* SQL Server's scripts have GO, or nothing, in place of a semicolon. */
 #define STATEMENT_ENDS ";|GO|CREATE TABLE|ALTER TABLE"
 
-/* Passes over such a statement if one is next. */
+/* Skips one such statement if it is next, and returns whether it did. */
 bool dump_skip_statement(struct parser *parser);
 
 /* Passes over a SET, unless it tries to set one of our options. */

@@ -16,7 +16,7 @@ struct name_slot {
     size_t value;
 };
 
-/* Takes the next character that counts, in lower case; -1 at the end. */
+/* Takes the next character other than a space, `_` or `-`, in lower case; -1 at the end. */
 static int take_significant(struct slice *name)
 {
     while (name->size) {

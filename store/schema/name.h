@@ -1,4 +1,4 @@
-/* Column names match exactly, else ignoring case, spaces, `_` and `-`. */
+/* Looks up column names: by exact match first, then ignoring case, spaces, `_` and `-`. */
 #ifndef SCHEMA_NAME_H
 #define SCHEMA_NAME_H
 
@@ -9,7 +9,7 @@
 
 bool name_matches_loosely(struct slice a, struct slice b);
 
-/* Finds names in constant time. It borrows them. Start one as {0}. */
+/* A hash table from names to values. It borrows the names. Initialize it with {0}. */
 struct name_index {
     struct name_slot *slots;
     size_t capacity;
@@ -22,7 +22,7 @@ int name_index_add(struct name_index *index, struct slice name, size_t value);
 /* The value of exactly this name, or NAME_UNKNOWN. */
 size_t name_index_find_exact(const struct name_index *index, struct slice name);
 
-/* The same, else the one value whose names match loosely; NAME_AMBIGUOUS if there are several. */
+/* Tries an exact match, then a loose one. NAME_AMBIGUOUS if loose matches differ in value. */
 size_t name_index_find(const struct name_index *index, struct slice name);
 
 void name_index_release(struct name_index *index);

@@ -6,13 +6,13 @@
 #include "value/number.h"
 
 enum {
-    /* Far beyond any use, and low enough that the time that it stands for cannot overflow. */
+    /* More than anyone needs, yet low enough not to overflow when converted to a duration. */
     RETAIN_DAYS_MAX = 1000000,
 };
 
 #define ROWS_PLACEHOLDER "{rows}"
 
-/* One `name = value`. Quotes make no difference, but for `none`, which stands for ''. */
+/* One `name = value`. Quoting the value changes nothing, except that a bare `none` means ''. */
 struct setting {
     struct parser *parser;
     struct schema *schema;
@@ -27,7 +27,7 @@ static void refuse_value(const struct setting *setting, const char *wanted)
                   name_escape(setting->value).string, wanted);
 }
 
-/* `choices` are like "'add', 'ignore' or 'fail'". Returns the place of the one chosen. */
+/* `choices` is like "'add', 'ignore' or 'fail'". Returns the index of the one chosen. */
 static unsigned choose(const struct setting *setting, const char *choices)
 {
     struct slice list = slice_of(choices);

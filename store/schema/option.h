@@ -1,4 +1,4 @@
-/* The options in WITH (...). */
+/* Parses the options in WITH (...). */
 #ifndef SCHEMA_OPTION_H
 #define SCHEMA_OPTION_H
 
@@ -9,7 +9,7 @@ void option_take_list(struct parser *parser);
 
 bool option_exists(struct slice name);
 
-/* Whether a name is an option's, or near enough to be a slip for one. */
+/* Whether `name` is an option, or close enough to be a misspelling of one. */
 bool option_is_meant(struct slice name);
 
 /* Where an option is given in the text; NULL if it is not. */

@@ -1,4 +1,4 @@
-/* From the text of schema.sql to a definition. */
+/* Parses the text of schema.sql into a definition. */
 #ifndef SCHEMA_PARSE_H
 #define SCHEMA_PARSE_H
 

@@ -250,7 +250,7 @@ bool parser_make_room(struct parser *parser, void *array, size_t count, size_t i
 {
     size_t capacity = count;
 
-    /* The array is doubled whenever its count is a power of two, so it needs no capacity. */
+    /* The array doubles whenever its count is a power of two, so no capacity is stored. */
     if (parser->status || (count & (count - 1)))
         return parser->status == 0;
     return parser_check(parser, memory_grow(array, &capacity, count ? 2 * count : 1, item_size));

@@ -1,5 +1,5 @@
 /*
- * What every part of the grammar of schema.sql reads tokens and reports faults with.
+ * Token reading and error reporting, shared by all parts of the schema.sql grammar.
  *
  * Failure is sticky. The first refusal or lack of memory is the one reported; from then on the
  * text seems to have ended, so every loop ends and no rule needs to check after each step.
@@ -22,17 +22,17 @@ struct parser {
     struct slice text;
     struct lexer lexer;
     struct token token;       /* the next to be taken */
-    const char *previous_end; /* of the last one taken */
+    const char *previous_end; /* the end of the last token taken */
     int status;
-    struct error *failure; /* its message, which a later lack of memory must not replace */
+    struct error *failure; /* the first error, saved so that a later one cannot replace it */
 
     struct schema_builder *builder;
     struct schema *schema;
     bool has_content;          /* a table or a clause has been read */
     const char *table_name;    /* once CREATE TABLE has been read */
-    struct name_index columns; /* the declared ones, to their places */
-    struct name_index untyped; /* those among them that were given no type */
-    struct name_index options; /* those given, to the offsets of their names */
+    struct name_index columns; /* maps each declared column to its index */
+    struct name_index untyped; /* the declared columns that have no type */
+    struct name_index options; /* maps each option given to its offset in the text */
 
     struct buffer unenforced;
     size_t unenforced_left_out;
@@ -47,11 +47,11 @@ void parser_refuse(struct parser *parser, const char *origin, const char *format
 /* Refuses the next token: "expected WHAT, found ...". */
 void parser_expected(struct parser *parser, const char *what);
 
-/* The same, suggesting the one of `phrases` that the token is near to, or else `remedy`. */
+/* Like parser_expected, but suggests the closest of `phrases`, or `remedy` if none is close. */
 void parser_expected_among(struct parser *parser, const char *what, const char *phrases,
                            const char *remedy);
 
-/* Records another function's error, if it is one. Returns whether all is still well. */
+/* Records `status` if it is the first error. Returns true if no error has occurred so far. */
 bool parser_check(struct parser *parser, int status);
 
 static inline const char *parser_here(const struct parser *parser)
@@ -66,7 +66,7 @@ static inline bool parser_at_end(const struct parser *parser)
 
 void parser_advance(struct parser *parser);
 
-/* The token that lies so many after the next. */
+/* Returns the token `distance` places after the next one, without consuming anything. */
 struct token parser_peek(const struct parser *parser, size_t distance);
 
 bool parser_at(const struct parser *parser, const char *phrases);
@@ -76,16 +76,16 @@ void parser_expect(struct parser *parser, const char *phrase);
 /* Passes over one token, or over brackets and all that is in them. */
 void parser_skip(struct parser *parser);
 
-/* The same, only if a round bracket is next. */
+/* Like parser_skip, but only if `(` is next. Returns whether it was. */
 bool parser_skip_brackets(struct parser *parser);
 
 /* Passes over all that comes before one of `phrases`, one of CLAUSE_STARTS, or the end. */
 void parser_skip_until(struct parser *parser, const char *phrases);
 
-/* A string that the definition owns. Never NULL. */
+/* Copies `value` into memory that the definition owns. After a failure it returns "", not NULL. */
 char *parser_keep(struct parser *parser, struct slice value, const char *origin);
 
-/* Takes any token, and keeps what it stands for. */
+/* Takes any token, and returns its unquoted value as parser_keep does. */
 char *parser_take_value(struct parser *parser);
 
 bool parser_at_name(const struct parser *parser);
@@ -98,9 +98,7 @@ char *parser_take_table_name(struct parser *parser, const char *what);
 bool parser_make_room(struct parser *parser, void *array, size_t count, size_t item_size);
 void parser_add_name(struct parser *parser, struct name_list *list, char *name);
 
-/*
- * Notes that the text from `start` to the last token taken is not enforced. `column` may be NULL.
- */
+/* Notes that the text from `start` to the last token taken is unenforced. `column` may be NULL. */
 void parser_note_unenforced(struct parser *parser, const char *column, const char *start,
                             const char *remark);
 

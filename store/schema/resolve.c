@@ -7,10 +7,10 @@
 struct resolver {
     struct parser *parser;
     struct schema *schema;
-    struct name_list names;    /* of the columns met so far: declared, mapped to, then any other */
-    struct name_index places;  /* in `names` */
-    struct name_index sources; /* of mappings from files, to their places */
-    struct name_index targets; /* of all mappings, to their places */
+    struct name_list names;    /* columns so far: declared, then mapping targets, then others */
+    struct name_index places;  /* maps a name to its index in `names` */
+    struct name_index sources; /* maps a file's column to the index of its mapping */
+    struct name_index targets; /* maps a target column to the index of its mapping */
 };
 
 static void add_column(struct resolver *resolver, char *name)
@@ -20,7 +20,10 @@ static void add_column(struct resolver *resolver, char *name)
     parser_add_name(resolver->parser, &resolver->names, name);
 }
 
-/* Puts a system column's name in lower case. A quoted name may have a `$` and be a file's. */
+/*
+ * If `name` is a system column, lowercases it and returns true. Any other name that starts with `$`
+ * is refused unless it was quoted.
+ */
 static bool resolve_system_column(struct parser *parser, char *name)
 {
     if (system_column_of(name) != SYSTEM_NONE) {
@@ -36,7 +39,7 @@ static bool resolve_system_column(struct parser *parser, char *name)
     return false;
 }
 
-/* Spells `*name` as the column that it names was first spelled. */
+/* Replaces `*name` with the first spelling seen for its column, or records it as a new column. */
 static void resolve_name(struct resolver *resolver, char **name)
 {
     struct parser *parser = resolver->parser;
@@ -105,7 +108,7 @@ static void resolve_mapping(struct resolver *resolver, size_t place)
         parser_check(parser, name_index_add(&resolver->sources, slice_of(mapping->source), place));
 }
 
-/* The same for a clause, which knows a mapped column only by its new name. */
+/* Like resolve_name, for a name in a clause, which must call a mapped column by its new name. */
 static void resolve_reference(struct resolver *resolver, char **name)
 {
     size_t mapped = name_index_find(&resolver->sources, slice_of(*name));
@@ -266,7 +269,7 @@ static void check_file_options(struct parser *parser)
         parser_refuse(parser, option_origin(parser, "delimiter"),
                       "the delimiter is also the %s; give each a character of its own",
                       csv->delimiter == csv->quote ? "quote" : "escape");
-    /* That is how PostgreSQL and Spark say that a quote is doubled, which it always may be. */
+    /* PostgreSQL and Spark set escape to the quote to mean doubled quotes, which always work. */
     if (csv->escape == csv->quote)
         csv->escape = 0;
     if (marker && schema->files.count == 0 && data_name_by_default(marker))

@@ -8,7 +8,7 @@
 
 enum {
     SCHEMA_SIZE_MAX = 1 << 20,
-    SCHEMA_KEY_COLUMNS_MAX = 32, /* for the key, the sequence and the partitioning, each */
+    SCHEMA_KEY_COLUMNS_MAX = 32, /* applies separately to key, sequence and partitioning */
 };
 
 /* Values that come from the delivery and not from a field. */
@@ -28,7 +28,7 @@ struct name_list {
 struct declared_column {
     char *name;
     struct type type;
-    enum collation collation; /* that its SQL type has, whatever the column is used for */
+    enum collation collation; /* implied by its SQL type, however the column is used */
     bool not_null;
     char *default_value; /* in its stored spelling; NULL for none */
 };
@@ -41,7 +41,7 @@ struct mapping {
 enum delete_test {
     DELETE_NEVER,
     DELETE_IF_TRUE,     /* c, c = 1, c = true */
-    DELETE_IF_FALSE,    /* c = 0, c = false, NOT c: the same words, the other way; empty does not */
+    DELETE_IF_FALSE,    /* c = 0, c = false, NOT c; an empty value does not delete */
     DELETE_IF_ONE_OF,   /* c = 'D', c IN ('d', 'x') */
     DELETE_IF_NOT_NULL, /* c IS NOT NULL */
 };
@@ -61,7 +61,7 @@ enum final_newline {
 
 struct guard_limit {
     double percent;
-    bool is_set; /* by the definition, and not by default */
+    bool is_set; /* false if `percent` is the default */
 };
 
 /*
@@ -89,7 +89,7 @@ struct schema {
     struct guard_limit max_reject;
     enum final_newline final_newline;
     enum new_columns new_columns;
-    bool has_ignore_changes; /* else the sequence columns are the ones ignored */
+    bool has_ignore_changes; /* if false, changes to the sequence columns are ignored */
     struct name_list ignore_changes;
     char *soft_delete; /* or NULL */
     bool allow_empty_key_parts;
@@ -110,7 +110,7 @@ struct schema {
 
 void schema_destroy(struct schema *schema);
 
-/* Whether a file's name (its last part) is a data file's. `schema` may be NULL: the defaults. */
+/* Whether a file with this base name is a data file. A NULL `schema` means the defaults. */
 bool schema_is_data_name(const struct schema *schema, const char *name);
 
 /* Whether a name ends as data files do when the `files` option is not set. */

@@ -10,7 +10,7 @@ enum {
 
 #define BIGINT_NAMES "bigint|int8|int64"
 
-/* Types that are known, so no misspelling, but whose values are kept as written. */
+/* Types of other databases that are stored as text. They are listed so as not to seem typos. */
 #define FOREIGN_NAMES                                                                              \
     "time|timetz|interval|uuid|uniqueidentifier|json|jsonb|xml|xmltype|enum|set|money|bytea|blob|" \
     "tinyblob|mediumblob|longblob|binary|varbinary|bytes|raw|image|varbit|inet|cidr|macaddr|"      \
@@ -158,7 +158,7 @@ static struct type sized_decimal(struct parser *parser, struct spelling *spellin
     return (struct type){TYPE_DECIMAL, (unsigned)precision, (unsigned)scale};
 }
 
-/* A type cannot be changed once it holds rows, so a slip must not quietly make a column text. */
+/* A column's type cannot change once it holds rows, so a typo must not silently make it text. */
 static void refuse_if_misspelled(struct parser *parser, const struct spelling *spelling)
 {
     struct suggestion near = {.word = spelling->name};

@@ -4,7 +4,7 @@
 
 #include "schema/parser.h"
 
-/* Takes a type. One that no type of ours holds exactly is text, and is noted as not enforced. */
+/* Takes a type. One with no exact equivalent here becomes text, and is noted as not enforced. */
 struct type sql_type_take(struct parser *parser, const char *column, enum collation *collation);
 
 /* Passes over the type of a cast. */

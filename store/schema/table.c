@@ -4,12 +4,12 @@
 #include "schema/column.h"
 #include "schema/dump.h"
 
-/* What may follow the column list to say how a database stores the table: alone, */
+/* Storage options that may follow the column list and take no value. */
 #define STORAGE_WORDS                                                                              \
     ",|DEFAULT|WITHOUT ROWID|WITHOUT OIDS|STRICT|SEGMENT CREATION IMMEDIATE|"                      \
     "SEGMENT CREATION DEFERRED|NOCOMPRESS|COMPRESS|LOGGING|NOLOGGING|NOCACHE|NOPARALLEL"
 
-/* and with a value. */
+/* Storage options that take a value. */
 #define STORAGE_SETTINGS                                                                           \
     "ENGINE|AUTO_INCREMENT|CHARSET|CHARACTER SET|COLLATE|COMMENT|ROW_FORMAT|KEY_BLOCK_SIZE|"       \
     "AVG_ROW_LENGTH|MAX_ROWS|MIN_ROWS|PACK_KEYS|CHECKSUM|PAGE_CHECKSUM|DELAY_KEY_WRITE|"           \

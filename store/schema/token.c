@@ -16,7 +16,7 @@ static bool is_one_of(char c, const char *choices)
     return c && strchr(choices, c);
 }
 
-/* The bytes of the white space that `text` starts with: one character's, or 0. */
+/* Returns the size of the white space character that starts `text`, or 0. */
 static size_t space_size(struct slice text)
 {
     if (slice_starts_with(text, UTF8_BOM) || slice_starts_with(text, NO_BREAK_SPACE))
@@ -63,7 +63,7 @@ static size_t number_size(struct slice text)
     return size;
 }
 
-/* The bytes up to the end of the first `closer` at or after `start`; 0 if there is none. */
+/* Returns the offset just past the first `closer` at or after `start`, or 0 if there is none. */
 static size_t size_through(struct slice text, size_t start, struct slice closer)
 {
     const char *found = memmem(text.data + start, text.size - start, closer.data, closer.size);
@@ -136,7 +136,7 @@ static struct token quoted_token(struct slice rest, size_t start, char quote, bo
     return fault_token(rest, "this quoted name is never closed; add its closing quote");
 }
 
-/* The bytes of the $tag$ that `text` starts with; 0 if its `$` starts a name. */
+/* Returns the size of the $tag$ that starts `text`, or 0 if its `$` starts a name. */
 static size_t dollar_tag_size(struct slice text)
 {
     size_t size = 1;

@@ -1,4 +1,4 @@
-/* The words, strings and signs of SQL, in the dialects that dumps are written in. */
+/* The SQL lexer. It accepts the dialects that database dumps are written in. */
 #ifndef SCHEMA_TOKEN_H
 #define SCHEMA_TOKEN_H
 
@@ -18,21 +18,21 @@ struct token {
     enum token_kind kind;
     struct slice source; /* as it is written */
     struct slice inner;  /* without its prefix and quotes */
-    char quote;          /* which, doubled in `inner`, stands for itself; or 0 */
+    char quote;          /* the closing quote, which `inner` doubles to escape it; or 0 */
     bool escaped;        /* backslashes in `inner` are escapes */
-    const char *fault;   /* of TOKEN_FAULT: its cause and remedy */
+    const char *fault;   /* for TOKEN_FAULT: what is wrong and how to fix it */
 };
 
 struct lexer {
     struct slice rest;
     bool inside_line;       /* a token has been read on this line */
-    bool backslash_escapes; /* in every string, as MySQL has it */
+    bool backslash_escapes; /* backslashes are escapes in every string, as in MySQL */
 };
 
-/* Passes over white space, comments and psql's own commands. */
+/* Returns the next token, skipping white space, comments and psql's own commands. */
 struct token token_next(struct lexer *lexer);
 
-/* Adds what a word, name, string or number stands for. */
+/* Appends the token's value, with its quotes and escapes removed. */
 void token_add_value(struct buffer *out, const struct token *token);
 
 /* Whether the token is this sign or number, or this word in any case. */

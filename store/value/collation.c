@@ -11,7 +11,7 @@ enum {
     UUID_DIGITS = 32,
 };
 
-/* -1 if it is no hexadecimal digit. */
+/* Returns -1 if `c` is not a hexadecimal digit. */
 static int hex_value(char c)
 {
     c = char_lower(c);

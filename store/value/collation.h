@@ -21,16 +21,16 @@ static inline bool collation_has_order(enum collation collation)
 }
 
 /*
- * A collation that has an order compares its values as those of this type. A time becomes a
- * timestamp on a fixed day, so that an offset can take it past midnight, as in PostgreSQL.
+ * The type as which an ordered collation's values are compared. A time becomes a timestamp on a
+ * fixed day, so that an offset can take it past midnight, as in PostgreSQL.
  */
 struct type collation_type(enum collation collation);
 
-/* Turns `raw` into the stored spelling of that type. Otherwise it is like value_clean. */
+/* Like value_clean, but converts `raw` to the stored spelling of collation_type(collation). */
 const char *collation_clean(enum collation collation, struct slice raw,
                             char scratch[static VALUE_MAX], struct slice *clean);
 
-/* The other way, for people. */
+/* Converts a result of collation_clean back to a time or a pg_lsn, for messages. */
 void collation_describe(enum collation collation, struct slice clean, struct buffer *out);
 
 /* Whether a value has 32 hexadecimal digits, and nothing else but dashes and braces. */

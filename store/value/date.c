@@ -7,8 +7,8 @@
  *   time    10:00[:00[.5]] | 10.00.00[.5] | 1000[00[.5]] | 3 PM
  *   zone    Z | UTC | GMT | +01[[:]00[:00]]
  *
- * Reading only finds the fields. Whether they make a moment is settled afterwards, so that a value
- * that is no date at all is never told to set an option.
+ * Reading only finds the fields. They are validated afterwards, so that the message for a value
+ * that is not a date at all never suggests setting an option.
  */
 #include "value/date.h"
 
@@ -29,10 +29,10 @@ static const char *const weekdays[] = {
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday",
 };
 
-struct reading {
+struct date_parser {
     struct slice rest;
     enum date_order order;
-    const char *doubt; /* why the value cannot be taken even though it can be read */
+    const char *refusal; /* why the value must be refused even if it parses */
 
     struct datetime date;
     unsigned weekday; /* from 1; 0 if none is written */
@@ -42,13 +42,13 @@ struct reading {
     long offset; /* seconds ahead of UTC */
 };
 
-static char peek(const struct reading *in)
+static char peek(const struct date_parser *in)
 {
     return (char)(in->rest.size ? in->rest.data[0] : '\0');
 }
 
 /* Takes and returns the next character if it is one of `choices`; else returns 0. */
-static char take_one_of(struct reading *in, const char *choices)
+static char take_one_of(struct date_parser *in, const char *choices)
 {
     for (; *choices; choices++) {
         if (*choices == peek(in)) {
@@ -59,7 +59,7 @@ static char take_one_of(struct reading *in, const char *choices)
     return 0;
 }
 
-static bool take_spaces(struct reading *in)
+static bool take_spaces(struct date_parser *in)
 {
     /* Java and browsers put a narrow no-break space before AM and PM. */
     static const char narrow_space[] = "\xE2\x80\xAF";
@@ -72,13 +72,13 @@ static bool take_spaces(struct reading *in)
     return in->rest.size != before;
 }
 
-static size_t digits_ahead(const struct reading *in)
+static size_t digits_ahead(const struct date_parser *in)
 {
     return digits_count(in->rest);
 }
 
-/* The caller knows that so many digits follow. */
-static unsigned take_digits(struct reading *in, size_t count)
+/* The caller must have checked that `count` digits follow. */
+static unsigned take_digits(struct date_parser *in, size_t count)
 {
     unsigned number = 0;
 
@@ -88,7 +88,7 @@ static unsigned take_digits(struct reading *in, size_t count)
     return number;
 }
 
-static bool take_number(struct reading *in, size_t fewest, size_t most, unsigned *number)
+static bool take_number(struct date_parser *in, size_t fewest, size_t most, unsigned *number)
 {
     size_t count = digits_ahead(in);
 
@@ -98,7 +98,7 @@ static bool take_number(struct reading *in, size_t fewest, size_t most, unsigned
     return true;
 }
 
-static struct slice word_ahead(const struct reading *in)
+static struct slice word_ahead(const struct date_parser *in)
 {
     struct slice word = {in->rest.data, 0};
 
@@ -108,7 +108,7 @@ static struct slice word_ahead(const struct reading *in)
     return word;
 }
 
-static bool take_word(struct reading *in, const char *word)
+static bool take_word(struct date_parser *in, const char *word)
 {
     struct slice ahead = word_ahead(in);
 
@@ -119,7 +119,7 @@ static bool take_word(struct reading *in, const char *word)
 }
 
 /* Takes one of `names`, or three or more of its first letters. Returns its place from 1, or 0. */
-static unsigned take_name(struct reading *in, const char *const *names, unsigned count)
+static unsigned take_name(struct date_parser *in, const char *const *names, unsigned count)
 {
     struct slice word = word_ahead(in);
 
@@ -134,47 +134,47 @@ static unsigned take_name(struct reading *in, const char *const *names, unsigned
     return 0;
 }
 
-static bool take_month_name(struct reading *in)
+static bool take_month_name(struct date_parser *in)
 {
     in->date.month = take_name(in, months, COUNT_OF(months));
     return in->date.month != 0;
 }
 
-/* Takes what stands between a word and its neighbour. */
-static void take_gap(struct reading *in)
+/* Takes the punctuation and spaces between two fields. */
+static void take_gap(struct date_parser *in)
 {
     take_one_of(in, "-/.,");
     take_spaces(in);
 }
 
-static void take_ordinal_ending(struct reading *in)
+static void take_ordinal_ending(struct date_parser *in)
 {
     if (!take_word(in, "st") && !take_word(in, "nd") && !take_word(in, "rd"))
         take_word(in, "th");
 }
 
-static bool take_final_year(struct reading *in)
+static bool take_final_year(struct date_parser *in)
 {
     if (take_number(in, 4, 4, &in->date.year))
         return true;
-    in->doubt = "has a year of two digits, whose century is never guessed; write all four";
+    in->refusal = "has a year of two digits, whose century is never guessed; write all four";
     return take_number(in, 2, 2, &in->date.year);
 }
 
-static bool take_fraction(struct reading *in)
+static bool take_fraction(struct date_parser *in)
 {
     struct slice digits = {in->rest.data, digits_ahead(in)};
 
     in->date.nanosecond = datetime_read_fraction(digits);
     for (size_t i = DATETIME_FRACTION_DIGITS; i < digits.size; i++) {
         if (digits.data[i] != '0')
-            in->doubt = "has more than 9 digits after the seconds, and nothing is rounded";
+            in->refusal = "has more than 9 digits after the seconds, and nothing is rounded";
     }
     in->rest = slice_after(in->rest, digits.size);
     return digits.size > 0;
 }
 
-static bool take_optional_fraction(struct reading *in)
+static bool take_optional_fraction(struct date_parser *in)
 {
     if (take_one_of(in, ".,"))
         return take_fraction(in);
@@ -182,7 +182,7 @@ static bool take_optional_fraction(struct reading *in)
     return !take_one_of(in, ":") || (digits_ahead(in) == 3 && take_fraction(in));
 }
 
-static bool take_compact_clock(struct reading *in)
+static bool take_compact_clock(struct date_parser *in)
 {
     size_t count = digits_ahead(in);
 
@@ -194,8 +194,8 @@ static bool take_compact_clock(struct reading *in)
     return count == 4 || take_optional_fraction(in);
 }
 
-/* Takes AM or PM if one follows. An hour that cannot go with it is left out of range. */
-static bool take_half_of_day(struct reading *in)
+/* Takes AM or PM if one follows. An hour that contradicts it is set out of range, to fail later. */
+static bool take_half_of_day(struct date_parser *in)
 {
     take_spaces(in);
 
@@ -210,7 +210,7 @@ static bool take_half_of_day(struct reading *in)
     return true;
 }
 
-static bool take_clock(struct reading *in)
+static bool take_clock(struct date_parser *in)
 {
     if (!take_number(in, 1, 2, &in->hour))
         return false;
@@ -231,7 +231,7 @@ static bool take_clock(struct reading *in)
     return true;
 }
 
-static bool take_offset(struct reading *in, char sign)
+static bool take_offset(struct date_parser *in, char sign)
 {
     unsigned hours = 0;
     unsigned minutes = 0;
@@ -249,7 +249,7 @@ static bool take_offset(struct reading *in, char sign)
     return hours <= OFFSET_HOURS_MAX && minutes < 60 && seconds < 60;
 }
 
-static bool take_optional_zone(struct reading *in)
+static bool take_optional_zone(struct date_parser *in)
 {
     take_spaces(in);
     if (in->rest.size == 0 || take_word(in, "z"))
@@ -265,28 +265,28 @@ static bool take_optional_zone(struct reading *in)
         if (take_spaces(in) && in->offset == 0)
             take_word(in, "utc");
     } else if (!says_utc && word_ahead(in).size >= 3) {
-        in->doubt = "names a time zone, which is never guessed at; write an offset like +01:00";
+        in->refusal = "names a time zone, which is never guessed at; write an offset like +01:00";
         in->rest = slice_after(in->rest, in->rest.size);
     }
     return true;
 }
 
-static bool take_optional_time(struct reading *in)
+static bool take_optional_time(struct date_parser *in)
 {
     if (in->rest.size == 0)
         return true;
 
-    char joint = take_one_of(in, "Tt,-:_");
+    char separator = take_one_of(in, "Tt,-:_");
 
-    if (joint == 'T' || joint == 't')
+    if (separator == 'T' || separator == 't')
         return (take_compact_clock(in) || take_clock(in)) && take_optional_zone(in);
     /* In 2026-03-05-05:00 the dash starts an offset; DB2's 2026-03-05-10.00.00 has no colon. */
-    if (joint == '-' && memchr(in->rest.data, ':', in->rest.size))
+    if (separator == '-' && memchr(in->rest.data, ':', in->rest.size))
         return false;
-    return (take_spaces(in) || joint) && take_clock(in) && take_optional_zone(in);
+    return (take_spaces(in) || separator) && take_clock(in) && take_optional_zone(in);
 }
 
-static bool read_compact(struct reading *in)
+static bool read_compact(struct date_parser *in)
 {
     in->date.year = take_digits(in, 4);
     in->date.month = take_digits(in, 2);
@@ -296,7 +296,7 @@ static bool read_compact(struct reading *in)
     return take_optional_time(in);
 }
 
-static bool read_year_first(struct reading *in)
+static bool read_year_first(struct date_parser *in)
 {
     in->date.year = take_digits(in, 4);
 
@@ -307,7 +307,7 @@ static bool read_year_first(struct reading *in)
            take_optional_time(in);
 }
 
-static bool read_month_name_first(struct reading *in)
+static bool read_month_name_first(struct date_parser *in)
 {
     if (!take_month_name(in))
         return false;
@@ -328,11 +328,14 @@ static bool read_month_name_first(struct reading *in)
     if (!take_optional_zone(in))
         return false;
     take_spaces(in);
-    return in->doubt || take_final_year(in);
+    return in->refusal || take_final_year(in);
 }
 
-/* Two numbers and a year. Only points, which no month-first country uses, tell the order. */
-static bool read_numbers_before_year(struct reading *in, unsigned first)
+/*
+ * Reads a date like 03/04/2026, whose field order comes from date_order. Without that option only
+ * 03.04.2026 is accepted, as day first, because no month-first country writes dots.
+ */
+static bool read_numbers_before_year(struct date_parser *in, unsigned first)
 {
     char separator[] = {take_one_of(in, "-/."), '\0'};
     unsigned second = 0;
@@ -340,16 +343,16 @@ static bool read_numbers_before_year(struct reading *in, unsigned first)
     if (!take_number(in, 1, 2, &second) || !take_one_of(in, separator))
         return false;
     if (in->order == DATE_ORDER_NONE && *separator != '.')
-        in->doubt = "could have the day or the month first; set date_order to 'dmy' or 'mdy'";
+        in->refusal = "could have the day or the month first; set date_order to 'dmy' or 'mdy'";
     in->date.day = in->order == DATE_ORDER_MDY ? second : first;
     in->date.month = in->order == DATE_ORDER_MDY ? first : second;
-    if (!in->doubt && in->date.month > 12 && in->date.day <= 12)
-        in->doubt = "has a month above 12; check date_order, which says whether the day ('dmy') "
-                    "or the month ('mdy') is first";
+    if (!in->refusal && in->date.month > 12 && in->date.day <= 12)
+        in->refusal = "has a month above 12; check date_order, which says whether the day ('dmy') "
+                      "or the month ('mdy') is first";
     return take_final_year(in) && take_optional_time(in);
 }
 
-static bool read_small_number_first(struct reading *in)
+static bool read_small_number_first(struct date_parser *in)
 {
     unsigned first = 0;
 
@@ -366,7 +369,7 @@ static bool read_small_number_first(struct reading *in)
     return take_final_year(in) && take_optional_time(in);
 }
 
-static bool read_fields(struct reading *in)
+static bool read_fields(struct date_parser *in)
 {
     in->weekday = take_name(in, weekdays, COUNT_OF(weekdays));
     if (in->weekday)
@@ -384,13 +387,13 @@ static bool read_fields(struct reading *in)
     }
 }
 
-/* Checks the fields, and makes `date` the moment in UTC. */
-static const char *settle(struct reading *in)
+/* Validates the fields and converts `date` to UTC. Returns NULL, or why the value is refused. */
+static const char *validate_to_utc(struct date_parser *in)
 {
     bool ends_day = in->hour == 24 && !in->minute && !in->second && !in->date.nanosecond;
 
-    if (in->doubt)
-        return in->doubt;
+    if (in->refusal)
+        return in->refusal;
     if (!in->date.year && !in->date.month && !in->date.day)
         return "is not a day of the calendar; if it means empty, list it in the null option";
     if (!datetime_date_exists(&in->date))
@@ -419,12 +422,12 @@ static const char *explain_unreadable(enum type_kind kind, struct slice raw)
 const char *date_clean(enum type_kind kind, enum date_order order, struct slice raw,
                        char scratch[static VALUE_MAX], struct slice *clean)
 {
-    struct reading in = {.rest = raw, .order = order};
+    struct date_parser in = {.rest = raw, .order = order};
 
     if (!read_fields(&in) || in.rest.size)
         return explain_unreadable(kind, raw);
 
-    const char *cause = settle(&in);
+    const char *cause = validate_to_utc(&in);
 
     if (cause)
         return cause;

@@ -24,18 +24,21 @@ struct datetime {
 
 bool datetime_date_exists(const struct datetime *datetime);
 
-/* From 0 for Monday. */
+/* Returns 0 for Monday, up to 6 for Sunday. */
 unsigned datetime_weekday(const struct datetime *datetime);
 
-/* Sets the time, which may lie on a day before or after. False if that leaves the calendar. */
+/*
+ * Sets the time of day, moving the date if `second` is negative or past the end of the day. Returns
+ * false if the year then falls outside 1 to 9999.
+ */
 bool datetime_set_second(struct datetime *datetime, long second);
 
-/* The stored spellings. Fields that are out of range give wrong digits, but never more of them. */
+/* These write the stored spelling. A field out of range gives wrong digits, but cannot overflow. */
 struct slice datetime_spell_date(const struct datetime *datetime,
                                  char out[static DATETIME_SIZE_MAX]);
 struct slice datetime_spell(const struct datetime *datetime, char out[static DATETIME_SIZE_MAX]);
 
-/* The nanoseconds that the first nine of the digits after a point stand for. */
+/* Converts the digits after a decimal point to nanoseconds, ignoring any past the ninth. */
 unsigned datetime_read_fraction(struct slice digits);
 
 static inline unsigned datetime_two_digits(const char *at)
@@ -74,7 +77,7 @@ static inline bool datetime_has_shape(const char *at, const char *low, const cha
 /* Whether ten bytes are a date in its stored spelling. */
 static inline bool datetime_is_stored_date(const char *at)
 {
-    /* No branch hangs on the day, which a processor could not predict. */
+    /* A table avoids branching on the month and day, which the processor could not predict. */
     static const unsigned char usual_days[20] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
 
     if (!datetime_has_shape(at, "0000-00-", "9999-19-") ||
@@ -94,7 +97,7 @@ static inline bool datetime_is_stored_time(const char *at)
     return datetime_has_shape(at, "00:00:00", "29:59:59") && datetime_two_digits(at) < 24;
 }
 
-/* Whether this is a timestamp like 2026-03-05 10:00:00, with a T or not. */
+/* Whether this is a timestamp like 2026-03-05 10:00:00, with a space or a T in the middle. */
 static inline bool datetime_is_usual(struct slice text)
 {
     return text.size == DATETIME_SECONDS_SIZE &&

@@ -12,7 +12,7 @@ static bool fits(enum type_kind kind, struct slice raw)
     return !value_clean((struct type){.kind = kind}, &no_options, raw, scratch, &clean);
 }
 
-/* Zeros or a plus in front mark a code or a telephone number, which a numeric type would spoil. */
+/* A leading zero or plus suggests a code or phone number, which a numeric type would alter. */
 static bool looks_like_code(struct slice raw)
 {
     return raw.data[0] == '+' || (raw.size > 1 && raw.data[0] == '0' && char_is_digit(raw.data[1]));

@@ -1,11 +1,11 @@
-/* Which type an undeclared column could be declared as. This informs columns.csv and no more. */
+/* Infers a type for an undeclared column. The result is only reported, in columns.csv. */
 #ifndef VALUE_DETECT_H
 #define VALUE_DETECT_H
 
 #include "value/datetime.h"
 #include "value/number.h"
 
-/* A column's findings are a set of these bits, which is stored. Join two sets with `|`. */
+/* A column's type mask has one of these bits for each kind of value seen. Masks are stored. */
 enum {
     DETECTED_NOTHING = 0,
     DETECTED_TEXT = 1, /* once set, no further value can matter */
@@ -17,12 +17,10 @@ enum {
     DETECTED_TIMESTAMP = 64,
 };
 
-/* The findings from one value that is not empty. */
+/* Returns the type mask for one value, which must not be empty. */
 unsigned detect_value(struct slice raw);
 
-/*
- * A quick test that such a value would not change the type that the findings give. It may miss one.
- */
+/* A fast check that a non-empty value cannot change the inferred type. False means unknown. */
 static ALWAYS_INLINE bool detect_is_nothing_new(unsigned type_mask, struct slice raw)
 {
     if (type_mask == DETECTED_BIGINT)

@@ -1,9 +1,9 @@
 /*
- * Runs of decimal digits. Most are handled eight to a machine word: a loop over a number's digits
- * ends where the processor cannot foresee, and that costs more than all of its work.
+ * Parsing of decimal digits, eight at a time in a 64-bit word. A loop over single digits ends at an
+ * unpredictable branch, which costs more than the arithmetic does.
  *
- * A word holds a digit's value in each byte. The last digit is in the top byte, and the bytes
- * before the first are 0.
+ * A word holds one digit's value in each byte. The last digit is in the top byte, and the bytes
+ * before the first digit are 0.
  */
 #ifndef VALUE_DIGITS_H
 #define VALUE_DIGITS_H
@@ -26,7 +26,7 @@ static inline size_t digits_count(struct slice text)
     return count;
 }
 
-/* The word for 1 to 8 bytes. It reads no others. */
+/* Loads 1 to 8 characters as a word of digits, without reading beyond them. */
 static ALWAYS_INLINE uint64_t digits_load(const char *at, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)at;
@@ -45,7 +45,7 @@ static ALWAYS_INLINE uint64_t digits_load(const char *at, size_t size)
     return (word ^ EACH_BYTE * '0') << 8 * (DIGITS_PER_WORD - size);
 }
 
-/* The top bit of each byte of a word that is not a digit's value. */
+/* Returns a mask with the top bit set in each byte of `word` that is not a digit. */
 static inline uint64_t digits_strays(uint64_t word)
 {
     const uint64_t low_bits = EACH_BYTE * 0x7F;
@@ -53,7 +53,7 @@ static inline uint64_t digits_strays(uint64_t word)
     return (word | ((word & low_bits) + EACH_BYTE * (0x7F - 9))) & ~low_bits;
 }
 
-/* The place of the last byte that is no digit, from 1; 0 if there is none. */
+/* Returns the position of the last non-digit, counting from 1, or 0 if there is none. */
 static ALWAYS_INLINE size_t digits_last_stray(struct slice text)
 {
     size_t end = text.size;

@@ -38,7 +38,7 @@ enum {
     EXPONENT_SHORT_MIN = -59,
     EXPONENT_SHORT_MAX = 63,
     EXPONENT_LONG_BIAS = 0x8000,
-    /* No value reaches further from the point than this many pairs. */
+    /* No value has more than this many pairs of digits on either side of the point. */
     PAIRS_MAX = DECIMAL_PRECISION_MAX / 2,
 };
 
@@ -57,7 +57,7 @@ static inline char *write_byte(char *at, unsigned byte)
     return at + 1;
 }
 
-/* A key that has run out gives zeros. */
+/* Takes a big-endian number of `count` bytes. Bytes past the end of the key read as zero. */
 static uint64_t take_bytes(struct slice *key, unsigned count)
 {
     uint64_t number = 0;
@@ -151,7 +151,7 @@ static inline uint64_t pack_pairs(uint64_t word)
 }
 
 /* What write_magnitude writes for a whole number of up to 16 digits, without a loop. */
-static NOINLINE char *write_counter(char *at, struct slice digits)
+static NOINLINE char *write_short_integer(char *at, struct slice digits)
 {
     size_t low = digits.size < DIGITS_PER_WORD ? digits.size : DIGITS_PER_WORD;
     uint64_t pairs = pack_pairs(digits_load(digits.data + digits.size - low, low));
@@ -187,7 +187,7 @@ static NOINLINE char *write_decimal(char *at, struct slice clean)
     return end;
 }
 
-/* Takes the bytes of a magnitude and sets out its pairs. Returns how many digits that makes. */
+/* Decodes the pairs of a magnitude into `digits`, and returns the number of digits. */
 static long take_pairs(struct slice *key, unsigned invert, char digits[static 2 * PAIRS_MAX + 2])
 {
     long count = 0;
@@ -293,7 +293,7 @@ char *key_write_typed_part(char *at, struct type type, struct slice clean)
     case TYPE_DECIMAL:
     case TYPE_DOUBLE:
         if (clean.size <= 2 * DIGITS_PER_WORD && digits_only(clean))
-            return write_counter(at, clean);
+            return write_short_integer(at, clean);
         return write_decimal(at, clean);
     case TYPE_BOOLEAN:
         return write_byte(at, clean.data[0] == 't' ? KEY_TRUE : KEY_FALSE);

@@ -1,7 +1,8 @@
 /*
- * Values as bytes that memcmp puts in their type's order. Each part ends itself, so parts joined
- * together compare column by column. The empty value is the lowest of every type.
- * Primary keys and sequences are both stored this way; but see definition_key_excess.
+ * An order-preserving encoding: memcmp sorts encoded values in their type's order. Each value
+ * becomes a self-delimiting part, so concatenated parts compare column by column. The empty value
+ * is the lowest of every type. Primary keys and sequences are both stored this way, though a key
+ * may omit its final terminator: see definition_key_suffix_size.
  */
 #ifndef VALUE_KEY_H
 #define VALUE_KEY_H
@@ -9,7 +10,7 @@
 #include "value/value.h"
 
 enum {
-    /* The most text that a key's values may have between them. */
+    /* The limit on the combined size of a key's values, as text. */
     KEY_TEXT_MAX = 480,
     /* A part is never more than this much longer than the value's stored spelling. */
     KEY_PART_OVERHEAD = 12,
@@ -33,7 +34,7 @@ static ALWAYS_INLINE char *key_write_part(char *at, struct type type, struct sli
 
 /*
  * Takes the first part off `*key` and returns its stored spelling, which lies in the key, in
- * `scratch` or in a constant. Bytes that key_write_part did not write give some value, safely.
+ * `scratch` or in a constant. A corrupt key gives an arbitrary value, but is safe to read.
  */
 struct slice key_take_part(struct slice *key, struct type type, char scratch[static VALUE_MAX]);
 

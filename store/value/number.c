@@ -5,9 +5,9 @@
 enum {
     BIGINT_DIGITS = 19,
     DOUBLE_WHOLE_DIGITS = 309,
-    /* Any exponent past this is as good as infinite, even after a record's worth of zeros. */
+    /* Any larger exponent is out of range, even if a whole record of zeros offsets it. */
     EXPONENT_MAX = 100000000,
-    /* Spreadsheets cut ids to 1.23457E+11 from twelve digits, and from nine in a narrow column. */
+    /* Spreadsheets round ids to 1.23457E+11 from twelve digits, or nine in a narrow column. */
     ALWAYS_CUT_DIGITS = 12,
     SOMETIMES_CUT_DIGITS = 9,
 };
@@ -15,7 +15,7 @@ enum {
 #define MINUS_SIGN "\xE2\x88\x92"
 
 /* A number, and how it was written. */
-struct reading {
+struct parsed_number {
     struct exact_digits value; /* its count may be more than `storage` holds */
     char storage[DECIMAL_PRECISION_MAX];
     long trailing_zeros; /* written after the last of `digits` */
@@ -32,7 +32,7 @@ static bool take(struct slice *rest, const char *prefix)
     return true;
 }
 
-static void add_digit(struct reading *number, char digit)
+static void add_digit(struct parsed_number *number, char digit)
 {
     if (number->value.count < DECIMAL_PRECISION_MAX)
         number->storage[number->value.count] = digit;
@@ -40,7 +40,7 @@ static void add_digit(struct reading *number, char digit)
 }
 
 /* Returns how many digits it took. */
-static size_t take_digits(struct slice *rest, struct reading *number, bool whole)
+static size_t take_digits(struct slice *rest, struct parsed_number *number, bool whole)
 {
     size_t count = digits_count(*rest);
 
@@ -81,8 +81,8 @@ static const char *find_separator(struct slice rest, char mark)
     return NULL;
 }
 
-/* Takes the groups after the first: of three digits, or as in India of two and a last of three. */
-static bool take_groups(struct slice *rest, struct reading *number, char mark, size_t first)
+/* Takes the digit groups after the first, as in 1,234,567 or the Indian 12,34,567. */
+static bool take_groups(struct slice *rest, struct parsed_number *number, char mark, size_t first)
 {
     const char *separator = find_separator(*rest, mark);
     size_t inner = 0;
@@ -104,7 +104,7 @@ static bool take_groups(struct slice *rest, struct reading *number, char mark, s
                          (inner == 2 && first <= 2 && *separator == ','));
 }
 
-static bool take_exponent(struct slice *rest, struct reading *number)
+static bool take_exponent(struct slice *rest, struct parsed_number *number)
 {
     long exponent = 0;
 
@@ -121,7 +121,7 @@ static bool take_exponent(struct slice *rest, struct reading *number)
     return count > 0 && number->separators == 0;
 }
 
-/* Takes a sign in front, a sign behind as ledgers have it, or an accountant's brackets. */
+/* Takes the sign from -1, from 1- as in ledgers, or from (1) as in accounts. True if negative. */
 static bool take_sign(struct slice *rest)
 {
     bool negative = take(rest, "-") || take(rest, MINUS_SIGN);
@@ -134,7 +134,7 @@ static bool take_sign(struct slice *rest)
     return negative;
 }
 
-static bool read_number(struct slice rest, char mark, struct reading *number)
+static bool read_number(struct slice rest, char mark, struct parsed_number *number)
 {
     number->value = (struct exact_digits){.digits = number->storage};
     number->trailing_zeros = 0;
@@ -197,7 +197,7 @@ struct slice number_spell(const struct exact_digits *number, unsigned scale,
 }
 
 /* Whether an exponent stands in for the last digits of a long whole number. */
-static bool looks_rounded(const struct reading *number)
+static bool looks_rounded(const struct parsed_number *number)
 {
     long written = number->value.count + number->trailing_zeros;
 
@@ -205,7 +205,7 @@ static bool looks_rounded(const struct reading *number)
            number->value.point >= (written > 1 ? SOMETIMES_CUT_DIGITS : ALWAYS_CUT_DIGITS);
 }
 
-static bool fits_bigint(const struct reading *number)
+static bool fits_bigint(const struct parsed_number *number)
 {
     uint64_t magnitude = 0;
 
@@ -216,7 +216,7 @@ static bool fits_bigint(const struct reading *number)
     return magnitude <= (uint64_t)INT64_MAX + number->value.negative;
 }
 
-static const char *check_fit(struct type type, const struct reading *number)
+static const char *check_fit(struct type type, const struct parsed_number *number)
 {
     bool is_whole = type.kind == TYPE_BIGINT || (type.precision && type.scale == 0);
 
@@ -263,7 +263,7 @@ static bool is_word_for_no_number(struct slice raw)
 
 static const char *explain_unreadable(enum type_kind kind, char mark, struct slice raw)
 {
-    struct reading other;
+    struct parsed_number other;
 
     if (mark != ',' && read_number(raw, ',', &other))
         return mark ? "has a decimal comma, but decimal_mark is '.'"
@@ -283,7 +283,7 @@ static const char *explain_unreadable(enum type_kind kind, char mark, struct sli
 const char *number_clean(struct type type, char decimal_mark, struct slice raw,
                          char scratch[static VALUE_MAX], struct slice *clean)
 {
-    struct reading number;
+    struct parsed_number number;
 
     if (!read_number(raw, decimal_mark == ',' ? ',' : '.', &number))
         return explain_unreadable(type.kind, decimal_mark, raw);
@@ -301,7 +301,7 @@ const char *number_clean(struct type type, char decimal_mark, struct slice raw,
 
 bool number_clean_bare(struct slice raw, char scratch[static VALUE_MAX], struct slice *clean)
 {
-    struct reading number;
+    struct parsed_number number;
 
     if (!read_number(raw, '.', &number) || !char_is_digit(raw.data[raw.size - 1]) ||
         number.separators || looks_rounded(&number) ||

@@ -6,7 +6,7 @@
 #include "value/type.h"
 
 enum {
-    /* A whole number with no more digits than this is a bigint, whatever they are. */
+    /* Every whole number of up to this many digits fits in a bigint. */
     NUMBER_SAFE_DIGITS = 18,
 };
 
@@ -43,14 +43,14 @@ static ALWAYS_INLINE bool number_split_plain(struct slice text, struct plain_num
     return number->whole.size == 1 || (text.size && text.data[0] != '0');
 }
 
-/* Whether this is a bigint of no sign in its stored spelling: the commonest value of all. */
+/* Whether this is a non-negative bigint in its stored spelling, the most common kind of value. */
 static ALWAYS_INLINE bool number_is_natural(struct slice text)
 {
     return text.size <= NUMBER_SAFE_DIGITS && digits_only(text) &&
            (text.data[0] != '0' || text.size == 1);
 }
 
-/* Whether a text that is not empty is a plain number of no sign, and fits in a word. */
+/* Whether `text`, which must not be empty, is an unsigned plain number of at most 8 bytes. */
 static ALWAYS_INLINE bool number_is_short(struct slice text)
 {
     if (text.size > DIGITS_PER_WORD)
@@ -71,7 +71,7 @@ struct slice number_spell(const struct exact_digits *number, unsigned scale,
 const char *number_clean(struct type type, char decimal_mark, struct slice raw,
                          char scratch[static VALUE_MAX], struct slice *clean);
 
-/* The same for a number with no separators or brackets, as a plain decimal. False if it is none. */
+/* Cleans a number that has no separators or brackets as a decimal. False for any other text. */
 bool number_clean_bare(struct slice raw, char scratch[static VALUE_MAX], struct slice *clean);
 
 #endif

@@ -1,4 +1,4 @@
-/* Each type has a quick test for the spellings that programs write, then a general reader. */
+/* Each type has a fast path for the spellings that programs write, then a general parser. */
 #include "value/value.h"
 
 #include "value/date.h"
@@ -18,7 +18,7 @@ void type_add_name(struct buffer *out, struct type type)
         buffer_printf(out, "(%u,%u)", type.precision, type.scale);
 }
 
-/* Whether `raw` is `word`, which is in lower case, in any case. */
+/* Compares ignoring case. `word` must be in lower case. */
 static inline bool is_word(struct slice raw, const char *word)
 {
     if (raw.size != strlen(word))
@@ -57,7 +57,7 @@ static NOINLINE const char *clean_boolean(struct slice raw, struct slice *clean)
     return NULL;
 }
 
-/* May say no to a rare stored spelling, such as a very long one; never yes to another. */
+/* Whether `raw` is already in its stored spelling. It may miss rare cases, such as long numbers. */
 static ALWAYS_INLINE bool is_stored_number(struct type type, char decimal_mark, struct slice raw)
 {
     struct plain_number number;
@@ -74,7 +74,7 @@ static ALWAYS_INLINE bool is_stored_number(struct type type, char decimal_mark, 
            (raw.data[raw.size - 1] != '0' && raw.size <= DECIMAL_PRECISION_MAX);
 }
 
-/* Cleans 2026-03-05 and 2026-03-05 10:00, the latter with a T or not. */
+/* Cleans 2026-03-05, and 2026-03-05 10:00 with a space or a T in the middle. */
 static bool clean_short_timestamp(struct slice raw, char *scratch, struct slice *clean)
 {
     static const char midnight[] = " 00:00:00";
@@ -93,7 +93,7 @@ static bool clean_short_timestamp(struct slice raw, char *scratch, struct slice 
            datetime_two_digits(raw.data + DATETIME_DATE_SIZE + 1) < 24;
 }
 
-/* Cleans 2026-03-05 10:00:00, with a T or not, a fraction or not and a Z or not. */
+/* Cleans 2026-03-05 10:00:00, optionally with a T, a fraction and a final Z. */
 static inline bool clean_usual_timestamp(struct slice raw, char *scratch, struct slice *clean)
 {
     if (raw.size < DATETIME_SECONDS_SIZE)

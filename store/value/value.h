@@ -17,9 +17,9 @@ const char *value_clean(struct type type, const struct value_options *options, s
                         char scratch[static VALUE_MAX], struct slice *clean);
 
 /*
- * The same for an undeclared sequence column, whose values compare as plain numbers
- * (TYPE_DECIMAL) or as ISO dates and timestamps (TYPE_TIMESTAMP). `*kind` is TYPE_TEXT until a
- * first good value settles it. The cause asks for a declared type.
+ * Like value_clean, for an undeclared sequence column, whose values compare as plain numbers
+ * (TYPE_DECIMAL) or as ISO dates and timestamps (TYPE_TIMESTAMP). `*kind` is TYPE_TEXT until the
+ * first valid value decides it. Every refusal advises declaring the column's type.
  */
 const char *value_clean_sequence(enum type_kind *kind, struct slice raw,
                                  char scratch[static VALUE_MAX], struct slice *clean);
