@@ -5,7 +5,7 @@
 
 enum {
     SAMPLE_LINES = 100,
-    STRETCH_SIZE = 16 << 10,
+    CHUNK_SIZE = 16 << 10,
 };
 
 /* Takes a physical line and its end off the text. */
@@ -20,7 +20,8 @@ static struct slice take_line(struct slice *text)
 }
 
 /*
- * How many of the first lines hold `delimiter`, and whether a space always follows it in the first.
+ * Counts the sampled lines that contain `delimiter`. Sets `*spaced` if a space follows every
+ * delimiter in the first such line.
  */
 static size_t count_lines_with(struct slice text, char delimiter, bool *spaced)
 {
@@ -97,7 +98,7 @@ static size_t whole_records(const struct csv_syntax *syntax, struct slice text)
 static size_t whole_text(const struct csv_dialect *dialect, const struct csv_options *options,
                          struct slice text)
 {
-    /* A last CR waits for its LF if the line before had both. */
+    /* If the previous line ended with CRLF, a final CR is not a line end until its LF arrives. */
     if (slice_ends_with(text, "\r")) {
         size_t start = last_line_start(text, text.size - 1);
 
@@ -116,8 +117,8 @@ static size_t whole_text(const struct csv_dialect *dialect, const struct csv_opt
 }
 
 /*
- * Decodes `raw` until `out` has `limit` bytes, and returns how many raw ones that took. It stops
- * at a fault, which is for the reader to report.
+ * Decodes `raw` until `out` has `limit` bytes, and returns the number of raw bytes consumed. It
+ * stops silently at an error, which the reader will report.
  */
 static size_t decode(struct slice raw, const char *encoding, size_t limit, struct buffer *out)
 {
@@ -126,7 +127,7 @@ static size_t decode(struct slice raw, const char *encoding, size_t limit, struc
 
     out->size = 0;
     while (!error && out->size < limit) {
-        size_t room = limit - out->size < STRETCH_SIZE ? limit - out->size : STRETCH_SIZE;
+        size_t room = limit - out->size < CHUNK_SIZE ? limit - out->size : CHUNK_SIZE;
         char *end = buffer_reserve(out, room);
         size_t got;
 

@@ -2,7 +2,7 @@
 
 #include "format/csv/masks.h"
 
-/* What a block's first byte comes after. */
+/* The masks of the previous block. */
 struct earlier {
     uint64_t quoted;
     uint64_t returns;
@@ -15,7 +15,7 @@ static inline bool is_special(const struct csv_syntax *syntax, char byte)
     return byte == syntax->quote || byte == syntax->delimiter || csv_is_line_end(byte);
 }
 
-/* Inlined for each processor, so that `find` is too. */
+/* Inlined once for each instruction set, so that the call to `find` is inlined too. */
 static ALWAYS_INLINE struct csv_cursor
 find_end_with(byte_finder *find, const struct csv_syntax *syntax, struct slice text)
 {
@@ -38,7 +38,7 @@ find_end_with(byte_finder *find, const struct csv_syntax *syntax, struct slice t
             uint64_t earlier_special = at == 0 || is_special(syntax, block[-1]) ? UINT64_MAX : 0;
 
             quoted = quoted_mask(quotes, quoted);
-            /* A quote within a bare field opens nothing, and an escape may disarm what follows. */
+            /* Stop at a quote in an unquoted field or an escaped special: counting fails there. */
             if ((quotes & quoted & ~following(specials, earlier_special)) |
                 ((specials | escapes) & following(escapes, earlier.escapes)))
                 break;

@@ -1,6 +1,6 @@
 /*
- * Passes over records without splitting them, several times as fast as the scanner. It goes only as
- * far as counting quotes is sure to find the line ends that the general reader would.
+ * Skips records without splitting them into fields, several times as fast as the scanner. It goes
+ * only as far as counting quotes is sure to find the same line ends as the general reader.
  */
 #ifndef FORMAT_CSV_CHUNKER_H
 #define FORMAT_CSV_CHUNKER_H
@@ -8,8 +8,8 @@
 #include "format/csv/syntax.h"
 
 /*
- * `text` starts at a record. Gives the start of a record near its end that is whole in it, line end
- * and all; or else its own start.
+ * `text` must start at a record. Returns the start of a record near the end of `text` that is
+ * complete, including its line end, or offset 0 if it finds none.
  */
 struct csv_cursor csv_find_chunk_end(const struct csv_syntax *syntax, struct slice text);
 

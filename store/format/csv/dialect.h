@@ -27,10 +27,10 @@ struct csv_dialect {
 
 void csv_dialect_release(struct csv_dialect *dialect);
 
-/* Each gives a dialect that has no names yet its own copy of some. */
+/* These two copy names into a dialect that has none yet. */
 int csv_names_copy(struct csv_dialect *dialect, const struct slice *names, size_t count);
 
-/* Takes each name as csv_add_name spells it. */
+/* This one spells each name as csv_add_name does. */
 int csv_names_from_header(struct csv_dialect *dialect, const struct slice *fields, size_t count);
 
 /* Adds the name of the column at `index`, given its field in the header: trimmed, or column_N. */

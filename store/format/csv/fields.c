@@ -6,16 +6,16 @@
 #include "base/memory.h"
 
 /*
- * libcsv knows no escapes. An escaped byte that it would act on goes through it as a stand-in: one
- * of the bytes from here up, which UTF-8 never uses.
+ * libcsv has no escapes. An escaped byte that it would treat as special is replaced by a
+ * placeholder while it parses: a byte from 0xF8 up, which never occurs in UTF-8.
  */
 enum {
     FIRST_STAND_IN = 0xF8,
     STAND_IN_COUNT = 5,
 };
 
-/* One record on its way through libcsv. */
-struct passage {
+/* The state of the libcsv callbacks while one record is split. */
+struct split {
     struct csv_fields *fields;
     const struct csv_syntax *syntax;
     char escapable[STAND_IN_COUNT];
@@ -48,23 +48,23 @@ void csv_fields_release(struct csv_fields *fields)
 /* Room was made beforehand, so nothing here can fail or move an earlier value. */
 static void take_field(void *bytes, size_t size, void *context)
 {
-    struct passage *passage = context;
-    struct csv_fields *fields = passage->fields;
+    struct split *split = context;
+    struct csv_fields *fields = split->fields;
     char *value = fields->values.data + fields->values.size;
 
     if (fields->count == CSV_FIELDS_MAX)
         return;
     buffer_add(&fields->values, bytes, size);
-    for (size_t i = 0; passage->has_stand_ins && i < size; i++) {
+    for (size_t i = 0; split->has_stand_ins && i < size; i++) {
         if ((unsigned char)value[i] >= FIRST_STAND_IN)
-            value[i] = passage->escapable[(unsigned char)value[i] - FIRST_STAND_IN];
+            value[i] = split->escapable[(unsigned char)value[i] - FIRST_STAND_IN];
     }
     fields->items[fields->count++] = (struct slice){value, size};
 }
 
-static int feed(struct passage *passage, const char *bytes, size_t size)
+static int feed(struct split *split, const char *bytes, size_t size)
 {
-    size_t used = csv_parse(&passage->fields->parser, bytes, size, take_field, NULL, passage);
+    size_t used = csv_parse(&split->fields->parser, bytes, size, take_field, NULL, split);
 
     return used == size ? 0 : error_plain(ENOMEM);
 }
@@ -76,7 +76,7 @@ static bool is_null(const struct csv_syntax *syntax, struct slice rest)
            (rest.size == 2 || rest.data[2] == syntax->delimiter);
 }
 
-/* The tab-separated text of PostgreSQL and MySQL spells control characters as C does. Else 0. */
+/* Decodes C-style escapes, as in tab-separated PostgreSQL and MySQL dumps. 0 if it is not one. */
 static char control_character(const struct csv_syntax *syntax, char letter)
 {
     static const char letters[] = "bfnrtv";
@@ -86,56 +86,56 @@ static char control_character(const struct csv_syntax *syntax, char letter)
     return (char)(found ? controls[found - letters] : 0);
 }
 
-/* An escape that protects nothing is text, as in the C:\temp that Spark leaves bare. */
-static char *write_escaped(struct passage *passage, char *at, char byte)
+/* An escape before an ordinary byte is kept as text, because Spark writes C:\temp unescaped. */
+static char *write_escaped(struct split *split, char *at, char byte)
 {
-    char control = control_character(passage->syntax, byte);
-    const char *escapable = memchr(passage->escapable, control ? control : byte, STAND_IN_COUNT);
+    char control = control_character(split->syntax, byte);
+    const char *escapable = memchr(split->escapable, control ? control : byte, STAND_IN_COUNT);
 
     if (escapable) {
-        passage->has_stand_ins = true;
-        *at++ = (char)(FIRST_STAND_IN + (escapable - passage->escapable));
+        split->has_stand_ins = true;
+        *at++ = (char)(FIRST_STAND_IN + (escapable - split->escapable));
     } else if (control) {
         *at++ = control;
     } else {
-        *at++ = passage->syntax->escape;
+        *at++ = split->syntax->escape;
         *at++ = byte;
     }
     return at;
 }
 
 /* Feeds a record with its padding, stray text and escapes taken out. */
-static int feed_irregular(struct passage *passage, struct slice raw)
+static int feed_irregular(struct split *split, struct slice raw)
 {
     struct csv_lexer lexer = {0};
-    char stretch[1024];
-    char *end = stretch;
+    char chunk[1024];
+    char *end = chunk;
     bool null = false;
 
     for (size_t i = 0; i < raw.size; i++) {
         bool starts_field = lexer.state == CSV_AT_FIELD || lexer.state == CSV_AFTER_SEPARATOR;
-        enum csv_role role = csv_lexer_step(&lexer, passage->syntax, raw.data[i]);
+        enum csv_role role = csv_lexer_step(&lexer, split->syntax, raw.data[i]);
 
         if (role == CSV_ROLE_ESCAPE && i + 1 < raw.size)
-            null = starts_field && is_null(passage->syntax, slice_after(raw, i));
+            null = starts_field && is_null(split->syntax, slice_after(raw, i));
         else if (role == CSV_ROLE_ESCAPED)
-            end = null ? end : write_escaped(passage, end, raw.data[i]);
+            end = null ? end : write_escaped(split, end, raw.data[i]);
         else if (role != CSV_ROLE_PADDING && role != CSV_ROLE_STRAY)
             *end++ = raw.data[i];
 
-        if (stretch + sizeof stretch - end < 2) {
-            if (feed(passage, stretch, (size_t)(end - stretch)))
+        if (chunk + sizeof chunk - end < 2) {
+            if (feed(split, chunk, (size_t)(end - chunk)))
                 return ENOMEM;
-            end = stretch;
+            end = chunk;
         }
     }
-    return feed(passage, stretch, (size_t)(end - stretch));
+    return feed(split, chunk, (size_t)(end - chunk));
 }
 
 int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
                      const struct csv_frame *frame, struct slice raw)
 {
-    struct passage passage = {
+    struct split split = {
         .fields = fields,
         .syntax = syntax,
         .escapable = {syntax->delimiter, syntax->quote, syntax->escape, '\r', '\n'},
@@ -154,10 +154,9 @@ int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
     /* Left alone, libcsv would grow its buffer 128 bytes at a time. */
     csv_set_blk_size(&fields->parser, raw.size + 1);
 
-    int error =
-        frame->irregular ? feed_irregular(&passage, raw) : feed(&passage, raw.data, raw.size);
+    int error = frame->irregular ? feed_irregular(&split, raw) : feed(&split, raw.data, raw.size);
     if (!error)
-        error = feed(&passage, "\n", 1);
+        error = feed(&split, "\n", 1);
     /* A lone \N reaches libcsv as a blank line. */
     if (!error && fields->count == 0)
         fields->items[fields->count++] = (struct slice){"", 0};

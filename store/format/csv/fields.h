@@ -9,7 +9,7 @@
 
 enum {
     CSV_FIELDS_MAX = CSV_COLUMNS_MAX + 1, /* the last may be empty and unnamed */
-    CSV_FIELDS_SPARE = 65,                /* what one of the scanner's blocks can add */
+    CSV_FIELDS_SPARE = 65,                /* the most that one scanner block can add */
 };
 
 /* The fields of one record. Even an empty one points at a byte that can be read. */
@@ -17,7 +17,7 @@ struct csv_fields {
     struct slice *items;
     size_t count;
     size_t capacity;
-    struct buffer values; /* holds those that are not simply a piece of the record */
+    struct buffer values; /* holds the values that cannot point into the record */
     struct csv_parser parser;
 };
 

@@ -11,7 +11,7 @@ enum {
     SEARCH_LINES = 100,
     SEARCH_BYTES = CSV_RECORD_MAX,
     SAMPLE_RECORDS = 20,
-    /* How far a record on trial may run past its first line. */
+    /* How far past its first line a record may extend during a trial parse. */
     TRIAL_OVERRUN = 64 << 10,
 };
 
@@ -21,7 +21,7 @@ struct search {
     char delimiter; /* 0 until an option or a sep= line gives it */
 };
 
-/* A line with something on it. Past the last one, `size` is 0. */
+/* A line that is not blank. At the end of the search, `size` is 0. */
 struct line {
     struct csv_cursor start;
     size_t size;
@@ -29,7 +29,7 @@ struct line {
     bool may_be_spaced;
 };
 
-/* A line as one syntax reads it. With no fields, that syntax cannot. */
+/* The result of parsing a line with one syntax. It has no fields if that syntax does not fit. */
 struct candidate {
     struct csv_cursor start;
     struct csv_syntax syntax;
@@ -109,7 +109,7 @@ static int read_as(struct search *search, const struct line *line, struct csv_sy
     if (error || !record)
         return error;
 
-    /* The record is on trial, so its fields may be trimmed where they are. */
+    /* This is only a trial parse, so the fields may be trimmed in place. */
     struct slice *fields = search->splitter->fields.items;
     candidate->field_count = record->field_count;
     candidate->well_quoted = !record->bad_quote_field;
@@ -169,7 +169,7 @@ static int compare_score(struct csv_header_score a, struct csv_header_score b)
     return order ? order : compare_counts(a.known, b.known);
 }
 
-/* Positive if `a` is the likelier reading of a line. */
+/* Positive if `a` is the more likely way to parse a line. */
 static int compare_candidates(const struct search *search, const struct candidate *a,
                               const struct candidate *b)
 {
@@ -191,8 +191,8 @@ static int compare_candidates(const struct search *search, const struct candidat
 }
 
 /*
- * Finds the likeliest reading of a line; `*rival` is a delimiter that does as well, or 0.
- * With `sample`, the records that follow have a say.
+ * Finds the most likely way to parse a line. `*rival` is a delimiter that does equally well, or 0.
+ * With `sample`, the field counts of the following records are considered too.
  */
 static int read_best(struct search *search, const struct line *line, bool sample,
                      struct candidate *best, char *rival)
@@ -223,7 +223,7 @@ static bool is_header(const struct search *search, const struct candidate *candi
     return search->request->has_key ? candidate->score.every_key : candidate->score.known > 0;
 }
 
-/* Replaces `*best`, the first line's reading, with the header's, or else with the likeliest. */
+/* Searches later lines for the header. `*best` starts as the first line and ends as the best. */
 static int search_below(struct search *search, struct csv_cursor cursor, uint64_t last_line,
                         struct candidate *best)
 {
@@ -265,7 +265,7 @@ static bool looks_like_data(const struct candidate *candidate, const struct cand
            2 * candidate->filled_count > header->width;
 }
 
-/* Rows above the header would be lost without a word. */
+/* Refuses a file that has data above its header, because those rows would be silently lost. */
 static int check_above(struct search *search, struct csv_cursor cursor,
                        const struct candidate *header)
 {
@@ -310,7 +310,7 @@ static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
     return error;
 }
 
-/* Reads the chosen line in earnest, and leaves the cursor after it. */
+/* Parses the chosen line as the header, and leaves the cursor after it. */
 static int take_header(struct search *search, const struct candidate *candidate,
                        struct csv_cursor *cursor, struct csv_dialect *dialect)
 {
@@ -349,7 +349,7 @@ static int adopt(struct csv_dialect *dialect, const struct csv_dialect *model)
     return csv_names_copy(dialect, model->names, model->name_count);
 }
 
-/* Passes skip_lines and any noise, to leave the cursor after the first other line. */
+/* Skips skip_lines and any blank, sep= or #TYPE lines. Leaves the cursor after the next line. */
 static int find_first_line(struct search *search, struct csv_cursor *cursor, struct line *line)
 {
     const struct csv_request *request = search->request;
@@ -359,7 +359,7 @@ static int find_first_line(struct search *search, struct csv_cursor *cursor, str
 
     for (uint64_t i = 0; i < request->options->skip_lines && text.data && !error; i++) {
         error = csv_splitter_line(search->splitter, cursor, &text);
-        /* The fallback goes back to the start, for as long as that is near enough to keep. */
+        /* A fallback header rereads from the start, so keep that text while it is small. */
         if (!request->fallback || cursor->offset > SEARCH_BYTES)
             window->keep = cursor->offset;
     }

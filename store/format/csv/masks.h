@@ -1,4 +1,4 @@
-/* Text as masks, 64 bytes at a time. It is for this folder's own use. */
+/* Bit masks that locate bytes in 64-byte blocks of text. Private to this directory. */
 #ifndef FORMAT_CSV_MASKS_H
 #define FORMAT_CSV_MASKS_H
 
@@ -25,13 +25,13 @@ static inline size_t count_before_first(uint64_t mask, uint64_t limits)
     return (size_t)__builtin_popcountll(before_first(mask, limits));
 }
 
-/* The bytes that follow those of `mask`, given the same mask of the block before. */
+/* Moves each bit to the next byte, carrying in from `earlier`, the previous block's mask. */
 static inline uint64_t following(uint64_t mask, uint64_t earlier)
 {
     return mask << 1 | earlier >> (BLOCK_SIZE - 1);
 }
 
-/* The bytes from each odd quote up to the next, given all ones if the block starts among them. */
+/* Marks the bytes inside quotes. `carry` is all ones if the block starts inside quotes, else 0. */
 static inline uint64_t quoted_mask(uint64_t quotes, uint64_t carry)
 {
 #pragma GCC unroll 6
@@ -49,7 +49,7 @@ static inline uint64_t word_at(const char *at)
     return le64toh(word);
 }
 
-/* The top bit of each byte that is the one wanted. */
+/* Sets the top bit of each byte of `word` that equals `wanted`. */
 static inline uint64_t find_in_word(uint64_t word, char wanted)
 {
     const uint64_t low_bits = EACH_BYTE * 0x7F;

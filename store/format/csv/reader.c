@@ -36,7 +36,7 @@ struct position {
 struct csv_reader {
     struct csv_request request;
     struct csv_splitter splitter;
-    struct csv_dialect dialect; /* a fork shares what its parent's points to */
+    struct csv_dialect dialect; /* a fork borrows its parent's names */
     bool is_fork;
     struct csv_header header;
     struct csv_repeated_header repeated_header;
@@ -51,7 +51,7 @@ struct csv_reader {
     uint64_t rows_ahead;
 };
 
-/* In UTF-16 and UTF-32, every separator and line end has a zero byte beside it. */
+/* Whether the input starts as ASCII. In UTF-16 or UTF-32 its separators would have zero bytes. */
 static bool is_narrow_text(const struct peekable_input *source, char delimiter)
 {
     bool has_separator = false;
@@ -238,7 +238,7 @@ static int refuse_other_header(const struct csv_record *record)
                      record->line, slice_escape(record->raw).string);
 }
 
-/* Sets `*is_data`, or refuses a record that spoils the file. Inlined, as every row comes here. */
+/* Sets `*is_data`, or refuses a record that invalidates the file. Inlined: it runs on each row. */
 static ALWAYS_INLINE int examine(struct csv_reader *reader, struct position *position,
                                  const struct csv_record *record, bool *is_data)
 {
@@ -310,7 +310,7 @@ static int check_trailer(struct csv_reader *reader)
                              reader->rows);
 }
 
-/* Whether so many records are fewer than the footer and the trailer take. */
+/* Whether `records` is fewer than the number that the footer and the trailer take up. */
 static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records)
 {
     const struct csv_options *options = reader->request.options;
@@ -319,8 +319,7 @@ static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records
     return records < trailers || records - trailers < options->skip_footer;
 }
 
-/* Sends the lookahead on until the next record is known not to be in the footer, or the file ends.
- */
+/* Advances the lookahead until the next record is known not to be footer, or the file ends. */
 static NOINLINE int look_ahead(struct csv_reader *reader, bool *has_more)
 {
     *has_more = false;
@@ -398,8 +397,8 @@ static int pass_record(struct csv_reader *reader, struct position *position, boo
 }
 
 /*
- * Whatever was skimmed, a data record after it leaves the reader not under a header. Any fault is
- * left to be met in its turn, since one among the skimmed records would come first.
+ * Skips a chunk of records and one more, which must be data so that `under_header` is known to be
+ * false. Errors are not reported here, because the skipped records may hold an earlier one.
  */
 static bool skip_chunk(struct csv_reader *reader)
 {
@@ -415,7 +414,7 @@ static bool skip_chunk(struct csv_reader *reader)
     return true;
 }
 
-/* Whether enough records soon follow for all before them to be data. A fault is met in its turn. */
+/* Whether enough records follow that none before them is footer. Errors are reported later. */
 static bool is_clear_of_footer(struct csv_reader *reader)
 {
     struct position position = reader->next;
@@ -439,7 +438,7 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     assert(fork->is_fork);
     fork->next = parent->next;
 
-    /* The first record is likely to be cut short in the window, and so has that refilled. */
+    /* The window probably ends inside the first record, so reading that refills the window. */
     int error = pass_record(parent, &parent->next, found, &is_data);
     for (bool more = *found && !error && !skip_chunk(parent);
          more && !error && end->offset - start < SPLIT_CHUNK_SIZE;)

@@ -12,9 +12,9 @@
 #include "format/csv/record_batch.h"
 
 /*
- * Whether it may be several rows between two stray quotes: it has three or more lines that are not
- * empty, and with its quotes taken as text each has the header's number of fields, which is three
- * or more.
+ * Whether a record may really be several rows between two stray quotes. That is so if the header
+ * has three or more fields, and the record has three or more non-empty lines that each have the
+ * header's number of fields when quotes are taken as text.
  */
 bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header);
 
@@ -51,31 +51,30 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
 int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent);
 
 /*
- * Hands a fork the next stretch of the file, in place of any that it had; or clears `*found`, at
+ * Gives a fork the next chunk of the file, replacing its previous one. Clears `*found` instead at
  * the end or near a footer. Once every fork has been joined, the parent reads what is left.
- * Together they give the records, and the first fault, that the parent alone would have.
+ * Together they give the same records, and the same first error, as the parent alone would have.
  */
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found);
 void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork);
 
 /*
- * A look at the records that come next, where there is no footer or trailer: as many as make a
- * record batch, which may be none. It lasts until csv_reader_next. Passing it moves past the rows
- * it has left.
+ * Peeking fills `records` with the next records, possibly none, without consuming them. They are
+ * valid until csv_reader_next. Passing consumes `records->rows` of them, which the caller may have
+ * lowered. Neither may be used with a footer or trailer.
  */
 void csv_reader_peek_record_batch(struct csv_reader *reader, struct record_batch *records);
 void csv_reader_pass_record_batch(struct csv_reader *reader, const struct record_batch *records);
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 
-/* After the last record: gives the next of the summary's `footer_size` records that were left out.
- */
+/* After the last record, returns each of the `footer_size` records that were left out, in turn. */
 int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **record);
 
 /*
- * Where a later reader could take over from this one, with `continues` and no footer or trailer:
- * the input's bytes up to the end of the last record returned, and the lines among and before
- * them. False if the input is compressed or not UTF-8.
+ * Reports where a later reader could resume, using `continues` and no footer or trailer: the offset
+ * just past the last record returned, and the number of lines up to there. Returns false if the
+ * input is compressed or not UTF-8.
  */
 bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
 

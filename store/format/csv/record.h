@@ -1,4 +1,4 @@
-/* What a CSV reader is asked for, and the records that it gives. Its parts share these. */
+/* The types that all parts of the CSV reader share: its request, and the records it returns. */
 #ifndef FORMAT_CSV_RECORD_H
 #define FORMAT_CSV_RECORD_H
 
@@ -40,15 +40,14 @@ struct csv_record {
     struct slice raw;     /* as it stood in the file, in UTF-8, without its line end */
     uint64_t line;        /* the physical line that it starts on, from 1 */
     uint64_t inner_lines; /* how many line ends it has within its fields */
-    /* These two save work where they are known. */
+    /* These two are hints for rendering a view. False and 0 mean unknown. */
     bool needs_no_quotes;   /* no field needs quotes in a view */
-    size_t rendered_size;   /* of its fields as a view's line; or 0. If that is its size, `raw` is
-                            that   line */
+    size_t rendered_size;   /* its size as a view's line; if raw.size, `raw` is that line */
     bool ended;             /* a line end follows it */
     size_t bad_quote_field; /* the first field, from 1, with text after its closing quote; or 0 */
 };
 
-/* How many fields it has without the empty ones at its end, but for its first `least`. */
+/* The number of fields without trailing empty ones. The first `least` fields always count. */
 static inline size_t csv_record_width(const struct csv_record *record, size_t least)
 {
     size_t width = record->field_count;

@@ -3,10 +3,11 @@
 #include "format/csv/masks.h"
 
 /*
- * Lists where the bytes after those of a mask are. It writes `group` at a time, needed or not,
- * since a loop that ended with the mask would be mispredicted.
+ * Appends the offset after each byte in `mask` to `list`. It always writes `group` entries at a
+ * time, even past the last, because a loop that stopped exactly would be mispredicted.
  */
-static ALWAYS_INLINE uint16_t *list_places(uint16_t *list, size_t at, uint64_t mask, unsigned group)
+static ALWAYS_INLINE uint16_t *list_offsets(uint16_t *list, size_t at, uint64_t mask,
+                                            unsigned group)
 {
     uint16_t *end = list + __builtin_popcountll(mask);
 
@@ -27,7 +28,7 @@ static size_t first_return_size(struct slice text)
     return feed && feed != text.data && feed[-1] == '\r';
 }
 
-/* Inlined for each processor, so that `find` is too. */
+/* Inlined once for each instruction set, so that the call to `find` is inlined too. */
 static ALWAYS_INLINE void fill_with(byte_finder *find, struct record_batch *records,
                                     const struct csv_syntax *given, struct slice text)
 {
@@ -39,24 +40,24 @@ static ALWAYS_INLINE void fill_with(byte_finder *find, struct record_batch *reco
     uint16_t *line = line_starts;
     uint16_t *field = records->starts + 1;
     uint64_t earlier_returns = 0;
-    uint64_t odd = 0;
+    uint64_t irregular = 0;
 
     for (size_t at = 0;
-         !odd && at + BLOCK_SIZE <= size && field < records->starts + RECORD_BATCH_FIELDS &&
+         !irregular && at + BLOCK_SIZE <= size && field < records->starts + RECORD_BATCH_FIELDS &&
          line < line_starts + RECORD_BATCH_ROWS;
          at += BLOCK_SIZE) {
         const char *block = text.data + at;
         uint64_t returns = find(block, '\r');
         uint64_t feeds = find(block, '\n');
 
-        odd = find(block, '"') |
-              (has_returns ? following(returns, earlier_returns) ^ feeds : returns);
+        irregular = find(block, '"') |
+                    (has_returns ? following(returns, earlier_returns) ^ feeds : returns);
         if (!is_standard)
-            odd |= find(block, syntax.quote) | find(block, syntax.escape) |
-                   (syntax.delimiter == ',' ? 0 : find(block, ','));
+            irregular |= find(block, syntax.quote) | find(block, syntax.escape) |
+                         (syntax.delimiter == ',' ? 0 : find(block, ','));
         earlier_returns = returns;
-        field = list_places(field, at, feeds | find(block, syntax.delimiter), 8);
-        line = list_places(line, at, before_first(feeds, odd), 1);
+        field = list_offsets(field, at, feeds | find(block, syntax.delimiter), 8);
+        line = list_offsets(line, at, before_first(feeds, irregular), 1);
     }
 
     size_t lines = min((size_t)(line - line_starts), RECORD_BATCH_ROWS);

@@ -1,14 +1,13 @@
 /*
- * Many records at once, to be worked on column by column. A record batch takes only the plainest:
- * lines that follow one another, have the same number of fields, and hold nothing that a view would
- * quote.
+ * A batch of records, to be processed column by column. It takes only the simplest records:
+ * consecutive lines that have the same number of fields and hold nothing that a view would quote.
  */
 #ifndef FORMAT_CSV_RECORD_BATCH_H
 #define FORMAT_CSV_RECORD_BATCH_H
 
 #include "format/csv/syntax.h"
 
-/* All of it is to stay in the processor's nearest cache. */
+/* These limits keep a whole batch in the L1 cache. */
 enum {
     RECORD_BATCH_ROWS = 96,
     RECORD_BATCH_BYTES = 16 << 10,
@@ -17,25 +16,25 @@ enum {
 
 struct record_batch {
     const char *text;
-    size_t rows; /* its user may lower this */
+    size_t rows; /* the caller may lower this */
     size_t width;
     size_t return_size; /* 1 if lines end with CRLF, else 0 */
     uint64_t first_line;
-    uint16_t
-        starts[RECORD_BATCH_FIELDS + 2 * 64]; /* of each field, and of the line after the last */
+    /* The offset of each field, then that of the line after the last row. */
+    uint16_t starts[RECORD_BATCH_FIELDS + 2 * 64];
 };
 
-/* Fills a record batch whose width is set with the first records of `text`, or with none. */
+/* Fills the batch with the first records of `text`, possibly none. Set `width` beforehand. */
 void record_batch_fill(struct record_batch *records, const struct csv_syntax *syntax,
                        struct slice text);
 
-/* Where a row starts in the text; or, for the row after the last, where they end. */
+/* The offset of a row in the text. For `row` equal to `rows`, the end of the last row. */
 static inline size_t record_batch_offset(const struct record_batch *records, size_t row)
 {
     return records->starts[row * records->width];
 }
 
-/* The same stretch of fields in each row of a record batch, from the top. */
+/* One or more adjacent fields, across all rows of a record batch. */
 struct record_column {
     const char *text;
     const uint16_t *starts;

@@ -3,15 +3,15 @@
 #include <errno.h>
 
 enum {
-    SHORT_NAME_MAX = 5 /* names this short, in another case, turn up as values: ID, KEY, EMAIL */
+    SHORT_NAME_MAX = 5 /* in another case, names this short also occur as values: ID, EMAIL */
 };
 
-/* What names may differ in, besides case, and still match. A form feed starts a printed page. */
+/* Bytes that are ignored when names are compared. A form feed starts a printed page. */
 static const uint8_t ignored[256] = {
     [' '] = true, ['\t'] = true, ['\f'] = true, ['_'] = true, ['-'] = true,
 };
 
-/* Takes the next byte that counts off a name, in lower case; 0 at the end. */
+/* Takes the next byte of a name that is not ignored, in lower case; 0 at the end. */
 static inline char take_letter(struct slice *name)
 {
     while (name->size) {
@@ -46,12 +46,12 @@ static uint64_t hash_name(struct slice name)
     return hash;
 }
 
-static bool has_judge(const struct csv_request *request)
+static bool can_score_key(const struct csv_request *request)
 {
     return request->has_key && request->score_line;
 }
 
-/* The shortest run of names that holds the whole key ends with one of its columns. */
+/* Finds a key column: the last of the shortest prefix of the names that holds the whole key. */
 static size_t find_key_column(const struct csv_request *request, const struct csv_dialect *dialect)
 {
     size_t low = 0;
@@ -69,7 +69,7 @@ static size_t find_key_column(const struct csv_request *request, const struct cs
     return low;
 }
 
-/* Marks the bytes that may stand at the edge of a name whose outermost letter is this one. */
+/* Marks the bytes that can start (or end) a name whose first (or last) letter is `letter`. */
 static void allow_edge(uint8_t allowed[static 256], char letter)
 {
     memcpy(allowed, ignored, sizeof ignored);
@@ -84,10 +84,10 @@ void csv_repeated_header_init(struct csv_repeated_header *repeated_header,
     *repeated_header = (struct csv_repeated_header){.request = request, .dialect = dialect};
     if (dialect->name_count == 0)
         return;
-    if (has_judge(request)) {
+    if (can_score_key(request)) {
         repeated_header->probe_column = find_key_column(request, dialect);
     } else {
-        /* An unnamed column's name is in no header. */
+        /* Skip generated names like column_1, which no header contains. */
         while (repeated_header->probe_column + 1 < dialect->name_count &&
                slice_starts_with(dialect->names[repeated_header->probe_column], "column_"))
             repeated_header->probe_column++;
@@ -185,16 +185,16 @@ static int is_other_header(struct csv_repeated_header *repeated_header, const st
     size_t named;
 
     *other = false;
-    if (has_judge(request))
+    if (can_score_key(request))
         score = request->score_line(request->score_context, fields, count);
-    if (!request->options->header || (has_judge(request) && !score.every_key))
+    if (!request->options->header || (can_score_key(request) && !score.every_key))
         return 0;
 
     int error = count_names(repeated_header, fields, count, &named);
     if (error)
         return error;
 
-    /* A number where the key belongs speaks for data, and takes one more name to outweigh. */
+    /* A number in the key column suggests data, so one more matching name is required. */
     bool numbered = column < count && fields[column].size && char_is_digit(fields[column].data[0]);
     bool mostly_names =
         named >= (numbered ? 3 : 2) && (2 * named > count || named == dialect->name_count);

@@ -1,9 +1,10 @@
 /*
- * Spots headers among a file's data, as cat leaves them. The same header again is harmless. Another
- * one means that the rows under it would land in the wrong columns.
+ * Detects header lines among a file's data, as concatenating files leaves them. A repeat of the
+ * same header is harmless. A different one means that the rows under it would land in the wrong
+ * columns.
  *
- * Every row is asked, so the first test is cheap: does any field spell the probe? That is the name
- * of one key column, or of the first column if there is no key.
+ * Every row is tested, so the first test is cheap: does any field match the probe? The probe is the
+ * name of one key column, or of the first named column if there is no key.
  */
 #ifndef FORMAT_CSV_REPEATED_HEADER_H
 #define FORMAT_CSV_REPEATED_HEADER_H

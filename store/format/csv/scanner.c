@@ -3,7 +3,7 @@
 #include "format/csv/masks.h"
 #include "format/csv/writer.h"
 
-/* Undoubles the quotes in a value, which is then the one in `values`. False if one is single. */
+/* Copies `*value` to `values` with its quotes undoubled, and repoints it. False on a lone quote. */
 static bool undouble(struct slice *value, char quote, struct buffer *values)
 {
     char *start = values->data + values->size;
@@ -28,7 +28,7 @@ static bool is_enclosed(struct slice field, char quote)
     return field.size >= 2 && field.data[0] == quote && field.data[field.size - 1] == quote;
 }
 
-/* False unless each of the record's quotes encloses a field or is doubled inside one. */
+/* Unquotes the fields. False unless every quote encloses a field or is doubled inside one. */
 static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct csv_scan *scan)
 {
     fields->values.size = 0;
@@ -51,7 +51,7 @@ static bool unquote(struct csv_fields *fields, char quote, size_t quotes, struct
     return quotes == 0;
 }
 
-/* False unless each of the record's escapes is that of a field that is just \N. */
+/* Empties the fields that are just \N. False if the record has any other escape. */
 static bool empty_nulls(struct csv_fields *fields, char escape, size_t escapes)
 {
     for (size_t i = 0; i < fields->count; i++) {
@@ -78,7 +78,7 @@ static ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields
                                     const struct csv_syntax *given, struct slice text,
                                     struct csv_scan *scan)
 {
-    /* A copy, which the compiler knows that no store to a field can change. */
+    /* With a local copy, the compiler knows that storing a field cannot change the syntax. */
     const struct csv_syntax syntax = *given;
     struct slice *item = fields->items;
     const char *field = text.data;

@@ -12,8 +12,8 @@ struct csv_scan {
     size_t size; /* without the line end */
     bool has_escapes;
     uint64_t inner_lines; /* how many line ends it has inside quotes */
-    size_t enclosed;      /* how many of its fields are in quotes, */
-    size_t protected;     /* and how many of those a view would put in quotes too */
+    size_t enclosed;      /* how many of its fields are in quotes */
+    size_t protected;     /* how many of those a view would also quote */
 };
 
 /*

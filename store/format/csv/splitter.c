@@ -46,7 +46,7 @@ static int reach_past(struct csv_splitter *splitter, const struct csv_cursor *cu
     return error;
 }
 
-/* Whether a line end is a CR that an LF may yet join. */
+/* Whether the line ends with a CR that is the last byte so far, so an LF may still follow. */
 static bool is_undecided(struct slice text, size_t line_size)
 {
     return line_size + 1 == text.size && text.data[line_size] == '\r';
@@ -60,7 +60,7 @@ static int refuse_size(uint64_t line)
                      line);
 }
 
-/* After this, the text at the cursor is empty only at the end. */
+/* Skips BOMs and Ctrl-Zs. Afterwards the text at the cursor is empty only at the end of input. */
 static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
     for (size_t skipped = 0; skipped <= CSV_RECORD_MAX;) {
@@ -233,7 +233,7 @@ void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cur
     cursor->lines += passed.lines;
 }
 
-/* For a record that has no more markup than RFC 4180 has, whatever its delimiter. */
+/* Sets the rendering hints, for a record that follows RFC 4180 apart from its delimiter. */
 static inline void describe_rendering(struct csv_record *record, char delimiter,
                                       const struct csv_scan *scan)
 {

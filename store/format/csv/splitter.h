@@ -14,21 +14,21 @@
 
 struct csv_splitter {
     struct text_window window;
-    struct csv_syntax syntax; /* set by the user */
+    struct csv_syntax syntax; /* set by the caller */
     csv_scanner *scanner;
     struct csv_fields fields;
     struct csv_record record;
-    bool unended; /* a line has been taken that the text ends in */
+    bool unended; /* a final line with no line end has been taken */
 };
 
 /* Release it after a failure too. */
 int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding);
 void csv_splitter_release(struct csv_splitter *splitter);
 
-/* Passes most of a run of empty lines, faster than taking them would. */
+/* Skips most of a run of empty lines, faster than reading them one by one. */
 void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
-/* Passes whole records, if it can, but leaves at least one that needs no more of the input. */
+/* Skips whole records if it can, but leaves at least one complete record in the window. */
 void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
 /* Takes a physical line, whatever its quotes. At the end of the text, `line->data` is NULL. */
@@ -42,8 +42,8 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
                       const struct csv_record **record);
 
 /*
- * Takes a record on trial: NULL, and no error, if it has an open quote after `limit` bytes or at
- * the end of the text. A spaced syntax gives NULL too unless every separator has its space.
+ * A trial parse. It gives NULL, with no error, if the record is longer than `limit` or ends inside
+ * quotes. With a spaced syntax it also gives NULL unless a space follows every separator.
  */
 int csv_splitter_try(struct csv_splitter *splitter, struct csv_cursor *cursor, size_t limit,
                      const struct csv_record **record);

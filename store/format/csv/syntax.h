@@ -27,7 +27,7 @@ enum csv_state {
     CSV_AFTER_SEPARATOR,
     CSV_IN_BARE_FIELD,
     CSV_IN_QUOTES,
-    CSV_AFTER_QUOTE, /* which either closed the field or is the first of a pair */
+    CSV_AFTER_QUOTE, /* the quote either closed the field or is the first of a pair */
     CSV_AFTER_FIELD, /* between a closing quote and the next separator */
 };
 
@@ -84,7 +84,7 @@ static inline size_t csv_line_end_size(struct slice text)
     return text.size > 1 && text.data[0] == '\r' && text.data[1] == '\n' ? 2 : 1;
 }
 
-/* Files that were joined leave their BOMs and Ctrl-Zs at the start of a line. */
+/* The size of a leading BOM or Ctrl-Z, or 0. Concatenated files have them at line starts. */
 static inline size_t csv_mark_size(struct slice text)
 {
     if (text.size == 0)

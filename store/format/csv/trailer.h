@@ -1,4 +1,4 @@
-/* The last line that proves a file whole. */
+/* Checks the trailer: a last line that shows that the file is complete. */
 #ifndef FORMAT_CSV_TRAILER_H
 #define FORMAT_CSV_TRAILER_H
 

@@ -3,10 +3,10 @@
 #include "format/csv/masks.h"
 
 /* Sixteen bytes, which the compiler handles with whatever vectors the processor is sure to have. */
-typedef char sixteen __attribute__((vector_size(16)));
+typedef char byte_vector __attribute__((vector_size(16)));
 
-/* All of a text of 4 to 16 bytes, some of it twice. */
-static inline sixteen gather_short(struct slice text)
+/* Loads 4 to 16 bytes into one vector, repeating some of them to fill it. */
+static inline byte_vector gather_short(struct slice text)
 {
     typedef uint32_t quarters __attribute__((vector_size(16)));
     const size_t inner = text.size >= 8 ? 4 : 0;
@@ -16,12 +16,12 @@ static inline sixteen gather_short(struct slice text)
     memcpy(&parts[1], text.data + inner, 4);
     memcpy(&parts[2], text.data + text.size - 4 - inner, 4);
     memcpy(&parts[3], text.data + text.size - 4, 4);
-    return (sixteen)(quarters){parts[0], parts[1], parts[2], parts[3]};
+    return (byte_vector)(quarters){parts[0], parts[1], parts[2], parts[3]};
 }
 
-static inline sixteen find_specials(sixteen bytes)
+static inline byte_vector find_specials(byte_vector bytes)
 {
-    return (sixteen)((bytes == ',') | (bytes == '"') | (bytes == '\r') | (bytes == '\n'));
+    return (byte_vector)((bytes == ',') | (bytes == '"') | (bytes == '\r') | (bytes == '\n'));
 }
 
 static ALWAYS_INLINE bool needs_quotes(struct slice value)
@@ -29,7 +29,7 @@ static ALWAYS_INLINE bool needs_quotes(struct slice value)
     static const bool special[256] = {[','] = true, ['"'] = true, ['\r'] = true, ['\n'] = true};
     const unsigned char *start = (const unsigned char *)value.data;
     uint64_t halves[2];
-    sixteen bytes;
+    byte_vector bytes;
 
     if (value.size < 4)
         return value.size && (special[start[0]] | special[start[value.size / 2]] |
@@ -39,7 +39,7 @@ static ALWAYS_INLINE bool needs_quotes(struct slice value)
     else
         memcpy(&bytes, start + value.size - sizeof bytes, sizeof bytes);
 
-    sixteen found = find_specials(bytes);
+    byte_vector found = find_specials(bytes);
     for (size_t at = 0; at + sizeof bytes < value.size; at += sizeof bytes) {
         memcpy(&bytes, start + at, sizeof bytes);
         found |= find_specials(bytes);
@@ -95,7 +95,7 @@ static size_t quoted_size(struct slice row)
 {
     size_t size = 0;
 
-    /* A doubled quote reads as one quoted stretch ending and the next beginning. */
+    /* A doubled quote reads as one quoted section ending and the next beginning. */
     while (size < row.size && row.data[size] == '"') {
         const char *closing = memchr(row.data + size + 1, '"', row.size - size - 1);
 
@@ -126,13 +126,13 @@ struct slice csv_field_at(struct slice row, size_t index)
 {
     uint64_t quotes[2];
     uint64_t commas[2];
-    sixteen bytes;
+    byte_vector bytes;
 
-    /* A stretch without quotes leaves the rest as a row too, with its first field cut short. */
+    /* Skip 16 bytes at a time while they hold no quote and end before the wanted field. */
     for (; row.size >= sizeof bytes; row = slice_after(row, sizeof bytes)) {
         memcpy(&bytes, row.data, sizeof bytes);
 
-        const sixteen found[] = {(sixteen)(bytes == '"'), (sixteen)(bytes == ',')};
+        const byte_vector found[] = {(byte_vector)(bytes == '"'), (byte_vector)(bytes == ',')};
         memcpy(quotes, &found[0], sizeof quotes);
         memcpy(commas, &found[1], sizeof commas);
 

@@ -20,12 +20,12 @@ void csv_add_field(struct buffer *out, struct slice value);
  */
 struct slice csv_take_field(struct slice *row);
 
-/* What csv_take_field would give after passing so many. */
+/* Returns the field at `index`, counting from 0, as csv_take_field would give it. */
 struct slice csv_field_at(struct slice row, size_t index);
 
 /*
- * Takes some first fields that two rows agree in off both, and says how many. It is quick, but
- * stops short of a field that is quoted, or is near the end of either row.
+ * Removes the leading fields that two rows share from both, and returns how many. For speed it may
+ * stop early: at a quoted field, or near the end of either row.
  */
 size_t csv_take_equal_fields(struct slice *row, struct slice *other);
 
