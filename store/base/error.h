@@ -16,8 +16,7 @@ enum {
 /* Who can put it right. The errno value decides the kind. */
 enum error_kind {
     ERROR_NONE,
-    ERROR_REQUEST, /* the caller asked for what cannot be done: EINVAL, ENOENT, EBUSY and the like
-                    */
+    ERROR_REQUEST, /* the caller asked for what cannot be done: EINVAL, ENOENT and so on */
     ERROR_INPUT,   /* EBADMSG: a user's file or definition is at fault */
     ERROR_DAMAGE,  /* EUCLEAN: the store's files are damaged */
     ERROR_SYSTEM,  /* the disk failed, or space, memory or descriptors ran out */
@@ -55,10 +54,10 @@ void error_format_at(struct error_place place, const char *format, ...)
  */
 int error_system(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Sets errno's own text as the message. */
+/* Sets the message to strerror's text for `code`. */
 void error_name(int code);
 
-/* The same, yielding `code`. Inline, so that analysers see that. */
+/* Calls error_name and returns `code`. It is inline so that analysers see the return value. */
 static inline int error_plain(int code)
 {
     error_name(code);
