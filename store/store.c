@@ -128,7 +128,7 @@ int store_open(struct store **opened, const char *path, const struct store_optio
         return ENOMEM;
     int err = store_dir_open(store, path);
     if (!err)
-        err = blob_store_open(&store->blobs, store->kv, store->directory);
+        err = blob_store_open(&store->blobs, store->db, store->directory);
     if (!err)
         err = catalog_load(store);
     if (!err && !store->options.read_only)

@@ -40,6 +40,14 @@ void lock_note_released(const void *lock)
     held[i] = held[--held_count];
 }
 
+bool lock_is_held(const void *lock)
+{
+    for (size_t i = 0; i < held_count; i++)
+        if (held[i].lock == lock)
+            return true;
+    return false;
+}
+
 #else
 
 void lock_check_order(enum lock_rank rank)

@@ -62,4 +62,7 @@ void lock_check_order(enum lock_rank rank);
 void lock_note_held(const void *lock, enum lock_rank rank);
 void lock_note_released(const void *lock);
 
+/* Whether the calling thread holds it. Only for assertions: NDEBUG leaves it undefined. */
+bool lock_is_held(const void *lock);
+
 #endif

@@ -48,9 +48,9 @@ static int find_waiting(struct table *table, uint64_t batch, struct inode *inode
     struct kv_key prefix;
     bool is_found = false;
 
-    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
+    int err = kv_list_numbers(table->db, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
     for (size_t i = 0; i < files.count && !err && !is_found; i++) {
-        err = inode_get(table, files.items[i], inode);
+        err = inode_get(table->db, table, files.items[i], inode);
         is_found = !err && inode->meta.state == FILE_WAITING && inode->meta.batch == batch;
         err = err == ENOENT ? 0 : err;
     }
@@ -64,7 +64,8 @@ static int find_waiting(struct table *table, uint64_t batch, struct inode *inode
 static int run_approve(struct command *command, struct table_txn *txn)
 {
     struct table *table = command->table;
-    struct delivery delivery = {.table = table, .origin = ORIGIN_RENAME, .user = command->user};
+    struct delivery delivery = {
+        .table = table, .origin = ORIGIN_RENAME, .user = command->user, .has_batch_lock = true};
     struct inode *inode = &delivery.file.inode;
     struct batch planned = {0};
     struct buffer place = {0};
@@ -73,7 +74,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
 
     int err = read_batch(command, txn, true, &number);
     if (!err)
-        err = batch_load(&planned, table->kv, table->id, number);
+        err = batch_load(&planned, txn->kv, table->id, number);
     if (!err && planned.meta.status == STATUS_FAILED)
         err = error_set(EINVAL,
                         "batch %" PRIu64
@@ -87,7 +88,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
     if (!err)
         err = find_waiting(table, number, inode);
     if (!err)
-        err = inode_path(table, inode_place(inode), &place);
+        err = inode_path(txn->kv, table, inode_place(inode), &place);
     if (!err) {
         /* A held file goes back where it was delivered; a held append goes beside its file. */
         bool was_staged = slice_starts_with(planned.file, "staging/");
@@ -221,15 +222,15 @@ static int parse(struct command *command, struct slice line)
                      "drop column C, expire N and drop NAME");
 }
 
-static int run_command(void *context)
+static int run_command(struct kv *kv, void *context)
 {
     struct command *command = context;
     struct table_txn txn;
 
-    int err = undo_resume(command->table);
+    int err = undo_resume_locked(command->table);
     if (err && command->verb->run != run_drop)
         return err;
-    txn_begin(&txn, command->table, BATCH_COMMAND, slice_of("control"),
+    txn_begin(&txn, kv, command->table, BATCH_COMMAND, slice_of("control"),
               slice_of(command->user.string));
     err = command->verb->run(command, &txn);
     txn_release(&txn);

@@ -224,7 +224,7 @@ static bool may_read(const struct caller *caller, const struct inode_meta *direc
     return caller->uid == 0 || (directory->mode & wanted) == wanted;
 }
 
-static int check_leader(const struct defining *defining, struct table *leader,
+static int check_leader(struct kv *kv, const struct defining *defining, struct table *leader,
                         struct follow_cursor *follow_cursor)
 {
     struct version *version = version_working(leader);
@@ -236,7 +236,7 @@ static int check_leader(const struct defining *defining, struct table *leader,
     follow_cursor->attached = version_number(version);
     follow_cursor->cursor_at_attach = follow_cursor->cursor;
 
-    int err = inode_get(leader, FILE_TABLE, &directory);
+    int err = inode_get(kv, leader, FILE_TABLE, &directory);
     if (!err && !may_read(&defining->caller, &directory.meta))
         err = error_set(EBADMSG, "you may not read that table");
     if (!err && (leader == defining->table || table_follows(leader, defining->table)))
@@ -260,7 +260,7 @@ static int attach(const struct defining *defining, const struct table_txn *txn,
         return 0;
     int err = table_find(defining->table->store, name, &leader);
     if (!err) {
-        err = check_leader(defining, leader, follow_cursor);
+        err = check_leader(txn->kv, defining, leader, follow_cursor);
         table_release(leader);
     }
     defining->table->followed = 0;
@@ -273,27 +273,27 @@ static int store_schema_text(void *context, struct table_txn *txn, struct batch 
 {
     struct change *change = context;
     struct input_range *range = &batch->meta.range;
-    int err = write_buffer_forget(change->defining->write_buffer);
+    int err = write_buffer_forget(txn->kv, change->defining->write_buffer);
 
     range->to = change->text.size;
     return err ? err
-               : source_add_bytes(&txn->table->store->blobs, &range->source,
+               : source_add_bytes(txn->kv, &txn->table->store->blobs, &range->source,
                                   buffer_slice(&change->text));
 }
 
 /* Gives schema.sql the writer's attributes and, unless `source` is 0, its new bytes. */
-static int update_file(const struct change *change, uint64_t source)
+static int update_file(struct kv *kv, const struct change *change, uint64_t source)
 {
     const struct defining *defining = change->defining;
     struct table *table = defining->table;
     struct inode written;
     struct inode file;
 
-    int err = written_file_refresh(table, &defining->file, &written);
+    int err = written_file_refresh(kv, table, &defining->file, &written);
     if (!err)
-        err = inode_get(table, FILE_SCHEMA, &file);
+        err = inode_get(kv, table, FILE_SCHEMA, &file);
     if (!err && written.id != FILE_SCHEMA)
-        err = inode_delete(table, &written);
+        err = inode_delete(kv, table, &written);
     if (err)
         return err;
 
@@ -303,15 +303,15 @@ static int update_file(const struct change *change, uint64_t source)
         file.meta.source = source;
         file.meta.size = change->text.size;
     }
-    return inode_put(table, &file);
+    return inode_put(kv, table, &file);
 }
 
-static int keep_definition(void *context)
+static int keep_definition(struct kv *kv, void *context)
 {
     const struct change *change = context;
-    int err = write_buffer_forget(change->defining->write_buffer);
+    int err = write_buffer_forget(kv, change->defining->write_buffer);
 
-    return err ? err : update_file(change, 0);
+    return err ? err : update_file(kv, change, 0);
 }
 
 static int install(void *context, struct table_txn *txn, struct batch *batch)
@@ -322,10 +322,10 @@ static int install(void *context, struct table_txn *txn, struct batch *batch)
 
     int err = attach(change->defining, txn, &state->follow_cursor);
     if (!err)
-        err = meta_blob_put(table->kv, table->id, buffer_slice(&change->text), &state->definition);
+        err = meta_blob_put(txn->kv, table->id, buffer_slice(&change->text), &state->definition);
     if (!err)
         err = store_schema_text(change, txn, batch);
-    return err ? err : update_file(change, batch->meta.range.source);
+    return err ? err : update_file(txn->kv, change, batch->meta.range.source);
 }
 
 static bool is_shift_jis(const char *encoding)
@@ -392,7 +392,7 @@ static int change_definition(struct change *change, struct table_txn *txn)
     struct store *store = txn->table->store;
     struct definition *definition;
 
-    int err = definition_parse(store->kv, buffer_slice(&change->text), &definition);
+    int err = definition_parse(txn->kv, buffer_slice(&change->text), &definition);
     if (err)
         return err;
     definition_release(txn->definition);
@@ -414,7 +414,7 @@ static int change_definition(struct change *change, struct table_txn *txn)
     return err;
 }
 
-static int try_definition(void *context)
+static int try_definition(struct kv *kv, void *context)
 {
     struct change *change = context;
     struct table *table = change->defining->table;
@@ -422,11 +422,11 @@ static int try_definition(void *context)
     struct buffer old = {0};
     struct table_txn txn;
 
-    txn_begin(&txn, table, BATCH_DEFINITION, slice_of("schema.sql"), slice_of(user.string));
-    int err = meta_blob_get(table->kv, table->id, txn_state(&txn)->definition, &old);
+    txn_begin(&txn, kv, table, BATCH_DEFINITION, slice_of("schema.sql"), slice_of(user.string));
+    int err = meta_blob_get(kv, table->id, txn_state(&txn)->definition, &old);
     if (!err &&
         (!change->text.size || slice_equal(buffer_slice(&old), buffer_slice(&change->text))))
-        err = kv_update(table->kv, keep_definition, change);
+        err = kv_update(kv, keep_definition, change);
     else if (!err)
         err = change_definition(change, &txn);
     buffer_release(&old);
@@ -439,8 +439,8 @@ int command_define(struct defining *defining)
     struct table *table = defining->table;
     struct change change = {.defining = defining};
 
-    int err =
-        content_load(&table->store->blobs, defining->content, SCHEMA_SIZE_MAX + 1, &change.text);
+    int err = content_load(table->db, &table->store->blobs, defining->content, SCHEMA_SIZE_MAX + 1,
+                           &change.text);
     if (!err) {
         follow_catch_up(table);
         err = undo_resume(table);

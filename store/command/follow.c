@@ -29,14 +29,14 @@ static int follower_range(const struct version *follower, const struct table *le
     range->fallback = meta->after.is_headless && !range->before.dialect ? meta->after.dialect : 0;
 
     /* An append is read under the header as the follower itself read it, if it did. */
-    int err = checkpoint_get(table->kv, table->id, path_below_top(batch->file), &own);
+    int err = checkpoint_get(table->db, table->id, path_below_top(batch->file), &own);
     if (!err && range->before.dialect && own.source == range->source) {
         range->before.dialect = own.position.dialect;
         range->before.fingerprint = own.position.fingerprint;
     } else if (!err) {
-        err = meta_blob_copy(table->kv, leader->id, table->id, &range->before.dialect);
+        err = meta_blob_copy(table->db, leader->id, table->id, &range->before.dialect);
     }
-    return err ? err : meta_blob_copy(table->kv, leader->id, table->id, &range->fallback);
+    return err ? err : meta_blob_copy(table->db, leader->id, table->id, &range->fallback);
 }
 
 static int follow_batch(const struct version *follower, const struct version *leader,
@@ -45,7 +45,7 @@ static int follow_batch(const struct version *follower, const struct version *le
     struct follow_cursor follow_cursor = version_state(follower)->follow_cursor;
     struct delivery delivery = {.table = follower->table, .follow_cursor = &follow_cursor};
 
-    int err = batch_load(batch, leader->table->kv, leader->table->id, number);
+    int err = batch_load(batch, leader->table->db, leader->table->id, number);
     /* Skip batches that an undo replayed, if the follower has already had the original. */
     if (err || !batch_is_applied_delivery(&batch->meta) ||
         batch->meta.undo > follow_cursor.attached ||
@@ -61,12 +61,12 @@ static int follow_batch(const struct version *follower, const struct version *le
 
     uint64_t undone = 0;
     if (!err && delivery.range.from < batch->meta.range.from)
-        err = batch_find_undone(leader->table->kv, leader->table->id, follow_cursor.attached,
+        err = batch_find_undone(leader->table->db, leader->table->id, follow_cursor.attached,
                                 delivery.range.source, batch->meta.range.from, &undone);
     if (undone)
         delivery.tainted =
             "as a snapshot it is the leader's whole file, which has rows that were undone there";
-    delivery.catch_up = undo_resume;
+    delivery.catch_up = undo_resume_locked;
     return err ? err : replay_batch(&delivery, batch);
 }
 
@@ -80,7 +80,7 @@ static int follow_leader(const struct version *follower, const struct version *l
     struct batch batch = {0};
 
     int err =
-        batch_list_in_effect(table->kv, leader->table->id, done, follow_cursor->attached, &backlog);
+        batch_list_in_effect(table->db, leader->table->id, done, follow_cursor->attached, &backlog);
     for (uint64_t number = max(done, follow_cursor->attached) + 1;
          number <= version_number(leader) && !err; number++)
         err = number_list_add(&backlog, number);
@@ -111,10 +111,12 @@ static void release_leader(struct version *leader)
     table_release(table);
 }
 
-static int follow(void *table)
+static int follow(struct kv *kv, void *table)
 {
     struct version *follower = version_working(table);
     struct version *leader = find_leader(follower);
+
+    (void)kv;
     int err = leader ? follow_leader(follower, leader) : 0;
 
     release_leader(leader);

@@ -8,6 +8,7 @@ int replay_batch(struct delivery *delivery, const struct batch *batch)
 
     buffer_add_slice(&path, batch->file);
     delivery->origin = ORIGIN_REPLAY;
+    delivery->has_batch_lock = true;
     delivery->path = buffer_string(&path);
     snprintf(delivery->user.string, sizeof delivery->user.string, "%.*s", (int)batch->user.size,
              batch->user.data);

@@ -7,12 +7,12 @@
 #include "load/commit/expiry.h"
 #include "load/commit/txn.h"
 
-static int record_expiry(void *table)
+static int record_expiry(struct kv *kv, void *table)
 {
     struct user_name user = user_name(geteuid());
     struct table_txn txn;
 
-    txn_begin(&txn, table, BATCH_COMMAND, slice_of("schema.sql"), slice_of(user.string));
+    txn_begin(&txn, kv, table, BATCH_COMMAND, slice_of("schema.sql"), slice_of(user.string));
     txn_note(&txn, "retain_days: older batches lost their sources and history");
 
     int err = txn_commit(&txn, NULL, NULL);
@@ -30,8 +30,8 @@ int retention_enforce(struct table *table)
 
     /* A table that is in use expires old batches whenever it commits a new one. */
     if (now > version->batch.meta.time + CLOCK_DAY)
-        err =
-            expiry_find_first_retained(version, version_schema(version), now, &first, &passes_file);
+        err = expiry_find_first_retained(version->table->db, version, version_schema(version), now,
+                                         &first, &passes_file);
     version_release(version);
     return !err && passes_file ? batch_lock_run(table, BATCH_LOCK_URGENT, record_expiry, table)
                                : err;

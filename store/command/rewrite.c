@@ -89,7 +89,7 @@ static int measure_again(struct table_txn *txn)
     struct history_cursor history;
     int err = 0;
 
-    history_init(&history, txn->base);
+    history_init(&history, txn->kv, txn->base);
     history.columns = txn->columns;
     history.reshaped = state->reshaped = txn_number(txn);
     state->added.changes = state->expired.changes;
@@ -97,7 +97,7 @@ static int measure_again(struct table_txn *txn)
     for (uint64_t number = state->first_batch; number < state->reshaped && !err; number++) {
         struct batch_meta meta;
 
-        err = batch_load_meta(&meta, table->kv, table->id, number);
+        err = batch_load_meta(&meta, txn->kv, table->id, number);
         if (!err)
             err = history_measure(&history, &meta);
         csv_stats_add(&state->added.changes, meta.sizes.changes);
@@ -116,12 +116,12 @@ static int rewrite(struct table_txn *txn, uint64_t target, const struct column_s
     struct rewriting rewriting = {.columns = txn->columns, .target = target};
     int err = 0;
 
-    history_init(&rewriting.history, base);
+    history_init(&rewriting.history, txn->kv, base);
     if (moves_columns)
         err = projection_init(&rewriting.from_base, base->columns, txn->columns, false);
     if (!err && then && !column_set_extends(txn->columns, then))
         err = txn->batch.meta.undo
-                  ? lineage_trace(base, target, &rewriting.from_target)
+                  ? lineage_trace(txn->kv, base, target, &rewriting.from_target)
                   : projection_init(&rewriting.from_target, then, txn->columns, true);
     if (!err && base->blocks && (then || moves_columns))
         err = merge_run(txn, &(struct merge_request){.rule = rewrite_key,
@@ -184,9 +184,9 @@ int table_restore(struct table_txn *txn, uint64_t target)
     struct column_set *then = NULL;
     struct column_set *revived = NULL;
 
-    int err = batch_load_meta(&old, table->kv, table->id, target);
+    int err = batch_load_meta(&old, txn->kv, table->id, target);
     if (!err)
-        err = column_set_load(table->kv, table->id, old.state.columns, &then);
+        err = column_set_load(txn->kv, table->id, old.state.columns, &then);
     if (!err && !meta->undo && old.state.rows.rows) {
         err = column_set_new(txn->columns, &revived);
         if (!err)
@@ -213,5 +213,5 @@ int restore_paths(void *context, struct table_txn *txn, struct batch *batch)
     (void)context;
     if (batch->meta.status != STATUS_APPLIED)
         return 0;
-    return checkpoint_restore_all(table->kv, table->id, batch->meta.restored, batch->meta.number);
+    return checkpoint_restore_all(txn->kv, table->id, batch->meta.restored, batch->meta.number);
 }

@@ -33,9 +33,9 @@ static int deliver_again(struct table *table, const struct batch *undone, uint64
     if (number == undo_cursor.last)
         after = (struct undo_cursor){0};
 
-    int err = batch_load(&batch, table->kv, table->id, number);
+    int err = batch_load(&batch, table->db, table->id, number);
     if (!err)
-        err = original_load(&original, now, &batch.meta);
+        err = original_load(&original, now->table->db, now, &batch.meta);
     version_release(now);
 
     if (!err && added_to_log(undone, &batch))
@@ -60,7 +60,7 @@ static struct undo_cursor undo_cursor_of(struct version *version)
     return undo_cursor;
 }
 
-static int finish_undo(void *context)
+static int finish_undo(struct kv *kv, void *context)
 {
     struct table *table = context;
     struct undo_cursor undo_cursor = undo_cursor_of(version_working(table));
@@ -69,17 +69,24 @@ static int finish_undo(void *context)
 
     if (!undo_cursor.restore)
         return 0;
-    int err = batch_load(&undone, table->kv, table->id, undo_cursor.restore);
+    int err = batch_load(&undone, kv, table->id, undo_cursor.restore);
     if (!err)
-        err = batch_load(&undone, table->kv, table->id, undone.meta.restored + 1);
+        err = batch_load(&undone, kv, table->id, undone.meta.restored + 1);
     if (!err)
-        err = batch_list_in_effect(table->kv, table->id, undo_cursor.cursor,
-                                   undo_cursor.restore - 1, &later);
+        err = batch_list_in_effect(kv, table->id, undo_cursor.cursor, undo_cursor.restore - 1,
+                                   &later);
     for (size_t i = 0; i < later.count && !err; i++)
         err = deliver_again(table, &undone, later.items[i], undo_cursor);
     number_list_release(&later);
     batch_release(&undone);
     return err;
+}
+
+int undo_resume_locked(struct table *table)
+{
+    return undo_cursor_of(version_published(table)).restore
+               ? batch_run_locked(table, BATCH_LOCK_LARGE, finish_undo, table)
+               : 0;
 }
 
 int undo_resume(struct table *table)
@@ -94,7 +101,7 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
                           size_t *at)
 {
     struct batch_meta asked;
-    int err = batch_load_meta(&asked, table->kv, table->id, batch);
+    int err = batch_load_meta(&asked, table->db, table->id, batch);
 
     if (!err && !batch_is_applied_delivery(&asked))
         err = error_set(
@@ -105,7 +112,7 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
     for (*at = 0; *at < list->count && !err; ++*at) {
         struct batch_meta meta;
 
-        err = batch_load_meta(&meta, table->kv, table->id, list->items[*at]);
+        err = batch_load_meta(&meta, table->db, table->id, list->items[*at]);
         if (!err && batch_original(&meta) == original)
             return 0;
     }
@@ -121,9 +128,9 @@ static int check_not_included(const struct table *table, const struct batch_meta
     bool rereads = later->range.source == undone->range.source && later->range.from == 0 &&
                    later->range.to > undone->range.to && !later->skipped;
 
-    int err = batch_load_meta(&first, table->kv, table->id, batch_original(later));
+    int err = batch_load_meta(&first, table->db, table->id, batch_original(later));
     if (!err && first.extended)
-        err = batch_load_meta(&extended, table->kv, table->id, first.extended);
+        err = batch_load_meta(&extended, table->db, table->id, first.extended);
     if (err || !(rereads || batch_original(&extended) == batch_original(undone)))
         return err;
     return error_set(EINVAL,
@@ -156,13 +163,14 @@ static int check_readable(struct version *now, const struct batch_meta *meta)
     struct content_reader content;
     struct file_scan *scan = NULL;
     struct scan_request request = {
+        .kv = now->table->db,
         .version = now,
-        .input = content_reader_init(&content, &now->table->store->blobs, bytes),
+        .input = content_reader_init(&content, now->table->db, &now->table->store->blobs, bytes),
         .range = *range,
         .original = &original,
     };
 
-    int err = original_load(&original, now, meta);
+    int err = original_load(&original, now->table->db, now, meta);
     if (!err)
         err = scan_open(&scan, &request);
     if (!err)
@@ -185,9 +193,9 @@ static int check_later(struct version *now, const struct number_list *in_effect,
     struct batch_meta undone;
     struct batch_meta later;
 
-    int err = batch_load_meta(&undone, table->kv, table->id, in_effect->items[at]);
+    int err = batch_load_meta(&undone, table->db, table->id, in_effect->items[at]);
     while (!err && ++at < in_effect->count) {
-        err = batch_load_meta(&later, table->kv, table->id, in_effect->items[at]);
+        err = batch_load_meta(&later, table->db, table->id, in_effect->items[at]);
         if (!err)
             err = check_not_included(table, &undone, &later);
         if (!err)
@@ -202,10 +210,10 @@ int undo_delivery(struct table *table, uint64_t batch, struct slice user)
     struct table_txn txn;
     size_t at = 0;
 
-    txn_begin(&txn, table, BATCH_RESTORE, slice_of("control"), user);
+    txn_begin(&txn, table->db, table, BATCH_RESTORE, slice_of("control"), user);
     uint64_t first = txn_state(&txn)->first_batch;
     int err =
-        batch_list_in_effect(table->kv, table->id, first - 1, version_number(txn.base), &in_effect);
+        batch_list_in_effect(table->db, table->id, first - 1, version_number(txn.base), &in_effect);
     if (!err)
         err = find_in_effect(table, batch, &in_effect, &at);
     if (!err)
@@ -227,5 +235,5 @@ int undo_delivery(struct table *table, uint64_t batch, struct slice user)
     }
     txn_release(&txn);
     number_list_release(&in_effect);
-    return err ? err : finish_undo(table);
+    return err ? err : finish_undo(table->db, table);
 }

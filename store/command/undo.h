@@ -13,4 +13,7 @@ int undo_delivery(struct table *table, uint64_t batch, struct slice user);
 /* Finishes an undo that a crash or an error cut short, if there is one. */
 int undo_resume(struct table *table);
 
+/* The same, for a caller that holds the batch lock exclusively. */
+int undo_resume_locked(struct table *table);
+
 #endif

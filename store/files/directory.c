@@ -19,7 +19,7 @@ int file_find(struct table *table, uint64_t parent, const char *name, struct att
     const struct open_file *file = open_file_by_place(table, place);
     if (file)
         inode = file->known.inode;
-    else if (!(err = inode_find(table, place, &inode)))
+    else if (!(err = inode_find(table->db, table, place, &inode)))
         file = open_file_by_id(table, inode.id);
     if (!err)
         *found = inode_attributes(&inode);
@@ -37,7 +37,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
         return error_plain(ENOENT);
     mutex_lock(&table->files->lock, RANK_FILES);
     const struct open_file *file = open_file_by_id(table, id);
-    int err = inode_get(table, id, &inode);
+    int err = inode_get(table->db, table, id, &inode);
     if (err == ENOENT && file && file->known.inode.meta.mode) {
         inode = file->known.inode;
         err = 0;
@@ -57,12 +57,12 @@ int file_list(struct table *table, uint64_t directory, list_fn *take, void *cont
     if (table->is_dropped)
         return error_plain(ENOENT);
     mutex_lock(&table->files->lock, RANK_FILES);
-    int err = inode_list(table, directory, take, context);
+    int err = inode_list(table->db, table, directory, take, context);
     for (const struct open_file *file = table->files->open_files; file && !err; file = file->next) {
         const struct inode *inode = &file->known.inode;
 
         if (!file->known.is_stored && inode->meta.parent == directory &&
-            inode_get(table, inode->id, &stored) == ENOENT)
+            inode_get(table->db, table, inode->id, &stored) == ENOENT)
             err = take(context, inode->name, S_IFREG, inode->id);
     }
     mutex_unlock(&table->files->lock);
@@ -76,16 +76,16 @@ struct changing {
     const struct attributes *wanted;
 };
 
-static int change_inode(void *context)
+static int change_inode(struct kv *kv, void *context)
 {
     const struct changing *changing = context;
     struct inode inode;
-    int err = inode_get(changing->table, changing->id, &inode);
+    int err = inode_get(kv, changing->table, changing->id, &inode);
 
     if (err)
         return err;
     inode_change(&inode, changing->which, changing->wanted);
-    return inode_put(changing->table, &inode);
+    return inode_put(kv, changing->table, &inode);
 }
 
 int file_change(struct table *table, uint64_t id, unsigned which, const struct attributes *wanted)
@@ -104,7 +104,7 @@ int file_change(struct table *table, uint64_t id, unsigned which, const struct a
     mutex_unlock(&table->files->lock);
 
     int err = is_put_off ? 0
-                         : kv_update(table->kv, change_inode,
+                         : kv_update(table->db, change_inode,
                                      &(struct changing){table, id, which, wanted});
     return err == ENOENT && file ? 0 : err;
 }
@@ -113,7 +113,8 @@ int file_init_inode(struct table *table, struct file_place place, mode_t mode,
                     const struct caller *caller, struct inode *inode)
 {
     struct inode directory;
-    int err = table->is_dropped ? error_plain(ENOENT) : inode_get(table, place.parent, &directory);
+    int err = table->is_dropped ? error_plain(ENOENT)
+                                : inode_get(table->db, table, place.parent, &directory);
 
     if (err)
         return err;
@@ -130,15 +131,15 @@ struct editing {
     struct inode inode;
 };
 
-static int add_directory(void *context)
+static int add_directory(struct kv *kv, void *context)
 {
     const struct editing *editing = context;
     struct inode other;
-    int err = inode_find(editing->table, inode_place(&editing->inode), &other);
+    int err = inode_find(kv, editing->table, inode_place(&editing->inode), &other);
 
     if (err != ENOENT)
         return err ? err : error_plain(EEXIST);
-    return inode_put(editing->table, &editing->inode);
+    return inode_put(kv, editing->table, &editing->inode);
 }
 
 int file_make_directory(struct table *table, uint64_t parent, const char *name, mode_t mode,
@@ -153,16 +154,16 @@ int file_make_directory(struct table *table, uint64_t parent, const char *name, 
     if (!err)
         err = file_init_inode(table, place, S_IFDIR | (mode & 07777), caller, &editing.inode);
     if (!err)
-        err = kv_update(table->kv, add_directory, &editing);
+        err = kv_update(table->db, add_directory, &editing);
     if (!err)
         *made = inode_attributes(&editing.inode);
     return err;
 }
 
-int file_check_empty(struct table *table, uint64_t directory)
+int file_check_empty(struct kv *kv, struct table *table, uint64_t directory)
 {
     bool is_empty;
-    int err = inode_is_empty(table, directory, &is_empty);
+    int err = inode_is_empty(kv, table, directory, &is_empty);
 
     mutex_lock(&table->files->lock, RANK_FILES);
     for (const struct open_file *file = table->files->open_files; file; file = file->next)
@@ -171,21 +172,21 @@ int file_check_empty(struct table *table, uint64_t directory)
     return err || is_empty ? err : error_plain(ENOTEMPTY);
 }
 
-static int remove_inode(void *context)
+static int remove_inode(struct kv *kv, void *context)
 {
     struct editing *editing = context;
     struct inode *inode = &editing->inode;
     bool wants_directory = inode_is_directory(inode);
     const struct inode named = *inode;
 
-    int err = inode_find(editing->table, inode_place(&named), inode);
+    int err = inode_find(kv, editing->table, inode_place(&named), inode);
     if (!err && inode->id <= FILE_SCHEMA)
         err = error_set(EPERM, "%s is a part of the table", inode->name);
     if (!err && inode_is_directory(inode) != wants_directory)
         err = error_plain(wants_directory ? ENOTDIR : EISDIR);
     if (!err && wants_directory)
-        err = file_check_empty(editing->table, inode->id);
-    return err ? err : inode_delete(editing->table, inode);
+        err = file_check_empty(kv, editing->table, inode->id);
+    return err ? err : inode_delete(kv, editing->table, inode);
 }
 
 int file_remove(struct table *table, uint64_t parent, const char *name, bool is_directory)
@@ -198,7 +199,7 @@ int file_remove(struct table *table, uint64_t parent, const char *name, bool is_
     inode_move(&editing.inode, place);
     int err = open_file_store_at(table, place);
     if (!err)
-        err = kv_update_with_reserve(table->kv, remove_inode, &editing);
+        err = kv_update_with_reserve(table->db, remove_inode, &editing);
     /* Someone who removes a large file may need its room at once. */
     if (!err && editing.inode.meta.size > WRITE_BUFFER_MEMORY_MAX)
         gc_collect_sources(table->store);

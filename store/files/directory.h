@@ -9,6 +9,6 @@ int file_init_inode(struct table *table, struct file_place place, mode_t mode,
                     const struct caller *caller, struct inode *inode);
 
 /* ENOTEMPTY if a directory has any file, stored or being made. */
-int file_check_empty(struct table *table, uint64_t directory);
+int file_check_empty(struct kv *kv, struct table *table, uint64_t directory);
 
 #endif

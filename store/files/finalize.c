@@ -49,12 +49,12 @@ static void note_recorded(struct finalization *finalization)
         finalization->absorbed->has_record = false;
 }
 
-static int store_bytes(void *context)
+static int store_bytes(struct kv *kv, void *context)
 {
     struct finalization *finalization = context;
     struct inode inode;
 
-    int err = written_file_refresh(finalization->table, &finalization->state.written, &inode);
+    int err = written_file_refresh(kv, finalization->table, &finalization->state.written, &inode);
     if (err)
         return err;
     if (!finalization->is_append)
@@ -66,15 +66,15 @@ static int store_bytes(void *context)
     if (finalization->is_rotated_copy)
         inode_note_event(&inode, FILE_FOUND_ROTATED);
     inode.meta.is_tainted |= finalization->writer_info->tainted[0] != '\0';
-    err = source_add_write_buffer(&finalization->table->store->blobs, &inode.meta.source,
+    err = source_add_write_buffer(kv, &finalization->table->store->blobs, &inode.meta.source,
                                   finalization->write_buffer);
-    return err ? err : inode_put(finalization->table, &inode);
+    return err ? err : inode_put(kv, finalization->table, &inode);
 }
 
 /* Stores the bytes without making a batch. If the file has been removed, they are discarded. */
 static int store(struct finalization *finalization)
 {
-    struct kv *kv = finalization->table->kv;
+    struct kv *kv = finalization->table->db;
     int write_error = finalization->writer_info->write_error;
     int err = write_buffer_sync(finalization->write_buffer);
 
@@ -218,14 +218,15 @@ static int follow_last_line(struct finalization *finalization, bool continues_li
     struct resumption *resumption = &finalization->resumption;
     struct version *version = version_published(finalization->table);
 
-    int err = resumption_examine(resumption, version, inode, finalization->write_buffer);
+    int err = resumption_examine(resumption, version->table->db, version, inode,
+                                 finalization->write_buffer);
     version_release(version);
     if (continues_line && !resumption->changes_row)
         resumption_release(resumption);
     if (err || continues_line || resumption->may_continue)
         return err;
-    return resumption_add_line_end(finalization->table, inode, finalization->write_buffer,
-                                   line_end);
+    return resumption_add_line_end(finalization->table->db, finalization->table, inode,
+                                   finalization->write_buffer, line_end);
 }
 
 /* Commits an append as a rewrite of the whole file. The caller holds `write_lock` exclusively. */

@@ -62,11 +62,11 @@ static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directo
     struct inode *inode = &delivery.file.inode;
     struct buffer path = {0};
 
-    int err = inode_get(table, id, inode);
+    int err = inode_get(table->db, table, id, inode);
     if (err || !is_marked(inode, directory, stem) || !inode->meta.size ||
         inode->meta.state == FILE_APPLIED)
         return err == ENOENT ? 0 : err;
-    err = inode_path(table, inode_place(inode), &path);
+    err = inode_path(table->db, table, inode_place(inode), &path);
     delivery.path = buffer_string(&path);
     delivery.tainted = inode_why_tainted(inode);
     delivery.user = user_name(caller->uid);
@@ -82,7 +82,7 @@ static int deliver_if_marked(struct table *table, uint64_t id, uint64_t director
     struct open_file *file;
     struct inode inode;
 
-    int err = inode_get(table, id, &inode);
+    int err = inode_get(table->db, table, id, &inode);
     if (err || !is_marked(&inode, directory, stem))
         return err == ENOENT ? 0 : err;
     err = open_file_join(table, id, &file);
@@ -129,7 +129,7 @@ int marker_deliver(struct table *table, struct file_place place, const struct ca
         err = mark_open(table, waiting.items[--waiting.count]);
     if (!err)
         err =
-            kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &waiting);
+            kv_list_numbers(table->db, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &waiting);
     for (size_t i = 0; i < waiting.count && !err; i++) {
         int result = deliver_if_marked(table, waiting.items[i], place.parent, stem, caller);
 

@@ -45,7 +45,7 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     handle->writer_info.caller = *caller;
     pthread_mutex_init(&handle->lock, NULL);
     pthread_mutex_init(&handle->commit_lock, NULL);
-    source_reader_init(&handle->reader, &file->table->store->blobs);
+    source_reader_init(&handle->reader, file->table->db, &file->table->store->blobs);
 
     int err = open_file_look(file, &state);
     handle->id = state.written.inode.id;

@@ -130,7 +130,7 @@ static int refresh(struct open_file *file)
 
     while (known->is_stored && !file->is_removed) {
         uint64_t pinned = known->inode.meta.source;
-        int err = written_file_refresh(table, known, &inode);
+        int err = written_file_refresh(table->db, table, known, &inode);
 
         if (err == ENOENT && known->inode.meta.mode) {
             file->is_removed = true;
@@ -146,7 +146,8 @@ static int refresh(struct open_file *file)
         /* The file may have changed source before it was pinned, so loop to check it again. */
         source_unpin(&table->store->blobs, pinned);
     }
-    return file->is_removed ? 0 : inode_path(table, inode_place(&known->inode), &file->path);
+    return file->is_removed ? 0
+                            : inode_path(table->db, table, inode_place(&known->inode), &file->path);
 }
 
 int open_file_look(struct open_file *file, struct file_info *state)
@@ -189,15 +190,15 @@ struct storing {
     const struct written_file *file;
 };
 
-static int store_inode(void *context)
+static int store_inode(struct kv *kv, void *context)
 {
     const struct storing *storing = context;
     struct inode inode;
-    int err = written_file_refresh(storing->table, storing->file, &inode);
+    int err = written_file_refresh(kv, storing->table, storing->file, &inode);
 
     if (err)
         return err == ENOENT ? 0 : err;
-    return inode_put(storing->table, &inode);
+    return inode_put(kv, storing->table, &inode);
 }
 
 int open_file_store(struct open_file *file)
@@ -207,7 +208,7 @@ int open_file_store(struct open_file *file)
 
     if (!err && (!state.written.is_stored || state.written.changes)) {
         err =
-            kv_update(file->table->kv, store_inode, &(struct storing){file->table, &state.written});
+            kv_update(file->table->db, store_inode, &(struct storing){file->table, &state.written});
         open_file_note_stored(file, &state, !err);
     }
     buffer_release(&state.path);

@@ -42,7 +42,7 @@ int recover_write_buffers(struct store *store)
     struct number_list write_buffers = {0};
     struct kv_key prefix;
 
-    int err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER),
+    int err = kv_list_numbers(store->db, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER),
                               &write_buffers);
     for (size_t i = 0; i < write_buffers.count && !err; i++)
         if (recover_write_buffer(store, write_buffers.items[i]))

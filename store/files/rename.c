@@ -31,18 +31,18 @@ static bool is_in_review(const struct buffer *path)
     return slice_starts_with(buffer_slice(path), "review/");
 }
 
-static int move(void *context)
+static int move(struct kv *kv, void *context)
 {
     const struct renaming *renaming = context;
     struct table *table = renaming->table;
     struct inode inode;
     struct inode other;
 
-    int err = inode_find(table, renaming->to, &other);
+    int err = inode_find(kv, table, renaming->to, &other);
     if (!err && inode_is_directory(&other))
-        err = file_check_empty(table, other.id);
+        err = file_check_empty(kv, table, other.id);
     if (!err || err == ENOENT)
-        err = inode_get(table, renaming->inode.id, &inode);
+        err = inode_get(kv, table, renaming->inode.id, &inode);
     if (err)
         return err;
 
@@ -52,14 +52,14 @@ static int move(void *context)
     if (renaming->is_rotated_copy)
         inode_note_event(&inode, FILE_FOUND_ROTATED);
     inode_move(&inode, renaming->to);
-    return inode_put(table, &inode);
+    return inode_put(kv, table, &inode);
 }
 
 /*
  * Renaming schema.sql leaves it in place and makes a copy. The bytes are copied too: a file may
  * append to its source, so two files cannot share one.
  */
-static int copy_definition(void *context)
+static int copy_definition(struct kv *kv, void *context)
 {
     struct renaming *renaming = context;
     struct table *table = renaming->table;
@@ -67,18 +67,18 @@ static int copy_definition(void *context)
     struct buffer text = {0};
     struct inode inode;
 
-    int err = inode_get(table, FILE_SCHEMA, &inode);
+    int err = inode_get(kv, table, FILE_SCHEMA, &inode);
     if (!err)
-        err = content_load(blobs,
+        err = content_load(kv, blobs,
                            (struct content){.source = inode.meta.source, .to = inode.meta.size},
                            SCHEMA_SIZE_MAX, &text);
     inode.id = atomic_fetch_add(&table->next_file, 1);
     inode.meta.source = 0;
     inode_move(&inode, renaming->to);
     if (!err)
-        err = source_add_bytes(blobs, &inode.meta.source, buffer_slice(&text));
+        err = source_add_bytes(kv, blobs, &inode.meta.source, buffer_slice(&text));
     buffer_release(&text);
-    return err ? err : inode_put(table, &inode);
+    return err ? err : inode_put(kv, table, &inode);
 }
 
 /* Whether giving the file this role would load it. */
@@ -107,11 +107,11 @@ static int check_children(struct renaming *renaming, uint64_t directory, struct 
     struct number_list children = {0};
     size_t size = path->size;
 
-    int err = inode_list(renaming->table, directory, add_child, &children);
+    int err = inode_list(renaming->table->db, renaming->table, directory, add_child, &children);
     for (size_t i = 0; i < children.count && !err; i++) {
         struct inode child;
 
-        err = inode_get(renaming->table, children.items[i], &child);
+        err = inode_get(renaming->table->db, renaming->table, children.items[i], &child);
         if (err)
             break;
         buffer_printf(path, "/%s", child.name);
@@ -165,7 +165,7 @@ static int rename_file(struct renaming *renaming)
                                                   .tainted = inode_why_tainted(inode),
                                                   .exit_is_hidden = hidden_exit_has(table, inode)});
     renaming->makes_marker = role == ROLE_MARKER;
-    return err ? err : kv_update(table->kv, move, renaming);
+    return err ? err : kv_update(table->db, move, renaming);
 }
 
 static int check_places(struct renaming *renaming, bool may_replace, bool *is_same)
@@ -173,7 +173,7 @@ static int check_places(struct renaming *renaming, bool may_replace, bool *is_sa
     const struct inode *inode = &renaming->inode;
     struct inode other;
 
-    int err = inode_find(renaming->table, renaming->to, &other);
+    int err = inode_find(renaming->table->db, renaming->table, renaming->to, &other);
     *is_same = !err && other.id == inode->id;
     if (inode->id < FILE_SCHEMA || (!err && other.id < FILE_SCHEMA))
         return error_set(EPERM, "staging/ and review/ are parts of the table");
@@ -192,13 +192,13 @@ static int rename_inode(struct renaming *renaming)
 {
     if (renaming->inode.id == FILE_SCHEMA)
         return renaming->to.parent == FILE_TABLE
-                   ? kv_update(renaming->table->kv, copy_definition, renaming)
+                   ? kv_update(renaming->table->db, copy_definition, renaming)
                    : error_set(EPERM, "schema.sql is a part of the table");
     if (!inode_is_directory(&renaming->inode))
         return rename_file(renaming);
 
     int err = check_children(renaming, renaming->inode.id, &renaming->to_path);
-    return err ? err : kv_update(renaming->table->kv, move, renaming);
+    return err ? err : kv_update(renaming->table->db, move, renaming);
 }
 
 int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,
@@ -212,19 +212,19 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
     if (!err)
         err = open_file_store_at(table, to);
     if (!err)
-        err = inode_find(table, from, &renaming.inode);
+        err = inode_find(table->db, table, from, &renaming.inode);
 
     /* A commit that is under way has read the old name, and may yet move the file to review/. */
     if (!err)
         err = open_file_pause(table, renaming.inode.id, &paused);
     if (!err)
-        err = inode_find(table, from, &renaming.inode);
+        err = inode_find(table->db, table, from, &renaming.inode);
     if (!err)
         err = check_places(&renaming, may_replace, &is_same);
     if (!err)
-        err = inode_path(table, from, &renaming.from_path);
+        err = inode_path(table->db, table, from, &renaming.from_path);
     if (!err)
-        err = inode_path(table, to, &renaming.to_path);
+        err = inode_path(table->db, table, to, &renaming.to_path);
     if (!err && !is_same)
         err = rename_inode(&renaming);
     open_file_resume(paused);

@@ -47,15 +47,15 @@ int rotated_copy_check(struct table *table, struct file_place place, struct cont
                   slice_equal_any_case(slice_of(dot), slice_of(".zst"))))
         return 0;
     snprintf(name, sizeof name, "%.*s", (int)(dot - place.name), place.name);
-    int err = inode_find(table, (struct file_place){place.parent, name}, &sibling);
+    int err = inode_find(table->db, table, (struct file_place){place.parent, name}, &sibling);
     if (err || sibling.meta.state != FILE_APPLIED)
         return err == ENOENT ? 0 : err;
 
     struct comparison comparison = {.sibling = &sibling};
     struct content_reader reader;
-    source_reader_init(&comparison.reader, blobs);
-    err =
-        decompress_input(content_reader_init(&reader, blobs, content), compare_chunk, &comparison);
+    source_reader_init(&comparison.reader, blobs->db, blobs);
+    err = decompress_input(content_reader_init(&reader, blobs->db, blobs, content), compare_chunk,
+                           &comparison);
     *is_rotated_copy = !err && comparison.offset == sibling.meta.size;
     content_reader_release(&reader);
     source_reader_release(&comparison.reader);

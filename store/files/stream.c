@@ -82,7 +82,7 @@ static int measure(struct handle *handle, uint64_t *size)
     bool delivers = handle->writer_info.delivers ? slice_starts_with(slice_of(path), "staging/")
                                                  : role_of(table, path) == ROLE_DATA;
     if (!err && delivers && may_stream(version_schema(version))) {
-        err = meta_blob_get_dialect(table->kv, table->id, meta_blob, &dialect);
+        err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
         if (!err)
             err = measure_records(handle->pending, meta_blob ? &dialect : NULL,
                                   version_schema(version), size);

@@ -31,16 +31,16 @@ static int run_sweep(struct sweep *sweep, enum keyspace space, kv_update_fn *upd
     struct table *table = sweep->table;
     struct kv_key prefix;
 
-    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, space, table->id), &sweep->numbers);
+    int err = kv_list_numbers(table->db, kv_key_of(&prefix, space, table->id), &sweep->numbers);
     while (!err && sweep->done < sweep->numbers.count && !table->store->collector.is_stopping) {
-        err = kv_update_with_reserve(table->kv, update, sweep);
+        err = kv_update_with_reserve(table->db, update, sweep);
         sweep->done = sweep->done_after;
     }
     number_list_release(&sweep->numbers);
     return err;
 }
 
-static int delete_garbage(void *context)
+static int delete_garbage(struct kv *kv, void *context)
 {
     struct sweep *sweep = context;
     struct table *table = sweep->table;
@@ -51,38 +51,36 @@ static int delete_garbage(void *context)
          sweep->done_after++) {
         uint64_t batch = sweep->numbers.items[sweep->done_after];
 
-        err = manifest_reclaim(table->kv, table->id, batch, version_blocks_kept(table, batch),
-                               &allowance);
+        err = manifest_reclaim(kv, table->id, batch, version_blocks_kept(table, batch), &allowance);
         if (allowance == 0)
             break;
     }
     return err;
 }
 
-static int delete_batch(struct table *table, uint64_t number)
+static int delete_batch(struct kv *kv, struct table *table, uint64_t number)
 {
     struct batch_meta meta;
     struct kv_key prefix;
 
-    int err = batch_load_meta(&meta, table->kv, table->id, number);
+    int err = batch_load_meta(&meta, kv, table->id, number);
     if (!err)
-        err = source_stop_using(&table->store->blobs, meta.range.source);
+        err = source_stop_using(kv, meta.range.source);
     if (!err)
-        err = kv_delete_all(table->kv, kv_key_in(&prefix, KEYSPACE_PLAN, table->id, number));
-    return err ? err
-               : kv_delete_all(table->kv, kv_key_in(&prefix, KEYSPACE_REJECTS, table->id, number));
+        err = kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_PLAN, table->id, number));
+    return err ? err : kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_REJECTS, table->id, number));
 }
 
-static int delete_expired(void *context)
+static int delete_expired(struct kv *kv, void *context)
 {
     struct sweep *sweep = context;
     uint64_t number;
 
-    int err = catalog_get_reclaimed(sweep->table, &number);
+    int err = catalog_get_reclaimed(kv, sweep->table, &number);
     for (uint64_t end = min(sweep->end, number + RECORDS_IN_AN_UPDATE); !err && number < end;
          number++)
-        err = delete_batch(sweep->table, number);
-    return err ? err : catalog_set_reclaimed(sweep->table, number);
+        err = delete_batch(kv, sweep->table, number);
+    return err ? err : catalog_set_reclaimed(kv, sweep->table, number);
 }
 
 /* Deletes the plans and rejects of the batches before `end`, and releases their sources. */
@@ -90,20 +88,20 @@ static int reclaim_batches(struct table *table, uint64_t end)
 {
     for (;;) {
         uint64_t next;
-        int err = catalog_get_reclaimed(table, &next);
+        int err = catalog_get_reclaimed(table->db, table, &next);
 
         if (err || next >= end)
             return err;
         if (table->store->collector.is_stopping)
             return error_plain(ECANCELED);
-        err = kv_update_with_reserve(table->kv, delete_expired,
+        err = kv_update_with_reserve(table->db, delete_expired,
                                      &(struct sweep){.table = table, .end = end});
         if (err)
             return err;
     }
 }
 
-static int delete_inodes(void *context)
+static int delete_inodes(struct kv *kv, void *context)
 {
     struct sweep *sweep = context;
     struct table *table = sweep->table;
@@ -114,11 +112,11 @@ static int delete_inodes(void *context)
         struct kv_key kv_key;
         struct inode inode;
 
-        err = inode_get(table, sweep->numbers.items[sweep->done_after], &inode);
+        err = inode_get(kv, table, sweep->numbers.items[sweep->done_after], &inode);
         if (!err)
-            err = source_stop_using(&table->store->blobs, inode.meta.source);
+            err = source_stop_using(kv, inode.meta.source);
         if (!err)
-            err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode.id));
+            err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode.id));
     }
     return err;
 }
@@ -133,7 +131,7 @@ static int purge(struct table *table)
     struct kv_key prefix;
     uint64_t last;
 
-    int err = kv_last_number(table->kv, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
+    int err = kv_last_number(table->db, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
     if (!err)
         err = reclaim_batches(table, last + 1);
     if (!err)
@@ -141,7 +139,7 @@ static int purge(struct table *table)
     for (size_t i = 0; i < COUNT_OF(spaces) && !err; i++)
         err = table->store->collector.is_stopping
                   ? error_plain(ECANCELED)
-                  : kv_delete_all(table->kv, kv_key_of(&prefix, spaces[i], table->id));
+                  : kv_delete_all(table->db, kv_key_of(&prefix, spaces[i], table->id));
     return err;
 }
 
@@ -171,7 +169,7 @@ static int remove_dead_blob_files(struct store *store)
         flock(store->removal_lock_fd, LOCK_UN);
         err = disk_sync(store->blobs.directory);
         for (size_t i = 0; i < dead.count && !err; i++)
-            err = kv_delete_all(store->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, dead.items[i]));
+            err = kv_delete_all(store->db, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, dead.items[i]));
     }
     number_list_release(&dead);
     return err;
@@ -183,13 +181,13 @@ struct unused {
     size_t count;
 };
 
-static int delete_sources(void *context)
+static int delete_sources(struct kv *kv, void *context)
 {
     const struct unused *unused = context;
     int err = 0;
 
     for (size_t i = 0; i < unused->count && !err; i++)
-        err = source_delete(unused->blobs, unused->sources[i]);
+        err = source_delete(kv, unused->blobs, unused->sources[i]);
     return err;
 }
 
@@ -199,9 +197,9 @@ int gc_collect_sources(struct store *store)
     struct kv_key prefix;
 
     mutex_lock(&store->gc_lock, RANK_GC);
-    int err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_UNUSED), &unused);
+    int err = kv_list_numbers(store->db, kv_key_of_keyspace(&prefix, KEYSPACE_UNUSED), &unused);
     for (size_t i = 0; i < unused.count && !err; i += RECORDS_IN_AN_UPDATE)
-        err = kv_update_with_reserve(store->kv, delete_sources,
+        err = kv_update_with_reserve(store->db, delete_sources,
                                      &(struct unused){&store->blobs, unused.items + i,
                                                       min(unused.count - i, RECORDS_IN_AN_UPDATE)});
     if (!err)
@@ -232,6 +230,6 @@ int gc_collect(struct store *store)
     }
 
     int err = gc_collect_sources(store);
-    kv_refill_reserve(store->kv);
+    kv_refill_reserve(store->db);
     return first.code ? error_restore(&first) : err;
 }

@@ -45,7 +45,7 @@ static int write_frames(struct recompression *recompression)
     uint64_t written = 0;
     int err = 0;
 
-    source_reader_init(&reader, &recompression->store->blobs);
+    source_reader_init(&reader, recompression->store->db, &recompression->store->blobs);
     for (uint64_t done = 0; done < recompression->raw.size && !err; done += BLOB_FILE_FRAME) {
         struct slice bytes = {0};
 
@@ -69,31 +69,30 @@ static int write_frames(struct recompression *recompression)
     return err;
 }
 
-static int switch_to_copy(void *context)
+static int switch_to_copy(struct kv *kv, void *context)
 {
     struct recompression *recompression = context;
-    struct blob_store *blobs = &recompression->store->blobs;
     struct blob_file blob_file;
 
     /* The source may have been deleted meanwhile. */
-    int err = blob_file_get(blobs, recompression->raw_id, &blob_file);
+    int err = blob_file_get(kv, recompression->raw_id, &blob_file);
     recompression->is_copy_used = false;
     if (err || blob_file.state != BLOB_FILE_RAW)
         return err == ENOENT ? 0 : err;
     blob_file.state = BLOB_FILE_PACKED;
     if (!recompression->count)
-        return blob_file_put(blobs, recompression->raw_id, &blob_file);
+        return blob_file_put(kv, recompression->raw_id, &blob_file);
 
     uint64_t end = blob_file.start;
     for (size_t i = 0; i < recompression->count && !err; i++) {
         end += recompression->extents[i].size;
-        err = source_put_extent(blobs, blob_file.source, end, &recompression->extents[i],
+        err = source_put_extent(kv, blob_file.source, end, &recompression->extents[i],
                                 (struct slice){0});
     }
     if (!err)
-        err = blob_file_put(blobs, recompression->id, &blob_file);
+        err = blob_file_put(kv, recompression->id, &blob_file);
     recompression->is_copy_used = true;
-    return err ? err : blob_file_mark_dead(blobs, recompression->raw_id);
+    return err ? err : blob_file_mark_dead(kv, recompression->raw_id);
 }
 
 static int recompress_file(struct recompression *recompression)
@@ -114,7 +113,7 @@ static int recompress_file(struct recompression *recompression)
     if (!err)
         err = disk_sync(blobs->directory);
     if (!err)
-        err = kv_update(blobs->kv, switch_to_copy, recompression);
+        err = kv_update(blobs->db, switch_to_copy, recompression);
     if (err || !recompression->is_copy_used)
         blob_file_unlink(blobs, recompression->id);
     disk_close(&recompression->fd);
@@ -124,7 +123,7 @@ static int recompress_file(struct recompression *recompression)
 
 static bool is_raw(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file)
 {
-    return blob_file_get(blobs, id, blob_file) == 0 && blob_file->state == BLOB_FILE_RAW;
+    return blob_file_get(blobs->db, id, blob_file) == 0 && blob_file->state == BLOB_FILE_RAW;
 }
 
 int recompress_all(struct store *store, bool gives_way)

@@ -253,7 +253,6 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
                    struct merge_result *result)
 {
     const struct binding *binding = classifier->binding;
-    const struct table *table = classifier->table;
     const struct decision *earlier;
 
     int err = classify(classifier, stored, winner, room, result);
@@ -261,7 +260,8 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
         return err;
 
     if (!room->earlier_plan.kv)
-        plan_reader_start(&room->earlier_plan, table->kv, table->id, classifier->earlier);
+        plan_reader_start(&room->earlier_plan, classifier->kv, classifier->table,
+                          classifier->earlier);
     err = plan_reader_look_up(&room->earlier_plan, stored->key, &earlier);
     if (err || !earlier || earlier->action != ACTION_UPDATE ||
         !names_dropped_column(binding, earlier->changed_columns))

@@ -46,7 +46,8 @@ struct classifier {
     uint64_t sequence_kinds;
 
     /* For classify_again: the table, and the batch that last delivered the file. */
-    const struct table *table;
+    struct kv *kv;
+    uint64_t table;
     uint64_t earlier;
 };
 

@@ -51,7 +51,8 @@ static bool is_small(const struct delivery *delivery)
     version_release(version);
 
     bool is_small = content.to - content.from <= limit &&
-                    content_load(&delivery->table->store->blobs, content, 8, &start) == 0 &&
+                    content_load(delivery->table->db, &delivery->table->store->blobs, content, 8,
+                                 &start) == 0 &&
                     compression_of(buffer_slice(&start)) == COMPRESSION_NONE;
     buffer_release(&start);
     return is_small;
@@ -78,7 +79,8 @@ static int prepare(struct load_state *load)
 
     add_as_utf8(&load->escaped_path, slice_of(delivery->path));
     if (delivery->origin == ORIGIN_RENAME)
-        err = inode_path(delivery->table, inode_place(&delivery->file.inode), &path);
+        err = inode_path(delivery->table->db, delivery->table, inode_place(&delivery->file.inode),
+                         &path);
     add_as_utf8(&load->review_path, buffer_slice(&path));
     buffer_release(&path);
     if (!err && (load->escaped_path.failed || load->review_path.failed))
@@ -93,23 +95,31 @@ static int prepare(struct load_state *load)
     return err;
 }
 
-static int run_large_pass(void *context)
+static int run_large_pass(struct kv *kv, void *context)
 {
     struct load_state *load = context;
     struct budget *budget = &load->delivery->table->store->budget;
 
     budget_admit(budget);
-    int err = pass_run(load);
+    int err = pass_run(kv, load);
     budget_leave(budget);
     return err;
+}
+
+static int run_under_lock(struct load_state *load, enum batch_lock_mode mode)
+{
+    const struct delivery *delivery = load->delivery;
+    kv_update_fn *work = mode == BATCH_LOCK_LARGE ? run_large_pass : pass_run;
+
+    return delivery->has_batch_lock ? batch_run_locked(delivery->table, mode, work, load)
+                                    : batch_lock_run(delivery->table, mode, work, load);
 }
 
 static int run_pass(struct load_state *load)
 {
     struct table *table = load->delivery->table;
 
-    int err = load->is_small ? batch_lock_run(table, BATCH_LOCK_SMALL, pass_run, load)
-                             : batch_lock_run(table, BATCH_LOCK_LARGE, run_large_pass, load);
+    int err = run_under_lock(load, load->is_small ? BATCH_LOCK_SMALL : BATCH_LOCK_LARGE);
     if (load->restart_in == DELIVERY_QUARANTINING && err == ECANCELED) {
         int failure = input_quarantine(load);
 
@@ -129,7 +139,7 @@ static int save(struct load_state *load)
     int err = write_buffer_sync(delivery->write_buffer);
     if (!err && delivery->origin == ORIGIN_APPEND && !load->is_quarantined)
         err = input_quarantine(load);
-    return err ? err : batch_lock_run(delivery->table, BATCH_LOCK_URGENT, pass_run, load);
+    return err ? err : run_under_lock(load, BATCH_LOCK_URGENT);
 }
 
 /* Does the work of the state that the delivery is in, and returns the next. */

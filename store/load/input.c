@@ -6,16 +6,16 @@
 #include "storage/table/meta_blob.h"
 
 /* A line that the append completes is read again, as the start of the batch. */
-static int follow_last_line(struct load_state *load, struct version *base,
+static int follow_last_line(struct kv *kv, struct load_state *load, struct version *base,
                             const struct inode *inode)
 {
     struct resumption *resumption = &load->resumption;
 
-    int err = resumption_examine(resumption, base, inode, load->delivery->write_buffer);
+    int err = resumption_examine(resumption, kv, base, inode, load->delivery->write_buffer);
     if (err)
         return err;
     if (!resumption->may_continue || resumption->why_held[0]) {
-        err = resumption_add_line_end(base->table, inode, load->delivery->write_buffer,
+        err = resumption_add_line_end(kv, base->table, inode, load->delivery->write_buffer,
                                       &load->line_end);
         load->range.before.lines -= load->line_end.size == 0;
         return err;
@@ -29,24 +29,25 @@ static int follow_last_line(struct load_state *load, struct version *base,
  * If a restore took a file's rows back, its fingerprint must not say that they are applied. Rows
  * that an undo took out are to stay out, so there it does.
  */
-static int disown_restored(const struct version *base, struct slice path, const struct inode *inode,
-                           struct read_position *position)
+static int disown_restored(struct kv *kv, const struct version *base, struct slice path,
+                           const struct inode *inode, struct read_position *position)
 {
     const struct table *table = base->table;
     struct checkpoint_record applied;
     uint64_t undone;
 
-    int err = checkpoint_get(table->kv, table->id, path, &applied);
+    int err = checkpoint_get(kv, table->id, path, &applied);
     if (err || applied.position.fingerprint == inode->meta.position.fingerprint)
         return err;
-    err = batch_find_undone(table->kv, table->id, version_number(base), inode->meta.source,
+    err = batch_find_undone(kv, table->id, version_number(base), inode->meta.source,
                             inode->meta.size, &undone);
     if (!err && !undone)
         position->fingerprint = ~position->fingerprint;
     return err;
 }
 
-static int choose_append(struct load_state *load, struct version *base, struct slice path)
+static int choose_append(struct kv *kv, struct load_state *load, struct version *base,
+                         struct slice path)
 {
     const struct delivery *delivery = load->delivery;
     const struct schema *schema = version_schema(base);
@@ -55,7 +56,7 @@ static int choose_append(struct load_state *load, struct version *base, struct s
     struct checkpoint_record last;
     struct inode inode = {0};
 
-    int err = written_file_refresh(table, &delivery->file, &inode);
+    int err = written_file_refresh(kv, table, &delivery->file, &inode);
     load->is_detached = err == ENOENT;
     if (err && err != ENOENT)
         return err;
@@ -65,9 +66,9 @@ static int choose_append(struct load_state *load, struct version *base, struct s
             return load_restart(load, DELIVERY_NEEDS_WHOLE);
         range->before = inode.meta.position;
         if (range->before.last_size)
-            err = follow_last_line(load, base, &inode);
+            err = follow_last_line(kv, load, base, &inode);
         if (!err && inode.meta.batch < version_state(base)->last_restore)
-            err = disown_restored(base, path, &inode, &range->before);
+            err = disown_restored(kv, base, path, &inode, &range->before);
         range->from = inode.meta.size + load->line_end.size - load->head.size;
         return err;
     }
@@ -78,18 +79,18 @@ static int choose_append(struct load_state *load, struct version *base, struct s
 
     if (!load->is_detached && !delivery->is_stream)
         load->checkpoint_path = path;
-    err = checkpoint_get(table->kv, table->id, path, &last);
+    err = checkpoint_get(kv, table->id, path, &last);
     range->fallback =
         last.position.dialect ? last.position.dialect : version_state(base)->inferred.dialect;
     return err;
 }
 
-static int choose_rename(struct load_state *load)
+static int choose_rename(struct kv *kv, struct load_state *load)
 {
     struct table *table = load->delivery->table;
     struct inode inode;
 
-    int err = inode_get(table, load->delivery->file.inode.id, &inode);
+    int err = inode_get(kv, table, load->delivery->file.inode.id, &inode);
     if (!err)
         err = source_pin(&table->store->blobs, inode.meta.source);
     if (err)
@@ -101,7 +102,7 @@ static int choose_rename(struct load_state *load)
     if (inode.meta.state != FILE_WAITING || load_is_proposal(load))
         return 0;
 
-    err = batch_load(&load->approved, table->kv, table->id, inode.meta.batch);
+    err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
     if (err || load->approved.meta.status == STATUS_FAILED) {
         load->approved.meta.number = 0;
         return err;
@@ -132,9 +133,9 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
         load->checkpoint_path = load->is_append_fragment ? (struct slice){0} : path;
     } else if (delivery->origin == ORIGIN_APPEND) {
         load->checkpoint_path = (struct slice){0};
-        err = choose_append(load, txn->base, path);
+        err = choose_append(txn->kv, load, txn->base, path);
     } else if (delivery->origin == ORIGIN_RENAME) {
-        err = choose_rename(load);
+        err = choose_rename(txn->kv, load);
     } else if (delivery->origin == ORIGIN_REPLAY) {
         load->checkpoint_path = delivery->checkpoint_path;
     }
@@ -156,7 +157,7 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
     struct buffer cut_line = load->head;
 
     load->head = (struct buffer){0};
-    int err = meta_blob_get_dialect(table->kv, table->id, meta_blob, &dialect);
+    int err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
     if (!err && schema)
         err = csv_dialect_add_head(&dialect, &schema->csv, &load->head);
     buffer_add_slice(&load->head, buffer_slice(&cut_line));

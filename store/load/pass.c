@@ -19,15 +19,16 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
     struct content_reader content;
 
     if (schema && !schema->key.count && load->checkpoint_path.size) {
-        int err = checkpoint_get(table->kv, table->id, load->checkpoint_path, &applied);
+        int err = checkpoint_get(txn->kv, table->id, load->checkpoint_path, &applied);
 
         if (err)
             return err;
     }
 
     struct scan_request request = {
+        .kv = txn->kv,
         .version = txn->base,
-        .input = content_reader_init(&content, &table->store->blobs, load->content),
+        .input = content_reader_init(&content, txn->kv, &table->store->blobs, load->content),
         .range = load->range,
         .path = path_below_top(buffer_slice(&load->escaped_path)),
         .seen = applied.position,
@@ -53,8 +54,8 @@ static int make_plan(struct load_state *load, struct table_txn *txn, bool writes
 {
     struct file_scan *scan = load->scan;
     const struct original *original = load->delivery->original;
-    struct classifier classifier = {&scan->binding, scan->cleaner.sequence_kinds, txn->table,
-                                    original ? original->latest : 0};
+    struct classifier classifier = {&scan->binding, scan->cleaner.sequence_kinds, txn->kv,
+                                    txn->table->id, original ? original->latest : 0};
     bool is_snapshot = scan->binding.schema->snapshot;
 
     txn_set_columns(txn, scan->binding.columns);
@@ -120,7 +121,7 @@ static int record_scan(struct file_scan *scan, struct table_txn *txn)
     column_set_release(txn->event_columns);
     txn->event_columns = column_set_retain(scan->event_columns);
     explain_scan(scan, txn);
-    return rejects_store(&scan->rejects, txn->table->kv, txn->table->id, meta->number);
+    return rejects_store(&scan->rejects, txn->kv, txn->table->id, meta->number);
 }
 
 /* All the stages but the last. */
@@ -160,13 +161,13 @@ static int run_stages(struct load_state *load, struct table_txn *txn)
     return err;
 }
 
-int pass_run(void *context)
+int pass_run(struct kv *kv, void *context)
 {
     struct load_state *load = context;
     const struct delivery *delivery = load->delivery;
     struct table_txn txn;
 
-    txn_begin(&txn, delivery->table, BATCH_DELIVERY, buffer_slice(&load->escaped_path),
+    txn_begin(&txn, kv, delivery->table, BATCH_DELIVERY, buffer_slice(&load->escaped_path),
               slice_of(delivery->user.string));
     struct batch_meta *meta = &txn.batch.meta;
     meta->is_stream = delivery->is_stream;

@@ -8,6 +8,6 @@
 #include "load/state.h"
 
 /* Runs under the batch lock. Its context is a struct load_state. */
-int pass_run(void *context);
+int pass_run(struct kv *kv, void *context);
 
 #endif

@@ -7,11 +7,11 @@
 #include "storage/table/meta_blob.h"
 
 /* An inode for review/ that is not the delivered file's own, but has its owner and mode. */
-static int make_stand_in(const struct delivery *delivery, struct inode *inode)
+static int make_stand_in(struct kv *kv, const struct delivery *delivery, struct inode *inode)
 {
     const struct inode_meta *model = &delivery->file.inode.meta;
     struct inode review;
-    int err = inode_get(delivery->table, FILE_REVIEW, &review);
+    int err = inode_get(kv, delivery->table, FILE_REVIEW, &review);
 
     if (err)
         return err;
@@ -25,7 +25,8 @@ static int make_stand_in(const struct delivery *delivery, struct inode *inode)
 }
 
 /* Makes the bytes that were read a source, or a part of one, and says which in the input range. */
-static int store_bytes(struct load_state *load, struct inode *file, struct input_range *range)
+static int store_bytes(struct kv *kv, struct load_state *load, struct inode *file,
+                       struct input_range *range)
 {
     const struct delivery *delivery = load->delivery;
     struct blob_store *blobs = &delivery->table->store->blobs;
@@ -42,19 +43,19 @@ static int store_bytes(struct load_state *load, struct inode *file, struct input
     }
     range->to = range->from + load->head.size + write_buffer->size;
 
-    int err = source_add_bytes(blobs, &range->source, lead);
+    int err = source_add_bytes(kv, blobs, &range->source, lead);
     if (!err)
-        err = source_add_write_buffer(blobs, &range->source, write_buffer);
+        err = source_add_write_buffer(kv, blobs, &range->source, write_buffer);
     if (file) {
         file->meta.source = range->source;
         file->meta.size = range->to;
     }
-    return err ? err : write_buffer_forget(delivery->absorbed);
+    return err ? err : write_buffer_forget(kv, delivery->absorbed);
 }
 
 /* Finds the inode that is to have the bytes. An applied delivery may have none. */
-static int find_file(struct load_state *load, const struct batch *batch, struct inode *inode,
-                     bool *has_inode)
+static int find_file(struct kv *kv, struct load_state *load, const struct batch *batch,
+                     struct inode *inode, bool *has_inode)
 {
     const struct delivery *delivery = load->delivery;
     bool is_refused = batch->meta.status >= STATUS_HELD;
@@ -63,7 +64,7 @@ static int find_file(struct load_state *load, const struct batch *batch, struct 
 
     if (!load->is_quarantined && !load->is_detached &&
         !(is_refused && is_spared && delivery->file.is_stored && !load_is_proposal(load)))
-        err = written_file_refresh(delivery->table, &delivery->file, inode);
+        err = written_file_refresh(kv, delivery->table, &delivery->file, inode);
     *has_inode = !err;
     if (err != ENOENT)
         return err;
@@ -71,7 +72,7 @@ static int find_file(struct load_state *load, const struct batch *batch, struct 
         return 0;
 
     *has_inode = true;
-    err = make_stand_in(delivery, inode);
+    err = make_stand_in(kv, delivery, inode);
     inode->meta.source = batch->meta.range.source;
     inode->meta.size = batch->meta.range.to;
     return err;
@@ -89,15 +90,16 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
     if (txn->batch.meta.status < STATUS_HELD && !load->is_stale) {
         if (delivery->origin != ORIGIN_RENAME)
             return 0;
-        return inode_settle(table, inode, load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING,
-                            below, delivery->spares_file ? number : 0);
+        return inode_settle(txn->kv, table, inode,
+                            load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
+                            delivery->spares_file ? number : 0);
     }
 
-    int err = inode_path(table, inode_place(inode), &path);
+    int err = inode_path(txn->kv, table, inode_place(inode), &path);
     if (!err && (!inode->name[0] || !slice_starts_with(buffer_slice(&path), "review/"))) {
-        err = inode_settle(table, inode, FILE_REVIEW, below, number);
+        err = inode_settle(txn->kv, table, inode, FILE_REVIEW, below, number);
         if (!err)
-            err = inode_path(table, inode_place(inode), &path);
+            err = inode_path(txn->kv, table, inode_place(inode), &path);
     }
     if (!err)
         txn_note(txn, "it waits as %s", slice_escape(buffer_slice(&path)).string);
@@ -106,7 +108,7 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
 }
 
 /* What a table remembers of an applied file, beside its rows. */
-static int remember(struct load_state *load, struct batch_meta *meta)
+static int remember(struct kv *kv, struct load_state *load, struct batch_meta *meta)
 {
     const struct file_scan *scan = load->scan;
     const struct table *table = load->delivery->table;
@@ -122,16 +124,16 @@ static int remember(struct load_state *load, struct batch_meta *meta)
     meta->state.next_ordinal = scan->cleaner.ordinal;
     if (scan->binding.schema->snapshot) {
         inferred->snapshot_dialect = meta->after.dialect;
-        err = meta_blob_put(table->kv, table->id, buffer_slice(&scan->cleaner.highest),
+        err = meta_blob_put(kv, table->id, buffer_slice(&scan->cleaner.highest),
                             &inferred->snapshot_highest);
     }
     /* A held append that was approved is no beginning of the file that it was for. */
     bool is_append_fragment =
         !load->checkpoint_path.size && !meta->range.before.dialect && !meta->is_stream;
     if (!err && !load->is_detached && !is_append_fragment)
-        err = checkpoint_put(table->kv, table->id, path, meta->number, &applied);
+        err = checkpoint_put(kv, table->id, path, meta->number, &applied);
     if (!err && load->checkpoint_path.size && !slice_equal(load->checkpoint_path, path))
-        err = checkpoint_put(table->kv, table->id, load->checkpoint_path, meta->number, &applied);
+        err = checkpoint_put(kv, table->id, load->checkpoint_path, meta->number, &applied);
     return err;
 }
 
@@ -145,18 +147,18 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
     struct inode inode = {0};
     bool has_inode;
 
-    int err = find_file(load, batch, &inode, &has_inode);
+    int err = find_file(txn->kv, load, batch, &inode, &has_inode);
     /* The file may have been added to, or emptied, without a batch while a large one was read. */
     if (!err && has_inode && is_applied && delivery->origin == ORIGIN_APPEND &&
         inode.meta.size + load->line_end.size != load->range.from + load->head.size)
         has_inode = false;
     if (!err)
-        err = store_bytes(load, has_inode ? &inode : NULL, &meta->range);
+        err = store_bytes(txn->kv, load, has_inode ? &inode : NULL, &meta->range);
     if (!err && is_applied)
-        err = meta_blob_put_dialect(table->kv, table->id, load->scan->binding.header,
+        err = meta_blob_put_dialect(txn->kv, table->id, load->scan->binding.header,
                                     &meta->after.dialect);
     if (!err && is_applied)
-        err = remember(load, meta);
+        err = remember(txn->kv, load, meta);
     if (!err && has_inode) {
         bool is_as_read =
             inode.meta.source == meta->range.source && inode.meta.size == meta->range.to;
@@ -172,7 +174,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         inode.meta.position = meta->after;
         err = move_file(load, txn, &inode);
         if (!err)
-            err = inode_put(table, &inode);
+            err = inode_put(txn->kv, table, &inode);
     }
     delivery->file_is_stored =
         delivery->file.is_stored || (has_inode && inode.id == delivery->file.inode.id);

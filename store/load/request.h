@@ -42,14 +42,15 @@ struct delivery {
     /* If set, runs before the batch lock is taken. Its error fails the delivery. */
     int (*catch_up)(struct table *table);
 
+    bool has_batch_lock; /* the caller holds it exclusively */
+
     const char *tainted; /* why it is to be held, if it is */
     int write_error;     /* if that is because a write failed */
     bool exit_is_hidden; /* its writer exited with it open, and the exit status cannot be seen */
-
-    bool is_stream;   /* a part of what a descriptor that stays open has written */
-    bool spares_file; /* unless it is applied, `file` stays as it was, and review/ gets a copy */
-    struct write_buffer
-        *absorbed; /* an append that `write_buffer` includes, whose record is to go with it */
+    bool is_stream;      /* a part of what a descriptor that stays open has written */
+    bool spares_file;    /* unless it is applied, `file` stays as it was, and review/ gets a copy */
+    /* An append that was copied into `write_buffer`. Its recovery record is deleted too. */
+    struct write_buffer *absorbed;
 
     /* For a replay; and the dialect, for an append that a crash left. */
     struct input_range range;

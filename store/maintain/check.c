@@ -66,7 +66,7 @@ static int check_rows(const struct version *version)
     for (size_t position = 0; position < block_index_count(version->blocks) && !err; position++) {
         const struct block_ref *ref = block_index_at(version->blocks, position);
 
-        err = block_load(&check.block, table->kv, table->id, ref);
+        err = block_load(&check.block, table->db, table->id, ref);
         const char *fault = err ? NULL : find_fault(&check, ref);
         if (fault)
             err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BLOCK, table->id, ref->id)),
@@ -116,7 +116,7 @@ static int note_use(struct store_checker *checker, uint64_t source, uint64_t end
 
     if (!source)
         return 0;
-    int err = source_get(&checker->store->blobs, source, &record);
+    int err = source_get(checker->store->db, source, &record);
     if (!err && record.size < end)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "is shorter than a file or a batch needs");
@@ -131,13 +131,13 @@ static int check_batches(struct store_checker *checker, struct table *table,
     uint64_t last = 0;
     uint64_t number;
 
-    int err = catalog_get_reclaimed(table, &number);
+    int err = catalog_get_reclaimed(table->db, table, &number);
     if (!err)
-        err = kv_last_number(table->kv, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
+        err = kv_last_number(table->db, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
     for (; number <= last && !err; number++) {
         struct batch_meta meta;
 
-        err = batch_load_meta(&meta, table->kv, table->id, number);
+        err = batch_load_meta(&meta, table->db, table->id, number);
         if (!err)
             err = note_use(checker, meta.range.source, meta.range.to);
         if (!err && version && number >= version_state(version)->first_batch)
@@ -151,17 +151,17 @@ static int check_files(struct store_checker *checker, struct table *table)
     struct number_list ids = {0};
     struct kv_key kv_key;
 
-    int err = kv_list_numbers(table->kv, kv_key_of(&kv_key, KEYSPACE_INODE, table->id), &ids);
+    int err = kv_list_numbers(table->db, kv_key_of(&kv_key, KEYSPACE_INODE, table->id), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
         struct inode inode;
         struct inode named;
 
-        err = inode_get(table, ids.items[i], &inode);
+        err = inode_get(table->db, table, ids.items[i], &inode);
         if (!err)
             err = note_use(checker, inode.meta.source, inode.meta.size);
         if (err || table->is_dropped || inode.id == FILE_TABLE)
             continue;
-        err = inode_find(table, inode_place(&inode), &named);
+        err = inode_find(table->db, table, inode_place(&inode), &named);
         if (err == ENOENT || (!err && named.id != inode.id))
             err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode.id)),
                              "has no name in its directory");
@@ -202,7 +202,7 @@ static int check_source(struct store_checker *checker, struct source_reader *rea
     struct kv_key kv_key;
     struct slice bytes;
 
-    int err = source_get(reader->blobs, source, &record);
+    int err = source_get(reader->kv, source, &record);
     if (!err && record.users != uses)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "miscounts the files and batches that use it");
@@ -223,9 +223,9 @@ static int check_sources(struct store_checker *checker)
     size_t next = 0;
 
     number_list_sort(uses);
-    source_reader_init(&reader, &checker->store->blobs);
+    source_reader_init(&reader, checker->store->db, &checker->store->blobs);
     int err =
-        kv_list_numbers(checker->store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE), &sources);
+        kv_list_numbers(checker->store->db, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE), &sources);
     for (size_t i = 0; i < sources.count && !err; i++) {
         size_t first = next;
 
@@ -254,7 +254,7 @@ static int check_store(struct store_checker *checker)
     }
 
     int err = check_sources(checker);
-    return err ? err : kv_scan_all(store->kv, &(struct kv_key){0}, count_record, checker->totals);
+    return err ? err : kv_scan_all(store->db, &(struct kv_key){0}, count_record, checker->totals);
 }
 
 int store_check(const char *path, struct check_totals *totals)
@@ -265,7 +265,7 @@ int store_check(const char *path, struct check_totals *totals)
     int err = store_open(&checker.store, path, &(struct store_options){.observe = true});
     if (err)
         return err;
-    err = kv_check_pages(checker.store->kv);
+    err = kv_check_pages(checker.store->db);
     if (!err)
         err = check_store(&checker);
     number_list_release(&checker.uses);

@@ -74,7 +74,7 @@ static int copy_blob_files(struct blob_store *from, struct blob_store *to)
         err = blob_file_list(to, BLOB_FILE_PACKED, &ids);
     size_t needed = ids.count;
     if (!err)
-        err = kv_list_numbers(to->kv, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);
+        err = kv_list_numbers(to->db, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
         err = copy_blob_file(from, to, ids.items[i]);
         /* A write buffer has no file if its bytes are in its record, or it was discarded since. */
@@ -92,12 +92,12 @@ static int write_backup(struct store *store, const char *destination)
     int directory = -1;
 
     blob_store_init(&blobs);
-    int err = store_dir_make(destination, kv_format(store->kv), store_dir_owner(store->directory),
+    int err = store_dir_make(destination, kv_format(store->db), store_dir_owner(store->directory),
                              &directory);
     if (!err)
-        err = copy_records(store->kv, directory, KV_FILE);
+        err = copy_records(store->db, directory, KV_FILE);
     if (!err)
-        err = kv_open(&copy, destination, directory, KV_READ, kv_format(store->kv));
+        err = kv_open(&copy, destination, directory, KV_READ, kv_format(store->db));
     if (!err)
         err = blob_store_open(&blobs, copy, directory);
     if (!err)
@@ -166,7 +166,7 @@ static int compact(struct store *store)
     if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
         err = error_set(EBUSY, "the store is in use by a check or a backup");
     if (!err)
-        err = copy_records(store->kv, store->directory, COMPACT_FILE);
+        err = copy_records(store->db, store->directory, COMPACT_FILE);
     if (!err && renameat(store->directory, COMPACT_FILE, store->directory, KV_FILE))
         err = error_system("cannot replace " KV_FILE);
     if (err)

@@ -164,8 +164,9 @@ int store_dir_write_format(int directory)
     return err;
 }
 
-static int create_catalog(void *kv)
+static int create_catalog(struct kv *kv, void *context)
 {
+    (void)context;
     return catalog_create(kv);
 }
 
@@ -179,9 +180,9 @@ static int create_store(struct store *store, const char *path)
                           &fd);
     disk_close(&fd);
     if (!err)
-        err = kv_open(&store->kv, path, store->directory, KV_CREATE, KV_FORMAT_LATEST);
+        err = kv_open(&store->db, path, store->directory, KV_CREATE, KV_FORMAT_LATEST);
     if (!err)
-        err = kv_update(store->kv, create_catalog, store->kv);
+        err = kv_update(store->db, create_catalog, NULL);
     return err ? err : store_dir_write_format(store->directory);
 }
 
@@ -262,15 +263,15 @@ int store_dir_open(struct store *store, const char *path)
     if (err)
         return err;
     err = is_new ? create_store(store, path)
-                 : kv_open(&store->kv, path, store->directory, mode_for(options), format);
+                 : kv_open(&store->db, path, store->directory, mode_for(options), format);
     if (!err)
-        kv_refill_reserve(store->kv);
+        kv_refill_reserve(store->db);
     return err;
 }
 
 void store_dir_close(struct store *store)
 {
-    kv_close(store->kv);
+    kv_close(store->db);
     disk_close(&store->removal_lock_fd);
     disk_close(&store->directory);
     disk_close(&store->lock_fd);

@@ -27,7 +27,7 @@ static int render_audit(struct view *view, struct position *position, struct buf
     *more = position->batch <= version_number(view->version);
     if (!*more)
         return 0;
-    int err = batch_load(&batch, view->table->kv, view->table->id, position->batch++);
+    int err = batch_load(&batch, view->table->db, view->table->id, position->batch++);
     if (!err)
         batch_add_audit_line(&batch, out);
     batch_release(&batch);

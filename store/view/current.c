@@ -26,7 +26,7 @@ static int load_rows(struct view *view, const struct block_ref *ref, struct bloc
     struct kv_key kv_key;
     struct entry entry;
 
-    int err = block_load(block, view->table->kv, view->table->id, ref);
+    int err = block_load(block, view->table->db, view->table->id, ref);
     *rows = block_rows(block);
     if (!err && size != ref->stats.bytes) {
         padded->size = 0;
@@ -88,7 +88,7 @@ int view_render_block(struct view *view, struct position *position, entry_fn *ad
         return 0;
 
     const size_t start = out->size;
-    int err = block_load(&block, view->table->kv, view->table->id,
+    int err = block_load(&block, view->table->db, view->table->id,
                          block_index_at(blocks, position->item));
     for (uint64_t index = 0; !err && !seek_index_piece_is_full(out, start); index++) {
         if (!block_next(&block, &entry)) {

@@ -69,7 +69,7 @@ static int load_state(struct replay *replay, const struct table *table,
 {
     struct batch_meta before;
     struct table_state *state = &before.state;
-    int err = batch_load_meta(&before, table->kv, table->id, meta->number - 1);
+    int err = batch_load_meta(&before, table->db, table->id, meta->number - 1);
 
     /*
      * A file that an undo delivered again was parsed with the definition and columns of its
@@ -78,7 +78,7 @@ static int load_state(struct replay *replay, const struct table *table,
     if (!err && batch_read_as(meta) != meta->number) {
         uint64_t event_columns = state->event_columns;
 
-        err = batch_load_meta(&before, table->kv, table->id, batch_read_as(meta) - 1);
+        err = batch_load_meta(&before, table->db, table->id, batch_read_as(meta) - 1);
         state->event_columns = event_columns;
     }
     if (err || (replay->event_columns && state->definition == replay->then.definition &&
@@ -88,11 +88,11 @@ static int load_state(struct replay *replay, const struct table *table,
 
     release_state(replay);
     replay->then = *state;
-    err = definition_load(table->kv, table->id, state->definition, &replay->definition);
+    err = definition_load(table->db, table->id, state->definition, &replay->definition);
     if (!err)
-        err = column_set_load(table->kv, table->id, state->columns, &replay->columns);
+        err = column_set_load(table->db, table->id, state->columns, &replay->columns);
     return err ? err
-               : column_set_load(table->kv, table->id, state->event_columns,
+               : column_set_load(table->db, table->id, state->event_columns,
                                  &replay->event_columns);
 }
 
@@ -140,12 +140,12 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     struct content content = {
         .source = range.source, .from = range.from + position->offset, .to = range.to};
     struct resolver_request request = {
-        table->kv,
+        table->db,
         table->id,
         replay->definition,
         replay->columns,
         &range,
-        content_reader_init(&replay->content, &table->store->blobs, content),
+        content_reader_init(&replay->content, table->db, &table->store->blobs, content),
     };
     err = replay->prefix.failed ? buffer_status(&replay->prefix)
                                 : header_resolver_open(&replay->resolver, &request);

@@ -189,7 +189,7 @@ static int add_decision(struct view *view, struct slice key, uint64_t *number, s
     if (!err && out && decision->action != ACTION_RESHAPE) {
         struct batch batch = {0};
 
-        err = batch_load(&batch, view->table->kv, view->table->id, *number);
+        err = batch_load(&batch, view->table->db, view->table->id, *number);
         batch_add_prefix(&batch, out);
         decision_add_line(decision, view->version->definition, out);
         batch_release(&batch);

@@ -97,7 +97,7 @@ static int list_key(struct view *view, struct version *version, list_fn *take, v
     struct finder finder = {0};
     struct entry entry;
 
-    int err = finder_find(&finder, view->table->kv, view->table->id, version->blocks,
+    int err = finder_find(&finder, view->table->db, view->table->id, version->blocks,
                           buffer_slice(&view->subject), &entry);
     finder_release(&finder);
     return err ? err : list_members(key_members + !row_is_live(&entry.row), take, context);
@@ -142,7 +142,7 @@ static int resolve_batch(struct view *view, struct slice path)
     if (number < version_state(version)->first_batch || number > version_number(version))
         return error_plain(ENOENT);
 
-    int err = batch_load(&view->batch, view->table->kv, view->table->id, number);
+    int err = batch_load(&view->batch, view->table->db, view->table->id, number);
     if (!err)
         err = resolve_member(view, &batch_view, batch_members, path);
     if (view->type == &earlier_view && view->batch.meta.state.view_versions.current ==
@@ -179,7 +179,7 @@ int view_open(struct table *table, const char *path, struct view **opened)
     follow_catch_up(table);
     view->table = table_retain(table);
     view->version = version_published(table);
-    history_init(&view->history, view->version);
+    history_init(&view->history, view->version->table->db, view->version);
     pthread_mutex_init(&view->lock, NULL);
 
     int err = resolve(view, slice_of(path));

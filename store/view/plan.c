@@ -14,7 +14,7 @@ static int prepare_plan(struct view *view)
     if (meta->state.definition == version_state(view->version)->definition)
         view->definition = definition_retain(view->version->definition);
     else
-        err = definition_load(view->table->kv, view->table->id, meta->state.definition,
+        err = definition_load(view->table->db, view->table->id, meta->state.definition,
                               &view->definition);
     plan_add_header(view->definition, &view->head);
     view->body_size = meta->plan.bytes;

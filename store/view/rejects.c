@@ -36,7 +36,7 @@ static int render_rejects(struct view *view, struct position *position, struct b
         batch_add_prefix(&batch, &prefix);
         err = batch.meta.sizes.rejects ? buffer_status(&prefix) : ENOENT;
         if (!err)
-            err = rejects_render(view->table->kv, view->table->id, position->batch,
+            err = rejects_render(view->table->db, view->table->id, position->batch,
                                  position->item++, buffer_slice(&prefix), out);
     }
     if (err == ENOENT) {

@@ -16,7 +16,7 @@ static int read_source(struct view *view, char *into, size_t size, uint64_t offs
     const struct input_range *range = &view->batch.meta.range;
     struct source_reader reader;
 
-    source_reader_init(&reader, &view->table->store->blobs);
+    source_reader_init(&reader, view->table->db, &view->table->store->blobs);
     int err = source_read(&reader, range->source, into, size, range->from + offset);
     source_reader_release(&reader);
     return err;

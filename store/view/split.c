@@ -254,7 +254,7 @@ static int split(struct splitting *splitting)
 
     int err = grow_slots(splitting);
     for (size_t position = splitting->first; position < splitting->end && !err; position++) {
-        err = block_load(&block, table->kv, table->id, block_index_at(version->blocks, position));
+        err = block_load(&block, table->db, table->id, block_index_at(version->blocks, position));
         while (!err && block_next(&block, &entry))
             if (row_is_live(&entry.row))
                 err = add_row(splitting, &entry.row);

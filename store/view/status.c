@@ -26,17 +26,17 @@ static int visit_unapplied(struct table *table, size_t limit, unapplied_fn *visi
     struct buffer path = {0};
     struct kv_key prefix;
 
-    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
+    int err = kv_list_numbers(table->db, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
     *left_out = files.count - min(files.count, limit);
     for (size_t i = *left_out; i < files.count && !err; i++) {
         struct inode inode;
 
-        err = inode_get(table, files.items[i], &inode);
+        err = inode_get(table->db, table, files.items[i], &inode);
         bool is_waiting = !err && inode.meta.state == FILE_WAITING;
         if (!err)
-            err = inode_path(table, inode_place(&inode), &path);
+            err = inode_path(table->db, table, inode_place(&inode), &path);
         if (!err && is_waiting)
-            err = batch_load(&batch, table->kv, table->id, inode.meta.batch);
+            err = batch_load(&batch, table->db, table->id, inode.meta.batch);
         if (!err)
             err = visit(context, &inode, path.data, is_waiting ? &batch : NULL);
         else if (err == ENOENT)
@@ -174,7 +174,7 @@ static int add_restores(const struct follow_cursor *follow_cursor, const struct 
     int err = 0;
 
     for (size_t shown = 0; number > floor && shown < RESTORES_SHOWN && !err;) {
-        err = batch_load(&restore, table->kv, table->id, number);
+        err = batch_load(&restore, table->db, table->id, number);
 
         /*
          * A restore from before the last attach counts only if it took back a file that this table
@@ -186,7 +186,7 @@ static int add_restores(const struct follow_cursor *follow_cursor, const struct 
             shown++;
         }
         if (!err)
-            err = batch_load(&restore, table->kv, table->id, number - 1);
+            err = batch_load(&restore, table->db, table->id, number - 1);
         number = restore.meta.state.last_restore;
     }
     batch_release(&restore);

@@ -73,7 +73,7 @@ static bool grow(struct view *view)
         view->changed_in_batch = newest.changed_in_batch;
         newest.version = older;
         history_release(&view->history);
-        history_init(&view->history, view->version);
+        history_init(&view->history, view->version->table->db, view->version);
     }
     column_set_release(newest.columns);
     buffer_release(&newest.head);
@@ -133,7 +133,7 @@ static int find_mtime(const struct view *view, uint64_t changed_in_batch, uint64
     } else if (view->mtime || view_is_of_batch(view)) {
         meta.time = view->mtime ? view->mtime : view->batch.meta.time;
     } else {
-        int err = batch_load_meta(&meta, view->table->kv, view->table->id, changed_in_batch);
+        int err = batch_load_meta(&meta, view->table->db, view->table->id, changed_in_batch);
 
         if (err)
             return err;
@@ -164,7 +164,7 @@ int view_stat(struct view *view, struct attributes *attributes)
     if (!err)
         err = find_mtime(view, changed_in_batch, &mtime);
     if (!err)
-        err = inode_get(view->table, FILE_TABLE, &directory);
+        err = inode_get(view->table->db, view->table, FILE_TABLE, &directory);
     if (err)
         return err;
 
@@ -286,7 +286,7 @@ int view_load_columns(struct view *view)
     const struct table_state *state = &view->batch.meta.state;
 
     if (view_is_of_batch(view) && state->columns != version_state(view->version)->columns)
-        return column_set_load(view->table->kv, view->table->id, state->columns, &view->columns);
+        return column_set_load(view->table->db, view->table->id, state->columns, &view->columns);
     view->columns = column_set_retain(view->version->columns);
     return 0;
 }
@@ -300,7 +300,7 @@ int view_batch_at(struct view *view, struct position *position, struct batch *ba
     if (position->batch < first)
         *position = (struct position){.batch = first};
     for (; (*more = position->batch <= last); position->batch++) {
-        int err = batch_load(batch, view->table->kv, view->table->id, position->batch);
+        int err = batch_load(batch, view->table->db, view->table->id, position->batch);
 
         if (err || own || batch->meta.status == STATUS_APPLIED)
             return err;
@@ -318,7 +318,7 @@ int view_locate_batch(struct view *view, uint64_t first,
     while (first <= last) {
         uint64_t middle = first + (last - first) / 2;
         struct batch_meta meta;
-        int err = batch_load_meta(&meta, view->table->kv, view->table->id, middle);
+        int err = batch_load_meta(&meta, view->table->db, view->table->id, middle);
 
         if (err)
             return err;
@@ -337,7 +337,7 @@ int view_next_chunk(struct view *view, uint64_t batch, struct position *position
 {
     struct plan_reader *reader = &view->plan;
 
-    plan_reader_start(reader, view->table->kv, view->table->id, batch);
+    plan_reader_start(reader, view->table->db, view->table->id, batch);
     int err =
         plan_reader_load_after(reader, (struct slice){position->key, position->key_size}, found);
     if (!err && *found) {

@@ -12,7 +12,7 @@ enum {
 void block_writer_init(struct block_writer *writer, struct block_writers *shared)
 {
     const struct table_txn *txn = shared->txn;
-    bool has_heads = kv_format(txn->table->kv) >= KV_FORMAT_LEAN;
+    bool has_heads = kv_format(txn->kv) >= KV_FORMAT_LEAN;
 
     *writer =
         (struct block_writer){shared, .builder.default_batch = has_heads ? txn_number(txn) : 0};
@@ -31,7 +31,7 @@ void block_writer_release(struct block_writer *writer)
 int block_writer_send_if_full(struct block_writer *writer)
 {
     /* Inside a kv_update, nothing is gained by gathering records into larger batches. */
-    size_t limit = kv_is_in_update() ? 0 : WRITE_BATCH_SIZE;
+    size_t limit = kv_is_update(writer->shared->txn->kv) ? 0 : WRITE_BATCH_SIZE;
 
     return writer->write_batch.size > limit
                ? async_writer_send(writer->shared->async_writer, &writer->write_batch)

@@ -128,9 +128,9 @@ static int merge_block(struct merger *merger, size_t position, bool is_shared)
     if (position + 1 < block_index_count(blocks))
         next_block = block_index_at(blocks, position + 1)->first_key;
 
-    int err =
-        blocks ? block_load(&merger->block, table->kv, table->id, block_index_at(blocks, position))
-               : 0;
+    int err = blocks ? block_load(&merger->block, merger->applier.shared->writers.txn->kv,
+                                  table->id, block_index_at(blocks, position))
+                     : 0;
     if (!err && merger->request->writes_rows)
         err = block_writer_enter(writer, position, blocks ? &merger->block : NULL, is_shared);
     if (!err && blocks && merger->request->writes_rows &&
@@ -158,7 +158,8 @@ static void prefetch_blocks(const struct merger *merger, size_t block_count)
         size_t position = block_index_find(blocks, sort_row_key(rows.items[i].row));
 
         if (position != last)
-            block_prefetch(table->kv, table->id, block_index_at(blocks, position));
+            block_prefetch(merger->applier.shared->writers.txn->kv, table->id,
+                           block_index_at(blocks, position));
         last = position;
     }
 }
@@ -267,8 +268,8 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
 
     /* More threads than processors, since some wait to read blocks, or for their next key range. */
     size_t threads =
-        is_large && !kv_is_in_update() ? min(parallel_processors() + 2, budget->threads) : 1;
-    async_writer_init(&async_writer, txn->table->kv, budget->buffer_size, budget->queue_size);
+        is_large && !kv_is_update(txn->kv) ? min(parallel_processors() + 2, budget->threads) : 1;
+    async_writer_init(&async_writer, txn->kv, budget->buffer_size, budget->queue_size);
     int err = async_writer_finish(&async_writer, parallel_run(threads, merge_key_ranges, &merging));
     txn_state(txn)->next_block = merging.applying.writers.next_block;
     if (!err && txn->edit_count)

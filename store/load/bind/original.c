@@ -2,7 +2,7 @@
 
 #include "storage/table/lineage.h"
 
-int original_load(struct original *original, const struct version *now,
+int original_load(struct original *original, struct kv *kv, const struct version *now,
                   const struct batch_meta *delivery)
 {
     const struct table *table = now->table;
@@ -11,16 +11,16 @@ int original_load(struct original *original, const struct version *now,
     original->number = batch_original(delivery);
     original->latest = delivery->number;
 
-    int err = batch_load_meta(&before, table->kv, table->id, original->number - 1);
+    int err = batch_load_meta(&before, kv, table->id, original->number - 1);
     if (err)
         return err;
     if (before.state.definition == version_state(now)->definition)
         original->definition = definition_retain(now->definition);
     else
-        err = definition_load(table->kv, table->id, before.state.definition, &original->definition);
+        err = definition_load(kv, table->id, before.state.definition, &original->definition);
     if (!err)
-        err = column_set_load(table->kv, table->id, before.state.columns, &original->columns);
-    return err ? err : lineage_trace(now, original->number, &original->to_now);
+        err = column_set_load(kv, table->id, before.state.columns, &original->columns);
+    return err ? err : lineage_trace(kv, now, original->number, &original->to_now);
 }
 
 void original_release(struct original *original)

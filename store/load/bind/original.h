@@ -17,7 +17,7 @@ struct original {
 };
 
 /* `delivery` must be in effect in `now`. Release `original` even if this fails. */
-int original_load(struct original *original, const struct version *now,
+int original_load(struct original *original, struct kv *kv, const struct version *now,
                   const struct batch_meta *delivery);
 void original_release(struct original *original);
 

@@ -328,9 +328,9 @@ static NOINLINE int check_required(struct cleaner *cleaner)
     struct entry stored = {0};
 
     if (!binding->schema->snapshot) {
-        int err =
-            finder_find(&cleaner->finder, table->kv, table->id, cleaner->for_file.version->blocks,
-                        (struct slice){cleaner->head.data, cleaner->key_size}, &stored);
+        int err = finder_find(&cleaner->finder, cleaner->for_file.kv, table->id,
+                              cleaner->for_file.version->blocks,
+                              (struct slice){cleaner->head.data, cleaner->key_size}, &stored);
         if (err)
             return err;
     }

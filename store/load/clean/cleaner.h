@@ -10,6 +10,7 @@
 
 /* What stays the same for every record of a file. */
 struct cleaning {
+    struct kv *kv;
     const struct binding *binding;
     const struct version *version;
     struct slice file_name;

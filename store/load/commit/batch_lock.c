@@ -5,15 +5,13 @@
 #include "storage/block/manifest.h"
 #include "storage/table/version.h"
 
-static _Thread_local const struct table *held_exclusively;
-
 static int sweep_batches(struct table *table, enum keyspace space, uint64_t from)
 {
     struct kv_key start;
     size_t prefix = kv_key_of(&start, space, table->id)->size;
 
     kv_key_add(&start, from);
-    return kv_delete_from(table->kv, &start, prefix);
+    return kv_delete_from(table->db, &start, prefix);
 }
 
 static int sweep(struct table *table)
@@ -22,7 +20,7 @@ static int sweep(struct table *table)
         return 0;
 
     struct version *version = version_working(table);
-    int err = manifest_sweep(table->kv, table->id, version_state(version)->next_block);
+    int err = manifest_sweep(table->db, table->id, version_state(version)->next_block);
     if (!err)
         err = sweep_batches(table, KEYSPACE_PLAN, version_number(version) + 1);
     if (!err)
@@ -32,20 +30,21 @@ static int sweep(struct table *table)
     return err;
 }
 
-static int run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
-               void *context)
+int batch_run_locked(struct table *table, enum batch_lock_mode mode, kv_update_fn *work,
+                     void *context)
 {
+    assert(lock_is_held(&table->batch_lock));
     if (table->is_dropped)
         return error_set(ENOENT, "the table has been dropped");
     int err = sweep(table);
     if (err)
         return err;
-    if (batch_lock_mode == BATCH_LOCK_SMALL)
-        return kv_update(table->kv, work, context);
-    if (batch_lock_mode == BATCH_LOCK_URGENT)
-        return kv_update_with_reserve(table->kv, work, context);
+    if (mode == BATCH_LOCK_SMALL)
+        return kv_update(table->db, work, context);
+    if (mode == BATCH_LOCK_URGENT)
+        return kv_update_with_reserve(table->db, work, context);
 
-    err = work(context);
+    err = work(table->db, context);
     if (err && !table->is_dropped) {
         struct error cause;
 
@@ -57,16 +56,13 @@ static int run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_upd
     return err;
 }
 
-int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
+int batch_lock_run(struct table *table, enum batch_lock_mode mode, kv_update_fn *work,
                    void *context)
 {
-    const struct table *held_before = held_exclusively;
-    bool is_shared = batch_lock_mode != BATCH_LOCK_LARGE;
+    bool is_shared = mode != BATCH_LOCK_LARGE;
 
     if (table->store->options.read_only)
         return error_set(EROFS, "the store is open for reading only");
-    if (held_exclusively == table)
-        return run(table, batch_lock_mode, work, context);
 
     if (is_shared) {
         rwlock_read(&table->batch_lock, RANK_BATCH_LOCK);
@@ -74,18 +70,16 @@ int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv
         if (!is_shared)
             rwlock_unlock(&table->batch_lock);
     }
-    if (!is_shared) {
+    if (!is_shared)
         rwlock_write(&table->batch_lock, RANK_BATCH_LOCK);
-        held_exclusively = table;
-    }
-    int err = run(table, batch_lock_mode, work, context);
-    held_exclusively = held_before;
+    int err = batch_run_locked(table, mode, work, context);
     rwlock_unlock(&table->batch_lock);
     return err;
 }
 
-static int do_nothing(void *context)
+static int do_nothing(struct kv *kv, void *context)
 {
+    (void)kv;
     (void)context;
     return 0;
 }

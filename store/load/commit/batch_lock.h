@@ -15,9 +15,13 @@ enum batch_lock_mode {
     BATCH_LOCK_LARGE,
 };
 
-/* Runs `work` under the lock. Work that holds it exclusively may call this again on that table. */
-int batch_lock_run(struct table *table, enum batch_lock_mode batch_lock_mode, kv_update_fn *work,
+/* Small and urgent work is given a transaction. Large work is given the database. */
+int batch_lock_run(struct table *table, enum batch_lock_mode mode, kv_update_fn *work,
                    void *context);
+
+/* The same from within large work, which already holds the lock, and may make several batches. */
+int batch_run_locked(struct table *table, enum batch_lock_mode mode, kv_update_fn *work,
+                     void *context);
 
 /* Deletes any blocks, plans and rejects left behind by a batch that was never published. */
 int batch_lock_sweep(struct table *table);

@@ -4,8 +4,9 @@
 #include "storage/table/history_cursor.h"
 #include "storage/table/registry.h"
 
-int expiry_find_first_retained(const struct version *version, const struct schema *schema,
-                               uint64_t now, uint64_t *first, bool *passes_file)
+int expiry_find_first_retained(struct kv *kv, const struct version *version,
+                               const struct schema *schema, uint64_t now, uint64_t *first,
+                               bool *passes_file)
 {
     struct table *table = version->table;
     struct table_name follower;
@@ -19,7 +20,7 @@ int expiry_find_first_retained(const struct version *version, const struct schem
     bool has_file = false;
     for (uint64_t number = *first; number < limit; number++) {
         struct batch_meta meta;
-        int err = batch_load_meta(&meta, table->kv, table->id, number);
+        int err = batch_load_meta(&meta, kv, table->id, number);
 
         if (err)
             return err;
@@ -36,20 +37,20 @@ int expiry_find_first_retained(const struct version *version, const struct schem
     return 0;
 }
 
-static int expire_up_to(struct version *base, const struct version *next, struct table_state *state,
-                        uint64_t first)
+static int expire_up_to(struct kv *kv, struct version *base, const struct version *next,
+                        struct table_state *state, uint64_t first)
 {
     const struct table *table = base->table;
     struct history_cursor history;
     int err = 0;
 
-    history_init(&history, base);
+    history_init(&history, kv, base);
     history.columns = next->columns;
     history.reshaped = state->reshaped;
     for (; state->first_batch < first && !err; state->first_batch++) {
         struct batch_meta expiring;
 
-        err = batch_load_meta(&expiring, table->kv, table->id, state->first_batch);
+        err = batch_load_meta(&expiring, kv, table->id, state->first_batch);
         if (err || expiring.status != STATUS_APPLIED)
             continue;
         if (expiring.number < state->reshaped)
@@ -60,7 +61,7 @@ static int expire_up_to(struct version *base, const struct version *next, struct
     return err;
 }
 
-int expiry_advance(struct version *base, const struct version *next, uint64_t first,
+int expiry_advance(struct kv *kv, struct version *base, const struct version *next, uint64_t first,
                    struct batch_meta *meta)
 {
     bool passes_file;
@@ -69,7 +70,7 @@ int expiry_advance(struct version *base, const struct version *next, uint64_t fi
     if (first)
         err = catalog_check_followers(base->table, first);
     else if (!meta->state.undo_cursor.restore)
-        err = expiry_find_first_retained(base, definition_schema(next->definition), meta->time,
+        err = expiry_find_first_retained(kv, base, definition_schema(next->definition), meta->time,
                                          &first, &passes_file);
-    return err ? err : expire_up_to(base, next, &meta->state, first);
+    return err ? err : expire_up_to(kv, base, next, &meta->state, first);
 }

@@ -43,8 +43,8 @@ static uint64_t time_after(uint64_t last)
     return batch_time_is_wrong(last, now) ? now : max(now, last + 1);
 }
 
-void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind, struct slice file,
-               struct slice user)
+void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum batch_kind kind,
+               struct slice file, struct slice user)
 {
     struct version *base = version_working(table);
     struct batch_meta meta = {
@@ -56,6 +56,7 @@ void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind,
     };
 
     *txn = (struct table_txn){
+        .kv = kv,
         .table = table,
         .base = base,
         .batch = {.meta = meta, .file = file, .user = user},
@@ -111,9 +112,9 @@ int txn_roll_back(struct table_txn *txn, enum batch_status status)
 
     txn->batch.meta.status = status;
     drop_edits(txn);
-    return has_written ? manifest_sweep(txn->table->kv, txn->table->id,
-                                        version_state(txn->base)->next_block)
-                       : 0;
+    return has_written
+               ? manifest_sweep(txn->kv, txn->table->id, version_state(txn->base)->next_block)
+               : 0;
 }
 
 static bool have_same_names(const struct column_set *a, const struct column_set *b)
@@ -189,7 +190,7 @@ static int take_effect(struct table_txn *txn, struct batch_meta *meta, struct ve
 {
     const struct version *base = txn->base;
     struct table_state *state = &meta->state;
-    struct kv *kv = txn->table->kv;
+    struct kv *kv = txn->kv;
     uint64_t table = txn->table->id;
 
     next->definition = txn->definition;
@@ -205,7 +206,7 @@ static int take_effect(struct table_txn *txn, struct batch_meta *meta, struct ve
     if (!err && next->event_columns != base->event_columns)
         err = column_set_store(next->event_columns, kv, table, &state->event_columns);
     state->rows = block_index_stats(next->blocks);
-    return err ? err : expiry_advance(txn->base, next, txn->expire_before, meta);
+    return err ? err : expiry_advance(txn->kv, txn->base, next, txn->expire_before, meta);
 }
 
 static void take_no_effect(const struct version *base, struct batch_meta *meta,
@@ -236,8 +237,8 @@ static int write_record(struct table_txn *txn, struct batch *batch)
     int err = line.failed ? buffer_status(&line) : buffer_status(&txn->message);
     buffer_release(&line);
     if (!err)
-        err = source_use(&table->store->blobs, batch->meta.range.source);
-    return err ? err : batch_store(batch, table->kv, table->id);
+        err = source_use(txn->kv, batch->meta.range.source);
+    return err ? err : batch_store(batch, txn->kv, table->id);
 }
 
 struct publish_request {
@@ -246,13 +247,15 @@ struct publish_request {
     void *context;
 };
 
-static int publish(void *context)
+static int publish(struct kv *kv, void *context)
 {
     const struct publish_request *publish_request = context;
     struct table_txn *txn = publish_request->txn;
     struct batch batch = txn->batch;
+    struct kv *outer = txn->kv;
     struct version next = {0};
 
+    txn->kv = kv;
     int err =
         publish_request->also ? publish_request->also(publish_request->context, txn, &batch) : 0;
     if (!err && batch.meta.status == STATUS_APPLIED)
@@ -264,8 +267,9 @@ static int publish(void *context)
         err = write_record(txn, &batch);
     }
     if (!err)
-        err = version_install(txn->table, batch.meta.number, &next);
+        err = version_install(txn->kv, txn->table, batch.meta.number, &next);
     block_index_release(next.blocks);
+    txn->kv = outer;
     return err;
 }
 
@@ -273,8 +277,8 @@ int txn_commit(struct table_txn *txn, txn_fn *also, void *context)
 {
     struct store *store = txn->table->store;
     struct publish_request publish_request = {txn, also, context};
-    int err = txn->expire_before ? kv_update_with_reserve(store->kv, publish, &publish_request)
-                                 : kv_update(store->kv, publish, &publish_request);
+    int err = txn->expire_before ? kv_update_with_reserve(txn->kv, publish, &publish_request)
+                                 : kv_update(txn->kv, publish, &publish_request);
 
     if (!err && atomic_fetch_add(&store->garbage, txn->edit_count) > GARBAGE_WORTH_WAKING_FOR)
         periodic_task_wake(&store->collector);
@@ -291,12 +295,12 @@ struct failure {
     void *context;
 };
 
-static int record_failure(void *context)
+static int record_failure(struct kv *kv, void *context)
 {
     const struct failure *failure = context;
     struct table_txn txn;
 
-    txn_begin(&txn, failure->table, failure->kind, slice_of(failure->file),
+    txn_begin(&txn, kv, failure->table, failure->kind, slice_of(failure->file),
               slice_of(failure->user.string));
     txn.batch.meta.status = STATUS_FAILED;
     txn_note(&txn, "%s", failure->error.message);

@@ -19,6 +19,8 @@ struct user_name {
 struct user_name user_name(uid_t uid);
 
 struct table_txn {
+    struct kv
+        *kv; /* the update that it runs in; the database, until the commit, for a large batch */
     struct table *table;
     struct version *base;
     struct batch batch;    /* the caller owns its strings */
@@ -38,8 +40,8 @@ struct table_txn {
     uint64_t expire_before; /* expire the batches before this; if 0, follow retain_days */
 };
 
-void txn_begin(struct table_txn *txn, struct table *table, enum batch_kind kind, struct slice file,
-               struct slice user);
+void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum batch_kind kind,
+               struct slice file, struct slice user);
 void txn_release(struct table_txn *txn);
 
 static inline uint64_t txn_number(const struct table_txn *txn)

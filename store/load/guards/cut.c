@@ -26,7 +26,7 @@ struct line_ends {
 };
 
 /* Goes back through the deliveries in effect, no further than the answers need. */
-static int recall_line_ends(const struct version *base, bool asks_about_large,
+static int recall_line_ends(struct kv *kv, const struct version *base, bool asks_about_large,
                             struct line_ends *known)
 {
     const struct table *table = base->table;
@@ -36,7 +36,7 @@ static int recall_line_ends(const struct version *base, bool asks_about_large,
 
     *known = (struct line_ends){0};
     for (uint64_t number = version_number(base); number; number = batch_previous_in_effect(&meta)) {
-        int err = batch_load_meta(&meta, table->kv, table->id, number);
+        int err = batch_load_meta(&meta, kv, table->id, number);
 
         if (err)
             return err;
@@ -60,7 +60,7 @@ static bool has_end_marker(const struct binding *binding)
            binding->schema->done_marker;
 }
 
-static int guess_if_cut(const struct load_state *load, const struct version *base,
+static int guess_if_cut(struct kv *kv, const struct load_state *load, const struct version *base,
                         const char **cause)
 {
     const struct delivery *delivery = load->delivery;
@@ -84,7 +84,7 @@ static int guess_if_cut(const struct load_state *load, const struct version *bas
     else if (!is_large)
         return 0;
 
-    int err = recall_line_ends(base, !sign, &known);
+    int err = recall_line_ends(kv, base, !sign, &known);
     if (known.large_files_have_one)
         sign = UNENDED ", as the table's other large files have" REMEDY;
     if (!err && !known.last_lacked_one)
@@ -96,7 +96,7 @@ static int guess_if_cut(const struct load_state *load, const struct version *bas
  * A sender that resumes from the count of bytes that it has sent finds no file, if the first part
  * was held. What it appends then starts in the middle of a record.
  */
-static int check_rest_of_held(const struct load_state *load, const char **cause)
+static int check_rest_of_held(struct kv *kv, const struct load_state *load, const char **cause)
 {
     struct table *table = load->delivery->table;
     struct number_list files = {0};
@@ -105,13 +105,13 @@ static int check_rest_of_held(const struct load_state *load, const char **cause)
     uint64_t newest = 0;
     bool is_cut = false;
 
-    int err = kv_list_numbers(table->kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
+    int err = kv_list_numbers(kv, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
     for (size_t i = 0; i < files.count && !err; i++) {
         struct inode inode;
 
-        err = inode_get(table, files.items[i], &inode);
+        err = inode_get(kv, table, files.items[i], &inode);
         if (!err && inode.meta.state == FILE_WAITING && inode.meta.batch > newest) {
-            err = batch_load(&batch, table->kv, table->id, inode.meta.batch);
+            err = batch_load(&batch, kv, table->id, inode.meta.batch);
             if (!err && slice_equal(batch.file, buffer_slice(&load->escaped_path))) {
                 newest = inode.meta.batch;
                 is_cut = batch.meta.after.last_size && !inode.meta.is_append_fragment;
@@ -127,7 +127,8 @@ static int check_rest_of_held(const struct load_state *load, const char **cause)
     return err;
 }
 
-int cut_find_cause(const struct load_state *load, const struct version *base, const char **cause)
+int cut_find_cause(struct kv *kv, const struct load_state *load, const struct version *base,
+                   const char **cause)
 {
     const struct file_scan *scan = load->scan;
     const struct schema *schema = scan->binding.schema;
@@ -144,13 +145,13 @@ int cut_find_cause(const struct load_state *load, const struct version *base, co
     bool judges_sending = origin != ORIGIN_REPLAY && !load->is_quarantined;
     if (is_unended && schema->final_newline == FINAL_NEWLINE_USUAL) {
         if (judges_sending && !has_end_marker(&scan->binding))
-            err = guess_if_cut(load, base, cause);
+            err = guess_if_cut(kv, load, base, cause);
         if (!*cause && schema->snapshot && version_state(base)->rows.rows &&
             scan->count.ends_in_cut_row)
             *cause = UNENDED " and is rejected: it may be cut short";
     }
     if (!err && !*cause && judges_sending && origin == ORIGIN_APPEND &&
         !load->range.before.dialect && scan->position.is_headless && schema->csv.header)
-        err = check_rest_of_held(load, cause);
+        err = check_rest_of_held(kv, load, cause);
     return err;
 }

@@ -5,6 +5,7 @@
 #include "load/state.h"
 
 /* Call this once the file is read. If it should be held, sets `*cause` to a static string. */
-int cut_find_cause(const struct load_state *load, const struct version *base, const char **cause);
+int cut_find_cause(struct kv *kv, const struct load_state *load, const struct version *base,
+                   const char **cause);
 
 #endif

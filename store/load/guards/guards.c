@@ -88,16 +88,15 @@ static void check_records(const struct version *base, const struct file_scan *sc
 }
 
 /* An append to a snapshot delivers the whole file again, including any rows that were undone. */
-static int check_undone_rows(const struct version *base, const struct delivery *delivery,
-                             struct buffer *trips)
+static int check_undone_rows(struct kv *kv, const struct version *base,
+                             const struct delivery *delivery, struct buffer *trips)
 {
     const struct inode_meta *file = &delivery->file.inode.meta;
     uint64_t undone = 0;
 
-    int err = delivery->absorbed
-                  ? batch_find_undone(base->table->kv, base->table->id, version_number(base),
-                                      file->source, file->size, &undone)
-                  : 0;
+    int err = delivery->absorbed ? batch_find_undone(kv, base->table->id, version_number(base),
+                                                     file->source, file->size, &undone)
+                                 : 0;
     if (undone)
         buffer_printf(start_clause(trips),
                       "the file still has the rows of batch %" PRIu64
@@ -106,14 +105,14 @@ static int check_undone_rows(const struct version *base, const struct delivery *
     return err;
 }
 
-static int check_snapshot_columns(const struct version *base, const struct file_scan *scan,
-                                  struct buffer *trips)
+static int check_snapshot_columns(struct kv *kv, const struct version *base,
+                                  const struct file_scan *scan, struct buffer *trips)
 {
     const struct binding *binding = &scan->binding;
     const struct header_resolver *resolver = &scan->resolver;
     struct csv_dialect last = {0};
 
-    int err = meta_blob_get_dialect(base->table->kv, base->table->id,
+    int err = meta_blob_get_dialect(kv, base->table->id,
                                     version_state(base)->inferred.snapshot_dialect, &last);
     for (size_t i = 0; i < binding->old_count && !err; i++) {
         const struct known_name *column = &resolver->known_names[i];
@@ -137,15 +136,15 @@ static int check_snapshot_columns(const struct version *base, const struct file_
     return err;
 }
 
-static int check_snapshot_age(const struct version *base, const struct file_scan *scan,
-                              struct buffer *trips)
+static int check_snapshot_age(struct kv *kv, const struct version *base,
+                              const struct file_scan *scan, struct buffer *trips)
 {
     const struct cleaner *cleaner = &scan->cleaner;
     struct slice highest = buffer_slice(&cleaner->highest);
     struct buffer last = {0};
 
-    int err = meta_blob_get(base->table->kv, base->table->id,
-                            version_state(base)->inferred.snapshot_highest, &last);
+    int err =
+        meta_blob_get(kv, base->table->id, version_state(base)->inferred.snapshot_highest, &last);
     if (!err && highest.size && slice_compare(highest, buffer_slice(&last)) < 0) {
         buffer_add_string(start_clause(trips), "its highest sequence, ");
         sequence_describe(&scan->binding, cleaner->sequence_kinds, highest, trips);
@@ -163,7 +162,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     const struct file_scan *scan = load->scan;
     const char *cut = NULL;
 
-    int err = cut_find_cause(load, base, &cut);
+    int err = cut_find_cause(txn->kv, load, base, &cut);
     if (cut)
         buffer_add_string(start_clause(trips), cut);
     if (load->resumption.why_held[0])
@@ -173,14 +172,14 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     check_renamed_marker(base, scan, trips);
     check_records(base, scan, trips);
     if (!err && scan->binding.schema->snapshot)
-        err = check_undone_rows(base, load->delivery, trips);
+        err = check_undone_rows(txn->kv, base, load->delivery, trips);
     if (err || !scan->binding.schema->snapshot || !version_state(base)->rows.rows)
         return err;
 
     if (!scan->count.rows)
         buffer_add_string(start_clause(trips), "the snapshot is empty, and would delete every row");
-    err = check_snapshot_columns(base, scan, trips);
-    return err ? err : check_snapshot_age(base, scan, trips);
+    err = check_snapshot_columns(txn->kv, base, scan, trips);
+    return err ? err : check_snapshot_age(txn->kv, base, scan, trips);
 }
 
 void guards_check_plan(const struct table_txn *txn, struct buffer *trips)

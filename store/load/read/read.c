@@ -151,6 +151,7 @@ int scan_read(struct file_scan **made, const struct scan_request *request)
 
     struct file_scan *scan = *made;
     struct cleaning cleaning = {
+        .kv = request->kv,
         .binding = &scan->binding,
         .version = scan->version,
         .file_name = request->path,

@@ -12,6 +12,7 @@
 #define SEND_AGAIN "send the whole file again"
 
 struct examination {
+    struct kv *kv;
     struct version *version;
     struct blob_store *blobs;
     const struct inode *inode;
@@ -34,7 +35,8 @@ static int measure(const struct examination *exam, struct slice head,
 
     content.head = head;
     int err = csv_measure_first_record(&exam->dialect, &version_schema(exam->version)->csv,
-                                       content_reader_init(&reader, exam->blobs, content), first);
+                                       content_reader_init(&reader, exam->kv, exam->blobs, content),
+                                       first);
     content_reader_release(&reader);
     return err;
 }
@@ -46,14 +48,15 @@ static int read_last_line(struct examination *exam)
     struct content bytes = {.source = range->source, .from = range->from, .to = range->to};
     struct content_reader reader;
     struct scan_request request = {
+        .kv = exam->kv,
         .version = exam->version,
-        .input = content_reader_init(&reader, exam->blobs, bytes),
+        .input = content_reader_init(&reader, exam->kv, exam->blobs, bytes),
         .range = *range,
         .original = &exam->original,
     };
 
     request.range.skip = max(exam->last.after.records - range->before.records, 1) - 1;
-    int err = original_load(&exam->original, exam->version, &exam->last);
+    int err = original_load(&exam->original, exam->kv, exam->version, &exam->last);
     if (!err)
         err = scan_read(&exam->scan, &request);
     content_reader_release(&reader);
@@ -68,7 +71,7 @@ static int check_file_ends_with(const struct examination *exam, struct slice lin
         .source = file->source, .from = file->size - min(line.size, file->size), .to = file->size};
     struct buffer bytes = {0};
 
-    int err = content_load(exam->blobs, tail, line.size, &bytes);
+    int err = content_load(exam->kv, exam->blobs, tail, line.size, &bytes);
     *ends_so = !err && slice_equal(buffer_slice(&bytes), line);
     buffer_release(&bytes);
     return err;
@@ -154,20 +157,19 @@ static int examine(struct resumption *resumption, struct examination *exam)
     return err || !joined.fits || joined.size == line.size ? err : decide(resumption, exam);
 }
 
-int resumption_examine(struct resumption *resumption, struct version *version,
+int resumption_examine(struct resumption *resumption, struct kv *kv, struct version *version,
                        const struct inode *inode, const struct write_buffer *append)
 {
     const struct schema *schema = version_schema(version);
     struct table *table = version->table;
-    struct examination exam = {version, &table->store->blobs, inode, append};
+    struct examination exam = {kv, version, &table->store->blobs, inode, append};
 
     if (schema->pad_short_rows || schema->csv.trailer)
         return 0;
 
-    int err =
-        meta_blob_get_dialect(table->kv, table->id, inode->meta.position.dialect, &exam.dialect);
+    int err = meta_blob_get_dialect(kv, table->id, inode->meta.position.dialect, &exam.dialect);
     if (!err)
-        err = batch_load_meta(&exam.last, table->kv, table->id, inode->meta.batch);
+        err = batch_load_meta(&exam.last, kv, table->id, inode->meta.batch);
     if (!err && exam.dialect.compression == COMPRESSION_NONE && exam.dialect.name_count > 1) {
         err = measure(&exam, (struct slice){0}, &exam.added);
 
@@ -187,7 +189,7 @@ void resumption_release(struct resumption *resumption)
     *resumption = (struct resumption){0};
 }
 
-int resumption_add_line_end(const struct table *table, const struct inode *inode,
+int resumption_add_line_end(struct kv *kv, const struct table *table, const struct inode *inode,
                             const struct write_buffer *append, struct buffer *out)
 {
     struct csv_dialect dialect = {0};
@@ -196,7 +198,7 @@ int resumption_add_line_end(const struct table *table, const struct inode *inode
     int err = write_buffer_read(append, &first, 1, 0);
     if (err || first == '\n' || first == '\r')
         return err;
-    err = meta_blob_get_dialect(table->kv, table->id, inode->meta.position.dialect, &dialect);
+    err = meta_blob_get_dialect(kv, table->id, inode->meta.position.dialect, &dialect);
     if (!err)
         err = csv_dialect_add_line_end(&dialect, out);
     csv_dialect_release(&dialect);

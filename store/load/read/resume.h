@@ -22,12 +22,12 @@ struct resumption {
 };
 
 /* `inode` is applied, and its last line has no line end. */
-int resumption_examine(struct resumption *resumption, struct version *version,
+int resumption_examine(struct resumption *resumption, struct kv *kv, struct version *version,
                        const struct inode *inode, const struct write_buffer *append);
 void resumption_release(struct resumption *resumption);
 
 /* For an append that starts a new record: adds a line end, unless the append starts with one. */
-int resumption_add_line_end(const struct table *table, const struct inode *inode,
+int resumption_add_line_end(struct kv *kv, const struct table *table, const struct inode *inode,
                             const struct write_buffer *append, struct buffer *out);
 
 #endif

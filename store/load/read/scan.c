@@ -25,7 +25,7 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
     const struct version *version = scan->version;
     const struct original *original = request->original;
     struct resolver_request opening = {
-        .kv = version->table->kv,
+        .kv = request->kv,
         .table = version->table->id,
         .definition = original ? original->definition : version->definition,
         .columns = original ? original->columns : version->columns,

@@ -7,6 +7,7 @@
 #include "load/dedupe/dedupe.h"
 
 struct scan_request {
+    struct kv *kv;
     struct version *version;
     struct byte_input input;
     struct input_range range;

@@ -197,7 +197,7 @@ static size_t count_workers(const struct file_scan *scan)
     size_t affordable = max(scan->dedupe.sort_buffer.budget->for_rows / BUDGET_FOR_A_WORKER, 1);
 
     /* Inside a kv_update, only this thread can see what earlier updates have written. */
-    if (kv_is_in_update())
+    if (kv_is_update(scan->cleaner.for_file.kv))
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
     return min(min(parallel_processors() + 1, WORKERS_MAX), affordable);

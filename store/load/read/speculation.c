@@ -91,7 +91,7 @@ static bool prepare(struct speculation *speculation, struct table *table, struct
 
     if (!schema || uses_system_columns(schema))
         return false;
-    if (!schema->key.count && checkpoint_get(table->kv, table->id, path, &applied))
+    if (!schema->key.count && checkpoint_get(table->db, table->id, path, &applied))
         return false;
     speculation->request.seen = applied.position;
     return true;
@@ -106,7 +106,9 @@ struct speculation *speculation_start(struct table *table, const struct write_bu
         return NULL;
     *speculation = (struct speculation){
         .budget = &table->store->budget,
-        .request = {.version = version_published(table), .input = {read_as_it_comes, speculation}},
+        .request = {.kv = table->db,
+                    .version = version_published(table),
+                    .input = {read_as_it_comes, speculation}},
         .fd = write_buffer->fd,
         .size = write_buffer->size,
     };

@@ -23,7 +23,7 @@ int blob_store_open(struct blob_store *blobs, struct kv *kv, int store_directory
                                              KEYSPACE_SOURCE};
     struct kv_key prefix;
 
-    blobs->kv = kv;
+    blobs->db = kv;
     int err =
         disk_open(store_directory, BLOB_FILE_DIRECTORY, O_RDONLY | O_DIRECTORY, &blobs->directory);
     for (size_t i = 0; i < COUNT_OF(numbered) && !err; i++) {
@@ -50,9 +50,9 @@ static int sweep_file(struct blob_store *blobs, const char *name)
     int err = ENOENT;
 
     if (slice_to_number(slice_of(name), &id)) {
-        err = kv_get(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), &record);
+        err = kv_get(blobs->db, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), &record);
         if (err == ENOENT)
-            err = kv_get(blobs->kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &record);
+            err = kv_get(blobs->db, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &record);
     } else if (!slice_starts_with(slice_of(name), "scratch-")) {
         return 0;
     }
@@ -102,15 +102,15 @@ int blob_file_open(struct blob_store *blobs, uint64_t id, int flags, int *fd)
 
 void blob_file_unlink(struct blob_store *blobs, uint64_t id)
 {
-    if (!kv_is_in_doubt(blobs->kv))
+    if (!kv_is_in_doubt(blobs->db))
         unlinkat(blobs->directory, blob_file_name(id).string, 0);
 }
 
-int blob_file_get(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file)
+int blob_file_get(struct kv *kv, uint64_t id, struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
-    return kv_get_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
+    return kv_get_numbers(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
                           sizeof *blob_file);
 }
 
@@ -133,19 +133,19 @@ int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct 
     struct listing listing = {state, ids};
     struct kv_key prefix;
 
-    return kv_scan_all(blobs->kv, kv_key_of_keyspace(&prefix, KEYSPACE_BLOB_FILE), list_if_in_state,
+    return kv_scan_all(blobs->db, kv_key_of_keyspace(&prefix, KEYSPACE_BLOB_FILE), list_if_in_state,
                        &listing);
 }
 
-int blob_file_put(struct blob_store *blobs, uint64_t id, const struct blob_file *blob_file)
+int blob_file_put(struct kv *kv, uint64_t id, const struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
-    return kv_put_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
+    return kv_put_numbers(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
                           sizeof *blob_file);
 }
 
-int blob_file_mark_dead(struct blob_store *blobs, uint64_t id)
+int blob_file_mark_dead(struct kv *kv, uint64_t id)
 {
-    return blob_file_put(blobs, id, &(struct blob_file){.state = BLOB_FILE_DEAD});
+    return blob_file_put(kv, id, &(struct blob_file){.state = BLOB_FILE_DEAD});
 }

@@ -34,7 +34,7 @@ struct blob_file {
 
 /* The state shared by a store's blob files, write buffers and sources. */
 struct blob_store {
-    struct kv *kv;
+    struct kv *db;
     int directory;
     _Atomic uint64_t next_id; /* one sequence of ids for all three */
     atomic_bool has_raw;      /* set when there may be a new raw blob file to compress */
@@ -60,11 +60,11 @@ int blob_file_open(struct blob_store *blobs, uint64_t id, int flags, int *fd);
 /* Does nothing after a commit in doubt, which may refer to the file. The next sweep decides. */
 void blob_file_unlink(struct blob_store *blobs, uint64_t id);
 
-int blob_file_get(struct blob_store *blobs, uint64_t id, struct blob_file *blob_file);
+int blob_file_get(struct kv *kv, uint64_t id, struct blob_file *blob_file);
 int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct number_list *ids);
 
 /* Call these inside an update. */
-int blob_file_put(struct blob_store *blobs, uint64_t id, const struct blob_file *blob_file);
-int blob_file_mark_dead(struct blob_store *blobs, uint64_t id);
+int blob_file_put(struct kv *kv, uint64_t id, const struct blob_file *blob_file);
+int blob_file_mark_dead(struct kv *kv, uint64_t id);
 
 #endif

@@ -9,9 +9,9 @@
 #include "base/hash.h"
 #include "storage/blob/source.h"
 
-void source_reader_init(struct source_reader *reader, struct blob_store *blobs)
+void source_reader_init(struct source_reader *reader, struct kv *kv, struct blob_store *blobs)
 {
-    *reader = (struct source_reader){.blobs = blobs, .fd = -1};
+    *reader = (struct source_reader){.kv = kv, .blobs = blobs, .fd = -1};
 }
 
 void source_reader_release(struct source_reader *reader)
@@ -78,7 +78,7 @@ static int load_extent(struct source_reader *reader, uint64_t source, uint64_t o
     size_t prefix = kv_key_of(&start, KEYSPACE_EXTENT, source)->size;
 
     kv_key_add(&start, offset + 1);
-    int err = kv_scan(reader->blobs->kv, &start, prefix, take_extent, &found);
+    int err = kv_scan(reader->kv, &start, prefix, take_extent, &found);
     if (!err && (!found.end || found.end - found.extent.size > offset))
         err = kv_damaged(kv_key_slice(&start), "is missing");
     if (!err && found.extent.blob_file)
@@ -146,11 +146,11 @@ static int read_content(void *context, void *into, size_t room, size_t *got)
     return source_read(&reader->sources, left->source, into, *got, left->from - *got);
 }
 
-struct byte_input content_reader_init(struct content_reader *reader, struct blob_store *blobs,
-                                      struct content content)
+struct byte_input content_reader_init(struct content_reader *reader, struct kv *kv,
+                                      struct blob_store *blobs, struct content content)
 {
     reader->left = content;
-    source_reader_init(&reader->sources, blobs);
+    source_reader_init(&reader->sources, kv, blobs);
     return (struct byte_input){read_content, reader};
 }
 
@@ -159,7 +159,8 @@ void content_reader_release(struct content_reader *reader)
     source_reader_release(&reader->sources);
 }
 
-int content_load(struct blob_store *blobs, struct content content, size_t limit, struct buffer *to)
+int content_load(struct kv *kv, struct blob_store *blobs, struct content content, size_t limit,
+                 struct buffer *to)
 {
     struct content_reader reader;
     size_t size = min(limit, content.to - content.from);
@@ -167,7 +168,7 @@ int content_load(struct blob_store *blobs, struct content content, size_t limit,
 
     if (!into)
         return error_plain(ENOMEM);
-    content_reader_init(&reader, blobs, content);
+    content_reader_init(&reader, kv, blobs, content);
     int err = read_content(&reader, into, size, &size);
     if (!err)
         to->size += size;
@@ -182,7 +183,7 @@ int content_copy(struct blob_store *blobs, struct content content, struct write_
 
     for (; !err && content.from < content.to; content.from += chunk.size) {
         chunk.size = 0;
-        err = content_load(blobs, content, BLOB_FILE_FRAME, &chunk);
+        err = content_load(blobs->db, blobs, content, BLOB_FILE_FRAME, &chunk);
         if (!err)
             err = write_buffer_add(to, buffer_slice(&chunk));
     }

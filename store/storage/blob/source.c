@@ -11,51 +11,51 @@ enum {
     WORTH_COMPRESSING = 512,
 };
 
-int source_get(struct blob_store *blobs, uint64_t source, struct source_record *record)
+int source_get(struct kv *kv, uint64_t source, struct source_record *record)
 {
     struct kv_key kv_key;
-    int err = kv_get_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record,
-                             sizeof *record);
+    int err =
+        kv_get_numbers(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record, sizeof *record);
 
     return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
 }
 
-static int put_record(struct blob_store *blobs, uint64_t source, const struct source_record *record)
+static int put_record(struct kv *kv, uint64_t source, const struct source_record *record)
 {
     struct kv_key kv_key;
 
-    return kv_put_numbers(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record,
-                          sizeof *record);
+    return kv_put_numbers(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record, sizeof *record);
 }
 
-static int get_or_make(struct blob_store *blobs, uint64_t *source, struct source_record *record)
+static int get_or_make(struct kv *kv, struct blob_store *blobs, uint64_t *source,
+                       struct source_record *record)
 {
     if (*source)
-        return source_get(blobs, *source, record);
+        return source_get(kv, *source, record);
     *source = atomic_fetch_add(&blobs->next_id, 1);
     *record = (struct source_record){0};
     return 0;
 }
 
-int source_put_extent(struct blob_store *blobs, uint64_t source, uint64_t end,
-                      const struct extent *extent, struct slice bytes)
+int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent,
+                      struct slice bytes)
 {
     struct buffer value = {0};
     struct kv_key kv_key;
 
     pack_numbers(&value, extent, sizeof *extent);
     buffer_add_slice(&value, bytes);
-    return kv_put_packed(blobs->kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &value);
+    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &value);
 }
 
-int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice bytes)
+int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, struct slice bytes)
 {
     struct source_record record;
     struct buffer frame = {0};
 
     if (bytes.size == 0)
         return 0;
-    int err = get_or_make(blobs, source, &record);
+    int err = get_or_make(kv, blobs, source, &record);
     while (!err && bytes.size) {
         struct slice part = {bytes.data, min(bytes.size, INLINE_EXTENT_MAX)};
         struct extent extent = {.size = part.size, .is_compressed = part.size >= WORTH_COMPRESSING};
@@ -67,23 +67,23 @@ int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice by
             part = buffer_slice(&frame);
         }
         if (!err)
-            err = source_put_extent(blobs, *source, record.size, &extent, part);
+            err = source_put_extent(kv, *source, record.size, &extent, part);
     }
     buffer_release(&frame);
-    return err ? err : put_record(blobs, *source, &record);
+    return err ? err : put_record(kv, *source, &record);
 }
 
-static int add_blob_file(struct blob_store *blobs, uint64_t *source,
+static int add_blob_file(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                          const struct write_buffer *write_buffer)
 {
     struct source_record record;
-    int err = get_or_make(blobs, source, &record);
+    int err = get_or_make(kv, blobs, source, &record);
 
     assert(write_buffer->is_synced &&
            write_buffer->checksums.count * BLOB_FILE_FRAME >= write_buffer->size);
     if (!err)
         err = blob_file_put(
-            blobs, write_buffer->id,
+            kv, write_buffer->id,
             &(struct blob_file){BLOB_FILE_RAW, *source, record.size, write_buffer->size});
     for (uint64_t offset = 0; !err && offset < write_buffer->size; offset += BLOB_FILE_FRAME) {
         struct extent extent = {
@@ -95,48 +95,48 @@ static int add_blob_file(struct blob_store *blobs, uint64_t *source,
 
         extent.stored_size = extent.size;
         record.size += extent.size;
-        err = source_put_extent(blobs, *source, record.size, &extent, (struct slice){0});
+        err = source_put_extent(kv, *source, record.size, &extent, (struct slice){0});
     }
-    return err ? err : put_record(blobs, *source, &record);
+    return err ? err : put_record(kv, *source, &record);
 }
 
-int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
+int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer)
 {
-    int err = write_buffer_forget(write_buffer);
+    int err = write_buffer_forget(kv, write_buffer);
 
     if (err)
         return err;
     if (write_buffer->fd < 0)
-        return source_add_bytes(blobs, source, buffer_slice(&write_buffer->bytes));
-    return write_buffer->size ? add_blob_file(blobs, source, write_buffer)
-                              : blob_file_mark_dead(blobs, write_buffer->id);
+        return source_add_bytes(kv, blobs, source, buffer_slice(&write_buffer->bytes));
+    return write_buffer->size ? add_blob_file(kv, blobs, source, write_buffer)
+                              : blob_file_mark_dead(kv, write_buffer->id);
 }
 
-int source_use(struct blob_store *blobs, uint64_t source)
+int source_use(struct kv *kv, uint64_t source)
 {
     struct source_record record;
 
     if (!source)
         return 0;
-    int err = source_get(blobs, source, &record);
+    int err = source_get(kv, source, &record);
     if (err)
         return err;
     record.users++;
-    return put_record(blobs, source, &record);
+    return put_record(kv, source, &record);
 }
 
-int source_stop_using(struct blob_store *blobs, uint64_t source)
+int source_stop_using(struct kv *kv, uint64_t source)
 {
     struct source_record record;
     struct kv_key kv_key;
 
     if (!source)
         return 0;
-    int err = source_get(blobs, source, &record);
+    int err = source_get(kv, source, &record);
     if (!err && --record.users == 0)
-        err = kv_put(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source), (struct slice){0});
-    return err ? err : put_record(blobs, source, &record);
+        err = kv_put(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source), (struct slice){0});
+    return err ? err : put_record(kv, source, &record);
 }
 
 int source_pin(struct blob_store *blobs, uint64_t source)
@@ -184,43 +184,34 @@ static int list_blob_file(void *context, struct slice rest, struct slice value)
     return number_list_add(blob_files, extent.blob_file);
 }
 
-struct source_deletion {
-    struct blob_store *blobs;
-    uint64_t source;
-};
-
-static int delete_records(void *context)
+static int delete_records(struct kv *kv, void *context)
 {
-    const struct source_deletion *source_deletion = context;
-    struct blob_store *blobs = source_deletion->blobs;
+    uint64_t source = *(const uint64_t *)context;
     struct number_list blob_files = {0};
     struct source_record record;
     struct kv_key kv_key;
 
-    int err = source_get(blobs, source_deletion->source, &record);
+    int err = source_get(kv, source, &record);
     if (!err)
-        err = kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source_deletion->source));
+        err = kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source));
     /* An update may have dropped the source's last user and then added another. */
     if (err || record.users)
         return err;
 
-    kv_key_of(&kv_key, KEYSPACE_EXTENT, source_deletion->source);
-    err = kv_scan_all(blobs->kv, &kv_key, list_blob_file, &blob_files);
+    kv_key_of(&kv_key, KEYSPACE_EXTENT, source);
+    err = kv_scan_all(kv, &kv_key, list_blob_file, &blob_files);
     for (size_t i = 0; i < blob_files.count && !err; i++)
-        err = blob_file_mark_dead(blobs, blob_files.items[i]);
+        err = blob_file_mark_dead(kv, blob_files.items[i]);
     number_list_release(&blob_files);
     if (!err)
-        err = kv_delete_all(blobs->kv, &kv_key);
-    return err ? err
-               : kv_delete(blobs->kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source_deletion->source));
+        err = kv_delete_all(kv, &kv_key);
+    return err ? err : kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source));
 }
 
-int source_delete(struct blob_store *blobs, uint64_t source)
+int source_delete(struct kv *kv, struct blob_store *blobs, uint64_t source)
 {
-    struct source_deletion source_deletion = {blobs, source};
-
     mutex_lock(&blobs->lock, RANK_BLOB_STORE);
     bool is_pinned = find_pin(blobs, source) < blobs->pinned.count;
     mutex_unlock(&blobs->lock);
-    return is_pinned ? 0 : kv_update_with_reserve(blobs->kv, delete_records, &source_deletion);
+    return is_pinned ? 0 : kv_update_with_reserve(kv, delete_records, &source);
 }

@@ -26,24 +26,24 @@ struct source_record {
     uint64_t size;
 };
 
-int source_get(struct blob_store *blobs, uint64_t source, struct source_record *record);
+int source_get(struct kv *kv, uint64_t source, struct source_record *record);
 
 /*
  * Call these inside an update. Adding to source 0 makes a new source, which the same update must
  * then use. A write buffer must have been through write_buffer_sync; its record is deleted.
  */
-int source_add_bytes(struct blob_store *blobs, uint64_t *source, struct slice bytes);
-int source_add_write_buffer(struct blob_store *blobs, uint64_t *source,
+int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, struct slice bytes);
+int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer);
-int source_put_extent(struct blob_store *blobs, uint64_t source, uint64_t end,
-                      const struct extent *extent, struct slice bytes);
+int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent,
+                      struct slice bytes);
 
 /* Inside an update: these add and remove one user of a source. Both do nothing for source 0. */
-int source_use(struct blob_store *blobs, uint64_t source);
-int source_stop_using(struct blob_store *blobs, uint64_t source);
+int source_use(struct kv *kv, uint64_t source);
+int source_stop_using(struct kv *kv, uint64_t source);
 
 /* Deletes an unused source unless it is pinned, and marks its blob files dead. */
-int source_delete(struct blob_store *blobs, uint64_t source);
+int source_delete(struct kv *kv, struct blob_store *blobs, uint64_t source);
 
 /* Keeps a source from deletion. That may race, so check afterwards that it is still in use. */
 int source_pin(struct blob_store *blobs, uint64_t source);
@@ -51,6 +51,7 @@ void source_unpin(struct blob_store *blobs, uint64_t source);
 
 /* Reads sources, verifying each extent and caching the last one. One thread at a time. */
 struct source_reader {
+    struct kv *kv;
     struct blob_store *blobs;
     uint64_t source;
     uint64_t start; /* the offset of `bytes` in the source */
@@ -60,7 +61,7 @@ struct source_reader {
     int fd;
 };
 
-void source_reader_init(struct source_reader *reader, struct blob_store *blobs);
+void source_reader_init(struct source_reader *reader, struct kv *kv, struct blob_store *blobs);
 void source_reader_release(struct source_reader *reader);
 
 /* Gives the bytes from `offset` to the end of their extent. They are valid until the next call. */
@@ -89,12 +90,13 @@ struct content_reader {
     struct source_reader sources;
 };
 
-struct byte_input content_reader_init(struct content_reader *reader, struct blob_store *blobs,
-                                      struct content content);
+struct byte_input content_reader_init(struct content_reader *reader, struct kv *kv,
+                                      struct blob_store *blobs, struct content content);
 void content_reader_release(struct content_reader *reader);
 
 /* These append content that has no head: all of it, or at most its first `limit` bytes. */
 int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to);
-int content_load(struct blob_store *blobs, struct content content, size_t limit, struct buffer *to);
+int content_load(struct kv *kv, struct blob_store *blobs, struct content content, size_t limit,
+                 struct buffer *to);
 
 #endif

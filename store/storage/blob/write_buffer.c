@@ -195,7 +195,7 @@ struct persist_args {
     const char *path;
 };
 
-static int put_record(void *context)
+static int put_record(struct kv *kv, void *context)
 {
     const struct persist_args *persist_args = context;
     const struct write_buffer *write_buffer = persist_args->write_buffer;
@@ -206,8 +206,7 @@ static int put_record(void *context)
     pack_slice(&value, slice_of(persist_args->path));
     pack_number(&value, write_buffer->fd >= 0);
     pack_slice(&value, buffer_slice(&write_buffer->bytes));
-    return kv_put_packed(write_buffer->blobs->kv,
-                         kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id), &value);
+    return kv_put_packed(kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id), &value);
 }
 
 int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
@@ -221,7 +220,7 @@ int write_buffer_persist(struct write_buffer *write_buffer, const struct write_b
 
     if (err || is_persisted)
         return err;
-    err = kv_update(write_buffer->blobs->kv, put_record, &persist_args);
+    err = kv_update(write_buffer->blobs->db, put_record, &persist_args);
     if (err)
         return err;
     write_buffer->has_record = write_buffer->is_synced = true;
@@ -247,25 +246,24 @@ int write_buffer_start_sync(struct write_buffer *write_buffer)
     return 0;
 }
 
-int write_buffer_forget(struct write_buffer *write_buffer)
+int write_buffer_forget(struct kv *kv, struct write_buffer *write_buffer)
 {
     struct kv_key kv_key;
 
     return write_buffer && write_buffer->has_record
-               ? kv_delete(write_buffer->blobs->kv,
-                           kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id))
+               ? kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id))
                : 0;
 }
 
-static int forget(void *write_buffer)
+static int forget(struct kv *kv, void *write_buffer)
 {
-    return write_buffer_forget(write_buffer);
+    return write_buffer_forget(kv, write_buffer);
 }
 
 void write_buffer_discard(struct write_buffer *write_buffer)
 {
     if (write_buffer && write_buffer->has_record &&
-        kv_update_with_reserve(write_buffer->blobs->kv, forget, write_buffer) == 0)
+        kv_update_with_reserve(write_buffer->blobs->db, forget, write_buffer) == 0)
         write_buffer->has_record = false;
     write_buffer_destroy(write_buffer);
 }
@@ -298,7 +296,7 @@ int write_buffer_recover(struct blob_store *blobs, uint64_t id, struct write_buf
     struct kv_key kv_key;
 
     *write_buffer = NULL;
-    int err = kv_need(blobs->kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &value);
+    int err = kv_need(blobs->db, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &value);
     if (!err)
         err = write_buffer_make(blobs, id, write_buffer);
     if (!err) {

@@ -54,7 +54,7 @@ static int dispatch(struct async_writer *async_writer)
 
 int async_writer_send(struct async_writer *async_writer, struct buffer *write_batch)
 {
-    if (kv_is_in_update() || write_batch->failed)
+    if (kv_is_update(async_writer->kv) || write_batch->failed)
         return write_batch_commit(async_writer->kv, write_batch);
 
     pthread_mutex_lock(&async_writer->lock);

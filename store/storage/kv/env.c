@@ -22,7 +22,7 @@ enum {
     NEARLY_FULL = 1 << 20,
 };
 
-int env_error(struct kv *kv, int result)
+int env_error(struct kv_env *env, int result)
 {
     switch (result) {
     case 0:
@@ -44,7 +44,7 @@ int env_error(struct kv *kv, int result)
     case MDB_READERS_FULL:
         return error_set(EAGAIN, "the store has too many readers; try again");
     case EIO: /* which is also how LMDB reports a short write */
-        result = disk_room(kv->directory, UINT64_MAX) < NEARLY_FULL ? ENOSPC : EIO;
+        result = disk_room(env->directory, UINT64_MAX) < NEARLY_FULL ? ENOSPC : EIO;
         break;
     default:
         break;
@@ -76,84 +76,84 @@ static uint64_t address_space_left(void)
  * The map is never resized, so it must have room for all that the store will grow to. Under a limit
  * on address space it gets half of what the file leaves, since loads and threads need the rest.
  */
-static size_t choose_map_size(const struct kv *kv, enum kv_mode mode)
+static size_t choose_map_size(const struct kv_env *env, enum kv_mode mode)
 {
     struct stat status;
-    uint64_t used = fstat(kv->fd, &status) ? 0 : (uint64_t)status.st_size;
+    uint64_t used = fstat(env->fd, &status) ? 0 : (uint64_t)status.st_size;
     uint64_t growth = mode == KV_READ ? 0 : (max(address_space_left(), used) - used) / 2;
 
     return min(used + growth + MAP_SIZE_UNIT, MAP_SIZE_MAX);
 }
 
 /* Halves the map if the machine or a sanitizer refuses it. LMDB maps at least what is in use. */
-static int open_env(struct kv *kv, const char *path, enum kv_mode mode, unsigned flags)
+static int open_env(struct kv_env *env, const char *path, enum kv_mode mode, unsigned flags)
 {
-    flags |= MDB_NOTLS | (kv->reads_ahead ? MDB_NORDAHEAD : 0);
-    for (size_t size = choose_map_size(kv, mode);; size /= 2) {
-        int result = mdb_env_create(&kv->env);
+    flags |= MDB_NOTLS | (env->reads_ahead ? MDB_NORDAHEAD : 0);
+    for (size_t size = choose_map_size(env, mode);; size /= 2) {
+        int result = mdb_env_create(&env->mdb);
 
         if (result)
-            return env_error(kv, result);
-        mdb_env_set_mapsize(kv->env, size / MAP_SIZE_UNIT * MAP_SIZE_UNIT);
-        result = mdb_env_open(kv->env, path, flags, 0600);
+            return env_error(env, result);
+        mdb_env_set_mapsize(env->mdb, size / MAP_SIZE_UNIT * MAP_SIZE_UNIT);
+        result = mdb_env_open(env->mdb, path, flags, 0600);
         if (!result)
             return 0;
-        mdb_env_close(kv->env);
-        kv->env = NULL;
+        mdb_env_close(env->mdb);
+        env->mdb = NULL;
         if (result == ENOMEM && size <= MAP_SIZE_MIN)
             return error_set(ENOMEM, "out of memory or address space to map " KV_FILE
                                      "; raise any ulimit -v");
         if ((result != ENOMEM && result != EINVAL) || size <= MAP_SIZE_MIN)
-            return env_error(kv, result);
+            return env_error(env, result);
     }
 }
 
-static int open_to_write(struct kv *kv, const char *path, enum kv_mode mode)
+static int open_to_write(struct kv_env *env, const char *path, enum kv_mode mode)
 {
     struct reader_table_place place;
 
-    int err = reader_table_make(&kv->readers, &place, path, kv->fd);
+    int err = reader_table_make(&env->readers, &place, path, env->fd);
     if (err)
         return err;
-    err = open_env(kv, place.path, mode, 0);
+    err = open_env(env, place.path, mode, 0);
     reader_table_remove_place(&place);
-    return err ? err : env_error(kv, reader_table_take_slot(&kv->readers, kv->env));
+    return err ? err : env_error(env, reader_table_take_slot(&env->readers, env->mdb));
 }
 
-static int open_to_read(struct kv *kv, const char *path, enum kv_mode mode, bool joins)
+static int open_to_read(struct kv_env *env, const char *path, enum kv_mode mode, bool joins)
 {
     MDB_envinfo info;
 
-    int err = open_env(kv, path, mode, MDB_RDONLY | (joins ? 0 : MDB_NOLOCK));
+    int err = open_env(env, path, mode, MDB_RDONLY | (joins ? 0 : MDB_NOLOCK));
     if (err || mode != KV_FROZEN)
         return err;
-    mdb_env_info(kv->env, &info);
-    return locks_observe(kv->fd, info.me_last_txnid);
+    mdb_env_info(env->mdb, &info);
+    return locks_observe(env->fd, info.me_last_txnid);
 }
 
 /* LMDB would take a missing or empty file for a new database. */
-static int open_file(struct kv *kv, enum kv_mode mode)
+static int open_file(struct kv_env *env, enum kv_mode mode)
 {
-    int err = disk_open(kv->directory, KV_FILE, kv->is_writable ? O_RDWR : O_RDONLY, &kv->fd);
+    int err = disk_open(env->directory, KV_FILE, env->is_writable ? O_RDWR : O_RDONLY, &env->fd);
 
     if (err == ENOENT)
         return error_set(EUCLEAN, "the store is damaged: " KV_FILE " is missing");
     if (!err && mode != KV_FROZEN)
-        err = locks_take_file(kv->fd, kv->is_writable);
-    return err || mode == KV_CREATE ? err : pages_check_head(kv->fd);
+        err = locks_take_file(env->fd, env->is_writable);
+    return err || mode == KV_CREATE ? err : pages_check_head(env->fd);
 }
 
 /* Begins a read transaction and verifies its pages. On failure `*txn` is NULL. */
-static int begin_checked(struct kv *kv, bool is_thorough, MDB_txn **txn)
+static int begin_checked(struct kv_env *env, bool is_thorough, MDB_txn **txn)
 {
     int err = EAGAIN;
 
     for (int tries = 0; err == EAGAIN && tries < TRIES_MAX; tries++) {
         *txn = NULL;
-        err = env_error(kv, mdb_txn_begin(kv->env, NULL, MDB_RDONLY, txn));
+        err = env_error(env, mdb_txn_begin(env->mdb, NULL, MDB_RDONLY, txn));
         if (err)
             return err;
-        err = pages_check_trees(kv->fd, mdb_txn_id(*txn), is_thorough);
+        err = pages_check_trees(env->fd, mdb_txn_id(*txn), is_thorough);
         if (err) {
             mdb_txn_abort(*txn);
             *txn = NULL;
@@ -162,31 +162,32 @@ static int begin_checked(struct kv *kv, bool is_thorough, MDB_txn **txn)
     return err;
 }
 
-static int open_database(struct kv *kv, enum kv_mode mode)
+static int open_database(struct kv_env *env, enum kv_mode mode)
 {
     MDB_txn *txn;
-    int err = begin_checked(kv, false, &txn);
+    int err = begin_checked(env, false, &txn);
 
     if (err)
         return err;
-    err = env_error(kv, mdb_dbi_open(txn, NULL, 0, &kv->dbi));
+    err = env_error(env, mdb_dbi_open(txn, NULL, 0, &env->dbi));
     if (mode == KV_FROZEN)
-        kv->frozen = txn;
+        env->db.txn = txn;
     else
         mdb_txn_abort(txn);
     /*
      * An observer can see the writer's commit before it is durable, so it syncs before showing it.
      * A failure is ignored, because a disk that cannot sync can still be read.
      */
-    if (mode == KV_FROZEN && locks_has_writer(kv->fd))
-        disk_sync(kv->fd);
+    if (mode == KV_FROZEN && locks_has_writer(env->fd))
+        disk_sync(env->fd);
     return err;
 }
 
 int kv_check_pages(struct kv *kv)
 {
+    struct kv_env *env = kv->env;
     MDB_txn *txn;
-    int err = begin_checked(kv, true, &txn);
+    int err = begin_checked(env, true, &txn);
 
     if (!err)
         mdb_txn_abort(txn);
@@ -196,30 +197,32 @@ int kv_check_pages(struct kv *kv)
 int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mode,
             enum kv_format format)
 {
-    struct kv *kv = memory_zeroed(1, sizeof *kv);
+    struct kv_env *env = memory_zeroed(1, sizeof *env);
     bool joins = false;
 
-    if (!kv)
+    if (!env)
         return ENOMEM;
-    kv->directory = directory;
-    kv->format = format;
-    kv->is_writable = mode == KV_CREATE || mode == KV_WRITE || mode == KV_REWRITE;
-    kv->reads_ahead = mode == KV_CREATE || mode == KV_WRITE;
-    kv->waiting_end = &kv->waiting;
-    pthread_mutex_init(&kv->lock, NULL);
+    env->db.env = env;
+    env->directory = directory;
+    env->format = format;
+    env->is_writable = mode == KV_CREATE || mode == KV_WRITE || mode == KV_REWRITE;
+    env->reads_ahead = mode == KV_CREATE || mode == KV_WRITE;
+    env->waiting_end = &env->waiting;
+    pthread_mutex_init(&env->lock, NULL);
 
-    int err = open_file(kv, mode);
+    int err = open_file(env, mode);
     if (!err)
-        err = locks_check_earlier_release(directory, kv->fd, mode == KV_FROZEN, &joins);
+        err = locks_check_earlier_release(directory, env->fd, mode == KV_FROZEN, &joins);
     if (!err)
-        err = kv->is_writable ? open_to_write(kv, path, mode) : open_to_read(kv, path, mode, joins);
+        err = env->is_writable ? open_to_write(env, path, mode)
+                               : open_to_read(env, path, mode, joins);
     if (!err)
-        err = open_database(kv, mode);
+        err = open_database(env, mode);
     if (err) {
-        kv_close(kv);
+        kv_close(&env->db);
         return err;
     }
-    *opened = kv;
+    *opened = &env->db;
     return 0;
 }
 
@@ -227,25 +230,28 @@ void kv_close(struct kv *kv)
 {
     if (!kv)
         return;
-    if (kv->frozen)
-        mdb_txn_abort(kv->frozen);
-    reader_table_release(&kv->readers);
-    if (kv->env)
-        mdb_env_close(kv->env);
-    disk_close(&kv->fd);
-    pthread_mutex_destroy(&kv->lock);
-    memory_free(kv);
+
+    struct kv_env *env = kv->env;
+    if (env->db.txn)
+        mdb_txn_abort(env->db.txn);
+    reader_table_release(&env->readers);
+    if (env->mdb)
+        mdb_env_close(env->mdb);
+    disk_close(&env->fd);
+    pthread_mutex_destroy(&env->lock);
+    memory_free(env);
 }
 
 enum kv_format kv_format(const struct kv *kv)
 {
-    return kv->format;
+    return kv->env->format;
 }
 
 bool kv_is_in_doubt(struct kv *kv)
 {
+    struct kv_env *env = kv->env;
     MDB_txn *txn;
-    int result = mdb_txn_begin(kv->env, NULL, MDB_RDONLY, &txn);
+    int result = mdb_txn_begin(env->mdb, NULL, MDB_RDONLY, &txn);
 
     if (!result)
         mdb_txn_abort(txn);
@@ -254,8 +260,9 @@ bool kv_is_in_doubt(struct kv *kv)
 
 int kv_copy(struct kv *kv, int fd)
 {
-    int result = mdb_env_copyfd2(kv->env, fd, MDB_CP_COMPACT);
+    struct kv_env *env = kv->env;
+    int result = mdb_env_copyfd2(env->mdb, fd, MDB_CP_COMPACT);
 
     return result > 0 ? error_prefix(error_plain(result), "cannot write the copy: ")
-                      : env_error(kv, result);
+                      : env_error(env, result);
 }

@@ -12,9 +12,15 @@
 #include "storage/kv/reader_table.h"
 
 struct kv {
-    MDB_env *env;
+    struct kv_env *env;
+    MDB_txn *txn; /* NULL if each read takes a snapshot of its own */
+    bool is_update;
+};
+
+struct kv_env {
+    struct kv db; /* the handle that kv_open gives */
+    MDB_env *mdb;
     MDB_dbi dbi;
-    MDB_txn *frozen;
     int directory;
     int fd; /* of data.mdb, for its locks */
     enum kv_format format;
@@ -34,11 +40,8 @@ struct kv {
     struct reader_table readers;
 };
 
-/* The transaction of the update that this thread is running, or NULL. */
-MDB_txn *env_update_transaction(void);
-
 /* Turns LMDB's result into an errno value and a message. */
-int env_error(struct kv *kv, int result);
+int env_error(struct kv_env *env, int result);
 
 static inline MDB_val env_value(struct slice text)
 {
@@ -51,10 +54,10 @@ static inline struct slice env_slice(MDB_val value)
 }
 
 /* Feeds read-ahead. It is harmless if the value is an update's own, and so outside the map. */
-static inline void env_note_read(struct kv *kv, MDB_val value)
+static inline void env_note_read(struct kv_env *env, MDB_val value)
 {
-    if (kv->reads_ahead)
-        prefetch_note(&kv->prefetch, env_slice(value));
+    if (env->reads_ahead)
+        prefetch_note(&env->prefetch, env_slice(value));
 }
 
 static inline bool env_has_prefix(MDB_val key, const struct kv_key *kv_key, size_t prefix)

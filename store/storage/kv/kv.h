@@ -7,8 +7,6 @@
  *  1. No transaction outlives a call, so no reader keeps LMDB from reusing pages.
  *  2. Every change is made by an update: a function that kv_update runs in a write transaction.
  *     Updates run one at a time, and each takes effect whole or not at all.
- *  3. An update's thread sees its changes, and those of the updates before it. Other threads see
- *     only what is durable.
  */
 #ifndef STORAGE_KV_KV_H
 #define STORAGE_KV_KV_H
@@ -32,6 +30,12 @@ static inline size_t kv_count_pages(size_t record_size)
     return (record_size + KV_RECORD_OVERHEAD + KV_PAGE - 1) / KV_PAGE;
 }
 
+/*
+ * A handle: either the database, which kv_open gives, or the transaction of one update. Each read
+ * through the database sees what is durable at that moment. Reads through a transaction also see
+ * its own changes, and those of the earlier updates in its group. Only a transaction can write.
+ * Long-lived structs call the database `db`; a `kv` that is passed down may be either.
+ */
 struct kv;
 
 /* A store keeps the format that it was made in. */
@@ -112,11 +116,12 @@ int kv_list_numbers(struct kv *kv, const struct kv_key *prefix, struct number_li
 
 /* ---- Writing ---- */
 
-typedef int kv_update_fn(void *context);
+/* `kv` is the transaction. It is valid for this call only, and on this thread only. */
+typedef int kv_update_fn(struct kv *kv, void *context);
 
 /*
  * Runs an update, perhaps on another thread and in one commit with others, and returns when it is
- * durable. Called inside an update, it only runs the function, as part of that update.
+ * durable. Given a transaction, it only runs the function, as part of that one.
  */
 int kv_update(struct kv *kv, kv_update_fn *run, void *context);
 
@@ -126,7 +131,7 @@ int kv_update_with_reserve(struct kv *kv, kv_update_fn *update, void *context);
 /* Sets the reserve aside again if it was used and the disk has room. */
 void kv_refill_reserve(struct kv *kv);
 
-bool kv_is_in_update(void);
+bool kv_is_update(const struct kv *kv);
 
 /* Whether a commit failed so late that it may be on disk. Reads and updates then give EIO. */
 bool kv_is_in_doubt(struct kv *kv);

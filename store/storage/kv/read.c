@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/memory.h"
 #include "storage/kv/env.h"
 
@@ -63,7 +64,7 @@ static int open_record(struct kv *kv, MDB_val key, MDB_val value, struct slice *
 
     if (value.mv_size < CHECKSUM_SIZE)
         return kv_damaged(env_slice(key), "has no checksum");
-    env_note_read(kv, value);
+    env_note_read(kv->env, value);
     *record = (struct slice){value.mv_data, value.mv_size - CHECKSUM_SIZE};
     memcpy(&stored, record->data + record->size, sizeof stored);
     if (stored != checksum_of(env_slice(key), *record))
@@ -81,13 +82,15 @@ static int read_txn_begin(struct kv *kv, struct read_txn *read_txn, bool with_cu
 {
     int result = 0;
 
-    *read_txn = (struct read_txn){.txn = kv->frozen ? kv->frozen : env_update_transaction()};
+    *read_txn = (struct read_txn){.txn = kv->txn};
     if (!read_txn->txn) {
-        result = mdb_txn_begin(kv->env, NULL, MDB_RDONLY, &read_txn->txn);
+        /* A snapshot would miss what the update, and those before it in its group, have written. */
+        assert(!lock_is_held(kv->env) && "an update must read through its own handle");
+        result = mdb_txn_begin(kv->env->mdb, NULL, MDB_RDONLY, &read_txn->txn);
         read_txn->owns_txn = !result;
     }
     if (!result && with_cursor)
-        result = mdb_cursor_open(read_txn->txn, kv->dbi, &read_txn->cursor);
+        result = mdb_cursor_open(read_txn->txn, kv->env->dbi, &read_txn->cursor);
     return result;
 }
 
@@ -109,9 +112,9 @@ static int find_record(struct kv *kv, const struct kv_key *kv_key,
 
     int result = read_txn_begin(kv, &read_txn, false);
     if (!result)
-        result = mdb_get(read_txn.txn, kv->dbi, &key, &found);
+        result = mdb_get(read_txn.txn, kv->env->dbi, &key, &found);
 
-    int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(kv, result);
+    int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(kv->env, result);
     if (!err)
         err = open_record(kv, key, found, &record);
     if (!err)
@@ -151,8 +154,8 @@ void kv_prefetch(struct kv *kv, const struct kv_key *kv_key)
     MDB_val found;
 
     /* A small record is stored in the leaf page, which the lookup has just read. */
-    if (!read_txn_begin(kv, &read_txn, false) && !mdb_get(read_txn.txn, kv->dbi, &key, &found) &&
-        found.mv_size > KV_PAGE / 4)
+    if (!read_txn_begin(kv, &read_txn, false) &&
+        !mdb_get(read_txn.txn, kv->env->dbi, &key, &found) && found.mv_size > KV_PAGE / 4)
         prefetch_fetch(env_slice(found));
     read_txn_end(&read_txn);
 }
@@ -202,7 +205,7 @@ int kv_scan(struct kv *kv, const struct kv_key *start, size_t prefix, kv_visit_f
     read_txn_end(&read_txn);
     if (err)
         return err == KV_STOP ? 0 : err;
-    return result == MDB_NOTFOUND ? 0 : env_error(kv, result);
+    return result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
 }
 
 int kv_scan_all(struct kv *kv, const struct kv_key *prefix, kv_visit_fn *visit, void *context)
@@ -225,7 +228,7 @@ int kv_visit_last(struct kv *kv, const struct kv_key *limit, size_t prefix, kv_v
     else if (!result && !slice_equal(env_slice(key), kv_key_slice(limit)))
         result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_PREV);
 
-    int err = result == MDB_NOTFOUND ? 0 : env_error(kv, result);
+    int err = result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
     if (!result && env_has_prefix(key, limit, prefix))
         err = visit_record(kv, key, value, prefix, visit, context);
     read_txn_end(&read_txn);

@@ -14,10 +14,10 @@ int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value)
     MDB_val room = {value.size + CHECKSUM_SIZE, NULL};
     uint64_t checksum = checksum_of(kv_key_slice(kv_key), value);
 
-    assert(kv_is_in_update());
-    int result = mdb_put(env_update_transaction(), kv->dbi, &key, &room, MDB_RESERVE);
+    assert(kv_is_update(kv));
+    int result = mdb_put(kv->txn, kv->env->dbi, &key, &room, MDB_RESERVE);
     if (result)
-        return env_error(kv, result);
+        return env_error(kv->env, result);
     if (value.size)
         memcpy(room.mv_data, value.data, value.size);
     memcpy((char *)room.mv_data + value.size, &checksum, sizeof checksum);
@@ -46,20 +46,19 @@ int kv_delete(struct kv *kv, const struct kv_key *kv_key)
 {
     MDB_val key = env_value(kv_key_slice(kv_key));
 
-    assert(kv_is_in_update());
-    int result = mdb_del(env_update_transaction(), kv->dbi, &key, NULL);
-    return result == MDB_NOTFOUND ? 0 : env_error(kv, result);
+    assert(kv_is_update(kv));
+    int result = mdb_del(kv->txn, kv->env->dbi, &key, NULL);
+    return result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
 }
 
 struct deletion {
-    struct kv *kv;
     const struct kv_key *start;
     size_t prefix;
     bool has_more;
 };
 
 /* Moves to the next record to delete, and sets `has_more`. Checksums are not verified. */
-static int seek_next_to_delete(struct deletion *deletion, MDB_cursor *cursor)
+static int seek_next_to_delete(struct kv *kv, struct deletion *deletion, MDB_cursor *cursor)
 {
     MDB_val key = env_value(kv_key_slice(deletion->start));
     MDB_val value;
@@ -68,31 +67,31 @@ static int seek_next_to_delete(struct deletion *deletion, MDB_cursor *cursor)
     deletion->has_more = !result && env_has_prefix(key, deletion->start, deletion->prefix);
     /* Deleting a large value reads its first page. */
     if (deletion->has_more)
-        env_note_read(deletion->kv, value);
+        env_note_read(kv->env, value);
     return result == MDB_NOTFOUND ? 0 : result;
 }
 
-static int delete_some(void *context)
+static int delete_some(struct kv *kv, void *context)
 {
     struct deletion *deletion = context;
     MDB_cursor *cursor;
-    int result = mdb_cursor_open(env_update_transaction(), deletion->kv->dbi, &cursor);
+    int result = mdb_cursor_open(kv->txn, kv->env->dbi, &cursor);
 
     if (result)
-        return env_error(deletion->kv, result);
-    result = seek_next_to_delete(deletion, cursor);
+        return env_error(kv->env, result);
+    result = seek_next_to_delete(kv, deletion, cursor);
     for (size_t i = 0; !result && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
         result = mdb_cursor_del(cursor, 0);
         if (!result)
-            result = seek_next_to_delete(deletion, cursor);
+            result = seek_next_to_delete(kv, deletion, cursor);
     }
     mdb_cursor_close(cursor);
-    return env_error(deletion->kv, result);
+    return env_error(kv->env, result);
 }
 
 int kv_delete_from(struct kv *kv, const struct kv_key *start, size_t prefix)
 {
-    struct deletion deletion = {kv, start, prefix, true};
+    struct deletion deletion = {start, prefix, true};
     int err = 0;
 
     while (!err && deletion.has_more)
@@ -124,33 +123,26 @@ void write_batch_add(struct buffer *write_batch, const struct kv_key *kv_key,
     buffer_add(write_batch, &checksum, sizeof checksum);
 }
 
-struct commit_args {
-    struct kv *kv;
-    struct slice write_batch;
-};
-
-static int put_write_batch(void *context)
+static int put_write_batch(struct kv *kv, void *write_batch)
 {
-    const struct commit_args *commit_args = context;
-    struct unpack in = unpack_of(commit_args->write_batch);
+    struct unpack in = unpack_of(buffer_slice(write_batch));
     int result = 0;
 
     while (!result && unpack_has_more(&in)) {
         MDB_val key = env_value(unpack_slice(&in));
         MDB_val value = env_value(unpack_slice(&in));
 
-        result = mdb_put(env_update_transaction(), commit_args->kv->dbi, &key, &value, 0);
+        result = mdb_put(kv->txn, kv->env->dbi, &key, &value, 0);
     }
-    return env_error(commit_args->kv, result);
+    return env_error(kv->env, result);
 }
 
 int write_batch_commit(struct kv *kv, struct buffer *write_batch)
 {
-    struct commit_args commit_args = {kv, buffer_slice(write_batch)};
     int err = buffer_status(write_batch);
 
     if (!err && write_batch->size)
-        err = kv_update(kv, put_write_batch, &commit_args);
+        err = kv_update(kv, put_write_batch, write_batch);
     write_batch->size = 0;
     return err;
 }

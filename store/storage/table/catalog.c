@@ -30,11 +30,11 @@ int root_put(struct kv *kv, const struct root_record *root)
     return kv_put_numbers(kv, root_kv_key(&kv_key, kv), root, sizeof *root);
 }
 
-int table_record_get(struct table *table, struct table_record *record)
+int table_record_get(struct kv *kv, struct table *table, struct table_record *record)
 {
     struct buffer value = {0};
     struct kv_key kv_key;
-    int err = kv_need(table->kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
+    int err = kv_need(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
     struct unpack in = unpack_of(buffer_slice(&value));
 
     record->is_dropped = unpack_number(&in);
@@ -46,7 +46,7 @@ int table_record_get(struct table *table, struct table_record *record)
     return err;
 }
 
-int table_record_put(struct table *table, const struct table_record *record)
+int table_record_put(struct kv *kv, struct table *table, const struct table_record *record)
 {
     struct buffer value = {0};
     struct kv_key kv_key;
@@ -55,7 +55,7 @@ int table_record_put(struct table *table, const struct table_record *record)
     pack_number(&value, record->reclaimed);
     pack_number(&value, record->created);
     buffer_add_string(&value, record->name.string);
-    return kv_put_packed(table->kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
+    return kv_put_packed(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
 }
 
 int catalog_create(struct kv *kv)
@@ -69,7 +69,7 @@ int catalog_create(struct kv *kv)
 int store_stat(struct store *store, struct attributes *attributes)
 {
     struct root_record root;
-    int err = root_get(store->kv, &root);
+    int err = root_get(store->db, &root);
 
     if (!err)
         *attributes = inode_attributes(&(struct inode){.meta = root.directory});
@@ -77,28 +77,27 @@ int store_stat(struct store *store, struct attributes *attributes)
 }
 
 struct root_change {
-    struct kv *kv;
     unsigned which;
     const struct attributes *wanted;
 };
 
-static int change_root(void *context)
+static int change_root(struct kv *kv, void *context)
 {
     const struct root_change *change = context;
     struct root_record root;
-    int err = root_get(change->kv, &root);
+    int err = root_get(kv, &root);
 
     if (err)
         return err;
     struct inode directory = {.meta = root.directory};
     inode_change(&directory, change->which, change->wanted);
     root.directory = directory.meta;
-    return root_put(change->kv, &root);
+    return root_put(kv, &root);
 }
 
 int store_change(struct store *store, unsigned which, const struct attributes *wanted)
 {
-    return kv_update(store->kv, change_root, &(struct root_change){store->kv, which, wanted});
+    return kv_update(store->db, change_root, &(struct root_change){which, wanted});
 }
 
 struct table *table_new(struct store *store, uint64_t id)
@@ -108,7 +107,7 @@ struct table *table_new(struct store *store, uint64_t id)
     if (!table)
         return NULL;
     table->store = store;
-    table->kv = store->kv;
+    table->db = store->db;
     table->id = id;
     table->next_file = FILE_SCHEMA + 1;
     pthread_mutex_init(&table->lock, NULL);
@@ -153,7 +152,7 @@ static int load_table(struct store *store, uint64_t id)
     if (!table)
         return ENOMEM;
     table_enlist(store, table);
-    int err = table_record_get(table, &record);
+    int err = table_record_get(table->db, table, &record);
     if (err)
         return err;
     memcpy(table->name, record.name.string, sizeof table->name);
@@ -162,11 +161,11 @@ static int load_table(struct store *store, uint64_t id)
     if (table->is_dropped)
         return 0;
 
-    err = kv_last_number(store->kv, kv_key_of(&prefix, KEYSPACE_INODE, id), &last_file);
+    err = kv_last_number(store->db, kv_key_of(&prefix, KEYSPACE_INODE, id), &last_file);
     table->next_file = last_file + 1;
     table->may_have_leftovers = true;
     if (!err)
-        err = version_load(table);
+        err = version_load(table->db, table);
     if (err != EUCLEAN && err != ENOTSUP)
         return err;
 
@@ -184,9 +183,9 @@ int catalog_load(struct store *store)
     struct root_record root;
     struct kv_key prefix;
 
-    int err = root_get(store->kv, &root);
+    int err = root_get(store->db, &root);
     if (!err)
-        err = kv_list_numbers(store->kv, kv_key_of_keyspace(&prefix, KEYSPACE_TABLE), &ids);
+        err = kv_list_numbers(store->db, kv_key_of_keyspace(&prefix, KEYSPACE_TABLE), &ids);
     for (size_t i = 0; i < ids.count && !err; i++)
         err = load_table(store, ids.items[i]);
     number_list_release(&ids);
@@ -266,22 +265,22 @@ int store_list(struct store *store, list_fn *take, void *context)
     return 0;
 }
 
-int catalog_get_reclaimed(struct table *table, uint64_t *batch)
+int catalog_get_reclaimed(struct kv *kv, struct table *table, uint64_t *batch)
 {
     struct table_record record;
-    int err = table_record_get(table, &record);
+    int err = table_record_get(kv, table, &record);
 
     *batch = record.reclaimed;
     return err;
 }
 
-int catalog_set_reclaimed(struct table *table, uint64_t batch)
+int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch)
 {
     struct table_record record;
-    int err = table_record_get(table, &record);
+    int err = table_record_get(kv, table, &record);
 
     record.reclaimed = batch;
-    return err ? err : table_record_put(table, &record);
+    return err ? err : table_record_put(kv, table, &record);
 }
 
 int catalog_forget(struct table *table)
@@ -303,5 +302,5 @@ int catalog_forget(struct table *table)
     }
     kv_key_of(&kv_key, KEYSPACE_TABLE, table->id);
     table_destroy(table);
-    return kv_delete_all(store->kv, &kv_key);
+    return kv_delete_all(store->db, &kv_key);
 }

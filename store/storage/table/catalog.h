@@ -23,8 +23,8 @@ struct table_record {
 
 int root_get(struct kv *kv, struct root_record *root);
 int root_put(struct kv *kv, const struct root_record *root);
-int table_record_get(struct table *table, struct table_record *record);
-int table_record_put(struct table *table, const struct table_record *record);
+int table_record_get(struct kv *kv, struct table *table, struct table_record *record);
+int table_record_put(struct kv *kv, struct table *table, const struct table_record *record);
 
 struct table *table_new(struct store *store, uint64_t id);
 void table_destroy(struct table *table);
@@ -49,8 +49,8 @@ struct table *catalog_next(struct store *store, struct table *table);
 struct table *catalog_find(struct store *store, uint64_t id);
 
 /* The first batch whose plan and source have not been deleted. Set it inside an update. */
-int catalog_get_reclaimed(struct table *table, uint64_t *batch);
-int catalog_set_reclaimed(struct table *table, uint64_t batch);
+int catalog_get_reclaimed(struct kv *kv, struct table *table, uint64_t *batch);
+int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch);
 
 /* Consumes a reference to a purged table. If it was the last, deletes the table and its record. */
 int catalog_forget(struct table *table);

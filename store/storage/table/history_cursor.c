@@ -17,9 +17,10 @@ struct known_projection {
     struct known_projection *next;
 };
 
-void history_init(struct history_cursor *history, const struct version *version)
+void history_init(struct history_cursor *history, struct kv *kv, const struct version *version)
 {
     *history = (struct history_cursor){
+        .kv = kv,
         .version = version,
         .columns = version->columns,
         .reshaped = version_state(version)->reshaped,
@@ -84,7 +85,8 @@ size_t history_footprint(const struct history_cursor *history)
 
 void history_trim(struct history_cursor *history)
 {
-    struct history_cursor empty = {history->version, history->columns, history->reshaped};
+    struct history_cursor empty = {history->kv, history->version, history->columns,
+                                   history->reshaped};
 
     history_release(history);
     *history = empty;
@@ -107,7 +109,7 @@ int history_note(struct history_cursor *history, uint64_t batch, const struct ba
     *found = note;
     if (note->number == batch)
         return 0;
-    int err = batch_load_meta(&meta, table->kv, table->id, batch);
+    int err = batch_load_meta(&meta, history->kv, table->id, batch);
     if (!err)
         *note = (struct batch_note){batch, meta.state.columns, clock_format(meta.time)};
     return err;
@@ -143,7 +145,7 @@ int history_decision(struct history_cursor *history, uint64_t batch, struct slic
     if (!*reader && !(*reader = memory_zeroed(1, sizeof **reader)))
         return ENOMEM;
     if (!(*reader)->kv || (*reader)->batch != batch)
-        plan_reader_start(*reader, table->kv, table->id, batch);
+        plan_reader_start(*reader, history->kv, table->id, batch);
     (*reader)->omits_after = true;
 
     int err = plan_reader_find(*reader, key, decision);
@@ -163,8 +165,8 @@ int history_find(struct history_cursor *history, struct slice key, struct entry 
 {
     const struct version *version = history->version;
 
-    return finder_find(&history->finder, version->table->kv, version->table->id, version->blocks,
-                       key, entry);
+    return finder_find(&history->finder, history->kv, version->table->id, version->blocks, key,
+                       entry);
 }
 
 /* Copies the row into the entry, because the next lookup invalidates the decision's slices. */
@@ -228,7 +230,7 @@ static int find_projection(struct history_cursor *history, uint64_t from,
     while (known && known->from != from)
         known = known->next;
     if (!known) {
-        int err = column_set_load(table->kv, table->id, from, &columns);
+        int err = column_set_load(history->kv, table->id, from, &columns);
         if (err)
             return err;
 
@@ -343,7 +345,7 @@ int history_measure(struct history_cursor *history, struct batch_meta *meta)
     int err = 0;
 
     meta->sizes.changes = meta->sizes.closed = (struct csv_stats){0};
-    plan_reader_start(&reader, table->kv, table->id, meta->number);
+    plan_reader_start(&reader, history->kv, table->id, meta->number);
     while (has_chunk && !err) {
         err = plan_reader_load_after(&reader, buffer_slice(&reader.last_key), &has_chunk);
         if (!err)

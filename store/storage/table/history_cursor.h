@@ -23,6 +23,7 @@ struct batch_note {
 };
 
 struct history_cursor {
+    struct kv *kv;
     const struct version *version;
     /* The columns that history_project gives, and the last batch to have reshaped them. */
     const struct column_set *columns;
@@ -40,7 +41,7 @@ struct history_cursor {
 };
 
 /* The version must outlive it. Rows are projected to the version's own columns. */
-void history_init(struct history_cursor *history, const struct version *version);
+void history_init(struct history_cursor *history, struct kv *kv, const struct version *version);
 void history_release(struct history_cursor *history);
 
 /* How much memory it holds. Trimming frees all of that, and leaves it ready for use. */

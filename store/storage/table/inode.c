@@ -83,11 +83,11 @@ struct attributes inode_attributes(const struct inode *inode)
     };
 }
 
-int inode_get(struct table *table, uint64_t id, struct inode *inode)
+int inode_get(struct kv *kv, struct table *table, uint64_t id, struct inode *inode)
 {
     struct buffer value = {0};
     struct kv_key kv_key;
-    int err = kv_get(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, id), &value);
+    int err = kv_get(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, id), &value);
 
     if (!err) {
         struct unpack in = unpack_of(buffer_slice(&value));
@@ -117,15 +117,15 @@ static struct kv_key *name_kv_key(struct kv_key *kv_key, const struct table *tab
     return kv_key;
 }
 
-int inode_find(struct table *table, struct file_place place, struct inode *inode)
+int inode_find(struct kv *kv, struct table *table, struct file_place place, struct inode *inode)
 {
     struct name_record name;
     struct kv_key kv_key;
 
     if (strlen(place.name) > NAME_MAX)
         return error_plain(ENAMETOOLONG);
-    int err = kv_get_numbers(table->kv, name_kv_key(&kv_key, table, place), &name, sizeof name);
-    return err ? err : inode_get(table, name.id, inode);
+    int err = kv_get_numbers(kv, name_kv_key(&kv_key, table, place), &name, sizeof name);
+    return err ? err : inode_get(kv, table, name.id, inode);
 }
 
 struct listing {
@@ -145,13 +145,13 @@ static int list_name(void *context, struct slice rest, struct slice value)
     return listing->take(listing->context, name, (mode_t)record.type, record.id);
 }
 
-int inode_list(struct table *table, uint64_t directory, list_fn *take, void *context)
+int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *take, void *context)
 {
     struct listing listing = {take, context};
     struct kv_key prefix;
 
-    return kv_scan_all(table->kv, kv_key_in(&prefix, KEYSPACE_NAME, table->id, directory),
-                       list_name, &listing);
+    return kv_scan_all(kv, kv_key_in(&prefix, KEYSPACE_NAME, table->id, directory), list_name,
+                       &listing);
 }
 
 static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_t id)
@@ -163,10 +163,10 @@ static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_
     return KV_STOP;
 }
 
-int inode_is_empty(struct table *table, uint64_t directory, bool *is_empty)
+int inode_is_empty(struct kv *kv, struct table *table, uint64_t directory, bool *is_empty)
 {
     *is_empty = true;
-    return inode_list(table, directory, note_not_empty, is_empty);
+    return inode_list(kv, table, directory, note_not_empty, is_empty);
 }
 
 static void put_in_front(struct buffer *path, const char *directory)
@@ -181,7 +181,7 @@ static void put_in_front(struct buffer *path, const char *directory)
     path->size += size;
 }
 
-int inode_path(struct table *table, struct file_place place, struct buffer *path)
+int inode_path(struct kv *kv, struct table *table, struct file_place place, struct buffer *path)
 {
     struct inode directory;
 
@@ -192,7 +192,7 @@ int inode_path(struct table *table, struct file_place place, struct buffer *path
             break;
         }
 
-        int err = inode_get(table, id, &directory);
+        int err = inode_get(kv, table, id, &directory);
         if (err)
             return err;
         put_in_front(path, directory.name);
@@ -201,49 +201,48 @@ int inode_path(struct table *table, struct file_place place, struct buffer *path
     return buffer_status(path);
 }
 
-static int put_record(struct table *table, const struct inode *inode)
+static int put_record(struct kv *kv, struct table *table, const struct inode *inode)
 {
     struct buffer value = {0};
     struct kv_key kv_key;
 
     pack_numbers(&value, &inode->meta, sizeof inode->meta);
     buffer_add_string(&value, inode->name);
-    return kv_put_packed(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id),
-                         &value);
+    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id), &value);
 }
 
-static int touch_directory(struct table *table, uint64_t id)
+static int touch_directory(struct kv *kv, struct table *table, uint64_t id)
 {
     struct inode directory;
-    int err = inode_get(table, id, &directory);
+    int err = inode_get(kv, table, id, &directory);
 
     if (err)
         return err;
     inode_touch(&directory);
-    return put_record(table, &directory);
+    return put_record(kv, table, &directory);
 }
 
-static int remove_name(struct table *table, const struct inode *inode)
+static int remove_name(struct kv *kv, struct table *table, const struct inode *inode)
 {
     struct kv_key kv_key;
-    int err = kv_delete(table->kv, name_kv_key(&kv_key, table, inode_place(inode)));
+    int err = kv_delete(kv, name_kv_key(&kv_key, table, inode_place(inode)));
 
-    return err ? err : touch_directory(table, inode->meta.parent);
+    return err ? err : touch_directory(kv, table, inode->meta.parent);
 }
 
-static int add_name(struct table *table, const struct inode *inode)
+static int add_name(struct kv *kv, struct table *table, const struct inode *inode)
 {
     struct name_record record = {inode->id, inode->meta.mode & S_IFMT};
     struct kv_key kv_key;
     struct inode other;
 
-    int err = inode_find(table, inode_place(inode), &other);
+    int err = inode_find(kv, table, inode_place(inode), &other);
     if (!err)
-        err = inode_delete(table, &other);
+        err = inode_delete(kv, table, &other);
     if (!err || err == ENOENT)
-        err = kv_put_numbers(table->kv, name_kv_key(&kv_key, table, inode_place(inode)), &record,
+        err = kv_put_numbers(kv, name_kv_key(&kv_key, table, inode_place(inode)), &record,
                              sizeof record);
-    return err ? err : touch_directory(table, inode->meta.parent);
+    return err ? err : touch_directory(kv, table, inode->meta.parent);
 }
 
 static bool is_unapplied(const struct inode *inode)
@@ -252,44 +251,42 @@ static bool is_unapplied(const struct inode *inode)
            inode->meta.state != FILE_APPLIED;
 }
 
-int inode_put(struct table *table, const struct inode *inode)
+int inode_put(struct kv *kv, struct table *table, const struct inode *inode)
 {
-    struct blob_store *blobs = &table->store->blobs;
     struct kv_key mark;
     struct inode old = {0};
 
-    int err = inode_get(table, inode->id, &old);
+    int err = inode_get(kv, table, inode->id, &old);
     if (err && err != ENOENT)
         return err;
     err = 0;
     if (old.meta.parent != inode->meta.parent || strcmp(old.name, inode->name) != 0) {
         if (old.id)
-            err = remove_name(table, &old);
+            err = remove_name(kv, table, &old);
         if (!err)
-            err = add_name(table, inode);
+            err = add_name(kv, table, inode);
     }
     if (!err && old.meta.source != inode->meta.source) {
-        err = source_use(blobs, inode->meta.source);
+        err = source_use(kv, inode->meta.source);
         if (!err)
-            err = source_stop_using(blobs, old.meta.source);
+            err = source_stop_using(kv, old.meta.source);
     }
     kv_key_in(&mark, KEYSPACE_UNAPPLIED, table->id, inode->id);
     if (!err && is_unapplied(inode) != is_unapplied(&old))
-        err = is_unapplied(inode) ? kv_put(table->kv, &mark, (struct slice){0})
-                                  : kv_delete(table->kv, &mark);
-    return err ? err : put_record(table, inode);
+        err = is_unapplied(inode) ? kv_put(kv, &mark, (struct slice){0}) : kv_delete(kv, &mark);
+    return err ? err : put_record(kv, table, inode);
 }
 
-int inode_delete(struct table *table, const struct inode *inode)
+int inode_delete(struct kv *kv, struct table *table, const struct inode *inode)
 {
     struct kv_key kv_key;
 
-    int err = source_stop_using(&table->store->blobs, inode->meta.source);
+    int err = source_stop_using(kv, inode->meta.source);
     if (!err)
-        err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_UNAPPLIED, table->id, inode->id));
+        err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_UNAPPLIED, table->id, inode->id));
     if (!err)
-        err = kv_delete(table->kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id));
-    return err ? err : remove_name(table, inode);
+        err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id));
+    return err ? err : remove_name(kv, table, inode);
 }
 
 size_t name_stem_size(struct slice name)
@@ -323,13 +320,13 @@ static void number_name(struct inode *inode, struct slice wanted, uint64_t numbe
              (int)extension.size, extension.data);
 }
 
-int inode_make_way(struct table *table, struct inode *inode, uint64_t number)
+int inode_make_way(struct kv *kv, struct table *table, struct inode *inode, uint64_t number)
 {
     const struct inode wanted = *inode;
     struct inode other;
 
     for (unsigned attempt = 1;; attempt++) {
-        int err = inode_find(table, inode_place(inode), &other);
+        int err = inode_find(kv, table, inode_place(inode), &other);
 
         if (err || other.id == inode->id)
             return err == ENOENT ? 0 : err;
@@ -338,16 +335,17 @@ int inode_make_way(struct table *table, struct inode *inode, uint64_t number)
 }
 
 /* Steps from a directory into the one called `name`, making it if need be. */
-static int enter_directory(struct table *table, struct inode *directory, const char *name)
+static int enter_directory(struct kv *kv, struct table *table, struct inode *directory,
+                           const char *name)
 {
     struct file_place place = {directory->id, name};
     struct caller owner = {(uid_t)directory->meta.uid, (gid_t)directory->meta.gid};
     struct inode inner;
 
-    int err = inode_find(table, place, &inner);
+    int err = inode_find(kv, table, place, &inner);
     if (err == ENOENT) {
         inode_init(&inner, table, place, (mode_t)directory->meta.mode, &owner);
-        err = inode_put(table, &inner);
+        err = inode_put(kv, table, &inner);
     }
     /* If a file has the directory's name, stay in the parent directory. */
     if (!err && inode_is_directory(&inner))
@@ -355,12 +353,12 @@ static int enter_directory(struct table *table, struct inode *directory, const c
     return err;
 }
 
-int inode_settle(struct table *table, struct inode *inode, uint64_t top, struct slice path,
-                 uint64_t number)
+int inode_settle(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
+                 struct slice path, uint64_t number)
 {
     struct inode directory;
     char name[NAME_MAX + 1];
-    int err = inode_get(table, top, &directory);
+    int err = inode_get(kv, table, top, &directory);
 
     while (!err) {
         const char *slash = memchr(path.data, '/', path.size);
@@ -369,11 +367,11 @@ int inode_settle(struct table *table, struct inode *inode, uint64_t top, struct 
         snprintf(name, sizeof name, "%.*s", (int)size, path.data);
         if (!slash)
             break;
-        err = enter_directory(table, &directory, name);
+        err = enter_directory(kv, table, &directory, name);
         path = slice_after(path, size + 1);
     }
     if (err)
         return err;
     inode_move(inode, (struct file_place){directory.id, name});
-    return number ? inode_make_way(table, inode, number) : 0;
+    return number ? inode_make_way(kv, table, inode, number) : 0;
 }

@@ -75,14 +75,15 @@ void inode_change(struct inode *inode, unsigned which, const struct attributes *
 struct attributes inode_attributes(const struct inode *inode);
 
 /* Both give ENOENT if there is none. */
-int inode_get(struct table *table, uint64_t id, struct inode *inode);
-int inode_find(struct table *table, struct file_place place, struct inode *inode);
+int inode_get(struct kv *kv, struct table *table, uint64_t id, struct inode *inode);
+int inode_find(struct kv *kv, struct table *table, struct file_place place, struct inode *inode);
 
-int inode_list(struct table *table, uint64_t directory, list_fn *take, void *context);
-int inode_is_empty(struct table *table, uint64_t directory, bool *is_empty);
+int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *take,
+               void *context);
+int inode_is_empty(struct kv *kv, struct table *table, uint64_t directory, bool *is_empty);
 
 /* Sets `path` to something like "staging/a/b.csv". */
-int inode_path(struct table *table, struct file_place place, struct buffer *path);
+int inode_path(struct kv *kv, struct table *table, struct file_place place, struct buffer *path);
 
 static inline struct file_place inode_place(const struct inode *inode)
 {
@@ -93,20 +94,20 @@ static inline struct file_place inode_place(const struct inode *inode)
  * Call these inside an update. They also maintain name records, unapplied marks, directory mtimes
  * and the sources' user counts. Putting an inode where another file is replaces that file.
  */
-int inode_put(struct table *table, const struct inode *inode);
-int inode_delete(struct table *table, const struct inode *inode);
+int inode_put(struct kv *kv, struct table *table, const struct inode *inode);
+int inode_delete(struct kv *kv, struct table *table, const struct inode *inode);
 
 /*
  * Gives an inode the place `path` under the directory `top`, and makes the directories on the way.
  * If another file is there, and `number` is not 0, the name gets that number: orders.42.csv.
  */
-int inode_settle(struct table *table, struct inode *inode, uint64_t top, struct slice path,
-                 uint64_t number);
+int inode_settle(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
+                 struct slice path, uint64_t number);
 
 /* How long a name is without its ".csv" or ".csv.gz". */
 size_t name_stem_size(struct slice name);
 
 /* If another file has the inode's name, inserts `number` into the name to make it unique. */
-int inode_make_way(struct table *table, struct inode *inode, uint64_t number);
+int inode_make_way(struct kv *kv, struct table *table, struct inode *inode, uint64_t number);
 
 #endif

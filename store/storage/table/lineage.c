@@ -4,14 +4,14 @@
 
 #include "base/memory.h"
 
-static int load_columns(const struct table *table, const struct batch_meta *meta,
+static int load_columns(struct kv *kv, const struct table *table, const struct batch_meta *meta,
                         struct column_set **columns)
 {
-    return column_set_load(table->kv, table->id, meta->state.columns, columns);
+    return column_set_load(kv, table->id, meta->state.columns, columns);
 }
 
 /* Changes each id to that of the column whose values the restore put there, or to 0. */
-static int trace_restore(const struct table *table, const struct batch_meta *restore,
+static int trace_restore(struct kv *kv, const struct table *table, const struct batch_meta *restore,
                          const struct batch_meta *target, uint64_t *ids, size_t count)
 {
     struct column_set *from = NULL;
@@ -20,9 +20,9 @@ static int trace_restore(const struct table *table, const struct batch_meta *res
 
     if (restore->state.columns == target->state.columns)
         return 0;
-    int err = load_columns(table, target, &from);
+    int err = load_columns(kv, table, target, &from);
     if (!err)
-        err = load_columns(table, restore, &to);
+        err = load_columns(kv, table, restore, &to);
     if (!err)
         err = projection_init(&projection, from, to, true);
     for (size_t i = 0; i < count && !err; i++) {
@@ -38,7 +38,7 @@ static int trace_restore(const struct table *table, const struct batch_meta *res
 }
 
 /* Traces `ids` back through the restores after `batch`. Undos keep the columns, so are skipped. */
-static int trace_ids(const struct version *version, uint64_t batch, uint64_t *ids)
+static int trace_ids(struct kv *kv, const struct version *version, uint64_t batch, uint64_t *ids)
 {
     const struct table *table = version->table;
     uint64_t number = version_state(version)->last_restore;
@@ -47,15 +47,15 @@ static int trace_ids(const struct version *version, uint64_t batch, uint64_t *id
         struct batch_meta restore;
         struct batch_meta earlier;
 
-        int err = batch_load_meta(&restore, table->kv, table->id, number);
+        int err = batch_load_meta(&restore, kv, table->id, number);
         if (err)
             return err;
 
         bool is_plain = !restore.undo && restore.restored >= batch;
-        err = batch_load_meta(&earlier, table->kv, table->id,
+        err = batch_load_meta(&earlier, kv, table->id,
                               is_plain ? batch_previous_in_effect(&restore) : number - 1);
         if (!err && is_plain)
-            err = trace_restore(table, &restore, &earlier, ids, version->columns->count);
+            err = trace_restore(kv, table, &restore, &earlier, ids, version->columns->count);
         if (err)
             return err;
         number = earlier.state.last_restore;
@@ -63,7 +63,8 @@ static int trace_ids(const struct version *version, uint64_t batch, uint64_t *id
     return 0;
 }
 
-int lineage_trace(const struct version *version, uint64_t batch, struct projection *projection)
+int lineage_trace(struct kv *kv, const struct version *version, uint64_t batch,
+                  struct projection *projection)
 {
     const struct table *table = version->table;
     const struct column_set *now = version->columns;
@@ -76,13 +77,13 @@ int lineage_trace(const struct version *version, uint64_t batch, struct projecti
     for (size_t i = 0; i < now->count; i++)
         ids[i] = now->items[i].id;
 
-    int err = batch_load_meta(&meta, table->kv, table->id, batch);
+    int err = batch_load_meta(&meta, kv, table->id, batch);
     if (!err)
-        err = load_columns(table, &meta, &then);
+        err = load_columns(kv, table, &meta, &then);
     if (!err)
         err = projection_init(projection, then, now, false);
     if (!err)
-        err = trace_ids(version, batch, ids);
+        err = trace_ids(kv, version, batch, ids);
     for (size_t i = 0; i < now->count && !err; i++)
         if (ids[i] != now->items[i].id)
             projection->origins[i] = column_set_find_id(then, ids[i]);

@@ -12,6 +12,7 @@
  * Initialises a projection from the columns after `batch` to those of `version`. `batch` must not
  * have been taken back by a plain restore. Release the projection even if this fails.
  */
-int lineage_trace(const struct version *version, uint64_t batch, struct projection *projection);
+int lineage_trace(struct kv *kv, const struct version *version, uint64_t batch,
+                  struct projection *projection);
 
 #endif

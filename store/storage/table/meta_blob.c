@@ -28,23 +28,21 @@ int meta_blob_get(struct kv *kv, uint64_t table, uint64_t id, struct buffer *byt
 }
 
 struct copy_args {
-    struct kv *kv;
     uint64_t table;
     struct buffer bytes;
     uint64_t *id;
 };
 
-static int put_copy(void *context)
+static int put_copy(struct kv *kv, void *context)
 {
     struct copy_args *copy_args = context;
 
-    return meta_blob_put(copy_args->kv, copy_args->table, buffer_slice(&copy_args->bytes),
-                         copy_args->id);
+    return meta_blob_put(kv, copy_args->table, buffer_slice(&copy_args->bytes), copy_args->id);
 }
 
 int meta_blob_copy(struct kv *kv, uint64_t from, uint64_t to, uint64_t *id)
 {
-    struct copy_args copy_args = {.kv = kv, .table = to, .id = id};
+    struct copy_args copy_args = {.table = to, .id = id};
     int err = meta_blob_get(kv, from, *id, &copy_args.bytes);
 
     if (!err && *id)

@@ -22,7 +22,7 @@ struct creation {
     const struct caller *owner;
 };
 
-static int store_new_table(void *context)
+static int store_new_table(struct kv *kv, void *context)
 {
     const struct creation *creation = context;
     struct table *table = creation->table;
@@ -39,7 +39,7 @@ static int store_new_table(void *context)
     struct table_record record = {.reclaimed = 1, .created = table->created};
     struct root_record root;
 
-    int err = root_get(table->kv, &root);
+    int err = root_get(kv, &root);
     if (err)
         return err;
     table->id = root.next_table++;
@@ -48,14 +48,14 @@ static int store_new_table(void *context)
         struct inode inode;
 
         inode_init(&inode, table, initial_files[id].place, initial_files[id].mode, creation->owner);
-        err = inode_put(table, &inode);
+        err = inode_put(kv, table, &inode);
     }
     memcpy(record.name.string, table->name, sizeof table->name);
     if (!err)
-        err = table_record_put(table, &record);
+        err = table_record_put(kv, table, &record);
     if (!err)
-        err = root_put(table->kv, &root);
-    return err ? err : version_load(table);
+        err = root_put(kv, &root);
+    return err ? err : version_load(kv, table);
 }
 
 int table_create(struct store *store, const char *name, mode_t mode, const struct caller *caller,
@@ -78,7 +78,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
         err = error_set(EEXIST, "there is already a table \"%s\"",
                         slice_escape(slice_of(name)).string);
     else
-        err = kv_update(store->kv, store_new_table, &(struct creation){table, mode, caller});
+        err = kv_update(store->db, store_new_table, &(struct creation){table, mode, caller});
     if (err)
         table_destroy(table);
     else
@@ -124,7 +124,7 @@ struct catalog_change {
     const char *name;
 };
 
-static int store_catalog_change(void *context)
+static int store_catalog_change(struct kv *kv, void *context)
 {
     const struct catalog_change *change = context;
     struct table_record record;
@@ -133,23 +133,23 @@ static int store_catalog_change(void *context)
     if (change->dropped) {
         err = catalog_check_followers(change->dropped, UINT64_MAX);
         if (!err)
-            err = table_record_get(change->dropped, &record);
+            err = table_record_get(kv, change->dropped, &record);
         record.is_dropped = true;
         if (!err)
-            err = table_record_put(change->dropped, &record);
+            err = table_record_put(kv, change->dropped, &record);
     }
     if (!err && change->renamed) {
-        err = table_record_get(change->renamed, &record);
+        err = table_record_get(kv, change->renamed, &record);
         snprintf(record.name.string, sizeof record.name.string, "%s", change->name);
         if (!err)
-            err = table_record_put(change->renamed, &record);
+            err = table_record_put(kv, change->renamed, &record);
     }
     return err;
 }
 
 static int apply_change(struct store *store, struct catalog_change change)
 {
-    int err = kv_update_with_reserve(store->kv, store_catalog_change, &change);
+    int err = kv_update_with_reserve(store->db, store_catalog_change, &change);
 
     if (err)
         return err;

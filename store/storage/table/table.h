@@ -12,7 +12,7 @@
 
 struct table {
     struct store *store;
-    struct kv *kv;
+    struct kv *db;
     uint64_t id;
     uint64_t created;
     atomic_size_t references; /* a dropped table with none is deleted in the background */
@@ -52,7 +52,7 @@ struct store {
     int directory;
     int lock_fd;
     int removal_lock_fd; /* no blob file is removed while a process has a shared lock on it */
-    struct kv *kv;
+    struct kv *db;
     struct blob_store blobs;
     struct budget budget;
 

@@ -23,14 +23,14 @@ static void version_destroy(struct version *version)
     memory_free(version);
 }
 
-static int version_new(struct table *table, uint64_t number, struct version **made)
+static int version_new(struct kv *kv, struct table *table, uint64_t number, struct version **made)
 {
     struct version *version = memory_zeroed(1, sizeof *version);
 
     if (!version)
         return ENOMEM;
     version->table = table;
-    int err = batch_load(&version->batch, table->kv, table->id, number);
+    int err = batch_load(&version->batch, kv, table->id, number);
     if (err)
         version_destroy(version);
     else
@@ -38,16 +38,15 @@ static int version_new(struct table *table, uint64_t number, struct version **ma
     return err;
 }
 
-int version_load(struct table *table)
+int version_load(struct kv *kv, struct table *table)
 {
-    struct kv *kv = table->kv;
     struct version *version = NULL;
     struct kv_key kv_key;
     uint64_t number;
 
     int err = kv_last_number(kv, kv_key_of(&kv_key, KEYSPACE_BATCH, table->id), &number);
     if (!err)
-        err = version_new(table, number, &version);
+        err = version_new(kv, table, number, &version);
     if (err)
         return err;
 
@@ -183,10 +182,11 @@ static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
         announce(version);
 }
 
-int version_install(struct table *table, uint64_t number, const struct version *parts)
+int version_install(struct kv *kv, struct table *table, uint64_t number,
+                    const struct version *parts)
 {
     struct version *version = NULL;
-    int err = version_new(table, number, &version);
+    int err = version_new(kv, table, number, &version);
 
     if (err)
         return err;
@@ -202,7 +202,7 @@ int version_install(struct table *table, uint64_t number, const struct version *
     table->versions = version;
     mutex_unlock(&table->lock);
     replace(table, &table->working, version);
-    kv_add_hook(table->kv, &version->hook);
+    kv_add_hook(kv, &version->hook);
     return 0;
 }
 

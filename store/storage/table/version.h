@@ -47,7 +47,7 @@ static inline const struct schema *version_schema(const struct version *version)
 uint64_t version_leader(const struct version *version);
 
 /* Loads a table's version from its newest batch. Unloading drops the table's own references. */
-int version_load(struct table *table);
+int version_load(struct kv *kv, struct table *table);
 void version_unload(struct table *table);
 
 /* These three return a reference, which the caller must release. */
@@ -63,7 +63,8 @@ bool version_any_in_use(struct table *table);
  * The last step of an update that has stored batch `number`: makes it the working version now, and
  * the published one once durable. `parts` supplies its definition, column sets and block index.
  */
-int version_install(struct table *table, uint64_t number, const struct version *parts);
+int version_install(struct kv *kv, struct table *table, uint64_t number,
+                    const struct version *parts);
 
 /*
  * What the garbage collector must keep for the versions in use: the blocks that `batch` replaced

@@ -2,14 +2,15 @@
 
 #include <errno.h>
 
-int written_file_refresh(struct table *table, const struct written_file *file, struct inode *inode)
+int written_file_refresh(struct kv *kv, struct table *table, const struct written_file *file,
+                         struct inode *inode)
 {
     struct attributes wanted = inode_attributes(&file->inode);
 
     if (!file->inode.id)
         return ENOENT;
     if (file->is_stored) {
-        int err = inode_get(table, file->inode.id, inode);
+        int err = inode_get(kv, table, file->inode.id, inode);
 
         if (!err)
             inode_change(inode, file->changes, &wanted);
@@ -17,10 +18,10 @@ int written_file_refresh(struct table *table, const struct written_file *file, s
     }
 
     /* Another of its writers may have stored it since. */
-    int err = inode_get(table, file->inode.id, inode);
+    int err = inode_get(kv, table, file->inode.id, inode);
     if (err != ENOENT)
         return err;
-    err = inode_get(table, file->inode.meta.parent, inode);
+    err = inode_get(kv, table, file->inode.meta.parent, inode);
     *inode = file->inode;
-    return err ? err : inode_make_way(table, inode, inode->id);
+    return err ? err : inode_make_way(kv, table, inode, inode->id);
 }

@@ -11,6 +11,7 @@ struct written_file {
 };
 
 /* The file's inode as it now is, with the writer's changes. ENOENT if it has gone. */
-int written_file_refresh(struct table *table, const struct written_file *file, struct inode *inode);
+int written_file_refresh(struct kv *kv, struct table *table, const struct written_file *file,
+                         struct inode *inode);
 
 #endif
