@@ -44,9 +44,9 @@ void explain_scan(const struct file_scan *scan, struct table_txn *txn)
     const struct binding *binding = &scan->binding;
     uint64_t rejected = scan->rejects.count;
 
-    if (scan->lines_skipped)
-        txn_note(txn, "skipped %" PRIu64 " line%s above the header", scan->lines_skipped,
-                 scan->lines_skipped == 1 ? "" : "s");
+    if (scan->summary.lines_skipped)
+        txn_note(txn, "skipped %" PRIu64 " line%s above the header", scan->summary.lines_skipped,
+                 scan->summary.lines_skipped == 1 ? "" : "s");
     if (scan->skipped)
         txn_note(txn, "skipped %" PRIu64 " row%s that had been applied before", scan->skipped,
                  scan->skipped == 1 ? "" : "s");
@@ -61,8 +61,9 @@ void explain_scan(const struct file_scan *scan, struct table_txn *txn)
                  "the last copy ended within line %" PRIu64
                  "; if that part was loaded as a row, undo that copy's batch to take it out",
                  scan->grown_line);
-    if (scan->footer_size)
-        txn_note(txn, "skip_footer left out %.*s", (int)scan->footer.size, scan->footer.data);
+    if (scan->summary.footer_size)
+        txn_note(txn, "skip_footer left out %.*s", (int)scan->summary.footer.size,
+                 scan->summary.footer.data);
     if (binding->shadowed.size)
         txn_note(txn, "its own column \"%s\" is left out, since another is mapped to that name",
                  slice_escape(binding->shadowed).string);

@@ -120,8 +120,9 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     inferred->dialect = meta->after.dialect;
     inferred->sequence_kinds = scan->cleaner.sequence_kinds;
     inferred_set_seen(inferred, scan->binding.marker_field != NO_FIELD,
-                      scan->footer_size ? scan->footer_rows : UINT64_MAX);
-    meta->state.next_ordinal = scan->cleaner.ordinal;
+                      scan->summary.footer_size ? scan->summary.footer_rows : UINT64_MAX);
+    if (!scan->binding.schema->key.count)
+        meta->state.next_ordinal = scan->cleaner.file.ordinal_base + scan->position.lines + 1;
     if (scan->binding.schema->snapshot) {
         inferred->snapshot_dialect = meta->after.dialect;
         err = meta_blob_put(kv, table->id, buffer_slice(&scan->cleaner.highest),

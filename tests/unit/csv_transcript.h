@@ -25,9 +25,9 @@ struct trial {
     uint64_t lines_before;
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
-    bool forked;   /* have a fork give the records */
-    bool sheeted;  /* have it take record batches where there are any; not with `detailed` */
-    bool detailed; /* write down every fact about each record, and the summary */
+    bool forked;     /* have a fork give the records */
+    bool takes_runs; /* have it take plain runs where there are any; not with `detailed` */
+    bool detailed;   /* write down every fact about each record, and the summary */
 };
 
 struct feed {
@@ -175,22 +175,22 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
 }
 
-static inline void transcribe_record_batch(struct buffer *out, struct csv_reader *reader)
+static inline void transcribe_run(struct buffer *out, struct csv_reader *reader)
 {
-    struct record_batch records;
+    struct plain_run run;
 
-    csv_reader_peek_record_batch(reader, &records);
-    for (size_t row = 0; row < records.rows; row++) {
-        buffer_printf(out, " %" PRIu64 ":", records.first_line + row);
-        for (size_t field = 0; field < records.width; field++) {
-            struct slice value = record_column_at(record_batch_column(&records, field), row);
+    csv_reader_peek_run(reader, PLAIN_RUN_ROWS, &run);
+    for (size_t row = 0; row < run.rows; row++) {
+        buffer_printf(out, " %" PRIu64 ":", run.first_line + row);
+        for (size_t field = 0; field < run.width; field++) {
+            struct slice value = run_column_at(plain_run_column(&run, field), row);
 
             if (csv_field_size(value) != value.size)
                 abort();
             transcribe_fields(out, &value, 1);
         }
     }
-    csv_reader_pass_record_batch(reader, &records);
+    csv_reader_pass_run(reader, &run);
 }
 
 static inline int transcribe_records(struct buffer *out, const struct trial_run *run,
@@ -201,8 +201,8 @@ static inline int transcribe_records(struct buffer *out, const struct trial_run 
 
     while (!(error = csv_reader_next(reader, &record)) && record) {
         transcribe_record(out, run, reader, record);
-        if (run->trial.sheeted && reader != run->reader)
-            transcribe_record_batch(out, reader);
+        if (run->trial.takes_runs && reader != run->reader)
+            transcribe_run(out, reader);
     }
     return error;
 }
@@ -272,7 +272,7 @@ static inline bool trials_read_alike(const struct trial trials[static 2], struct
     return is_alike;
 }
 
-/* Whether forks, and record batches, give the same records or refusal as a reader by itself. */
+/* Whether forks, and plain runs, give the same records or refusal as a reader by itself. */
 static inline bool forks_read_alike(struct trial trial, struct slice bytes)
 {
     struct trial trials[2] = {trial, trial};
@@ -281,7 +281,7 @@ static inline bool forks_read_alike(struct trial trial, struct slice bytes)
     if (!trials_read_alike(trials, bytes))
         return false;
     trials[0].detailed = trials[1].detailed = false;
-    trials[1].sheeted = true;
+    trials[1].takes_runs = true;
     return trials_read_alike(trials, bytes);
 }
 

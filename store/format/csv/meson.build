@@ -1,11 +1,12 @@
 store_sources += files(
+  'batches.c',
   'boundary.c',
   'chunker.c',
   'dialect.c',
   'fields.c',
   'header.c',
+  'plain_run.c',
   'reader.c',
-  'record_batch.c',
   'repeated_header.c',
   'scanner.c',
   'splitter.c',

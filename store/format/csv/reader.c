@@ -44,6 +44,9 @@ struct csv_reader {
     struct csv_cursor returned; /* just after the last record returned */
     uint64_t rows;
 
+    struct position chunk_start; /* of a fork */
+    uint64_t rows_before_chunk;
+
     bool has_footer;
     struct position lookahead;
     struct position last_ahead; /* just before the last record that the lookahead found */
@@ -435,7 +438,8 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     bool is_data;
 
     assert(fork->is_fork);
-    fork->next = parent->next;
+    fork->next = fork->chunk_start = parent->next;
+    fork->rows_before_chunk = fork->rows;
 
     /* The window probably ends inside the first record, so reading that refills the window. */
     int error = pass_record(parent, &parent->next, found, &is_data);
@@ -457,39 +461,43 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
         (struct slice){text_window_text(window, start).data, end->offset - start});
 }
 
+void csv_reader_rewind(struct csv_reader *fork)
+{
+    fork->next = fork->chunk_start;
+    fork->rows = fork->rows_before_chunk;
+}
+
 void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
 {
     parent->rows += fork->rows;
 }
 
-void csv_reader_peek_record_batch(struct csv_reader *reader, struct record_batch *records)
+void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_run *run)
 {
     const struct csv_cursor *cursor = &reader->next.cursor;
-    const size_t width = records->width = reader->dialect.name_count;
+    const size_t width = run->width = reader->dialect.name_count;
 
-    assert(!reader->has_footer && width);
-    record_batch_fill(records, &reader->splitter.syntax,
-                      text_window_text(&reader->splitter.window, cursor->offset));
-    records->first_line = cursor->lines + 1;
+    assert(width);
+    run->rows = reader->has_footer || reader->next.under_header ? 0 : most;
+    plain_run_fill(run, &reader->splitter.syntax,
+                   text_window_text(&reader->splitter.window, cursor->offset));
+    run->first_line = cursor->lines + 1;
 
-    const struct record_column lines = record_batch_columns(records, 0, width);
-    const struct record_column firsts = record_batch_column(records, 0);
-    const size_t most = reader->next.under_header
-                            ? 0
-                            : csv_repeated_header_clear_rows(&reader->repeated_header, records);
+    const struct run_column lines = plain_run_columns(run, 0, width);
+    const struct run_column firsts = plain_run_column(run, 0);
+    const size_t data = csv_repeated_header_count_data(&reader->repeated_header, run);
     size_t rows = 0;
-    while (rows < most && !csv_mark_size(record_column_at(lines, rows)) &&
-           !is_noise(reader, record_column_at(lines, rows), width,
-                     record_column_at(firsts, rows).size))
+    while (rows < data && !csv_mark_size(run_column_at(lines, rows)) &&
+           !is_noise(reader, run_column_at(lines, rows), width, run_column_at(firsts, rows).size))
         rows++;
-    records->rows = rows;
+    run->rows = rows;
 }
 
-void csv_reader_pass_record_batch(struct csv_reader *reader, const struct record_batch *records)
+void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run)
 {
-    reader->next.cursor.offset += record_batch_offset(records, records->rows);
-    reader->next.cursor.lines += records->rows;
-    reader->rows += records->rows;
+    reader->next.cursor.offset += plain_run_offset(run, run->rows);
+    reader->next.cursor.lines += run->rows;
+    reader->rows += run->rows;
 }
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader)

@@ -8,8 +8,8 @@
 #ifndef FORMAT_CSV_READER_H
 #define FORMAT_CSV_READER_H
 
+#include "format/csv/plain_run.h"
 #include "format/csv/record.h"
-#include "format/csv/record_batch.h"
 
 /*
  * Whether a record may really be several rows between two stray quotes. That is so if the header
@@ -56,15 +56,16 @@ int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent);
  * Together they give the same records, and the same first error, as the parent alone would have.
  */
 int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool *found);
+void csv_reader_rewind(struct csv_reader *fork); /* to the start of its chunk */
 void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork);
 
 /*
- * Peeking fills `records` with the next records, possibly none, without consuming them. They are
- * valid until csv_reader_next. Passing consumes `records->rows` of them, which the caller may have
- * lowered. Neither may be used with a footer or trailer.
+ * Peeking fills `run` with up to `most` of the next records, without consuming them. It finds none
+ * while a footer or trailer may be near. They are valid until csv_reader_next. Passing consumes
+ * them.
  */
-void csv_reader_peek_record_batch(struct csv_reader *reader, struct record_batch *records);
-void csv_reader_pass_record_batch(struct csv_reader *reader, const struct record_batch *records);
+void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_run *run);
+void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run);
 
 struct csv_summary csv_reader_summary(const struct csv_reader *reader);
 

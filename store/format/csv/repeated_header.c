@@ -233,23 +233,23 @@ int csv_repeated_header_classify(struct csv_repeated_header *repeated_header,
     return error ? error : buffer_status(&repeated_header->spelling);
 }
 
-size_t csv_repeated_header_clear_rows(const struct csv_repeated_header *repeated_header,
-                                      const struct record_batch *records)
+size_t csv_repeated_header_count_data(const struct csv_repeated_header *repeated_header,
+                                      const struct plain_run *run)
 {
     const struct slice probe = repeated_header->dialect->names[repeated_header->probe_column];
-    size_t rows = records->rows;
+    size_t rows = run->rows;
 
-    for (size_t field = 0; field < records->width; field++) {
-        const struct record_column column = record_batch_column(records, field);
+    for (size_t field = 0; field < run->width; field++) {
+        const struct run_column column = plain_run_column(run, field);
         unsigned found = 0;
 
 #pragma GCC unroll 4
         for (size_t row = 0; row < rows; row++)
             found |=
-                repeated_header->starts_probe[(unsigned char)record_column_at(column, row).data[0]];
+                repeated_header->starts_probe[(unsigned char)run_column_at(column, row).data[0]];
         for (size_t row = 0; found && row < rows; row++)
-            if (csv_may_be_probe(repeated_header, record_column_at(column, row)) &&
-                names_match(record_column_at(column, row), probe))
+            if (csv_may_be_probe(repeated_header, run_column_at(column, row)) &&
+                names_match(run_column_at(column, row), probe))
                 rows = row;
     }
     return rows;

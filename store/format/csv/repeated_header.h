@@ -10,8 +10,8 @@
 #define FORMAT_CSV_REPEATED_HEADER_H
 
 #include "base/numbers.h"
+#include "format/csv/plain_run.h"
 #include "format/csv/record.h"
-#include "format/csv/record_batch.h"
 
 enum csv_line_kind {
     CSV_DATA,
@@ -37,9 +37,9 @@ void csv_repeated_header_release(struct csv_repeated_header *repeated_header);
 int csv_repeated_header_classify(struct csv_repeated_header *repeated_header,
                                  const struct csv_record *record, enum csv_line_kind *kind);
 
-/* How many of a record batch's rows, from the first, are surely not headers. */
-size_t csv_repeated_header_clear_rows(const struct csv_repeated_header *repeated_header,
-                                      const struct record_batch *records);
+/* How many of a plain run's rows, from the first, are surely not headers. */
+size_t csv_repeated_header_count_data(const struct csv_repeated_header *repeated_header,
+                                      const struct plain_run *run);
 
 static inline unsigned csv_may_be_probe(const struct csv_repeated_header *repeated_header,
                                         struct slice field)

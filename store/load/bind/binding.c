@@ -298,8 +298,6 @@ static void choose_policies(struct binding *binding)
     for (size_t i = 0; i < count; i++) {
         struct bound_column *column = &binding->bound[i];
 
-        column->is_plainly_read =
-            column->field != NO_FIELD && !column->system && !schema->null_words.count;
         column->is_as_written = column->field != NO_FIELD && column->type.kind == TYPE_TEXT &&
                                 !column->not_null && !column->is_key && !column->is_sequence &&
                                 !schema->trim && !schema->null_words.count;

@@ -19,8 +19,7 @@ struct bound_column {
     bool not_null;
     bool is_key;
     bool is_sequence;
-    bool is_plainly_read; /* it comes from a field, and the schema has no null_words */
-    bool is_as_written;   /* its field is its value, with nothing to check or change */
+    bool is_as_written; /* its field is its value, with nothing to check or change */
 };
 
 static inline bool bound_column_is_given(const struct bound_column *column)

@@ -5,19 +5,26 @@
 #include "load/clean/cleaner.h"
 
 /* Release it even if this fails. */
-int cleaner_start(struct cleaner *cleaner, const struct cleaning *cleaning,
-                  struct sort_buffer *sort_buffer);
+int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
+                  struct clean_output output);
 void cleaner_release(struct cleaner *cleaner);
 
-/* Whether the remaining records can be cleaned in any order, without their row numbers. */
+/* Whether the batches to come can be cleaned in any order. */
 bool cleaner_can_fork(const struct cleaner *cleaner);
 
-/* Fork starts a cleaner for another thread. Join merges what it inferred back into the parent. */
-int cleaner_fork(struct cleaner *fork, const struct cleaner *parent,
-                 struct sort_buffer *sort_buffer);
+/* Starts a cleaner for another thread; and, once that has ended, takes over what it has learned. */
+int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct clean_output output);
 void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
 
-/* Adds the record to the sort buffer, or sets `cleaner->reject`. A bad record is not an error. */
-int cleaner_take(struct cleaner *cleaner, const struct csv_record *record, uint64_t row_number);
+/* Some consecutive rows of a batch. */
+struct clean_request {
+    const struct record_batch *batch;
+    size_t from;
+    size_t to;
+    uint64_t first_number; /* the $row_number of the batch's row 0 */
+};
+
+/* Gives each row to the output. An error is the system's, never a record's. */
+int cleaner_run(struct cleaner *cleaner, const struct clean_request *request);
 
 #endif

@@ -1,51 +1,121 @@
-/* One thread's state while it cleans records. */
+/*
+ * One thread's state while it cleans record batches.
+ *
+ * Each rule is a kernel: it takes one column and a selection of the batch's rows, and drops from
+ * the selection the rows that it rejects. A row keeps its first reject, so the order of the kernels
+ * decides which of its faults is reported.
+ */
 #ifndef LOAD_CLEAN_CLEANER_H
 #define LOAD_CLEAN_CLEANER_H
 
 #include "base/clock.h"
+#include "format/reader.h"
 #include "load/clean/infer.h"
 #include "load/dedupe/sort_buffer.h"
 #include "storage/table/rejects.h"
 #include "storage/table/version.h"
 
-/* What stays the same for every record of a file. */
-struct cleaning {
+/* What all the cleaners of one file share. */
+struct clean_context {
     struct kv *kv;
     const struct binding *binding;
     const struct version *version;
     struct slice file_name;
     struct clock_text commit_time;
     struct clock_text event_time;
+    uint64_t ordinal_base; /* an append-only table's key is this plus the row's line */
+};
+
+/* Where a cleaner's results go. Rejects come in the order of the file. */
+struct clean_output {
+    struct sort_buffer *sort_buffer;
+    int (*take_reject)(void *context, const struct reject *reject);
+    void *context;
+};
+
+/* What has been made of one record of the batch in hand. */
+struct clean_row {
+    struct buffer sort_key; /* the encoded key, then the sequence, then any hidden values */
+    uint32_t key_size;
+    uint32_t key_text_size; /* of the key's values, before they are encoded */
+    bool has_empty_key_part;
+    bool is_delete;
+    bool is_altered; /* some value differs from its field */
+    bool is_rejected;
+};
+
+/* The parts of that which few rows or tables need. */
+struct clean_row_extra {
+    struct reject reject;
+    struct buffer message;
+    struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
+    char row_number[24];
 };
 
 /* Start one as {0}. */
 struct cleaner {
-    struct cleaning for_file;
-    struct sort_buffer *sort_buffer;
+    struct clean_context file;
+    struct clean_output output;
 
+    /* What it has learned from the rows so far. */
     uint64_t sequence_kinds; /* as in struct inferred_state */
-    uint64_t ordinal;        /* the next row's key, in an append-only table */
-    struct buffer highest;   /* the highest sequence so far, in a snapshot */
+    struct buffer highest;   /* sequence, of a snapshot */
     struct type_inference inference;
 
-    struct number_list busy; /* the bound columns that clean_others must look at */
-
-    /* The current record. */
-    const struct csv_record *record;
-    const struct slice *fields; /* the record's, padded to at least the header's width */
-    struct slice *padded;       /* backs `fields` for a short record */
-    uint64_t row_number;
-    struct reject reject; /* `reject.error` is set if the record was rejected */
-    struct buffer message;
-    struct slice *values; /* for each bound column that is not taken as written */
-    char *scratch;        /* VALUE_MAX bytes for each bound column */
-    bool is_altered;      /* some value differs from its field */
-    struct buffer head;   /* the encoded key, then the sequence, then any hidden values */
-    size_t key_size;
-    struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
-    char row_number_text[24];
+    struct number_list checked; /* the bound columns outside the key that have a rule to meet */
     struct finder finder;
+
+    /* About the batch in hand. */
+    const struct record_batch *batch;
+    uint64_t first_number;        /* the $row_number of its row 0 */
+    uint64_t tentative_kinds;     /* `sequence_kinds`, unless the row that set them is rejected */
+    const struct slice **columns; /* each bound column's values: in `values`, or the batch's own */
+    struct slice *values;
+    char *scratch; /* for the text of values that are respelled */
+    size_t scratch_used;
+    struct clean_row rows[RECORD_BATCH_ROWS];
+    struct clean_row_extra extras[RECORD_BATCH_ROWS];
 };
+
+/* Rejects a row, unless it already is, and returns false. `value` is quoted before `cause`. */
+bool cleaner_reject(struct cleaner *cleaner, size_t row, const char *error, struct slice column,
+                    struct slice value, const char *cause) __attribute__((cold));
+
+/* The column that a kernel works on. */
+struct operand {
+    const struct bound_column *bound;
+    const struct slice *fields; /* or NULL if the file lacks it */
+    struct slice *values;
+    size_t part; /* of the sequence, where that matters */
+};
+
+static inline struct operand cleaner_operand(const struct cleaner *cleaner, size_t index)
+{
+    const struct bound_column *bound = &cleaner->file.binding->bound[index];
+
+    return (struct operand){
+        bound, bound->field == NO_FIELD ? NULL : record_batch_column(cleaner->batch, bound->field),
+        cleaner->values + index * cleaner->batch->capacity};
+}
+
+/* Returns true, or else what cleaner_reject does. */
+typedef bool rule_fn(struct cleaner *cleaner, size_t row, const struct operand *operand);
+
+/* Runs a rule as a kernel. Inlined, so that the rule is too. */
+static ALWAYS_INLINE void cleaner_filter(struct cleaner *cleaner, struct selection *selection,
+                                         rule_fn *rule, struct operand operand)
+{
+    const size_t count = selection->count;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint16_t row = selection->rows[i];
+
+        if (rule(cleaner, row, &operand))
+            selection->rows[kept++] = row;
+    }
+    selection->count = kept;
+}
 
 static inline void cleaner_note_sequence(struct cleaner *cleaner, struct slice sequence)
 {

@@ -1,38 +1,28 @@
 #include "load/clean/emit.h"
 
-#include <assert.h>
-#include <errno.h>
-
 #include "base/error.h"
 #include "format/csv/writer.h"
 
-static inline struct slice value_of(const struct cleaner *cleaner,
-                                    const struct bound_column *column, size_t index)
-{
-    return column->is_as_written ? cleaner->fields[column->field] : cleaner->values[index];
-}
-
 /* The most that write_text can write. */
-static NOINLINE size_t text_bound(const struct cleaner *cleaner)
+static size_t text_bound(const struct cleaner *cleaner, size_t row)
 {
-    const struct binding *binding = cleaner->for_file.binding;
     size_t size = 0;
 
-    for (size_t i = 0; i < binding->columns->count; i++)
-        size += 2 * value_of(cleaner, &binding->bound[i], i).size + 3;
+    for (size_t i = 0; i < cleaner->file.binding->columns->count; i++)
+        size += 2 * cleaner->columns[i][row].size + 3;
     return size;
 }
 
-static NOINLINE size_t write_text(const struct cleaner *cleaner, char *start)
+static size_t write_text(const struct cleaner *cleaner, size_t row, char *start)
 {
-    const struct binding *binding = cleaner->for_file.binding;
+    const struct binding *binding = cleaner->file.binding;
     const size_t count = binding->columns->count;
-    const bool needs_no_quotes = cleaner->record->needs_no_quotes;
+    const bool needs_no_quotes = cleaner->batch->records[row].needs_no_quotes;
     char *at = start;
 
     for (size_t i = 0; i < count; i++) {
         const struct bound_column *column = &binding->bound[i];
-        struct slice value = value_of(cleaner, column, i);
+        struct slice value = cleaner->columns[i][row];
 
         if (i)
             *at++ = ',';
@@ -44,84 +34,123 @@ static NOINLINE size_t write_text(const struct cleaner *cleaner, char *start)
     return (size_t)(at - start);
 }
 
-static NOINLINE void add_hidden(struct cleaner *cleaner)
+/* The size of a rendered record without its last fields, which are not columns of the table. */
+static ALWAYS_INLINE size_t leading_size(const struct record_batch *batch, size_t row,
+                                         size_t fields)
 {
-    const struct binding *binding = cleaner->for_file.binding;
+    const struct record *record = &batch->records[row];
+    size_t size = record->rendered_size;
 
-    for (size_t i = 0; i < binding->hidden_count; i++) {
-        csv_add_field(&cleaner->head, cleaner->values[binding->hidden[i]]);
-        buffer_add_char(&cleaner->head, ',');
+    for (size_t i = fields; i < batch->width; i++) {
+        struct slice field = record_batch_column(batch, i)[row];
+
+        size -= (record->needs_no_quotes ? field.size : csv_field_size(field)) + 1;
     }
-}
-
-static NOINLINE void write_spelling(const struct cleaner *cleaner, char *at)
-{
-    uint64_t line = htobe64(cleaner->record->line);
-
-    slice_put(mempcpy(at, &line, sizeof line), buffer_slice(&cleaner->spelled_key));
-}
-
-/* The size of the first `fields` fields of a record whose raw text is already in view format. */
-static size_t leading_size(const struct csv_record *record, size_t fields)
-{
-    size_t size = record->raw.size;
-
-    for (size_t i = fields; i < record->field_count; i++)
-        size -=
-            (record->needs_no_quotes ? record->fields[i].size : csv_field_size(record->fields[i])) +
-            1;
     return size;
 }
 
-int emit_row(struct cleaner *cleaner, enum sort_row_kind kind)
+static NOINLINE void add_hidden(struct cleaner *cleaner, size_t row)
 {
-    const struct binding *binding = cleaner->for_file.binding;
-    const struct csv_record *record = cleaner->record;
-    const size_t key_size = cleaner->key_size;
-    const size_t sequence_size = cleaner->head.size - key_size;
-    bool is_verbatim = kind != SORT_ROW_LIVE || (record->rendered_size == record->raw.size &&
-                                                 binding->is_in_order && !cleaner->is_altered);
-    size_t text_size = 0;
-    struct sort_row *row;
+    const struct binding *binding = cleaner->file.binding;
 
-    if (kind == SORT_ROW_LIVE)
-        text_size =
-            is_verbatim ? leading_size(record, binding->columns->count) : text_bound(cleaner);
-    if (kind == SORT_ROW_LIVE && binding->hidden_count)
-        add_hidden(cleaner);
-    if (cleaner->head.failed || cleaner->spelled_key.failed)
+    for (size_t i = 0; i < binding->hidden_count; i++) {
+        csv_add_field(&cleaner->rows[row].sort_key, cleaner->columns[binding->hidden[i]][row]);
+        buffer_add_char(&cleaner->rows[row].sort_key, ',');
+    }
+}
+
+static NOINLINE int write_spelling(const struct cleaner *cleaner, size_t row, char *at)
+{
+    const struct buffer *spelled_key = &cleaner->extras[row].spelled_key;
+    uint64_t line = htobe64(cleaner->batch->records[row].line);
+
+    if (!spelled_key->failed)
+        slice_put(mempcpy(at, &line, sizeof line), buffer_slice(spelled_key));
+    return buffer_status(spelled_key);
+}
+
+static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort_row_kind kind,
+                                  struct bucket *bucket)
+{
+    const struct binding *binding = cleaner->file.binding;
+    const struct record *record = &cleaner->batch->records[row];
+    const struct clean_row *state = &cleaner->rows[row];
+    const size_t key_size = state->key_size;
+    const size_t sequence_size = kind == SORT_ROW_PRESENCE ? 0 : state->sort_key.size - key_size;
+    const bool is_live = kind == SORT_ROW_LIVE;
+    const bool is_verbatim =
+        !is_live || (record->is_rendered && binding->is_in_order && !state->is_altered);
+    size_t text_size = 0;
+    struct sort_row *emitted;
+
+    if (is_live)
+        text_size = is_verbatim ? leading_size(cleaner->batch, row, binding->columns->count)
+                                : text_bound(cleaner, row);
+    if (is_live && binding->hidden_count)
+        add_hidden(cleaner, row);
+    if (state->sort_key.failed)
         return error_plain(ENOMEM);
 
-    const struct slice key = {cleaner->head.data, key_size};
-    const bool key_is_prefix = kind == SORT_ROW_LIVE && binding->key_is_prefix &&
+    const struct slice whole = {state->sort_key.data,
+                                is_live ? state->sort_key.size : key_size + sequence_size};
+    const struct slice key = {whole.data, key_size};
+    const bool key_is_prefix = is_live && binding->key_is_prefix &&
                                (record->needs_no_quotes || csv_field_size(key) == key_size);
-    const struct slice head =
-        slice_after(buffer_slice(&cleaner->head), key_is_prefix ? key_size : 0);
+    const struct slice head = slice_after(whole, key_is_prefix ? key_size : 0);
     const size_t spelling_size = binding->uuids.count ? sizeof(uint64_t) + key_size : 0;
-    int err =
-        sort_buffer_reserve(cleaner->sort_buffer, sort_buffer_bucket_for(cleaner->sort_buffer, key),
-                            head.size + text_size + spelling_size, &row);
+    int err = sort_buffer_reserve(cleaner->output.sort_buffer, bucket,
+                                  head.size + text_size + spelling_size, &emitted);
     if (err)
         return err;
 
-    char *text = slice_put(row->bytes, head);
+    char *text = slice_put(emitted->bytes, head);
     if (is_verbatim)
         memcpy(text, record->raw.data, text_size);
     else
-        text_size = write_text(cleaner, text);
-    if (spelling_size)
-        write_spelling(cleaner, text + text_size);
-    *row = (struct sort_row){
+        text_size = write_text(cleaner, row, text);
+    const struct sort_row header = {
         .line = record->line,
         .has_spelling = spelling_size != 0,
         .key_is_prefix = key_is_prefix,
         .kind = kind,
-        .hidden_size = cleaner->head.size - key_size - sequence_size,
+        .hidden_size = whole.size - key_size - sequence_size,
         .text_size = (uint32_t)text_size,
         .key_size = (uint16_t)key_size,
         .sequence_size = (uint16_t)sequence_size,
     };
-    assert(slice_equal(sort_row_key(row), key));
-    sort_buffer_add(cleaner->sort_buffer, head.size + text_size + spelling_size);
-    return 0;
+    /* Copied whole: to set bit-fields in place, the compiler would wait to read cold memory. */
+    memcpy(emitted, &header, sizeof header);
+    sort_buffer_add(cleaner->output.sort_buffer, head.size + text_size + spelling_size);
+    if (binding->schema->snapshot)
+        cleaner_note_sequence(cleaner, (struct slice){whole.data + key_size, sequence_size});
+    return spelling_size ? write_spelling(cleaner, row, text + text_size) : 0;
+}
+
+int emit_rows(struct cleaner *cleaner, const struct selection *selection)
+{
+    const bool is_snapshot = cleaner->file.binding->schema->snapshot;
+    struct bucket *buckets[RECORD_BATCH_ROWS];
+    int err = 0;
+
+    /* Look up the buckets in a separate loop, so that the processor can overlap the searches. */
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct clean_row *state = &cleaner->rows[selection->rows[i]];
+
+        if (state->sort_key.failed)
+            return error_plain(ENOMEM);
+        buckets[i] = sort_buffer_bucket_for(cleaner->output.sort_buffer,
+                                            (struct slice){state->sort_key.data, state->key_size});
+        __builtin_prefetch(buckets[i]->free, 1);
+    }
+    for (size_t i = 0; i < selection->count && !err; i++) {
+        const size_t row = selection->rows[i];
+        const struct clean_row *state = &cleaner->rows[row];
+
+        if (!state->is_rejected && !state->is_delete)
+            err = emit_row(cleaner, row, SORT_ROW_LIVE, buckets[i]);
+        else if (!state->is_rejected || is_snapshot)
+            err = emit_row(cleaner, row, state->is_rejected ? SORT_ROW_PRESENCE : SORT_ROW_DELETE,
+                           buckets[i]);
+    }
+    return err;
 }

@@ -1,10 +1,11 @@
-/* Writes a clean record to the cleaner's sort buffer, formatted as in current.csv. */
+/* The last kernel: writes rows to the sort buffer, with their text as current.csv would show it. */
 #ifndef LOAD_CLEAN_EMIT_H
 #define LOAD_CLEAN_EMIT_H
 
 #include "load/clean/cleaner.h"
 
-/* `cleaner->head` must hold the encoded key, followed by any sequence. */
-int emit_row(struct cleaner *cleaner, enum sort_row_kind kind);
+/* The selected rows have keys. A rejected one is left out, or in a snapshot only keeps its key from
+ * being deleted. */
+int emit_rows(struct cleaner *cleaner, const struct selection *selection);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "schema/schema.h"
 
-static inline bool field_is_null_word(const struct schema *schema, struct slice trimmed)
+static ALWAYS_INLINE bool field_is_null_word(const struct schema *schema, struct slice trimmed)
 {
     for (size_t i = 0; i < schema->null_words.count; i++)
         if (slice_equal(trimmed, slice_of(schema->null_words.items[i])))
@@ -21,7 +21,7 @@ static inline bool field_is_strictly_null(const struct schema *schema, struct sl
 }
 
 /* A quick test that a field is not empty, NULL or \N and needs no trimming. False means unsure. */
-static inline bool field_is_trimmed(struct slice field)
+static ALWAYS_INLINE bool field_is_trimmed(struct slice field)
 {
     return field.size && (unsigned char)field.data[field.size - 1] > ' ' &&
            (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';

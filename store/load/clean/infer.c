@@ -14,8 +14,7 @@ int infer_start(struct type_inference *inference, const struct binding *binding)
         unsigned type_mask = binding->columns->items[i].type_mask;
 
         if (column->type.kind == TYPE_TEXT && !(type_mask & DETECTED_TEXT))
-            inference->columns[inference->count++] = (struct inferred_column){
-                i, column->is_as_written ? column->field : NO_FIELD, type_mask};
+            inference->columns[inference->count++] = (struct inferred_column){i, type_mask};
     }
     inference->open = inference->count;
     return 0;
@@ -40,64 +39,46 @@ static NOINLINE void add_detected(struct type_inference *inference, struct infer
     }
 }
 
-void infer_row(struct type_inference *inference, const struct slice *fields,
-               const struct slice *values)
+/* The first selected row from `at` on that may change the mask. Inlined, to specialise on common
+ * masks. */
+static ALWAYS_INLINE size_t skip_known_values(unsigned type_mask, const struct slice *values,
+                                              const struct selection *selection, size_t at)
 {
-    struct inferred_column *const first = inference->columns;
-
-    for (struct inferred_column *column = first + inference->open; column != first;) {
-        column--;
-
-        struct slice value =
-            column->field == NO_FIELD ? values[column->column] : fields[column->field];
-        if (value.size && !detect_is_nothing_new(column->type_mask, value))
-            add_detected(inference, column, detect_value(value));
-    }
-}
-
-/* The first row from `row` on that may change the mask. Inlined, to specialise on common masks. */
-static ALWAYS_INLINE size_t skip_known_values(unsigned type_mask, struct record_column values,
-                                              size_t row, size_t rows)
-{
-    for (; row < rows; row++) {
-        struct slice value = record_column_at(values, row);
+    for (; at < selection->count; at++) {
+        struct slice value = values[selection->rows[at]];
 
         if (value.size && !detect_is_nothing_new(type_mask, value))
             break;
     }
-    return row;
+    return at;
 }
 
-static unsigned detect_column(unsigned type_mask, struct record_column values, size_t rows,
-                              const bool *is_delete)
+static unsigned detect_column(unsigned type_mask, const struct slice *values,
+                              const struct selection *selection)
 {
-    for (size_t row = 0; row < rows && !(type_mask & DETECTED_TEXT); row++) {
+    for (size_t at = 0; at < selection->count && !(type_mask & DETECTED_TEXT); at++) {
         if (type_mask == DETECTED_BIGINT)
-            row = skip_known_values(DETECTED_BIGINT, values, row, rows);
+            at = skip_known_values(DETECTED_BIGINT, values, selection, at);
         else if (type_mask & DETECTED_TIMESTAMP)
-            row = skip_known_values(DETECTED_TIMESTAMP, values, row, rows);
+            at = skip_known_values(DETECTED_TIMESTAMP, values, selection, at);
         else if (type_mask & DETECTED_DECIMAL)
-            row = skip_known_values(DETECTED_DECIMAL, values, row, rows);
-        if (row < rows && !is_delete[row] && record_column_at(values, row).size)
-            type_mask |= detect_value(record_column_at(values, row));
+            at = skip_known_values(DETECTED_DECIMAL, values, selection, at);
+        else
+            at = skip_known_values(type_mask, values, selection, at);
+        if (at < selection->count)
+            type_mask |= detect_value(values[selection->rows[at]]);
     }
     return type_mask;
 }
 
-void infer_record_batch(struct type_inference *inference, const struct binding *binding,
-                        const struct record_batch *records, const bool *is_delete)
+void infer_rows(struct type_inference *inference, const struct slice *const *columns,
+                const struct selection *selection)
 {
     for (size_t i = inference->open; i--;) {
         struct inferred_column *column = &inference->columns[i];
-        const struct bound_column *bound = &binding->bound[column->column];
 
-        if (bound->field != NO_FIELD)
-            add_detected(inference, column,
-                         detect_column(column->type_mask,
-                                       record_batch_column(records, bound->field), records->rows,
-                                       is_delete));
-        else if (bound->fixed.size && memchr(is_delete, false, records->rows))
-            add_detected(inference, column, detect_value(bound->fixed));
+        add_detected(inference, column,
+                     detect_column(column->type_mask, columns[column->column], selection));
     }
 }
 

@@ -1,8 +1,10 @@
 store_sources += files(
   'clean.c',
+  'cleaner.c',
   'emit.c',
   'field.c',
   'infer.c',
   'sequence.c',
-  'vector_cleaner.c',
+  'sort_key.c',
+  'values.c',
 )

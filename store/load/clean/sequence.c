@@ -2,15 +2,19 @@
 
 #include "value/key.h"
 
+bool sequence_part_is_settled(const struct binding *binding, uint64_t kinds, size_t part)
+{
+    const struct bound_column *column = &binding->bound[binding->sequence[part]];
+
+    return !bound_column_is_given(column) || sequence_has_own_order(column) ||
+           sequence_settled_kind(kinds, part) != TYPE_TEXT;
+}
+
 bool sequence_is_settled(const struct binding *binding, uint64_t kinds)
 {
-    for (size_t i = 0; i < binding->schema->sequence.count; i++) {
-        const struct bound_column *column = &binding->bound[binding->sequence[i]];
-
-        if (bound_column_is_given(column) && !sequence_has_own_order(column) &&
-            sequence_settled_kind(kinds, i) == TYPE_TEXT)
+    for (size_t i = 0; i < binding->schema->sequence.count; i++)
+        if (!sequence_part_is_settled(binding, kinds, i))
             return false;
-    }
     return true;
 }
 

@@ -23,7 +23,8 @@ static inline uint64_t sequence_settle(uint64_t kinds, size_t part, enum type_ki
     return kinds | (uint64_t)(kind == TYPE_DECIMAL ? 1 : 2) << 2 * part;
 }
 
-/* Whether the type of every sequence column that the file supplies is already fixed. */
+/* Whether the type of one, or of every, sequence column that the file supplies is already fixed. */
+bool sequence_part_is_settled(const struct binding *binding, uint64_t kinds, size_t part);
 bool sequence_is_settled(const struct binding *binding, uint64_t kinds);
 
 /* Decodes a sequence, and adds its values to `out` for use in a message. */

@@ -67,13 +67,13 @@ static void check_records(const struct version *base, const struct file_scan *sc
 {
     uint64_t last_footer_rows = inferred_footer_rows(&version_state(base)->inferred);
 
-    if (scan->resolver.request.continues && scan->footer_size &&
-        scan->footer_rows < last_footer_rows && last_footer_rows != UINT64_MAX)
+    if (scan->resolver.request.continues && scan->summary.footer_size &&
+        scan->summary.footer_rows < last_footer_rows && last_footer_rows != UINT64_MAX)
         buffer_add_string(
             start_clause(trips),
             "what skip_footer left out of the file before this append looked like a row, and this "
             "footer does not; if the file was cut there, send it whole again");
-    if (scan->footer_rows > last_footer_rows)
+    if (scan->summary.footer_rows > last_footer_rows)
         buffer_add_string(start_clause(trips),
                           "what skip_footer leaves out has as many fields as a row, and the last "
                           "file's footer had not; if the footer is missing, add it, or send the "

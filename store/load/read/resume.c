@@ -98,7 +98,7 @@ static int decide(struct resumption *resumption, const struct examination *exam)
     bool was_rejected = exam->scan->count.ends_in_cut_row;
     bool ends_so;
 
-    if (exam->scan->footer_size) {
+    if (exam->scan->summary.footer_size) {
         hold(resumption, "its first line may be the rest of the file's last line, which "
                          "skip_footer left out; " SEND_AGAIN);
         return 0;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/csv/batches.h"
 #include "load/clean/clean.h"
 
 static int merge_event_names(struct file_scan *scan)
@@ -58,11 +59,14 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
     if (err)
         return err;
     binding_collate(&scan->binding, version->definition, version->blocks != NULL);
-    return merge_event_names(scan);
+    err = csv_batches_open(&scan->reader, scan->resolver.reader,
+                           scan->binding.schema->pad_short_rows);
+    return err ? err : merge_event_names(scan);
 }
 
-int scan_keep_reject(struct file_scan *scan, const struct reject *reject)
+int scan_keep_reject(void *context, const struct reject *reject)
 {
+    struct file_scan *scan = context;
     struct buffer *first = &scan->first_reject;
 
     if (scan->rejects.count == 0) {
@@ -72,6 +76,21 @@ int scan_keep_reject(struct file_scan *scan, const struct reject *reject)
         buffer_add_slice(first, reject->message);
     }
     return rejects_add(&scan->rejects, reject);
+}
+
+void scan_pass_record(struct file_scan *scan, const struct record *record)
+{
+    struct read_position *position = &scan->position;
+
+    if (!record->ended) {
+        buffer_set(&scan->unended_record, record->raw);
+        scan->before_unended = *position;
+        scan->before_unended.lines = record->line - 1;
+    }
+    position->records++;
+    position->last_size = record->ended ? 0 : record->raw.size;
+    if (!scan->binding.schema->key.count)
+        position->fingerprint = hash_slice(record->raw, position->fingerprint);
 }
 
 int scan_open(struct file_scan **made, const struct scan_request *request)
@@ -85,6 +104,8 @@ int scan_open(struct file_scan **made, const struct scan_request *request)
     scan->seen = request->seen;
     scan->position = request->range.before;
     scan->position.last_size = 0;
+    scan->records_before = scan->position.records;
+    scan->skipped = request->range.skip;
     dedupe_init(&scan->dedupe, &store->budget, store->blobs.directory);
     rejects_init(&scan->rejects, store->blobs.directory);
     return read_header(scan, request);
@@ -98,10 +119,10 @@ void scan_destroy(struct file_scan *scan)
     dedupe_release(&scan->dedupe);
     rejects_release(&scan->rejects);
     binding_release(&scan->binding);
+    reader_destroy(scan->reader);
     header_resolver_release(&scan->resolver);
     column_set_release(scan->event_columns);
     buffer_release(&scan->first_reject);
-    buffer_release(&scan->footer);
     buffer_release(&scan->unended_record);
     version_release(scan->version);
     memory_free(scan);

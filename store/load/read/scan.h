@@ -23,6 +23,7 @@ struct file_scan {
     struct read_position seen;
 
     struct header_resolver resolver;
+    struct reader *reader;
     struct binding binding;
     struct cleaner cleaner;
     struct dedupe dedupe;
@@ -30,16 +31,13 @@ struct file_scan {
     struct column_set *event_columns;
 
     struct row_count count;
+    uint64_t records_before; /* in the file, before the bytes that are read */
     uint64_t skipped;
     uint64_t grown_line; /* the line that the file's last copy ended partway through, or 0 */
     struct read_position position; /* its dialect is not yet stored as a metadata blob */
-    uint64_t lines_skipped;
     struct buffer first_reject;
 
-    /* What skip_footer left out. */
-    uint64_t footer_size;
-    uint64_t footer_rows; /* how many of those records have the header's number of fields */
-    struct buffer footer; /* the first few, quoted for a message */
+    struct reader_summary summary;
 
     /* The last record, data or footer, if it has no line end and no scan worker read it. */
     struct buffer unended_record;
@@ -54,7 +52,10 @@ int scan_open(struct file_scan **made, const struct scan_request *request);
 void scan_destroy(struct file_scan *scan);
 
 /* Records a reject. Calls must come in the order of the file. */
-int scan_keep_reject(struct file_scan *scan, const struct reject *reject);
+int scan_keep_reject(void *context, const struct reject *reject);
+
+/* Moves the scan's position past a record. Records must come in the order of the file. */
+void scan_pass_record(struct file_scan *scan, const struct record *record);
 
 /* Whether the scan can be reused: reading the file for `request` would give the same result. */
 bool scan_fits(const struct file_scan *scan, const struct scan_request *request);

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "load/clean/clean.h"
-#include "load/clean/vector_cleaner.h"
 
 #define NO_CHUNK UINT64_MAX
 
@@ -17,9 +16,11 @@ enum {
 
 struct scan_workers {
     struct file_scan *scan;
+    bool numbers_rows;
 
     pthread_mutex_t reader_lock; /* which may be held while the input waits for a writer */
     uint64_t next_chunk;
+    uint64_t next_number;
 
     pthread_mutex_t lock; /* guards the members below, and adding to the scan */
     pthread_cond_t moved_on;
@@ -32,13 +33,26 @@ struct scan_workers {
 struct scan_worker {
     struct scan_workers *shared;
     uint64_t *chunk;
-    struct csv_reader *reader;
+    struct reader *reader;
+    uint64_t next_number; /* of its next row, if the workers number them */
     struct sort_buffer sort_buffer;
     struct cleaner cleaner;
-    struct vector_cleaner *vector; /* or NULL */
     struct row_count count;
-    struct buffer rejects; /* the current chunk's rejects, packed by hold_reject */
+
+    /* What must reach the scan in the order of the file, and so waits for the chunks before. */
+    struct buffer rejects; /* packed by hold_reject */
+    struct buffer records; /* for an append-only table's fingerprint, each struct record */
 };
+
+static int hold_reject(void *held, const struct reject *reject)
+{
+    pack_number(held, reject->line);
+    pack_slice(held, reject->column);
+    pack_slice(held, (struct slice){reject->error, strlen(reject->error) + 1});
+    pack_slice(held, reject->message);
+    pack_slice(held, reject->record);
+    return buffer_status(held);
+}
 
 static int worker_start(struct scan_worker *worker, struct scan_workers *workers)
 {
@@ -48,20 +62,20 @@ static int worker_start(struct scan_worker *worker, struct scan_workers *workers
     *worker = (struct scan_worker){workers, &workers->chunks[workers->started++]};
     int err = dedupe_fork(&scan->dedupe, &worker->sort_buffer);
     if (!err)
-        err = cleaner_fork(&worker->cleaner, &scan->cleaner, &worker->sort_buffer);
+        err = cleaner_fork(
+            &worker->cleaner, &scan->cleaner,
+            (struct clean_output){&worker->sort_buffer, hold_reject, &worker->rejects});
     pthread_mutex_unlock(&workers->lock);
-    if (!err)
-        err = vector_cleaner_new(&worker->vector, &worker->cleaner);
-    return err ? err : csv_reader_fork(&worker->reader, scan->resolver.reader);
+    return err ? err : scan->reader->methods->fork(scan->reader, &worker->reader);
 }
 
 static void worker_release(struct scan_worker *worker)
 {
-    csv_reader_destroy(worker->reader);
-    vector_cleaner_destroy(worker->vector);
+    reader_destroy(worker->reader);
     cleaner_release(&worker->cleaner);
     sort_buffer_release(&worker->sort_buffer);
     buffer_release(&worker->rejects);
+    buffer_release(&worker->records);
 }
 
 /* Ends the worker's work on its chunk, if it has one. */
@@ -79,9 +93,23 @@ static void finish_chunk(struct scan_worker *worker, int outcome)
     pthread_mutex_unlock(&workers->lock);
 }
 
+/* For $row_number: counts a chunk's records before the next is handed out. */
+static int number_chunk(struct scan_worker *worker)
+{
+    const struct record_batch *batch;
+    int err;
+
+    worker->next_number = worker->shared->next_number;
+    while (!(err = reader_next_batch(worker->reader, &batch)) && batch->rows)
+        worker->shared->next_number += batch->rows;
+    worker->reader->methods->rewind(worker->reader);
+    return err;
+}
+
 static bool take_chunk(struct scan_worker *worker)
 {
     struct scan_workers *workers = worker->shared;
+    struct reader *reader = workers->scan->reader;
     bool found = false;
 
     pthread_mutex_lock(&workers->reader_lock);
@@ -90,22 +118,13 @@ static bool take_chunk(struct scan_worker *worker)
     *worker->chunk = workers->next_chunk++;
     pthread_mutex_unlock(&workers->lock);
 
-    int err = has_failed
-                  ? 0
-                  : csv_reader_hand_out(workers->scan->resolver.reader, worker->reader, &found);
+    int err = has_failed ? 0 : reader->methods->hand_out(reader, worker->reader, &found);
+    if (!err && found && workers->numbers_rows)
+        err = number_chunk(worker);
     if (err || !found)
         finish_chunk(worker, err);
     pthread_mutex_unlock(&workers->reader_lock);
     return !err && found;
-}
-
-static void hold_reject(struct buffer *held, const struct reject *reject)
-{
-    pack_number(held, reject->line);
-    pack_slice(held, reject->column);
-    pack_slice(held, (struct slice){reject->error, strlen(reject->error) + 1});
-    pack_slice(held, reject->message);
-    pack_slice(held, reject->record);
 }
 
 static bool is_earliest(const struct scan_worker *worker)
@@ -116,17 +135,19 @@ static bool is_earliest(const struct scan_worker *worker)
     return true;
 }
 
-/* Rejects are kept in the file's order, so this waits for the chunks before. */
-static int keep_rejects(struct scan_worker *worker)
+static int report_in_order(struct scan_worker *worker)
 {
     struct scan_workers *workers = worker->shared;
+    const struct record *records = (const struct record *)worker->records.data;
     struct unpack in = unpack_of(buffer_slice(&worker->rejects));
-    int err = buffer_status(&worker->rejects);
+    int err = buffer_status(&worker->records);
 
     pthread_mutex_lock(&workers->lock);
     while (!is_earliest(worker))
         pthread_cond_wait(&workers->moved_on, &workers->lock);
     pthread_mutex_unlock(&workers->lock);
+    for (size_t i = 0; i < worker->records.size / sizeof *records; i++)
+        scan_pass_record(workers->scan, &records[i]);
     while (!err && unpack_has_more(&in)) {
         struct reject reject = {.line = unpack_number(&in)};
 
@@ -136,25 +157,26 @@ static int keep_rejects(struct scan_worker *worker)
         reject.record = unpack_slice(&in);
         err = scan_keep_reject(workers->scan, &reject);
     }
-    worker->rejects.size = 0;
+    worker->rejects.size = worker->records.size = 0;
     return err;
 }
 
 static int clean_chunk(struct scan_worker *worker)
 {
-    const struct reject *reject = &worker->cleaner.reject;
-    const struct csv_record *record;
+    const bool is_append_only = !worker->cleaner.file.binding->schema->key.count;
+    const struct record_batch *batch;
     int err = sort_buffer_add_gap(&worker->sort_buffer);
 
-    while (!err && !(err = csv_reader_next(worker->reader, &record)) && record) {
-        err = cleaner_take(&worker->cleaner, record, 0);
-        row_count_add(&worker->count, &worker->cleaner);
-        if (!err && reject->error)
-            hold_reject(&worker->rejects, reject);
-        if (!err && worker->vector)
-            err = vector_cleaner_run(worker->vector, worker->reader, &worker->count);
+    while (!err && !(err = reader_next_batch(worker->reader, &batch)) && batch->rows) {
+        const struct clean_request rows = {batch, 0, batch->rows, worker->next_number};
+
+        err = cleaner_run(&worker->cleaner, &rows);
+        row_count_add(&worker->count, &worker->cleaner, &rows);
+        worker->next_number += batch->rows;
+        if (is_append_only)
+            buffer_add(&worker->records, batch->records, batch->rows * sizeof *batch->records);
     }
-    return !err && (worker->rejects.size || worker->rejects.failed) ? keep_rejects(worker) : err;
+    return !err && (is_append_only || worker->rejects.size) ? report_in_order(worker) : err;
 }
 
 static int worker_finish(struct scan_worker *worker)
@@ -166,10 +188,11 @@ static int worker_finish(struct scan_worker *worker)
     int err = worker->sort_buffer.runs.count ? sort_buffer_spill(&worker->sort_buffer) : 0;
 
     pthread_mutex_lock(&workers->lock);
-    csv_reader_join(scan->resolver.reader, worker->reader);
+    scan->reader->methods->join(scan->reader, worker->reader);
     cleaner_join(&scan->cleaner, &worker->cleaner);
     row_count_join(&scan->count, &worker->count);
-    scan->position.records += worker->count.rows;
+    if (scan->binding.schema->key.count)
+        scan->position.records += worker->count.rows;
     if (!err)
         err = sort_buffer_absorb(&scan->dedupe.sort_buffer, &worker->sort_buffer);
     pthread_mutex_unlock(&workers->lock);
@@ -192,12 +215,20 @@ static int run_worker(void *context)
     return 0;
 }
 
+static bool needs_row_numbers(const struct binding *binding)
+{
+    for (size_t i = 0; i < binding->bound_count; i++)
+        if (binding->bound[i].system == SYSTEM_ROW_NUMBER)
+            return true;
+    return false;
+}
+
 static size_t count_workers(const struct file_scan *scan)
 {
     size_t affordable = max(scan->dedupe.sort_buffer.budget->for_rows / BUDGET_FOR_A_WORKER, 1);
 
     /* Inside a kv_update, only this thread can see what earlier updates have written. */
-    if (kv_is_update(scan->cleaner.for_file.kv))
+    if (kv_is_update(scan->cleaner.file.kv))
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
     return min(min(parallel_processors() + 1, WORKERS_MAX), affordable);
@@ -207,6 +238,8 @@ int scan_workers_run(struct file_scan *scan)
 {
     struct scan_workers workers = {
         .scan = scan,
+        .next_number = scan->position.records + 1,
+        .numbers_rows = needs_row_numbers(&scan->binding),
         .reader_lock = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .moved_on = PTHREAD_COND_INITIALIZER,

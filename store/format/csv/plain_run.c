@@ -1,4 +1,4 @@
-#include "format/csv/record_batch.h"
+#include "format/csv/plain_run.h"
 
 #include "format/csv/masks.h"
 
@@ -29,22 +29,22 @@ static size_t first_return_size(struct slice text)
 }
 
 /* Inlined once for each instruction set, so that the call to `find` is inlined too. */
-static ALWAYS_INLINE void fill_with(byte_finder *find, struct record_batch *records,
+static ALWAYS_INLINE void fill_with(byte_finder *find, struct plain_run *run,
                                     const struct csv_syntax *given, struct slice text)
 {
     const struct csv_syntax syntax = *given;
     const bool is_standard = syntax.delimiter == ',' && syntax.quote == '"' && !syntax.escape;
-    const size_t size = syntax.spaced ? 0 : min(text.size, RECORD_BATCH_BYTES);
+    const size_t size = syntax.spaced ? 0 : min(text.size, PLAIN_RUN_BYTES);
     const bool has_returns = first_return_size((struct slice){text.data, size});
-    uint16_t line_starts[RECORD_BATCH_ROWS + 2 * BLOCK_SIZE];
+    const size_t most = min(run->rows, PLAIN_RUN_ROWS);
+    uint16_t line_starts[PLAIN_RUN_ROWS + 2 * BLOCK_SIZE];
     uint16_t *line = line_starts;
-    uint16_t *field = records->starts + 1;
+    uint16_t *field = run->starts + 1;
     uint64_t earlier_returns = 0;
     uint64_t irregular = 0;
 
-    for (size_t at = 0;
-         !irregular && at + BLOCK_SIZE <= size && field < records->starts + RECORD_BATCH_FIELDS &&
-         line < line_starts + RECORD_BATCH_ROWS;
+    for (size_t at = 0; !irregular && at + BLOCK_SIZE <= size &&
+                        field < run->starts + PLAIN_RUN_FIELDS && line < line_starts + most;
          at += BLOCK_SIZE) {
         const char *block = text.data + at;
         uint64_t returns = find(block, '\r');
@@ -60,36 +60,35 @@ static ALWAYS_INLINE void fill_with(byte_finder *find, struct record_batch *reco
         line = list_offsets(line, at, before_first(feeds, irregular), 1);
     }
 
-    size_t lines = min((size_t)(line - line_starts), RECORD_BATCH_ROWS);
-    const uint16_t *row_end = records->starts;
+    size_t lines = min((size_t)(line - line_starts), most);
+    const uint16_t *row_end = run->starts;
     size_t rows = 0;
-    for (; rows < lines && (size_t)(field - row_end) > records->width; rows++) {
-        row_end += records->width;
+    for (; rows < lines && (size_t)(field - row_end) > run->width; rows++) {
+        row_end += run->width;
         if (*row_end != line_starts[rows])
             break;
     }
-    records->text = text.data;
-    records->rows = rows;
-    records->return_size = has_returns;
-    records->starts[0] = 0;
+    run->text = text.data;
+    run->rows = rows;
+    run->return_size = has_returns;
+    run->starts[0] = 0;
 }
 
 #ifdef AVX2_FUNCTION
-AVX2_FUNCTION static void fill_with_avx2(struct record_batch *records,
-                                         const struct csv_syntax *syntax, struct slice text)
+AVX2_FUNCTION static void fill_with_avx2(struct plain_run *run, const struct csv_syntax *syntax,
+                                         struct slice text)
 {
-    fill_with(find_with_avx2, records, syntax, text);
+    fill_with(find_with_avx2, run, syntax, text);
 }
 #endif
 
-void record_batch_fill(struct record_batch *records, const struct csv_syntax *syntax,
-                       struct slice text)
+void plain_run_fill(struct plain_run *run, const struct csv_syntax *syntax, struct slice text)
 {
 #ifdef AVX2_FUNCTION
     if (cpu_level() == CPU_AVX2) {
-        fill_with_avx2(records, syntax, text);
+        fill_with_avx2(run, syntax, text);
         return;
     }
 #endif
-    fill_with(find_portably, records, syntax, text);
+    fill_with(find_portably, run, syntax, text);
 }

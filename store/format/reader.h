@@ -1,0 +1,104 @@
+/*
+ * What a load needs of any file format: the file's data records, a batch at a time, in UTF-8.
+ * Each format opens its own reader, having settled the names and the number of the fields.
+ *
+ * A fault that spoils the whole file gives EBADMSG. One thread at a time may use a reader.
+ */
+#ifndef FORMAT_READER_H
+#define FORMAT_READER_H
+
+#include "base/slice.h"
+
+/* These limits keep a batch in the processor's cache. */
+enum {
+    RECORD_BATCH_ROWS = 64,
+    RECORD_BATCH_FIELDS = 3072,
+};
+
+/* How many records of `width` fields a batch can hold. */
+static inline size_t record_batch_capacity(size_t width)
+{
+    return min(max(RECORD_BATCH_FIELDS / width, 1), RECORD_BATCH_ROWS);
+}
+
+/* Why one record cannot be split into the file's fields, as rejects.csv is to show it. */
+struct record_fault {
+    const char *error;
+    struct slice column; /* may be empty */
+    char message[160];
+};
+
+struct record {
+    struct slice raw;                 /* as it stood in the file, without its line end */
+    uint64_t line;                    /* that it starts on, from 1; no two have the same */
+    const struct record_fault *fault; /* or NULL. Its fields are then a best guess. */
+    uint32_t rendered_size;           /* of its fields as a view's line, without the line end */
+    bool is_rendered;                 /* `raw` starts with that line */
+    bool needs_no_quotes;             /* none of its fields does in a view; false if not known */
+    bool ended;                       /* a line end follows it */
+    bool hides_rows;                  /* it may really be several rows between two stray quotes */
+};
+
+/* The fields are stored by column. One that a record lacks is {NULL, 0}. */
+struct record_batch {
+    size_t rows;
+    size_t width;
+    size_t capacity;
+    bool has_faults;
+    struct slice *fields;
+    struct record records[RECORD_BATCH_ROWS];
+};
+
+static inline struct slice *record_batch_column(const struct record_batch *batch, size_t field)
+{
+    return batch->fields + field * batch->capacity;
+}
+
+/* What is known once the last record has been read. The texts belong to the reader. */
+struct reader_summary {
+    uint64_t lines;         /* in the file so far, with an unended last one */
+    uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
+    bool ended;             /* the input is empty or ends with a line end */
+
+    uint64_t footer_size;      /* how many records skip_footer left out */
+    uint64_t footer_rows;      /* how many of those have the header's number of fields */
+    struct slice footer;       /* the first few, quoted for a message */
+    struct slice unended_line; /* the footer's last record, if no line end follows it */
+};
+
+/* A format's own struct starts with this. */
+struct reader {
+    const struct reader_methods *methods;
+};
+
+struct reader_methods {
+    /* The batch has no rows at the end. It is valid until the next call on the reader. */
+    int (*next_batch)(struct reader *reader, const struct record_batch **batch);
+    int (*finish)(struct reader *reader, struct reader_summary *summary);
+    void (*destroy)(struct reader *reader);
+
+    /*
+     * For reading on several threads. A fork reads the chunks of the file that its parent hands
+     * out, and can rewind to the start of the current one, whose records' `raw` stays valid.
+     * `*found` is cleared when there is no more to hand out. Once every fork has been joined, the
+     * parent reads what is left. Together they give the same records, and the same first error, as
+     * the parent alone would have.
+     */
+    int (*fork)(const struct reader *parent, struct reader **fork);
+    int (*hand_out)(struct reader *parent, struct reader *fork, bool *found);
+    void (*rewind)(struct reader *fork);
+    void (*join)(struct reader *parent, const struct reader *fork);
+};
+
+static inline int reader_next_batch(struct reader *reader, const struct record_batch **batch)
+{
+    return reader->methods->next_batch(reader, batch);
+}
+
+static inline void reader_destroy(struct reader *reader)
+{
+    if (reader)
+        reader->methods->destroy(reader);
+}
+
+#endif
