@@ -47,8 +47,8 @@ static uint64_t own_number(struct barrier *barrier)
 
 static void wait_for(struct barrier *barrier, struct subject subject)
 {
-    lock_check_order(RANK_TICKET);
-    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    lock_check_order(RANK_BARRIER);
+    mutex_lock(&barrier->lock, RANK_BARRIER_LIST);
     uint64_t number = own_number(barrier);
     bool must_wait = any_before(barrier, subject, number);
     mutex_unlock(&barrier->lock);
@@ -56,7 +56,7 @@ static void wait_for(struct barrier *barrier, struct subject subject)
         return;
 
     session_yield_leader();
-    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    mutex_lock(&barrier->lock, RANK_BARRIER_LIST);
     while (any_before(barrier, subject, number))
         pthread_cond_wait(&barrier->returned, &barrier->lock);
     mutex_unlock(&barrier->lock);
@@ -64,7 +64,7 @@ static void wait_for(struct barrier *barrier, struct subject subject)
 
 void barrier_add(struct barrier *barrier, struct ticket *ticket)
 {
-    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    mutex_lock(&barrier->lock, RANK_BARRIER_LIST);
     ticket->number = barrier->next_number++;
     LIST_INSERT_HEAD(&barrier->out, ticket, link);
     mutex_unlock(&barrier->lock);
@@ -80,7 +80,7 @@ void barrier_take(struct barrier *barrier, struct ticket *ticket, struct table *
 
 void barrier_return(struct barrier *barrier, struct ticket *ticket)
 {
-    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    mutex_lock(&barrier->lock, RANK_BARRIER_LIST);
     LIST_REMOVE(ticket, link);
     pthread_cond_broadcast(&barrier->returned);
     mutex_unlock(&barrier->lock);
@@ -96,9 +96,9 @@ void barrier_wait_for_node(struct barrier *barrier, uint64_t node)
     wait_for(barrier, (struct subject){.node = node});
 }
 
-bool barrier_use_node(struct barrier *barrier, uint64_t node)
+bool barrier_node_is_in_use(struct barrier *barrier, uint64_t node)
 {
-    mutex_lock(&barrier->lock, RANK_TICKET_LIST);
+    mutex_lock(&barrier->lock, RANK_BARRIER_LIST);
     bool is_used = any_before(barrier, (struct subject){.node = node}, barrier->next_number);
     mutex_unlock(&barrier->lock);
     return is_used;

@@ -51,8 +51,9 @@ void barrier_return(struct barrier *barrier, struct ticket *ticket);
 /* Waits for the table's tickets, or all tables' if NULL. Yields leadership only if it must wait. */
 void barrier_wait(struct barrier *barrier, struct table *table);
 
-/* The same, for the tickets that use a node. barrier_use_node only tells whether there are any. */
+/* The same, for the tickets that use a node. barrier_node_is_in_use only tells whether there are
+ * any. */
 void barrier_wait_for_node(struct barrier *barrier, uint64_t node);
-bool barrier_use_node(struct barrier *barrier, uint64_t node);
+bool barrier_node_is_in_use(struct barrier *barrier, uint64_t node);
 
 #endif

@@ -106,7 +106,7 @@ static int write_control(struct opened *opened, fuse_req_t request, struct slice
     struct control *control = (struct control *)opened;
 
     (void)offset;
-    int code = request_wait_turn(request, control->table);
+    int code = request_wait_and_yield(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     if (code)
         buffer_release(&control->line);
@@ -129,7 +129,7 @@ static int flush_control(struct opened *opened, fuse_req_t request)
 {
     struct control *control = (struct control *)opened;
 
-    request_wait_turn(request, control->table);
+    request_wait_and_yield(request, control->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     /* A killed writer's partial line is dropped: "restore 12" cut short is a valid command too. */
     if (control->line.size > 0 && sender_has_failed(request))

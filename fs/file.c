@@ -91,7 +91,7 @@ static int flush_file(struct opened *opened, fuse_req_t request)
     if (!handle_has_work(file->handle))
         return 0;
 
-    request_wait_turn(request, file->node->table);
+    request_wait_and_yield(request, file->node->table);
     bool has_unpersisted_bytes = atomic_exchange(&file->has_unpersisted_bytes, false);
     if (is_last_close(file, thread))
         return handle_finish(file->handle);
@@ -159,7 +159,7 @@ static int wait_to_open(fuse_req_t request, struct table *table, int flags)
     /* An appender's truncation commits at once. */
     bool commits = (flags & O_APPEND) && (flags & O_TRUNC);
 
-    return commits ? request_wait_turn(request, table) : request_wait(request, table);
+    return commits ? request_wait_and_yield(request, table) : request_wait(request, table);
 }
 
 int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info)

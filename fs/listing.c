@@ -72,7 +72,7 @@ static int add_children(struct listing *listing, fuse_req_t request)
 
     if (node->kind == NODE_ROOT)
         return store_list(request_fs(request)->store, add_table, listing);
-    code = request_wait_turn(request, node->table);
+    code = request_wait_and_yield(request, node->table);
     if (!code && node->kind == NODE_DIRECTORY)
         code = file_list(node->table, node->number, add_file, listing);
     if (!code && node_has_views(node))

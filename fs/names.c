@@ -89,7 +89,7 @@ static void make_directory(fuse_req_t request, struct node *parent, const char *
     struct caller creator = request_caller(request);
     struct attributes made = {0};
 
-    int code = request_wait_turn(request, parent->table);
+    int code = request_wait_and_yield(request, parent->table);
     if (!code)
         code = file_make_directory(parent->table, parent->number, name, mode, &creator, &made);
     reply_file_entry(request, code, parent->table, &made);
@@ -123,7 +123,7 @@ static bool is_kept_for_views(const struct node *directory, const char *name)
 static int remove_in_table(fuse_req_t request, struct node *directory, const char *name,
                            bool is_directory)
 {
-    int code = request_wait_turn(request, directory->table);
+    int code = request_wait_and_yield(request, directory->table);
 
     if (code)
         return code;

@@ -129,7 +129,7 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     struct ticket ticket;
 
     /* The handler of a killed writer's request may still be using it, and yet give it work. */
-    bool needs_ticket = (methods->abandon && barrier_use_node(&fs->barrier, id)) ||
+    bool needs_ticket = (methods->abandon && barrier_node_is_in_use(&fs->barrier, id)) ||
                         (methods->has_work && methods->has_work(opened));
     opened_remove(fs, opened);
     if (needs_ticket)

@@ -7,7 +7,7 @@ struct fs_options {
     const char *fuse_options; /* comma-separated, as for -o; may be empty */
     unsigned max_read;        /* 0 for no limit */
     /* Receives the message behind an errno that is worth logging. Called from any thread. */
-    void (*on_trouble)(void *context, const char *message);
+    void (*on_background_error)(void *context, const char *message);
     void *context;
 };
 

@@ -30,7 +30,7 @@ int request_wait(fuse_req_t request, struct table *table)
     return waiter_is_abandoned() ? EINTR : 0;
 }
 
-int request_wait_turn(fuse_req_t request, struct table *table)
+int request_wait_and_yield(fuse_req_t request, struct table *table)
 {
     int code = request_wait(request, table);
 
@@ -49,7 +49,7 @@ void request_report(fuse_req_t request)
     struct buffer shown = {0};
 
     buffer_add_escaped(&shown, slice_of(error_message()));
-    options->on_trouble(options->context, buffer_string(&shown));
+    options->on_background_error(options->context, buffer_string(&shown));
     buffer_release(&shown);
 }
 

@@ -46,7 +46,7 @@ pid_t request_thread(fuse_req_t request);
 int request_wait(fuse_req_t request, struct table *table);
 
 /* The same, but it always yields leadership. For a handler that may take long. */
-int request_wait_turn(fuse_req_t request, struct table *table);
+int request_wait_and_yield(fuse_req_t request, struct table *table);
 
 /*
  * Invalidates a table's name, which the kernel caches for a long time. This waits for the kernel's

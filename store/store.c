@@ -81,7 +81,7 @@ static int start_tasks(struct store *store)
         err = periodic_task_start(&store->recompressor, recompress, store);
     if (!err)
         err = periodic_task_start(&store->follower, maintain_tables, store);
-    return err ? err : periodic_task_start(&store->streamer, stream_tend, store);
+    return err ? err : periodic_task_start(&store->streamer, stream_start_due, store);
 }
 
 static int attach_layers(struct table *table)

@@ -70,7 +70,7 @@ struct store_options {
     /* Called once each batch is durable, in order per table. It must not block or call this API. */
     void (*on_batch)(void *context, const struct audit_line *line);
     /* Called for an error that has no caller to return to. The text is safe to print. */
-    void (*on_trouble)(void *context, const char *message);
+    void (*on_background_error)(void *context, const char *message);
     void *context;
 };
 

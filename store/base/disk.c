@@ -161,12 +161,12 @@ void disk_start_writeback(int fd, uint64_t offset, uint64_t size)
     sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
-void disk_expect(int fd, uint64_t offset, uint64_t size)
+void disk_prefetch(int fd, uint64_t offset, uint64_t size)
 {
     posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
 }
 
-void disk_forget(int fd, uint64_t offset, uint64_t size)
+void disk_evict(int fd, uint64_t offset, uint64_t size)
 {
     posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
 }

@@ -53,9 +53,9 @@ int disk_sync(int fd);
 void disk_start_writeback(int fd, uint64_t offset, uint64_t size);
 
 /* Starts reading a range that will soon be wanted. */
-void disk_expect(int fd, uint64_t offset, uint64_t size);
+void disk_prefetch(int fd, uint64_t offset, uint64_t size);
 
 /* Drops a range from the page cache. Pages that are not on disk yet stay cached. */
-void disk_forget(int fd, uint64_t offset, uint64_t size);
+void disk_evict(int fd, uint64_t offset, uint64_t size);
 
 #endif

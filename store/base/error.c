@@ -79,7 +79,7 @@ int error_system(const char *format, ...)
     return code;
 }
 
-void error_name(int code)
+void error_set_default_message(int code)
 {
     char scratch[128];
 

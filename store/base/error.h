@@ -55,12 +55,13 @@ void error_format_at(struct error_place place, const char *format, ...)
 int error_system(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Sets the message to strerror's text for `code`. */
-void error_name(int code);
+void error_set_default_message(int code);
 
-/* Calls error_name and returns `code`. It is inline so that analysers see the return value. */
+/* Calls error_set_default_message and returns `code`. It is inline so that analysers see the return
+ * value. */
 static inline int error_plain(int code)
 {
-    error_name(code);
+    error_set_default_message(code);
     return code;
 }
 

@@ -17,7 +17,7 @@
 /* In the order in which they are taken. */
 enum lock_rank {
     /* These may be held for as long as a load takes. */
-    RANK_TICKET,        /* the wait for earlier deliveries: see fs/barrier.h */
+    RANK_BARRIER,       /* the wait for earlier deliveries: see fs/barrier.h */
     RANK_CONTROL,       /* the lock of an open `control` file */
     RANK_HANDLE_COMMIT, /* a handle's commit_lock */
     RANK_HANDLE,        /* a handle's lock */
@@ -35,7 +35,7 @@ enum lock_rank {
     RANK_OPENED_LIST,
     RANK_WRITERS,
     RANK_WAITER_LIST,
-    RANK_TICKET_LIST,
+    RANK_BARRIER_LIST,
     RANK_SESSION,
     RANK_NODES,
     RANK_FILES, /* a table's files->lock */

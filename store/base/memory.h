@@ -34,7 +34,7 @@ void memory_unmap(void *pages, size_t size);
  * Prefetches the cache lines after `end` for writing. Use it when appending to more lists at once
  * than the hardware prefetcher can track.
  */
-static inline void memory_expect_writes(const char *end)
+static inline void memory_prefault(const char *end)
 {
     __builtin_prefetch(end + 64, 1);
     __builtin_prefetch(end + 128, 1);

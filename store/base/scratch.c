@@ -66,8 +66,8 @@ int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_
     return disk_read(scratch->fd, into, on_disk, offset);
 }
 
-void scratch_expect(const struct scratch *scratch, uint64_t offset, uint64_t size)
+void scratch_prefetch(const struct scratch *scratch, uint64_t offset, uint64_t size)
 {
     if (scratch->fd >= 0)
-        disk_expect(scratch->fd, offset, size);
+        disk_prefetch(scratch->fd, offset, size);
 }

@@ -28,6 +28,6 @@ int scratch_flush(struct scratch *scratch);
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
 
 /* Starts prefetching a range that will soon be read. */
-void scratch_expect(const struct scratch *scratch, uint64_t offset, uint64_t size);
+void scratch_prefetch(const struct scratch *scratch, uint64_t offset, uint64_t size);
 
 #endif

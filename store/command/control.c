@@ -97,7 +97,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
         buffer_add_slice(&path, path_below_top(was_staged ? planned.file : buffer_slice(&place)));
         delivery.path = buffer_string(&path);
         delivery.file.is_stored = true;
-        delivery.spares_file = inode->meta.is_append_fragment;
+        delivery.keeps_file_unless_applied = inode->meta.is_append_fragment;
         err = path.failed ? buffer_status(&path) : delivery_run(&delivery);
         command->is_audited = delivery.state == DELIVERY_RECORDED;
     }
@@ -116,7 +116,7 @@ static int run_restore(struct command *command, struct table_txn *txn)
     if (!err)
         err = table_restore(txn, number);
     txn_note(txn, "%s %" PRIu64, command->verb->words, number);
-    return err ? err : txn_commit(txn, restore_paths, NULL);
+    return err ? err : txn_commit(txn, restore_checkpoints, NULL);
 }
 
 static int run_plan_restore(struct command *command, struct table_txn *txn)

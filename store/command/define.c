@@ -16,7 +16,7 @@
     "it in with mv"
 
 struct change {
-    struct defining *defining;
+    struct define_request *request;
     struct buffer text;
 };
 
@@ -224,7 +224,7 @@ static bool may_read(const struct caller *caller, const struct inode_meta *direc
     return caller->uid == 0 || (directory->mode & wanted) == wanted;
 }
 
-static int check_leader(struct kv *kv, const struct defining *defining, struct table *leader,
+static int check_leader(struct kv *kv, const struct define_request *request, struct table *leader,
                         struct follow_cursor *follow_cursor)
 {
     struct version *version = version_working(leader);
@@ -237,9 +237,9 @@ static int check_leader(struct kv *kv, const struct defining *defining, struct t
     follow_cursor->cursor_at_attach = follow_cursor->cursor;
 
     int err = inode_get(kv, leader, FILE_TABLE, &directory);
-    if (!err && !may_read(&defining->caller, &directory.meta))
+    if (!err && !may_read(&request->caller, &directory.meta))
         err = error_set(EBADMSG, "you may not read that table");
-    if (!err && (leader == defining->table || table_follows(leader, defining->table)))
+    if (!err && (leader == request->table || table_follows(leader, request->table)))
         err = error_set(EBADMSG, "that would make a cycle: this table would feed itself");
     if (!err && state->expired.events.rows && follow_cursor->cursor + 1 < state->first_batch)
         err = error_set(EBADMSG, "its first files have expired, so they cannot be delivered here; "
@@ -249,7 +249,7 @@ static int check_leader(struct kv *kv, const struct defining *defining, struct t
 }
 
 /* A follower keeps its leader, even through a rename, for as long as the clause stays the same. */
-static int attach(const struct defining *defining, const struct table_txn *txn,
+static int attach(const struct define_request *request, const struct table_txn *txn,
                   struct follow_cursor *follow_cursor)
 {
     const struct schema *old = version_schema(txn->base);
@@ -258,12 +258,12 @@ static int attach(const struct defining *defining, const struct table_txn *txn,
 
     if (!name || (old && old->from && strcmp(old->from, name) == 0))
         return 0;
-    int err = table_find(defining->table->store, name, &leader);
+    int err = table_find(request->table->store, name, &leader);
     if (!err) {
-        err = check_leader(txn->kv, defining, leader, follow_cursor);
+        err = check_leader(txn->kv, request, leader, follow_cursor);
         table_release(leader);
     }
-    defining->table->followed = 0;
+    request->table->followed = 0;
     return err == ENOENT || err == EBADMSG
                ? error_prefix(EBADMSG, "FROM %s: ", slice_escape(slice_of(name)).string)
                : err;
@@ -273,7 +273,7 @@ static int store_schema_text(void *context, struct table_txn *txn, struct batch 
 {
     struct change *change = context;
     struct input_range *range = &batch->meta.range;
-    int err = write_buffer_forget(txn->kv, change->defining->write_buffer);
+    int err = write_buffer_delete_record(txn->kv, change->request->write_buffer);
 
     range->to = change->text.size;
     return err ? err
@@ -284,12 +284,12 @@ static int store_schema_text(void *context, struct table_txn *txn, struct batch 
 /* Gives schema.sql the writer's attributes and, unless `source` is 0, its new bytes. */
 static int update_file(struct kv *kv, const struct change *change, uint64_t source)
 {
-    const struct defining *defining = change->defining;
-    struct table *table = defining->table;
+    const struct define_request *request = change->request;
+    struct table *table = request->table;
     struct inode written;
     struct inode file;
 
-    int err = written_file_refresh(kv, table, &defining->file, &written);
+    int err = written_file_refresh(kv, table, &request->file, &written);
     if (!err)
         err = inode_get(kv, table, FILE_SCHEMA, &file);
     if (!err && written.id != FILE_SCHEMA)
@@ -309,7 +309,7 @@ static int update_file(struct kv *kv, const struct change *change, uint64_t sour
 static int keep_definition(struct kv *kv, void *context)
 {
     const struct change *change = context;
-    int err = write_buffer_forget(kv, change->defining->write_buffer);
+    int err = write_buffer_delete_record(kv, change->request->write_buffer);
 
     return err ? err : update_file(kv, change, 0);
 }
@@ -320,7 +320,7 @@ static int install(void *context, struct table_txn *txn, struct batch *batch)
     struct table *table = txn->table;
     struct table_state *state = &batch->meta.state;
 
-    int err = attach(change->defining, txn, &state->follow_cursor);
+    int err = attach(change->request, txn, &state->follow_cursor);
     if (!err)
         err = meta_blob_put(txn->kv, table->id, buffer_slice(&change->text), &state->definition);
     if (!err)
@@ -417,8 +417,8 @@ static int change_definition(struct change *change, struct table_txn *txn)
 static int try_definition(struct kv *kv, void *context)
 {
     struct change *change = context;
-    struct table *table = change->defining->table;
-    struct user_name user = user_name(change->defining->caller.uid);
+    struct table *table = change->request->table;
+    struct user_name user = user_name(change->request->caller.uid);
     struct buffer old = {0};
     struct table_txn txn;
 
@@ -434,30 +434,30 @@ static int try_definition(struct kv *kv, void *context)
     return err;
 }
 
-int command_define(struct defining *defining)
+int command_define(struct define_request *request)
 {
-    struct table *table = defining->table;
-    struct change change = {.defining = defining};
+    struct table *table = request->table;
+    struct change change = {.request = request};
 
-    int err = content_load(table->db, &table->store->blobs, defining->content, SCHEMA_SIZE_MAX + 1,
+    int err = content_load(table->db, &table->store->blobs, request->content, SCHEMA_SIZE_MAX + 1,
                            &change.text);
     if (!err) {
         follow_catch_up(table);
         err = undo_resume(table);
     }
-    if (!err && defining->tainted)
-        err = error_set(EBADMSG, "%s", defining->tainted);
+    if (!err && request->tainted)
+        err = error_set(EBADMSG, "%s", request->tainted);
     if (!err)
         err = batch_lock_run(table, BATCH_LOCK_LARGE, try_definition, &change);
     if (err == EBADMSG) {
         error_in_file(err, "schema.sql");
 
-        int failure = txn_record_failure(table, BATCH_DEFINITION, "schema.sql",
-                                         defining->caller.uid, store_schema_text, &change);
+        int failure = txn_record_failure(table, BATCH_DEFINITION, "schema.sql", request->caller.uid,
+                                         store_schema_text, &change);
         err = failure ? failure : err;
     }
-    if (defining->write_buffer && (!err || err == EBADMSG))
-        defining->write_buffer->has_record = false;
+    if (request->write_buffer && (!err || err == EBADMSG))
+        request->write_buffer->has_record = false;
     buffer_release(&change.text);
     if (!err)
         periodic_task_wake(&table->store->follower);

@@ -4,7 +4,7 @@
 
 #include "load/delivery.h"
 
-struct defining {
+struct define_request {
     struct table *table;
     struct caller caller;
     struct content content;
@@ -14,7 +14,7 @@ struct defining {
 };
 
 /* A refused definition gives EBADMSG and records a failed batch. Unchanged text adds no batch. */
-int command_define(struct defining *defining);
+int command_define(struct define_request *request);
 
 /* Whether a definition names a column, in any clause but DELETE WHEN. */
 bool schema_names_column(const struct schema *schema, struct slice name);

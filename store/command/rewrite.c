@@ -206,7 +206,7 @@ int table_restore(struct table_txn *txn, uint64_t target)
     return err;
 }
 
-int restore_paths(void *context, struct table_txn *txn, struct batch *batch)
+int restore_checkpoints(void *context, struct table_txn *txn, struct batch *batch)
 {
     const struct table *table = txn->table;
 

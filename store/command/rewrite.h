@@ -10,9 +10,9 @@ int table_reshape(struct table_txn *txn, struct column_set *columns);
 /*
  * Returns the table's rows, tombstones and inferred state to what they were after batch `target`; a
  * proposal only plans that. Columns added since stay, empty. Those dropped since come back, unless
- * the batch begins an undo. Pass restore_paths to txn_commit, to restore the checkpoints too.
+ * the batch begins an undo. Pass restore_checkpoints to txn_commit, to restore the checkpoints too.
  */
 int table_restore(struct table_txn *txn, uint64_t target);
-int restore_paths(void *context, struct table_txn *txn, struct batch *batch);
+int restore_checkpoints(void *context, struct table_txn *txn, struct batch *batch);
 
 #endif

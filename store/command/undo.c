@@ -108,7 +108,7 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
             EINVAL, "batch %" PRIu64 " is not an applied delivery; restore takes back any other",
             batch);
 
-    uint64_t original = batch_original(&asked);
+    uint64_t original = err ? 0 : batch_original(&asked);
     for (*at = 0; *at < list->count && !err; ++*at) {
         struct batch_meta meta;
 
@@ -231,7 +231,7 @@ int undo_delivery(struct table *table, uint64_t batch, struct slice user)
                  "undo %" PRIu64 ": restores batch %" PRIu64
                  ", and delivers %zu later file%s again",
                  batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
-        err = txn_commit(&txn, restore_paths, NULL);
+        err = txn_commit(&txn, restore_checkpoints, NULL);
     }
     txn_release(&txn);
     number_list_release(&in_effect);

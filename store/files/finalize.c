@@ -28,7 +28,7 @@ struct finalization {
 
 static int read_file_info(struct finalization *finalization)
 {
-    int err = open_file_look(finalization->file, &finalization->state);
+    int err = open_file_get_info(finalization->file, &finalization->state);
     const char *path = buffer_string(&finalization->state.path);
 
     finalization->role = role_of(finalization->table, path);
@@ -99,7 +99,7 @@ static int store(struct finalization *finalization)
 static int redefine(struct finalization *finalization)
 {
     const struct writer_info *writer_info = finalization->writer_info;
-    struct defining defining = {
+    struct define_request defining = {
         .table = finalization->table,
         .caller = writer_info->caller,
         .content = content_of_write_buffer(finalization->write_buffer),
@@ -129,7 +129,7 @@ static int deliver_bytes(struct finalization *finalization)
         .write_error = writer_info->write_error,
         .exit_is_hidden = writer_info->exit_is_hidden,
         .is_stream = writer_info->is_stream,
-        .spares_file = finalization->absorbed != NULL,
+        .keeps_file_unless_applied = finalization->absorbed != NULL,
         .absorbed = finalization->absorbed,
     };
 
@@ -391,7 +391,7 @@ int finalize_persist(struct open_file *file, struct write_buffer *write_buffer, 
     struct file_info state = {0};
     const struct inode_meta *meta = &state.written.inode.meta;
 
-    int err = open_file_look(file, &state);
+    int err = open_file_get_info(file, &state);
     struct write_buffer_label label = {
         .table = file->table->id,
         .is_append = is_append,
@@ -407,12 +407,12 @@ int finalize_persist(struct open_file *file, struct write_buffer *write_buffer, 
     return err;
 }
 
-int finalize_unshare(struct open_file *file, uint64_t limit)
+int finalize_copy_stored_bytes(struct open_file *file, uint64_t limit)
 {
     struct file_info state = {0};
     struct write_buffer *whole = NULL;
 
-    int err = open_file_look(file, &state);
+    int err = open_file_get_info(file, &state);
     if (!err)
         err = join(file->table, &state.written.inode, min(limit, file->base), (struct slice){0},
                    limit > file->base ? file->write_buffer : NULL, &whole);

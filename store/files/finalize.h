@@ -23,6 +23,6 @@ int finalize_persist(struct open_file *file, struct write_buffer *write_buffer, 
  * those can be changed. At most `limit` stored bytes are copied. If `limit` does not reach past
  * them, the buffer's own bytes are dropped.
  */
-int finalize_unshare(struct open_file *file, uint64_t limit);
+int finalize_copy_stored_bytes(struct open_file *file, uint64_t limit);
 
 #endif

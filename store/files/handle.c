@@ -32,7 +32,7 @@ void open_file_note_buffered(struct open_file *file, uint64_t size)
     inode_touch(&file->known.inode);
 }
 
-void handle_give_way(struct handle *handle)
+void handle_drop_claim(struct handle *handle)
 {
     mutex_lock(&handle->table->files->lock, RANK_FILES);
     handle_count_appender(handle, false);

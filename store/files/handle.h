@@ -42,6 +42,6 @@ int handle_refuse_second_writer(void);
  * Stops counting a finished handle as a writer or appender, so that others need not wait for it to
  * be closed.
  */
-void handle_give_way(struct handle *handle);
+void handle_drop_claim(struct handle *handle);
 
 #endif

@@ -46,11 +46,11 @@ static bool mark_if_buffered(struct open_file *file)
 static int mark_open(struct table *table, uint64_t id)
 {
     struct open_file *file = NULL;
-    int err = open_file_pause(table, id, &file);
+    int err = open_file_lock_shared(table, id, &file);
 
     if (!err)
         mark_if_buffered(file);
-    open_file_resume(file);
+    open_file_unlock_shared(file);
     return err;
 }
 

@@ -47,7 +47,7 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     pthread_mutex_init(&handle->commit_lock, NULL);
     source_reader_init(&handle->reader, file->table->db, &file->table->store->blobs);
 
-    int err = open_file_look(file, &state);
+    int err = open_file_get_info(file, &state);
     handle->id = state.written.inode.id;
     if (!err && inode_is_directory(&state.written.inode))
         err = error_plain(EISDIR);
@@ -112,7 +112,7 @@ int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset,
 
     mutex_lock(&handle->lock, RANK_HANDLE);
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
-    int err = open_file_look(file, &state);
+    int err = open_file_get_info(file, &state);
     mutex_lock(&handle->table->files->lock, RANK_FILES);
     uint64_t base = open_file_is_buffered(file) ? file->base : stored->size;
     mutex_unlock(&handle->table->files->lock);
@@ -139,7 +139,7 @@ void handle_close(struct handle *handle)
     int err = handle->has_work ? handle_finish(handle) : 0;
     if (err && err != EBADMSG && !handle->table->is_dropped)
         store_report(handle->table->store, handle->table, "finishing a file after its last close");
-    handle_give_way(handle);
+    handle_drop_claim(handle);
     source_reader_release(&handle->reader);
     pthread_mutex_destroy(&handle->lock);
     pthread_mutex_destroy(&handle->commit_lock);

@@ -150,7 +150,7 @@ static int refresh(struct open_file *file)
                             : inode_path(table->db, table, inode_place(&known->inode), &file->path);
 }
 
-int open_file_look(struct open_file *file, struct file_info *state)
+int open_file_get_info(struct open_file *file, struct file_info *state)
 {
     mutex_lock(&file->table->files->lock, RANK_FILES);
     int err = refresh(file);
@@ -204,7 +204,7 @@ static int store_inode(struct kv *kv, void *context)
 int open_file_store(struct open_file *file)
 {
     struct file_info state = {0};
-    int err = open_file_look(file, &state);
+    int err = open_file_get_info(file, &state);
 
     if (!err && (!state.written.is_stored || state.written.changes)) {
         err =
@@ -230,7 +230,7 @@ int open_file_store_at(struct table *table, struct file_place place)
     return err;
 }
 
-int open_file_pause(struct table *table, uint64_t id, struct open_file **paused)
+int open_file_lock_shared(struct table *table, uint64_t id, struct open_file **paused)
 {
     int err = open_file_join(table, id, paused);
 
@@ -239,7 +239,7 @@ int open_file_pause(struct table *table, uint64_t id, struct open_file **paused)
     return err;
 }
 
-void open_file_resume(struct open_file *file)
+void open_file_unlock_shared(struct open_file *file)
 {
     if (!file)
         return;

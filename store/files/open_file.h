@@ -81,7 +81,7 @@ struct file_info {
 };
 
 /* Fills in `state`. The file's source stays readable until the next call for this file. */
-int open_file_look(struct open_file *file, struct file_info *state);
+int open_file_get_info(struct open_file *file, struct file_info *state);
 
 /* Call it after trying to store `state`. `is_stored` says whether that succeeded. */
 void open_file_note_stored(struct open_file *file, const struct file_info *state, bool is_stored);
@@ -96,10 +96,10 @@ void open_file_overlay(const struct open_file *file, struct attributes *attribut
 /*
  * Takes the file's `write_lock` shared, so that its writer cannot change or commit its write buffer
  * and no marker can deliver it. The file need not be open. On failure `*paused` is NULL, which
- * open_file_resume accepts.
+ * open_file_unlock_shared accepts.
  */
-int open_file_pause(struct table *table, uint64_t id, struct open_file **paused);
-void open_file_resume(struct open_file *file);
+int open_file_lock_shared(struct table *table, uint64_t id, struct open_file **paused);
+void open_file_unlock_shared(struct open_file *file);
 
 /* Stores the inode of the file that is being created at `place`, if there is one. */
 int open_file_store_at(struct table *table, struct file_place place);

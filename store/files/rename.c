@@ -148,8 +148,8 @@ static int rename_file(struct renaming *renaming)
     if (role == ROLE_DEFINITION && is_buffered(table, inode->id))
         return error_set(EXDEV, "a file that is still being written cannot become schema.sql");
     if (role == ROLE_DEFINITION)
-        return command_define(&(struct defining){table, *renaming->caller, content, file,
-                                                 .tainted = inode_why_tainted(inode)});
+        return command_define(&(struct define_request){table, *renaming->caller, content, file,
+                                                       .tainted = inode_why_tainted(inode)});
 
     /* A file that is still being written is dealt with, under its new name, when it is finished. */
     bool loads = would_load(inode, role, is_in_review(&renaming->from_path)) &&
@@ -216,7 +216,7 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
 
     /* A commit that is under way has read the old name, and may yet move the file to review/. */
     if (!err)
-        err = open_file_pause(table, renaming.inode.id, &paused);
+        err = open_file_lock_shared(table, renaming.inode.id, &paused);
     if (!err)
         err = inode_find(table->db, table, from, &renaming.inode);
     if (!err)
@@ -227,7 +227,7 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = inode_path(table->db, table, to, &renaming.to_path);
     if (!err && !is_same)
         err = rename_inode(&renaming);
-    open_file_resume(paused);
+    open_file_unlock_shared(paused);
     if (!err && renaming.makes_marker)
         err = marker_deliver(table, to, caller);
     buffer_release(&renaming.from_path);

@@ -76,7 +76,7 @@ static int measure(struct handle *handle, uint64_t *size)
     struct file_info state = {0};
 
     *size = 0;
-    int err = open_file_look(handle->file, &state);
+    int err = open_file_get_info(handle->file, &state);
     const char *path = buffer_string(&state.path);
     uint64_t meta_blob = state.written.inode.meta.position.dialect;
     bool delivers = handle->writer_info.delivers ? slice_starts_with(slice_of(path), "staging/")
@@ -162,7 +162,7 @@ static void *stream_on_thread(void *context)
 }
 
 /* Each delivery has a thread of its own, since it may have to wait for its table's long load. */
-uint64_t stream_tend(void *context)
+uint64_t stream_start_due(void *context)
 {
     struct store *store = context;
     uint64_t now = clock_steady();

@@ -14,6 +14,6 @@ void stream_note_write(struct handle *handle);
 int stream_now(struct handle *handle);
 
 /* A periodic task that starts the deliveries that are due. Returns the delay until its next run. */
-uint64_t stream_tend(void *context);
+uint64_t stream_start_due(void *context);
 
 #endif

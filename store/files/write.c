@@ -24,7 +24,7 @@ static int start_write_buffer(struct handle *handle, bool beside_appenders)
     if (err || file->write_buffer)
         return err;
 
-    err = open_file_look(file, &state);
+    err = open_file_get_info(file, &state);
     if (!err)
         err = write_buffer_new(&handle->table->store->blobs, &file->write_buffer);
     if (!err) {
@@ -54,7 +54,7 @@ static void start_speculating(struct open_file *file)
 {
     struct file_info state = {0};
     enum role role =
-        open_file_look(file, &state) ? ROLE_PLAIN : role_of(file->table, state.path.data);
+        open_file_get_info(file, &state) ? ROLE_PLAIN : role_of(file->table, state.path.data);
 
     if (role == ROLE_DATA || role == ROLE_PROPOSAL)
         file->speculation = speculation_start(file->table, file->write_buffer,
@@ -68,7 +68,7 @@ static int write_buffered(struct handle *handle, struct slice bytes, uint64_t of
 
     int err = start_write_buffer(handle, false);
     if (!err && offset < file->base)
-        err = finalize_unshare(file, UINT64_MAX);
+        err = finalize_copy_stored_bytes(file, UINT64_MAX);
     if (err)
         return err;
 
@@ -174,7 +174,7 @@ static int resize_write_buffer(struct handle *handle, uint64_t size)
         return err;
     stop_speculating(file);
     if (size < file->base)
-        err = finalize_unshare(file, size);
+        err = finalize_copy_stored_bytes(file, size);
     if (!err)
         err = write_buffer_resize(file->write_buffer, size - file->base);
     publish_size(file);
@@ -198,7 +198,7 @@ int handle_resize(struct handle *handle, uint64_t size)
 
         err = err ? err : outcome;
         handle->is_touched = true; /* so that a marker delivers at its close */
-        handle_give_way(handle);
+        handle_drop_claim(handle);
     }
     rwlock_unlock(&handle->file->write_lock);
     mutex_unlock(&handle->lock);
@@ -276,7 +276,7 @@ static int finish_marker(struct handle *handle)
     if (handle->writer_info.tainted[0] || !marker_is_required(handle->table))
         return 0;
 
-    int err = open_file_look(handle->file, &state);
+    int err = open_file_get_info(handle->file, &state);
     if (!err && !state.is_removed && role_of(handle->table, state.path.data) == ROLE_MARKER)
         err = marker_deliver(handle->table, inode_place(&state.written.inode),
                              &handle->writer_info.caller);
@@ -337,7 +337,7 @@ int handle_finish(struct handle *handle)
     handle->writer_info.tainted[0] = '\0';
     handle->writer_info.write_error = 0;
     handle->writer_info.exit_is_hidden = false;
-    handle_give_way(handle);
+    handle_drop_claim(handle);
     handle->has_work = false;
     mutex_unlock(&handle->lock);
     mutex_unlock(&handle->commit_lock);

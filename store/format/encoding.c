@@ -70,7 +70,7 @@ static bool is_called(const char *encoding, const char *plain)
     return *plain == '\0';
 }
 
-const char *encoding_settle(const char *encoding, struct slice start)
+const char *encoding_resolve(const char *encoding, struct slice start)
 {
     for (size_t i = 0; i < COUNT_OF(boms); i++) {
         if (start.size >= boms[i].bom.size &&
@@ -130,7 +130,7 @@ int decoder_init(struct decoder *decoder, struct byte_input input, const char *e
                              other_formats[i].kind);
     }
 
-    encoding = encoding_settle(encoding, start);
+    encoding = encoding_resolve(encoding, start);
     if (!encoding[0])
         return 0;
     snprintf(decoder->encoding, sizeof decoder->encoding, "%s", encoding);

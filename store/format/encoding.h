@@ -34,12 +34,12 @@ void decoder_release(struct decoder *decoder);
 int decoder_read(struct decoder *decoder, char *into, size_t room, size_t *got);
 
 /* Chooses the encoding from a file's first bytes and the `encoding` option; "" means UTF-8. */
-const char *encoding_settle(const char *encoding, struct slice start);
+const char *encoding_resolve(const char *encoding, struct slice start);
 
 /* Whether a file needs a BOM to be read in its `settled` encoding, given the option's value. */
 bool encoding_needs_bom(const char *settled, const char *option);
 
-/* Appends UTF-8 `text`, converted to an encoding that encoding_settle returned. */
+/* Appends UTF-8 `text`, converted to an encoding that encoding_resolve returned. */
 int encoding_add(const char *encoding, struct slice text, struct buffer *out);
 
 /* Whether iconv can read this encoding. */

@@ -221,7 +221,7 @@ int gc_collect(struct store *store)
         int err = is_purged ? purge(table) : table_is_usable(table) ? reclaim_table(table) : 0;
 
         if (is_purged && !err)
-            err = catalog_forget(table);
+            err = catalog_delete_dropped(table);
         else
             table_release(table);
         if (err && !first.code)

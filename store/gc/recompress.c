@@ -79,7 +79,7 @@ static int switch_to_copy(struct kv *kv, void *context)
     recompression->is_copy_used = false;
     if (err || blob_file.state != BLOB_FILE_RAW)
         return err == ENOENT ? 0 : err;
-    blob_file.state = BLOB_FILE_PACKED;
+    blob_file.state = BLOB_FILE_COMPRESSED;
     if (!recompression->count)
         return blob_file_put(kv, recompression->raw_id, &blob_file);
 

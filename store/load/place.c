@@ -50,7 +50,7 @@ static int store_bytes(struct kv *kv, struct load_state *load, struct inode *fil
         file->meta.source = range->source;
         file->meta.size = range->to;
     }
-    return err ? err : write_buffer_forget(kv, delivery->absorbed);
+    return err ? err : write_buffer_delete_record(kv, delivery->absorbed);
 }
 
 /* Finds the inode that is to have the bytes. An applied delivery may have none. */
@@ -59,7 +59,7 @@ static int find_file(struct kv *kv, struct load_state *load, const struct batch 
 {
     const struct delivery *delivery = load->delivery;
     bool is_refused = batch->meta.status >= STATUS_HELD;
-    bool is_spared = delivery->spares_file || delivery->state == DELIVERY_SAVING;
+    bool is_spared = delivery->keeps_file_unless_applied || delivery->state == DELIVERY_SAVING;
     int err = ENOENT;
 
     if (!load->is_quarantined && !load->is_detached &&
@@ -90,14 +90,14 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
     if (txn->batch.meta.status < STATUS_HELD && !load->is_stale) {
         if (delivery->origin != ORIGIN_RENAME)
             return 0;
-        return inode_settle(txn->kv, table, inode,
-                            load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
-                            delivery->spares_file ? number : 0);
+        return inode_move_to_path(txn->kv, table, inode,
+                                  load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
+                                  delivery->keeps_file_unless_applied ? number : 0);
     }
 
     int err = inode_path(txn->kv, table, inode_place(inode), &path);
     if (!err && (!inode->name[0] || !slice_starts_with(buffer_slice(&path), "review/"))) {
-        err = inode_settle(txn->kv, table, inode, FILE_REVIEW, below, number);
+        err = inode_move_to_path(txn->kv, table, inode, FILE_REVIEW, below, number);
         if (!err)
             err = inode_path(txn->kv, table, inode_place(inode), &path);
     }

@@ -48,7 +48,8 @@ struct delivery {
     int write_error;     /* if that is because a write failed */
     bool exit_is_hidden; /* its writer exited with it open, and the exit status cannot be seen */
     bool is_stream;      /* a part of what a descriptor that stays open has written */
-    bool spares_file;    /* unless it is applied, `file` stays as it was, and review/ gets a copy */
+    bool keeps_file_unless_applied; /* unless it is applied, `file` stays as it was, and review/
+                                       gets a copy */
     /* An append that was copied into `write_buffer`. Its recovery record is deleted too. */
     struct write_buffer *absorbed;
 

@@ -71,7 +71,7 @@ static int copy_blob_files(struct blob_store *from, struct blob_store *to)
 
     int err = blob_file_list(to, BLOB_FILE_RAW, &ids);
     if (!err)
-        err = blob_file_list(to, BLOB_FILE_PACKED, &ids);
+        err = blob_file_list(to, BLOB_FILE_COMPRESSED, &ids);
     size_t needed = ids.count;
     if (!err)
         err = kv_list_numbers(to->db, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);

@@ -240,7 +240,7 @@ static int inspect(const struct store *store, bool *is_new, enum kv_format *form
 static enum kv_mode mode_for(const struct store_options *options)
 {
     if (options->observe || options->read_only)
-        return options->observe ? KV_FROZEN : KV_READ;
+        return options->observe ? KV_SNAPSHOT : KV_READ;
     return options->is_for_copying ? KV_REWRITE : KV_WRITE;
 }
 

@@ -46,7 +46,7 @@ static ALWAYS_INLINE uint64_t digits_load(const char *at, size_t size)
 }
 
 /* Returns a mask with the top bit set in each byte of `word` that is not a digit. */
-static inline uint64_t digits_strays(uint64_t word)
+static inline uint64_t digits_find_others(uint64_t word)
 {
     const uint64_t low_bits = EACH_BYTE * 0x7F;
 
@@ -60,19 +60,20 @@ static ALWAYS_INLINE size_t digits_last_stray(struct slice text)
     uint64_t strays = 0;
 
     for (; end > DIGITS_PER_WORD; end -= DIGITS_PER_WORD) {
-        strays = digits_strays(digits_load(text.data + end - DIGITS_PER_WORD, DIGITS_PER_WORD));
+        strays =
+            digits_find_others(digits_load(text.data + end - DIGITS_PER_WORD, DIGITS_PER_WORD));
         if (strays)
             break;
     }
     if (!strays && end)
-        strays = digits_strays(digits_load(text.data, end));
+        strays = digits_find_others(digits_load(text.data, end));
     return strays ? end - (size_t)__builtin_clzll(strays) / 8 : 0;
 }
 
 static ALWAYS_INLINE bool digits_only(struct slice text)
 {
     if (text.size - 1 < DIGITS_PER_WORD)
-        return digits_strays(digits_load(text.data, text.size)) == 0;
+        return digits_find_others(digits_load(text.data, text.size)) == 0;
     return text.size && digits_last_stray(text) == 0;
 }
 

@@ -56,7 +56,7 @@ static ALWAYS_INLINE bool number_is_short(struct slice text)
     if (text.size > DIGITS_PER_WORD)
         return false;
 
-    uint64_t strays = digits_strays(digits_load(text.data, text.size));
+    uint64_t strays = digits_find_others(digits_load(text.data, text.size));
     size_t point = strays ? text.size - 1 - (size_t)__builtin_clzll(strays) / 8 : text.size;
     if (strays && ((strays & (strays - 1)) || text.data[point] != '.' || point + 1 == text.size))
         return false;

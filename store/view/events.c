@@ -190,7 +190,7 @@ static int add_piece(struct view *view, uint64_t skipped, struct position *posit
     }
     position->item = replay->item;
     if (!options->trailer && !options->skip_footer &&
-        csv_reader_place(replay->resolver.reader, &offset, &position->lines))
+        csv_reader_resume_point(replay->resolver.reader, &offset, &position->lines))
         position->offset = replay->start + offset;
     return 0;
 }

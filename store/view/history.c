@@ -11,8 +11,8 @@ void history_add_header(const struct column_set *columns, struct buffer *out)
 
 static int add_time(struct history_cursor *history, uint64_t batch, struct buffer *out)
 {
-    const struct batch_note *note;
-    int err = batch ? history_note(history, batch, &note) : 0;
+    const struct batch_summary *note;
+    int err = batch ? history_batch_summary(history, batch, &note) : 0;
 
     if (batch && !err)
         buffer_add(out, note->time.string, CLOCK_TIME_SIZE);

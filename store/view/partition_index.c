@@ -13,26 +13,26 @@ enum {
 struct record_head {
     struct partition_meta meta;
     size_t path_size;
-    size_t stretches_size;
+    size_t extents_size;
 };
 
-struct stretch partition_stretch(const struct partition *partition, size_t index)
+struct partition_extent partition_extent(const struct partition *partition, size_t index)
 {
-    struct stretch stretch;
+    struct partition_extent extent;
 
-    assert(index < partition_stretch_count(partition));
-    memcpy(&stretch, partition->stretches.data + index * sizeof stretch, sizeof stretch);
-    return stretch;
+    assert(index < partition_extent_count(partition));
+    memcpy(&extent, partition->extents.data + index * sizeof extent, sizeof extent);
+    return extent;
 }
 
 int partition_add_record(struct scratch *records, const struct partition *partition)
 {
-    struct record_head head = {partition->meta, partition->path.size, partition->stretches.size};
+    struct record_head head = {partition->meta, partition->path.size, partition->extents.size};
     int err = scratch_add(records, (struct slice){(const char *)&head, sizeof head});
 
     if (!err)
         err = scratch_add(records, partition->path);
-    return err ? err : scratch_add(records, partition->stretches);
+    return err ? err : scratch_add(records, partition->extents);
 }
 
 /* Gives the next `size` bytes of the run, without moving past them. */
@@ -71,14 +71,14 @@ int partition_cursor_next(struct partition_cursor *cursor)
         return err;
     memcpy(&head, record, sizeof head);
 
-    size_t size = sizeof head + head.path_size + head.stretches_size;
+    size_t size = sizeof head + head.path_size + head.extents_size;
     err = peek(cursor, size, &record);
     if (err)
         return err;
     cursor->partition = (struct partition){
         .meta = head.meta,
         .path = {record + sizeof head, head.path_size},
-        .stretches = {record + sizeof head + head.path_size, head.stretches_size},
+        .extents = {record + sizeof head + head.path_size, head.extents_size},
     };
     cursor->has_partition = true;
     cursor->rest.start += size;
@@ -132,8 +132,8 @@ void partition_cursor_release(struct partition_cursor *cursor)
 struct merge_run {
     struct partition_cursor cursors[RUNS_IN_A_MERGE];
     size_t count;
-    struct buffer path; /* this and `stretches` back the partition last returned */
-    struct buffer stretches;
+    struct buffer path; /* this and `extents` back the partition last returned */
+    struct buffer extents;
 };
 
 /* Release it even if this fails. */
@@ -154,17 +154,17 @@ static void merge_release(struct merge_run *merge_run)
     for (size_t i = 0; i < merge_run->count; i++)
         partition_cursor_release(&merge_run->cursors[i]);
     buffer_release(&merge_run->path);
-    buffer_release(&merge_run->stretches);
+    buffer_release(&merge_run->extents);
 }
 
-static void append_rows(struct partition_meta *meta, struct buffer *stretches,
+static void append_rows(struct partition_meta *meta, struct buffer *extents,
                         const struct partition *later)
 {
-    for (size_t i = 0; i < partition_stretch_count(later); i++) {
-        struct stretch stretch = partition_stretch(later, i);
+    for (size_t i = 0; i < partition_extent_count(later); i++) {
+        struct partition_extent extent = partition_extent(later, i);
 
-        stretch.start += meta->size;
-        buffer_add(stretches, &stretch, sizeof stretch);
+        extent.start += meta->size;
+        buffer_add(extents, &extent, sizeof extent);
     }
     meta->size += later->meta.size;
     meta->rows += later->meta.rows;
@@ -193,17 +193,17 @@ static int merge_next(struct merge_run *merge_run, struct partition *merged)
         return 0;
     buffer_set(&merge_run->path, *least);
     merged->path = buffer_slice(&merge_run->path);
-    merge_run->stretches.size = 0;
+    merge_run->extents.size = 0;
 
     int err = buffer_status(&merge_run->path);
     for (size_t i = 0; i < merge_run->count && !err; i++) {
         if (!is_at(&merge_run->cursors[i], merged->path))
             continue;
-        append_rows(&merged->meta, &merge_run->stretches, &merge_run->cursors[i].partition);
+        append_rows(&merged->meta, &merge_run->extents, &merge_run->cursors[i].partition);
         err = partition_cursor_next(&merge_run->cursors[i]);
     }
-    merged->stretches = buffer_slice(&merge_run->stretches);
-    return err ? err : buffer_status(&merge_run->stretches);
+    merged->extents = buffer_slice(&merge_run->extents);
+    return err ? err : buffer_status(&merge_run->extents);
 }
 
 /* Merges each group of runs into one, at the end of `records`. */

@@ -2,7 +2,7 @@
  * Says where each partition's rows are. A table can have as many partitions as rows, so the index
  * is kept in scratch files, and is built by an external merge sort.
  *
- * A record is a partition's metadata, path and stretches, in their in-memory layout. A run is a
+ * A record is a partition's metadata, path and extents, in their in-memory layout. A run is a
  * series of records sorted by path.
  */
 #ifndef VIEW_PARTITION_INDEX_H
@@ -11,7 +11,7 @@
 #include "base/scratch.h"
 
 /* An extent: consecutive bytes of a partition in one scratch file, up to the next one's start. */
-struct stretch {
+struct partition_extent {
     uint64_t start; /* in the partition */
     size_t file;
     uint64_t offset; /* in that scratch file */
@@ -27,16 +27,16 @@ struct partition_meta {
 /* The slices are borrowed. */
 struct partition {
     struct partition_meta meta;
-    struct slice path;      /* like "year=2026/region=north/", in Hive's escaping */
-    struct slice stretches; /* an array of struct stretch, which may be unaligned */
+    struct slice path;    /* like "year=2026/region=north/", in Hive's escaping */
+    struct slice extents; /* an array of struct partition_extent, which may be unaligned */
 };
 
-static inline size_t partition_stretch_count(const struct partition *partition)
+static inline size_t partition_extent_count(const struct partition *partition)
 {
-    return partition->stretches.size / sizeof(struct stretch);
+    return partition->extents.size / sizeof(struct partition_extent);
 }
 
-struct stretch partition_stretch(const struct partition *partition, size_t index);
+struct partition_extent partition_extent(const struct partition *partition, size_t index);
 
 int partition_add_record(struct scratch *records, const struct partition *partition);
 

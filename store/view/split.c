@@ -31,7 +31,7 @@ struct slot {
 struct found_partition {
     struct partition_meta meta;
     struct buffer path;
-    struct buffer stretches;
+    struct buffer extents;
     struct buffer values; /* the fields that its rows share */
     struct buffer unwritten;
 };
@@ -142,14 +142,14 @@ static struct slice gather_values(struct splitting *splitting, const struct row 
 
 static int write_rows(struct splitting *splitting, struct found_partition *partition)
 {
-    struct stretch stretch = {partition->meta.size, splitting->file,
-                              scratch_size(splitting->scratch)};
+    struct partition_extent extent = {partition->meta.size, splitting->file,
+                                      scratch_size(splitting->scratch)};
 
-    buffer_add(&partition->stretches, &stretch, sizeof stretch);
-    splitting->found_size += sizeof stretch;
+    buffer_add(&partition->extents, &extent, sizeof extent);
+    splitting->found_size += sizeof extent;
     partition->meta.size += partition->unwritten.size;
 
-    int err = buffer_status(&partition->stretches);
+    int err = buffer_status(&partition->extents);
     return err ? err : scratch_add(splitting->scratch, buffer_slice(&partition->unwritten));
 }
 
@@ -177,7 +177,7 @@ static void forget_found(struct splitting *splitting)
         struct found_partition *partition = &splitting->found[i];
 
         buffer_release(&partition->path);
-        buffer_release(&partition->stretches);
+        buffer_release(&partition->extents);
         buffer_release(&partition->values);
         buffer_release(&partition->unwritten);
     }
@@ -203,7 +203,7 @@ static int write_run(struct splitting *splitting)
     for (size_t i = 0; i < splitting->found_count && !err; i++) {
         const struct found_partition *found = &splitting->found[i];
         struct partition partition = {found->meta, buffer_slice(&found->path),
-                                      buffer_slice(&found->stretches)};
+                                      buffer_slice(&found->extents)};
 
         err = partition_add_record(&splitting->runs, &partition);
     }
@@ -233,7 +233,7 @@ static int add_row(struct splitting *splitting, const struct row *row)
     splitting->unwritten += partition->unwritten.size - old_size;
     if (partition->unwritten.failed)
         return buffer_status(&partition->unwritten);
-    memory_expect_writes(partition->unwritten.data + partition->unwritten.size);
+    memory_prefault(partition->unwritten.data + partition->unwritten.size);
     return 0;
 }
 
@@ -405,15 +405,15 @@ void partitions_release(struct partitions *partitions)
     memory_free(partitions);
 }
 
-/* The stretch that holds byte `offset` of the partition. */
-static size_t find_stretch(const struct partition *partition, uint64_t offset)
+/* The extent that holds byte `offset` of the partition. */
+static size_t find_extent(const struct partition *partition, uint64_t offset)
 {
     size_t low = 0;
 
-    for (size_t high = partition_stretch_count(partition); high - low > 1;) {
+    for (size_t high = partition_extent_count(partition); high - low > 1;) {
         size_t middle = low + (high - low) / 2;
 
-        if (partition_stretch(partition, middle).start <= offset)
+        if (partition_extent(partition, middle).start <= offset)
             low = middle;
         else
             high = middle;
@@ -424,17 +424,17 @@ static size_t find_stretch(const struct partition *partition, uint64_t offset)
 int partition_read(const struct partitions *partitions, const struct partition *partition,
                    char *into, size_t size, uint64_t offset)
 {
-    size_t count = partition_stretch_count(partition);
+    size_t count = partition_extent_count(partition);
     int err = 0;
 
-    for (size_t i = find_stretch(partition, offset); i < count && size && !err; i++) {
-        struct stretch stretch = partition_stretch(partition, i);
+    for (size_t i = find_extent(partition, offset); i < count && size && !err; i++) {
+        struct partition_extent extent = partition_extent(partition, i);
         uint64_t end =
-            i + 1 < count ? partition_stretch(partition, i + 1).start : partition->meta.size;
+            i + 1 < count ? partition_extent(partition, i + 1).start : partition->meta.size;
         size_t part = min(size, end - offset);
 
-        err = scratch_read(&partitions->files[stretch.file], into, part,
-                           stretch.offset + (offset - stretch.start));
+        err = scratch_read(&partitions->files[extent.file], into, part,
+                           extent.offset + (offset - extent.start));
         into += part;
         offset += part;
         size -= part;

@@ -230,8 +230,8 @@ def test_a_large_file_is_synced_before_its_batch_is_published(mount, table):
     acknowledged = shim.journal.size()
 
     calls = [(call.kind, call.path) for call in shim.journal.calls() if call.end <= acknowledged]
-    spool = next(path for _, path in calls if path.startswith("sources/"))
+    blob_file = next(path for _, path in calls if path.startswith("sources/"))
     backwards = calls[::-1]
     published = backwards.index((Kind.WRITE_THROUGH, "data.mdb"))
-    between = backwards[published:backwards.index((Kind.WRITE, spool))]
-    assert {(Kind.SYNC, spool), (Kind.SYNC, "sources")} <= set(between)
+    between = backwards[published:backwards.index((Kind.WRITE, blob_file))]
+    assert {(Kind.SYNC, blob_file), (Kind.SYNC, "sources")} <= set(between)

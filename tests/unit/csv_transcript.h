@@ -171,7 +171,7 @@ static inline void transcribe_record(struct buffer *out, const struct trial_run 
     buffer_add_char(out, '[');
     buffer_add_slice(out, record->raw);
     buffer_printf(out, "]%s", record->ended ? "" : "unended");
-    if (csv_reader_place(reader, &offset, &lines))
+    if (csv_reader_resume_point(reader, &offset, &lines))
         buffer_printf(out, "@%" PRIu64 "/%" PRIu64, offset, lines);
 }
 

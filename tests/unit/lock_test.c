@@ -82,7 +82,7 @@ static void locks_are_released_in_any_order(void **state)
     rwlock_unlock(&turn);
     mutex_unlock(&handle);
     mutex_unlock(&table);
-    lock_check_order(RANK_TICKET);
+    lock_check_order(RANK_BARRIER);
 }
 
 static void a_try_needs_no_order_and_counts_only_if_it_succeeds(void **state)
@@ -94,7 +94,7 @@ static void a_try_needs_no_order_and_counts_only_if_it_succeeds(void **state)
     assert_false(mutex_try_lock(&table, RANK_VERSIONS));
     rwlock_unlock(&turn);
     mutex_unlock(&table);
-    lock_check_order(RANK_TICKET);
+    lock_check_order(RANK_BARRIER);
 }
 
 static void *use_handle(void *unused)

@@ -75,7 +75,7 @@ static const char *value_of(const struct audit_line *line, const char *name)
     return "";
 }
 
-void alerts_judge_batch(struct alerts *alerts, const struct audit_line *line)
+void alerts_log_batch(struct alerts *alerts, const struct audit_line *line)
 {
     const char *status = value_of(line, "status");
 

@@ -21,6 +21,6 @@ void alerts_log(struct alerts *alerts, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Logs the batch if it is held or failed, since many writers ignore what close returns. */
-void alerts_judge_batch(struct alerts *alerts, const struct audit_line *line);
+void alerts_log_batch(struct alerts *alerts, const struct audit_line *line);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/disk.h"
 #include "mounts.h"
 
-static void on_trouble(void *context, const char *message)
+static void on_background_error(void *context, const char *message)
 {
     (void)context;
     fprintf(stderr, "upsertfs: %s\n", message);
@@ -27,7 +27,7 @@ int client_open(struct client *client, const char *store, enum client_purpose pu
     struct store_options options = {
         .create = purpose == CLIENT_CREATE,
         .observe = purpose == CLIENT_OBSERVE || purpose == CLIENT_READ,
-        .on_trouble = on_trouble,
+        .on_background_error = on_background_error,
     };
 
     *client = (struct client){.path = store};
@@ -35,10 +35,10 @@ int client_open(struct client *client, const char *store, enum client_purpose pu
         /* FUSE shuts even root out of another user's mount, but root can read the store. */
         if (!options.observe || (purpose == CLIENT_READ && access(client->mountpoint, X_OK) == 0))
             return 0;
-        mount_settle(client->mountpoint);
+        mount_sync(client->mountpoint);
     }
 
-    int code = store_open_patiently(&client->store, store, &options);
+    int code = store_open_with_retries(&client->store, store, &options);
     return code == EBUSY && !options.observe && find_mount(client) ? 0 : code;
 }
 

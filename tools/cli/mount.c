@@ -35,12 +35,12 @@ static void on_batch(void *context, const struct audit_line *line)
 {
     struct mount *mount = context;
 
-    alerts_judge_batch(&mount->alerts, line);
+    alerts_log_batch(&mount->alerts, line);
     if (mount->hook)
         hook_announce(mount->hook, line);
 }
 
-static void on_trouble(void *context, const char *message)
+static void on_background_error(void *context, const char *message)
 {
     alerts_log(&((struct mount *)context)->alerts, "%s", message);
 }
@@ -91,11 +91,11 @@ static int open_store(struct mount *mount)
         .memory = mount->options.memory,
         .mountpoint = mount->mountpoint,
         .on_batch = on_batch,
-        .on_trouble = on_trouble,
+        .on_background_error = on_background_error,
         .context = mount,
     };
 
-    return store_open_patiently(&mount->store, mount->store_path, &options);
+    return store_open_with_retries(&mount->store, mount->store_path, &options);
 }
 
 static int start(struct mount *mount)
@@ -104,7 +104,7 @@ static int start(struct mount *mount)
         .source = mount->store_path,
         .fuse_options = buffer_string(&mount->options.for_fuse),
         .max_read = mount->options.max_read,
-        .on_trouble = on_trouble,
+        .on_background_error = on_background_error,
         .context = mount,
     };
     int code = daemon_catch_signals(&mount->stop);

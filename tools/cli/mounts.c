@@ -180,7 +180,7 @@ bool mount_of_store(const char *store, char mountpoint[static PATH_MAX])
            strcmp(mounted, resolved) == 0;
 }
 
-void mount_settle(const char *mountpoint)
+void mount_sync(const char *mountpoint)
 {
     int root = open(mountpoint, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
@@ -195,7 +195,7 @@ void mount_settle_store(const char *store)
     char mountpoint[PATH_MAX];
 
     if (mount_of_store(store, mountpoint))
-        mount_settle(mountpoint);
+        mount_sync(mountpoint);
 }
 
 static int spawn_with_errors_to(int errors, char **words, pid_t *child)
@@ -242,8 +242,8 @@ int mount_remove(const char *mountpoint, enum mount_state state)
     return error_system("cannot unmount %s", mountpoint);
 }
 
-int store_open_patiently(struct store **store, const char *path,
-                         const struct store_options *options)
+int store_open_with_retries(struct store **store, const char *path,
+                            const struct store_options *options)
 {
     uint64_t deadline = clock_steady() + STORE_OPEN_TIMEOUT;
     char mountpoint[PATH_MAX];

@@ -25,7 +25,7 @@ enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MA
 bool mount_of_store(const char *store, char mountpoint[static PATH_MAX]);
 
 /* Waits until every file that has been closed is delivered, if this user may ask for that. */
-void mount_settle(const char *mountpoint);
+void mount_sync(const char *mountpoint);
 
 /* The same, for the store's mount if it has one. */
 void mount_settle_store(const char *store);
@@ -37,7 +37,7 @@ int mount_remove(const char *mountpoint, enum mount_state state);
  * store_open, but it waits a while for a process that is about to let go, such as a daemon that
  * has just been unmounted. EBUSY, at once, if the store has a live mount.
  */
-int store_open_patiently(struct store **store, const char *path,
-                         const struct store_options *options);
+int store_open_with_retries(struct store **store, const char *path,
+                            const struct store_options *options);
 
 #endif

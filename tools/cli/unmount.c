@@ -78,7 +78,7 @@ static int unmount(const char *path)
 
     /* Unmounting would lose a RELEASE that the kernel has not yet sent to the daemon. */
     if (state == MOUNT_LIVE)
-        mount_settle(mountpoint);
+        mount_sync(mountpoint);
     code = remove_or_say_why(mountpoint, state);
     return code ? code : wait_until_closed(store, mountpoint);
 }

@@ -148,7 +148,7 @@ size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_opt
 
     if (raw.size == 0 || (dialect ? dialect->compression : compression_of(raw)) != COMPRESSION_NONE)
         return 0;
-    if (!encoding_settle(encoding, raw)[0])
+    if (!encoding_resolve(encoding, raw)[0])
         return whole_text(dialect, options, raw);
 
     struct buffer text = {0};

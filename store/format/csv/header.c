@@ -83,7 +83,7 @@ static int next_line(struct search *search, struct csv_cursor *cursor, uint64_t 
     struct slice text;
 
     do {
-        csv_splitter_hurry(search->splitter, cursor);
+        csv_splitter_skip_empty_lines(search->splitter, cursor);
         *line = (struct line){.start = *cursor};
         if (cursor->offset > limit)
             return 0;

@@ -517,7 +517,7 @@ int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **
     return read_data(reader, &reader->next, record);
 }
 
-bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines)
+bool csv_reader_resume_point(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines)
 {
     *offset = reader->returned.offset;
     *lines = reader->returned.lines;

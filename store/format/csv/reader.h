@@ -77,7 +77,7 @@ int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **
  * just past the last record returned, and the number of lines up to there. Returns false if the
  * input is compressed or not UTF-8.
  */
-bool csv_reader_place(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
+bool csv_reader_resume_point(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
 
 /* The first record of some bytes, be it data or not. All zeros if it cannot be read. */
 struct csv_first_record {

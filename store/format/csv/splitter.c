@@ -206,7 +206,7 @@ static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cu
     return take_frame(splitter, cursor, &frame, record);
 }
 
-void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor)
+void csv_splitter_skip_empty_lines(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
     struct slice text = text_at(splitter, cursor);
     size_t size = 0;
@@ -245,7 +245,7 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
     struct csv_scan scan;
 
     if (text.size && csv_is_line_end(text.data[0])) {
-        csv_splitter_hurry(splitter, cursor);
+        csv_splitter_skip_empty_lines(splitter, cursor);
         text = text_at(splitter, cursor);
     }
     if (csv_mark_size(text) ||

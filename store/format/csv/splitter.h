@@ -26,7 +26,7 @@ int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, co
 void csv_splitter_release(struct csv_splitter *splitter);
 
 /* Skips most of a run of empty lines, faster than reading them one by one. */
-void csv_splitter_hurry(const struct csv_splitter *splitter, struct csv_cursor *cursor);
+void csv_splitter_skip_empty_lines(const struct csv_splitter *splitter, struct csv_cursor *cursor);
 
 /* Skips whole records if it can, but leaves at least one complete record in the window. */
 void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cursor *cursor);

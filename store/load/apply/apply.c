@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "storage/table/history_cursor.h"
 
-void applier_init(struct applier *applier, struct applying *shared)
+void applier_init(struct applier *applier, struct apply_context *shared)
 {
     const struct table_txn *txn = shared->writers.txn;
 
@@ -89,7 +89,7 @@ static NOINLINE void note_spelling(struct applier *applier, const struct row *ro
 
 int applier_decide(struct applier *applier, const struct entry *stored, struct merge_result *result)
 {
-    const struct applying *shared = applier->shared;
+    const struct apply_context *shared = applier->shared;
     const uint64_t batch = applier->plan.batch;
     struct decision *decision = &result->decision;
     bool replaces_row = decision->changes_row || decision->action == ACTION_RESHAPE;

@@ -11,7 +11,7 @@
 #include "storage/table/uuid_key.h"
 
 /* What a merge's appliers share. */
-struct applying {
+struct apply_context {
     struct block_writers writers;
     bool writes_rows; /* if false, only the plan is written */
     bool keeps_new_rows;
@@ -19,7 +19,7 @@ struct applying {
 };
 
 struct applier {
-    struct applying *shared;
+    struct apply_context *shared;
     struct block_writer writer;
     struct plan_writer plan;
     struct uuid_key uuids;
@@ -33,7 +33,7 @@ struct applier {
     uint64_t soft_deleted;
 };
 
-void applier_init(struct applier *applier, struct applying *shared);
+void applier_init(struct applier *applier, struct apply_context *shared);
 void applier_release(struct applier *applier);
 
 /* If rows are written, the block writer must be at `stored`, or at the place for a new key. */

@@ -12,7 +12,7 @@ enum {
 void block_writer_init(struct block_writer *writer, struct block_writers *shared)
 {
     const struct table_txn *txn = shared->txn;
-    bool has_heads = kv_format(txn->kv) >= KV_FORMAT_LEAN;
+    bool has_heads = kv_format(txn->kv) >= KV_FORMAT_2;
 
     *writer =
         (struct block_writer){shared, .builder.default_batch = has_heads ? txn_number(txn) : 0};

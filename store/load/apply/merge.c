@@ -13,7 +13,7 @@ enum {
 
 struct merging {
     const struct merge_request *request;
-    struct applying applying;
+    struct apply_context applying;
     pthread_mutex_t key_range_lock;
     bool is_over; /* under that lock: a thread has failed, or the only key range is taken */
 };
@@ -225,7 +225,7 @@ static int merge_key_ranges(void *context)
         err = key_range_sort(&merger.key_range);
         if (!err)
             err = merge_key_range(&merger);
-        key_range_empty(&merger.key_range);
+        key_range_clear(&merger.key_range);
     }
     if (!err)
         err = applier_finish(&merger.applier);

@@ -19,7 +19,7 @@ struct binder {
     size_t *field_names;  /* for each field, its known name, or NAME_UNKNOWN */
 };
 
-void add_name_sample(struct buffer *out, const struct slice *names, size_t count)
+void binding_add_name_sample(struct buffer *out, const struct slice *names, size_t count)
 {
     size_t start = out->size;
     size_t shown = 0;
@@ -250,7 +250,7 @@ static int refuse_lacking(const struct binder *binder, const char *role,
                          "with header = false, schema.sql must list the %s column \"%s\" in "
                          "CREATE TABLE, at its place among the fields",
                          role, slice_escape(column->name).string);
-    add_name_sample(&found, binder->header->names, binder->header->name_count);
+    binding_add_name_sample(&found, binder->header->names, binder->header->name_count);
     error_format(
         "the file lacks the %s column \"%s\"; its header has %s; rename the column, or add "
         "MAP_COLUMNS_BY_NAME to schema.sql",

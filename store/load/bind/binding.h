@@ -78,6 +78,6 @@ void binding_release(struct binding *binding);
 struct slice binding_soft_flag(const struct binding *binding, bool is_live);
 
 /* Adds up to a few names, as `"a", "b" and 5 more`. */
-void add_name_sample(struct buffer *out, const struct slice *names, size_t count);
+void binding_add_name_sample(struct buffer *out, const struct slice *names, size_t count);
 
 #endif

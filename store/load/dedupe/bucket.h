@@ -36,7 +36,7 @@ static inline void bucket_add(struct bucket *bucket, size_t size)
     bucket->free += size;
     bucket->room -= size;
     bucket->count++;
-    memory_expect_writes(bucket->free);
+    memory_prefault(bucket->free);
 }
 
 /* Moves all the rows of `other` to the bucket. */

@@ -28,11 +28,11 @@ void dedupe_release(struct dedupe *dedupe)
     memory_free(dedupe->splitters);
     buffer_release(&dedupe->bound);
     dedupe->splitters = NULL;
-    dedupe->has_sliced = false;
+    dedupe->has_split = false;
     dedupe->next = 0;
 }
 
-int dedupe_expect_many(struct dedupe *dedupe)
+int dedupe_partition_by_sample(struct dedupe *dedupe)
 {
     struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
     struct bucket *sample = &sort_buffer->only;
@@ -130,10 +130,10 @@ int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bo
 {
     int err = 0;
 
-    *found = !dedupe->has_sliced || dedupe->bound.size;
+    *found = !dedupe->has_split || dedupe->bound.size;
     if (!*found)
         return 0;
-    dedupe->has_sliced = true;
+    dedupe->has_split = true;
     buffer_set(&key_range->bounds, buffer_slice(&dedupe->bound));
     if (dedupe->sort_buffer.runs.count)
         err = take_from_runs(dedupe, key_range);
@@ -160,7 +160,7 @@ int key_range_sort(struct key_range *key_range)
     return err;
 }
 
-void key_range_empty(struct key_range *key_range)
+void key_range_clear(struct key_range *key_range)
 {
     bucket_release(&key_range->bucket);
     key_range->rows.count = 0;
@@ -168,7 +168,7 @@ void key_range_empty(struct key_range *key_range)
 
 void key_range_release(struct key_range *key_range)
 {
-    key_range_empty(key_range);
+    key_range_clear(key_range);
     winners_release(&key_range->own);
     buffer_release(&key_range->bounds);
 }

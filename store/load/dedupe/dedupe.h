@@ -19,7 +19,7 @@ struct dedupe {
     struct splitters *splitters;
     struct loser_tree loser_tree; /* if there are runs */
 
-    bool has_sliced;
+    bool has_split;
     size_t next;         /* the first row, or bucket, not yet given to a key range */
     struct buffer bound; /* where the next key range starts; empty after the last */
 };
@@ -30,7 +30,7 @@ void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_direc
 void dedupe_release(struct dedupe *dedupe);
 
 /* Treats the rows so far as a sample, and chooses splitters if they help. Call it at most once. */
-int dedupe_expect_many(struct dedupe *dedupe);
+int dedupe_partition_by_sample(struct dedupe *dedupe);
 
 /* Starts a sort buffer for another thread. Later, pass it to sort_buffer_absorb or release it. */
 int dedupe_fork(const struct dedupe *dedupe, struct sort_buffer *sort_buffer);
@@ -58,7 +58,7 @@ int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bo
 
 /* Call this before reading `rows`. Threads may sort their own key ranges at the same time. */
 int key_range_sort(struct key_range *key_range);
-void key_range_empty(struct key_range *key_range);
+void key_range_clear(struct key_range *key_range);
 void key_range_release(struct key_range *key_range);
 
 #endif

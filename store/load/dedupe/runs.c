@@ -102,7 +102,7 @@ static void fetch_ahead(const struct scratch *scratch, struct run *run)
     run->fetched = max(run->fetched, run->next);
 
     uint64_t size = min(FETCH_SIZE, run->end - run->fetched);
-    scratch_expect(scratch, run->fetched, size);
+    scratch_prefetch(scratch, run->fetched, size);
     run->fetched += size;
 }
 

@@ -89,7 +89,7 @@ static int read_body(struct file_scan *scan)
         err = take_batch(scan, batch);
         if (!err && !is_large && has_sample(scan)) {
             is_large = true;
-            err = dedupe_expect_many(&scan->dedupe);
+            err = dedupe_partition_by_sample(&scan->dedupe);
         }
         if (!err && is_large && !has_forked && cleaner_can_fork(&scan->cleaner)) {
             has_forked = true;

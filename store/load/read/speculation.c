@@ -53,7 +53,7 @@ static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
         uint64_t start = speculation->forgotten - min(speculation->forgotten, FORGET_AGAIN_SIZE);
 
         speculation->forgotten += FORGET_SIZE;
-        disk_forget(speculation->fd, start, speculation->forgotten - start);
+        disk_evict(speculation->fd, start, speculation->forgotten - start);
     }
     speculation->offset += *got;
     return disk_read(speculation->fd, into, *got, speculation->offset - *got);

@@ -20,9 +20,9 @@ enum {
 
 /* These numbers are stored. */
 enum blob_file_state {
-    BLOB_FILE_RAW = 0,    /* as delivered */
-    BLOB_FILE_PACKED = 1, /* zstd frames, or not worth compressing */
-    BLOB_FILE_DEAD = 2,   /* only the file is left to remove */
+    BLOB_FILE_RAW = 0,        /* as delivered */
+    BLOB_FILE_COMPRESSED = 1, /* zstd frames, or not worth compressing */
+    BLOB_FILE_DEAD = 2,       /* only the file is left to remove */
 };
 
 struct blob_file {

@@ -103,7 +103,7 @@ static int add_blob_file(struct kv *kv, struct blob_store *blobs, uint64_t *sour
 int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer)
 {
-    int err = write_buffer_forget(kv, write_buffer);
+    int err = write_buffer_delete_record(kv, write_buffer);
 
     if (err)
         return err;

@@ -246,7 +246,7 @@ int write_buffer_start_sync(struct write_buffer *write_buffer)
     return 0;
 }
 
-int write_buffer_forget(struct kv *kv, struct write_buffer *write_buffer)
+int write_buffer_delete_record(struct kv *kv, struct write_buffer *write_buffer)
 {
     struct kv_key kv_key;
 
@@ -257,7 +257,7 @@ int write_buffer_forget(struct kv *kv, struct write_buffer *write_buffer)
 
 static int forget(struct kv *kv, void *write_buffer)
 {
-    return write_buffer_forget(kv, write_buffer);
+    return write_buffer_delete_record(kv, write_buffer);
 }
 
 void write_buffer_discard(struct write_buffer *write_buffer)

@@ -69,7 +69,7 @@ int write_buffer_sync(struct write_buffer *write_buffer);
 int write_buffer_start_sync(struct write_buffer *write_buffer);
 
 /* Inside an update: deletes any record. Once that is durable, the caller clears `has_record`. */
-int write_buffer_forget(struct kv *kv, struct write_buffer *write_buffer);
+int write_buffer_delete_record(struct kv *kv, struct write_buffer *write_buffer);
 
 /* Deletes any record, in an update of its own, and destroys the write buffer. */
 void write_buffer_discard(struct write_buffer *write_buffer);

@@ -125,7 +125,7 @@ static int open_to_read(struct kv_env *env, const char *path, enum kv_mode mode,
     MDB_envinfo info;
 
     int err = open_env(env, path, mode, MDB_RDONLY | (joins ? 0 : MDB_NOLOCK));
-    if (err || mode != KV_FROZEN)
+    if (err || mode != KV_SNAPSHOT)
         return err;
     mdb_env_info(env->mdb, &info);
     return locks_observe(env->fd, info.me_last_txnid);
@@ -138,7 +138,7 @@ static int open_file(struct kv_env *env, enum kv_mode mode)
 
     if (err == ENOENT)
         return error_set(EUCLEAN, "the store is damaged: " KV_FILE " is missing");
-    if (!err && mode != KV_FROZEN)
+    if (!err && mode != KV_SNAPSHOT)
         err = locks_take_file(env->fd, env->is_writable);
     return err || mode == KV_CREATE ? err : pages_check_head(env->fd);
 }
@@ -170,7 +170,7 @@ static int open_database(struct kv_env *env, enum kv_mode mode)
     if (err)
         return err;
     err = env_error(env, mdb_dbi_open(txn, NULL, 0, &env->dbi));
-    if (mode == KV_FROZEN)
+    if (mode == KV_SNAPSHOT)
         env->db.txn = txn;
     else
         mdb_txn_abort(txn);
@@ -178,7 +178,7 @@ static int open_database(struct kv_env *env, enum kv_mode mode)
      * An observer can see the writer's commit before it is durable, so it syncs before showing it.
      * A failure is ignored, because a disk that cannot sync can still be read.
      */
-    if (mode == KV_FROZEN && locks_has_writer(env->fd))
+    if (mode == KV_SNAPSHOT && locks_has_writer(env->fd))
         disk_sync(env->fd);
     return err;
 }
@@ -212,7 +212,7 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
 
     int err = open_file(env, mode);
     if (!err)
-        err = locks_check_earlier_release(directory, env->fd, mode == KV_FROZEN, &joins);
+        err = locks_check_earlier_release(directory, env->fd, mode == KV_SNAPSHOT, &joins);
     if (!err)
         err = env->is_writable ? open_to_write(env, path, mode)
                                : open_to_read(env, path, mode, joins);

@@ -54,7 +54,7 @@ static void run_hooks(struct kv_env *env, struct kv_hook **from, bool is_durable
     while (hook) {
         struct kv_hook *next = hook->next;
 
-        hook->settle(hook, is_durable);
+        hook->on_finish(hook, is_durable);
         hook = next;
     }
 }

@@ -41,16 +41,16 @@ struct kv;
 /* A store keeps the format that it was made in. */
 enum kv_format {
     KV_FORMAT_FIRST = 1,
-    KV_FORMAT_LEAN = 2, /* see storage/block/block.h, and definition_key_suffix_size */
-    KV_FORMAT_LATEST = KV_FORMAT_LEAN,
+    KV_FORMAT_2 = 2, /* see storage/block/block.h, and definition_key_suffix_size */
+    KV_FORMAT_LATEST = KV_FORMAT_2,
 };
 
 enum kv_mode {
     KV_CREATE,
     KV_WRITE,
-    KV_REWRITE, /* as KV_WRITE, with the kernel's read-ahead, because kv_copy will read it all */
-    KV_READ,    /* no other process may write meanwhile */
-    KV_FROZEN,  /* another process may write; reads see one snapshot, one thread at a time */
+    KV_REWRITE,  /* as KV_WRITE, with the kernel's read-ahead, because kv_copy will read it all */
+    KV_READ,     /* no other process may write meanwhile */
+    KV_SNAPSHOT, /* another process may write; reads see one snapshot, one thread at a time */
 };
 
 /*
@@ -141,7 +141,7 @@ bool kv_is_in_doubt(struct kv *kv);
  * the next group commit starts, in the order they were added.
  */
 struct kv_hook {
-    void (*settle)(struct kv_hook *hook, bool is_durable);
+    void (*on_finish)(struct kv_hook *hook, bool is_durable);
     struct kv_hook *next;
 };
 

@@ -130,7 +130,7 @@ void table_destroy(struct table *table)
     memory_free(table);
 }
 
-void table_enlist(struct store *store, struct table *table)
+void catalog_add(struct store *store, struct table *table)
 {
     struct table **end = &store->tables;
 
@@ -151,7 +151,7 @@ static int load_table(struct store *store, uint64_t id)
 
     if (!table)
         return ENOMEM;
-    table_enlist(store, table);
+    catalog_add(store, table);
     int err = table_record_get(table->db, table, &record);
     if (err)
         return err;
@@ -283,7 +283,7 @@ int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch)
     return err ? err : table_record_put(kv, table, &record);
 }
 
-int catalog_forget(struct table *table)
+int catalog_delete_dropped(struct table *table)
 {
     struct store *store = table->store;
     struct table **link = &store->tables;

@@ -28,7 +28,7 @@ int table_record_put(struct kv *kv, struct table *table, const struct table_reco
 
 struct table *table_new(struct store *store, uint64_t id);
 void table_destroy(struct table *table);
-void table_enlist(struct store *store, struct table *table);
+void catalog_add(struct store *store, struct table *table);
 
 /*
  * Finds a table by name, or by id if `name` is NULL. Returns it retained, even if it is damaged, or
@@ -53,6 +53,6 @@ int catalog_get_reclaimed(struct kv *kv, struct table *table, uint64_t *batch);
 int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch);
 
 /* Consumes a reference to a purged table. If it was the last, deletes the table and its record. */
-int catalog_forget(struct table *table);
+int catalog_delete_dropped(struct table *table);
 
 #endif

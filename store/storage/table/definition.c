@@ -29,7 +29,7 @@ int definition_parse(const struct kv *kv, struct slice text, struct definition *
         if (column)
             definition->key_types[i] = column->type;
     }
-    definition->key_is_bare = kv_format(kv) >= KV_FORMAT_LEAN && key->count == 1 &&
+    definition->key_is_text = kv_format(kv) >= KV_FORMAT_2 && key->count == 1 &&
                               definition->key_types[0].kind == TYPE_TEXT;
     *parsed = definition;
     return 0;
@@ -135,5 +135,5 @@ static NOINLINE size_t size_by_parts(const struct definition *definition, struct
 
 size_t definition_key_size(const struct definition *definition, struct slice key)
 {
-    return definition->key_is_bare ? csv_field_size(key) + 1 : size_by_parts(definition, key);
+    return definition->key_is_text ? csv_field_size(key) + 1 : size_by_parts(definition, key);
 }

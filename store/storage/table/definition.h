@@ -12,7 +12,7 @@ struct definition {
     atomic_size_t references;
     struct schema *schema;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
-    bool key_is_bare; /* the encoded key is just the text of its one column */
+    bool key_is_text; /* the encoded key is just the text of its one column */
 };
 
 int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed);
@@ -38,7 +38,7 @@ void definition_collate(const struct definition *definition, struct column_set *
  */
 static inline size_t definition_key_suffix_size(const struct definition *definition)
 {
-    return definition->key_is_bare;
+    return definition->key_is_text;
 }
 
 /* Adds the key columns' names, or a key's values, as CSV with a comma after each. */

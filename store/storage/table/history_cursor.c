@@ -97,7 +97,8 @@ static size_t cache_size(const struct history_cursor *history)
     return history->version->table->store->budget.cache_size;
 }
 
-int history_note(struct history_cursor *history, uint64_t batch, const struct batch_note **found)
+int history_batch_summary(struct history_cursor *history, uint64_t batch,
+                          const struct batch_summary **found)
 {
     const struct table *table = history->version->table;
     struct batch_meta meta;
@@ -105,13 +106,13 @@ int history_note(struct history_cursor *history, uint64_t batch, const struct ba
     if (!history->notes && !(history->notes = memory_zeroed(NOTES, sizeof *history->notes)))
         return ENOMEM;
 
-    struct batch_note *note = &history->notes[batch % NOTES];
+    struct batch_summary *note = &history->notes[batch % NOTES];
     *found = note;
     if (note->number == batch)
         return 0;
     int err = batch_load_meta(&meta, history->kv, table->id, batch);
     if (!err)
-        *note = (struct batch_note){batch, meta.state.columns, clock_format(meta.time)};
+        *note = (struct batch_summary){batch, meta.state.columns, clock_format(meta.time)};
     return err;
 }
 
@@ -257,12 +258,12 @@ static int find_projection(struct history_cursor *history, uint64_t from,
 int history_project(struct history_cursor *history, uint64_t batch, struct row *row,
                     struct buffer *room)
 {
-    const struct batch_note *note;
+    const struct batch_summary *note;
     struct projection *projection;
 
     if (!row_is_live(row) || batch >= history->reshaped)
         return 0;
-    int err = history_note(history, batch, &note);
+    int err = history_batch_summary(history, batch, &note);
     if (!err)
         err = find_projection(history, note->columns, &projection);
     return err ? err : projection_apply(projection, row, room);

@@ -16,7 +16,7 @@
 #include "storage/table/version.h"
 
 /* The members of a batch's record that are needed often enough to cache. */
-struct batch_note {
+struct batch_summary {
     uint64_t number;
     uint64_t columns;
     struct clock_text time;
@@ -32,7 +32,7 @@ struct history_cursor {
     struct plan_reader **readers;
     size_t readers_size; /* in bytes */
     size_t last_evicted; /* an index into `readers` */
-    struct batch_note *notes;
+    struct batch_summary *notes;
     struct known_projection *projections;
     size_t projections_size; /* in bytes */
     struct finder finder;
@@ -49,7 +49,8 @@ size_t history_footprint(const struct history_cursor *history);
 void history_trim(struct history_cursor *history);
 
 /* Results are valid until the next call on `history`. Do not use the decision's `after` text. */
-int history_note(struct history_cursor *history, uint64_t batch, const struct batch_note **found);
+int history_batch_summary(struct history_cursor *history, uint64_t batch,
+                          const struct batch_summary **found);
 int history_decision(struct history_cursor *history, uint64_t batch, struct slice key,
                      const struct decision **decision);
 

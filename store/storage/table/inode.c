@@ -320,7 +320,7 @@ static void number_name(struct inode *inode, struct slice wanted, uint64_t numbe
              (int)extension.size, extension.data);
 }
 
-int inode_make_way(struct kv *kv, struct table *table, struct inode *inode, uint64_t number)
+int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *inode, uint64_t number)
 {
     const struct inode wanted = *inode;
     struct inode other;
@@ -353,8 +353,8 @@ static int enter_directory(struct kv *kv, struct table *table, struct inode *dir
     return err;
 }
 
-int inode_settle(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
-                 struct slice path, uint64_t number)
+int inode_move_to_path(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
+                       struct slice path, uint64_t number)
 {
     struct inode directory;
     char name[NAME_MAX + 1];
@@ -373,5 +373,5 @@ int inode_settle(struct kv *kv, struct table *table, struct inode *inode, uint64
     if (err)
         return err;
     inode_move(inode, (struct file_place){directory.id, name});
-    return number ? inode_make_way(kv, table, inode, number) : 0;
+    return number ? inode_avoid_name_clash(kv, table, inode, number) : 0;
 }

@@ -101,13 +101,14 @@ int inode_delete(struct kv *kv, struct table *table, const struct inode *inode);
  * Gives an inode the place `path` under the directory `top`, and makes the directories on the way.
  * If another file is there, and `number` is not 0, the name gets that number: orders.42.csv.
  */
-int inode_settle(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
-                 struct slice path, uint64_t number);
+int inode_move_to_path(struct kv *kv, struct table *table, struct inode *inode, uint64_t top,
+                       struct slice path, uint64_t number);
 
 /* How long a name is without its ".csv" or ".csv.gz". */
 size_t name_stem_size(struct slice name);
 
 /* If another file has the inode's name, inserts `number` into the name to make it unique. */
-int inode_make_way(struct kv *kv, struct table *table, struct inode *inode, uint64_t number);
+int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *inode,
+                           uint64_t number);
 
 #endif

@@ -205,7 +205,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         size_t start = chunk->size;
 
         add_details(chunk, decision, flags);
-        writer->prose_size +=
+        writer->text_size +=
             details & (HAS_REASON | HAS_BEFORE | HAS_AFTER) ? chunk->size - start : 0;
     }
     slice_put(writer->key, key);
@@ -221,7 +221,7 @@ int plan_writer_flush(struct plan_writer *writer)
 
     if (writer->chunk.size == 0)
         return 0;
-    bool is_mostly_keys = writer->prose_size < writer->chunk.size / 8;
+    bool is_mostly_keys = writer->text_size < writer->chunk.size / 8;
     int err = compress_zstd(buffer_slice(&writer->chunk),
                             is_mostly_keys ? COMPRESS_NEARBY : COMPRESS_QUICK, &writer->frame);
     if (err)
@@ -232,7 +232,7 @@ int plan_writer_flush(struct plan_writer *writer)
     kv_key_add_bytes(&kv_key, (struct slice){writer->key, writer->key_size});
     write_batch_add(writer->write_batch, &kv_key, &frame, 1);
     writer->chunk.size = 0;
-    writer->key_size = writer->prose_size = 0;
+    writer->key_size = writer->text_size = 0;
     return buffer_status(writer->write_batch);
 }
 

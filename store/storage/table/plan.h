@@ -71,7 +71,7 @@ struct plan_writer {
     struct buffer *write_batch;
 
     struct buffer chunk;
-    size_t prose_size; /* how much of the chunk is rows and reasons */
+    size_t text_size; /* how much of the chunk is rows and reasons */
     struct buffer frame;
     size_t key_size;
     char key[ENCODED_KEY_MAX];

@@ -82,7 +82,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
     if (err)
         table_destroy(table);
     else
-        table_enlist(store, *created = table_retain(table));
+        catalog_add(store, *created = table_retain(table));
     mutex_unlock(&store->catalog_lock);
     return err;
 }

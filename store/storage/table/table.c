@@ -36,13 +36,13 @@ void store_report(struct store *store, struct table *table, const char *doing)
 {
     struct buffer message = {0};
 
-    if (!store->options.on_trouble)
+    if (!store->options.on_background_error)
         return;
     if (table)
         buffer_printf(&message,
                       "table %s: ", slice_escape(slice_of(table_name(table).string)).string);
     buffer_printf(&message, "%s: %s", doing, error_message());
-    store->options.on_trouble(store->options.context,
-                              message.failed ? doing : buffer_string(&message));
+    store->options.on_background_error(store->options.context,
+                                       message.failed ? doing : buffer_string(&message));
     buffer_release(&message);
 }

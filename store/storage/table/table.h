@@ -81,7 +81,8 @@ struct table_name {
 struct table_name table_name(struct table *table);
 
 /*
- * Passes the calling thread's error to `on_trouble`, for work that has no caller to return it to.
+ * Passes the calling thread's error to `on_background_error`, for work that has no caller to return
+ * it to.
  */
 void store_report(struct store *store, struct table *table, const char *doing);
 

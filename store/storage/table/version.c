@@ -195,7 +195,7 @@ int version_install(struct kv *kv, struct table *table, uint64_t number,
     version->event_columns = column_set_retain(parts->event_columns);
     version->blocks = block_index_retain(parts->blocks);
     version->references = 2; /* one for the working slot, one for the hook */
-    version->hook.settle = publish_or_roll_back;
+    version->hook.on_finish = publish_or_roll_back;
 
     mutex_lock(&table->lock, RANK_VERSIONS);
     version->next = table->versions;

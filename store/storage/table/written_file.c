@@ -23,5 +23,5 @@ int written_file_refresh(struct kv *kv, struct table *table, const struct writte
         return err;
     err = inode_get(kv, table, file->inode.meta.parent, inode);
     *inode = file->inode;
-    return err ? err : inode_make_way(kv, table, inode, inode->id);
+    return err ? err : inode_avoid_name_clash(kv, table, inode, inode->id);
 }
