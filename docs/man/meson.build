@@ -16,4 +16,6 @@ if find_program('lowdown', required: get_option('man')).found()
       install_dir: get_option('mandir') / 'man' + name.split('.')[1],
     )
   endforeach
+else
+  meson.add_install_script('echo', 'The manual pages are left out: they need lowdown and -Dman=enabled.')
 endif

@@ -16,5 +16,7 @@ store_sources += files(
   'slice.c',
   'state_machine.c',
   'suggest.c',
+  'thresholds.c',
   'utf8.c',
+  'varint.c',
 )

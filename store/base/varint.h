@@ -52,17 +52,6 @@ static inline void pack_slice(struct buffer *out, struct slice text)
     buffer_add_slice(out, text);
 }
 
-/* Packs a struct whose members are all uint64_t, as that many numbers in their order. */
-static inline void pack_numbers(struct buffer *out, const void *numbers, size_t size)
-{
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t number;
-
-        memcpy(&number, (const char *)numbers + at, sizeof number);
-        pack_number(out, number);
-    }
-}
-
 struct unpack {
     const char *at;
     const char *end;
@@ -96,15 +85,6 @@ static inline uint64_t unpack_number(struct unpack *in)
     return 0;
 }
 
-static inline void unpack_numbers(struct unpack *in, void *numbers, size_t size)
-{
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t number = unpack_number(in);
-
-        memcpy((char *)numbers + at, &number, sizeof number);
-    }
-}
-
 /* The result points into the input. */
 static inline struct slice unpack_bytes(struct unpack *in, uint64_t size)
 {
@@ -120,5 +100,9 @@ static inline struct slice unpack_slice(struct unpack *in)
 {
     return unpack_bytes(in, unpack_number(in));
 }
+
+/* These pack and unpack a struct whose members are all uint64_t, as that many numbers in order. */
+void pack_numbers(struct buffer *out, const void *numbers, size_t size);
+void unpack_numbers(struct unpack *in, void *numbers, size_t size);
 
 #endif

@@ -8,6 +8,7 @@
 #define FORMAT_READER_H
 
 #include "base/slice.h"
+#include "base/thresholds.h"
 
 /* These limits keep a batch in the processor's cache. */
 enum {
@@ -18,7 +19,7 @@ enum {
 /* How many records of `width` fields a batch can hold. */
 static inline size_t record_batch_capacity(size_t width)
 {
-    return min(max(RECORD_BATCH_FIELDS / width, 1), RECORD_BATCH_ROWS);
+    return min(max(RECORD_BATCH_FIELDS / width, 1), min(RECORD_BATCH_ROWS, thresholds.sample));
 }
 
 /* Why one record cannot be split into the file's fields, as rejects.csv is to show it. */

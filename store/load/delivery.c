@@ -1,6 +1,7 @@
 #include "load/delivery.h"
 
 #include "base/state_machine.h"
+#include "base/thresholds.h"
 #include "load/commit/batch_lock.h"
 #include "load/input.h"
 #include "load/pass.h"
@@ -50,7 +51,7 @@ static bool is_small(const struct delivery *delivery)
         limit = 0;
     version_release(version);
 
-    bool is_small = content.to - content.from <= limit &&
+    bool is_small = content.to - content.from <= min(limit, thresholds.small) &&
                     content_load(delivery->table->db, &delivery->table->store->blobs, content, 8,
                                  &start) == 0 &&
                     compression_of(buffer_slice(&start)) == COMPRESSION_NONE;
@@ -100,6 +101,7 @@ static int run_large_pass(struct kv *kv, void *context)
     struct load_state *load = context;
     struct budget *budget = &load->delivery->table->store->budget;
 
+    trace_path("large");
     budget_admit(budget);
     int err = pass_run(kv, load);
     budget_leave(budget);

@@ -157,7 +157,9 @@ class Mount:
 
     running = set()
 
-    def __init__(self, folder):
+    def __init__(self, folder, thresholds=""):
+        self.thresholds = thresholds
+        self.trace = folder / "paths.log"
         self.store = folder / "store"
         self.root = folder / "tables"
         self.log = folder / "daemon.log"
@@ -165,6 +167,7 @@ class Mount:
         # Patterns for the lines that the daemon may print. It logs each batch that it refuses.
         self.allowed_output = [r"^upsertfs: .*: batch \d+ (held|failed): "]
         self.root.mkdir(parents=True, exist_ok=True)
+        self.trace.touch()
 
     def __enter__(self):
         self.start()
@@ -178,13 +181,14 @@ class Mount:
     def start(self, options=None, environment=None):
         """Mounts, with `options` for -o and with `environment` added to the daemon's."""
         flags = ["-f", "-o", options] if options else ["-f"]
+        tuning = {"UPSERTFS_THRESHOLDS": self.thresholds, "UPSERTFS_TRACE": str(self.trace)}
         with open(self.log, "wb") as log:
             self.daemon = subprocess.Popen(
                 [BINARY, "mount", self.store, self.root, *flags],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env=os.environ | (environment or {}),
+                env=os.environ | tuning | (environment or {}),
             )
         Mount.running.add(self.daemon)
         wait_until(lambda: self.daemon.poll() is not None or self.is_served())
@@ -232,6 +236,12 @@ class Mount:
 
     def output(self):
         return self.log.read_text(errors="replace")
+
+    def paths_taken(self):
+        """Which of a load's large paths have run since this was last asked."""
+        paths = set(self.trace.read_text().splitlines())
+        self.trace.write_text("")
+        return paths
 
     def table(self, schema=None, name="t"):
         """Makes a table. Defining it is its batch 1."""

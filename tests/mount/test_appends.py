@@ -176,3 +176,27 @@ def test_ascii_appended_to_utf16_is_not_read_as_other_characters(log):
     assert "UTF-16" in log.append("Bob\n", status="held")["message"]
     log.append("中田\n".encode("utf-16-le"))
     assert log.text() == "name\nZoë\n中田\n"
+
+
+def test_an_approved_append_leaves_its_file_known(mount):
+    table = mount.table("CREATE TABLE t (id int, v text)")
+    table.deliver("id,v\n1,a\n2,b\n")
+    held = table.append("x,bad\n", status="held")
+    table.command(f"approve {held['batch']}")
+    table.deliver("id,v\n1,a\n2,b\n")
+    assert table.text() == "id,v\n1,a\n2,b\n"
+
+
+def test_an_append_does_not_vouch_for_rows_that_were_restored_away(mount):
+    table = mount.table("CREATE TABLE t ()")
+    table.deliver("id\n1\n2\n")
+    table.command("restore 1")
+    table.append("3\n")
+    table.deliver("id\n1\n2\n3\n")
+    assert {"1", "2"} <= set(table.select("current.csv", "id"))
+
+
+def test_an_append_that_cannot_be_read_is_refused_for_its_own_fault(table):
+    table.deliver(gzip.compress(b"id,v\n1,a\n"), "staging/a.csv.gz")
+    batch = table.append("2,b\n", "staging/a.csv.gz", status="failed")
+    assert "damaged" not in batch["message"] and "compress" in batch["message"]

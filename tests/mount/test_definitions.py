@@ -196,3 +196,9 @@ def test_a_name_that_is_mapped_away_does_not_fill_its_namesake(mount):
     table.deliver("id,a,b\n1,A,B\n")
     table.deliver("id,a\n1,X\n")
     assert table.select("current.csv", "a,b") == ["B,X"]
+
+
+def test_a_column_that_a_mapping_displaces_is_named(mount):
+    table = mount.table("PRIMARY KEY id MAP_COLUMNS_BY_NAME order_id AS id")
+    assert 'own column "id" is left out' in table.deliver("id,order_id\n1,A\n")["message"]
+    assert table.text() == "id\nA\n"

@@ -183,3 +183,9 @@ def test_writes_may_come_out_of_order(table):
 )
 def test_a_refusal_names_the_remedy_that_fits(mount, schema, data, status, remedy):
     assert remedy in mount.table(schema).deliver(data, status=status)["message"]
+
+
+def test_a_key_may_be_spelled_like_its_column(mount):
+    table = mount.table("PRIMARY KEY name")
+    table.deliver("name,value\ncolour,red\nname,Bob\n")
+    assert table.text() == "name,value\ncolour,red\nname,Bob\n"

@@ -183,3 +183,15 @@ def test_a_followers_new_definition_comes_after_the_files_that_were_there(mount,
         first.write("CREATE TABLE t () FROM raw")
     copy.define("CREATE TABLE t ()" + clause)
     assert copy.text() == raw.text()
+
+
+def test_following_again_after_an_undo_delivers_nothing_twice(mount, table):
+    follower = mount.table("CREATE TABLE f () FROM t", "f")
+    table.deliver("id,v\n0,bad\n")
+    table.deliver("id,v\n1,a\n", "staging/b.csv")
+    table.append("2,b\n", "staging/b.csv")
+    before = follower.text()
+    follower.define("CREATE TABLE f ()")
+    table.command("undo 2")
+    follower.define("CREATE TABLE f () FROM t")
+    assert follower.text() == before == "id,v\n0,bad\n1,a\n2,b\n"

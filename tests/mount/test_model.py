@@ -97,11 +97,12 @@ class File:
 
 
 class TableLife(RuleBasedStateMachine):
-    def __init__(self, rules):
+    def __init__(self, rules, thresholds, paths):
         super().__init__()
         self.cleanup = contextlib.ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upsertfs-"))
-        self.mount = self.cleanup.enter_context(Mount(pathlib.Path(folder)))
+        self.mount = self.cleanup.enter_context(Mount(pathlib.Path(folder), thresholds))
+        self.cleanup.callback(lambda: paths.update(self.mount.paths_taken()))
         self.table = self.mount.table(rules.schema())
         self.model = Model(rules)
         self.staged = {}  # name -> File
@@ -387,8 +388,12 @@ class TableLife(RuleBasedStateMachine):
 @pytest.mark.threads
 @pytest.mark.parametrize("snapshot", [False, True], ids=["upsert", "snapshot"])
 @pytest.mark.parametrize("sequenced", [True, False], ids=["sequenced", "by arrival"])
-def test_a_table_follows_the_model(sequenced, snapshot):
+@pytest.mark.parametrize("is_shrunk", [False, True], ids=["usual", "shrunk"])
+def test_a_table_follows_the_model(sequenced, snapshot, is_shrunk):
+    thresholds = "small=1,sample=2,chunk=200,spill=20000,block=600" if is_shrunk else ""
+    paths = set()
     run_state_machine_as_test(
-        lambda: TableLife(Rules(sequenced, snapshot)),
+        lambda: TableLife(Rules(sequenced, snapshot), thresholds, paths),
         settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
     )
+    assert not is_shrunk or paths >= {"large", "chunk", "merge threads"}

@@ -1,13 +1,14 @@
-"""Plain rows take a short way through the cleaner. A quote in each row sends them the long way."""
+"""However a file is cut into runs, batches and chunks, it gives the same table."""
 
 import os
 import random
 
 import pytest
-from harness import counts
+from harness import Mount, counts
 
 SEED = int(os.environ.get("UPSERTFS_SEED", 1))
-ROWS = 16_000  # of which about half are read before the short way opens
+ROWS = 2000
+SHRUNK = "small=1,sample=16,chunk=700,spill=30000,block=900"
 ODD = ["", " ", " 7", "7 ", "007", "7.50", "-1", "1e3", "NULL", "\\N", "N", "x", "é", "id", "ID",
        "yes", "true", "0", "1", "2026-03-05", "2026-03-05T10:00:00", "2026-02-30 10:00:00",
        "2026-03-05 10:00:00.50Z", "1" + "0" * 99, "k" * 113, "k" * 481, '5" pipe']
@@ -23,6 +24,8 @@ SCHEMAS = [
     "PRIMARY KEY id SEQUENCE BY total MAP_COLUMNS_BY_NAME n AS m WITH (new_columns = 'ignore'",
     "PRIMARY KEY id WITH (escape = '\\', short_rows = 'pad'",
     "PRIMARY KEY id WITH (null = 'x'",
+    "PRIMARY KEY id SEQUENCE BY day, $row_number MAP_COLUMNS_BY_NAME $row_number AS place",
+    f"{TYPED} MAP_COLUMNS_BY_NAME $row_number AS place, $file_name AS file",
 ]
 VIEWS = ["current", "plan", "events", "columns"]
 DIALECTS = [(",", "\n"), (",", "\r\n"), (";", "\r\n"), ("\t", "\n")]
@@ -30,7 +33,7 @@ DIALECTS = [(",", "\n"), (",", "\r\n"), (";", "\r\n"), ("\t", "\n")]
 
 def usual_row(chance):
     return {
-        "id": str(chance.randrange(12_000)),
+        "id": str(chance.randrange(1500)),
         "at": f"2026-03-{chance.randrange(1, 29):02} 10:{chance.randrange(60):02}:00",
         "n": str(chance.randrange(1000)),
         "total": f"{chance.randrange(1000)}.{chance.randrange(100):02}",
@@ -50,7 +53,7 @@ def random_file(chance, delimiter, line_end):
     lines = [header]
     for number in range(ROWS):
         row = usual_row(chance)
-        if number > ROWS * 0.7 and chance.random() < 0.08:
+        if chance.random() < 0.08:
             row[chance.choice([name for name in names if name != "fill"])] = chance.choice(ODD)
         if chance.random() < 0.004:
             lines.append(chance.choice(noise))
@@ -66,7 +69,7 @@ def outcome(table, text):
 
 
 @pytest.mark.parametrize("case", range(2 * len(SCHEMAS)))
-def test_both_ways_give_the_same_table(mount, case):
+def test_quotes_and_threads_change_nothing(mount, tmp_path, case):
     print(f"UPSERTFS_SEED={SEED}")
     chance = random.Random(SEED * 1000 + case)
     schema = SCHEMAS[case % len(SCHEMAS)]
@@ -77,6 +80,43 @@ def test_both_ways_give_the_same_table(mount, case):
     quoted = outcome(mount.table(schema, "quoted"), text.replace("FILL", f'"{fill}"'))
     assert plain[0]["rejected"] and plain[0]["inserted"]
     assert plain == quoted
+    assert "chunk" not in mount.paths_taken()
+
+    with Mount(tmp_path / "shrunk", SHRUNK) as shrunk:
+        mixed = text.replace("FILL", f'"{fill}"', ROWS // 2).replace("FILL", fill)
+        assert outcome(shrunk.table(schema), mixed) == plain
+        paths = shrunk.paths_taken()
+        assert paths >= {"large", "chunk", "spill", "merge threads"}
+        assert ("partition" in paths) == ("PRIMARY KEY" in schema)
+
+
+def test_a_log_that_several_threads_read_is_known_when_it_comes_again(tmp_path):
+    rows = [f"{n},{'x' * 40}\n" + "\n" * (n % 7 == 0) for n in range(900)]
+    rows[500] = "too,many,fields\n"
+    with Mount(tmp_path, SHRUNK) as mount:
+        log = mount.table("CREATE TABLE t (n int, v text)")
+        first = log.deliver("n,v\n" + "".join(rows[:600]))
+        assert counts(first) == {"inserted": 599, "rejected": 1}
+        assert "chunk" in mount.paths_taken()
+        assert counts(log.deliver("n,v\n" + "".join(rows))) == {"inserted": 300}
+        assert "chunk" in mount.paths_taken()
+        assert counts(log.append("900,y\n")) == {"inserted": 1}
+        assert log.select("current.csv", "n") == [str(n) for n in range(901) if n != 500]
+
+
+def test_a_rejected_row_does_not_settle_what_a_sequence_holds(mount):
+    table = mount.table("CREATE TABLE t (id int, v int) PRIMARY KEY id SEQUENCE BY at")
+    table.deliver("id,at,v\n1,5,x\n2,2026-01-02,1\n3,7,1\n4,2026-01-03,1\n")
+    assert table.rejects() == ["2,bad_value", "4,bad_sequence"]
+    assert table.select("current.csv", "id") == ["2", "4"]
+
+
+def test_a_row_with_several_faults_is_rejected_for_the_first(mount):
+    table = mount.table("CREATE TABLE t (id int, n int, v int NOT NULL) PRIMARY KEY id"
+                        " SEQUENCE BY n DELETE WHEN gone")
+    table.deliver("v,gone,n,id\n,?,x,x,x\n,?,x,x\n,?,x,1\n,?,1,1\n,0,1,1\n,1,1,1\n1,0,1,2\n")
+    assert table.select("rejects.csv", "line,column,error") == [
+        "2,,field_count", "3,id,bad_value", "4,n,bad_sequence", "5,gone,bad_value", "6,v,not_null"]
 
 
 def test_a_key_of_few_bytes_can_still_be_too_long(mount):

@@ -1,6 +1,7 @@
 """review/: proposals, approvals, and the files that were refused."""
 
 import errno
+import subprocess
 
 import pytest
 from harness import counts, raises_errno
@@ -166,3 +167,16 @@ def test_a_file_refused_in_a_subdirectory_can_be_approved(table):
     held = table.deliver(GUARDED, "staging/east/a.csv", "held")
     assert [path.read_text() for path in (table / "review").rglob("*.csv")] == [GUARDED]
     assert counts(table.command(f"approve {held['batch']}")) == counts(held)
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_mv_names_the_cause_when_its_file_is_refused(mount, is_taken):
+    table = mount.table("PRIMARY KEY id")
+    if is_taken:
+        table.deliver("id\n1\n")
+    table.write("staging/.part", "other\n1\n")
+    moved = subprocess.run(["mv", ".part", "a.csv"], cwd=table / "staging", capture_output=True,
+                           text=True, env={"LC_ALL": "C", "PATH": "/usr/bin:/bin"})
+    assert moved.returncode == 1 and "Bad message" in moved.stderr
+    assert table.names("staging") == ["a.csv"] * is_taken
+    assert table.text("review/a.csv") == "other\n1\n"

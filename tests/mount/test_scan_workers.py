@@ -49,6 +49,7 @@ def test_every_row_and_reject_keeps_its_line(mount, line_end, pack):
     assert table.select("plan.csv", "id,source_line") == [f"{k},{rows[k][0]}" for k in sorted(rows)]
     assert table.rows()[1:] == [[k, str(rows[k][1]), rows[k][2]] for k in sorted(rows)]
     assert len(table.rows("events.csv")) == 1 + ROWS
+    assert "chunk" in mount.paths_taken()
 
 
 @pytest.mark.parametrize("order", [list, sorted])
@@ -61,6 +62,7 @@ def test_the_last_of_a_keys_rows_wins(mount, order, memory):
     assert counts(batch) == {"inserted": 20_000, "duplicates": 6 * ROWS - 20_000}
     last = {k: n for n, k in enumerate(keys)}
     assert table.select("current.csv", "id,n") == [f"{k},{last[k]}" for k in sorted(last)]
+    assert "chunk" in mount.paths_taken()
 
 
 @pytest.mark.parametrize("gap", [1, 500, 2500, 9000])
@@ -71,6 +73,7 @@ def test_the_first_of_two_faults_is_the_one_reported(mount, gap):
     table = mount.table("PRIMARY KEY id")
     batch = table.deliver(b"id,n,v\n" + b"".join(body), status="failed")
     assert 'line 40002: "v,n,id" is a second header' in batch["message"]
+    assert "chunk" in mount.paths_taken()
 
 
 def test_one_late_value_changes_the_detected_type(mount):
@@ -81,6 +84,7 @@ def test_one_late_value_changes_the_detected_type(mount):
     table.deliver("id,a,b,c,d,v\n" + "".join(body))
     assert table.select("columns.csv", "detected_type") == [
         "text", "bigint", "decimal", "text", "text", "text"]
+    assert "chunk" in mount.paths_taken()
 
 
 def test_a_sequence_column_is_settled_by_its_first_value_however_late(mount):
@@ -89,6 +93,7 @@ def test_a_sequence_column_is_settled_by_its_first_value_however_late(mount):
     batch = table.deliver("id,n,v,m\n" + "".join(
         f"{line[:-1]},{value}\n" for line, value in zip(lines(), values)))
     assert counts(batch) == {"inserted": 40_001, "rejected": ROWS - 40_001}
+    assert "chunk" in mount.paths_taken()
 
 
 @pytest.mark.parametrize("footer", [0, 1, 3, 5000])
@@ -106,12 +111,14 @@ def test_a_footer_is_left_out_and_a_trailer_counts_every_row(mount, footer):
     assert table.rejects() == [f"{ROWS + 3},null_key"]
     assert table.select("current.csv", "id") == sorted(map(key, range(ROWS - 1)))
     assert len(table.rows("events.csv")) == 1 + ROWS
+    assert ("chunk" in mount.paths_taken()) == (footer < 5000)
 
 
 def test_row_numbers_run_on(mount):
     table = mount.table("PRIMARY KEY id MAP_COLUMNS_BY_NAME $row_number AS place")
     table.deliver("id,n,v\n" + "".join(lines()))
     assert [int(row["place"]) - int(row["n"]) for row in table.dicts()] == [1] * ROWS
+    assert "chunk" in mount.paths_taken()
 
 
 def test_a_snapshots_guards_see_the_whole_file(mount):
@@ -122,6 +129,7 @@ def test_a_snapshots_guards_see_the_whole_file(mount):
     batch = table.deliver("id,n,v\n" + "".join(lines()) + "cut,1", status="held")
     assert f"highest sequence, {ROWS - 1}, is below the last snapshot's, 777777" in batch["message"]
     assert "it may be cut short" in batch["message"]
+    assert "chunk" in mount.paths_taken()
 
 
 def test_an_append_starts_a_line_after_a_last_one_that_has_no_end(mount):
@@ -130,6 +138,7 @@ def test_an_append_starts_a_line_after_a_last_one_that_has_no_end(mount):
     table.append("z,1,y\n")
     assert table.select("plan.csv", "id,source_line") == [f"z,{ROWS + 2}"]
     assert table.text("staging/a.csv").endswith(f"{FILL}\nz,1,y\n")
+    assert "chunk" in mount.paths_taken()
 
 
 def test_a_small_file_of_many_rows_sees_the_batches_that_it_is_committed_with(mount):

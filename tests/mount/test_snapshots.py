@@ -101,3 +101,10 @@ def test_the_guards_forget_a_snapshot_that_was_undone(mount):
     table.deliver("id,day,stray\n1,2062-03-02,x\n")
     table.command("undo 3")
     table.deliver("id,day\n1,2026-03-02\n")
+
+
+def test_an_append_to_a_removed_snapshot_is_not_the_whole_table(mount):
+    table = mount.table("PRIMARY KEY id WITH (load = 'snapshot')")
+    table.deliver("id,v\n1,a\n2,b\n")
+    table.shell("exec 3>>staging/a.csv; echo 3,c >&3; rm staging/a.csv; exec 3>&-")
+    assert table.text() == "id,v\n1,a\n2,b\n3,c\n"

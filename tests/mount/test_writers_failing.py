@@ -1,11 +1,14 @@
 """Writers that are killed, or fail, with a file still open."""
 
+import errno
 import signal
 import subprocess
 import sys
 
 import pytest
-from harness import counts, numbered
+from harness import counts, numbered, raises_errno
+
+KILLED_WRITER = "{ sh -c 'exec >staging/.part; printf \"id,v\\n1,ali\"; kill -9 $$'; } 2>&- || :"
 
 HALF = "id,v\n1,a\n2,ha"
 
@@ -103,3 +106,18 @@ def test_a_failure_upstream_of_a_pipe_is_seen_only_by_a_trailer(mount):
     for table, status in (plain, "applied"), (guarded, "failed"):
         table.shell(script)
         assert table.last_batch()["status"] == status
+
+
+def test_a_killed_writers_file_is_held_though_others_add_to_it(table):
+    table.shell(KILLED_WRITER)
+    table.write("staging/.part", "x\n2,b\n", "ab")
+    with raises_errno(errno.EBADMSG):
+        (table / "staging/.part").rename(table / "staging/a.csv")
+    assert table.last_batch()["status"] == "held"
+
+
+def test_a_killed_writers_file_is_held_when_its_marker_comes(mount):
+    table = mount.table("PRIMARY KEY id WITH (done_marker = '.done')")
+    table.shell(KILLED_WRITER + "; mv staging/.part staging/a.csv")
+    table.deliver("", "staging/a.done", status="held")
+    assert table.text() == ""

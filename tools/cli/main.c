@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "base/thresholds.h"
 #include "command.h"
 
 static const struct verb *const verbs[] = {
@@ -128,7 +129,8 @@ int main(int count, char **words)
 {
     prepare_process();
 
-    enum exit_status status = run(count, words);
+    int code = thresholds_read_environment();
+    enum exit_status status = code ? conclude(code) : run(count, words);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
         status = conclude(error_system("cannot write to standard output"));
     return (int)status;

@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/thresholds.h"
 #include "format/csv/header.h"
 #include "format/csv/repeated_header.h"
 #include "format/csv/trailer.h"
@@ -444,7 +445,7 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     /* The window probably ends inside the first record, so reading that refills the window. */
     int error = pass_record(parent, &parent->next, found, &is_data);
     for (bool more = *found && !error && !skip_chunk(parent);
-         more && !error && end->offset - start < SPLIT_CHUNK_SIZE;)
+         more && !error && end->offset - start < min(SPLIT_CHUNK_SIZE, thresholds.chunk);)
         error = pass_record(parent, &parent->next, &more, &is_data);
     if (error)
         return error;

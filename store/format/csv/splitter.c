@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/thresholds.h"
 #include "format/csv/chunker.h"
 
 int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding)
@@ -222,7 +223,9 @@ void csv_splitter_skip_empty_lines(const struct csv_splitter *splitter, struct c
 
 void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
-    struct csv_cursor passed = csv_find_chunk_end(&splitter->syntax, text_at(splitter, cursor));
+    struct slice text = text_at(splitter, cursor);
+    struct csv_cursor passed = csv_find_chunk_end(
+        &splitter->syntax, (struct slice){text.data, min(text.size, thresholds.chunk)});
 
     cursor->offset += passed.offset;
     cursor->lines += passed.lines;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "base/thresholds.h"
 #include "storage/block/manifest.h"
 
 enum {
@@ -84,8 +85,8 @@ static int cut_block(struct block_writer *writer, size_t limit)
 
     if (err)
         return err;
-    block.stats = block_builder_cut(&writer->builder, limit, writer->shared->txn->table->id,
-                                    block.id, &writer->write_batch);
+    block.stats = block_builder_cut(&writer->builder, min(limit, thresholds.block),
+                                    writer->shared->txn->table->id, block.id, &writer->write_batch);
     return finish_block(writer, writer->rebuilt, block);
 }
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "base/thresholds.h"
 #include "load/apply/apply.h"
 
 enum {
-    ROWS_WORTH_THREADS = 4096,
     PREFETCH_MIN_BLOCKS_PER_ROW = 8,
     IDS_AT_ONCE = 4096, /* so that each thread's blocks lie together in LMDB */
 };
@@ -250,7 +250,7 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
 {
     const struct dedupe *winners = request->winners;
     bool is_large = winners && (winners->sort_buffer.runs.count ||
-                                winners->sort_buffer.count >= ROWS_WORTH_THREADS);
+                                winners->sort_buffer.count >= thresholds.sample);
     const struct budget *budget = &txn->table->store->budget;
     struct async_writer async_writer;
     struct merging merging = {
@@ -269,6 +269,8 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
     /* More threads than processors, since some wait to read blocks, or for their next key range. */
     size_t threads =
         is_large && !kv_is_update(txn->kv) ? min(parallel_processors() + 2, budget->threads) : 1;
+    if (threads > 1)
+        trace_path("merge threads");
     async_writer_init(&async_writer, txn->kv, budget->buffer_size, budget->queue_size);
     int err = async_writer_finish(&async_writer, parallel_run(threads, merge_key_ranges, &merging));
     txn_state(txn)->next_block = merging.applying.writers.next_block;

@@ -5,15 +5,19 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/thresholds.h"
 
 enum {
     ROWS_WORTH_THREADS = 1 << 16,
-    KEY_RANGE_ROWS_MIN = 2048,
     KEY_RANGES_WANTED = 32,
-    SAMPLE_ROWS_MIN = 4 * BUCKETS,
     /* With less, too much is wasted: each allocator of each thread may hold a near-empty slab. */
     BUDGET_WORTH_DIVIDING = 128 << 20,
 };
+
+static size_t key_range_rows_min(void)
+{
+    return max(thresholds.sample / 2, 1);
+}
 
 void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_directory)
 {
@@ -37,7 +41,8 @@ int dedupe_partition_by_sample(struct dedupe *dedupe)
     struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
     struct bucket *sample = &sort_buffer->only;
 
-    if (sample->count < SAMPLE_ROWS_MIN || sort_buffer->budget->for_rows < BUDGET_WORTH_DIVIDING)
+    if (sample->count <= thresholds.sample / 4 ||
+        sort_buffer->budget->for_rows < BUDGET_WORTH_DIVIDING)
         return 0;
     int err = bucket_sort(sample, 1);
     if (err || sample->came_in_order)
@@ -46,6 +51,7 @@ int dedupe_partition_by_sample(struct dedupe *dedupe)
     dedupe->splitters = memory_new(sizeof *dedupe->splitters);
     if (!dedupe->splitters)
         return ENOMEM;
+    trace_path("partition");
     splitters_init(dedupe->splitters, sample->items, sample->count);
     return sort_buffer_divide(sort_buffer, dedupe->splitters);
 }
@@ -95,7 +101,7 @@ static int take_buckets(struct dedupe *dedupe, struct key_range *key_range)
         key_range->bucket.depth = min(key_range->bucket.depth, buckets[dedupe->next].depth);
         err = bucket_absorb(&key_range->bucket, &buckets[dedupe->next++]);
     } while (!err && dedupe->next < BUCKETS &&
-             (key_range->bucket.count < KEY_RANGE_ROWS_MIN ||
+             (key_range->bucket.count < key_range_rows_min() ||
               bounds[dedupe->next] == bounds[dedupe->next - 1]));
     splitters_start(dedupe->splitters, dedupe->next, &dedupe->bound);
     return err;
@@ -106,7 +112,7 @@ static void take_from_bucket(struct dedupe *dedupe, struct key_range *key_range)
     const struct sort_item *items = dedupe->sort_buffer.only.items;
     size_t count = dedupe->sort_buffer.count;
     size_t start = dedupe->next;
-    size_t end = min(start + max(count / KEY_RANGES_WANTED, KEY_RANGE_ROWS_MIN), count);
+    size_t end = min(start + max(count / KEY_RANGES_WANTED, key_range_rows_min()), count);
 
     while (end < count &&
            slice_equal(sort_row_key(items[end].row), sort_row_key(items[end - 1].row)))

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "base/thresholds.h"
 
 enum {
     ARENA_SIZE = 16 << 10,
@@ -37,7 +38,7 @@ static void drop_rows(struct sort_buffer *sort_buffer)
         bucket_release(&sort_buffer->buckets[i]);
     end_allocators(sort_buffer);
     budget_give_back(sort_buffer->budget, sort_buffer->taken);
-    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = 0;
+    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = sort_buffer->arenas_size = 0;
 }
 
 static void drop_splitters(struct sort_buffer *sort_buffer)
@@ -70,6 +71,7 @@ int sort_buffer_spill(struct sort_buffer *sort_buffer)
 {
     int err = 0;
 
+    trace_path("spill");
     for (size_t i = 0; i < count_buckets(sort_buffer) && !err; i++)
         err = spill_bucket(sort_buffer, &sort_buffer->buckets[i]);
     if (!err && sort_buffer->count)
@@ -127,6 +129,9 @@ int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room)
     size_t arena = max(max(room, ARENA_SIZE), min(ARENA_ROWS_MIN * room, SLAB_HUGE / 16));
     int err = 0;
 
+    arena = max(room, min(arena, thresholds.spill / ARENA_ROWS_MIN));
+    if (sort_buffer->arenas_size > thresholds.spill)
+        err = sort_buffer_spill(sort_buffer);
     if (allocator->left >= room)
         arena = min(arena, allocator->left);
     while (!err && !charge(sort_buffer, next_slab_size(allocator, arena)))
@@ -138,6 +143,7 @@ int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room)
 
     char *start = (char *)allocator->slab + allocator->slab->size - allocator->left;
     allocator->left -= arena;
+    sort_buffer->arenas_size += arena;
     return bucket_add_arena(sort_buffer->open, allocator->slab, start, arena);
 }
 
@@ -168,7 +174,7 @@ int sort_buffer_divide(struct sort_buffer *sort_buffer, const struct splitters *
     end_allocators(sort_buffer);
     sort_buffer->splitters = splitters;
     sort_buffer->buckets = buckets;
-    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = 0;
+    sort_buffer->taken = sort_buffer->count = sort_buffer->sortable = sort_buffer->arenas_size = 0;
 
     int err = 0;
     for (size_t i = 0; i < sample->count && !err; i++)

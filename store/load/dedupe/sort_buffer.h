@@ -25,9 +25,10 @@ struct slab_allocator {
 /* It must not move. */
 struct sort_buffer {
     struct budget *budget;
-    size_t taken;    /* bytes taken from the budget */
-    size_t count;    /* of the rows in memory */
-    size_t sortable; /* how many rows the budget has been charged for sorting at once */
+    size_t taken;       /* bytes taken from the budget */
+    size_t arenas_size; /* of those it has cut since the last spill */
+    size_t count;       /* of the rows in memory */
+    size_t sortable;    /* how many rows the budget has been charged for sorting at once */
 
     const struct splitters *splitters; /* or NULL */
     struct bucket *buckets;            /* BUCKETS of them with splitters, or else `only` */

@@ -1,13 +1,13 @@
 #include "load/read/read.h"
 
 #include "base/hash.h"
+#include "base/thresholds.h"
 #include "load/clean/clean.h"
 #include "load/read/scan_workers.h"
 
-/* A file counts as large once both of these have been read. Those rows are its sample. */
+/* A file is not large until it has this many bytes for each row of `thresholds.sample` too. */
 enum {
-    SAMPLE_BYTES = 1 << 20,
-    SAMPLE_ROWS = 4096,
+    SAMPLE_ROW_SIZE = 256
 };
 
 /* Discards the records read so far, which turn out to have been applied before. */
@@ -71,7 +71,8 @@ static int take_batch(struct file_scan *scan, const struct record_batch *batch)
 /* Whether the file has turned out to be large, and it is known which of its rows are new. */
 static bool has_sample(const struct file_scan *scan)
 {
-    return scan->count.rows >= SAMPLE_ROWS && scan->count.events.bytes >= SAMPLE_BYTES &&
+    return scan->count.rows >= thresholds.sample &&
+           scan->count.events.bytes >= thresholds.sample * SAMPLE_ROW_SIZE &&
            scan->position.records >= scan->seen.records;
 }
 

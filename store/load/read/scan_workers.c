@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/thresholds.h"
 #include "load/clean/clean.h"
 
 #define NO_CHUNK UINT64_MAX
@@ -167,6 +168,7 @@ static int clean_chunk(struct scan_worker *worker)
     const struct record_batch *batch;
     int err = sort_buffer_add_gap(&worker->sort_buffer);
 
+    trace_path("chunk");
     while (!err && !(err = reader_next_batch(worker->reader, &batch)) && batch->rows) {
         const struct clean_request rows = {batch, 0, batch->rows, worker->next_number};
 
