@@ -12,6 +12,7 @@
 #include "load/commit/batch_lock.h"
 #include "storage/store_dir.h"
 #include "view/cache.h"
+#include "view/paths.h"
 
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
@@ -97,6 +98,27 @@ static void detach_layers(struct table *table)
     table_files_destroy(table->files);
 }
 
+static void announce(const struct version *version)
+{
+    const struct store_options *options = &version->table->store->options;
+    struct buffer values = {0};
+    const char *fields[AUDIT_COLUMNS];
+
+    if (!options->on_batch)
+        return;
+    batch_add_audit_fields(&version->batch, buffer_add_slice, '\0', &values);
+    buffer_add_char(&values, '\0');
+    if (!values.failed) {
+        struct table_name name = table_name(version->table);
+
+        for (size_t i = 0, at = 0; i < AUDIT_COLUMNS; at += strlen(fields[i++]) + 1)
+            fields[i] = values.data + at;
+        options->on_batch(options->context,
+                          &(struct audit_line){name.string, AUDIT_COLUMNS, audit_names, fields});
+    }
+    buffer_release(&values);
+}
+
 static struct store *store_new(const struct store_options *options)
 {
     struct store *store = memory_zeroed(1, sizeof *store);
@@ -104,7 +126,7 @@ static struct store *store_new(const struct store_options *options)
     if (!store)
         return NULL;
     store->options = *options;
-    store->hooks = (struct table_hooks){attach_layers, detach_layers};
+    store->hooks = (struct table_hooks){attach_layers, detach_layers, announce};
     store->options.read_only |= options->observe;
     store->options.create &= !store->options.read_only;
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
@@ -172,4 +194,12 @@ void store_close(struct store *store)
 int store_space(struct store *store, struct statvfs *space)
 {
     return fstatvfs(store->directory, space) ? error_system("cannot measure the store's disk") : 0;
+}
+
+int view_open(struct table *table, const char *path, struct view **opened)
+{
+    /* A follower that cannot catch up, on a full disk say, shows what it has. */
+    if (!table->is_dropped)
+        follow_catch_up(table);
+    return view_new(table, path, opened);
 }

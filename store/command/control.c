@@ -91,7 +91,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
         err = inode_path(txn->kv, table, inode_place(inode), &place);
     if (!err) {
         /* A held file goes back where it was delivered; a held append goes beside its file. */
-        bool was_staged = slice_starts_with(planned.file, "staging/");
+        bool was_staged = path_area(planned.file) == AREA_STAGING;
 
         buffer_add_string(&path, "staging/");
         buffer_add_slice(&path, path_below_top(was_staged ? planned.file : buffer_slice(&place)));

@@ -34,7 +34,7 @@ static int read_file_info(struct finalization *finalization)
     finalization->role = role_of(finalization->table, path);
     /* A log that was rotated to another name still delivers through descriptors open on it. */
     if (finalization->is_append && finalization->writer_info->delivers &&
-        finalization->role == ROLE_PLAIN && slice_starts_with(slice_of(path), "staging/"))
+        finalization->role == ROLE_PLAIN && path_area(slice_of(path)) == AREA_STAGING)
         finalization->role = ROLE_DATA;
     if (finalization->role == ROLE_UNMARKED && finalization->writer_info->tainted[0])
         finalization->role = ROLE_DATA;

@@ -23,12 +23,12 @@ struct renaming {
 
 static bool is_staged(const struct buffer *path)
 {
-    return slice_starts_with(buffer_slice(path), "staging/");
+    return path_area(buffer_slice(path)) == AREA_STAGING;
 }
 
 static bool is_in_review(const struct buffer *path)
 {
-    return slice_starts_with(buffer_slice(path), "review/");
+    return path_area(buffer_slice(path)) == AREA_REVIEW;
 }
 
 static int move(struct kv *kv, void *context)

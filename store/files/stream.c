@@ -79,7 +79,7 @@ static int measure(struct handle *handle, uint64_t *size)
     int err = open_file_get_info(handle->file, &state);
     const char *path = buffer_string(&state.path);
     uint64_t meta_blob = state.written.inode.meta.position.dialect;
-    bool delivers = handle->writer_info.delivers ? slice_starts_with(slice_of(path), "staging/")
+    bool delivers = handle->writer_info.delivers ? path_area(slice_of(path)) == AREA_STAGING
                                                  : role_of(table, path) == ROLE_DATA;
     if (!err && delivers && may_stream(version_schema(version))) {
         err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);

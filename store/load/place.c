@@ -96,7 +96,7 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
     }
 
     int err = inode_path(txn->kv, table, inode_place(inode), &path);
-    if (!err && (!inode->name[0] || !slice_starts_with(buffer_slice(&path), "review/"))) {
+    if (!err && (!inode->name[0] || path_area(buffer_slice(&path)) != AREA_REVIEW)) {
         err = inode_move_to_path(txn->kv, table, inode, FILE_REVIEW, below, number);
         if (!err)
             err = inode_path(txn->kv, table, inode_place(inode), &path);

@@ -41,7 +41,7 @@ struct load_state {
 
 static inline bool load_is_proposal(const struct load_state *load)
 {
-    return slice_starts_with(slice_of(load->delivery->path), "review/");
+    return path_area(slice_of(load->delivery->path)) == AREA_REVIEW;
 }
 
 /* Ends the pass in hand, whose changes are rolled back, so that the delivery goes on in `state`. */

@@ -1,11 +1,11 @@
-/* Which view a path names, and the directories that lead to views. */
+#include "view/paths.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "command/follow.h"
 #include "view/view.h"
 
 enum {
@@ -167,7 +167,7 @@ static int resolve(struct view *view, struct slice path)
     return err ? err : resolve_member(view, &key_view, key_members, path);
 }
 
-int view_open(struct table *table, const char *path, struct view **opened)
+int view_new(struct table *table, const char *path, struct view **opened)
 {
     if (table->is_dropped)
         return error_plain(ENOENT);
@@ -175,11 +175,9 @@ int view_open(struct table *table, const char *path, struct view **opened)
     struct view *view = memory_zeroed(1, sizeof *view);
     if (!view)
         return ENOMEM;
-    /* A follower that cannot catch up, on a full disk say, shows what it has. */
-    follow_catch_up(table);
     view->table = table_retain(table);
     view->version = version_published(table);
-    history_init(&view->history, view->version->table->db, view->version);
+    history_init(&view->history, table->db, view->version);
     pthread_mutex_init(&view->lock, NULL);
 
     int err = resolve(view, slice_of(path));

@@ -139,7 +139,7 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
     };
     struct sections *sections = context;
     struct buffer *out =
-        slice_starts_with(slice_of(path), "review/") ? &sections->review : &sections->staging;
+        path_area(slice_of(path)) == AREA_REVIEW ? &sections->review : &sections->staging;
     enum role role = role_of(sections->table, path);
 
     (void)inode;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/csv/stray_quotes.h"
 #include "format/csv/writer.h"
 #include "format/window.h"
 

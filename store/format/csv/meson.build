@@ -10,6 +10,7 @@ store_sources += files(
   'repeated_header.c',
   'scanner.c',
   'splitter.c',
+  'stray_quotes.c',
   'syntax.c',
   'trailer.c',
   'writer.c',

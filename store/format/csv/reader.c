@@ -21,6 +21,7 @@
 #include "base/thresholds.h"
 #include "format/csv/header.h"
 #include "format/csv/repeated_header.h"
+#include "format/csv/stray_quotes.h"
 #include "format/csv/trailer.h"
 
 enum {
@@ -187,51 +188,6 @@ static inline bool is_noise(const struct csv_reader *reader, struct slice raw, s
            csv_announced_delimiter(raw) == delimiter;
 }
 
-/*
- * A quote that was never closed runs on to the next field that opens with one, and seems to close
- * there, with text after it. Rejecting that as one row would lose all the rows in between.
- */
-static int check_swallowed_rows(const struct csv_reader *reader, const struct csv_record *record)
-{
-    struct slice rest = slice_after(record->raw, csv_line_size(record->raw));
-
-    while (rest.size) {
-        rest = slice_after(rest, csv_line_end_size(rest));
-
-        struct slice line = {rest.data, csv_line_size(rest)};
-        if (csv_count_byte(line, reader->dialect.delimiter) + 1 >= reader->dialect.name_count)
-            return error_at_line(
-                record->line,
-                "the quote that opens field %zu is never closed, and "
-                "runs into the rows below; close it, or set escape = '\\' if the file "
-                "writes \\\", or quote = '' if its quotes are text",
-                record->bad_quote_field);
-        rest = slice_after(rest, line.size);
-    }
-    return 0;
-}
-
-bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header)
-{
-    struct slice rest = record->raw;
-
-    if (record->inner_lines < 2 || header->name_count < 3)
-        return false;
-    for (size_t rows = 0;;) {
-        struct slice line = {rest.data, csv_line_size(rest)};
-        size_t fields = csv_count_byte(line, header->delimiter) + 1;
-
-        if (line.size &&
-            (fields < header->name_count || fields > header->name_count + header->spare_column))
-            return false;
-        rows += line.size != 0;
-        if (line.size == rest.size)
-            return rows >= 3;
-        rest = slice_after(rest, line.size);
-        rest = slice_after(rest, csv_line_end_size(rest));
-    }
-}
-
 static int refuse_other_header(const struct csv_record *record)
 {
     return error_at_line(
@@ -259,7 +215,7 @@ static ALWAYS_INLINE int examine(struct csv_reader *reader, struct position *pos
     if (record->field_count > (size_t)CSV_COLUMNS_MAX + reader->dialect.spare_column)
         return csv_refuse_columns(record->line);
 
-    int error = record->bad_quote_field ? check_swallowed_rows(reader, record) : 0;
+    int error = record->bad_quote_field ? csv_check_swallowed_rows(record, &reader->dialect) : 0;
     if (!error && csv_repeated_header_suspect(&reader->repeated_header, record))
         error = csv_repeated_header_classify(&reader->repeated_header, record, &kind);
     if (!error && kind == CSV_OTHER_HEADER)

@@ -11,13 +11,6 @@
 #include "format/csv/plain_run.h"
 #include "format/csv/record.h"
 
-/*
- * Whether a record may really be several rows between two stray quotes. That is so if the header
- * has three or more fields, and the record has three or more non-empty lines that each have the
- * header's number of fields when quotes are taken as text.
- */
-bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header);
-
 /* What is known once the last record has been read. */
 struct csv_summary {
     uint64_t lines;         /* physical lines so far, with lines_before and an unended last one */

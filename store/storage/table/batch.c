@@ -1,6 +1,7 @@
 #include "storage/table/batch.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "format/csv/writer.h"
 
 const char *const audit_names[AUDIT_COLUMNS] = {
@@ -110,25 +111,33 @@ const char *batch_status_name(uint64_t status)
     return names[min(status, STATUS_FAILED)];
 }
 
-void batch_add_audit_line(const struct batch *batch, struct buffer *out)
+void batch_add_audit_fields(const struct batch *batch,
+                            void (*add_text)(struct buffer *, struct slice), char separator,
+                            struct buffer *out)
 {
     const struct batch_meta *meta = &batch->meta;
     uint64_t counts[sizeof meta->counts / sizeof(uint64_t)];
 
     buffer_add_number(out, meta->number);
-    buffer_printf(out, ",%s,%s,", clock_format(meta->time).string, batch_status_name(meta->status));
-    csv_add_field(out, batch->file);
-    buffer_add_char(out, ',');
-    csv_add_field(out, batch->user);
-    buffer_add_char(out, ',');
+    buffer_printf(out, "%c%s%c%s%c", separator, clock_format(meta->time).string, separator,
+                  batch_status_name(meta->status), separator);
+    add_text(out, batch->file);
+    buffer_add_char(out, separator);
+    add_text(out, batch->user);
+    buffer_add_char(out, separator);
     memcpy(counts, &meta->counts, sizeof counts);
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
         buffer_add_number(out, counts[i]);
-        buffer_add_char(out, ',');
+        buffer_add_char(out, separator);
     }
     buffer_add_number(out, meta->millis);
-    buffer_add_char(out, ',');
-    csv_add_field(out, batch->message);
+    buffer_add_char(out, separator);
+    add_text(out, batch->message);
+}
+
+void batch_add_audit_line(const struct batch *batch, struct buffer *out)
+{
+    batch_add_audit_fields(batch, csv_add_field, ',', out);
     buffer_add_char(out, '\n');
 }
 

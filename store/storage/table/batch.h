@@ -258,6 +258,11 @@ extern const char *const audit_names[AUDIT_COLUMNS];
 /* Adds the batch's line of audit.csv. */
 void batch_add_audit_line(const struct batch *batch, struct buffer *out);
 
+/* Adds the same fields, with a separator between them and each text as `add_text` spells it. */
+void batch_add_audit_fields(const struct batch *batch,
+                            void (*add_text)(struct buffer *, struct slice), char separator,
+                            struct buffer *out);
+
 /* Adds `batch,file,`, as lines of rejects.csv and events.csv start. */
 void batch_add_prefix(const struct batch *batch, struct buffer *out);
 size_t batch_prefix_size(const struct batch *batch);

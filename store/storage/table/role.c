@@ -12,7 +12,7 @@ static bool is_hidden(const char *path)
 enum role role_of(struct table *table, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    bool is_staged = slice_starts_with(slice_of(path), "staging/");
+    bool is_staged = path_area(slice_of(path)) == AREA_STAGING;
     enum role role = ROLE_PLAIN;
 
     if (!slash)
@@ -62,6 +62,13 @@ int role_check_place(struct file_place place)
                          "\"%s\" cannot be made beside schema.sql; data files go in staging/",
                          slice_escape(slice_of(place.name)).string);
     return 0;
+}
+
+enum area path_area(struct slice path)
+{
+    if (slice_starts_with(path, "staging/"))
+        return AREA_STAGING;
+    return slice_starts_with(path, "review/") ? AREA_REVIEW : AREA_TOP;
 }
 
 struct slice path_below_top(struct slice path)

@@ -19,6 +19,15 @@ enum role role_of(struct table *table, const char *path);
 /* EACCES unless a file of this name may be made in `place`. */
 int role_check_place(struct file_place place);
 
+/* Where in a table's directory a path, such as "staging/a.csv", is. */
+enum area {
+    AREA_TOP,
+    AREA_STAGING,
+    AREA_REVIEW,
+};
+
+enum area path_area(struct slice path);
+
 /* The part of a path after "staging/" or "review/". */
 struct slice path_below_top(struct slice path);
 

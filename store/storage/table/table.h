@@ -41,9 +41,12 @@ struct table {
     struct view_cache *view_cache;
 };
 
+struct version;
+
 struct table_hooks {
     int (*attach)(struct table *table);
-    void (*detach)(struct table *table); /* also after `attach` has failed */
+    void (*detach)(struct table *table);               /* also after `attach` has failed */
+    void (*on_publish)(const struct version *version); /* once its batch is durable */
 };
 
 struct store {

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/memory.h"
-#include "format/csv/writer.h"
 #include "storage/block/manifest.h"
 
 uint64_t version_leader(const struct version *version)
@@ -142,31 +141,6 @@ static void replace(struct table *table, struct version **slot, struct version *
     version_release(old);
 }
 
-static void announce(const struct version *version)
-{
-    const struct store_options *options = &version->table->store->options;
-    struct buffer line = {0};
-    struct buffer values = {0};
-    const char *fields[AUDIT_COLUMNS];
-
-    batch_add_audit_line(&version->batch, &line);
-    struct slice rest = {line.data, line.size ? line.size - 1 : 0};
-    for (size_t i = 0; i < AUDIT_COLUMNS && !line.failed; i++) {
-        csv_add_unquoted(&values, csv_take_field(&rest));
-        buffer_add_char(&values, '\0');
-    }
-    if (!line.failed && !values.failed) {
-        struct table_name name = table_name(version->table);
-
-        for (size_t i = 0, at = 0; i < AUDIT_COLUMNS; at += strlen(fields[i++]) + 1)
-            fields[i] = values.data + at;
-        options->on_batch(options->context,
-                          &(struct audit_line){name.string, AUDIT_COLUMNS, audit_names, fields});
-    }
-    buffer_release(&line);
-    buffer_release(&values);
-}
-
 static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
 {
     struct version *version = (struct version *)hook;
@@ -178,8 +152,7 @@ static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
         return;
     }
     replace(table, &table->published, version);
-    if (table->store->options.on_batch)
-        announce(version);
+    table->store->hooks.on_publish(version);
 }
 
 int version_install(struct kv *kv, struct table *table, uint64_t number,
