@@ -48,7 +48,7 @@ static uint64_t maintain_tables(void *context)
     uint64_t delay = CLOCK_DAY / 24;
 
     for (struct table *table = NULL; (table = catalog_next(store, table));) {
-        if (!table_is_usable(table) || store->follower.is_stopping)
+        if (!table_is_usable(table) || store->catch_up.is_stopping)
             continue;
 
         int err = undo_resume(table);
@@ -81,7 +81,7 @@ static int start_tasks(struct store *store)
     if (!err)
         err = periodic_task_start(&store->recompressor, recompress, store);
     if (!err)
-        err = periodic_task_start(&store->follower, maintain_tables, store);
+        err = periodic_task_start(&store->catch_up, maintain_tables, store);
     return err ? err : periodic_task_start(&store->streamer, stream_start_due, store);
 }
 
@@ -137,7 +137,7 @@ static struct store *store_new(const struct store_options *options)
     pthread_mutex_init(&store->gc_lock, NULL);
     periodic_task_init(&store->collector);
     periodic_task_init(&store->recompressor);
-    periodic_task_init(&store->follower);
+    periodic_task_init(&store->catch_up);
     periodic_task_init(&store->streamer);
     return store;
 }
@@ -167,14 +167,14 @@ int store_open(struct store **opened, const char *path, const struct store_optio
 
 void store_close(struct store *store)
 {
-    struct periodic_task *tasks[] = {&store->streamer, &store->follower, &store->recompressor,
+    struct periodic_task *tasks[] = {&store->streamer, &store->catch_up, &store->recompressor,
                                      &store->collector};
 
     /*
      * Followers catch up first, so that a closed store is up to date when it is opened read-only.
      */
     for (struct table *table = NULL;
-         store->follower.is_started && (table = catalog_next(store, table));)
+         store->catch_up.is_started && (table = catalog_next(store, table));)
         if (table_is_usable(table) && follow_catch_up(table))
             store_report(store, table, "catching up");
     for (size_t i = 0; i < COUNT_OF(tasks); i++)

@@ -174,7 +174,7 @@ static int run_drop(struct command *command, struct table_txn *txn)
     if (!slice_equal(command->argument, slice_of(name.string)))
         return error_set(EINVAL, "to remove this table and all of its rows, write \"drop %s\"",
                          slice_escape(slice_of(name.string)).string);
-    return catalog_drop(command->table);
+    return registry_drop(command->table);
 }
 
 static const struct verb verbs[] = {

@@ -460,6 +460,6 @@ int command_define(struct define_request *request)
         request->write_buffer->has_record = false;
     buffer_release(&change.text);
     if (!err)
-        periodic_task_wake(&table->store->follower);
+        periodic_task_wake(&table->store->catch_up);
     return err;
 }

@@ -74,7 +74,7 @@ static int follow_leader(const struct version *follower, const struct version *l
 {
     struct table *table = follower->table;
     const struct follow_cursor *follow_cursor = &version_state(follower)->follow_cursor;
-    const struct periodic_task *task = &table->store->follower;
+    const struct periodic_task *task = &table->store->catch_up;
     uint64_t done = max(follow_cursor->cursor, table->followed);
     struct number_list backlog = {0};
     struct batch batch = {0};

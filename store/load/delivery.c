@@ -189,7 +189,7 @@ int delivery_run(struct delivery *delivery)
 
     int err = report(&load);
     if (delivery->state == DELIVERY_RECORDED) {
-        catalog_wake_followers(delivery->table);
+        registry_wake_followers(delivery->table);
         write_buffer_detach(load.copy);
     } else {
         delivery->file_is_stored = delivery->file.is_stored;

@@ -36,7 +36,10 @@ int csv_names_from_header(struct csv_dialect *dialect, const struct slice *field
 /* Adds the name of the column at `index`, given its field in the header: trimmed, or column_N. */
 void csv_add_name(struct buffer *out, struct slice field, size_t index);
 
-/* The stored form. Unpacking gives EUCLEAN for bytes that packing did not write. */
+/*
+ * The stored form: compression, encoding, delimiter, flags, the number of names, and each name.
+ * Unpacking gives EUCLEAN for bytes that packing did not write.
+ */
 void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out);
 int csv_dialect_unpack(struct csv_dialect *dialect, struct slice packed);
 

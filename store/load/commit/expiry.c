@@ -16,7 +16,7 @@ int expiry_find_first_retained(struct kv *kv, const struct version *version,
     if (!schema || !schema->expires || schema->retain_days > now / CLOCK_DAY)
         return 0;
 
-    uint64_t limit = min(version_number(version) + 1, catalog_first_needed(table, &follower));
+    uint64_t limit = min(version_number(version) + 1, registry_first_needed(table, &follower));
     bool has_file = false;
     for (uint64_t number = *first; number < limit; number++) {
         struct batch_meta meta;
@@ -68,7 +68,7 @@ int expiry_advance(struct kv *kv, struct version *base, const struct version *ne
     int err = 0;
 
     if (first)
-        err = catalog_check_followers(base->table, first);
+        err = registry_check_followers(base->table, first);
     else if (!meta->state.undo_cursor.restore)
         err = expiry_find_first_retained(kv, base, definition_schema(next->definition), meta->time,
                                          &first, &passes_file);

@@ -7,7 +7,10 @@
 
 #include "load/read/scan.h"
 
-/* Requires cleaner_can_fork. If the file has a footer, its end is left for the caller to read. */
+/*
+ * scan_read calls this once it has read a sample, any part of a log that was applied before, and
+ * enough for cleaner_can_fork. If the file has a footer, its end is left for the caller to read.
+ */
 int scan_workers_run(struct file_scan *scan);
 
 #endif

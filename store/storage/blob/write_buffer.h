@@ -3,9 +3,9 @@
  * buffer becomes part of a source or is discarded. If persisted, it has this record for recovery:
  *
  *   numbers  a struct write_buffer_label
- *   text     the path
+ *   slice    the path
  *   number   1 if its bytes are in the blob file with its id
- *   text     else, its bytes
+ *   slice    its bytes; empty in that case
  */
 #ifndef STORAGE_BLOB_WRITE_BUFFER_H
 #define STORAGE_BLOB_WRITE_BUFFER_H

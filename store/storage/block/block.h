@@ -1,18 +1,18 @@
 /*
  * A block holds what the table knows about a range of keys. It never changes once written.
  *
- *   text   a head, and then the entries in key order. The head is:
+ *   slice  a head, and then the entries in key order. The head is:
  *            2 zeros
  *            number  the default batch
  *          and an entry:
- *            text    key; empty if the row's text starts with it
+ *            slice   key; empty if the row's text starts with it
  *            number  the key's size                  (only in that case)
- *            text    remembered sequence
+ *            slice   remembered sequence
  *            number  batch; 0 for the default batch
  *            number  changed_in
  *            number  fields * 2, plus 1 if there are hidden values
  *            number  the size of the row's text      (only if there are fields)
- *            text    hidden values                   (only if there are any)
+ *            slice   hidden values                   (only if there are any)
  *   bytes  the live rows, each with its line end: a part of current.csv, without padding
  *
  * A full file sets the batch of every key. With a default batch, a block whose rows are unchanged

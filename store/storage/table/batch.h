@@ -3,7 +3,7 @@
  * Writing this record is what publishes a batch, and it never changes afterwards.
  *
  *   numbers  every member of struct batch_meta, in order
- *   texts    file, user, message, checkpoint_path
+ *   slices   file, user, message, checkpoint_path
  */
 #ifndef STORAGE_TABLE_BATCH_H
 #define STORAGE_TABLE_BATCH_H

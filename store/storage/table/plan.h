@@ -5,21 +5,21 @@
  * It is stored in chunks, each a zstd frame keyed by its last key. A decision is:
  *
  *   number  how many bytes the key shares with the one before it in the chunk
- *   text    the rest of the key
+ *   slice   the rest of the key
  *   number  the action, plus 8 times these bits: 1 changes_row, 2 leaves_row, 4 has a previous,
  *           8 has_sequence, 16 has a reason, 32 has duplicates, 64 has_after, 128 has a before,
  *           256 has a spelling
  *   number  line
  *   number  previous                           (each of the rest only if its bit is set)
  *   number  duplicates
- *   texts   changed_columns, reason
- *   text    sequence
+ *   slices  changed_columns, reason
+ *   slice   sequence
  *   row     before                             (else it is all zeros)
  *   numbers how many bytes the after row's text shares with the start, and the end, of the before's
  *   row     after, without those bytes
- *   text    spelling
+ *   slice   spelling
  *
- * A row is two numbers, changed_in and fields, then, if it has fields, two texts, text and hidden.
+ * A row is two numbers, changed_in and fields, then, if it has fields, two slices, text and hidden.
  */
 #ifndef STORAGE_TABLE_PLAN_H
 #define STORAGE_TABLE_PLAN_H

@@ -87,7 +87,7 @@ int table_create(struct store *store, const char *name, mode_t mode, const struc
     return err;
 }
 
-uint64_t catalog_first_needed(struct table *table, struct table_name *follower)
+uint64_t registry_first_needed(struct table *table, struct table_name *follower)
 {
     uint64_t first = UINT64_MAX;
 
@@ -106,11 +106,11 @@ uint64_t catalog_first_needed(struct table *table, struct table_name *follower)
     return first;
 }
 
-int catalog_check_followers(struct table *table, uint64_t batch)
+int registry_check_followers(struct table *table, uint64_t batch)
 {
     struct table_name follower = {""};
 
-    if (catalog_first_needed(table, &follower) >= batch)
+    if (registry_first_needed(table, &follower) >= batch)
         return 0;
     return error_set(EBUSY,
                      "table \"%s\" follows this one and still needs it; remove its FROM first",
@@ -131,7 +131,7 @@ static int store_catalog_change(struct kv *kv, void *context)
     int err = 0;
 
     if (change->dropped) {
-        err = catalog_check_followers(change->dropped, UINT64_MAX);
+        err = registry_check_followers(change->dropped, UINT64_MAX);
         if (!err)
             err = table_record_get(kv, change->dropped, &record);
         record.is_dropped = true;
@@ -163,7 +163,7 @@ static int apply_change(struct store *store, struct catalog_change change)
     return 0;
 }
 
-int catalog_drop(struct table *table)
+int registry_drop(struct table *table)
 {
     mutex_lock(&table->store->catalog_lock, RANK_CATALOG);
     int err = apply_change(table->store, (struct catalog_change){.dropped = table});
@@ -233,10 +233,10 @@ int table_rename(struct store *store, const char *from, const char *to, bool may
     return err;
 }
 
-void catalog_wake_followers(struct table *leader)
+void registry_wake_followers(struct table *leader)
 {
     struct table_name follower;
 
-    if (catalog_first_needed(leader, &follower) != UINT64_MAX)
-        periodic_task_wake(&leader->store->follower);
+    if (registry_first_needed(leader, &follower) != UINT64_MAX)
+        periodic_task_wake(&leader->store->catch_up);
 }

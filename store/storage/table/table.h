@@ -68,7 +68,7 @@ struct store {
     atomic_size_t garbage; /* blocks replaced since the garbage collector last ran */
     struct periodic_task collector;
     struct periodic_task recompressor;
-    struct periodic_task follower;
+    struct periodic_task catch_up; /* feeds followers, finishes undos and applies retain_days */
     struct periodic_task streamer;
 };
 
