@@ -1,0 +1,140 @@
+/* An empty database and blob store in a temporary directory, made afresh for each test. */
+#ifndef TESTS_UNIT_STORAGE_SUPPORT_H
+#define TESTS_UNIT_STORAGE_SUPPORT_H
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "storage/blob/blob_file.h"
+
+enum {
+    TABLE = 7
+};
+
+static struct {
+    char path[64];
+    int directory;
+    struct kv *db;
+    struct blob_store blobs;
+} fixture;
+
+#define assert_ok(call) assert_int_equal(call, 0)
+#define assert_slice(actual, expected) check_slice(actual, expected, __FILE__, __LINE__)
+#define assert_text(actual, string) assert_slice(actual, slice_of(string))
+
+static inline void check_slice(struct slice actual, struct slice expected, const char *file,
+                               int line)
+{
+    _assert_int_equal(actual.size, expected.size, file, line);
+    if (expected.size)
+        _assert_memory_equal(actual.data, expected.data, expected.size, file, line);
+}
+
+static inline void fixture_open(enum kv_mode mode)
+{
+    assert_ok(kv_open(&fixture.db, fixture.path, fixture.directory, mode, KV_FORMAT_LATEST));
+    memset(&fixture.blobs, 0, sizeof fixture.blobs);
+    blob_store_init(&fixture.blobs);
+    assert_ok(blob_store_open(&fixture.blobs, fixture.db, fixture.directory));
+}
+
+static inline void fixture_close(void)
+{
+    blob_store_release(&fixture.blobs);
+    kv_close(fixture.db);
+}
+
+/* It is kept in memory where possible, so that commits do not wait for a disk. */
+static inline int fixture_make(void **state)
+{
+    (void)state;
+    snprintf(fixture.path, sizeof fixture.path, "%s/upsertfs-unit-XXXXXX",
+             access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+    assert_non_null(mkdtemp(fixture.path));
+    fixture.directory = open(fixture.path, O_RDONLY | O_DIRECTORY);
+    assert_ok(mkdirat(fixture.directory, BLOB_FILE_DIRECTORY, 0700));
+    assert_ok(close(openat(fixture.directory, KV_FILE, O_CREAT | O_WRONLY, 0600)));
+    fixture_open(KV_CREATE);
+    return 0;
+}
+
+static inline int remove_entry(const char *path, const struct stat *status, int type,
+                               struct FTW *at)
+{
+    (void)status;
+    (void)type;
+    (void)at;
+    return remove(path);
+}
+
+static inline int fixture_remove(void **state)
+{
+    (void)state;
+    fixture_close();
+    close(fixture.directory);
+    return nftw(fixture.path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+struct test_body {
+    void (*run)(struct kv *kv);
+};
+
+static inline int run_body(struct kv *kv, void *body)
+{
+    ((struct test_body *)body)->run(kv);
+    return 0;
+}
+
+static inline void run_on_database(void **state)
+{
+    run_body(fixture.db, *state);
+}
+
+static inline void run_in_update(void **state)
+{
+    assert_ok(kv_update(fixture.db, run_body, *state));
+}
+
+/* A test is a function of a struct kv: the database, or the transaction of one update. */
+#define STORAGE_TEST(test, runner)                                                                 \
+    {                                                                                              \
+#test, runner, fixture_make, fixture_remove, &(struct test_body)                           \
+        {                                                                                          \
+            test                                                                                   \
+        }                                                                                          \
+    }
+#define DATABASE_TEST(test) STORAGE_TEST(test, run_on_database)
+#define UPDATE_TEST(test) STORAGE_TEST(test, run_in_update)
+
+static inline bool has_record(struct kv *kv, const struct kv_key *kv_key)
+{
+    struct buffer value = {0};
+    int err = kv_get(kv, kv_key, &value);
+
+    buffer_release(&value);
+    assert_true(err == 0 || err == ENOENT);
+    return err == 0;
+}
+
+/* Adds bytes that do not compress, and are the same on each run. */
+static inline void add_noise(struct buffer *out, size_t size)
+{
+    uint64_t state = out->size + 1;
+
+    while (size--) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        buffer_add_char(out, (char)(state >> 56));
+    }
+}
+
+#endif
