@@ -1,6 +1,7 @@
 fuzz_targets = [
   'csv_reader',
   'csv_scanner',
+  'records',
   'schema',
   'value',
 ]
