@@ -67,7 +67,7 @@ static ALWAYS_INLINE bool end_key(struct cleaner *cleaner, size_t row,
     return true;
 }
 
-/* An append-only table's key is a counter, in eight big-endian bytes so that it sorts in order. */
+/* An append-only table's key rises with the line, and is big-endian so that it sorts in order. */
 static void add_ordinals(struct cleaner *cleaner, const struct selection *selection)
 {
     for (size_t i = 0; i < selection->count; i++) {

@@ -134,7 +134,7 @@ struct table_state {
     uint64_t event_columns;
 
     uint64_t next_block;
-    uint64_t next_ordinal; /* the key of an append-only table's next row */
+    uint64_t next_ordinal; /* the lowest key that an append-only table's next row may have */
     uint64_t first_batch;  /* the oldest that has not expired */
     uint64_t reshaped;     /* the last batch that dropped or moved a column */
     uint64_t last_restore;
