@@ -70,7 +70,7 @@ def module_of(path: str) -> str:
 
 def includes(source: pathlib.Path) -> Iterator[Dependency]:
     for name in re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE):
-        places = [pathlib.Path(folder, name) for folder in (source.parent, "store", ".")]
+        places = [pathlib.Path(folder, name) for folder in (str(source.parent), "store", ".")]
         yield str(source), str(next(place for place in places if place.exists())), "includes"
 
 

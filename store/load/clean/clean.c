@@ -21,7 +21,7 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
     cleaner->file = *file;
     cleaner->output = output;
     cleaner->sequence_kinds = version_state(file->version)->inferred.sequence_kinds;
-    cleaner->columns = memory_zeroed(binding->bound_count, sizeof *cleaner->columns);
+    cleaner->columns = memory_zeroed(binding->bound_count, sizeof(struct slice *));
     cleaner->values = memory_new(binding->bound_count * capacity * sizeof *cleaner->values);
     cleaner->scratch = memory_new((typed * capacity + 1) * VALUE_MAX);
     if (!cleaner->columns || !cleaner->values || !cleaner->scratch)

@@ -1,5 +1,6 @@
 #include "load/clean/values.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -108,6 +109,7 @@ void values_clean(struct cleaner *cleaner, struct selection *selection, size_t i
     const struct bound_column *column = operand.bound;
     const size_t first = selection->count ? selection->rows[0] : 0;
 
+    assert(column->system || operand.fields);
     if (!column->system && column->type.kind == TYPE_TEXT &&
         !cleaner->file.binding->schema->null_words.count) {
         cleaner_filter(cleaner, selection, clean_text, operand);
