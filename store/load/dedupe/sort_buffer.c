@@ -129,7 +129,7 @@ int sort_buffer_make_room(struct sort_buffer *sort_buffer, size_t room)
     size_t arena = max(max(room, ARENA_SIZE), min(ARENA_ROWS_MIN * room, SLAB_HUGE / 16));
     int err = 0;
 
-    arena = max(room, min(arena, thresholds.spill / ARENA_ROWS_MIN));
+    arena = max(room, min(arena, sort_row_room(thresholds.spill / ARENA_ROWS_MIN)));
     if (sort_buffer->arenas_size > thresholds.spill)
         err = sort_buffer_spill(sort_buffer);
     if (allocator->left >= room)
