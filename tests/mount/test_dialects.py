@@ -4,10 +4,11 @@ import codecs
 import gzip
 import itertools
 import os
+import re
 
 import pytest
 from harness import counts, format_csv, numbered, zstd
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 # Python's codec, the BOM, the `encoding` option, and letters that the encoding has.
@@ -43,6 +44,13 @@ def tables(draw, letters):
     ]
 
 
+def looks_like_rows(record, delimiter, width):
+    """Such a record may be rows between two stray quotes, so its file is held."""
+    lines = re.findall(r"[^\r\n]+", record)
+    widths = {line.count(delimiter) + 1 for line in lines}
+    return width >= 3 and len(lines) >= 3 and widths == {width}
+
+
 @st.composite
 def files(draw):
     """A table; and the options, the name and the bytes of one way to write it."""
@@ -61,7 +69,9 @@ def files(draw):
             return quote + field.replace(quote, ("\\" if escape else quote) + quote) + quote
         return field
 
-    text = line_end.join(delimiter.join(map(spell, row)) for row in rows)
+    records = [delimiter.join(map(spell, row)) for row in rows]
+    assume(not any(looks_like_rows(record, delimiter, len(rows[0])) for record in records))
+    text = line_end.join(records)
     text += line_end if last_line_ends else ""
     options = ["quote = '" + quote.replace("'", "''") + "'"]
     options += ["escape = '\\'"] if escape else []

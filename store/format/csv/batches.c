@@ -69,6 +69,8 @@ static bool add_run(struct csv_batches *self)
     self->next_backoff =
         rows >= RUN_WORTH_FINDING || !has_room ? 0 : min(2 * self->next_backoff + 1, BACKOFF_MAX);
     self->backoff = self->next_backoff;
+    if (!rows)
+        return true;
 
     for (size_t field = 0; field < batch->width; field++) {
         const struct run_column from = plain_run_column(run, field);
@@ -87,7 +89,7 @@ static bool add_run(struct csv_batches *self)
             (struct record){raw,         run->first_line + row,   NULL,         (uint32_t)raw.size,
                             is_rendered, .needs_no_quotes = true, .ended = true};
     }
-    return has_room || batch->rows == first;
+    return has_room;
 }
 
 static const char *width_remedy(const struct csv_record *record, const struct csv_dialect *header)

@@ -439,6 +439,8 @@ void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_ru
     plain_run_fill(run, &reader->splitter.syntax,
                    text_window_text(&reader->splitter.window, cursor->offset));
     run->first_line = cursor->lines + 1;
+    if (!run->rows)
+        return;
 
     const struct run_column lines = plain_run_columns(run, 0, width);
     const struct run_column firsts = plain_run_column(run, 0);
