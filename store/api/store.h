@@ -105,6 +105,7 @@ struct check_totals {
 int store_check(const char *path, struct check_totals *totals);
 int store_backup(const char *path, const char *destination);
 int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after);
+int store_upgrade(const char *path, unsigned *version_before, unsigned *version_after);
 
 /* ---- Tables ---- */
 

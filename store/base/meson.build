@@ -13,10 +13,10 @@ store_sources += files(
   'parallel.c',
   'periodic_task.c',
   'scratch.c',
+  'serial.c',
   'slice.c',
   'state_machine.c',
   'suggest.c',
   'thresholds.c',
   'utf8.c',
-  'varint.c',
 )

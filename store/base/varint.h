@@ -101,8 +101,4 @@ static inline struct slice unpack_slice(struct unpack *in)
     return unpack_bytes(in, unpack_number(in));
 }
 
-/* These pack and unpack a struct whose members are all uint64_t, as that many numbers in order. */
-void pack_numbers(struct buffer *out, const void *numbers, size_t size);
-void unpack_numbers(struct unpack *in, void *numbers, size_t size);
-
 #endif

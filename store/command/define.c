@@ -9,7 +9,6 @@
 #include "command/rewrite.h"
 #include "command/undo.h"
 #include "load/commit/batch_lock.h"
-#include "storage/table/meta_blob.h"
 
 #define USE_FROM                                                                                   \
     " cannot change once the table has held rows; make a new table with FROM this one, and swap "  \
@@ -322,7 +321,7 @@ static int install(void *context, struct table_txn *txn, struct batch *batch)
 
     int err = attach(change->request, txn, &state->follow_cursor);
     if (!err)
-        err = meta_blob_put(txn->kv, table->id, buffer_slice(&change->text), &state->definition);
+        err = definition_store(txn->definition, txn->kv, table->id, &state->definition);
     if (!err)
         err = store_schema_text(change, txn, batch);
     return err ? err : update_file(txn->kv, change, batch->meta.range.source);
@@ -419,17 +418,14 @@ static int try_definition(struct kv *kv, void *context)
     struct change *change = context;
     struct table *table = change->request->table;
     struct user_name user = user_name(change->request->caller.uid);
-    struct buffer old = {0};
     struct table_txn txn;
 
     txn_begin(&txn, kv, table, BATCH_DEFINITION, slice_of("schema.sql"), slice_of(user.string));
-    int err = meta_blob_get(kv, table->id, txn_state(&txn)->definition, &old);
-    if (!err &&
-        (!change->text.size || slice_equal(buffer_slice(&old), buffer_slice(&change->text))))
-        err = kv_update(kv, keep_definition, change);
-    else if (!err)
-        err = change_definition(change, &txn);
-    buffer_release(&old);
+
+    const struct schema *old = version_schema(txn.base);
+    bool is_same =
+        !change->text.size || (old && slice_equal(old->text, buffer_slice(&change->text)));
+    int err = is_same ? kv_update(kv, keep_definition, change) : change_definition(change, &txn);
     txn_release(&txn);
     return err;
 }

@@ -175,6 +175,8 @@ static int check_readable(struct version *now, const struct batch_meta *meta)
         err = scan_open(&scan, &request);
     if (!err)
         err = check_required_columns(&scan->binding);
+    if (!err && original.reading.dialect)
+        err = csv_reader_skip_all(scan->resolver.reader);
     scan_destroy(scan);
     content_reader_release(&content);
     original_release(&original);

@@ -55,11 +55,24 @@ static inline struct slice *record_batch_column(const struct record_batch *batch
     return batch->fields + field * batch->capacity;
 }
 
+/* Where a file's data records are. With its dialect, it is enough to read just those again. */
+struct data_layout {
+    uint64_t header_line;   /* 0 if the bytes have no header */
+    uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
+    uint64_t offset;        /* of the text after the header, in UTF-8 */
+    uint64_t lines;         /* in the file before that text */
+    uint64_t records;
+    uint64_t digest; /* the sum of the records' hashes, so threads can take them in any order */
+};
+
 /* What is known once the last record has been read. The texts belong to the reader. */
 struct reader_summary {
-    uint64_t lines;         /* in the file so far, with an unended last one */
-    uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
-    bool ended;             /* the input is empty or ends with a line end */
+    uint64_t lines; /* in the file so far, with an unended last one */
+    bool ended;     /* the input is empty or ends with a line end */
+
+    struct data_layout data;
+    /* A bit for each line of the input, lowest first: set if a record there is not data. */
+    struct slice other_lines;
 
     uint64_t footer_size;      /* how many records skip_footer left out */
     uint64_t footer_rows;      /* how many of those have the header's number of fields */

@@ -86,8 +86,7 @@ static int switch_to_copy(struct kv *kv, void *context)
     uint64_t end = blob_file.start;
     for (size_t i = 0; i < recompression->count && !err; i++) {
         end += recompression->extents[i].size;
-        err = source_put_extent(kv, blob_file.source, end, &recompression->extents[i],
-                                (struct slice){0});
+        err = source_put_extent(kv, blob_file.source, end, &recompression->extents[i]);
     }
     if (!err)
         err = blob_file_put(kv, recompression->id, &blob_file);

@@ -44,9 +44,10 @@ void explain_scan(const struct file_scan *scan, struct table_txn *txn)
     const struct binding *binding = &scan->binding;
     uint64_t rejected = scan->rejects.count;
 
-    if (scan->summary.lines_skipped)
-        txn_note(txn, "skipped %" PRIu64 " line%s above the header", scan->summary.lines_skipped,
-                 scan->summary.lines_skipped == 1 ? "" : "s");
+    if (scan->summary.data.lines_skipped)
+        txn_note(txn, "skipped %" PRIu64 " line%s above the header",
+                 scan->summary.data.lines_skipped,
+                 scan->summary.data.lines_skipped == 1 ? "" : "s");
     if (scan->skipped)
         txn_note(txn, "skipped %" PRIu64 " row%s that had been applied before", scan->skipped,
                  scan->skipped == 1 ? "" : "s");

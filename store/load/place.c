@@ -113,14 +113,22 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     const struct file_scan *scan = load->scan;
     const struct table *table = load->delivery->table;
     struct inferred_state *inferred = &meta->state.inferred;
-    struct checkpoint_record applied = {meta->range.source, meta->after};
     struct slice path = path_below_top(buffer_slice(&load->escaped_path));
-    int err = 0;
 
+    int err = meta_blob_put_struct(kv, table->id, &csv_dialect_type, scan->binding.header,
+                                   &meta->after.dialect);
+    meta->reading = (struct reading){meta->after.dialect, .data = scan->summary.data};
+    if (!err && kv_encoding(kv) == SERIAL_TAGGED)
+        err = meta_blob_put_compressed(kv, table->id, scan->summary.other_lines,
+                                       &meta->reading.other_lines);
+    if (err)
+        return err;
+
+    struct checkpoint_record applied = {meta->range.source, meta->after};
     inferred->dialect = meta->after.dialect;
     inferred->sequence_kinds = scan->cleaner.sequence_kinds;
-    inferred_set_seen(inferred, scan->binding.marker_field != NO_FIELD,
-                      scan->summary.footer_size ? scan->summary.footer_rows : UINT64_MAX);
+    inferred->marker_was_seen |= scan->binding.marker_field != NO_FIELD;
+    inferred->footer = scan->summary.footer_size ? 1 + scan->summary.footer_rows : 0;
     if (!scan->binding.schema->key.count)
         meta->state.next_ordinal = scan->cleaner.file.ordinal_base + scan->position.lines + 1;
     if (scan->binding.schema->snapshot) {
@@ -155,9 +163,6 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         has_inode = false;
     if (!err)
         err = store_bytes(txn->kv, load, has_inode ? &inode : NULL, &meta->range);
-    if (!err && is_applied)
-        err = meta_blob_put_dialect(txn->kv, table->id, load->scan->binding.header,
-                                    &meta->after.dialect);
     if (!err && is_applied)
         err = remember(txn->kv, load, meta);
     if (!err && has_inode) {

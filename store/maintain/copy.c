@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,8 +11,6 @@
 #include "gc/gc.h"
 #include "gc/recompress.h"
 #include "storage/store_dir.h"
-
-#define COMPACT_FILE KV_FILE ".new"
 
 static int copy_records(struct kv *kv, int directory, const char *name)
 {
@@ -106,7 +103,7 @@ static int write_backup(struct store *store, const char *destination)
     if (!err)
         err = disk_set_owner(directory, store_dir_owner(directory));
     if (!err)
-        err = store_dir_write_format(directory);
+        err = format_file_commit(directory);
     blob_store_release(&blobs);
     kv_close(copy);
     disk_close(&directory);
@@ -162,15 +159,14 @@ static int compact(struct store *store)
         err = recompress_all(store, false);
     if (!err)
         err = gc_collect_sources(store);
-    /* A running check or backup would keep the old file, where no later writer sees its lock. */
-    if (!err && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB))
-        err = error_set(EBUSY, "the store is in use by a check or a backup");
     if (!err)
-        err = copy_records(store->db, store->directory, COMPACT_FILE);
-    if (!err && renameat(store->directory, COMPACT_FILE, store->directory, KV_FILE))
+        err = store_dir_exclude_observers(store);
+    if (!err)
+        err = copy_records(store->db, store->directory, KV_FILE_NEW);
+    if (!err && renameat(store->directory, KV_FILE_NEW, store->directory, KV_FILE))
         err = error_system("cannot replace " KV_FILE);
     if (err)
-        unlinkat(store->directory, COMPACT_FILE, 0);
+        unlinkat(store->directory, KV_FILE_NEW, 0);
     return err ? err : disk_sync(store->directory);
 }
 

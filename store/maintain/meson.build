@@ -1,4 +1,5 @@
 store_sources += files(
   'check.c',
   'copy.c',
+  'upgrade.c',
 )

@@ -57,14 +57,6 @@ void schema_destroy(struct schema *schema)
         builder->strings = kept->next;
         memory_free(kept);
     }
-    memory_free(schema->columns);
-    memory_free(schema->mappings);
-    memory_free(schema->key.items);
-    memory_free(schema->sequence.items);
-    memory_free(schema->partitioning.items);
-    memory_free(schema->delete_values.items);
-    memory_free(schema->ignore_changes.items);
-    memory_free(schema->files.items);
-    memory_free(schema->null_words.items);
+    serial_release(&schema_type, schema);
     memory_free(builder);
 }

@@ -79,6 +79,7 @@ int schema_parse(struct schema **schema, struct slice text)
     if (!parser.builder)
         return ENOMEM;
     parser.schema = &parser.builder->schema;
+    parser.schema->text = text;
     parser.nothing = schema_builder_keep(parser.builder, slice_of(""), parser.text.data);
     if (!parser.nothing) {
         schema_destroy(parser.schema);

@@ -1,7 +1,11 @@
-/* A table's definition, as parsed from schema.sql. It never changes, so threads may share it. */
+/*
+ * A table's definition, as parsed from schema.sql. It never changes, so threads may share it. It is
+ * stored in this form, so the numbers of the enums here must stay as they are.
+ */
 #ifndef SCHEMA_SCHEMA_H
 #define SCHEMA_SCHEMA_H
 
+#include "base/serial.h"
 #include "format/csv/options.h"
 #include "value/collation.h"
 #include "value/value.h"
@@ -70,6 +74,7 @@ struct guard_limit {
  */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one to a table */
 struct schema {
+    struct slice text; /* that it was parsed from, and which it does not own */
     struct declared_column *columns;
     size_t column_count;
     struct mapping *mappings;
@@ -107,6 +112,8 @@ struct schema {
     /* What the text asks for that is not enforced, as a phrase for the batch's message; or NULL. */
     char *unenforced;
 };
+
+extern const struct serial_type schema_type;
 
 void schema_destroy(struct schema *schema);
 

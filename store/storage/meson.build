@@ -1,4 +1,5 @@
 store_sources += files(
+  'format_file.c',
   'store_dir.c',
 )
 subdir('blob')

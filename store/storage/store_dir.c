@@ -10,9 +10,6 @@
 
 #include "base/memory.h"
 
-#define FORMAT_FILE "format"
-#define FORMAT_TEMPORARY "format.new"
-#define FORMAT_LEAD "upsertfs store, format "
 #define LOCK_FILE "lock"
 #define REMOVAL_LOCK_FILE "removal.lock"
 
@@ -25,49 +22,11 @@ static int read_small_file(int fd, char *note, size_t room)
     return size < 0 ? error_system("cannot read it") : 0;
 }
 
-struct format_line {
-    char string[64];
-};
-
-static struct format_line format_line(enum kv_format format)
-{
-    struct format_line line;
-
-    snprintf(line.string, sizeof line.string, FORMAT_LEAD "%d\n", format);
-    return line;
-}
-
-/* ENOENT if there is no format file. */
-static int read_format(int directory, enum kv_format *format)
-{
-    char line[sizeof(struct format_line)];
-    int fd;
-
-    int err = disk_open(directory, FORMAT_FILE, O_RDONLY, &fd);
-    if (!err)
-        err = read_small_file(fd, line, sizeof line);
-    disk_close(&fd);
-    if (err)
-        return err;
-    for (*format = KV_FORMAT_FIRST; *format <= KV_FORMAT_LATEST; ++*format)
-        if (strcmp(line, format_line(*format).string) == 0)
-            return 0;
-    if (!slice_starts_with(slice_of(line), FORMAT_LEAD))
-        return error_set(EINVAL,
-                         "not an upsertfs store, or its file \"" FORMAT_FILE "\" is damaged");
-
-    struct slice version = {line + strlen(FORMAT_LEAD), strcspn(line + strlen(FORMAT_LEAD), "\n")};
-    return error_set(EINVAL,
-                     "the store has format version %s, and this upsertfs knows those up to %d; "
-                     "use a newer upsertfs",
-                     slice_escape(version).string, KV_FORMAT_LATEST);
-}
-
 /* Gives EINVAL unless the directory is empty or, if allowed, holds a partly created store. */
 static int check_unused(int directory, bool may_be_unfinished)
 {
     static const char *const harmless[] = {".", "..", "lost+found", LOCK_FILE, REMOVAL_LOCK_FILE};
-    bool is_unfinished = may_be_unfinished && faccessat(directory, FORMAT_TEMPORARY, F_OK, 0) == 0;
+    bool is_unfinished = may_be_unfinished && faccessat(directory, FORMAT_FILE_NEW, F_OK, 0) == 0;
     struct dirent **entries;
     int count = is_unfinished ? 0 : scandirat(directory, ".", &entries, NULL, NULL);
     int others = count;
@@ -95,7 +54,7 @@ struct disk_owner store_dir_owner(int directory)
 {
     bool is_whole = faccessat(directory, FORMAT_FILE, F_OK, 0) == 0;
 
-    return disk_owner_of(directory, is_whole ? FORMAT_FILE : FORMAT_TEMPORARY);
+    return disk_owner_of(directory, is_whole ? FORMAT_FILE : FORMAT_FILE_NEW);
 }
 
 static int make_blob_file_directory(int directory)
@@ -112,22 +71,10 @@ static int make_blob_file_directory(int directory)
 }
 
 /* format.new is made first. After a crash, it shows that the other files there are ours. */
-static int lay_out(int directory, enum kv_format format, struct disk_owner owner)
+static int lay_out(int directory, struct kv_format format, struct disk_owner owner)
 {
-    const struct format_line line = format_line(format);
-    int fd;
+    int err = format_file_prepare(directory, format, owner);
 
-    int err = disk_create(directory, FORMAT_TEMPORARY, O_WRONLY | O_TRUNC, owner, &fd);
-    /* FAT, or a share that squashes root, cannot set the owner but can still take a backup. */
-    if (err == EPERM || err == EINVAL || err == ENOSYS || err == EOPNOTSUPP)
-        err = disk_open(directory, FORMAT_TEMPORARY, O_WRONLY | O_CREAT | O_EXCL, &fd);
-    if (!err)
-        err = disk_write(fd, line.string, strlen(line.string), 0);
-    if (!err)
-        err = disk_sync(fd);
-    disk_close(&fd);
-    if (!err)
-        err = disk_sync(directory);
     if (!err)
         err = make_blob_file_directory(directory);
     /* A directory that is someone else's keeps its mode; the files in it are private anyway. */
@@ -136,7 +83,8 @@ static int lay_out(int directory, enum kv_format format, struct disk_owner owner
     return err;
 }
 
-int store_dir_make(const char *path, enum kv_format format, struct disk_owner owner, int *directory)
+int store_dir_make(const char *path, struct kv_format format, struct disk_owner owner,
+                   int *directory)
 {
     int err = open_directory(path, true, directory);
 
@@ -146,22 +94,6 @@ int store_dir_make(const char *path, enum kv_format format, struct disk_owner ow
     if (err == EINVAL)
         return error_set(EEXIST, "it is not empty");
     return err ? err : lay_out(*directory, format, owner);
-}
-
-int store_dir_write_format(int directory)
-{
-    int parent = -1;
-
-    int err = disk_sync(directory);
-    if (!err && renameat(directory, FORMAT_TEMPORARY, directory, FORMAT_FILE))
-        err = error_system("cannot write " FORMAT_FILE);
-    if (!err)
-        err = disk_sync(directory);
-    /* Make the store's own directory entry durable too, if its parent can be opened. */
-    if (!err && disk_open(directory, "..", O_RDONLY | O_DIRECTORY, &parent) == 0)
-        err = disk_sync(parent);
-    disk_close(&parent);
-    return err;
 }
 
 static int create_catalog(struct kv *kv, void *context)
@@ -183,7 +115,7 @@ static int create_store(struct store *store, const char *path)
         err = kv_open(&store->db, path, store->directory, KV_CREATE, KV_FORMAT_LATEST);
     if (!err)
         err = kv_update(store->db, create_catalog, NULL);
-    return err ? err : store_dir_write_format(store->directory);
+    return err ? err : format_file_commit(store->directory);
 }
 
 /* A lock that belongs to the open file, and that another process can test without taking it. */
@@ -227,9 +159,16 @@ static int open_removal_lock(struct store *store)
     return err == EROFS && store->options.read_only ? 0 : err;
 }
 
-static int inspect(const struct store *store, bool *is_new, enum kv_format *format)
+int store_dir_exclude_observers(struct store *store)
 {
-    int err = read_format(store->directory, format);
+    return flock(store->removal_lock_fd, LOCK_EX | LOCK_NB)
+               ? error_set(EBUSY, "the store is in use by a check or a backup")
+               : 0;
+}
+
+static int inspect(const struct store *store, bool *is_new, struct kv_format *format)
+{
+    int err = format_file_read(store->directory, FORMAT_FILE, format);
 
     *is_new = err == ENOENT;
     if (*is_new && !store->options.create)
@@ -244,10 +183,30 @@ static enum kv_mode mode_for(const struct store_options *options)
     return options->is_for_copying ? KV_REWRITE : KV_WRITE;
 }
 
+/*
+ * An upgrade prepares "format.new", replaces data.mdb, and then commits "format.new". If it was
+ * killed, the database's root key shows whether it got as far as the second step.
+ */
+static int settle_upgrade(struct store *store, struct kv_format format)
+{
+    struct kv_format next;
+    struct root_record root;
+
+    if (!store->options.read_only)
+        unlinkat(store->directory, KV_FILE_NEW, 0);
+    if (format_file_read(store->directory, FORMAT_FILE_NEW, &next))
+        return 0;
+    kv_set_format(store->db, next);
+    if (root_get(store->db, &root) == 0)
+        return store->options.read_only ? 0 : format_file_commit(store->directory);
+    kv_set_format(store->db, format);
+    return 0;
+}
+
 int store_dir_open(struct store *store, const char *path)
 {
     const struct store_options *options = &store->options;
-    enum kv_format format = KV_FORMAT_LATEST;
+    struct kv_format format = KV_FORMAT_LATEST;
     bool is_new;
 
     int err = open_directory(path, options->create, &store->directory);
@@ -264,6 +223,8 @@ int store_dir_open(struct store *store, const char *path)
         return err;
     err = is_new ? create_store(store, path)
                  : kv_open(&store->db, path, store->directory, mode_for(options), format);
+    if (!err)
+        err = settle_upgrade(store, format);
     if (!err)
         kv_refill_reserve(store->db);
     return err;

@@ -1,9 +1,10 @@
 /*
  * events.csv: every row of every applied file, parsed again from its source. A position's `item`
  * counts the batch's records that have been passed. Its `offset` and `lines`, if set, say where in
- * the source those records end.
+ * the source those records end, and its `digest` is then theirs.
  */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -20,7 +21,8 @@ enum {
 struct replay {
     uint64_t batch; /* 0 if none is open */
     uint64_t item;
-    uint64_t start; /* where in the input range the reading began */
+    uint64_t start;  /* where in the input range the reading began */
+    uint64_t digest; /* of the records before that */
     struct content_reader content;
     struct header_resolver resolver;
     size_t *fields; /* for each column of the view, the field that has it or NAME_UNKNOWN */
@@ -121,6 +123,7 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     struct replay *replay = view->own;
     struct table *table = view->table;
     struct input_range range = batch->meta.range;
+    struct reading reading = batch->meta.reading;
 
     close_batch(replay);
     int err = load_state(replay, table, &batch->meta);
@@ -130,7 +133,12 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     replay->batch = batch->meta.number;
     replay->start = position->offset;
     replay->item = position->offset ? position->item : 0;
-    if (position->offset) {
+    replay->digest = position->digest;
+    if (position->offset && reading.dialect) {
+        reading.data = (struct data_layout){.lines = position->lines,
+                                            .records = reading.data.records - position->item,
+                                            .digest = reading.data.digest - position->digest};
+    } else if (position->offset) {
         range.before = (struct read_position){batch->meta.after.dialect, .lines = position->lines};
         range.fallback = 0;
     }
@@ -146,6 +154,7 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
         replay->columns,
         &range,
         content_reader_init(&replay->content, table->db, &table->store->blobs, content),
+        reading,
     };
     err = replay->prefix.failed ? buffer_status(&replay->prefix)
                                 : header_resolver_open(&replay->resolver, &request);
@@ -190,8 +199,10 @@ static int add_piece(struct view *view, uint64_t skipped, struct position *posit
     }
     position->item = replay->item;
     if (!options->trailer && !options->skip_footer &&
-        csv_reader_resume_point(replay->resolver.reader, &offset, &position->lines))
+        csv_reader_resume_point(replay->resolver.reader, &offset, &position->lines)) {
         position->offset = replay->start + offset;
+        position->digest = replay->digest + csv_reader_summary(replay->resolver.reader).data.digest;
+    }
     return 0;
 }
 
@@ -223,10 +234,15 @@ static int render_events(struct view *view, struct position *position, struct bu
         if (!err)
             err = add_piece(view, batch.meta.skipped, position, out);
     }
+
+    const uint64_t number = batch.meta.number;
     batch_release(&batch);
     if (err)
         release_events(view);
-    return err == EBADMSG ? error_prefix(EUCLEAN, "a delivered file can no longer be read: ") : err;
+    return err == EBADMSG
+               ? error_prefix(EUCLEAN,
+                              "the file of batch %" PRIu64 " can no longer be read: ", number)
+               : err;
 }
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)

@@ -22,6 +22,7 @@ struct position {
     uint64_t item;
     uint64_t offset;
     uint64_t lines;
+    uint64_t digest;
     size_t key_size;
     char key[ENCODED_KEY_MAX];
 };

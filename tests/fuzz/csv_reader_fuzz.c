@@ -40,8 +40,8 @@ static void use_dialect(const struct trial *trial, struct slice file)
 
     if (trial_start(&run, trial, file))
         return;
-    csv_dialect_pack(csv_reader_dialect(run.reader), &bytes);
-    if (csv_dialect_unpack(&dialect, buffer_slice(&bytes)) ||
+    serial_pack(&bytes, SERIAL_POSITIONAL, &csv_dialect_type, csv_reader_dialect(run.reader));
+    if (csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&bytes)) ||
         csv_whole_records(NULL, &run.options, file) > file.size ||
         csv_whole_records(&dialect, &run.options, file) > file.size)
         abort();

@@ -1,6 +1,7 @@
 /*
  * Stores the input as a record, with a good checksum, and reads it back through a decoder, which
- * the first byte chooses. Each update is rolled back, so the database stays empty.
+ * the first byte chooses, along with the format. Each update is rolled back, so the database stays
+ * empty.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "storage/table/batch.h"
+#include "storage/table/inode.h"
 #include "storage/table/meta_blob.h"
 #include "storage/table/plan.h"
 #include "storage/table/rejects.h"
@@ -74,11 +76,13 @@ static void read_block(struct kv *kv, struct block_ref ref)
 
 static void try_block(struct kv *kv, struct slice record)
 {
-    struct unpack in = unpack_of(record);
-    bool is_compressed = unpack_number(&in) == 0;
+    struct slice body = record;
+    enum block_codec codec = BLOCK_PLAIN;
 
+    block_record_open(kv, BLOCK_WHOLE, &body, &codec);
+    struct unpack in = unpack_of(body);
     /* A compressed block's claimed size is allocated, which could pass libFuzzer's limit. */
-    if (is_compressed && unpack_number(&in) > CLAIMED_SIZE_MAX)
+    if (codec == BLOCK_LZ4 && unpack_number(&in) > CLAIMED_SIZE_MAX)
         return;
     put(kv, KEYSPACE_BLOCK, 1, record);
     read_block(kv, (struct block_ref){.id = 1});
@@ -86,7 +90,9 @@ static void try_block(struct kv *kv, struct slice record)
 
 static void try_delta(struct kv *kv, struct slice record)
 {
-    put(kv, KEYSPACE_BLOCK, 1, (struct slice){"\x07\x01k\x00\x02\x01\x04\x05k,old\n", 14});
+    const struct slice base = {"\x01\x00\x07\x01k\x00\x02\x01\x04\x05k,old\n", 16};
+
+    put(kv, KEYSPACE_BLOCK, 1, slice_after(base, kv_encoding(kv) == SERIAL_TAGGED ? 0 : 2));
     put(kv, KEYSPACE_BLOCK, 2, record);
     read_block(kv, (struct block_ref){.id = 2, .base = 1});
 }
@@ -149,7 +155,7 @@ static void try_dialect(struct kv *kv, struct slice record)
 
     put(kv, KEYSPACE_META_BLOB, 1, record);
     if (is_decoded(meta_blob_get_dialect(kv, TABLE, 1, &dialect))) {
-        require(!meta_blob_put_dialect(kv, TABLE, &dialect, &id));
+        require(!meta_blob_put_struct(kv, TABLE, &csv_dialect_type, &dialect, &id));
         require(!meta_blob_get_dialect(kv, TABLE, id, &again));
         require(again.name_count == dialect.name_count && again.delimiter == dialect.delimiter);
     }
@@ -167,14 +173,39 @@ static void try_rejects(struct kv *kv, struct slice record)
     buffer_release(&lines);
 }
 
+static void try_definition(struct kv *kv, struct slice record)
+{
+    struct definition *definition;
+    struct buffer names = {0};
+
+    put(kv, KEYSPACE_META_BLOB, 1, record);
+    int err = definition_load(kv, TABLE, 1, &definition);
+    if (err != ENOTSUP && is_decoded(err))
+        definition_add_key_names(definition, &names);
+    definition_release(definition);
+    buffer_release(&names);
+}
+
+static void try_inode(struct kv *kv, struct slice record)
+{
+    struct inode inode;
+
+    put(kv, KEYSPACE_INODE, 1, record);
+    if (is_decoded(inode_get(kv, &(struct table){.id = TABLE}, 1, &inode)))
+        touch(slice_of(inode.name));
+}
+
 static int try_input(struct kv *kv, void *context)
 {
     static void (*const decoders[])(struct kv *, struct slice) = {
-        try_block, try_delta, try_plan, try_batch, try_column_set, try_dialect, try_rejects,
+        try_block,   try_delta,   try_plan,       try_batch, try_column_set,
+        try_dialect, try_rejects, try_definition, try_inode,
     };
     const struct slice *input = context;
+    const unsigned choice = (unsigned char)input->data[0];
 
-    decoders[(unsigned char)input->data[0] % COUNT_OF(decoders)](kv, slice_after(*input, 1));
+    kv_set_format(kv, (struct kv_format){choice < 128 ? KV_VERSION_HEADS : KV_VERSION_TAGGED});
+    decoders[choice % 128 % COUNT_OF(decoders)](kv, slice_after(*input, 1));
     return error_plain(ECANCELED);
 }
 

@@ -150,3 +150,20 @@ class Disk:
                 self.save(path / name, survives, child)
         else:
             path.write_bytes(content)
+
+
+def cut_power(journal, calls, store, survives):
+    """Leaves in `store` what a cut just before each sync would, and yields its journal size.
+
+    Those are the worst moments: the most has been acknowledged, and the most is unsynced.
+    """
+    disk = Disk(journal)
+    position = 0
+    for call in calls:
+        if call.kind in (Kind.SYNC, Kind.WRITE_THROUGH):
+            disk.save(store, survives)
+            yield position
+        disk.take(call)
+        position = call.end
+    disk.save(store, survives)
+    yield journal.size()

@@ -69,6 +69,13 @@ def raises_errno(*codes):
     assert errno.errorcode[caught.value.errno] in [errno.errorcode[code] for code in codes]
 
 
+def thaw(name, folder):
+    """Unpacks a store of tests/frozen as folder/store, and what it showed as folder/shown."""
+    archive = REPOSITORY / f"tests/frozen/{name}.tar.zst"
+    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=folder,
+                   check=True)
+
+
 class Table:
     """A table's directory. Names are relative to it; `table / name` gives the full path."""
 
@@ -229,6 +236,11 @@ class Mount:
     def remount(self, options=None, environment=None):
         self.stop()
         self.start(options, environment)
+
+    def upgrade(self):
+        tuning = {"UPSERTFS_THRESHOLDS": self.thresholds}
+        upgraded = upsertfs("upgrade", self.store, env=os.environ | tuning)
+        assert upgraded.returncode == 0, upgraded.stderr.decode()
 
     def check(self):
         checked = upsertfs("check", self.store)

@@ -8,7 +8,7 @@ import stat
 import subprocess
 
 import pytest
-from harness import Mount, numbered, raises_errno, upsertfs
+from harness import Mount, numbered, raises_errno, thaw, upsertfs
 from privileges import may_change_user
 
 SENDER, APPROVER = pwd.getpwnam("nobody"), pwd.getpwnam("daemon")
@@ -152,6 +152,14 @@ def test_what_root_makes_belongs_to_the_stores_owner(tmp_path, mount, table, ver
         assert upsertfs(verb, mount.store, *rest, cwd=tmp_path).returncode == 0
     made = tmp_path / "copy" if verb == "backup" else mount.store
     assert owners(made) == {(SENDER.pw_name, SENDER.pw_gid)}
+
+
+@may_change_user
+def test_a_store_that_root_upgrades_stays_its_owners(tmp_path):
+    thaw("format-2", tmp_path)
+    give_away(tmp_path / "store")
+    assert upsertfs("upgrade", tmp_path / "store").returncode == 0
+    assert owners(tmp_path / "store") == {(SENDER.pw_name, SENDER.pw_gid)}
 
 
 @may_change_user

@@ -1,20 +1,27 @@
 """A store of each released format version opens whole, and goes on from where it was."""
 
 import os
-import subprocess
 
 import pytest
 
-from harness import REPOSITORY, Mount, Table, counts, upsertfs
+from harness import Mount, Table, counts, thaw, upsertfs
 
 
-@pytest.fixture(params=["format-1.tar.zst", "format-1-lz4.tar.zst", "format-2.tar.zst"])
-def frozen(request, tmp_path):
-    archive = REPOSITORY / "tests/frozen" / request.param
-    subprocess.run(["tar", "--extract", "--no-same-owner", "--file", archive], cwd=tmp_path,
-                   check=True)
-    with Mount(tmp_path) as mount:
+@pytest.fixture(params=["as it is", "upgraded"])
+def is_upgraded(request):
+    return request.param == "upgraded"
+
+
+@pytest.fixture(params=["format-1", "format-1-lz4", "format-2"])
+def frozen(request, tmp_path, is_upgraded):
+    thaw(request.param, tmp_path)
+    mount = Mount(tmp_path)
+    if is_upgraded:
+        mount.upgrade()
+    with mount:
         yield mount
+    version = "3" if is_upgraded else request.param.split("-")[1]
+    assert (mount.store / "format").read_text().startswith(f"upsertfs store, format {version}\n")
 
 
 def test_every_view_and_file_reads_as_it_did(frozen, tmp_path):
@@ -43,6 +50,19 @@ def test_what_the_tables_remember_still_counts(frozen):
     dump.deliver("id,day,name\n9,2026-03-01,old\nEND,1\n", status="held")
 
 
+def test_an_old_file_can_be_appended_to_undone_and_followed(frozen):
+    raw, keyed = Table(frozen.root / "raw"), Table(frozen.root / "keyed")
+    lines = raw.text().splitlines()
+    raw.append("00007,newer\n", "staging/big.csv")
+    assert keyed.select("keys/00007/current.csv", "v") == ["newer"]
+    raw.command("undo 3")
+    assert raw.text().splitlines() == [*(line for line in lines if "changed" not in line),
+                                       "00007,newer,"]
+    follower = frozen.table(name="follower")
+    follower.write("schema.sql", "PRIMARY KEY id FROM raw")
+    assert follower.text() == keyed.text()
+
+
 def test_a_full_file_finds_every_key(frozen):
     keyed = Table(frozen.root / "keyed")
     rows = keyed.text()
@@ -59,27 +79,13 @@ def test_a_backup_keeps_the_format(frozen, tmp_path):
         assert Table(copy.root / "keyed").select("keys/00007/current.csv", "v") == ["changed"]
 
 
-def test_a_store_is_not_read_as_one_of_the_other_format(frozen):
+def test_a_store_is_not_read_as_one_of_another_format(frozen):
     frozen.stop()
     marker = frozen.store / "format"
     line = marker.read_text()
-    marker.write_text(line.translate(str.maketrans("12", "21")))
+    marker.write_text("upsertfs store, format %d\n" % (1 if "format 2" in line else 2))
     for command in (["compact", frozen.store], ["check", frozen.store]):
         done = upsertfs(*command)
         assert done.returncode == 1
         assert 'the file "format" is another store' in (done.stdout + done.stderr).decode()
-    marker.write_text(line)
-
-
-def test_a_later_format_is_refused_by_name_and_left_alone(mount):
-    mount.stop()
-    marker = mount.store / "format"
-    line = marker.read_text()
-    before = (mount.store / "data.mdb").read_bytes()
-    marker.write_text("upsertfs store, format 3\n")
-    for command in (["status", mount.store], ["compact", mount.store]):
-        done = upsertfs(*command)
-        assert done.returncode == 1
-        assert "has format version 3, and this upsertfs knows" in done.stderr.decode()
-    assert (mount.store / "data.mdb").read_bytes() == before
     marker.write_text(line)

@@ -6,7 +6,7 @@ import pathlib
 import tempfile
 
 import pytest
-from harness import ROW_COUNTS, Mount, format_csv, raises_errno
+from harness import ROW_COUNTS, Mount, format_csv, raises_errno, thaw
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -55,6 +55,7 @@ RUNS = st.lists(
             "part": st.sampled_from(["p", "q", ""]),
             "day": st.sampled_from([SLASHED_DATE, "2026-03-04", ""]),
             "values": st.lists(VALUES, min_size=4, max_size=4),
+            "then": st.sampled_from(["nothing", "nothing", "a blank row", "the header"]),
         }
     ),
     min_size=1,
@@ -88,11 +89,16 @@ class File:
         header = self.delivery.header
         longer = File(header, self.text, self.delivery.rows)
         line = self.text.count("\n") + 1
-        for row in (row for run in runs for row in rows_of(run)):
-            record = format_csv([[row[name] for name in header]])
-            longer.delivery.rows.append((line, {name: row[name] for name in header}))
-            longer.text += record
-            line += record.count("\n")
+        others = {"a blank row": [""] * len(header), "the header": header}
+        for run in runs:
+            for row in rows_of(run):
+                record = format_csv([[row[name] for name in header]])
+                longer.delivery.rows.append((line, {name: row[name] for name in header}))
+                longer.text += record
+                line += record.count("\n")
+            if other := others.get(run.get("then")):
+                longer.text += format_csv([other])
+                line += 1
         return longer
 
 
@@ -101,9 +107,9 @@ class TableLife(RuleBasedStateMachine):
         super().__init__()
         self.cleanup = contextlib.ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upsertfs-"))
-        self.mount = self.cleanup.enter_context(Mount(pathlib.Path(folder), thresholds))
+        self.mount = Mount(pathlib.Path(folder), thresholds)
         self.cleanup.callback(lambda: paths.update(self.mount.paths_taken()))
-        self.table = self.mount.table(rules.schema())
+        self.table = None
         self.model = Model(rules)
         self.staged = {}  # name -> File
         self.proposed = {}  # name -> (File, the grounds of its plan)
@@ -160,8 +166,12 @@ class TableLife(RuleBasedStateMachine):
         self.note_applied(delivery)
         return True
 
-    @initialize(header=HEADERS, value=VALUES)
-    def fill(self, header, value):
+    @initialize(store=st.sampled_from([None, "format-1", "format-2"]), header=HEADERS, value=VALUES)
+    def fill(self, store, header, value):
+        if store:
+            thaw(store, self.mount.store.parent)
+        self.cleanup.enter_context(self.mount)
+        self.table = self.mount.table(self.model.rules.schema())
         run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
         self.deliver("a.csv", header, [run | {"values": [("f", 700), value, value, value]}])
 
@@ -235,6 +245,12 @@ class TableLife(RuleBasedStateMachine):
     @rule()
     def remount(self):
         self.mount.remount()
+
+    @rule()
+    def upgrade(self):
+        self.mount.stop()
+        self.mount.upgrade()
+        self.mount.start()
 
     @rule(options=OPTIONS)
     def redefine(self, options):

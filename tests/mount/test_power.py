@@ -7,7 +7,7 @@ import re
 
 import pytest
 import workload
-from disk_shim import Disk, Kind, Shim
+from disk_shim import Kind, Shim, cut_power
 from harness import Mount, numbered, upsertfs, wait_until
 
 pytestmark = pytest.mark.slow
@@ -54,23 +54,6 @@ def wait_for_compression(mount):
             return True
 
     wait_until(lambda: not any(map(is_raw, (mount.store / "sources").iterdir())))
-
-
-def cut_power(journal, calls, store, survives):
-    """Leaves in `store` what a cut just before each sync would, and yields its journal size.
-
-    Those are the worst moments: the most has been acknowledged, and the most is unsynced.
-    """
-    disk = Disk(journal)
-    position = 0
-    for call in calls:
-        if call.kind in (Kind.SYNC, Kind.WRITE_THROUGH):
-            disk.save(store, survives)
-            yield position
-        disk.take(call)
-        position = call.end
-    disk.save(store, survives)
-    yield journal.size()
 
 
 @pytest.fixture(scope="module")

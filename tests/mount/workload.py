@@ -98,8 +98,8 @@ def observe(root):
             seen[f"{name}/{view}"] = digest(TIME.sub(b"", (table / view).read_bytes()))
         seen[f"{name}/audit.csv"] = table.select("audit.csv", "batch,status,file,rows,table_rows")
         for directory in "staging", "review":
-            for file in (table / directory).iterdir():
-                seen[f"{name}/{directory}/{file.name}"] = digest(file.read_bytes())
+            for file in filter(os.path.isfile, (table / directory).rglob("*")):
+                seen[str(file.relative_to(root))] = digest(file.read_bytes())
     return seen
 
 

@@ -44,7 +44,7 @@ static void expect_entry(const struct entry *entry, unsigned i)
 /* Stores all the entries, and loads the index of their blocks from the manifest. */
 static struct block_index *store_entries(struct kv *kv, uint64_t default_batch)
 {
-    struct block_builder builder = {.default_batch = default_batch};
+    struct block_builder builder = {kv, default_batch};
     struct buffer write_batch = {0};
     struct block_index *index;
     uint64_t id = 1;
@@ -60,7 +60,7 @@ static struct block_index *store_entries(struct kv *kv, uint64_t default_batch)
 
         slice_put(room, block_builder_first_key(&builder));
         ref.stats = block_builder_cut(&builder, BLOCK_SIZE, TABLE, id, &write_batch);
-        manifest_add(&write_batch, TABLE, &ref);
+        manifest_add(kv, &write_batch, TABLE, &ref);
     }
     assert_ok(write_batch_commit(kv, &write_batch));
     assert_ok(manifest_load(kv, TABLE, id, &index));
@@ -80,7 +80,7 @@ static void round_trip(struct kv *kv, uint64_t default_batch)
     for (size_t position = 0; position < block_index_count(index); position++) {
         assert_ok(block_load(&block, kv, TABLE, block_index_at(index, position)));
         assert_int_equal(block.default_batch, default_batch);
-        assert_true(kv_count_pages(block.bytes.size) <= 4);
+        assert_true(block.bytes.size + BLOCK_RECORD_OVERHEAD <= (size_t)4 * KV_PAGE);
         for (struct entry entry; block_next(&block, &entry); count++) {
             expect_entry(&entry, count);
             if (row_is_live(&entry.row))
@@ -133,6 +133,7 @@ static void a_block_stored_as_a_delta_is_built_from_its_base(struct kv *kv)
     struct entry entry = {0};
     struct kv_key kv_key;
 
+    kv_set_format(kv, (struct kv_format){1});
     assert_ok(kv_put(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, TABLE, 1), base));
     kv_key_in(&kv_key, KEYSPACE_BLOCK, TABLE, 2);
     assert_ok(kv_put(kv, &kv_key, (struct slice){"\x14\x00\x09new\n", 7}));
@@ -145,6 +146,23 @@ static void a_block_stored_as_a_delta_is_built_from_its_base(struct kv *kv)
 
     assert_ok(kv_put(kv, &kv_key, slice_of("\x1c\x01")));
     assert_int_equal(block_load(&block, kv, TABLE, &ref), EUCLEAN);
+    block_release(&block);
+}
+
+static void a_block_of_another_type_or_an_unknown_codec_is_refused(struct kv *kv)
+{
+    static const char *const heads[] = {"\x01\x00", "\x02\x00", "\x01\x02"};
+    char record[] = "..\x07\x01k\x00\x02\x01\x04\x05k,old\n";
+    struct block block = {0};
+    struct kv_key kv_key;
+
+    for (size_t i = 0; i < COUNT_OF(heads); i++) {
+        memcpy(record, heads[i], 2);
+        assert_ok(kv_put(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, TABLE, 1),
+                         (struct slice){record, sizeof record - 1}));
+        assert_int_equal(block_load(&block, kv, TABLE, &(struct block_ref){.id = 1}),
+                         i ? EUCLEAN : 0);
+    }
     block_release(&block);
 }
 
@@ -258,7 +276,7 @@ static void garbage_leaves_the_manifest_at_once_and_the_store_when_reclaimed(str
     size_t allowance = 10;
 
     edits[0].added.base = 1;
-    manifest_add(&write_batch, TABLE, &edits[0].added);
+    manifest_add(kv, &write_batch, TABLE, &edits[0].added);
     assert_ok(write_batch_commit(kv, &write_batch));
     assert_ok(manifest_retire(kv, TABLE, 5, old, edits, COUNT_OF(edits)));
     assert_ok(manifest_load(kv, TABLE, 101, &loaded));
@@ -298,6 +316,7 @@ int main(void)
         DATABASE_TEST(entries_read_back_in_format_2),
         DATABASE_TEST(a_finder_finds_keys_in_any_order),
         UPDATE_TEST(a_block_stored_as_a_delta_is_built_from_its_base),
+        UPDATE_TEST(a_block_of_another_type_or_an_unknown_codec_is_refused),
         cmocka_unit_test(deltas_hold_only_what_changed_and_compose),
         cmocka_unit_test(a_delta_that_is_cut_short_or_leaves_its_base_is_refused),
         cmocka_unit_test(an_edit_makes_a_new_index_and_leaves_the_old),

@@ -130,7 +130,7 @@ static void a_stored_dialect_reads_back(struct kv *kv)
     struct csv_dialect loaded = {0};
     uint64_t id;
 
-    assert_ok(meta_blob_put_dialect(kv, TABLE, &dialect, &id));
+    assert_ok(meta_blob_put_struct(kv, TABLE, &csv_dialect_type, &dialect, &id));
     assert_ok(meta_blob_get_dialect(kv, TABLE, id, &loaded));
     assert_int_equal(loaded.delimiter, ';');
     assert_true(loaded.spaced);

@@ -9,7 +9,7 @@ static void pack_dialect_of(const struct trial *trial, struct slice file, struct
     struct trial_run run;
 
     assert_int_equal(trial_start(&run, trial, file), 0);
-    csv_dialect_pack(csv_reader_dialect(run.reader), packed);
+    serial_pack(packed, SERIAL_POSITIONAL, &csv_dialect_type, csv_reader_dialect(run.reader));
     csv_reader_destroy(run.reader);
 }
 
@@ -27,7 +27,7 @@ static void check_head(struct trial trial, const char *text, const char *encodin
     assert_int_equal(encoding_add(encoding, slice_of(text), &encoded), 0);
     assert_int_equal(compress_member(compression, buffer_slice(&encoded), &file), 0);
     pack_dialect_of(&trial, buffer_slice(&file), &packed);
-    assert_int_equal(csv_dialect_unpack(&dialect, buffer_slice(&packed)), 0);
+    assert_int_equal(csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)), 0);
 
     file.size = 0;
     assert_int_equal(csv_dialect_add_head(&dialect, &options, &file), 0);
@@ -65,10 +65,13 @@ static void a_damaged_dialect_is_refused(void **state)
     (void)state;
     pack_dialect_of(&keyed, slice_of("id,v\n"), &packed);
     for (size_t size = 0; size < packed.size; size++)
-        assert_int_equal(csv_dialect_unpack(&dialect, (struct slice){packed.data, size}), EUCLEAN);
+        assert_int_equal(
+            csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, (struct slice){packed.data, size}),
+            EUCLEAN);
     buffer_add_char(&packed, 0);
-    assert_int_equal(csv_dialect_unpack(&dialect, buffer_slice(&packed)), EUCLEAN);
-    assert_string_equal(error_message(), "the stored dialect of a file is damaged");
+    assert_int_equal(csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)),
+                     EUCLEAN);
+    assert_string_equal(error_message(), "the store is damaged: a record is malformed");
     buffer_release(&packed);
 }
 

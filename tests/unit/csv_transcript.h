@@ -221,6 +221,27 @@ static inline int transcribe_stretches(struct buffer *out, const struct trial_ru
     return error ? error : transcribe_records(out, run, run->reader);
 }
 
+/* What a reader has found must be enough to read the same records again, with no name known. */
+static inline int read_again(const struct trial *trial, struct slice bytes,
+                             const struct csv_reader *first)
+{
+    const struct reader_summary summary = csv_reader_summary(first);
+    const struct csv_reading known = {*csv_reader_dialect(first), summary.data,
+                                      summary.other_lines};
+    struct trial_run run;
+    struct csv_request request = trial_request(&run, trial, bytes);
+
+    request = (struct csv_request){request.input, request.options,
+                                   .lines_before = request.lines_before, .known = &known};
+    int error = csv_reader_new(&run.reader, &request);
+    if (!error)
+        error = csv_reader_skip_all(run.reader);
+    if (error == EBADMSG || (!error && csv_reader_summary(run.reader).lines != summary.lines))
+        abort();
+    csv_reader_destroy(run.reader);
+    return error;
+}
+
 /* Like "<id><v> 2:<1><a> 3:<2><b>!2": the names, then each record's line, fields and bad quote. */
 static inline int transcribe(const struct trial *trial, struct slice bytes, struct buffer *out)
 {
@@ -235,11 +256,13 @@ static inline int transcribe(const struct trial *trial, struct slice bytes, stru
     transcribe_fields(out, dialect->names, dialect->name_count);
     error =
         trial->forked ? transcribe_stretches(out, &run) : transcribe_records(out, &run, run.reader);
+    if (!error)
+        error = read_again(trial, bytes, run.reader);
     if (!error && trial->detailed) {
-        struct csv_summary summary = csv_reader_summary(run.reader);
+        struct reader_summary summary = csv_reader_summary(run.reader);
 
         buffer_printf(out, " header %" PRIu64 ", lines %" PRIu64 ", skipped %" PRIu64 "%s",
-                      csv_reader_header_line(run.reader), summary.lines, summary.lines_skipped,
+                      summary.data.header_line, summary.lines, summary.data.lines_skipped,
                       summary.ended ? "" : ", unended");
     }
     csv_reader_destroy(run.reader);

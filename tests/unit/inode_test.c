@@ -8,11 +8,11 @@ static struct table table = {.id = TABLE, .next_file = 100};
 
 static void make_staging(struct kv *kv)
 {
-    const struct inode_meta meta = {.parent = FILE_TABLE, .mode = S_IFDIR | 0755};
+    const struct inode staging = {.meta = {.parent = FILE_TABLE, .mode = S_IFDIR | 0755}};
     struct kv_key kv_key;
 
     kv_key_in(&kv_key, KEYSPACE_INODE, TABLE, FILE_STAGING);
-    assert_ok(kv_put_numbers(kv, &kv_key, &meta, sizeof meta));
+    assert_ok(kv_put_struct(kv, &kv_key, &inode_type, &staging));
 }
 
 static struct file_place staged(const char *name)

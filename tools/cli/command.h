@@ -52,6 +52,7 @@ extern const struct verb status_verb;
 extern const struct verb check_verb;
 extern const struct verb backup_verb;
 extern const struct verb compact_verb;
+extern const struct verb upgrade_verb;
 
 /* Parses the arguments after `words[0]`, and runs the verb or shows its help. */
 enum exit_status verb_run(const struct verb *verb, int count, char **words);

@@ -1,18 +1,13 @@
-#include <errno.h>
-
 #include "command.h"
 #include "mounts.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {
     const char *store = invocation->operands[0];
-    char mountpoint[PATH_MAX];
     uint64_t before = 0;
     uint64_t after = 0;
-    int code = store_compact(store, &before, &after);
+    int code = mount_explain_busy(store_compact(store, &before, &after), store);
 
-    if (code == EBUSY && mount_of_store(store, mountpoint))
-        error_format("the store %s is in use: unmount %s first", store, mountpoint);
     if (!code)
         printf("compacted from %s to %s\n", phrase_bytes(before).string,
                phrase_bytes(after).string);

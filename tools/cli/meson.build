@@ -21,4 +21,5 @@ tool_sources = files(
   'report.c',
   'status.c',
   'unmount.c',
+  'upgrade.c',
 )

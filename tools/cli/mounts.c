@@ -259,3 +259,12 @@ int store_open_with_retries(struct store **store, const char *path,
         poll(NULL, 0, RETRY_MILLISECONDS);
     }
 }
+
+int mount_explain_busy(int code, const char *store)
+{
+    char mountpoint[PATH_MAX];
+
+    if (code == EBUSY && mount_of_store(store, mountpoint))
+        error_format("the store %s is in use: unmount %s first", store, mountpoint);
+    return code;
+}

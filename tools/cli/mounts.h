@@ -40,4 +40,8 @@ int mount_remove(const char *mountpoint, enum mount_state state);
 int store_open_with_retries(struct store **store, const char *path,
                             const struct store_options *options);
 
+/* Returns `code`. If that is EBUSY and the store is mounted, the message then says to unmount it.
+ */
+int mount_explain_busy(int code, const char *store);
+
 #endif

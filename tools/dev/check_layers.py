@@ -26,7 +26,7 @@ LAYERS = [
     "store/storage/blob/",
     "store/storage/block/",
     "store/storage/table/",
-    "store/storage/store_dir",
+    "store/storage/",
     "store/gc/",
     "store/load/bind/",
     "store/load/dedupe/",

@@ -199,10 +199,9 @@ static int next_batch(struct reader *reader, const struct record_batch **batch)
 static int finish(struct reader *reader, struct reader_summary *summary)
 {
     struct csv_batches *self = (struct csv_batches *)reader;
-    const struct csv_summary own = csv_reader_summary(self->csv);
 
-    *summary = (struct reader_summary){own.lines, own.lines_skipped, own.ended, own.footer_size};
-    for (uint64_t i = 0; i < own.footer_size; i++) {
+    *summary = csv_reader_summary(self->csv);
+    for (uint64_t i = 0; i < summary->footer_size; i++) {
         const struct csv_record *record;
         int error = csv_reader_next_footer(self->csv, &record);
 
@@ -215,9 +214,9 @@ static int finish(struct reader *reader, struct reader_summary *summary)
             buffer_printf(&self->footer, "%s\"%s\"", i ? ", " : "",
                           slice_escape(record->raw).string);
     }
-    if (own.footer_size > FOOTER_RECORDS_QUOTED)
+    if (summary->footer_size > FOOTER_RECORDS_QUOTED)
         buffer_printf(&self->footer, " and %" PRIu64 " more",
-                      own.footer_size - FOOTER_RECORDS_QUOTED);
+                      summary->footer_size - FOOTER_RECORDS_QUOTED);
     summary->footer = buffer_slice(&self->footer);
     return buffer_status(&self->footer);
 }

@@ -1,13 +1,3 @@
-/*
- * The stored form of a dialect, in the terms of base/varint.h:
- *
- *   number   compression
- *   text     encoding
- *   number   delimiter
- *   number   flags: 1 spaced, 2 spare column
- *   number   how many names follow
- *   text     each name
- */
 #include "format/csv/dialect.h"
 
 #include <errno.h>
@@ -15,15 +5,22 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "base/varint.h"
 #include "format/compression.h"
 #include "format/csv/syntax.h"
 #include "format/encoding.h"
 
-enum {
-    FLAG_SPACED = 1,
-    FLAG_SPARE_COLUMN = 2,
+static const struct serial_field name_fields[] = {{0, sizeof(struct slice), SERIAL_SLICE}};
+static const struct serial_type name_type = {FIELDS(slice, name_fields)};
+
+static const struct serial_field csv_dialect_fields[] = {
+    {MEMBER(csv_dialect, compression)},
+    {MEMBER(csv_dialect, encoding), SERIAL_CHARS},
+    {MEMBER(csv_dialect, delimiter)},
+    {MEMBER(csv_dialect, spaced), SERIAL_FLAG},
+    {MEMBER(csv_dialect, spare_column), SERIAL_FLAG},
+    {MEMBER(csv_dialect, names), SERIAL_LIST, &name_type},
 };
+const struct serial_type csv_dialect_type = {FIELDS(csv_dialect, csv_dialect_fields)};
 
 void csv_add_name(struct buffer *out, struct slice field, size_t index)
 {
@@ -85,58 +82,19 @@ void csv_dialect_release(struct csv_dialect *dialect)
     *dialect = (struct csv_dialect){0};
 }
 
-void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out)
+int csv_dialect_unpack(struct csv_dialect *dialect, enum serial_encoding encoding,
+                       struct slice packed)
 {
-    pack_number(out, dialect->compression);
-    pack_slice(out, slice_of(dialect->encoding));
-    pack_number(out, (unsigned char)dialect->delimiter);
-    pack_number(out, (dialect->spaced ? FLAG_SPACED : 0) |
-                         (dialect->spare_column ? FLAG_SPARE_COLUMN : 0));
-    pack_number(out, dialect->name_count);
-    for (size_t i = 0; i < dialect->name_count; i++)
-        pack_slice(out, dialect->names[i]);
-}
+    struct csv_dialect stored;
 
-static int refuse_damage(void)
-{
-    return error_set(EUCLEAN, "the stored dialect of a file is damaged");
-}
-
-static int unpack_names(struct csv_dialect *dialect, struct unpack *in, size_t count)
-{
-    struct slice *names = memory_new(count * sizeof *names);
-
-    if (!names)
-        return ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        names[i] = unpack_slice(in);
-
-    int error =
-        in->failed || unpack_has_more(in) ? refuse_damage() : csv_names_copy(dialect, names, count);
-    memory_free(names);
-    return error;
-}
-
-int csv_dialect_unpack(struct csv_dialect *dialect, struct slice packed)
-{
-    struct unpack in = unpack_of(packed);
-    uint64_t compression = unpack_number(&in);
-    struct slice encoding = unpack_slice(&in);
-    uint64_t delimiter = unpack_number(&in);
-    uint64_t flags = unpack_number(&in);
-    uint64_t count = unpack_number(&in);
-
-    *dialect = (struct csv_dialect){0};
-    if (in.failed || compression > COMPRESSION_ZSTD || encoding.size >= ENCODING_NAME_MAX ||
-        delimiter > UINT8_MAX || flags > (FLAG_SPACED | FLAG_SPARE_COLUMN) || count > packed.size)
-        return refuse_damage();
-    dialect->compression = (enum compression)compression;
-    memcpy(dialect->encoding, encoding.data, encoding.size);
-    dialect->delimiter = (char)delimiter;
-    dialect->spaced = flags & FLAG_SPACED;
-    dialect->spare_column = flags & FLAG_SPARE_COLUMN;
-
-    int error = unpack_names(dialect, &in, (size_t)count);
+    int error = serial_unpack(packed, encoding, &csv_dialect_type, &stored);
+    if (!error && stored.compression > COMPRESSION_ZSTD)
+        error = error_set(EUCLEAN, "the stored dialect of a file is damaged");
+    *dialect = stored;
+    dialect->names = NULL;
+    if (!error)
+        error = csv_names_copy(dialect, stored.names, stored.name_count);
+    serial_release(&csv_dialect_type, &stored);
     if (error)
         csv_dialect_release(dialect);
     return error;

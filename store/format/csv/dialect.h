@@ -5,7 +5,7 @@
 #ifndef FORMAT_CSV_DIALECT_H
 #define FORMAT_CSV_DIALECT_H
 
-#include "base/buffer.h"
+#include "base/serial.h"
 #include "format/compression.h"
 #include "format/csv/options.h"
 
@@ -36,12 +36,11 @@ int csv_names_from_header(struct csv_dialect *dialect, const struct slice *field
 /* Adds the name of the column at `index`, given its field in the header: trimmed, or column_N. */
 void csv_add_name(struct buffer *out, struct slice field, size_t index);
 
-/*
- * The stored form: compression, encoding, delimiter, flags, the number of names, and each name.
- * Unpacking gives EUCLEAN for bytes that packing did not write.
- */
-void csv_dialect_pack(const struct csv_dialect *dialect, struct buffer *out);
-int csv_dialect_unpack(struct csv_dialect *dialect, struct slice packed);
+extern const struct serial_type csv_dialect_type;
+
+/* Unlike serial_unpack, this gives a dialect that owns its names. */
+int csv_dialect_unpack(struct csv_dialect *dialect, enum serial_encoding encoding,
+                       struct slice packed);
 
 /*
  * Adds the raw bytes (encoded, and compressed, as the file is) that must stand before appended

@@ -392,7 +392,7 @@ static int settle_without_header(struct search *search, const struct line *first
     return csv_names_copy(dialect, search->request->names, search->request->name_count);
 }
 
-static int settle(struct search *search, struct csv_header *header, struct csv_cursor *cursor,
+static int settle(struct search *search, struct data_layout *layout, struct csv_cursor *cursor,
                   struct csv_dialect *dialect)
 {
     const struct csv_request *request = search->request;
@@ -427,21 +427,26 @@ static int settle(struct search *search, struct csv_header *header, struct csv_c
         error = check_above(search, first.start, &best);
     if (error)
         return error;
-    header->line = best.start.lines + 1;
+    layout->header_line = best.start.lines + 1;
     if (best.start.offset != first.start.offset)
-        header->lines_skipped = best.start.lines - lines_covered;
+        layout->lines_skipped = best.start.lines - lines_covered;
     return take_header(search, &best, cursor, dialect);
 }
 
-int csv_header_find(struct csv_header *header, const struct csv_request *request,
-                    struct csv_splitter *splitter, struct csv_cursor *cursor,
-                    struct csv_dialect *dialect)
+int csv_header_find(struct data_layout *layout, const struct csv_request *request,
+                    struct csv_splitter *splitter, struct csv_dialect *dialect)
 {
     struct search search = {request, splitter, request->options->delimiter};
+    const struct csv_dialect *model =
+        request->known ? &request->known->dialect : request->continues;
+    struct csv_cursor cursor = {.lines = request->lines_before};
 
-    *header = (struct csv_header){0};
-    int error = request->continues ? adopt(dialect, request->continues)
-                                   : settle(&search, header, cursor, dialect);
+    *layout = (struct data_layout){0};
+    int error = model ? adopt(dialect, model) : settle(&search, layout, &cursor, dialect);
+    layout->offset = cursor.offset;
+    layout->lines = cursor.lines;
+    if (request->known)
+        *layout = request->known->data;
     if (!dialect->delimiter)
         dialect->delimiter = (char)(search.delimiter ? search.delimiter : ',');
     splitter->syntax = csv_syntax_of(request->options, dialect->delimiter, dialect->spaced);

@@ -4,6 +4,7 @@ store_sources += files(
   'chunker.c',
   'dialect.c',
   'fields.c',
+  'filter.c',
   'header.c',
   'plain_run.c',
   'reader.c',

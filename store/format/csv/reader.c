@@ -5,7 +5,8 @@
  *   window                  checked text, in bounded memory
  *   splitter                lines and records, by the scanner or the general reader (fields)
  *   header                  where the data starts, and its dialect
- *   reader                  which records are data
+ *   filter                  which records under it are data
+ *   reader                  which of those are not footer
  *
  * A footer is known only by the end of the file coming after it. So where there is one, a lookahead
  * goes that many records ahead, and a record is returned only once the lookahead has found one
@@ -17,11 +18,11 @@
 #include <errno.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/thresholds.h"
+#include "format/csv/filter.h"
 #include "format/csv/header.h"
-#include "format/csv/repeated_header.h"
-#include "format/csv/stray_quotes.h"
 #include "format/csv/trailer.h"
 
 enum {
@@ -39,15 +40,14 @@ struct csv_reader {
     struct csv_splitter splitter;
     struct csv_dialect dialect; /* a fork borrows its parent's names */
     bool is_fork;
-    struct csv_header header;
-    struct csv_repeated_header repeated_header;
+    struct csv_filter filter;
 
     struct position next;
     struct csv_cursor returned; /* just after the last record returned */
-    uint64_t rows;
+    struct data_layout data;    /* its records and digest are of those returned */
 
     struct position chunk_start; /* of a fork */
-    uint64_t rows_before_chunk;
+    struct data_layout before_chunk;
 
     bool has_footer;
     struct position lookahead;
@@ -95,36 +95,50 @@ static int check_continuation(const struct csv_dialect *dialect, const struct te
     return 0;
 }
 
+/* Reads and drops the text before the data, unless the search for a header has read it. */
+static int reach_data(struct csv_reader *reader)
+{
+    struct text_window *window = &reader->splitter.window;
+    int error = 0;
+
+    while (!error && window->base + window->size < reader->data.offset) {
+        window->keep = window->base + window->size;
+        error = window->ended ? error_set(EBADMSG, "it ends before its data starts")
+                              : text_window_extend(window);
+    }
+    return error;
+}
+
 static int start(struct csv_reader *reader)
 {
     const struct csv_request *request = &reader->request;
-    const struct csv_dialect *continues = request->continues;
+    const struct csv_dialect *model =
+        request->known ? &request->known->dialect : request->continues;
     const struct text_window *window = &reader->splitter.window;
     struct csv_dialect *dialect = &reader->dialect;
 
     int error = csv_splitter_init(&reader->splitter, request->input,
-                                  continues ? continues->encoding : request->options->encoding);
+                                  model ? model->encoding : request->options->encoding);
     if (error)
         return error;
     dialect->compression = window->decompressor.compression;
     memcpy(dialect->encoding, window->decoder.encoding, sizeof dialect->encoding);
-    if (continues) {
-        error = check_continuation(dialect, window, continues);
-        dialect->compression = continues->compression;
-    }
-
-    reader->next.cursor.lines = request->lines_before;
+    if (model && !request->known)
+        error = check_continuation(dialect, window, model);
+    if (model)
+        dialect->compression = model->compression;
     if (!error)
-        error = csv_header_find(&reader->header, request, &reader->splitter, &reader->next.cursor,
-                                dialect);
+        error = csv_header_find(&reader->data, request, &reader->splitter, dialect);
     if (error)
         return error;
-    csv_repeated_header_init(&reader->repeated_header, request, dialect);
-    reader->next.under_header = reader->header.line != 0;
-    reader->returned = reader->next.cursor;
-    reader->lookahead = reader->next;
+
+    csv_filter_init(&reader->filter, request, dialect);
+    reader->data.records = reader->data.digest = 0;
+    reader->returned = (struct csv_cursor){reader->data.offset, reader->data.lines};
+    reader->next = reader->lookahead =
+        (struct position){reader->returned, reader->data.header_line && !request->known};
     reader->has_footer = request->options->skip_footer || request->options->trailer;
-    return 0;
+    return reach_data(reader);
 }
 
 int csv_reader_new(struct csv_reader **reader, const struct csv_request *request)
@@ -146,7 +160,7 @@ void csv_reader_destroy(struct csv_reader *reader)
 {
     if (!reader)
         return;
-    csv_repeated_header_release(&reader->repeated_header);
+    csv_filter_release(&reader->filter);
     if (!reader->is_fork)
         csv_dialect_release(&reader->dialect);
     csv_splitter_release(&reader->splitter);
@@ -156,73 +170,6 @@ void csv_reader_destroy(struct csv_reader *reader)
 const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader)
 {
     return &reader->dialect;
-}
-
-uint64_t csv_reader_header_line(const struct csv_reader *reader)
-{
-    return reader->header.line;
-}
-
-/* The dashes that sqlcmd, SQL*Plus and psql draw under a header. */
-static bool is_underline(const struct csv_record *record, char delimiter)
-{
-    struct slice raw = record->raw;
-
-    for (size_t i = 0; i < raw.size; i++) {
-        if (raw.data[i] != delimiter && !strchr("-+ ", raw.data[i]))
-            return false;
-    }
-    return memmem(raw.data, raw.size, "--", 2) != NULL;
-}
-
-static inline bool is_noise(const struct csv_reader *reader, struct slice raw, size_t field_count,
-                            size_t first_size)
-{
-    char delimiter = reader->dialect.delimiter;
-
-    if (raw.size == 0 || raw.data[0] == delimiter || raw.data[0] == ' ' || raw.data[0] == '\t')
-        return csv_is_blank(raw, delimiter);
-    if (field_count == 1 && reader->dialect.name_count > 1 && csv_is_type_line(raw))
-        return true;
-    return field_count <= 2 && first_size <= strlen("sep=;") &&
-           csv_announced_delimiter(raw) == delimiter;
-}
-
-static int refuse_other_header(const struct csv_record *record)
-{
-    return error_at_line(
-        record->line,
-        "\"%s\" is a second header, with other columns or another "
-        "order; deliver the rows under it as a file of their own, or, if it is data, "
-        "set header = false and skip_lines",
-        slice_escape(record->raw).string);
-}
-
-/* Sets `*is_data`, or refuses a record that invalidates the file. Inlined: it runs on each row. */
-static ALWAYS_INLINE int examine(struct csv_reader *reader, struct position *position,
-                                 const struct csv_record *record, bool *is_data)
-{
-    enum csv_line_kind kind = CSV_DATA;
-
-    *is_data = false;
-    if (is_noise(reader, record->raw, record->field_count, record->fields[0].size))
-        return 0;
-    if (position->under_header) {
-        position->under_header = false;
-        if (is_underline(record, reader->dialect.delimiter))
-            return 0;
-    }
-    if (record->field_count > (size_t)CSV_COLUMNS_MAX + reader->dialect.spare_column)
-        return csv_refuse_columns(record->line);
-
-    int error = record->bad_quote_field ? csv_check_swallowed_rows(record, &reader->dialect) : 0;
-    if (!error && csv_repeated_header_suspect(&reader->repeated_header, record))
-        error = csv_repeated_header_classify(&reader->repeated_header, record, &kind);
-    if (!error && kind == CSV_OTHER_HEADER)
-        return refuse_other_header(record);
-    position->under_header = kind == CSV_SAME_HEADER;
-    *is_data = kind == CSV_DATA;
-    return error;
 }
 
 static int refuse_lookahead(const struct csv_reader *reader)
@@ -247,7 +194,7 @@ static ALWAYS_INLINE int read_data(struct csv_reader *reader, struct position *p
             return error;
         if (position->cursor.offset - reader->next.cursor.offset > LOOKAHEAD_MAX)
             return refuse_lookahead(reader);
-        error = examine(reader, position, *record, &is_data);
+        error = csv_filter_record(&reader->filter, *record, &position->under_header, &is_data);
         if (error)
             return error;
     }
@@ -266,7 +213,7 @@ static int check_trailer(struct csv_reader *reader)
     if (error)
         return error;
     return csv_trailer_check(reader->request.options->trailer, last, reader->dialect.delimiter,
-                             reader->rows);
+                             reader->data.records);
 }
 
 /* Whether `records` is fewer than the number that the footer and the trailer take up. */
@@ -290,13 +237,37 @@ static NOINLINE int look_ahead(struct csv_reader *reader, bool *has_more)
         if (error)
             return error;
         if (!record)
-            return reader->request.options->trailer ? check_trailer(reader) : 0;
+            return reader->request.options->trailer && !reader->request.known
+                       ? check_trailer(reader)
+                       : 0;
         reader->last_ahead = before;
         reader->rows_ahead++;
     }
     reader->rows_ahead--;
     *has_more = true;
     return 0;
+}
+
+/* The hash covers a record's text and its line, and the number and total size of its fields. */
+static inline void count_record(struct data_layout *data, struct slice raw, uint64_t line,
+                                size_t field_count, size_t fields_size)
+{
+    data->records++;
+    data->digest +=
+        hash_slice(raw, line + ((uint64_t)fields_size << 26) + ((uint64_t)field_count << 51));
+}
+
+static int finish(const struct csv_reader *reader)
+{
+    const struct csv_reading *known = reader->request.known;
+
+    if (!known || reader->is_fork)
+        return buffer_status(&reader->filter.other_lines);
+    if (reader->data.records == known->data.records && reader->data.digest == known->data.digest)
+        return 0;
+    return error_set(EBADMSG,
+                     "it gives other records than when it was loaded, as a changed iconv module "
+                     "could cause; read it on the machine and with the release that loaded it");
 }
 
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
@@ -306,12 +277,28 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
 
     if (!error && has_more)
         error = read_data(reader, &reader->next, record);
-    if (error || !has_more) {
+    if (error || !has_more || !*record) {
         *record = NULL;
-    } else if (*record) {
-        reader->returned = reader->next.cursor;
-        reader->rows++;
+        return error ? error : finish(reader);
     }
+
+    const struct csv_record *found = *record;
+    size_t fields_size = 0;
+    for (size_t i = 0; i < found->field_count; i++)
+        fields_size += found->fields[i].size;
+    count_record(&reader->data, found->raw, found->line, found->field_count, fields_size);
+    reader->returned = reader->next.cursor;
+    return 0;
+}
+
+int csv_reader_skip_all(struct csv_reader *reader)
+{
+    const struct csv_record *record;
+    int error;
+
+    do
+        error = csv_reader_next(reader, &record);
+    while (record);
     return error;
 }
 
@@ -334,7 +321,7 @@ int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent)
     made->request = parent->request;
     made->dialect = parent->dialect;
     made->splitter.syntax = parent->splitter.syntax;
-    csv_repeated_header_init(&made->repeated_header, &made->request, &made->dialect);
+    csv_filter_init(&made->filter, &made->request, &made->dialect);
 
     int error = csv_splitter_init(&made->splitter, (struct byte_input){read_nothing}, "");
     if (error) {
@@ -352,7 +339,8 @@ static int pass_record(struct csv_reader *reader, struct position *position, boo
     int error = csv_splitter_next(&reader->splitter, &position->cursor, &record);
 
     *found = !error && record;
-    return *found ? examine(reader, position, record, is_data) : error;
+    return *found ? csv_filter_record(&reader->filter, record, &position->under_header, is_data)
+                  : error;
 }
 
 /*
@@ -396,7 +384,7 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
 
     assert(fork->is_fork);
     fork->next = fork->chunk_start = parent->next;
-    fork->rows_before_chunk = fork->rows;
+    fork->before_chunk = fork->data;
 
     /* The window probably ends inside the first record, so reading that refills the window. */
     int error = pass_record(parent, &parent->next, found, &is_data);
@@ -421,51 +409,51 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
 void csv_reader_rewind(struct csv_reader *fork)
 {
     fork->next = fork->chunk_start;
-    fork->rows = fork->rows_before_chunk;
+    fork->data = fork->before_chunk;
 }
 
 void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork)
 {
-    parent->rows += fork->rows;
+    parent->data.records += fork->data.records;
+    parent->data.digest += fork->data.digest;
+    csv_filter_join(&parent->filter, &fork->filter);
 }
 
 void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_run *run)
 {
     const struct csv_cursor *cursor = &reader->next.cursor;
-    const size_t width = run->width = reader->dialect.name_count;
 
-    assert(width);
+    run->width = reader->dialect.name_count;
+    assert(run->width);
     run->rows = reader->has_footer || reader->next.under_header ? 0 : most;
     plain_run_fill(run, &reader->splitter.syntax,
                    text_window_text(&reader->splitter.window, cursor->offset));
     run->first_line = cursor->lines + 1;
-    if (!run->rows)
-        return;
-
-    const struct run_column lines = plain_run_columns(run, 0, width);
-    const struct run_column firsts = plain_run_column(run, 0);
-    const size_t data = csv_repeated_header_count_data(&reader->repeated_header, run);
-    size_t rows = 0;
-    while (rows < data && !csv_mark_size(run_column_at(lines, rows)) &&
-           !is_noise(reader, run_column_at(lines, rows), width, run_column_at(firsts, rows).size))
-        rows++;
-    run->rows = rows;
+    if (run->rows)
+        run->rows = csv_filter_run(&reader->filter, run);
 }
 
 void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run)
 {
+    for (size_t row = 0; row < run->rows; row++) {
+        const struct slice raw = run_column_at(plain_run_columns(run, 0, run->width), row);
+
+        count_record(&reader->data, raw, run->first_line + row, run->width,
+                     raw.size + 1 - run->width);
+    }
     reader->next.cursor.offset += plain_run_offset(run, run->rows);
     reader->next.cursor.lines += run->rows;
-    reader->rows += run->rows;
 }
 
-struct csv_summary csv_reader_summary(const struct csv_reader *reader)
+struct reader_summary csv_reader_summary(const struct csv_reader *reader)
 {
+    const struct csv_reading *known = reader->request.known;
     uint64_t trailers = reader->request.options->trailer ? 1 : 0;
 
-    return (struct csv_summary){
+    return (struct reader_summary){
         .lines = reader->has_footer ? reader->lookahead.cursor.lines : reader->next.cursor.lines,
-        .lines_skipped = reader->header.lines_skipped,
+        .data = reader->data,
+        .other_lines = known ? known->other_lines : buffer_slice(&reader->filter.other_lines),
         .footer_size = reader->rows_ahead - min(reader->rows_ahead, trailers),
         .ended = !reader->splitter.unended,
     };

@@ -2,22 +2,14 @@
  * Turns a file's raw bytes into its data records, in UTF-8, as a stream and in bounded memory.
  * Titles, headers, blank lines, footers and trailers never come out as records.
  *
- * A fault that spoils the file gives EBADMSG with a message that starts "line N: " where a line is
- * known, and names the remedy. An error from the input comes back as it is. One thread at a time.
+ * A fault that spoils the file gives EBADMSG with the line where one is known, and a message
+ * that names the remedy. An error from the input comes back as it is. One thread at a time.
  */
 #ifndef FORMAT_CSV_READER_H
 #define FORMAT_CSV_READER_H
 
 #include "format/csv/plain_run.h"
 #include "format/csv/record.h"
-
-/* What is known once the last record has been read. */
-struct csv_summary {
-    uint64_t lines;         /* physical lines so far, with lines_before and an unended last one */
-    uint64_t lines_skipped; /* above the header, beyond those of skip_lines */
-    uint64_t footer_size;   /* how many records skip_footer left out */
-    bool ended;             /* the input is empty or ends with a line end */
-};
 
 struct csv_reader;
 
@@ -31,10 +23,8 @@ void csv_reader_destroy(struct csv_reader *reader);
 
 const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader);
 
-/* The line that the header is on, or 0 if it came from the request. */
-uint64_t csv_reader_header_line(const struct csv_reader *reader);
-
-/* Sets `*record` to NULL after the last one, by when any trailer has been checked. */
+/* Sets `*record` to NULL after the last one, by when any trailer or known digest has been checked.
+ */
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record);
 
 /*
@@ -60,7 +50,11 @@ void csv_reader_join(struct csv_reader *parent, const struct csv_reader *fork);
 void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_run *run);
 void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run);
 
-struct csv_summary csv_reader_summary(const struct csv_reader *reader);
+/* Reads to the end. With a known reading, that verifies it. */
+int csv_reader_skip_all(struct csv_reader *reader);
+
+/* Fills in all but the footer's rows and text. Before the end, `data` is of the records so far. */
+struct reader_summary csv_reader_summary(const struct csv_reader *reader);
 
 /* After the last record, returns each of the `footer_size` records that were left out, in turn. */
 int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **record);

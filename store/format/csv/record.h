@@ -4,11 +4,19 @@
 
 #include "format/csv/dialect.h"
 #include "format/input.h"
+#include "format/reader.h"
 
 /* How much a line looks like the table's header. */
 struct csv_header_score {
     size_t known;   /* how many of its fields name a column that the table knows */
     bool every_key; /* the table has a key, and the line names all of its columns */
+};
+
+/* What an earlier reading of the same bytes found. */
+struct csv_reading {
+    struct csv_dialect dialect;
+    struct data_layout data;
+    struct slice other_lines; /* as in struct reader_summary */
 };
 
 /* Everything that it points to must outlive the reader. */
@@ -30,6 +38,8 @@ struct csv_request {
     uint64_t lines_before;
     /* If set, a file whose first line names no known column is all data, under this header. */
     const struct csv_dialect *fallback;
+    /* If set, nothing is detected, and records other than those that it describes are refused. */
+    const struct csv_reading *known;
 };
 
 /* Valid until the next call on the reader. */

@@ -13,10 +13,9 @@ enum {
 void block_writer_init(struct block_writer *writer, struct block_writers *shared)
 {
     const struct table_txn *txn = shared->txn;
-    bool has_heads = kv_format(txn->kv) >= KV_FORMAT_2;
+    bool has_heads = kv_format(txn->kv).version >= KV_VERSION_HEADS;
 
-    *writer =
-        (struct block_writer){shared, .builder.default_batch = has_heads ? txn_number(txn) : 0};
+    *writer = (struct block_writer){shared, .builder = {txn->kv, has_heads ? txn_number(txn) : 0}};
 }
 
 void block_writer_release(struct block_writer *writer)
@@ -72,7 +71,7 @@ static int start_block(struct block_writer *writer, struct slice first_key, stru
 
 static int finish_block(struct block_writer *writer, size_t position, struct block_ref block)
 {
-    manifest_add(&writer->write_batch, writer->shared->txn->table->id, &block);
+    manifest_add(writer->builder.kv, &writer->write_batch, writer->shared->txn->table->id, &block);
 
     int err = add_edit(writer, position, block);
     return err ? err : block_writer_send_if_full(writer);
@@ -295,7 +294,8 @@ int block_writer_leave(struct block_writer *writer)
         return err;
     block.base = old->base ? old->base : old->id;
     block.stats = writer->stats;
-    write_batch_add(&writer->write_batch,
-                    kv_key_in(&kv_key, KEYSPACE_BLOCK, txn->table->id, block.id), &delta, 1);
+    block_record_add(txn->kv, &writer->write_batch,
+                     kv_key_in(&kv_key, KEYSPACE_BLOCK, txn->table->id, block.id), BLOCK_DELTA,
+                     BLOCK_PLAIN, delta);
     return finish_block(writer, writer->position, block);
 }

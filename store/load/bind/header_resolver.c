@@ -151,6 +151,7 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
 {
     const struct schema *schema = request->definition->schema;
     const struct input_range *range = request->range;
+    const struct reading *reading = &request->reading;
 
     resolver->request = (struct csv_request){
         .input = request->input,
@@ -161,6 +162,7 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
         .continues = range->before.dialect ? &resolver->continues : NULL,
         .lines_before = range->before.lines,
         .fallback = range->fallback ? &resolver->fallback : NULL,
+        .known = reading->dialect ? &resolver->known : NULL,
     };
 
     int err = gather_known_names(resolver, schema, request->columns);
@@ -172,15 +174,24 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
     if (!err)
         err = meta_blob_get_dialect(request->kv, request->table, range->fallback,
                                     &resolver->fallback);
+    if (!err)
+        err = meta_blob_get_dialect(request->kv, request->table, reading->dialect,
+                                    &resolver->known.dialect);
+    if (!err)
+        err = meta_blob_get_compressed(request->kv, request->table, reading->other_lines,
+                                       &resolver->other_lines);
+    resolver->known.data = reading->data;
+    resolver->known.other_lines = buffer_slice(&resolver->other_lines);
     return err ? err : csv_reader_new(&resolver->reader, &resolver->request);
 }
 
 void header_resolver_release(struct header_resolver *resolver)
 {
-    if (resolver->reader)
-        csv_reader_destroy(resolver->reader);
+    csv_reader_destroy(resolver->reader);
     csv_dialect_release(&resolver->continues);
     csv_dialect_release(&resolver->fallback);
+    csv_dialect_release(&resolver->known.dialect);
+    buffer_release(&resolver->other_lines);
     name_index_release(&resolver->index);
     memory_free(resolver->known_names);
     memory_free(resolver->headless_names);

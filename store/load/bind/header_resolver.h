@@ -1,7 +1,6 @@
 /*
  * Opens a CSV reader on delivered bytes, and finds the header by the names that the table knows.
- * The same bytes, definition and columns always give the same header, which is what lets events.csv
- * read a source again.
+ * Bytes that are read again need no finding, unless their batch is of format 1 or 2.
  */
 #ifndef LOAD_BIND_HEADER_RESOLVER_H
 #define LOAD_BIND_HEADER_RESOLVER_H
@@ -32,6 +31,8 @@ struct header_resolver {
     struct slice *headless_names;
     struct csv_dialect continues;
     struct csv_dialect fallback;
+    struct csv_reading known;
+    struct buffer other_lines;
     struct csv_request request;
     struct csv_reader *reader;
 };
@@ -43,6 +44,7 @@ struct resolver_request {
     const struct column_set *columns;
     const struct input_range *range;
     struct byte_input input;
+    struct reading reading; /* if it is known */
 };
 
 /* Release it even if this fails. Start one as {0}. */

@@ -11,7 +11,15 @@ int original_load(struct original *original, struct kv *kv, const struct version
     original->number = batch_original(delivery);
     original->latest = delivery->number;
 
-    int err = batch_load_meta(&before, kv, table->id, original->number - 1);
+    /* Formats 1 and 2 may have delivered it again under a later definition, and read it otherwise.
+     */
+    struct batch_meta first = *delivery;
+    int err = batch_read_as(delivery) == original->number
+                  ? 0
+                  : batch_load_meta(&first, kv, table->id, original->number);
+    original->reading = first.reading;
+    if (!err)
+        err = batch_load_meta(&before, kv, table->id, original->number - 1);
     if (err)
         return err;
     if (before.state.definition == version_state(now)->definition)

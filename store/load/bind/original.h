@@ -8,6 +8,7 @@
 struct original {
     uint64_t number; /* the batch that first delivered the file */
     uint64_t latest; /* and the one that last did */
+    struct reading reading;
 
     /* The definition and columns just before batch `number`. */
     struct definition *definition;

@@ -44,7 +44,7 @@ static void check_renamed_marker(const struct version *base, const struct file_s
     size_t seen_before = base->event_columns->count;
 
     if (!binding->schema->delete_column || binding->marker_field != NO_FIELD ||
-        !inferred_marker_was_seen(&version_state(base)->inferred))
+        !version_state(base)->inferred.marker_was_seen)
         return;
 
     /* A column that the table ignores is new only the first time. */
@@ -65,15 +65,15 @@ static void check_renamed_marker(const struct version *base, const struct file_s
 static void check_records(const struct version *base, const struct file_scan *scan,
                           struct buffer *trips)
 {
-    uint64_t last_footer_rows = inferred_footer_rows(&version_state(base)->inferred);
+    uint64_t last_footer = version_state(base)->inferred.footer;
 
     if (scan->resolver.request.continues && scan->summary.footer_size &&
-        scan->summary.footer_rows < last_footer_rows && last_footer_rows != UINT64_MAX)
+        1 + scan->summary.footer_rows < last_footer)
         buffer_add_string(
             start_clause(trips),
             "what skip_footer left out of the file before this append looked like a row, and this "
             "footer does not; if the file was cut there, send it whole again");
-    if (scan->summary.footer_rows > last_footer_rows)
+    if (last_footer && 1 + scan->summary.footer_rows > last_footer)
         buffer_add_string(start_clause(trips),
                           "what skip_footer leaves out has as many fields as a row, and the last "
                           "file's footer had not; if the footer is missing, add it, or send the "

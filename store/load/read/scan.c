@@ -32,6 +32,7 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
         .columns = original ? original->columns : version->columns,
         .range = &request->range,
         .input = request->input,
+        .reading = original ? original->reading : (struct reading){0},
     };
 
     if (!version->definition)
@@ -48,7 +49,7 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
                              ? " after those that skip_lines passes"
                              : "");
     if (!request->range.before.dialect) {
-        scan->position.is_headless = csv_reader_header_line(scan->resolver.reader) == 0;
+        scan->position.is_headless = !csv_reader_summary(scan->resolver.reader).data.header_line;
         scan->position.fingerprint = scan->position.is_headless;
         for (size_t i = 0; i < header->name_count; i++)
             scan->position.fingerprint = hash_slice(header->names[i], scan->position.fingerprint);

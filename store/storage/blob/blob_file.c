@@ -11,6 +11,14 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+static const struct serial_field blob_file_fields[] = {
+    {MEMBER(blob_file, state)},
+    {MEMBER(blob_file, source)},
+    {MEMBER(blob_file, start)},
+    {MEMBER(blob_file, size)},
+};
+const struct serial_type blob_file_type = {FIELDS(blob_file, blob_file_fields)};
+
 void blob_store_init(struct blob_store *blobs)
 {
     *blobs = (struct blob_store){.directory = -1, .has_raw = true};
@@ -110,11 +118,12 @@ int blob_file_get(struct kv *kv, uint64_t id, struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
-    return kv_get_numbers(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
-                          sizeof *blob_file);
+    return kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), &blob_file_type,
+                         blob_file);
 }
 
 struct listing {
+    enum serial_encoding encoding;
     enum blob_file_state state;
     struct number_list *ids;
 };
@@ -122,15 +131,17 @@ struct listing {
 static int list_if_in_state(void *context, struct slice rest, struct slice value)
 {
     const struct listing *listing = context;
-    struct unpack in = unpack_of(value);
+    struct blob_file blob_file;
+    int err = serial_unpack(value, listing->encoding, &blob_file_type, &blob_file);
 
-    return unpack_number(&in) == listing->state ? number_list_add(listing->ids, kv_key_take(&rest))
-                                                : 0;
+    return err || blob_file.state != listing->state
+               ? err
+               : number_list_add(listing->ids, kv_key_take(&rest));
 }
 
 int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct number_list *ids)
 {
-    struct listing listing = {state, ids};
+    struct listing listing = {kv_encoding(blobs->db), state, ids};
     struct kv_key prefix;
 
     return kv_scan_all(blobs->db, kv_key_of_keyspace(&prefix, KEYSPACE_BLOB_FILE), list_if_in_state,
@@ -141,8 +152,8 @@ int blob_file_put(struct kv *kv, uint64_t id, const struct blob_file *blob_file)
 {
     struct kv_key kv_key;
 
-    return kv_put_numbers(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), blob_file,
-                          sizeof *blob_file);
+    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, id), &blob_file_type,
+                         blob_file);
 }
 
 int blob_file_mark_dead(struct kv *kv, uint64_t id)

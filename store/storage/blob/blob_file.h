@@ -1,7 +1,7 @@
 /*
  * The directory sources/, which holds delivered data that is too large for LMDB. Each file there, a
- * blob file, is named by its id. Once a source uses it, it never changes and has a record: the
- * numbers of a struct blob_file. A file with neither that record nor a write buffer's is left over
+ * blob file, is named by its id. Once a source uses it, it never changes and has a record, a
+ * struct blob_file. A file with neither that record nor a write buffer's is left over
  * from a crash.
  */
 #ifndef STORAGE_BLOB_BLOB_FILE_H
@@ -66,5 +66,7 @@ int blob_file_list(struct blob_store *blobs, enum blob_file_state state, struct 
 /* Call these inside an update. */
 int blob_file_put(struct kv *kv, uint64_t id, const struct blob_file *blob_file);
 int blob_file_mark_dead(struct kv *kv, uint64_t id);
+
+extern const struct serial_type blob_file_type;
 
 #endif

@@ -35,13 +35,14 @@ static struct buffer *stored_bytes(struct source_reader *reader, const struct ex
 static int take_extent(void *context, struct slice rest, struct slice value)
 {
     struct found_extent *found = context;
-    struct unpack in = unpack_of(value);
+    int err = serial_unpack(value, kv_encoding(found->reader->kv), &extent_type, &found->extent);
 
+    if (err)
+        return err;
     found->end = kv_key_take(&rest);
-    unpack_numbers(&in, &found->extent, sizeof found->extent);
 
     struct buffer *stored = stored_bytes(found->reader, &found->extent);
-    buffer_set(stored, (struct slice){in.at, (size_t)(in.end - in.at)});
+    buffer_set(stored, found->extent.bytes);
     return stored->failed ? buffer_status(stored) : KV_STOP;
 }
 

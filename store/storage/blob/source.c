@@ -6,6 +6,23 @@
 #include "base/compress.h"
 #include "base/lock.h"
 
+static const struct serial_field source_record_fields[] = {
+    {MEMBER(source_record, users)},
+    {MEMBER(source_record, size)},
+};
+const struct serial_type source_record_type = {FIELDS(source_record, source_record_fields)};
+
+static const struct serial_field extent_fields[] = {
+    {MEMBER(extent, size)},
+    {MEMBER(extent, is_compressed)},
+    {MEMBER(extent, blob_file)},
+    {MEMBER(extent, offset)},
+    {MEMBER(extent, stored_size)},
+    {MEMBER(extent, checksum)},
+    {MEMBER(extent, bytes), SERIAL_SLICE},
+};
+const struct serial_type extent_type = {FIELDS(extent, extent_fields), .is_open_ended = true};
+
 enum {
     INLINE_EXTENT_MAX = 64 << 10,
     WORTH_COMPRESSING = 512,
@@ -15,7 +32,7 @@ int source_get(struct kv *kv, uint64_t source, struct source_record *record)
 {
     struct kv_key kv_key;
     int err =
-        kv_get_numbers(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record, sizeof *record);
+        kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), &source_record_type, record);
 
     return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
 }
@@ -24,7 +41,8 @@ static int put_record(struct kv *kv, uint64_t source, const struct source_record
 {
     struct kv_key kv_key;
 
-    return kv_put_numbers(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), record, sizeof *record);
+    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), &source_record_type,
+                         record);
 }
 
 static int get_or_make(struct kv *kv, struct blob_store *blobs, uint64_t *source,
@@ -37,15 +55,12 @@ static int get_or_make(struct kv *kv, struct blob_store *blobs, uint64_t *source
     return 0;
 }
 
-int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent,
-                      struct slice bytes)
+int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
 
-    pack_numbers(&value, extent, sizeof *extent);
-    buffer_add_slice(&value, bytes);
-    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &value);
+    return kv_put_struct(kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, end), &extent_type,
+                         extent);
 }
 
 int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, struct slice bytes)
@@ -58,16 +73,16 @@ int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, 
     int err = get_or_make(kv, blobs, source, &record);
     while (!err && bytes.size) {
         struct slice part = {bytes.data, min(bytes.size, INLINE_EXTENT_MAX)};
-        struct extent extent = {.size = part.size, .is_compressed = part.size >= WORTH_COMPRESSING};
+        struct extent extent = {part.size, part.size >= WORTH_COMPRESSING, .bytes = part};
 
         record.size += part.size;
         bytes = slice_after(bytes, part.size);
         if (extent.is_compressed) {
             err = compress_zstd(part, COMPRESS_QUICK, &frame);
-            part = buffer_slice(&frame);
+            extent.bytes = buffer_slice(&frame);
         }
         if (!err)
-            err = source_put_extent(kv, *source, record.size, &extent, part);
+            err = source_put_extent(kv, *source, record.size, &extent);
     }
     buffer_release(&frame);
     return err ? err : put_record(kv, *source, &record);
@@ -95,7 +110,7 @@ static int add_blob_file(struct kv *kv, struct blob_store *blobs, uint64_t *sour
 
         extent.stored_size = extent.size;
         record.size += extent.size;
-        err = source_put_extent(kv, *source, record.size, &extent, (struct slice){0});
+        err = source_put_extent(kv, *source, record.size, &extent);
     }
     return err ? err : put_record(kv, *source, &record);
 }
@@ -170,24 +185,29 @@ void source_unpin(struct blob_store *blobs, uint64_t source)
     mutex_unlock(&blobs->lock);
 }
 
+struct listing {
+    enum serial_encoding encoding;
+    struct number_list blob_files;
+};
+
 static int list_blob_file(void *context, struct slice rest, struct slice value)
 {
-    struct number_list *blob_files = context;
-    struct unpack in = unpack_of(value);
+    struct listing *listing = context;
+    struct number_list *blob_files = &listing->blob_files;
     struct extent extent;
+    int err = serial_unpack(value, listing->encoding, &extent_type, &extent);
 
     (void)rest;
-    unpack_numbers(&in, &extent, sizeof extent);
-    if (!extent.blob_file ||
+    if (err || !extent.blob_file ||
         (blob_files->count && blob_files->items[blob_files->count - 1] == extent.blob_file))
-        return 0;
+        return err;
     return number_list_add(blob_files, extent.blob_file);
 }
 
 static int delete_records(struct kv *kv, void *context)
 {
     uint64_t source = *(const uint64_t *)context;
-    struct number_list blob_files = {0};
+    struct listing listing = {kv_encoding(kv)};
     struct source_record record;
     struct kv_key kv_key;
 
@@ -199,10 +219,10 @@ static int delete_records(struct kv *kv, void *context)
         return err;
 
     kv_key_of(&kv_key, KEYSPACE_EXTENT, source);
-    err = kv_scan_all(kv, &kv_key, list_blob_file, &blob_files);
-    for (size_t i = 0; i < blob_files.count && !err; i++)
-        err = blob_file_mark_dead(kv, blob_files.items[i]);
-    number_list_release(&blob_files);
+    err = kv_scan_all(kv, &kv_key, list_blob_file, &listing);
+    for (size_t i = 0; i < listing.blob_files.count && !err; i++)
+        err = blob_file_mark_dead(kv, listing.blob_files.items[i]);
+    number_list_release(&listing.blob_files);
     if (!err)
         err = kv_delete_all(kv, &kv_key);
     return err ? err : kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source));

@@ -1,10 +1,9 @@
 /*
  * A source is the bytes of a file. It is append-only, so a batch can refer to a range of it. Its
- * record is two numbers: how many files and batches use it, and its size. When none does, it gets
+ * record says how many files and batches use it, and its size. When none does, it gets
  * an empty record in KEYSPACE_UNUSED, and is deleted once no reader has it pinned.
  *
- * Its bytes are stored as extents, each keyed by its end offset. An extent's record is the numbers
- * of a struct extent and then, unless they are in a blob file, the stored bytes.
+ * Its bytes are stored as extents, each keyed by its end offset.
  */
 #ifndef STORAGE_BLOB_SOURCE_H
 #define STORAGE_BLOB_SOURCE_H
@@ -15,10 +14,11 @@
 struct extent {
     uint64_t size;
     uint64_t is_compressed;
-    uint64_t blob_file; /* 0: the bytes follow, and the next three are 0 */
+    uint64_t blob_file; /* 0: it has `bytes`, and the next three are 0 */
     uint64_t offset;
     uint64_t stored_size;
     uint64_t checksum;
+    struct slice bytes;
 };
 
 struct source_record {
@@ -35,8 +35,7 @@ int source_get(struct kv *kv, uint64_t source, struct source_record *record);
 int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, struct slice bytes);
 int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer);
-int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent,
-                      struct slice bytes);
+int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent);
 
 /* Inside an update: these add and remove one user of a source. Both do nothing for source 0. */
 int source_use(struct kv *kv, uint64_t source);
@@ -98,5 +97,8 @@ void content_reader_release(struct content_reader *reader);
 int content_copy(struct blob_store *blobs, struct content content, struct write_buffer *to);
 int content_load(struct kv *kv, struct blob_store *blobs, struct content content, size_t limit,
                  struct buffer *to);
+
+extern const struct serial_type source_record_type;
+extern const struct serial_type extent_type;
 
 #endif

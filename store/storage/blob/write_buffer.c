@@ -9,6 +9,24 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
+static const struct serial_field write_buffer_label_fields[] = {
+    {MEMBER(write_buffer_label, table)},   {MEMBER(write_buffer_label, is_append)},
+    {MEMBER(write_buffer_label, dialect)}, {MEMBER(write_buffer_label, writer)},
+    {MEMBER(write_buffer_label, mode)},    {MEMBER(write_buffer_label, uid)},
+    {MEMBER(write_buffer_label, gid)},
+};
+static const struct serial_type write_buffer_label_type = {
+    FIELDS(write_buffer_label, write_buffer_label_fields)};
+
+static const struct serial_field write_buffer_record_fields[] = {
+    {MEMBER(write_buffer_record, label), SERIAL_STRUCT, &write_buffer_label_type},
+    {MEMBER(write_buffer_record, path), SERIAL_SLICE},
+    {MEMBER(write_buffer_record, has_blob_file)},
+    {MEMBER(write_buffer_record, bytes), SERIAL_SLICE},
+};
+const struct serial_type write_buffer_record_type = {
+    FIELDS(write_buffer_record, write_buffer_record_fields)};
+
 enum {
     WRITEBACK_INTERVAL = 8 << 20,
     SYNC_INTERVAL = 32 << 20,
@@ -190,29 +208,25 @@ static int sync_blob_file(struct write_buffer *write_buffer)
 }
 
 struct persist_args {
-    const struct write_buffer *write_buffer;
-    const struct write_buffer_label *label;
-    const char *path;
+    uint64_t id;
+    struct write_buffer_record record;
 };
 
 static int put_record(struct kv *kv, void *context)
 {
-    const struct persist_args *persist_args = context;
-    const struct write_buffer *write_buffer = persist_args->write_buffer;
-    struct buffer value = {0};
+    const struct persist_args *args = context;
     struct kv_key kv_key;
 
-    pack_numbers(&value, persist_args->label, sizeof *persist_args->label);
-    pack_slice(&value, slice_of(persist_args->path));
-    pack_number(&value, write_buffer->fd >= 0);
-    pack_slice(&value, buffer_slice(&write_buffer->bytes));
-    return kv_put_packed(kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, write_buffer->id), &value);
+    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, args->id),
+                         &write_buffer_record_type, &args->record);
 }
 
 int write_buffer_persist(struct write_buffer *write_buffer, const struct write_buffer_label *label,
                          const char *path)
 {
-    struct persist_args persist_args = {write_buffer, label, path};
+    struct persist_args persist_args = {
+        write_buffer->id,
+        {*label, slice_of(path), write_buffer->fd >= 0, buffer_slice(&write_buffer->bytes)}};
     bool is_persisted =
         write_buffer->has_record &&
         (write_buffer->fd >= 0 ? write_buffer->record_has_blob_file : write_buffer->is_synced);
@@ -293,20 +307,22 @@ int write_buffer_recover(struct blob_store *blobs, uint64_t id, struct write_buf
                          struct write_buffer_label *label, struct buffer *path)
 {
     struct buffer value = {0};
+    struct write_buffer_record record;
     struct kv_key kv_key;
 
     *write_buffer = NULL;
     int err = kv_need(blobs->db, kv_key_of(&kv_key, KEYSPACE_WRITE_BUFFER, id), &value);
     if (!err)
+        err =
+            kv_unpack(blobs->db, &kv_key, buffer_slice(&value), &write_buffer_record_type, &record);
+    if (!err)
         err = write_buffer_make(blobs, id, write_buffer);
     if (!err) {
-        struct unpack in = unpack_of(buffer_slice(&value));
-
-        unpack_numbers(&in, label, sizeof *label);
-        buffer_set(path, unpack_slice(&in));
+        *label = record.label;
+        buffer_set(path, record.path);
         (*write_buffer)->has_record = true;
-        (*write_buffer)->record_has_blob_file = unpack_number(&in);
-        err = recover_bytes(*write_buffer, unpack_slice(&in));
+        (*write_buffer)->record_has_blob_file = record.has_blob_file;
+        err = recover_bytes(*write_buffer, record.bytes);
     }
     buffer_release(&value);
     return err ? err : buffer_status(path);

@@ -1,11 +1,6 @@
 /*
  * The bytes of a file that is being written: in memory while small, else in a blob file. A write
- * buffer becomes part of a source or is discarded. If persisted, it has this record for recovery:
- *
- *   numbers  a struct write_buffer_label
- *   slice    the path
- *   number   1 if its bytes are in the blob file with its id
- *   slice    its bytes; empty in that case
+ * buffer becomes part of a source or is discarded. If persisted, it has a record for recovery.
  */
 #ifndef STORAGE_BLOB_WRITE_BUFFER_H
 #define STORAGE_BLOB_WRITE_BUFFER_H
@@ -27,6 +22,15 @@ struct write_buffer_label {
     uint64_t uid;
     uint64_t gid;
 };
+
+struct write_buffer_record {
+    struct write_buffer_label label;
+    struct slice path;
+    uint64_t has_blob_file; /* the one with its id; otherwise `bytes` has its bytes */
+    struct slice bytes;
+};
+
+extern const struct serial_type write_buffer_record_type;
 
 struct write_buffer {
     struct blob_store *blobs;

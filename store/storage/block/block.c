@@ -55,25 +55,63 @@ struct slice block_pack_head(char room[static BLOCK_HEAD_MAX], uint64_t default_
         room, default_batch ? (size_t)(pack_number_at(room + 2, default_batch) - room) : 0};
 }
 
-static int unpack_record(void *context, struct slice record)
+int block_record_open(const struct kv *kv, enum block_type type, struct slice *record,
+                      enum block_codec *codec)
 {
-    struct buffer *bytes = context;
-    struct unpack in = unpack_of(record);
-
-    if (unpack_number(&in)) {
-        buffer_set(bytes, record);
-        return buffer_status(bytes);
+    if (kv_encoding(kv) == SERIAL_POSITIONAL) {
+        *codec = type == BLOCK_WHOLE && record->size && !record->data[0] ? BLOCK_LZ4 : BLOCK_PLAIN;
+        *record = slice_after(*record, *codec == BLOCK_LZ4);
+        return 0;
     }
-
-    uint64_t size = unpack_number(&in);
-    return decompress_lz4(unpack_bytes(&in, (size_t)(in.end - in.at)), size, bytes);
+    if (record->size < 2 || record->data[0] != (char)type ||
+        (unsigned char)record->data[1] > BLOCK_LZ4)
+        return error_set(EUCLEAN, "the store is damaged: a block has the wrong type or codec");
+    *codec = (enum block_codec)record->data[1];
+    *record = slice_after(*record, 2);
+    return 0;
 }
 
-static int load_whole(struct kv *kv, uint64_t table, uint64_t id, struct buffer *bytes)
+void block_record_add(const struct kv *kv, struct buffer *write_batch, const struct kv_key *kv_key,
+                      enum block_type type, enum block_codec codec, struct slice body)
+{
+    struct slice parts[] = {{(char[]){(char)type, (char)codec}, 2}, body};
+
+    if (kv_encoding(kv) == SERIAL_POSITIONAL)
+        parts[0] = (struct slice){"", codec == BLOCK_LZ4};
+    write_batch_add(write_batch, kv_key, parts, COUNT_OF(parts));
+}
+
+struct loader {
+    const struct kv *kv;
+    enum block_type type;
+    struct buffer *bytes;
+};
+
+static int unpack_record(void *context, struct slice record)
+{
+    const struct loader *loader = context;
+    enum block_codec codec;
+
+    int err = block_record_open(loader->kv, loader->type, &record, &codec);
+    if (err)
+        return err;
+    if (codec == BLOCK_PLAIN) {
+        buffer_set(loader->bytes, record);
+        return buffer_status(loader->bytes);
+    }
+
+    struct unpack in = unpack_of(record);
+    uint64_t size = unpack_number(&in);
+    return decompress_lz4(unpack_bytes(&in, (size_t)(in.end - in.at)), size, loader->bytes);
+}
+
+static int load(struct kv *kv, uint64_t table, uint64_t id, enum block_type type,
+                struct buffer *bytes)
 {
     struct kv_key kv_key;
 
-    return kv_peek(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, id), unpack_record, bytes);
+    return kv_peek(kv, kv_key_in(&kv_key, KEYSPACE_BLOCK, table, id), unpack_record,
+                   &(struct loader){kv, type, bytes});
 }
 
 int block_load(struct block *block, struct kv *kv, uint64_t table, const struct block_ref *ref)
@@ -85,10 +123,10 @@ int block_load(struct block *block, struct kv *kv, uint64_t table, const struct 
     block->bytes.size = block->delta.size = 0;
     kv_key_in(&kv_key, KEYSPACE_BLOCK, table, ref->id);
 
-    int err = ref->base ? load_whole(kv, table, ref->base, &block->base)
-                        : load_whole(kv, table, ref->id, &block->bytes);
+    int err = ref->base ? load(kv, table, ref->base, BLOCK_WHOLE, &block->base)
+                        : load(kv, table, ref->id, BLOCK_WHOLE, &block->bytes);
     if (!err && ref->base)
-        err = kv_need(kv, &kv_key, &block->delta);
+        err = load(kv, table, ref->id, BLOCK_DELTA, &block->delta);
     if (!err && ref->base) {
         is_whole =
             delta_apply(buffer_slice(&block->delta), buffer_slice(&block->base), &block->bytes);
@@ -196,10 +234,15 @@ struct slice block_builder_first_key(const struct block_builder *builder)
 static size_t target_size(size_t plain, size_t packed)
 {
     size_t cautious = packed + packed / RATIO_MARGIN;
-    size_t pages = (BLOCK_SIZE * cautious / plain + KV_RECORD_OVERHEAD) / KV_PAGE;
-    size_t size = pages ? (pages * KV_PAGE - KV_RECORD_OVERHEAD) * plain / cautious : 0;
+    size_t pages = (BLOCK_SIZE * cautious / plain + BLOCK_RECORD_OVERHEAD) / KV_PAGE;
+    size_t size = pages ? (pages * KV_PAGE - BLOCK_RECORD_OVERHEAD) * plain / cautious : 0;
 
     return size >= TARGET_SIZE_MIN && size < BLOCK_SIZE && packed < plain ? size : 0;
+}
+
+static size_t count_pages(size_t body_size)
+{
+    return (body_size + BLOCK_RECORD_OVERHEAD + KV_PAGE - 1) / KV_PAGE;
 }
 
 static void add_record(struct block_builder *builder, const struct kv_key *kv_key,
@@ -207,17 +250,18 @@ static void add_record(struct block_builder *builder, const struct kv_key *kv_ke
 {
     struct slice record = buffer_slice(&builder->whole);
     struct buffer *packed = &builder->packed;
+    enum block_codec codec = BLOCK_PLAIN;
 
     packed->size = 0;
-    pack_number(packed, 0);
     pack_number(packed, record.size);
-    if (kv_count_pages(record.size) > 1 && compress_lz4(record, packed)) {
+    if (count_pages(record.size) > 1 && compress_lz4(record, packed)) {
         builder->target_size = target_size(record.size, packed->size);
-        if (kv_count_pages(packed->size) < kv_count_pages(record.size))
-            record = buffer_slice(packed);
+        if (count_pages(packed->size) < count_pages(record.size))
+            codec = BLOCK_LZ4;
     }
     write_batch->failed |= builder->whole.failed || packed->failed;
-    write_batch_add(write_batch, kv_key, &record, 1);
+    block_record_add(builder->kv, write_batch, kv_key, BLOCK_WHOLE, codec,
+                     codec == BLOCK_LZ4 ? buffer_slice(packed) : record);
 }
 
 struct csv_stats block_builder_cut(struct block_builder *builder, size_t limit, uint64_t table,

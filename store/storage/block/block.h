@@ -18,14 +18,16 @@
  * A full file sets the batch of every key. With a default batch, a block whose rows are unchanged
  * then differs only in its head. Format 1 has no head, and each entry stores its key and batch.
  *
- * Its record is those bytes; or, where that takes fewer of LMDB's pages:
- *
- *   number  0, which the size of the entries never is
- *   number  the size of those bytes
- *   bytes   those bytes, as an LZ4 block
- *
  * A block that differs little from an earlier one is stored as a delta of it: see delta.h. The base
- * of a delta is always a block that is stored whole.
+ * of a delta is always a block that is stored whole. The record of either is:
+ *
+ *   byte    its enum block_type
+ *   byte    its enum block_codec
+ *   number  the size of its bytes, if they are compressed
+ *   bytes   its bytes; compressed only where that takes fewer of LMDB's pages
+ *
+ * Formats 1 and 2 lack the first two. There the record of a whole block starts with a 0, which the
+ * size of the entries never is, if it is compressed.
  */
 #ifndef STORAGE_BLOCK_BLOCK_H
 #define STORAGE_BLOCK_BLOCK_H
@@ -33,12 +35,24 @@
 #include "storage/block/csv_stats.h"
 #include "storage/kv/kv.h"
 
+/* The numbers of both enums are stored. */
+enum block_type {
+    BLOCK_WHOLE = 1,
+    BLOCK_DELTA = 2,
+};
+
+enum block_codec {
+    BLOCK_PLAIN = 0,
+    BLOCK_LZ4 = 1,
+};
+
 enum {
+    BLOCK_RECORD_OVERHEAD = KV_RECORD_OVERHEAD + 2,
     BLOCK_HEAD_MAX = 2 + PACK_NUMBER_MAX,
     /* Four pages, less the entries' length and the head. */
-    BLOCK_SIZE = 4 * KV_PAGE - KV_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
+    BLOCK_SIZE = 4 * KV_PAGE - BLOCK_RECORD_OVERHEAD - 3 - BLOCK_HEAD_MAX,
     /* A delta takes at most one page, and grows a block to at most 1.5 times BLOCK_SIZE. */
-    BLOCK_DELTA_MAX = KV_PAGE - KV_RECORD_OVERHEAD,
+    BLOCK_DELTA_MAX = KV_PAGE - BLOCK_RECORD_OVERHEAD,
     BLOCK_GROWN_MAX = BLOCK_SIZE * 3 / 2,
 };
 
@@ -94,6 +108,14 @@ struct block {
 
 int block_load(struct block *block, struct kv *kv, uint64_t table, const struct block_ref *ref);
 void block_release(struct block *block);
+
+/* Takes the type and the codec off a block's record. EUCLEAN if it is not of this type. */
+int block_record_open(const struct kv *kv, enum block_type type, struct slice *record,
+                      enum block_codec *codec);
+
+/* Adds a record to a write batch, given what follows its type and codec. */
+void block_record_add(const struct kv *kv, struct buffer *write_batch, const struct kv_key *kv_key,
+                      enum block_type type, enum block_codec codec, struct slice body);
 
 /* Starts reading a block from disk. Use it for isolated blocks, which read-ahead would miss. */
 void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref);
@@ -154,7 +176,8 @@ static inline struct slice block_rows(const struct block *block)
 
 /* Gathers entries, in key order, and cuts blocks off the front. */
 struct block_builder {
-    uint64_t default_batch; /* the caller sets this (0 in format 1) and zeroes the rest */
+    const struct kv *kv;    /* the caller sets these two, and zeroes the rest */
+    uint64_t default_batch; /* 0 in format 1 */
     struct buffer entries;
     struct buffer rows;
     struct buffer whole;  /* scratch for the block that is being cut */

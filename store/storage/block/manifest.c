@@ -5,22 +5,37 @@
 
 #include "base/memory.h"
 
-void manifest_add(struct buffer *write_batch, uint64_t table, const struct block_ref *block)
-{
-    struct kv_key kv_key;
-    char stats[5 * PACK_NUMBER_MAX];
+static const struct serial_field csv_stats_fields[] = {
+    {MEMBER(csv_stats, rows)},
+    {MEMBER(csv_stats, bytes)},
+    {MEMBER(csv_stats, fields)},
+    {MEMBER(csv_stats, blanks)},
+};
+const struct serial_type csv_stats_type = {FIELDS(csv_stats, csv_stats_fields)};
 
-    char *end = pack_number_at(stats, block->stats.rows);
-    end = pack_number_at(end, block->stats.bytes);
-    end = pack_number_at(end, block->stats.fields);
-    end = pack_number_at(end, block->stats.blanks);
-    end = pack_number_at(end, block->base);
-    struct slice parts[] = {{stats, (size_t)(end - stats)}, block->first_key};
-    write_batch_add(write_batch, kv_key_in(&kv_key, KEYSPACE_MANIFEST, table, block->id), parts,
-                    COUNT_OF(parts));
+static const struct serial_field block_ref_fields[] = {
+    {MEMBER(block_ref, stats), SERIAL_STRUCT, &csv_stats_type},
+    {MEMBER(block_ref, base)},
+    {MEMBER(block_ref, first_key), SERIAL_SLICE},
+};
+const struct serial_type block_ref_type = {FIELDS(block_ref, block_ref_fields),
+                                           .is_open_ended = true};
+
+void manifest_add(const struct kv *kv, struct buffer *write_batch, uint64_t table,
+                  const struct block_ref *block)
+{
+    struct buffer entry = {0};
+    struct kv_key kv_key;
+
+    serial_pack(&entry, kv_encoding(kv), &block_ref_type, block);
+    write_batch->failed |= entry.failed;
+    write_batch_add(write_batch, kv_key_in(&kv_key, KEYSPACE_MANIFEST, table, block->id),
+                    &(struct slice){entry.data, entry.size}, 1);
+    buffer_release(&entry);
 }
 
 struct loader {
+    enum serial_encoding encoding;
     uint64_t next_block;
     struct number_list garbage; /* sorted before the entries are read */
     struct block_index_edit *edits;
@@ -51,26 +66,27 @@ static int take_garbage(void *list, struct slice rest, struct slice value)
 static int take_entry(void *context, struct slice rest, struct slice value)
 {
     struct loader *loader = context;
-    struct block_ref block = {.id = kv_key_take(&rest)};
-    struct unpack in = unpack_of(value);
+    const uint64_t id = kv_key_take(&rest);
+    struct block_ref block;
 
-    if (block.id >= loader->next_block)
+    if (id >= loader->next_block)
         return KV_STOP;
-    if (number_list_has(&loader->garbage, block.id))
+    if (number_list_has(&loader->garbage, id))
         return 0;
     if (memory_grow(&loader->edits, &loader->capacity, loader->count + 1, sizeof *loader->edits))
         return ENOMEM;
-    unpack_numbers(&in, &block.stats, sizeof block.stats);
-    block.base = unpack_number(&in);
-    block.first_key.size = (size_t)(in.end - in.at);
-    buffer_add(&loader->keys, in.at, block.first_key.size);
+    int err = serial_unpack(value, loader->encoding, &block_ref_type, &block);
+    if (err)
+        return err;
+    block.id = id;
+    buffer_add_slice(&loader->keys, block.first_key);
     loader->edits[loader->count++] = (struct block_index_edit){.added = block};
     return buffer_status(&loader->keys);
 }
 
 int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks)
 {
-    struct loader loader = {.next_block = next_block};
+    struct loader loader = {kv_encoding(kv), next_block};
     struct number_list *garbage = &loader.garbage;
     struct kv_key kv_key;
 

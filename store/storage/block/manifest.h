@@ -1,9 +1,6 @@
 /*
- * The stored list of a table's blocks. Blocks are numbered as they are made. Each has an entry:
- *
- *   4 numbers  its statistics
- *   number     its base
- *   bytes      its first key
+ * The stored list of a table's blocks. Blocks are numbered as they are made. Each has an entry,
+ * which is its struct block_ref.
  *
  * A batch that replaces blocks leaves a garbage record, which lists each as a number: its id times
  * 2, plus 1 if it lives on as a delta's base, so that only its manifest entry is garbage. So a
@@ -15,7 +12,8 @@
 
 #include "storage/block/block_index.h"
 
-void manifest_add(struct buffer *write_batch, uint64_t table, const struct block_ref *block);
+void manifest_add(const struct kv *kv, struct buffer *write_batch, uint64_t table,
+                  const struct block_ref *block);
 
 int manifest_load(struct kv *kv, uint64_t table, uint64_t next_block, struct block_index **blocks);
 
@@ -32,5 +30,8 @@ int manifest_sweep(struct kv *kv, uint64_t table, uint64_t next_block);
  */
 int manifest_reclaim(struct kv *kv, uint64_t table, uint64_t batch, uint64_t keep_below,
                      size_t *allowance);
+
+extern const struct serial_type csv_stats_type;
+extern const struct serial_type block_ref_type;
 
 #endif

@@ -108,11 +108,16 @@ static int open_env(struct kv_env *env, const char *path, enum kv_mode mode, uns
     }
 }
 
+static const char *file_for(enum kv_mode mode)
+{
+    return mode == KV_CREATE_NEW ? KV_FILE_NEW : KV_FILE;
+}
+
 static int open_to_write(struct kv_env *env, const char *path, enum kv_mode mode)
 {
     struct reader_table_place place;
 
-    int err = reader_table_make(&env->readers, &place, path, env->fd);
+    int err = reader_table_make(&env->readers, &place, path, file_for(mode), env->fd);
     if (err)
         return err;
     err = open_env(env, place.path, mode, 0);
@@ -134,13 +139,14 @@ static int open_to_read(struct kv_env *env, const char *path, enum kv_mode mode,
 /* LMDB would take a missing or empty file for a new database. */
 static int open_file(struct kv_env *env, enum kv_mode mode)
 {
-    int err = disk_open(env->directory, KV_FILE, env->is_writable ? O_RDWR : O_RDONLY, &env->fd);
+    int err =
+        disk_open(env->directory, file_for(mode), env->is_writable ? O_RDWR : O_RDONLY, &env->fd);
 
     if (err == ENOENT)
         return error_set(EUCLEAN, "the store is damaged: " KV_FILE " is missing");
     if (!err && mode != KV_SNAPSHOT)
         err = locks_take_file(env->fd, env->is_writable);
-    return err || mode == KV_CREATE ? err : pages_check_head(env->fd);
+    return err || mode == KV_CREATE || mode == KV_CREATE_NEW ? err : pages_check_head(env->fd);
 }
 
 /* Begins a read transaction and verifies its pages. On failure `*txn` is NULL. */
@@ -195,7 +201,7 @@ int kv_check_pages(struct kv *kv)
 }
 
 int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mode,
-            enum kv_format format)
+            struct kv_format format)
 {
     struct kv_env *env = memory_zeroed(1, sizeof *env);
     bool joins = false;
@@ -205,8 +211,8 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
     env->db.env = env;
     env->directory = directory;
     env->format = format;
-    env->is_writable = mode == KV_CREATE || mode == KV_WRITE || mode == KV_REWRITE;
-    env->reads_ahead = mode == KV_CREATE || mode == KV_WRITE;
+    env->is_writable = mode != KV_READ && mode != KV_SNAPSHOT;
+    env->reads_ahead = env->is_writable && mode != KV_REWRITE;
     env->waiting_end = &env->waiting;
     pthread_mutex_init(&env->lock, NULL);
 
@@ -242,9 +248,14 @@ void kv_close(struct kv *kv)
     memory_free(env);
 }
 
-enum kv_format kv_format(const struct kv *kv)
+struct kv_format kv_format(const struct kv *kv)
 {
     return kv->env->format;
+}
+
+void kv_set_format(struct kv *kv, struct kv_format format)
+{
+    kv->env->format = format;
 }
 
 bool kv_is_in_doubt(struct kv *kv)

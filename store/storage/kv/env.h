@@ -23,7 +23,7 @@ struct kv_env {
     MDB_dbi dbi;
     int directory;
     int fd; /* of data.mdb, for its locks */
-    enum kv_format format;
+    struct kv_format format;
     bool is_writable;
     bool reads_ahead; /* prefetch.h does the read-ahead, and the kernel's is off */
     struct prefetch prefetch;

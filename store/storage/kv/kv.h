@@ -13,22 +13,18 @@
 
 #include "base/buffer.h"
 #include "base/numbers.h"
-#include "base/varint.h"
+#include "base/serial.h"
 #include "storage/kv/kv_key.h"
 
 #define KV_FILE "data.mdb"
+#define KV_FILE_NEW KV_FILE ".new" /* which is to replace it */
 #define KV_READERS_FILE "lock.mdb" /* in a store only if an earlier release has opened it */
 
 enum {
-    KV_PAGE = 4096,              /* on most machines; only sizes are tuned to it */
-    KV_RECORD_OVERHEAD = 16 + 8, /* LMDB's header, and the checksum */
+    KV_PAGE = 4096, /* on most machines; only sizes are tuned to it */
+    KV_RECORD_OVERHEAD =
+        16 + 8, /* LMDB's header and the checksum; a large record takes whole pages */
 };
-
-/* A large record takes whole pages. */
-static inline size_t kv_count_pages(size_t record_size)
-{
-    return (record_size + KV_RECORD_OVERHEAD + KV_PAGE - 1) / KV_PAGE;
-}
 
 /*
  * A handle: either the database, which kv_open gives, or the transaction of one update. Each read
@@ -38,15 +34,28 @@ static inline size_t kv_count_pages(size_t record_size)
  */
 struct kv;
 
-/* A store keeps the format that it was made in. */
-enum kv_format {
-    KV_FORMAT_FIRST = 1,
-    KV_FORMAT_2 = 2, /* see storage/block/block.h, and definition_key_suffix_size */
-    KV_FORMAT_LATEST = KV_FORMAT_2,
+/* How a store's records are encoded, as its file "format" says. Only an upgrade changes it. */
+struct kv_format {
+    unsigned version;
+    unsigned incompatible; /* features that a release must know if it is to open the store */
+    unsigned compatible;   /* features that a release may ignore; none is defined yet */
 };
+
+enum {
+    KV_VERSION_HEADS = 2,  /* from here on, blocks have heads: see storage/block/block.h */
+    KV_VERSION_TAGGED = 3, /* and from here on, records can gain fields */
+    KV_VERSION_LATEST = 3,
+
+    /* It was made in format 1: see definition_key_suffix_size. */
+    KV_FEATURE_TERMINATED_KEYS = 1,
+    KV_FEATURES_KNOWN = KV_FEATURE_TERMINATED_KEYS,
+};
+
+#define KV_FORMAT_LATEST ((struct kv_format){KV_VERSION_LATEST})
 
 enum kv_mode {
     KV_CREATE,
+    KV_CREATE_NEW, /* the same, in data.mdb.new */
     KV_WRITE,
     KV_REWRITE,  /* as KV_WRITE, with the kernel's read-ahead, because kv_copy will read it all */
     KV_READ,     /* no other process may write meanwhile */
@@ -58,9 +67,17 @@ enum kv_mode {
  * data.mdb. EBUSY if another process has the database in a mode that excludes this one.
  */
 int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mode,
-            enum kv_format format);
+            struct kv_format format);
 void kv_close(struct kv *kv);
-enum kv_format kv_format(const struct kv *kv);
+struct kv_format kv_format(const struct kv *kv);
+
+/* Call it only while no other thread uses the database. */
+void kv_set_format(struct kv *kv, struct kv_format format);
+
+static inline enum serial_encoding kv_encoding(const struct kv *kv)
+{
+    return kv_format(kv).version >= KV_VERSION_TAGGED ? SERIAL_TAGGED : SERIAL_POSITIONAL;
+}
 
 /* Verifies LMDB's own pages, including those of large values, which kv_open leaves unread. */
 int kv_check_pages(struct kv *kv);
@@ -84,11 +101,13 @@ void kv_prefetch(struct kv *kv, const struct kv_key *kv_key);
 /* Gives EUCLEAN, with a message that names the record and ends with `is`, such as "is missing". */
 int kv_damaged(struct slice kv_key, const char *is);
 
-/* Gives EUCLEAN unless `in` consumed exactly the whole record. */
-int kv_check_unpacked(const struct kv_key *kv_key, const struct unpack *in);
+/* As serial_unpack, in the store's encoding. An error names the record that `kv_key` starts. */
+int kv_unpack(const struct kv *kv, const struct kv_key *kv_key, struct slice record,
+              const struct serial_type *type, void *object);
 
-/* The same as kv_get, for a record that is a struct of uint64_t. */
-int kv_get_numbers(struct kv *kv, const struct kv_key *kv_key, void *numbers, size_t size);
+/* The same as kv_get, for a record whose type has no slices, strings or lists. */
+int kv_get_struct(struct kv *kv, const struct kv_key *kv_key, const struct serial_type *type,
+                  void *object);
 
 enum {
     KV_STOP = -1 /* from a visitor: ends the scan without an error */
@@ -148,7 +167,8 @@ struct kv_hook {
 /* Call these inside an update. Deleting a record that does not exist succeeds. */
 void kv_add_hook(struct kv *kv, struct kv_hook *hook);
 int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value);
-int kv_put_numbers(struct kv *kv, const struct kv_key *kv_key, const void *numbers, size_t size);
+int kv_put_struct(struct kv *kv, const struct kv_key *kv_key, const struct serial_type *type,
+                  const void *object);
 int kv_delete(struct kv *kv, const struct kv_key *kv_key);
 
 /* Puts a packed record, unless packing it ran out of memory, and releases it. */

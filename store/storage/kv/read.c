@@ -53,11 +53,6 @@ int kv_damaged(struct slice kv_key, const char *is)
                      is);
 }
 
-int kv_check_unpacked(const struct kv_key *kv_key, const struct unpack *in)
-{
-    return in->failed || in->at != in->end ? kv_damaged(kv_key_slice(kv_key), "is malformed") : 0;
-}
-
 static int open_record(struct kv *kv, MDB_val key, MDB_val value, struct slice *record)
 {
     uint64_t stored;
@@ -160,17 +155,22 @@ void kv_prefetch(struct kv *kv, const struct kv_key *kv_key)
     read_txn_end(&read_txn);
 }
 
-int kv_get_numbers(struct kv *kv, const struct kv_key *kv_key, void *numbers, size_t size)
+int kv_unpack(const struct kv *kv, const struct kv_key *kv_key, struct slice record,
+              const struct serial_type *type, void *object)
+{
+    int err = serial_unpack(record, kv_encoding(kv), type, object);
+
+    return err == EUCLEAN ? kv_damaged(kv_key_slice(kv_key), "is malformed") : err;
+}
+
+int kv_get_struct(struct kv *kv, const struct kv_key *kv_key, const struct serial_type *type,
+                  void *object)
 {
     struct buffer value = {0};
     int err = kv_get(kv, kv_key, &value);
 
-    if (!err) {
-        struct unpack in = unpack_of(buffer_slice(&value));
-
-        unpack_numbers(&in, numbers, size);
-        err = kv_check_unpacked(kv_key, &in);
-    }
+    if (!err)
+        err = kv_unpack(kv, kv_key, buffer_slice(&value), type, object);
     buffer_release(&value);
     return err;
 }

@@ -57,14 +57,15 @@ static int make_under(struct reader_table *table, struct reader_table_place *pla
 }
 
 int reader_table_make(struct reader_table *table, struct reader_table_place *place,
-                      const char *store_path, int data_fd)
+                      const char *store_path, const char *data_name, int data_fd)
 {
-    char open_file[32];
+    char target[32];
 
-    snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", data_fd);
-    if (make_under(table, place, "/dev/shm", open_file) == 0)
+    snprintf(target, sizeof target, "/proc/self/fd/%d", data_fd);
+    if (make_under(table, place, "/dev/shm", target) == 0)
         return 0;
-    return make_under(table, place, store_path, "../" KV_FILE);
+    snprintf(target, sizeof target, "../%s", data_name);
+    return make_under(table, place, store_path, target);
 }
 
 void reader_table_remove_place(struct reader_table_place *place)

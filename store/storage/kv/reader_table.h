@@ -29,7 +29,7 @@ struct reader_table_place {
 
 /* `data_fd` is a descriptor of data.mdb. After a success, call reader_table_remove_place. */
 int reader_table_make(struct reader_table *table, struct reader_table_place *place,
-                      const char *store_path, int data_fd);
+                      const char *store_path, const char *data_name, int data_fd);
 void reader_table_remove_place(struct reader_table_place *place);
 
 /* Takes the observers' slot. Call it before any other transaction. Returns an LMDB result code. */

@@ -34,11 +34,12 @@ int kv_put_packed(struct kv *kv, const struct kv_key *kv_key, struct buffer *val
     return err;
 }
 
-int kv_put_numbers(struct kv *kv, const struct kv_key *kv_key, const void *numbers, size_t size)
+int kv_put_struct(struct kv *kv, const struct kv_key *kv_key, const struct serial_type *type,
+                  const void *object)
 {
     struct buffer value = {0};
 
-    pack_numbers(&value, numbers, size);
+    serial_pack(&value, kv_encoding(kv), type, object);
     return kv_put_packed(kv, kv_key, &value);
 }
 

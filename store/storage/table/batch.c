@@ -22,16 +22,12 @@ int batch_load(struct batch *batch, struct kv *kv, uint64_t table, uint64_t numb
         return 0;
     }
 
-    int err = kv_need(kv, kv_key_in(&kv_key, KEYSPACE_BATCH, table, number), &batch->storage);
-    if (err)
-        return err;
-    struct unpack in = unpack_of(buffer_slice(&batch->storage));
-    unpack_numbers(&in, &batch->meta, sizeof batch->meta);
-    batch->file = unpack_slice(&in);
-    batch->user = unpack_slice(&in);
-    batch->message = unpack_slice(&in);
-    batch->checkpoint_path = unpack_slice(&in);
-    return kv_check_unpacked(&kv_key, &in);
+    struct buffer storage = batch->storage;
+    int err = kv_need(kv, kv_key_in(&kv_key, KEYSPACE_BATCH, table, number), &storage);
+    if (!err)
+        err = kv_unpack(kv, &kv_key, buffer_slice(&storage), &batch_type, batch);
+    batch->storage = storage;
+    return err;
 }
 
 int batch_load_meta(struct batch_meta *meta, struct kv *kv, uint64_t table, uint64_t number)
@@ -51,15 +47,10 @@ void batch_release(struct batch *batch)
 
 int batch_store(const struct batch *batch, struct kv *kv, uint64_t table)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
 
-    pack_numbers(&value, &batch->meta, sizeof batch->meta);
-    pack_slice(&value, batch->file);
-    pack_slice(&value, batch->user);
-    pack_slice(&value, batch->message);
-    pack_slice(&value, batch->checkpoint_path);
-    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_BATCH, table, batch->meta.number), &value);
+    return kv_put_struct(kv, kv_key_in(&kv_key, KEYSPACE_BATCH, table, batch->meta.number),
+                         &batch_type, batch);
 }
 
 int batch_list_in_effect(struct kv *kv, uint64_t table, uint64_t floor, uint64_t head,

@@ -1,14 +1,13 @@
 /*
  * A batch's record: its line of audit.csv, what it read, and the whole state of the table after it.
  * Writing this record is what publishes a batch, and it never changes afterwards.
- *
- *   numbers  every member of struct batch_meta, in order
- *   slices   file, user, message, checkpoint_path
+ * batch_fields.c lists what is stored.
  */
 #ifndef STORAGE_TABLE_BATCH_H
 #define STORAGE_TABLE_BATCH_H
 
 #include "base/clock.h"
+#include "format/reader.h"
 #include "storage/block/csv_stats.h"
 #include "storage/kv/kv.h"
 
@@ -64,6 +63,16 @@ struct input_range {
     uint64_t first_time;         /* for $event_date */
 };
 
+/*
+ * How an applied file was read, with every decision resolved, so that reading it again finds no
+ * header or footer anew. Formats 1 and 2 do not store it.
+ */
+struct reading {
+    uint64_t dialect;     /* a metadata blob; 0 if the reading is not known */
+    uint64_t other_lines; /* a metadata blob: a zstd frame of the bitmap that `data` refers to */
+    struct data_layout data;
+};
+
 /* What batches add to the views that keep history. */
 struct view_sizes {
     uint64_t rejects; /* bytes */
@@ -74,33 +83,13 @@ struct view_sizes {
 
 /* What a table has learned from its files. A restore puts this back. */
 struct inferred_state {
-    uint64_t sequence_kinds;   /* two bits a column: undecided, number or time */
-    uint64_t seen;             /* see inferred_marker_was_seen and inferred_footer_rows */
-    uint64_t dialect;          /* that of the last applied file */
+    uint64_t sequence_kinds; /* two bits a column: undecided, number or time */
+    bool marker_was_seen;    /* some file has had the delete column */
+    uint64_t footer;  /* 0 if the last file had none; else 1 + its records of the header's width */
+    uint64_t dialect; /* that of the last applied file */
     uint64_t snapshot_dialect; /* the last snapshot's */
     uint64_t snapshot_highest; /* a metadata blob: its highest sequence */
 };
-
-/* Whether any file has had the delete column. */
-static inline bool inferred_marker_was_seen(const struct inferred_state *inferred)
-{
-    return inferred->seen % 2;
-}
-
-/*
- * How many records of the last file's footer had the header's number of fields. UINT64_MAX if it
- * had no footer.
- */
-static inline uint64_t inferred_footer_rows(const struct inferred_state *inferred)
-{
-    return inferred->seen / 2 - 1;
-}
-
-static inline void inferred_set_seen(struct inferred_state *inferred, bool has_marker,
-                                     uint64_t footer_rows)
-{
-    inferred->seen = 2 * (footer_rows + 1) + (has_marker || inferred_marker_was_seen(inferred));
-}
 
 /* The batch that last changed each view's bytes. */
 struct view_versions {
@@ -169,6 +158,7 @@ struct batch_meta {
 
     struct input_range range;
     struct read_position after;
+    struct reading reading;
     uint64_t is_stream;
     uint64_t skipped; /* leading records that had been applied before */
 
@@ -273,5 +263,8 @@ size_t batch_prefix_size(const struct batch *batch);
  */
 int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t source, uint64_t end,
                       uint64_t *undone);
+
+extern const struct serial_type read_position_type;
+extern const struct serial_type batch_type;
 
 #endif

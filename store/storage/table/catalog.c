@@ -7,16 +7,36 @@
 #include "base/memory.h"
 #include "storage/table/version.h"
 
-/* Each format has its own root key, so that a store is never read as another format. */
+static const struct serial_field root_record_fields[] = {
+    {MEMBER(root_record, next_table)},
+    {MEMBER(root_record, directory), SERIAL_STRUCT, &inode_meta_type},
+};
+static const struct serial_type root_record_type = {FIELDS(root_record, root_record_fields)};
+
+static const struct serial_field table_record_fields[] = {
+    {MEMBER(table_record, is_dropped)},
+    {MEMBER(table_record, reclaimed)},
+    {MEMBER(table_record, created)},
+    {MEMBER(table_record, name.string), SERIAL_CHARS},
+};
+const struct serial_type table_record_type = {FIELDS(table_record, table_record_fields),
+                                              .is_open_ended = true};
+
+/* The key depends on the format, so that a store is never read as one of another. */
 static const struct kv_key *root_kv_key(struct kv_key *kv_key, const struct kv *kv)
 {
-    return kv_key_of(kv_key, KEYSPACE_ROOT, kv_format(kv) - KV_FORMAT_FIRST);
+    const struct kv_format format = kv_format(kv);
+
+    kv_key_of(kv_key, KEYSPACE_ROOT, format.version - 1);
+    if (format.version >= KV_VERSION_TAGGED)
+        kv_key_add(kv_key, format.incompatible);
+    return kv_key;
 }
 
 int root_get(struct kv *kv, struct root_record *root)
 {
     struct kv_key kv_key;
-    int err = kv_get_numbers(kv, root_kv_key(&kv_key, kv), root, sizeof *root);
+    int err = kv_get_struct(kv, root_kv_key(&kv_key, kv), &root_record_type, root);
 
     return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key),
                                       "is missing, or the file \"format\" is another store's")
@@ -27,35 +47,24 @@ int root_put(struct kv *kv, const struct root_record *root)
 {
     struct kv_key kv_key;
 
-    return kv_put_numbers(kv, root_kv_key(&kv_key, kv), root, sizeof *root);
+    return kv_put_struct(kv, root_kv_key(&kv_key, kv), &root_record_type, root);
 }
 
 int table_record_get(struct kv *kv, struct table *table, struct table_record *record)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
-    int err = kv_need(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
-    struct unpack in = unpack_of(buffer_slice(&value));
+    int err = kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &table_record_type,
+                            record);
 
-    record->is_dropped = unpack_number(&in);
-    record->reclaimed = unpack_number(&in);
-    record->created = unpack_number(&in);
-    snprintf(record->name.string, sizeof record->name.string, "%.*s", (int)(in.end - in.at),
-             err ? "" : in.at);
-    buffer_release(&value);
-    return err;
+    return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
 }
 
 int table_record_put(struct kv *kv, struct table *table, const struct table_record *record)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
 
-    pack_number(&value, record->is_dropped);
-    pack_number(&value, record->reclaimed);
-    pack_number(&value, record->created);
-    buffer_add_string(&value, record->name.string);
-    return kv_put_packed(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &value);
+    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_TABLE, table->id), &table_record_type,
+                         record);
 }
 
 int catalog_create(struct kv *kv)
@@ -267,7 +276,7 @@ int store_list(struct store *store, list_fn *take, void *context)
 
 int catalog_get_reclaimed(struct kv *kv, struct table *table, uint64_t *batch)
 {
-    struct table_record record;
+    struct table_record record = {0};
     int err = table_record_get(kv, table, &record);
 
     *batch = record.reclaimed;
@@ -276,7 +285,7 @@ int catalog_get_reclaimed(struct kv *kv, struct table *table, uint64_t *batch)
 
 int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch)
 {
-    struct table_record record;
+    struct table_record record = {0};
     int err = table_record_get(kv, table, &record);
 
     record.reclaimed = batch;

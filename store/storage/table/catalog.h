@@ -1,9 +1,4 @@
-/*
- * The list of a store's tables, in memory and as stored.
- *
- * The root record is the numbers of a struct root_record. A table's record is the three numbers of
- * a struct table_record, and then its name.
- */
+/* The list of a store's tables, in memory and as stored. */
 #ifndef STORAGE_TABLE_CATALOG_H
 #define STORAGE_TABLE_CATALOG_H
 
@@ -54,5 +49,7 @@ int catalog_set_reclaimed(struct kv *kv, struct table *table, uint64_t batch);
 
 /* Consumes a reference to a purged table. If it was the last, deletes the table and its record. */
 int catalog_delete_dropped(struct table *table);
+
+extern const struct serial_type table_record_type;
 
 #endif

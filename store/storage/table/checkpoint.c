@@ -2,6 +2,13 @@
 
 #include "base/hash.h"
 
+static const struct serial_field checkpoint_record_fields[] = {
+    {MEMBER(checkpoint_record, source)},
+    {MEMBER(checkpoint_record, position), SERIAL_STRUCT, &read_position_type},
+};
+const struct serial_type checkpoint_record_type = {
+    FIELDS(checkpoint_record, checkpoint_record_fields)};
+
 /* Starts a KV key that lacks only its batch. */
 static size_t start_kv_key(struct kv_key *kv_key, uint64_t table, uint64_t first, uint64_t second)
 {
@@ -9,13 +16,17 @@ static size_t start_kv_key(struct kv_key *kv_key, uint64_t table, uint64_t first
     return kv_key->size;
 }
 
-static int take_record(void *applied, struct slice rest, struct slice value)
+struct lookup {
+    enum serial_encoding encoding;
+    struct checkpoint_record *applied;
+};
+
+static int take_record(void *context, struct slice rest, struct slice value)
 {
-    struct unpack in = unpack_of(value);
+    const struct lookup *lookup = context;
 
     (void)rest;
-    unpack_numbers(&in, applied, sizeof(struct checkpoint_record));
-    return 0;
+    return serial_unpack(value, lookup->encoding, &checkpoint_record_type, lookup->applied);
 }
 
 static int get_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
@@ -26,7 +37,8 @@ static int get_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static
 
     *applied = (struct checkpoint_record){0};
     kv_key_add(&limit, batch);
-    return kv_visit_last(kv, &limit, prefix, take_record, applied);
+    return kv_visit_last(kv, &limit, prefix, take_record,
+                         &(struct lookup){kv_encoding(kv), applied});
 }
 
 static int put_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static 2], uint64_t batch,
@@ -36,7 +48,7 @@ static int put_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static
 
     start_kv_key(&kv_key, table, hashes[0], hashes[1]);
     kv_key_add(&kv_key, batch);
-    return kv_put_numbers(kv, &kv_key, applied, sizeof *applied);
+    return kv_put_struct(kv, &kv_key, &checkpoint_record_type, applied);
 }
 
 int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,

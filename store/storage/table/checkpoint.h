@@ -1,7 +1,7 @@
 /*
  * What was last applied at each path under staging/, kept after the file has gone. A path has a
  * record for each batch that changed this, so that a restore can put it back. The KV key holds two
- * hashes of the path, and the record is the numbers of a struct checkpoint_record.
+ * hashes of the path, and the record is a struct checkpoint_record.
  */
 #ifndef STORAGE_TABLE_CHECKPOINT_H
 #define STORAGE_TABLE_CHECKPOINT_H
@@ -23,5 +23,7 @@ int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t ba
 
 /* Records under `batch` that every path's checkpoint is again what it was after `target`. */
 int checkpoint_restore_all(struct kv *kv, uint64_t table, uint64_t target, uint64_t batch);
+
+extern const struct serial_type checkpoint_record_type;
 
 #endif

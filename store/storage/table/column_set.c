@@ -6,6 +6,26 @@
 #include "format/csv/writer.h"
 #include "storage/table/meta_blob.h"
 
+static const struct serial_field column_fields[] = {
+    {MEMBER(column, id)},
+    {MEMBER(column, type.kind)},
+    {MEMBER(column, type.precision)},
+    {MEMBER(column, type.scale)},
+    {MEMBER(column, is_declared), SERIAL_FLAG},
+    {MEMBER(column, collation)},
+    {MEMBER(column, type_mask)},
+    {MEMBER(column, first_batch)},
+    {MEMBER(column, name), SERIAL_SLICE},
+};
+static const struct serial_type column_type = {FIELDS(column, column_fields)};
+
+static const struct serial_field column_set_fields[] = {
+    {MEMBER(column_set, next_id)},
+    {MEMBER(column_set, items), SERIAL_LIST, &column_type},
+};
+static const struct serial_type column_set_type = {FIELDS(column_set, column_set_fields),
+                                                   .is_open_ended = true};
+
 int column_set_new(const struct column_set *model, struct column_set **columns)
 {
     *columns = memory_zeroed(1, sizeof **columns);
@@ -119,71 +139,27 @@ void column_set_add_header(const struct column_set *columns, struct buffer *out)
 
 int column_set_store(const struct column_set *columns, struct kv *kv, uint64_t table, uint64_t *id)
 {
-    struct buffer bytes = {0};
-
-    pack_number(&bytes, columns->next_id);
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->items[i];
-
-        pack_number(&bytes, column->id);
-        pack_number(&bytes, column->type.kind);
-        pack_number(&bytes, column->type.precision);
-        pack_number(&bytes, column->type.scale);
-        pack_number(&bytes, column->is_declared + 2 * column->collation);
-        pack_number(&bytes, column->type_mask);
-        pack_number(&bytes, column->first_batch);
-        pack_slice(&bytes, column->name);
-    }
-
-    int err = buffer_status(&bytes);
-    if (!err)
-        err = meta_blob_put(kv, table, buffer_slice(&bytes), id);
-    buffer_release(&bytes);
-    return err;
-}
-
-static int unpack_columns(struct column_set *columns, struct unpack *in)
-{
-    int err = 0;
-
-    columns->next_id = unpack_number(in);
-    while (!err && unpack_has_more(in)) {
-        struct column column = {.id = unpack_number(in)};
-
-        column.type.kind = (enum type_kind)unpack_number(in);
-        column.type.precision = (unsigned)unpack_number(in);
-        column.type.scale = (unsigned)unpack_number(in);
-        uint64_t declaration = unpack_number(in);
-        column.is_declared = declaration % 2;
-        column.collation = (enum collation)(declaration / 2);
-        column.type_mask = (unsigned)unpack_number(in);
-        column.first_batch = unpack_number(in);
-        column.name = unpack_slice(in);
-        err = column_set_add(columns, column);
-    }
-    return err;
+    return meta_blob_put_struct(kv, table, &column_set_type, columns, id);
 }
 
 int column_set_load(struct kv *kv, uint64_t table, uint64_t id, struct column_set **columns)
 {
+    struct column_set stored = {0};
     struct buffer bytes = {0};
     struct kv_key kv_key;
 
-    int err = column_set_new(NULL, columns);
-    if (!err)
-        err = meta_blob_get(kv, table, id, &bytes);
-    if (!err && id) {
-        struct unpack in = unpack_of(buffer_slice(&bytes));
+    *columns = NULL;
+    if (!id)
+        return column_set_new(NULL, columns);
 
-        err = unpack_columns(*columns, &in);
-        if (!err)
-            err = kv_check_unpacked(kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, id), &in);
-    }
+    int err = meta_blob_get(kv, table, id, &bytes);
+    if (!err)
+        err = kv_unpack(kv, kv_key_in(&kv_key, KEYSPACE_META_BLOB, table, id), buffer_slice(&bytes),
+                        &column_set_type, &stored);
+    if (!err)
+        err = column_set_copy(&stored, columns);
+    serial_release(&column_set_type, &stored);
     buffer_release(&bytes);
-    if (err) {
-        column_set_release(*columns);
-        *columns = NULL;
-    }
     return err;
 }
 

@@ -1,10 +1,4 @@
-/*
- * A list of columns: a table's, or that of events.csv. It must not change once it has been shared.
- * As a metadata blob it is a number, `next_id`, and then for each column:
- *
- *   numbers  id, type kind, precision, scale, is_declared + 2 * collation, type_mask, first_batch
- *   text     name
- */
+/* A list of columns: a table's, or that of events.csv. It must not change once it is shared. */
 #ifndef STORAGE_TABLE_COLUMN_SET_H
 #define STORAGE_TABLE_COLUMN_SET_H
 

@@ -9,44 +9,86 @@
 #include "storage/table/meta_blob.h"
 #include "value/key.h"
 
-int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed)
+/* Checks what unpack goes on to rely on. */
+static bool is_sound(const struct schema *schema)
 {
-    struct definition *definition = memory_zeroed(1, sizeof *definition);
+    bool is_sound = schema->key.count <= SCHEMA_KEY_COLUMNS_MAX;
 
-    if (!definition)
+    for (size_t i = 0; i < schema->key.count; i++)
+        is_sound &= schema->key.items[i] != NULL;
+    for (size_t i = 0; i < schema->column_count; i++)
+        is_sound &= schema->columns[i].name != NULL;
+    return is_sound;
+}
+
+/* Takes ownership of `packed`, even on failure. */
+static int unpack(const struct kv *kv, struct buffer packed, struct definition **unpacked)
+{
+    struct definition *definition = memory_zeroed(1, sizeof *definition + sizeof(struct schema));
+
+    if (!definition) {
+        buffer_release(&packed);
         return ENOMEM;
-    int err = schema_parse(&definition->schema, text);
-    if (err) {
-        memory_free(definition);
-        return err;
     }
-    atomic_init(&definition->references, 1);
+    *definition = (struct definition){1, (struct schema *)(definition + 1), packed};
 
     const struct name_list *key = &definition->schema->key;
+    int err = buffer_status(&packed);
+    if (!err)
+        err = serial_unpack(buffer_slice(&packed), SERIAL_TAGGED, &schema_type, definition->schema);
+    if (!err && !is_sound(definition->schema))
+        err = error_set(EUCLEAN, "the store is damaged: a definition is malformed");
+    if (err) {
+        definition_release(definition);
+        return err;
+    }
     for (size_t i = 0; i < key->count; i++) {
         const struct declared_column *column = definition_column(definition, key->items[i]);
 
         if (column)
             definition->key_types[i] = column->type;
     }
-    definition->key_is_text = kv_format(kv) >= KV_FORMAT_2 && key->count == 1 &&
-                              definition->key_types[0].kind == TYPE_TEXT;
-    *parsed = definition;
+    definition->key_is_text = key->count == 1 && definition->key_types[0].kind == TYPE_TEXT &&
+                              !(kv_format(kv).incompatible & KV_FEATURE_TERMINATED_KEYS);
+    *unpacked = definition;
     return 0;
+}
+
+/* It goes through the stored form, so that it behaves now as it will when it is loaded again. */
+int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed)
+{
+    struct buffer packed = {0};
+    struct schema *schema;
+
+    int err = schema_parse(&schema, text);
+    if (err)
+        return err;
+    serial_pack(&packed, SERIAL_TAGGED, &schema_type, schema);
+    schema_destroy(schema);
+    return unpack(kv, packed, parsed);
+}
+
+int definition_store(const struct definition *definition, struct kv *kv, uint64_t table,
+                     uint64_t *id)
+{
+    bool is_resolved = kv_encoding(kv) == SERIAL_TAGGED;
+
+    return meta_blob_put(
+        kv, table, is_resolved ? buffer_slice(&definition->packed) : definition->schema->text, id);
 }
 
 int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definition **definition)
 {
-    struct buffer text = {0};
-    int err = meta_blob_get(kv, table, id, &text);
+    struct buffer bytes = {0};
+    int err = meta_blob_get(kv, table, id, &bytes);
 
     *definition = NULL;
+    if (!err && id && kv_encoding(kv) == SERIAL_TAGGED)
+        return unpack(kv, bytes, definition);
     if (!err && id)
-        err = definition_parse(kv, buffer_slice(&text), definition);
-    buffer_release(&text);
-    /*
-     * The checksum was right, so a parse error means the machine lacks something, like an encoding.
-     */
+        err = definition_parse(kv, buffer_slice(&bytes), definition);
+    buffer_release(&bytes);
+    /* The checksum was right, so a parse error means that the machine lacks an encoding. */
     return err == EBADMSG
                ? error_prefix(ENOTSUP, "a stored definition cannot be used on this machine: ")
                : err;
@@ -63,7 +105,8 @@ void definition_release(struct definition *definition)
 {
     if (!definition || atomic_fetch_sub(&definition->references, 1) != 1)
         return;
-    schema_destroy(definition->schema);
+    serial_release(&schema_type, definition->schema);
+    buffer_release(&definition->packed);
     memory_free(definition);
 }
 

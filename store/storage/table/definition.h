@@ -1,4 +1,8 @@
-/* A parsed schema.sql, shared by every version that it governs. Its text is a metadata blob. */
+/*
+ * A parsed schema.sql, shared by every version that it governs. Its metadata blob is the struct
+ * schema, with every default filled in, so no later parser can give it another meaning. In formats
+ * 1 and 2 it is only the text, which is parsed again.
+ */
 #ifndef STORAGE_TABLE_DEFINITION_H
 #define STORAGE_TABLE_DEFINITION_H
 
@@ -10,14 +14,19 @@
 
 struct definition {
     atomic_size_t references;
-    struct schema *schema;
+    struct schema *schema; /* it points into `packed` */
+    struct buffer packed;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
     bool key_is_text; /* the encoded key is just the text of its one column */
 };
 
 int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed);
 
-/* Id 0 gives NULL: the table has no definition. ENOTSUP if this machine cannot use it. */
+/* Call it inside an update. */
+int definition_store(const struct definition *definition, struct kv *kv, uint64_t table,
+                     uint64_t *id);
+
+/* Id 0 gives NULL: the table has no definition. ENOTSUP if this machine cannot parse its text. */
 int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definition **definition);
 
 /* These three take NULL too. */
@@ -33,8 +42,9 @@ const struct declared_column *definition_column(const struct definition *definit
 void definition_collate(const struct definition *definition, struct column_set *columns);
 
 /*
- * How many bytes are left off the end of an encoded key (see value/key.h). From format 2 on, a key
- * of one text column omits its terminator, so a block can store it as a prefix of the row's text.
+ * How many bytes are left off the end of an encoded key (see value/key.h). A key of one text column
+ * omits its terminator, unless the store was made in format 1, so a block can store it as a prefix
+ * of the row's text.
  */
 static inline size_t definition_key_suffix_size(const struct definition *definition)
 {

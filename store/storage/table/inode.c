@@ -7,6 +7,35 @@
 #include "base/error.h"
 #include "storage/blob/source.h"
 
+static const struct serial_field inode_meta_fields[] = {
+    {MEMBER(inode_meta, parent)},
+    {MEMBER(inode_meta, mode)},
+    {MEMBER(inode_meta, uid)},
+    {MEMBER(inode_meta, gid)},
+    {MEMBER(inode_meta, seconds)},
+    {MEMBER(inode_meta, nanoseconds)},
+    {MEMBER(inode_meta, source)},
+    {MEMBER(inode_meta, size)},
+    {MEMBER(inode_meta, state)},
+    {MEMBER(inode_meta, batch)},
+    {MEMBER(inode_meta, is_tainted)},
+    {MEMBER(inode_meta, is_append_fragment)},
+    {MEMBER(inode_meta, position), SERIAL_STRUCT, &read_position_type},
+};
+const struct serial_type inode_meta_type = {FIELDS(inode_meta, inode_meta_fields)};
+
+static const struct serial_field inode_fields[] = {
+    {MEMBER(inode, meta), SERIAL_STRUCT, &inode_meta_type},
+    {MEMBER(inode, name), SERIAL_CHARS},
+};
+const struct serial_type inode_type = {FIELDS(inode, inode_fields), .is_open_ended = true};
+
+static const struct serial_field name_record_fields[] = {
+    {MEMBER(name_record, id)},
+    {MEMBER(name_record, type)},
+};
+const struct serial_type name_record_type = {FIELDS(name_record, name_record_fields)};
+
 void inode_init(struct inode *inode, struct table *table, struct file_place place, mode_t mode,
                 const struct caller *owner)
 {
@@ -85,29 +114,15 @@ struct attributes inode_attributes(const struct inode *inode)
 
 int inode_get(struct kv *kv, struct table *table, uint64_t id, struct inode *inode)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
-    int err = kv_get(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, id), &value);
+    int err =
+        kv_get_struct(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, id), &inode_type, inode);
 
-    if (!err) {
-        struct unpack in = unpack_of(buffer_slice(&value));
-
-        inode->id = id;
-        unpack_numbers(&in, &inode->meta, sizeof inode->meta);
-        struct slice name = unpack_bytes(&in, min((size_t)(in.end - in.at), NAME_MAX));
-        memcpy(inode->name, name.data, name.size);
-        inode->name[name.size] = '\0';
-        in.failed |= inode->meta.state > FILE_WAITING;
-        err = kv_check_unpacked(&kv_key, &in);
-    }
-    buffer_release(&value);
-    return err;
+    if (err)
+        return err;
+    inode->id = id;
+    return inode->meta.state > FILE_WAITING ? kv_damaged(kv_key_slice(&kv_key), "is malformed") : 0;
 }
-
-struct name_record {
-    uint64_t id;
-    uint64_t type;
-};
 
 static struct kv_key *name_kv_key(struct kv_key *kv_key, const struct table *table,
                                   struct file_place place)
@@ -124,11 +139,12 @@ int inode_find(struct kv *kv, struct table *table, struct file_place place, stru
 
     if (strlen(place.name) > NAME_MAX)
         return error_plain(ENAMETOOLONG);
-    int err = kv_get_numbers(kv, name_kv_key(&kv_key, table, place), &name, sizeof name);
+    int err = kv_get_struct(kv, name_kv_key(&kv_key, table, place), &name_record_type, &name);
     return err ? err : inode_get(kv, table, name.id, inode);
 }
 
 struct listing {
+    enum serial_encoding encoding;
     list_fn *take;
     void *context;
 };
@@ -136,18 +152,17 @@ struct listing {
 static int list_name(void *context, struct slice rest, struct slice value)
 {
     const struct listing *listing = context;
-    struct unpack in = unpack_of(value);
     struct name_record record;
     char name[NAME_MAX + 1];
 
-    unpack_numbers(&in, &record, sizeof record);
+    int err = serial_unpack(value, listing->encoding, &name_record_type, &record);
     snprintf(name, sizeof name, "%.*s", (int)rest.size, rest.data);
-    return listing->take(listing->context, name, (mode_t)record.type, record.id);
+    return err ? err : listing->take(listing->context, name, (mode_t)record.type, record.id);
 }
 
 int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *take, void *context)
 {
-    struct listing listing = {take, context};
+    struct listing listing = {kv_encoding(kv), take, context};
     struct kv_key prefix;
 
     return kv_scan_all(kv, kv_key_in(&prefix, KEYSPACE_NAME, table->id, directory), list_name,
@@ -203,12 +218,10 @@ int inode_path(struct kv *kv, struct table *table, struct file_place place, stru
 
 static int put_record(struct kv *kv, struct table *table, const struct inode *inode)
 {
-    struct buffer value = {0};
     struct kv_key kv_key;
 
-    pack_numbers(&value, &inode->meta, sizeof inode->meta);
-    buffer_add_string(&value, inode->name);
-    return kv_put_packed(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id), &value);
+    return kv_put_struct(kv, kv_key_in(&kv_key, KEYSPACE_INODE, table->id, inode->id), &inode_type,
+                         inode);
 }
 
 static int touch_directory(struct kv *kv, struct table *table, uint64_t id)
@@ -240,8 +253,8 @@ static int add_name(struct kv *kv, struct table *table, const struct inode *inod
     if (!err)
         err = inode_delete(kv, table, &other);
     if (!err || err == ENOENT)
-        err = kv_put_numbers(kv, name_kv_key(&kv_key, table, inode_place(inode)), &record,
-                             sizeof record);
+        err = kv_put_struct(kv, name_kv_key(&kv_key, table, inode_place(inode)), &name_record_type,
+                            &record);
     return err ? err : touch_directory(kv, table, inode->meta.parent);
 }
 

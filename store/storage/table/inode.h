@@ -1,7 +1,6 @@
 /*
- * A table's files and directories. Each has an inode: the numbers of a struct inode_meta, then its
- * name. Its directory has a name record for it: two numbers, its id and its S_IF type. A file under
- * staging/ or review/ that has bytes and is not applied also has an empty record in
+ * A table's files and directories. Each has an inode, and a name record in its directory. A file
+ * under staging/ or review/ that has bytes and is not applied also has an empty record in
  * KEYSPACE_UNAPPLIED, so that status.txt need not scan every file.
  */
 #ifndef STORAGE_TABLE_INODE_H
@@ -52,6 +51,11 @@ struct inode {
     uint64_t id;
     struct inode_meta meta;
     char name[NAME_MAX + 1];
+};
+
+struct name_record {
+    uint64_t id;
+    uint64_t type; /* its S_IFMT bits */
 };
 
 static inline bool inode_is_directory(const struct inode *inode)
@@ -110,5 +114,9 @@ size_t name_stem_size(struct slice name);
 /* If another file has the inode's name, inserts `number` into the name to make it unique. */
 int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *inode,
                            uint64_t number);
+
+extern const struct serial_type inode_meta_type;
+extern const struct serial_type inode_type;
+extern const struct serial_type name_record_type;
 
 #endif

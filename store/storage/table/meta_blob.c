@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/compress.h"
 #include "base/hash.h"
 
 int meta_blob_put(struct kv *kv, uint64_t table, struct slice bytes, uint64_t *id)
@@ -51,16 +52,40 @@ int meta_blob_copy(struct kv *kv, uint64_t from, uint64_t to, uint64_t *id)
     return err;
 }
 
-int meta_blob_put_dialect(struct kv *kv, uint64_t table, const struct csv_dialect *dialect,
-                          uint64_t *id)
+int meta_blob_put_struct(struct kv *kv, uint64_t table, const struct serial_type *type,
+                         const void *object, uint64_t *id)
 {
     struct buffer bytes = {0};
 
-    csv_dialect_pack(dialect, &bytes);
+    serial_pack(&bytes, kv_encoding(kv), type, object);
     int err = buffer_status(&bytes);
     if (!err)
         err = meta_blob_put(kv, table, buffer_slice(&bytes), id);
     buffer_release(&bytes);
+    return err;
+}
+
+int meta_blob_put_compressed(struct kv *kv, uint64_t table, struct slice bytes, uint64_t *id)
+{
+    struct buffer frame = {0};
+    int err = bytes.size ? compress_zstd(bytes, COMPRESS_QUICK, &frame) : 0;
+
+    *id = 0;
+    if (!err && bytes.size)
+        err = meta_blob_put(kv, table, buffer_slice(&frame), id);
+    buffer_release(&frame);
+    return err;
+}
+
+int meta_blob_get_compressed(struct kv *kv, uint64_t table, uint64_t id, struct buffer *bytes)
+{
+    struct buffer frame = {0};
+    int err = meta_blob_get(kv, table, id, &frame);
+
+    bytes->size = 0;
+    if (!err && id)
+        err = decompress_zstd(buffer_slice(&frame), bytes);
+    buffer_release(&frame);
     return err;
 }
 
@@ -70,7 +95,7 @@ int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct csv
     int err = meta_blob_get(kv, table, id, &bytes);
 
     if (!err && id)
-        err = csv_dialect_unpack(dialect, buffer_slice(&bytes));
+        err = csv_dialect_unpack(dialect, kv_encoding(kv), buffer_slice(&bytes));
     buffer_release(&bytes);
     return err;
 }
