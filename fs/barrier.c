@@ -9,14 +9,6 @@ struct subject {
     uint64_t node;
 };
 
-void barrier_init(struct barrier *barrier)
-{
-    *barrier = (struct barrier){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .returned = PTHREAD_COND_INITIALIZER,
-    };
-}
-
 static bool concerns(const struct ticket *ticket, struct subject subject)
 {
     if (subject.node)

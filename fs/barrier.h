@@ -28,14 +28,13 @@ struct ticket {
     uint64_t other_node;
 };
 
+/* Start one as {0}. */
 struct barrier {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     LIST_HEAD(, ticket) out;
     uint64_t next_number;
 };
-
-void barrier_init(struct barrier *barrier);
 
 /*
  * Takes a ticket, yields leadership, and waits for the earlier tickets that concern the table. The

@@ -174,7 +174,6 @@ int open_control(fuse_req_t request, struct node *node, struct fuse_file_info *i
     *control = (struct control){
         .opened.methods = &methods,
         .table = node->table,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .name.id = table_id(node->table),
     };
     opened_add(request_fs(request), &control->opened, info);

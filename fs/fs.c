@@ -136,9 +136,7 @@ int fs_new(struct fs **made, const struct fs_options *options)
         return ENOMEM;
     fs->options = *options;
     fs->sees_processes = process_table_is_ours();
-    barrier_init(&fs->barrier);
-    waiters_init(&fs->waiters, &fs->nodes, &fs->barrier);
-    opened_list_init(&fs->opened);
+    fs->waiters = (struct waiters){&fs->nodes, &fs->barrier};
 
     int code = nodes_init(&fs->nodes);
     if (!code)
@@ -260,7 +258,7 @@ void fs_destroy(struct fs *fs)
 {
     if (fs->session)
         session_stop(fs->session);
-    waiters_release(&fs->waiters);
+    waiters_stop(&fs->waiters);
     if (fs->mountpoint)
         unmount(fs);
     if (fs->fuse)

@@ -61,7 +61,6 @@ static void node_destroy(struct node *node)
 int nodes_init(struct nodes *nodes)
 {
     *nodes = (struct nodes){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .root = node_new(NODE_ROOT, NULL, ""),
         .buckets = memory_zeroed(FIRST_BUCKET_COUNT, sizeof(struct node *)),
     };

@@ -5,11 +5,6 @@
 #include "base/lock.h"
 #include "request.h"
 
-void opened_list_init(struct opened_list *list)
-{
-    *list = (struct opened_list){.lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
 bool opened_list_has_writers(struct opened_list *list)
 {
     mutex_lock(&list->lock, RANK_OPENED_LIST);

@@ -32,8 +32,6 @@ struct opened {
     LIST_ENTRY(opened) link;
 };
 
-void opened_list_init(struct opened_list *list);
-
 /* Whether any file is open for writing, not counting `control`. */
 bool opened_list_has_writers(struct opened_list *list);
 

@@ -272,9 +272,6 @@ int session_start(struct session **started, struct fuse_session *fuse, struct se
         .device = fuse_session_fd(fuse),
         .stop_signal = eventfd(0, EFD_CLOEXEC),
         .end_signal = eventfd(0, EFD_CLOEXEC),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .needs_leader = PTHREAD_COND_INITIALIZER,
-        .all_exited = PTHREAD_COND_INITIALIZER,
     };
     if (session->stop_signal < 0 || session->end_signal < 0 ||
         fcntl(session->device, F_SETFL, O_NONBLOCK) < 0)

@@ -30,22 +30,6 @@ struct waiter {
 
 static _Thread_local struct waiter this_waiter;
 
-void waiters_init(struct waiters *waiters, struct nodes *nodes, struct barrier *barrier)
-{
-    *waiters = (struct waiters){
-        .nodes = nodes,
-        .barrier = barrier,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    periodic_task_init(&waiters->watcher);
-}
-
-void waiters_release(struct waiters *waiters)
-{
-    periodic_task_stop(&waiters->watcher);
-    periodic_task_release(&waiters->watcher);
-}
-
 /* No process waits for these. */
 static bool is_background(uint32_t opcode)
 {
@@ -176,4 +160,9 @@ int waiters_start(struct waiters *waiters, int device)
 {
     waiters->device = device;
     return periodic_task_start(&waiters->watcher, watch, waiters);
+}
+
+void waiters_stop(struct waiters *waiters)
+{
+    periodic_task_stop(&waiters->watcher);
 }

@@ -20,6 +20,7 @@
 #include "base/periodic_task.h"
 #include "node.h"
 
+/* Start one with only `nodes` and `barrier` set. */
 struct waiters {
     struct nodes *nodes;
     struct barrier *barrier;
@@ -30,11 +31,9 @@ struct waiters {
     LIST_HEAD(, waiter) all;
 };
 
-void waiters_init(struct waiters *waiters, struct nodes *nodes, struct barrier *barrier);
-void waiters_release(struct waiters *waiters);
-
 /* Starts the thread that abandons requests, whose answers it writes to `device`. */
 int waiters_start(struct waiters *waiters, int device);
+void waiters_stop(struct waiters *waiters);
 
 /* The rest are for handlers, and concern the request that the calling thread is serving. */
 

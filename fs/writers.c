@@ -6,7 +6,6 @@
 void writers_init(struct writers *writers, pid_t opening_thread)
 {
     *writers = (struct writers){
-        .lock = PTHREAD_MUTEX_INITIALIZER,
         .opener = process_of(opening_thread),
         .opened_at = process_clock(),
     };

@@ -11,8 +11,7 @@
 #include "gc/recompress.h"
 #include "load/commit/batch_lock.h"
 #include "storage/store_dir.h"
-#include "view/cache.h"
-#include "view/paths.h"
+#include "view/view.h"
 
 #define DEFAULT_MEMORY ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
@@ -87,15 +86,16 @@ static int start_tasks(struct store *store)
 
 static int attach_layers(struct table *table)
 {
-    table->files = table_files_new();
-    table->view_cache = view_cache_new();
+    table->files = memory_zeroed(1, sizeof *table->files);
+    table->view_cache = memory_zeroed(1, sizeof *table->view_cache);
     return table->files && table->view_cache ? 0 : ENOMEM;
 }
 
 static void detach_layers(struct table *table)
 {
     view_cache_destroy(table->view_cache);
-    table_files_destroy(table->files);
+    assert(!table->files || !table->files->open_files);
+    memory_free(table->files);
 }
 
 static void announce(const struct version *version)
@@ -132,13 +132,6 @@ static struct store *store_new(const struct store_options *options)
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
     blob_store_init(&store->blobs);
     budget_init(&store->budget, options->memory ? options->memory : DEFAULT_MEMORY);
-    pthread_mutex_init(&store->catalog_lock, NULL);
-    pthread_mutex_init(&store->lock, NULL);
-    pthread_mutex_init(&store->gc_lock, NULL);
-    periodic_task_init(&store->collector);
-    periodic_task_init(&store->recompressor);
-    periodic_task_init(&store->catch_up);
-    periodic_task_init(&store->streamer);
     return store;
 }
 
@@ -167,9 +160,6 @@ int store_open(struct store **opened, const char *path, const struct store_optio
 
 void store_close(struct store *store)
 {
-    struct periodic_task *tasks[] = {&store->streamer, &store->catch_up, &store->recompressor,
-                                     &store->collector};
-
     /*
      * Followers catch up first, so that a closed store is up to date when it is opened read-only.
      */
@@ -177,17 +167,13 @@ void store_close(struct store *store)
          store->catch_up.is_started && (table = catalog_next(store, table));)
         if (table_is_usable(table) && follow_catch_up(table))
             store_report(store, table, "catching up");
-    for (size_t i = 0; i < COUNT_OF(tasks); i++)
-        periodic_task_stop(tasks[i]);
-    for (size_t i = 0; i < COUNT_OF(tasks); i++)
-        periodic_task_release(tasks[i]);
+    periodic_task_stop(&store->streamer);
+    periodic_task_stop(&store->catch_up);
+    periodic_task_stop(&store->recompressor);
+    periodic_task_stop(&store->collector);
     catalog_unload(store);
     blob_store_release(&store->blobs);
     store_dir_close(store);
-    budget_release(&store->budget);
-    pthread_mutex_destroy(&store->catalog_lock);
-    pthread_mutex_destroy(&store->lock);
-    pthread_mutex_destroy(&store->gc_lock);
     memory_free(store);
 }
 

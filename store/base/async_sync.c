@@ -31,7 +31,6 @@ void async_sync_wake(struct async_sync **async_sync, int fd)
     if (!*async_sync)
         return;
     (*async_sync)->fd = fd;
-    periodic_task_init(&(*async_sync)->task);
     periodic_task_start(&(*async_sync)->task, flush, *async_sync);
 }
 
@@ -42,7 +41,6 @@ int async_sync_end(struct async_sync **async_sync)
     if (!ending)
         return 0;
     periodic_task_stop(&ending->task);
-    periodic_task_release(&ending->task);
 
     int err = ending->error.code ? error_restore(&ending->error) : 0;
     memory_free(ending);

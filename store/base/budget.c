@@ -26,14 +26,6 @@ void budget_init(struct budget *budget, size_t total)
         .slots = max(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
         .cache_size = total / 8,
     };
-    pthread_mutex_init(&budget->lock, NULL);
-    pthread_cond_init(&budget->slot_freed, NULL);
-}
-
-void budget_release(struct budget *budget)
-{
-    pthread_mutex_destroy(&budget->lock);
-    pthread_cond_destroy(&budget->slot_freed);
 }
 
 bool budget_take(struct budget *budget, size_t size, bool insist)

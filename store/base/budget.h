@@ -35,7 +35,6 @@ struct budget {
 };
 
 void budget_init(struct budget *budget, size_t total);
-void budget_release(struct budget *budget);
 
 /*
  * Reserves memory for rows, or returns false if that would exceed the budget. With `insist` it

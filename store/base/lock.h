@@ -6,7 +6,8 @@
  * to read. Each thread records what it holds, and a wait that is out of order aborts the process,
  * whether or not it would have blocked this time. NDEBUG turns the record and the checks off.
  *
- * The locks are plain pthread objects. They are made, destroyed and used with conditions as usual.
+ * The locks are plain pthread objects, and are used with conditions as usual. On Linux a zeroed
+ * mutex or condition is ready for use and owns nothing, so it needs no init or destroy call.
  */
 #ifndef BASE_LOCK_H
 #define BASE_LOCK_H

@@ -6,18 +6,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-void periodic_task_init(struct periodic_task *task)
-{
-    pthread_condattr_t steady;
-
-    *task = (struct periodic_task){0};
-    pthread_mutex_init(&task->lock, NULL);
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&task->wake, &steady);
-    pthread_condattr_destroy(&steady);
-}
-
 static void *repeat(void *argument)
 {
     struct periodic_task *task = argument;
@@ -30,7 +18,7 @@ static void *repeat(void *argument)
 
         pthread_mutex_lock(&task->lock);
         while (!task->is_woken && result != ETIMEDOUT)
-            result = pthread_cond_timedwait(&task->wake, &task->lock, &deadline);
+            result = pthread_cond_clockwait(&task->wake, &task->lock, CLOCK_MONOTONIC, &deadline);
         task->is_woken = false;
         pthread_mutex_unlock(&task->lock);
     }
@@ -62,10 +50,4 @@ void periodic_task_stop(struct periodic_task *task)
     if (task->is_started)
         pthread_join(task->thread, NULL);
     task->is_started = false;
-}
-
-void periodic_task_release(struct periodic_task *task)
-{
-    pthread_mutex_destroy(&task->lock);
-    pthread_cond_destroy(&task->wake);
 }

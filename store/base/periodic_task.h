@@ -10,6 +10,7 @@
 /* Returns the microseconds until it wants to run again. */
 typedef uint64_t periodic_task_fn(void *context);
 
+/* Start one as {0}. */
 struct periodic_task {
     periodic_task_fn *run;
     void *context;
@@ -23,10 +24,8 @@ struct periodic_task {
 };
 
 /* A periodic task may be woken and stopped whether or not it was ever started. */
-void periodic_task_init(struct periodic_task *task);
 int periodic_task_start(struct periodic_task *task, periodic_task_fn *run, void *context);
 void periodic_task_wake(struct periodic_task *task);
 void periodic_task_stop(struct periodic_task *task);
-void periodic_task_release(struct periodic_task *task);
 
 #endif

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "command/define.h"
 #include "command/submit.h"
-#include "files/hidden_exit.h"
 #include "files/rotated_copy.h"
 #include "load/read/resume.h"
 #include "storage/table/role.h"

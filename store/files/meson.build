@@ -2,7 +2,6 @@ store_sources += files(
   'directory.c',
   'finalize.c',
   'handle.c',
-  'hidden_exit.c',
   'marker.c',
   'open.c',
   'open_file.c',

@@ -43,8 +43,6 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     handle->table = file->table;
     handle->appends = writes && (flags & O_APPEND);
     handle->writer_info.caller = *caller;
-    pthread_mutex_init(&handle->lock, NULL);
-    pthread_mutex_init(&handle->commit_lock, NULL);
     source_reader_init(&handle->reader, file->table->db, &file->table->store->blobs);
 
     int err = open_file_get_info(file, &state);
@@ -141,8 +139,6 @@ void handle_close(struct handle *handle)
         store_report(handle->table->store, handle->table, "finishing a file after its last close");
     handle_drop_claim(handle);
     source_reader_release(&handle->reader);
-    pthread_mutex_destroy(&handle->lock);
-    pthread_mutex_destroy(&handle->commit_lock);
     open_file_leave(handle->file);
     memory_free(handle);
 }

@@ -4,7 +4,6 @@
 #include "command/define.h"
 #include "command/submit.h"
 #include "files/directory.h"
-#include "files/hidden_exit.h"
 #include "files/marker.h"
 #include "files/open_file.h"
 #include "files/rotated_copy.h"

@@ -1,21 +1,29 @@
 #include "files/table_files.h"
 
-#include "base/memory.h"
-
-struct table_files *table_files_new(void)
+/* The caller holds the table's files->lock. An empty slot has 0, which is no file's id. */
+static uint64_t *find_slot(struct table *table, uint64_t id)
 {
-    struct table_files *files = memory_zeroed(1, sizeof *files);
-
-    if (files)
-        pthread_mutex_init(&files->lock, NULL);
-    return files;
+    for (size_t i = 0; i < HIDDEN_EXITS_MAX; i++)
+        if (table->files->hidden_exits[i] == id)
+            return &table->files->hidden_exits[i];
+    return NULL;
 }
 
-void table_files_destroy(struct table_files *files)
+void hidden_exit_set(struct table *table, uint64_t id, bool is_hidden)
 {
-    if (!files)
-        return;
-    assert(!files->open_files);
-    pthread_mutex_destroy(&files->lock);
-    memory_free(files);
+    mutex_lock(&table->files->lock, RANK_FILES);
+    uint64_t *slot = find_slot(table, id);
+    if (slot)
+        *slot = 0;
+    if (is_hidden)
+        table->files->hidden_exits[table->files->next_hidden_exit++ % HIDDEN_EXITS_MAX] = id;
+    mutex_unlock(&table->files->lock);
+}
+
+bool hidden_exit_has(struct table *table, const struct inode *inode)
+{
+    mutex_lock(&table->files->lock, RANK_FILES);
+    bool is_hidden = find_slot(table, inode->id) != NULL;
+    mutex_unlock(&table->files->lock);
+    return is_hidden && inode->meta.state == FILE_UNAPPLIED;
 }

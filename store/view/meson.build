@@ -1,6 +1,5 @@
 store_sources += files(
   'audit.c',
-  'cache.c',
   'chain.c',
   'chain_index.c',
   'changes.c',

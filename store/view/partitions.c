@@ -5,7 +5,6 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
-#include "view/cache.h"
 #include "view/split.h"
 #include "view/view.h"
 
@@ -36,6 +35,13 @@ static int find_partitions(struct version *version, struct partitions **found)
     if (err)
         *found = NULL;
     return err;
+}
+
+void view_cache_destroy(struct view_cache *cache)
+{
+    if (cache)
+        partitions_release(cache->partitions);
+    memory_free(cache);
 }
 
 static bool is_under(const struct partition_cursor *cursor, struct slice directory)

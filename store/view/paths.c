@@ -1,5 +1,4 @@
-#include "view/paths.h"
-
+/* Which view each path in a table's directory is. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -178,7 +177,6 @@ int view_new(struct table *table, const char *path, struct view **opened)
     view->table = table_retain(table);
     view->version = version_published(table);
     history_init(&view->history, table->db, view->version);
-    pthread_mutex_init(&view->lock, NULL);
 
     int err = resolve(view, slice_of(path));
     if (!err)

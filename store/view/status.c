@@ -6,7 +6,6 @@
 #include "storage/table/catalog.h"
 #include "storage/table/inode.h"
 #include "storage/table/role.h"
-#include "view/cache.h"
 #include "view/view.h"
 
 enum {

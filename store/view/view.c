@@ -39,7 +39,6 @@ void view_close(struct view *view)
     buffer_release(&view->head);
     version_release(view->version);
     table_release(view->table);
-    pthread_mutex_destroy(&view->lock);
     memory_free(view);
 }
 

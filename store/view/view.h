@@ -64,9 +64,24 @@ struct view {
     size_t own_size;               /* the bytes of `own` that remain after a trim */
 };
 
+/* What a table's views remember from one opening to the next. Start one as {0}. */
+struct view_cache {
+    /* Under the table's lock: the hash of status.txt as last rendered, and its mtime then. */
+    uint64_t status_stamp;
+    uint64_t status_mtime;
+
+    pthread_mutex_t partition_lock; /* held while partitions are made */
+    struct partitions *partitions;  /* of the newest version asked for so far */
+};
+
+void view_cache_destroy(struct view_cache *cache);
+
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
     current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
     key_history_view, key_plan_view, partition_view, partitions_view;
+
+/* view_open, for the table as it stands: it runs no load. */
+int view_new(struct table *table, const char *path, struct view **opened);
 
 /* Runs its type's `prepare`. */
 int view_prepare(struct view *view);

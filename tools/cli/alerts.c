@@ -43,12 +43,12 @@ int alerts_init(struct alerts *alerts, bool in_foreground)
 {
     openlog("upsertfs", LOG_PID, LOG_DAEMON);
     alerts->to_standard_error = in_foreground && !standard_error_is_journal();
-    return queue_new(&alerts->queue, take_line, alerts);
+    return queue_start(&alerts->queue, take_line, alerts);
 }
 
 void alerts_release(struct alerts *alerts)
 {
-    queue_destroy(alerts->queue);
+    queue_stop(&alerts->queue);
     closelog();
 }
 
@@ -62,7 +62,7 @@ void alerts_log(struct alerts *alerts, const char *format, ...)
     vsnprintf(line, sizeof line, format, values);
     va_end(values);
     buffer_add_escaped(&shown, slice_of(line));
-    queue_add(alerts->queue, slice_of(buffer_string(&shown)));
+    queue_add(&alerts->queue, slice_of(buffer_string(&shown)));
     buffer_release(&shown);
 }
 

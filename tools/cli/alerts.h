@@ -7,7 +7,7 @@
 
 /* Start one as {0}. */
 struct alerts {
-    struct queue *queue;
+    struct queue queue;
     bool to_standard_error;
 };
 

@@ -3,11 +3,9 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -22,15 +20,6 @@
 
 enum {
     WAIT_MILLISECONDS_MAX = 50
-};
-
-struct hook {
-    char program[PATH_MAX];
-    const char *mountpoint;
-    struct alerts *alerts;
-    struct queue *queue;            /* a message is the variables of a run, each with its NUL */
-    _Atomic uint64_t closing_limit; /* by clock_steady; 0 until the mount has ended */
-    size_t left_out;
 };
 
 static bool is_out_of_time(struct hook *hook)
@@ -184,23 +173,14 @@ static int find_program(const char *name, char program[static PATH_MAX])
     return error_set(ENOENT, "on_batch: there is no program %s in PATH; give its path", name);
 }
 
-int hook_new(struct hook **made, const char *program, const char *mountpoint, struct alerts *alerts)
+int hook_start(struct hook *hook, const char *program, const char *mountpoint,
+               struct alerts *alerts)
 {
-    struct hook *hook = memory_zeroed(1, sizeof *hook);
+    int code = find_program(program, hook->program);
 
-    if (!hook)
-        return ENOMEM;
     hook->mountpoint = mountpoint;
     hook->alerts = alerts;
-
-    int code = find_program(program, hook->program);
-    if (!code)
-        code = queue_new(&hook->queue, run, hook);
-    if (code)
-        memory_free(hook);
-    else
-        *made = hook;
-    return code;
+    return code ? code : queue_start(&hook->queue, run, hook);
 }
 
 static void add_variable(struct buffer *variables, const char *name, const char *value)
@@ -223,16 +203,13 @@ void hook_announce(struct hook *hook, const struct audit_line *line)
     if (buffer_status(&variables))
         report_left_out(hook, 1);
     else
-        queue_add(hook->queue, buffer_slice(&variables));
+        queue_add(&hook->queue, buffer_slice(&variables));
     buffer_release(&variables);
 }
 
-void hook_destroy(struct hook *hook)
+void hook_stop(struct hook *hook)
 {
-    if (!hook)
-        return;
     hook->closing_limit = clock_steady() + CLOSING_TIMEOUT;
-    queue_destroy(hook->queue);
+    queue_stop(&hook->queue);
     report_left_out(hook, hook->left_out);
-    memory_free(hook);
 }

@@ -26,7 +26,7 @@ struct mount {
 
     int stop;
     struct alerts alerts;
-    struct hook *hook;
+    struct hook hook;
     struct store *store;
     struct fs *fs;
 };
@@ -36,8 +36,8 @@ static void on_batch(void *context, const struct audit_line *line)
     struct mount *mount = context;
 
     alerts_log_batch(&mount->alerts, line);
-    if (mount->hook)
-        hook_announce(mount->hook, line);
+    if (mount->options.on_batch.size > 0)
+        hook_announce(&mount->hook, line);
 }
 
 static void on_background_error(void *context, const char *message)
@@ -112,8 +112,8 @@ static int start(struct mount *mount)
     if (!code)
         code = alerts_init(&mount->alerts, mount->in_foreground);
     if (!code && mount->options.on_batch.size > 0)
-        code = hook_new(&mount->hook, buffer_string(&mount->options.on_batch), mount->mountpoint,
-                        &mount->alerts);
+        code = hook_start(&mount->hook, buffer_string(&mount->options.on_batch), mount->mountpoint,
+                          &mount->alerts);
     if (!code && chdir("/") < 0)
         code = error_system("cannot leave the current directory");
     if (!code)
@@ -132,7 +132,7 @@ static void stop(struct mount *mount)
         fs_destroy(mount->fs);
     if (mount->store)
         store_close(mount->store);
-    hook_destroy(mount->hook);
+    hook_stop(&mount->hook);
     alerts_release(&mount->alerts);
     disk_close(&mount->stop);
 }

@@ -1,10 +1,6 @@
 #include "queue.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <sys/queue.h>
-
-#include "base/error.h"
+#include "base/clock.h"
 #include "base/memory.h"
 
 enum {
@@ -17,72 +13,30 @@ struct message {
     char data[];
 };
 
-struct queue {
-    queue_fn *take;
-    void *context;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    STAILQ_HEAD(, message) waiting;
-    size_t waiting_bytes;
-    size_t lost;
-    bool is_closed;
-};
-
-/* Waits for the next message. NULL after the last. */
-static struct message *next_message(struct queue *queue, size_t *lost)
+static uint64_t take_messages(void *context)
 {
-    pthread_mutex_lock(&queue->lock);
-    while (STAILQ_EMPTY(&queue->waiting) && !queue->is_closed)
-        pthread_cond_wait(&queue->changed, &queue->lock);
+    struct queue *queue = context;
 
-    struct message *message = STAILQ_FIRST(&queue->waiting);
-    if (message) {
+    pthread_mutex_lock(&queue->lock);
+    for (struct message *message; (message = STAILQ_FIRST(&queue->waiting));) {
+        size_t lost = queue->lost;
+
         STAILQ_REMOVE_HEAD(&queue->waiting, link);
         queue->waiting_bytes -= message->size;
-    }
-    *lost = queue->lost;
-    queue->lost = 0;
-    pthread_mutex_unlock(&queue->lock);
-    return message;
-}
-
-static void *take_messages(void *argument)
-{
-    struct queue *queue = argument;
-
-    for (;;) {
-        size_t lost = 0;
-        struct message *message = next_message(queue, &lost);
-
-        if (!message)
-            return NULL;
+        queue->lost = 0;
+        pthread_mutex_unlock(&queue->lock);
         queue->take(queue->context, (struct slice){message->data, message->size}, lost);
         memory_free(message);
+        pthread_mutex_lock(&queue->lock);
     }
+    pthread_mutex_unlock(&queue->lock);
+    return CLOCK_DAY;
 }
 
-int queue_new(struct queue **made, queue_fn *take, void *context)
+int queue_start(struct queue *queue, queue_fn *take, void *context)
 {
-    struct queue *queue = memory_new(sizeof *queue);
-
-    if (!queue)
-        return ENOMEM;
-    *queue = (struct queue){
-        .take = take,
-        .context = context,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
-        .waiting = STAILQ_HEAD_INITIALIZER(queue->waiting),
-    };
-
-    int code = pthread_create(&queue->thread, NULL, take_messages, queue);
-    if (code) {
-        memory_free(queue);
-        return error_prefix(error_plain(code), "cannot start a thread: ");
-    }
-    *made = queue;
-    return 0;
+    *queue = (struct queue){take, context, .waiting = STAILQ_HEAD_INITIALIZER(queue->waiting)};
+    return periodic_task_start(&queue->task, take_messages, queue);
 }
 
 void queue_add(struct queue *queue, struct slice text)
@@ -97,21 +51,15 @@ void queue_add(struct queue *queue, struct slice text)
         memcpy(message->data, text.data, text.size);
         STAILQ_INSERT_TAIL(&queue->waiting, message, link);
         queue->waiting_bytes += text.size;
-        pthread_cond_signal(&queue->changed);
+        periodic_task_wake(&queue->task);
     } else {
         queue->lost++;
     }
     pthread_mutex_unlock(&queue->lock);
 }
 
-void queue_destroy(struct queue *queue)
+void queue_stop(struct queue *queue)
 {
-    if (!queue)
-        return;
-    pthread_mutex_lock(&queue->lock);
-    queue->is_closed = true;
-    pthread_cond_signal(&queue->changed);
-    pthread_mutex_unlock(&queue->lock);
-    pthread_join(queue->thread, NULL);
-    memory_free(queue);
+    periodic_task_stop(&queue->task);
+    take_messages(queue);
 }

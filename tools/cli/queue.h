@@ -2,19 +2,32 @@
 #ifndef TOOLS_CLI_QUEUE_H
 #define TOOLS_CLI_QUEUE_H
 
-#include "base/slice.h"
+#include <sys/queue.h>
 
-struct queue;
+#include "base/periodic_task.h"
+#include "base/slice.h"
 
 /* The message has a NUL after it. `lost` counts those that were dropped since the last call. */
 typedef void queue_fn(void *context, struct slice message, size_t lost);
 
-int queue_new(struct queue **made, queue_fn *take, void *context);
+/* It must not move. */
+struct queue {
+    queue_fn *take;
+    void *context;
+    struct periodic_task task;
+
+    pthread_mutex_t lock;
+    STAILQ_HEAD(, message) waiting;
+    size_t waiting_bytes;
+    size_t lost;
+};
+
+int queue_start(struct queue *queue, queue_fn *take, void *context);
 
 /* Copies a message, or drops it if too many bytes are waiting. From any thread. */
 void queue_add(struct queue *queue, struct slice text);
 
-/* Returns when every message has been taken. Accepts NULL. */
-void queue_destroy(struct queue *queue);
+/* Returns when every message has been taken. The queue may also be a zeroed one. */
+void queue_stop(struct queue *queue);
 
 #endif

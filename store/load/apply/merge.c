@@ -258,12 +258,10 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
         .applying = {.writers = {.txn = txn,
                                  .async_writer = &async_writer,
                                  .next_block = txn_state(txn)->next_block,
-                                 .ids_at_once = is_large ? IDS_AT_ONCE : 1,
-                                 .lock = PTHREAD_MUTEX_INITIALIZER},
+                                 .ids_at_once = is_large ? IDS_AT_ONCE : 1},
                      .writes_rows = request->writes_rows,
                      .keeps_new_rows = winners && !is_large,
                      .wants_digest = request->wants_digest},
-        .key_range_lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
     /* More threads than processors, since some wait to read blocks, or for their next key range. */
@@ -276,7 +274,5 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
     txn_state(txn)->next_block = merging.applying.writers.next_block;
     if (!err && txn->edit_count)
         qsort(txn->edits, txn->edit_count, sizeof *txn->edits, compare_edits);
-    pthread_mutex_destroy(&merging.applying.writers.lock);
-    pthread_mutex_destroy(&merging.key_range_lock);
     return err;
 }

@@ -140,7 +140,7 @@ static int sort_shares(void *context)
 void sort_items(struct sort_item *items, struct sort_item *spare, size_t count, size_t depth,
                 size_t threads)
 {
-    struct sharing sharing = {PTHREAD_MUTEX_INITIALIZER, {items, spare, count, depth}, 0};
+    struct sharing sharing = {.rest = {items, spare, count, depth}};
     uint64_t difference = count > SHARE_MIN ? find_difference(&sharing.rest) : 0;
 
     if (difference) {
@@ -150,5 +150,4 @@ void sort_items(struct sort_item *items, struct sort_item *spare, size_t count, 
         sort_range(sharing.rest);
         sort_clear_prefixes(items, count);
     }
-    pthread_mutex_destroy(&sharing.lock);
 }

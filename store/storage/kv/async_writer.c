@@ -1,54 +1,42 @@
 #include "storage/kv/async_writer.h"
 
+#include "base/clock.h"
+
 void async_writer_init(struct async_writer *async_writer, struct kv *kv, size_t least, size_t most)
 {
-    *async_writer = (struct async_writer){
-        .kv = kv,
-        .least = least,
-        .most = max(least, most),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .filled = PTHREAD_COND_INITIALIZER,
-        .emptied = PTHREAD_COND_INITIALIZER,
-    };
+    *async_writer = (struct async_writer){.kv = kv, .least = least, .most = max(least, most)};
 }
 
-static void *run_async_writer(void *context)
+/* A sender that fills the queue meanwhile wakes the task, which then runs again at once. */
+static uint64_t commit_queue(void *context)
 {
     struct async_writer *async_writer = context;
-    struct buffer taken = {0};
 
     pthread_mutex_lock(&async_writer->lock);
-    while (!async_writer->is_ending && !async_writer->error.code) {
-        if (async_writer->queued.size < async_writer->least) {
-            pthread_cond_wait(&async_writer->filled, &async_writer->lock);
-            continue;
-        }
+    if (async_writer->queued.size >= async_writer->least && !async_writer->error.code) {
+        struct buffer spare = async_writer->taken;
 
-        struct buffer spare = taken;
-        taken = async_writer->queued;
+        async_writer->taken = async_writer->queued;
         async_writer->queued = spare;
         pthread_cond_broadcast(&async_writer->emptied);
         pthread_mutex_unlock(&async_writer->lock);
-        int err = write_batch_commit(async_writer->kv, &taken);
+        int err = write_batch_commit(async_writer->kv, &async_writer->taken);
         pthread_mutex_lock(&async_writer->lock);
-        if (err)
-            error_save(&async_writer->error, err);
+        error_save(&async_writer->error, err);
     }
-    pthread_cond_broadcast(&async_writer->emptied);
+    if (async_writer->error.code)
+        pthread_cond_broadcast(&async_writer->emptied);
     pthread_mutex_unlock(&async_writer->lock);
-    buffer_release(&taken);
-    return NULL;
+    return CLOCK_DAY;
 }
 
 /* Called with the lock held. If the thread cannot be started, the sender commits the queue. */
 static int dispatch(struct async_writer *async_writer)
 {
-    if (!async_writer->is_started)
-        async_writer->is_started =
-            pthread_create(&async_writer->thread, NULL, run_async_writer, async_writer) == 0;
-    if (!async_writer->is_started)
+    if (async_writer->task.is_started)
+        periodic_task_wake(&async_writer->task);
+    else if (periodic_task_start(&async_writer->task, commit_queue, async_writer))
         return write_batch_commit(async_writer->kv, &async_writer->queued);
-    pthread_cond_signal(&async_writer->filled);
     return 0;
 }
 
@@ -77,20 +65,12 @@ int async_writer_finish(struct async_writer *async_writer, int outcome)
 {
     int err = outcome;
 
-    pthread_mutex_lock(&async_writer->lock);
-    async_writer->is_ending = true;
-    pthread_cond_signal(&async_writer->filled);
-    pthread_mutex_unlock(&async_writer->lock);
-    if (async_writer->is_started)
-        pthread_join(async_writer->thread, NULL);
-
+    periodic_task_stop(&async_writer->task);
+    buffer_release(&async_writer->taken);
     if (!err)
         err = async_writer->error.code
                   ? error_restore(&async_writer->error)
                   : write_batch_commit(async_writer->kv, &async_writer->queued);
     buffer_release(&async_writer->queued);
-    pthread_cond_destroy(&async_writer->emptied);
-    pthread_cond_destroy(&async_writer->filled);
-    pthread_mutex_destroy(&async_writer->lock);
     return err;
 }

@@ -5,9 +5,8 @@
 #ifndef STORAGE_KV_ASYNC_WRITER_H
 #define STORAGE_KV_ASYNC_WRITER_H
 
-#include <pthread.h>
-
 #include "base/error.h"
+#include "base/periodic_task.h"
 #include "storage/kv/kv.h"
 
 /* It must not move in memory, because its thread points to it. */
@@ -15,14 +14,12 @@ struct async_writer {
     struct kv *kv;
     size_t least; /* queued bytes that start a commit */
     size_t most;  /* queued bytes at which senders wait */
-    pthread_t thread;
+    struct periodic_task task;
+    struct buffer taken; /* what the task is committing */
 
     pthread_mutex_t lock;
-    pthread_cond_t filled;
     pthread_cond_t emptied;
     struct buffer queued;
-    bool is_started;
-    bool is_ending;
     struct error error;
 };
 

@@ -208,7 +208,6 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
     env->is_writable = mode == KV_CREATE || mode == KV_WRITE || mode == KV_REWRITE;
     env->reads_ahead = mode == KV_CREATE || mode == KV_WRITE;
     env->waiting_end = &env->waiting;
-    pthread_mutex_init(&env->lock, NULL);
 
     int err = open_file(env, mode);
     if (!err)
@@ -238,7 +237,6 @@ void kv_close(struct kv *kv)
     if (env->mdb)
         mdb_env_close(env->mdb);
     disk_close(&env->fd);
-    pthread_mutex_destroy(&env->lock);
     memory_free(env);
 }
 
