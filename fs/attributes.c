@@ -118,3 +118,23 @@ void serve_statfs(fuse_req_t request, fuse_ino_t id)
     else
         fuse_reply_statfs(request, &space);
 }
+
+void serve_readlink(fuse_req_t request, fuse_ino_t id)
+{
+    struct nodes *nodes = &request_fs(request)->nodes;
+    struct node *node = nodes_get(nodes, id);
+    struct view *view = NULL;
+    char target[PATH_MAX];
+    size_t size = 0;
+    int code = nodes_borrow_view(nodes, node, &view);
+
+    if (!code) {
+        code = view_read(view, target, sizeof target - 1, 0, &size);
+        nodes_return_view(nodes, node, view);
+    }
+    target[size] = '\0';
+    if (code)
+        request_reply(request, code);
+    else
+        fuse_reply_readlink(request, target);
+}

@@ -14,5 +14,6 @@ void attributes_reply(fuse_req_t request, struct node *node);
 
 void serve_getattr(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info);
 void serve_statfs(fuse_req_t request, fuse_ino_t id);
+void serve_readlink(fuse_req_t request, fuse_ino_t id);
 
 #endif

@@ -1,11 +1,13 @@
-#include "control.h"
-
+/*
+ * A table's `control` file. Each line runs inside the write that ends it, so that its writer sees
+ * the error. A write that stops short of a line end is taken to end the line too, unless it looks
+ * like a full buffer: then the rest of the line is awaited, until the file is closed.
+ */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/lock.h"
-#include "base/memory.h"
 #include "opened.h"
 #include "process.h"
 
@@ -21,7 +23,6 @@ struct table_name {
 
 struct control {
     struct opened opened;
-    struct table *table; /* the node's reference */
     pthread_mutex_t lock;
     struct buffer line;     /* the part of the next line received so far */
     struct table_name name; /* as of the last command */
@@ -41,11 +42,13 @@ static int match_table(void *context, const char *name, mode_t type, uint64_t id
 static int run_command(struct control *control, fuse_req_t request, struct slice command)
 {
     struct caller caller = request_caller(request);
-    int code = store_list(request_fs(request)->store, match_table, &control->name);
+    struct table *table = control->opened.node->table;
 
+    control->name.id = table_id(table);
+    int code = store_list(request_fs(request)->store, match_table, &control->name);
     if (!code)
-        code = table_command(control->table, command, &caller);
-    if (!code && table_is_dropped(control->table))
+        code = table_command(table, command, &caller);
+    if (!code && table_is_dropped(table))
         control->has_dropped_table = true;
     if (code)
         error_prefix(code, "%s/control: %s: ", control->name.string, slice_escape(command).string);
@@ -106,7 +109,7 @@ static int write_control(struct opened *opened, fuse_req_t request, struct slice
     struct control *control = (struct control *)opened;
 
     (void)offset;
-    int code = request_wait_and_yield(request, control->table);
+    int code = request_wait_and_yield(request, opened->node->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     if (code)
         buffer_release(&control->line);
@@ -129,7 +132,7 @@ static int flush_control(struct opened *opened, fuse_req_t request)
 {
     struct control *control = (struct control *)opened;
 
-    request_wait_and_yield(request, control->table);
+    request_wait_and_yield(request, opened->node->table);
     mutex_lock(&control->lock, RANK_CONTROL);
     /* A killed writer's partial line is dropped: "restore 12" cut short is a valid command too. */
     if (control->line.size > 0 && sender_has_failed(request))
@@ -150,33 +153,10 @@ static int flush_control(struct opened *opened, fuse_req_t request)
     return report_error(request, code);
 }
 
-static void close_control(struct opened *opened, struct fs *fs)
+static void close_control(struct opened *opened)
 {
-    struct control *control = (struct control *)opened;
-
-    (void)fs;
-    buffer_release(&control->line);
-    memory_free(control);
+    buffer_release(&((struct control *)opened)->line);
 }
 
-static const struct opened_methods methods = {
-    .write = write_control,
-    .flush = flush_control,
-    .close = close_control,
-};
-
-int open_control(fuse_req_t request, struct node *node, struct fuse_file_info *info)
-{
-    struct control *control = memory_new(sizeof *control);
-
-    if (!control)
-        return ENOMEM;
-    *control = (struct control){
-        .opened.methods = &methods,
-        .table = node->table,
-        .name.id = table_id(node->table),
-    };
-    opened_add(request_fs(request), &control->opened, info);
-    info->direct_io = true;
-    return 0;
-}
+const struct opened_type control_type = {sizeof(struct control), .write = write_control,
+                                         .flush = flush_control, .close = close_control};

@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "attributes.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "lookup.h"
-#include "opened.h"
 #include "writers.h"
 
 struct file {
     struct opened opened;
-    struct node *node;
     struct handle *handle;
     struct writers writers;
     atomic_bool has_unpersisted_bytes;
@@ -75,8 +74,8 @@ static void note_fate(struct file *file, pid_t writer)
 static bool is_last_close(struct file *file, pid_t thread)
 {
     waiter_set_exempt(true);
-    bool is_last =
-        !waiter_is_abandoned() && writers_are_done(&file->writers, thread, file->node->inode);
+    bool is_last = !waiter_is_abandoned() &&
+                   writers_are_done(&file->writers, thread, file->opened.node->inode);
     waiter_set_exempt(false);
     return is_last;
 }
@@ -91,16 +90,15 @@ static int flush_file(struct opened *opened, fuse_req_t request)
     if (!handle_has_work(file->handle))
         return 0;
 
-    request_wait_and_yield(request, file->node->table);
+    request_wait_and_yield(request, opened->node->table);
     bool has_unpersisted_bytes = atomic_exchange(&file->has_unpersisted_bytes, false);
     if (is_last_close(file, thread))
         return handle_finish(file->handle);
     return has_unpersisted_bytes ? handle_persist(file->handle) : 0;
 }
 
-static int sync_file(struct opened *opened, fuse_req_t request)
+static int sync_file(struct opened *opened)
 {
-    (void)request;
     session_yield_leader();
     return handle_sync(((struct file *)opened)->handle);
 }
@@ -119,39 +117,10 @@ static void abandon_file(struct opened *opened, const char *why)
     handle_taint(handle, why);
 }
 
-static void close_file(struct opened *opened, struct fs *fs)
+static void close_file(struct opened *opened)
 {
-    struct file *file = (struct file *)opened;
-
-    (void)fs;
-    handle_close(file->handle);
-    writers_release(&file->writers);
-    memory_free(file);
-}
-
-static const struct opened_methods reading = {
-    .read = read_file,
-    .has_work = file_has_work,
-    .close = close_file,
-};
-
-static const struct opened_methods writing = {
-    .read = read_file,
-    .write = write_file,
-    .flush = flush_file,
-    .sync = sync_file,
-    .has_work = file_has_work,
-    .abandon = abandon_file,
-    .close = close_file,
-};
-
-static void register_file(struct file *file, fuse_req_t request, struct fuse_file_info *info)
-{
-    file->opened.methods = (info->flags & O_ACCMODE) == O_RDONLY ? &reading : &writing;
-    writers_init(&file->writers, request_thread(request));
-    opened_add(request_fs(request), &file->opened, info);
-    /* A delivery changes files behind the kernel's back, and each write must name its writer. */
-    info->direct_io = true;
+    handle_close(((struct file *)opened)->handle);
+    writers_release(&((struct file *)opened)->writers);
 }
 
 static int wait_to_open(fuse_req_t request, struct table *table, int flags)
@@ -162,66 +131,90 @@ static int wait_to_open(fuse_req_t request, struct table *table, int flags)
     return commits ? request_wait_and_yield(request, table) : request_wait(request, table);
 }
 
-int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+static int open_file(struct opened *opened, fuse_req_t request, int flags)
 {
+    struct file *file = (struct file *)opened;
+    struct table *table = opened->node->table;
     struct caller caller = request_caller(request);
-    struct file *file = memory_zeroed(1, sizeof *file);
 
-    if (!file)
-        return ENOMEM;
-
-    int code = wait_to_open(request, node->table, info->flags);
+    int code = wait_to_open(request, table, flags);
     if (!code)
-        code = handle_open(node->table, node->number, info->flags, &caller, &file->handle);
-    if (code) {
-        memory_free(file);
-        /* It was removed after its lookup. On ESTALE the kernel looks again, and may create it. */
-        return code == ENOENT && !table_is_dropped(node->table) ? ESTALE : code;
-    }
-    file->node = node;
-    register_file(file, request, info);
-    return 0;
+        code = handle_open(table, opened->node->number, flags, &caller, &file->handle);
+    if (!code)
+        writers_init(&file->writers, request_thread(request));
+    /* It was removed after its lookup. On ESTALE the kernel looks again, and may create it. */
+    return code == ENOENT && !table_is_dropped(table) ? ESTALE : code;
 }
 
-static int create_handle(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
-                         int flags, struct handle **handle, struct attributes *made)
+static const struct opened_type reading = {sizeof(struct file), open_file, .read = read_file,
+                                           .has_work = file_has_work, .close = close_file};
+
+static const struct opened_type writing = {
+    .size = sizeof(struct file),
+    .open = open_file,
+    .read = read_file,
+    .write = write_file,
+    .flush = flush_file,
+    .sync = sync_file,
+    .has_work = file_has_work,
+    .abandon = abandon_file,
+    .close = close_file,
+};
+
+const struct opened_type *file_type(int flags)
+{
+    return (flags & O_ACCMODE) == O_RDONLY ? &reading : &writing;
+}
+
+static int create_file(struct file *file, fuse_req_t request, struct node *directory,
+                       const char *name, mode_t mode, int flags, struct attributes *made)
 {
     struct caller creator = request_caller(request);
     struct file_place place = {directory->number, name};
 
-    if (schema_reveal(request, directory, name))
+    int code = wait_to_open(request, directory->table, flags);
+    if (!code && schema_reveal(request, directory, name))
         flags = (flags & ~O_EXCL) | O_TRUNC;
-    return handle_create(directory->table, place, mode, flags, &creator, handle, made);
+    if (!code)
+        code = handle_create(directory->table, place, mode, flags, &creator, &file->handle, made);
+    if (!code)
+        code = nodes_add_file(&file->opened.fs->nodes, directory->table, made, &file->opened.node);
+    if (code && file->handle) {
+        session_yield_leader();
+        handle_close(file->handle);
+    }
+    return code;
 }
 
-int create_file(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
-                struct fuse_file_info *info, struct attributes *made, struct node **node)
+void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                  struct fuse_file_info *info)
 {
     struct fs *fs = request_fs(request);
-    struct file *file = memory_zeroed(1, sizeof *file);
+    struct node *directory = request_node(request, parent);
+    struct file *file = (struct file *)opened_new(fs, file_type(info->flags), NULL);
+    struct attributes made;
+    int code = directory->kind != NODE_DIRECTORY ? EACCES : file ? 0 : ENOMEM;
 
-    if (!file)
-        return ENOMEM;
-
-    int code = wait_to_open(request, directory->table, info->flags);
     if (!code)
-        code = create_handle(request, directory, name, mode, info->flags, &file->handle, made);
-    if (!code)
-        code = nodes_add_file(&fs->nodes, directory->table, made, &file->node);
+        code = create_file(file, request, directory, name, mode, info->flags, &made);
     if (code) {
-        if (file->handle) {
-            session_yield_leader();
-            handle_close(file->handle);
-        }
         memory_free(file);
-        return code;
+        request_reply(request, code);
+        return;
     }
-    *node = file->node;
-    register_file(file, request, info);
-    return 0;
+    struct node *node = file->opened.node;
+    struct fuse_entry_param entry = attributes_entry(node, &made);
+    writers_init(&file->writers, request_thread(request));
+    opened_add(&file->opened, info);
+    if (fuse_reply_create(request, &entry, info) == -ENOENT) {
+        opened_cancel(&file->opened);
+        nodes_forget(&fs->nodes, node, 1);
+    }
 }
 
-int resize_file(fuse_req_t request, struct node *node, struct fuse_file_info *info, uint64_t size)
+/* `info` is NULL for truncate(2), which goes by name. */
+static int resize_file(fuse_req_t request, struct node *node, struct fuse_file_info *info,
+                       uint64_t size)
 {
     struct caller caller = request_caller(request);
 
@@ -254,4 +247,66 @@ void serve_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offset, 
     if (!code && mode == 0 && end > now.size)
         code = resize_file(request, node, info, end);
     request_reply(request, code);
+}
+
+static int change(struct fs *fs, struct node *node, const struct stat *wanted, int asked)
+{
+    struct attributes values = {
+        .mode = wanted->st_mode,
+        .uid = wanted->st_uid,
+        .gid = wanted->st_gid,
+        .mtime = wanted->st_mtim,
+    };
+    unsigned which = 0;
+
+    if (asked & FUSE_SET_ATTR_MODE)
+        which |= CHANGE_MODE;
+    if (asked & FUSE_SET_ATTR_UID)
+        which |= CHANGE_UID;
+    if (asked & FUSE_SET_ATTR_GID)
+        which |= CHANGE_GID;
+    /* A change of size sets the time by itself. */
+    if ((asked & FUSE_SET_ATTR_MTIME) && !(asked & FUSE_SET_ATTR_SIZE))
+        which |= CHANGE_MTIME;
+    if (asked & FUSE_SET_ATTR_MTIME_NOW)
+        clock_gettime(CLOCK_REALTIME, &values.mtime);
+
+    if (!which)
+        return 0;
+    if (node->kind == NODE_ROOT)
+        return store_change(fs->store, which, &values);
+    return file_change(node->table, node->number, which, &values);
+}
+
+/* Truncating `control` is part of writing to it, and changes nothing. */
+static int change_view(const struct node *node, int asked)
+{
+    int access = FUSE_SET_ATTR_MODE | FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID;
+
+    return node->kind == NODE_CONTROL && !(asked & access) ? 0 : EACCES;
+}
+
+void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
+                   struct fuse_file_info *info)
+{
+    struct fs *fs = request_fs(request);
+    struct node *node = request_node(request, id);
+    int code = 0;
+
+    if (node->kind == NODE_FILE)
+        code = request_wait(request, node->table);
+    session_yield_leader();
+
+    if (node_is_view(node)) {
+        code = change_view(node, which);
+    } else if (!code) {
+        if (which & FUSE_SET_ATTR_SIZE)
+            code = resize_file(request, node, info, (uint64_t)wanted->st_size);
+        if (!code)
+            code = change(fs, node, wanted, which);
+    }
+    if (code)
+        request_reply(request, code);
+    else
+        attributes_reply(request, node);
 }

@@ -2,15 +2,17 @@
 #ifndef FS_FILE_H
 #define FS_FILE_H
 
-#include "request.h"
+#include "opened.h"
 
-/* These are for handlers, and do not reply. The first two fill in `info`. */
-int open_file(fuse_req_t request, struct node *node, struct fuse_file_info *info);
-int create_file(fuse_req_t request, struct node *directory, const char *name, mode_t mode,
-                struct fuse_file_info *info, struct attributes *made, struct node **node);
+/* The type for a file that is opened with these flags. */
+const struct opened_type *file_type(int flags);
 
-/* `info` is NULL for truncate(2), which goes by name. */
-int resize_file(fuse_req_t request, struct node *node, struct fuse_file_info *info, uint64_t size);
+void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
+                  struct fuse_file_info *info);
+
+/* chmod, chown, utimes and truncate, of any node. */
+void serve_setattr(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
+                   struct fuse_file_info *info);
 
 void serve_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offset, off_t length,
                      struct fuse_file_info *info);

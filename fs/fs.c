@@ -16,9 +16,6 @@
 #include "names.h"
 #include "opened.h"
 #include "process.h"
-#include "prune.h"
-#include "setattr.h"
-#include "view_file.h"
 
 enum {
     /* With this many outstanding, the kernel holds RELEASEs back, and lookups overtake them. */
@@ -44,18 +41,11 @@ static void serve_init(void *context, struct fuse_conn_info *connection)
     connection->congestion_threshold = BACKGROUND_REQUESTS_MAX;
 }
 
-/* The kernel may forget a node while the handler of a killed process's request still uses it. */
-static void forget_when_unused(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
-{
-    barrier_wait_for_node(&request_fs(request)->barrier, id);
-    serve_forget(request, id, lookups);
-}
-
 /* The rest give ENOSYS, which the kernel remembers: it stops asking for xattrs at every write. */
 static const struct fuse_lowlevel_ops handlers = {
     .init = serve_init,
     .lookup = serve_lookup,
-    .forget = forget_when_unused,
+    .forget = serve_forget,
     .getattr = serve_getattr,
     .setattr = serve_setattr,
     .statfs = serve_statfs,
@@ -218,7 +208,7 @@ void fs_serve(struct fs *fs, int stop)
 
     while (poll(ends, COUNT_OF(ends), SWEEP_MILLISECONDS) <= 0) {
         nodes_sweep(&fs->nodes);
-        prune_nodes(fs);
+        nodes_prune(&fs->nodes, fuse_session_fd(fs->fuse));
     }
     if (!ends[0].revents)
         let_writers_finish(fs);

@@ -1,15 +1,12 @@
-#include "listing.h"
-
+/* Open directories. A listing is built in full when its start is read, and served from memory. */
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/memory.h"
 #include "lookup.h"
 #include "opened.h"
 
 struct listing {
     struct opened opened;
-    struct node *node;
     bool is_made;
     struct buffer entries; /* as the kernel wants them; an entry's offset is its place here */
     fuse_req_t request;    /* while it is being made */
@@ -37,46 +34,37 @@ static int add_file(void *context, const char *name, mode_t type, uint64_t id)
 {
     struct listing *listing = context;
 
-    return add_entry(listing, name, type, inode_of_file(table_id(listing->node->table), id));
+    return add_entry(listing, name, type, inode_of_file(table_id(listing->opened.node->table), id));
 }
 
 static int add_view(void *context, const char *name, mode_t type, uint64_t id)
 {
-    struct listing *listing = context;
+    const struct node *node = ((struct listing *)context)->opened.node;
     char path[PATH_MAX];
-    int code = view_path(listing->node, name, path);
+    int code = view_path(node, name, path);
 
     (void)id;
-    if (code)
-        return code;
-    return add_entry(listing, name, type,
-                     inode_of_view(table_id(listing->node->table), slice_of(path)));
-}
-
-static int add_views(struct listing *listing)
-{
-    struct view *view = NULL;
-    int code = view_open(listing->node->table, listing->node->path, &view);
-
-    if (!code) {
-        code = view_list(view, add_view, listing);
-        view_close(view);
-    }
-    return code;
+    return code ? code
+                : add_entry(context, name, type,
+                            inode_of_view(table_id(node->table), slice_of(path)));
 }
 
 static int add_children(struct listing *listing, fuse_req_t request)
 {
-    struct node *node = listing->node;
-    int code = 0;
+    struct node *node = listing->opened.node;
+    struct view *view = NULL;
 
     if (node->kind == NODE_ROOT)
         return store_list(request_fs(request)->store, add_table, listing);
-    code = request_wait_and_yield(request, node->table);
+
+    int code = request_wait_and_yield(request, node->table);
     if (!code && node->kind == NODE_DIRECTORY)
         code = file_list(node->table, node->number, add_file, listing);
     if (!code && node_has_views(node))
-        code = add_views(listing);
+        code = view_open(node->table, node->path, &view);
+    if (view)
+        code = view_list(view, add_view, listing);
+    view_close(view);
     return code;
 }
 
@@ -86,7 +74,7 @@ static int make_listing(struct listing *listing, fuse_req_t request)
     listing->request = request;
 
     /* Nodes do not know their parents; stat("..") gives the true number. */
-    int code = add_entry(listing, ".", S_IFDIR, listing->node->inode);
+    int code = add_entry(listing, ".", S_IFDIR, listing->opened.node->inode);
     if (!code)
         code = add_entry(listing, "..", S_IFDIR, FUSE_ROOT_ID);
     if (!code)
@@ -102,37 +90,23 @@ static int read_listing(struct opened *opened, fuse_req_t request, char *into, s
     struct listing *listing = (struct listing *)opened;
 
     /* Wait for any read by a killed process that is still running. The root's never block. */
-    if (listing->node->kind != NODE_ROOT)
-        barrier_wait_for_node(&request_fs(request)->barrier, node_id(listing->node));
+    if (opened->node->kind != NODE_ROOT)
+        barrier_wait_for_node(&opened->fs->barrier, node_id(opened->node));
 
     int code = offset == 0 || !listing->is_made ? make_listing(listing, request) : 0;
     if (!code && offset < listing->entries.size) {
         struct slice rest = slice_after(buffer_slice(&listing->entries), offset);
 
-        *got = rest.size < size ? rest.size : size;
+        *got = min(rest.size, size);
         memcpy(into, rest.data, *got);
     }
     return code;
 }
 
-static void close_listing(struct opened *opened, struct fs *fs)
+static void close_listing(struct opened *opened)
 {
-    struct listing *listing = (struct listing *)opened;
-
-    (void)fs;
-    buffer_release(&listing->entries);
-    memory_free(listing);
+    buffer_release(&((struct listing *)opened)->entries);
 }
 
-static const struct opened_methods methods = {.read = read_listing, .close = close_listing};
-
-int open_listing(fuse_req_t request, struct node *node, struct fuse_file_info *info)
-{
-    struct listing *listing = memory_new(sizeof *listing);
-
-    if (!listing)
-        return ENOMEM;
-    *listing = (struct listing){.opened.methods = &methods, .node = node};
-    opened_add(request_fs(request), &listing->opened, info);
-    return 0;
-}
+const struct opened_type listing_type = {sizeof(struct listing), .read = read_listing,
+                                         .close = close_listing};

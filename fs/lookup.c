@@ -7,6 +7,7 @@
 #include "attributes.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "process.h"
 
 #define SCHEMA_HIDDEN_FOR CLOCK_SECOND
 
@@ -41,19 +42,6 @@ bool schema_reveal(fuse_req_t request, struct node *directory, const char *name)
 
 #define NAME_LINGERS_FOR (CLOCK_SECOND / 2)
 
-static bool is_mv(pid_t thread)
-{
-    char path[64];
-    char name[8] = "";
-
-    snprintf(path, sizeof path, "/proc/%d/comm", (int)thread);
-    FILE *file = fopen(path, "re");
-    bool is_mv = file && fgets(name, sizeof name, file) && strcmp(name, "mv\n") == 0;
-    if (file)
-        fclose(file);
-    return is_mv;
-}
-
 static uint64_t asker_of(fuse_req_t request, const char *name)
 {
     return hash_slice(slice_of(name), (uint64_t)fuse_req_ctx(request)->pid);
@@ -61,7 +49,7 @@ static uint64_t asker_of(fuse_req_t request, const char *name)
 
 void name_linger(fuse_req_t request, struct node *directory, const char *name, uint64_t file)
 {
-    if (!is_mv(request_thread(request)))
+    if (!process_is_called(request_thread(request), "mv"))
         return;
     directory->lingering_file = file;
     directory->lingers_for = asker_of(request, name);
@@ -105,18 +93,23 @@ void reply_file_entry(fuse_req_t request, int code, struct table *table,
         reply_entry(request, node, file);
 }
 
-/* Never waits: the kernel looks up one name of a directory at a time. */
-static void look_up_table(fuse_req_t request, const char *name)
+void reply_table_entry(fuse_req_t request, int code, struct table *table)
 {
-    struct table *table = NULL;
     struct attributes attributes = {0};
-    int code = table_find(request_fs(request)->store, name, &table);
 
     if (!code)
         code = file_stat(table, FILE_TABLE, &attributes);
     reply_file_entry(request, code, table, &attributes);
-    if (table)
-        table_release(table);
+    table_release(table);
+}
+
+/* Never waits: the kernel looks up one name of a directory at a time. */
+static void look_up_table(fuse_req_t request, const char *name)
+{
+    struct table *table = NULL;
+    int code = table_find(request_fs(request)->store, name, &table);
+
+    reply_table_entry(request, code, table);
 }
 
 static void look_up_view(fuse_req_t request, struct node *directory, const char *name)
@@ -178,6 +171,9 @@ void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 
 void serve_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
 {
+    /* The kernel may forget a node while the handler of a killed process's request still uses it.
+     */
+    barrier_wait_for_node(&request_fs(request)->barrier, id);
     nodes_forget(&request_fs(request)->nodes, request_node(request, id), lookups);
     fuse_reply_none(request);
 }

@@ -13,6 +13,9 @@ void serve_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups);
 void reply_file_entry(fuse_req_t request, int code, struct table *table,
                       const struct attributes *file);
 
+/* The same for the table's own directory. Releases the table. */
+void reply_table_entry(fuse_req_t request, int code, struct table *table);
+
 bool node_has_views(const struct node *directory);
 
 /* The path that a view of that name in that directory would have. */

@@ -3,65 +3,43 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "attributes.h"
-#include "control.h"
+#include "base/memory.h"
 #include "file.h"
-#include "listing.h"
 #include "lookup.h"
-#include "opened.h"
-#include "view_file.h"
 
-static int open_node(fuse_req_t request, struct node *node, struct fuse_file_info *info)
+/* NULL for a link. */
+static const struct opened_type *type_of(const struct node *node, int flags)
 {
-    switch (node->kind) {
-    case NODE_ROOT:
-    case NODE_DIRECTORY:
-    case NODE_VIEW_DIRECTORY:
-        return open_listing(request, node, info);
-    case NODE_FILE:
-        return open_file(request, node, info);
-    case NODE_FIXED_VIEW:
-    case NODE_GROWING_VIEW:
-        return open_view_file(request, node, info);
-    case NODE_CONTROL:
-        return open_control(request, node, info);
-    case NODE_LINK:
-        break;
-    }
-    return ELOOP;
+    static const struct opened_type *const types[] = {
+        [NODE_ROOT] = &listing_type,
+        [NODE_DIRECTORY] = &listing_type,
+        [NODE_VIEW_DIRECTORY] = &listing_type,
+        [NODE_FIXED_VIEW] = &view_file_type,
+        [NODE_GROWING_VIEW] = &view_file_type,
+        [NODE_CONTROL] = &control_type,
+        [NODE_LINK] = NULL,
+    };
+
+    return node->kind == NODE_FILE ? file_type(flags) : types[node->kind];
 }
 
 void serve_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
 {
-    struct fs *fs = request_fs(request);
-    int code = open_node(request, request_node(request, id), info);
+    struct node *node = request_node(request, id);
+    const struct opened_type *type = type_of(node, info->flags);
+    struct opened *opened = type ? opened_new(request_fs(request), type, node) : NULL;
+    int code = opened ? 0 : type ? ENOMEM : ELOOP;
 
-    if (code)
-        request_reply(request, code);
-    else if (fuse_reply_open(request, info) == -ENOENT)
-        opened_cancel(fs, info);
-}
-
-void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
-                  struct fuse_file_info *info)
-{
-    struct fs *fs = request_fs(request);
-    struct node *directory = request_node(request, parent);
-    struct node *node = NULL;
-    struct attributes made;
-    int code = EACCES;
-
-    if (directory->kind == NODE_DIRECTORY)
-        code = create_file(request, directory, name, mode, info, &made, &node);
+    if (!code && type->open)
+        code = type->open(opened, request, info->flags);
     if (code) {
+        memory_free(opened);
         request_reply(request, code);
         return;
     }
-    struct fuse_entry_param entry = attributes_entry(node, &made);
-    if (fuse_reply_create(request, &entry, info) == -ENOENT) {
-        opened_cancel(fs, info);
-        nodes_forget(&fs->nodes, node, 1);
-    }
+    opened_add(opened, info);
+    if (fuse_reply_open(request, info) == -ENOENT)
+        opened_cancel(opened);
 }
 
 static void make_table(fuse_req_t request, const char *name, mode_t mode)
@@ -69,7 +47,6 @@ static void make_table(fuse_req_t request, const char *name, mode_t mode)
     struct caller creator = request_caller(request);
     struct table *table = NULL;
     struct attributes root;
-    struct attributes made = {0};
 
     session_yield_leader();
     /* Inside a table, the store itself sees to set-gid directories. */
@@ -77,11 +54,7 @@ static void make_table(fuse_req_t request, const char *name, mode_t mode)
         creator.gid = root.gid;
 
     int code = table_create(request_fs(request)->store, name, mode, &creator, &table);
-    if (!code)
-        code = file_stat(table, FILE_TABLE, &made);
-    reply_file_entry(request, code, table, &made);
-    if (table)
-        table_release(table);
+    reply_table_entry(request, code, table);
 }
 
 static void make_directory(fuse_req_t request, struct node *parent, const char *name, mode_t mode)

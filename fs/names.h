@@ -7,8 +7,6 @@
 /* Opens directories as well as files. */
 void serve_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info);
 
-void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
-                  struct fuse_file_info *info);
 void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode);
 void serve_unlink(fuse_req_t request, fuse_ino_t parent, const char *name);
 void serve_rmdir(fuse_req_t request, fuse_ino_t parent, const char *name);

@@ -21,7 +21,7 @@
  *
  * A node whose view was closed opens it again on demand. If the path shows another version by then,
  * it gives ESTALE, on which the kernel looks the name up again. (Invalidating the name would wait,
- * unkillably, for the kernel's locks. See prune.h for how the nodes themselves are limited.)
+ * unkillably, for the kernel's locks. See nodes_prune for how the nodes themselves are limited.)
  */
 #ifndef FS_NODE_H
 #define FS_NODE_H
@@ -31,7 +31,6 @@
 #include <sys/queue.h>
 
 #include "api/store.h"
-#include "base/numbers.h"
 #include "libfuse.h"
 
 enum node_kind {
@@ -120,7 +119,11 @@ void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view
 /* Closes the idle views that are superseded, long unused or beyond the budget. */
 void nodes_sweep(struct nodes *nodes);
 
-/* Lists the ids of nodes that the kernel should forget: none while they fit the budget. */
-int nodes_list_surplus(struct nodes *nodes, struct number_list *ids);
+/*
+ * Asks the kernel to forget the nodes that are beyond the budget. Left alone it does that only when
+ * the machine is short of memory, so a reader that goes through millions of keys would leave a node
+ * for each. Does nothing before Linux 6.18. For one thread only.
+ */
+void nodes_prune(struct nodes *nodes, int device);
 
 #endif

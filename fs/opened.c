@@ -3,23 +3,25 @@
 #include <errno.h>
 
 #include "base/lock.h"
-#include "request.h"
+#include "base/memory.h"
 
 bool opened_list_has_writers(struct opened_list *list)
 {
     mutex_lock(&list->lock, RANK_OPENED_LIST);
     struct opened *opened = LIST_FIRST(&list->all);
-    while (opened && !opened->methods->abandon)
+    while (opened && !opened->type->abandon)
         opened = LIST_NEXT(opened, link);
     mutex_unlock(&list->lock);
     return opened != NULL;
 }
 
-static void close_unreleased(struct fs *fs, struct opened *opened, const char *why)
+/* `why` is NULL after a RELEASE. */
+static void opened_destroy(struct opened *opened, const char *why)
 {
-    if (opened->methods->abandon)
-        opened->methods->abandon(opened, why);
-    opened->methods->close(opened, fs);
+    if (why && opened->type->abandon)
+        opened->type->abandon(opened, why);
+    opened->type->close(opened);
+    memory_free(opened);
 }
 
 void opened_close_all(struct fs *fs)
@@ -31,17 +33,33 @@ void opened_close_all(struct fs *fs)
         struct opened *opened = next;
 
         next = LIST_NEXT(opened, link);
-        close_unreleased(fs, opened, "still had the file open when the mount ended");
+        opened_destroy(opened, "still had the file open when the mount ended");
     }
 }
 
-void opened_add(struct fs *fs, struct opened *opened, struct fuse_file_info *info)
+struct opened *opened_new(struct fs *fs, const struct opened_type *type, struct node *node)
 {
-    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
-    LIST_INSERT_HEAD(&fs->opened.all, opened, link);
-    mutex_unlock(&fs->opened.lock);
+    struct opened *opened = memory_zeroed(1, type->size);
+
+    if (opened)
+        *opened = (struct opened){type, fs, node};
+    return opened;
+}
+
+void opened_add(struct opened *opened, struct fuse_file_info *info)
+{
+    mutex_lock(&opened->fs->opened.lock, RANK_OPENED_LIST);
+    LIST_INSERT_HEAD(&opened->fs->opened.all, opened, link);
+    mutex_unlock(&opened->fs->opened.lock);
     info->fh = (uintptr_t)opened;
-    info->noflush = !opened->methods->flush;
+    info->noflush = !opened->type->flush;
+    /*
+     * Only views are read through the page cache. A delivery changes files behind the kernel's
+     * back, and each write must name its writer.
+     */
+    info->direct_io = opened->node->kind == NODE_FILE || opened->node->kind == NODE_CONTROL;
+    info->keep_cache =
+        opened->node->kind == NODE_FIXED_VIEW || opened->node->kind == NODE_GROWING_VIEW;
 }
 
 struct opened *opened_of(const struct fuse_file_info *info)
@@ -50,19 +68,17 @@ struct opened *opened_of(const struct fuse_file_info *info)
     return (struct opened *)(uintptr_t)info->fh;
 }
 
-static void opened_remove(struct fs *fs, struct opened *opened)
+static void opened_remove(struct opened *opened)
 {
-    mutex_lock(&fs->opened.lock, RANK_OPENED_LIST);
+    mutex_lock(&opened->fs->opened.lock, RANK_OPENED_LIST);
     LIST_REMOVE(opened, link);
-    mutex_unlock(&fs->opened.lock);
+    mutex_unlock(&opened->fs->opened.lock);
 }
 
-void opened_cancel(struct fs *fs, const struct fuse_file_info *info)
+void opened_cancel(struct opened *opened)
 {
-    struct opened *opened = opened_of(info);
-
-    opened_remove(fs, opened);
-    close_unreleased(fs, opened, "was killed while it opened the file");
+    opened_remove(opened);
+    opened_destroy(opened, "was killed while it opened the file");
 }
 
 void serve_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
@@ -74,8 +90,8 @@ void serve_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset,
     int code = into ? 0 : ENOMEM;
 
     (void)id;
-    if (!code && opened->methods->read)
-        code = opened->methods->read(opened, request, into, size, (uint64_t)offset, &got);
+    if (!code && opened->type->read)
+        code = opened->type->read(opened, request, into, size, (uint64_t)offset, &got);
     if (code)
         request_reply(request, code);
     else
@@ -89,9 +105,8 @@ void serve_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t siz
     int code = EBADF;
 
     (void)id;
-    if (opened->methods->write)
-        code =
-            opened->methods->write(opened, request, (struct slice){data, size}, (uint64_t)offset);
+    if (opened->type->write)
+        code = opened->type->write(opened, request, (struct slice){data, size}, (uint64_t)offset);
     if (code)
         request_reply(request, code);
     else
@@ -103,34 +118,34 @@ void serve_flush(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
     struct opened *opened = opened_of(info);
 
     (void)id;
-    request_reply(request, opened->methods->flush ? opened->methods->flush(opened, request) : 0);
+    request_reply(request, opened->type->flush ? opened->type->flush(opened, request) : 0);
 }
 
 void serve_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_file_info *info)
 {
     struct opened *opened = opened_of(info);
 
+    (void)id;
     (void)data_only;
     /* The root has no table, so syncing it waits for every closed file of the mount. */
-    barrier_wait(&request_fs(request)->barrier, request_node(request, id)->table);
-    request_reply(request, opened->methods->sync ? opened->methods->sync(opened, request) : 0);
+    barrier_wait(&request_fs(request)->barrier, opened->node->table);
+    request_reply(request, opened->type->sync ? opened->type->sync(opened) : 0);
 }
 
 void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
 {
     struct fs *fs = request_fs(request);
     struct opened *opened = opened_of(info);
-    const struct opened_methods *methods = opened->methods;
     struct ticket ticket;
 
     /* The handler of a killed writer's request may still be using it, and yet give it work. */
-    bool needs_ticket = (methods->abandon && barrier_node_is_in_use(&fs->barrier, id)) ||
-                        (methods->has_work && methods->has_work(opened));
-    opened_remove(fs, opened);
+    bool needs_ticket = (opened->type->abandon && barrier_node_is_in_use(&fs->barrier, id)) ||
+                        (opened->type->has_work && opened->type->has_work(opened));
+    opened_remove(opened);
     if (needs_ticket)
-        barrier_take(&fs->barrier, &ticket, request_node(request, id)->table);
+        barrier_take(&fs->barrier, &ticket, opened->node->table);
     barrier_wait_for_node(&fs->barrier, id);
-    methods->close(opened, fs);
+    opened_destroy(opened, NULL);
     if (needs_ticket)
         barrier_return(&fs->barrier, &ticket);
     request_reply(request, 0);

@@ -6,7 +6,7 @@ struct fs_options {
     const char *source;       /* what the mount table shows as mounted */
     const char *fuse_options; /* comma-separated, as for -o; may be empty */
     unsigned max_read;        /* 0 for no limit */
-    /* Receives the message behind an errno that is worth logging. Called from any thread. */
+    /* Receives, unescaped, the message behind an errno that is worth logging. From any thread. */
     void (*on_background_error)(void *context, const char *message);
     void *context;
 };

@@ -145,6 +145,14 @@ bool process_exists(pid_t process)
     return process != 0 && (kill(process, 0) == 0 || errno == EPERM);
 }
 
+bool process_is_called(pid_t thread, const char *command)
+{
+    char name[TEXT_SIZE];
+
+    return read_about(thread, "comm", name) &&
+           slice_equal((struct slice){name, strlen(name) - 1}, slice_of(command));
+}
+
 static uint64_t number_after(const char *text, const char *label, int base)
 {
     uint64_t number = 0;

@@ -16,6 +16,7 @@ bool process_table_is_ours(void);
 pid_t process_of(pid_t thread);
 
 bool process_exists(pid_t process);
+bool process_is_called(pid_t thread, const char *command);
 
 /* Like "was killed by signal 9". */
 struct process_failure {

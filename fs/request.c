@@ -46,11 +46,8 @@ void request_withdraw_name(fuse_req_t request, const char *name)
 void request_report(fuse_req_t request)
 {
     const struct fs_options *options = &request_fs(request)->options;
-    struct buffer shown = {0};
 
-    buffer_add_escaped(&shown, slice_of(error_message()));
-    options->on_background_error(options->context, buffer_string(&shown));
-    buffer_release(&shown);
+    options->on_background_error(options->context, error_message());
 }
 
 void request_reply(fuse_req_t request, int code)

@@ -29,8 +29,8 @@ struct worker {
     struct session *session;
     pthread_t thread;
     bool leads;
-    char *request;
     struct buffer scratch;
+    _Alignas(max_align_t) char request[]; /* REQUEST_MAX bytes */
 };
 
 struct session {
@@ -58,24 +58,16 @@ static _Thread_local struct worker *this_worker;
 static void worker_destroy(struct worker *worker)
 {
     buffer_release(&worker->scratch);
-    memory_free(worker->request);
     memory_free(worker);
 }
 
-static int worker_new(struct worker **made, struct session *session)
+static struct worker *worker_new(struct session *session)
 {
-    struct worker *worker = memory_zeroed(1, sizeof *worker);
+    struct worker *worker = memory_new(sizeof *worker + REQUEST_MAX);
 
-    if (!worker)
-        return ENOMEM;
-    worker->session = session;
-    worker->request = memory_new(REQUEST_MAX);
-    if (!worker->request) {
-        worker_destroy(worker);
-        return ENOMEM;
-    }
-    *made = worker;
-    return 0;
+    if (worker)
+        *worker = (struct worker){session};
+    return worker;
 }
 
 static void worker_join(struct worker *worker)
@@ -220,7 +212,7 @@ void session_yield_leader(void)
     session->has_leader = this_worker->leads = false;
     session->yielded++;
     /* If no thread can be had, requests wait for the first handler that returns. */
-    if (session->followers == 0 && worker_new(&successor, session) == 0)
+    if (session->followers == 0 && (successor = worker_new(session)))
         worker_start(successor);
     mutex_unlock(&session->lock);
     pthread_cond_signal(&session->needs_leader);
@@ -237,17 +229,16 @@ char *session_scratch(size_t size)
 
 static int start_first_worker(struct session *session)
 {
-    struct worker *worker = NULL;
-    int code = worker_new(&worker, session);
+    struct worker *worker = worker_new(session);
 
-    if (code)
-        return code;
+    if (!worker)
+        return ENOMEM;
     if (!serve_request(worker) || fuse_session_exited(session->fuse)) {
         worker_destroy(worker);
         return error_set(EPROTO, "the kernel did not accept the filesystem");
     }
     mutex_lock(&session->lock, RANK_SESSION);
-    code = worker_start(worker);
+    int code = worker_start(worker);
     mutex_unlock(&session->lock);
     return code;
 }

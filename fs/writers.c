@@ -1,7 +1,6 @@
 #include "writers.h"
 
 #include "base/lock.h"
-#include "base/memory.h"
 
 void writers_init(struct writers *writers, pid_t opening_thread)
 {
@@ -13,40 +12,29 @@ void writers_init(struct writers *writers, pid_t opening_thread)
 
 void writers_release(struct writers *writers)
 {
-    memory_free(writers->others);
+    number_list_release(&writers->others);
 }
 
 static bool has_written(const struct writers *writers, pid_t process)
 {
-    for (size_t i = 0; i < writers->other_count; i++) {
-        if (writers->others[i] == process)
+    for (size_t i = 0; i < writers->others.count; i++) {
+        if (writers->others.items[i] == (uint64_t)process)
             return true;
     }
     return false;
 }
 
-/* Drops the writers that have exited, since a shell loop may run a new one for every line. */
-static void forget_exited(struct writers *writers)
+/* A full list first drops the writers that have exited: a shell loop may run one for every line. */
+static int add_other(struct number_list *others, pid_t process)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < writers->other_count; i++) {
-        if (process_exists(writers->others[i]))
-            writers->others[kept++] = writers->others[i];
+    if (others->count == others->capacity) {
+        others->count = 0;
+        for (size_t i = 0; i < others->capacity; i++) {
+            if (process_exists((pid_t)others->items[i]))
+                others->items[others->count++] = others->items[i];
+        }
     }
-    writers->other_count = kept;
-}
-
-static int add_other(struct writers *writers, pid_t process)
-{
-    if (writers->other_count == writers->other_capacity)
-        forget_exited(writers);
-
-    int code = memory_grow(&writers->others, &writers->other_capacity, writers->other_count + 1,
-                           sizeof *writers->others);
-    if (!code)
-        writers->others[writers->other_count++] = process;
-    return code;
+    return number_list_add(others, (uint64_t)process);
 }
 
 /* Finds a thread's process now, since the thread may be gone by the time the file is closed. */
@@ -65,7 +53,7 @@ int writers_note_write(struct writers *writers, pid_t thread)
     mutex_lock(&writers->lock, RANK_WRITERS);
     writers->is_shared = true;
     if (!has_written(writers, process))
-        code = add_other(writers, process);
+        code = add_other(&writers->others, process);
     mutex_unlock(&writers->lock);
     return code;
 }
@@ -83,17 +71,9 @@ bool writers_note_close(struct writers *writers, pid_t thread)
     return wrote;
 }
 
-static bool is_shared(struct writers *writers)
-{
-    mutex_lock(&writers->lock, RANK_WRITERS);
-    bool shared = writers->is_shared;
-    mutex_unlock(&writers->lock);
-    return shared;
-}
-
 bool writers_are_done(struct writers *writers, pid_t thread, uint64_t inode)
 {
     /* Checked twice: a child may pass the file on and exit while the descendants are searched. */
-    return !is_shared(writers) && !process_may_hold(thread, inode, writers->opened_at) &&
-           !is_shared(writers);
+    return !writers->is_shared && !process_may_hold(thread, inode, writers->opened_at) &&
+           !writers->is_shared;
 }

@@ -15,18 +15,17 @@
 #define FS_WRITERS_H
 
 #include <pthread.h>
-#include <stddef.h>
+#include <stdatomic.h>
 
+#include "base/numbers.h"
 #include "process.h"
 
 struct writers {
     pthread_mutex_t lock;
     pid_t opener;
-    uint64_t opened_at; /* by process_clock */
-    bool is_shared;     /* rule 2 is broken */
-    pid_t *others;      /* the other processes that wrote, less some that have since gone */
-    size_t other_count;
-    size_t other_capacity;
+    uint64_t opened_at;        /* by process_clock */
+    atomic_bool is_shared;     /* rule 2 is broken */
+    struct number_list others; /* the other processes that wrote, less some that have since gone */
 };
 
 void writers_init(struct writers *writers, pid_t opening_thread);
