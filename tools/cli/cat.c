@@ -23,7 +23,7 @@ static int print(struct slice text)
 static int print_file(struct client *client, const char *table, const char *path)
 {
     struct client_file file;
-    int code = client_open_to_read(client, table, path, &file);
+    int code = client_open_file(client, table, path, CLIENT_READ, &file);
 
     if (code)
         return code;
@@ -31,7 +31,7 @@ static int print_file(struct client *client, const char *table, const char *path
     char *piece = memory_new(PIECE_SIZE);
     code = piece ? 0 : ENOMEM;
     for (uint64_t offset = 0; !code && offset < file.size; offset += PIECE_SIZE) {
-        size_t size = file.size - offset < PIECE_SIZE ? file.size - offset : PIECE_SIZE;
+        size_t size = min(file.size - offset, PIECE_SIZE);
 
         code = client_read(&file, piece, size, offset);
         if (!code)

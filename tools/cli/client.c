@@ -88,8 +88,7 @@ int client_find_table(struct client *client, const char *table)
         code = table_find(client->store, table, &found);
     else if (!code && access(place, F_OK) < 0)
         code = error_system("%s", place);
-    if (found)
-        table_release(found);
+    table_release(found);
     if (code == ENOENT)
         error_format("there is no table \"%s\" in %s", table, client->path);
     return code;
@@ -106,8 +105,7 @@ int client_make_table(struct client *client, const char *table)
         code = table_create(client->store, table, without_umask(0777), &user, &made);
     else if (!code && mkdir(place, 0777) < 0)
         code = error_system("cannot make %s", place);
-    if (made)
-        table_release(made);
+    table_release(made);
     return code;
 }
 
@@ -233,9 +231,10 @@ static bool is_plain_path(const char *path)
     }
 }
 
-static int open_file(struct client *client, const char *table, const char *path, bool to_write,
-                     struct client_file *file)
+int client_open_file(struct client *client, const char *table, const char *path,
+                     enum client_purpose purpose, struct client_file *file)
 {
+    bool to_write = purpose == CLIENT_WRITE;
     char place[PATH_MAX];
     int code = locate(client, table, path, place);
 
@@ -257,19 +256,7 @@ static int open_file(struct client *client, const char *table, const char *path,
     client_finish(file);
     if (code == ENOENT || code == EISDIR)
         error_plain(code);
-    return error_prefix(code, "%s: ", file->name);
-}
-
-int client_open_to_read(struct client *client, const char *table, const char *path,
-                        struct client_file *file)
-{
-    return open_file(client, table, path, false, file);
-}
-
-int client_open_to_write(struct client *client, const char *table, const char *path,
-                         struct client_file *file)
-{
-    return open_file(client, table, path, true, file);
+    return error_prefix(code, "%s/%s: ", table, path);
 }
 
 int client_read(struct client_file *file, void *into, size_t size, uint64_t offset)
@@ -301,10 +288,9 @@ static void release(struct client_file *file)
 {
     if (file->handle)
         handle_close(file->handle);
-    if (file->view)
-        view_close(file->view);
-    if (file->table)
-        table_release(file->table);
+    view_close(file->view);
+    table_release(file->table);
+    *file = (struct client_file){.fd = -1};
 }
 
 int client_finish(struct client_file *file)

@@ -41,11 +41,12 @@ int client_find_table(struct client *client, const char *table);
 int client_make_table(struct client *client, const char *table);
 int client_remove_table(struct client *client, const char *table);
 
-/* `path` is within the table. After a failure there is nothing to close. */
-int client_open_to_read(struct client *client, const char *table, const char *path,
-                        struct client_file *file);
-int client_open_to_write(struct client *client, const char *table, const char *path,
-                         struct client_file *file);
+/*
+ * `path` is within the table, and `purpose` is CLIENT_READ or CLIENT_WRITE. After a failure the
+ * file is closed, and client_finish does nothing.
+ */
+int client_open_file(struct client *client, const char *table, const char *path,
+                     enum client_purpose purpose, struct client_file *file);
 
 /* Reads exactly `size` bytes, which must lie within the file's size. */
 int client_read(struct client_file *file, void *into, size_t size, uint64_t offset);

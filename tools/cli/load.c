@@ -7,7 +7,9 @@
 #include "base/memory.h"
 #include "command.h"
 #include "outcome.h"
-#include "progress.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define DRAWING_INTERVAL (CLOCK_SECOND / 10)
 
 enum {
     OPTION_PLAN,
@@ -18,6 +20,8 @@ enum {
 enum {
     FIRST_FILE = 2, /* among the operands */
     PIECE_SIZE = 1 << 20,
+    NAME_WIDTH = 24,
+    BAR_WIDTH = 24,
 };
 
 struct load {
@@ -76,12 +80,34 @@ static int read_piece(struct load *load, struct input *input, struct slice *piec
     return 0;
 }
 
+/* Draws on standard error. Piped input has no known size, and so gets no bar. */
+static void draw_progress(const struct input *input, uint64_t done, const char *activity)
+{
+    uint64_t total = (uint64_t)input->file.st_size;
+    struct buffer line = {0};
+
+    buffer_add_escaped(&line, slice_clip(slice_of(input->label), NAME_WIDTH));
+    if (total > 0) {
+        double share = done < total ? (double)done / (double)total : 1;
+        size_t filled = (size_t)(share * BAR_WIDTH);
+
+        buffer_add_string(&line, " [");
+        buffer_add_repeated(&line, '#', filled);
+        buffer_add_repeated(&line, '.', BAR_WIDTH - filled);
+        buffer_printf(&line, "] %3d%%", (int)(share * 100));
+    }
+    fprintf(stderr, CLEAR_LINE "%s %s %s", buffer_string(&line), phrase_bytes(done).string,
+            activity);
+    buffer_release(&line);
+}
+
 /* `piece` is the first, which has been read already. */
 static int copy(struct load *load, struct input *input, struct slice piece, const char *path)
 {
-    struct progress progress = progress_start(input->label, (uint64_t)input->file.st_size);
+    bool shows_progress = is_capable_terminal(stderr);
+    uint64_t next_drawing = 0;
     struct client_file file;
-    int code = client_open_to_write(&load->client, load->table, path, &file);
+    int code = client_open_file(&load->client, load->table, path, CLIENT_WRITE, &file);
 
     if (code)
         return code;
@@ -89,18 +115,22 @@ static int copy(struct load *load, struct input *input, struct slice piece, cons
         bool is_last = piece.size < PIECE_SIZE;
 
         code = client_write(&file, piece);
-        progress_update(&progress, file.size);
+        if (shows_progress && clock_steady() >= next_drawing) {
+            draw_progress(input, file.size, "");
+            next_drawing = clock_steady() + DRAWING_INTERVAL;
+        }
         piece.size = 0;
         if (!code && !is_last)
             code = read_piece(load, input, &piece);
     }
-    if (code) {
+    if (!code && shows_progress)
+        draw_progress(input, file.size, "committing");
+    if (code)
         client_abandon(&file);
-    } else {
-        progress_await(&progress, file.size, "committing");
+    else
         code = client_finish(&file);
-    }
-    progress_end(&progress);
+    if (shows_progress)
+        fputs(CLEAR_LINE, stderr);
     return code;
 }
 
@@ -196,7 +226,7 @@ static bool is_defined_as(struct load *load, struct slice definition)
 {
     struct client_file file;
 
-    if (client_open_to_read(&load->client, load->table, "schema.sql", &file))
+    if (client_open_file(&load->client, load->table, "schema.sql", CLIENT_READ, &file))
         return false;
 
     char *present = file.size == definition.size ? memory_new(definition.size) : NULL;

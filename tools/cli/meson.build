@@ -1,7 +1,6 @@
 tool_sources = files(
   'alerts.c',
   'backup.c',
-  'busy.c',
   'cat.c',
   'check.c',
   'client.c',
@@ -15,10 +14,8 @@ tool_sources = files(
   'mount_options.c',
   'mounts.c',
   'outcome.c',
-  'progress.c',
   'queue.c',
   'records.c',
-  'report.c',
   'status.c',
   'unmount.c',
 )

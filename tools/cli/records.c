@@ -8,33 +8,30 @@ enum {
     WINDOW_MIN = 64 << 10
 };
 
-static int load_window(struct records *records, uint64_t start, uint64_t end)
+/* Reads in more than `too_few` of the unread bytes: the first of them, or the last. */
+static int load_window(struct records *records, size_t too_few, bool at_back)
 {
-    records->window.size = 0;
-    records->window_start = start;
+    size_t size = min(2 * (uint64_t)too_few + WINDOW_MIN, records->back - records->front);
 
-    char *room = buffer_reserve(&records->window, end - start);
-    int code = room ? client_read(&records->file, room, end - start, start) : ENOMEM;
+    records->window.size = 0;
+    records->window_start = at_back ? records->back - size : records->front;
+
+    char *room = buffer_reserve(&records->window, size);
+    int code = room ? client_read(&records->file, room, size, records->window_start) : ENOMEM;
     if (!code)
-        records->window.size = end - start;
+        records->window.size = size;
     return code;
 }
 
-/* The window's bytes between two offsets of the file. */
-static struct slice window_part(const struct records *records, uint64_t start, uint64_t end)
+/* The unread bytes that are in the window; none unless the byte at `offset` is among them. */
+static struct slice unread_around(const struct records *records, uint64_t offset)
 {
-    uint64_t window_end = records->window_start + records->window.size;
+    uint64_t start = max(records->front, records->window_start);
+    uint64_t end = min(records->back, records->window_start + records->window.size);
 
-    start = start > records->window_start ? start : records->window_start;
-    end = end < window_end ? end : window_end;
-    if (start >= end)
-        return (struct slice){"", 0};
+    if (offset < start || offset >= end)
+        return slice_of("");
     return (struct slice){records->window.data + (start - records->window_start), end - start};
-}
-
-static bool window_holds(const struct records *records, uint64_t offset)
-{
-    return window_part(records, offset, offset + 1).size == 1;
 }
 
 /* A view quotes whole fields only, so counting quotes works from either end of a record. */
@@ -56,13 +53,6 @@ static size_t size_of_last(struct slice text)
     return text.size - start;
 }
 
-static uint64_t wider_window(const struct records *records, size_t too_small)
-{
-    uint64_t size = 2 * (uint64_t)too_small + WINDOW_MIN;
-
-    return size < records->back - records->front ? size : records->back - records->front;
-}
-
 bool records_remain(const struct records *records)
 {
     return records->front < records->back;
@@ -71,19 +61,15 @@ bool records_remain(const struct records *records)
 int records_read_first(struct records *records)
 {
     for (;;) {
-        struct slice at_hand = {"", 0};
-
-        if (window_holds(records, records->front))
-            at_hand = window_part(records, records->front, records->back);
-
+        struct slice at_hand = unread_around(records, records->front);
         size_t size = size_of_first(at_hand);
+
         if (size < at_hand.size || records->front + size >= records->back) {
             records->record = (struct slice){at_hand.data, size};
             records->front += size + 1;
             return 0;
         }
-        int code =
-            load_window(records, records->front, records->front + wider_window(records, size));
+        int code = load_window(records, size, false);
         if (code)
             return code;
     }
@@ -94,18 +80,16 @@ int records_read_last(struct records *records)
     uint64_t line_end = records->back - 1;
 
     for (;;) {
-        struct slice at_hand = {"", 0};
+        struct slice at_hand = unread_around(records, line_end);
 
-        if (window_holds(records, line_end))
-            at_hand = window_part(records, records->front, line_end);
-
+        at_hand.size -= at_hand.size > 0; /* the line end */
         size_t size = size_of_last(at_hand);
         if (size < at_hand.size || records->front + size >= line_end) {
             records->record = slice_after(at_hand, at_hand.size - size);
             records->back = line_end - size;
             return 0;
         }
-        int code = load_window(records, records->back - wider_window(records, size), records->back);
+        int code = load_window(records, size, true);
         if (code)
             return code;
     }
@@ -116,11 +100,9 @@ int records_open(struct records *records, struct client *client, const char *tab
 {
     *records = (struct records){0};
 
-    int code = client_open_to_read(client, table, view, &records->file);
-    if (code) {
-        records->file = (struct client_file){.fd = -1};
+    int code = client_open_file(client, table, view, CLIENT_READ, &records->file);
+    if (code)
         return code;
-    }
     records->back = records->file.size;
     if (records_remain(records))
         code = records_read_first(records);
