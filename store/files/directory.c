@@ -69,46 +69,6 @@ int file_list(struct table *table, uint64_t directory, list_fn *take, void *cont
     return err;
 }
 
-struct changing {
-    struct table *table;
-    uint64_t id;
-    unsigned which;
-    const struct attributes *wanted;
-};
-
-static int change_inode(struct kv *kv, void *context)
-{
-    const struct changing *changing = context;
-    struct inode inode;
-    int err = inode_get(kv, changing->table, changing->id, &inode);
-
-    if (err)
-        return err;
-    inode_change(&inode, changing->which, changing->wanted);
-    return inode_put(kv, changing->table, &inode);
-}
-
-int file_change(struct table *table, uint64_t id, unsigned which, const struct attributes *wanted)
-{
-    if (table->store->options.read_only)
-        return error_plain(EROFS);
-
-    /* The changes to a file that is being written are stored with its bytes. */
-    mutex_lock(&table->files->lock, RANK_FILES);
-    struct open_file *file = open_file_by_id(table, id);
-    bool is_put_off = file && (open_file_is_buffered(file) || !file->known.is_stored);
-    if (file)
-        inode_change(&file->known.inode, which, wanted);
-    if (is_put_off)
-        file->known.changes |= which;
-    mutex_unlock(&table->files->lock);
-
-    int err = is_put_off ? 0
-                         : kv_update(table->db, change_inode,
-                                     &(struct changing){table, id, which, wanted});
-    return err == ENOENT && file ? 0 : err;
-}
-
 int file_init_inode(struct table *table, struct file_place place, mode_t mode,
                     const struct caller *caller, struct inode *inode)
 {

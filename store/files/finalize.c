@@ -143,10 +143,8 @@ static int deliver_bytes(struct finalization *finalization)
 
     int err = submit_delivery(&delivery);
     finalization->needs_whole = delivery.state == DELIVERY_NEEDS_WHOLE;
-    if (!finalization->is_append) {
-        speculation_destroy(finalization->file->speculation);
-        finalization->file->speculation = NULL;
-    }
+    if (!finalization->is_append)
+        open_file_stop_speculating(finalization->file);
     if (delivery.state == DELIVERY_RECORDED) {
         note_recorded(finalization);
         open_file_note_stored(finalization->file, &finalization->state, delivery.file_is_stored);
@@ -156,21 +154,20 @@ static int deliver_bytes(struct finalization *finalization)
 
 static int finalize_whole(struct finalization *finalization)
 {
-
-    if (finalization->role == ROLE_DEFINITION)
-        return redefine(finalization);
-    if (!finalization->write_buffer->size ||
-        (finalization->role != ROLE_DATA && finalization->role != ROLE_PROPOSAL))
-        return store(finalization);
-
+    const enum role role = finalization->role;
     int err = 0;
-    if (finalization->role == ROLE_DATA && !finalization->writer_info->tainted[0])
+
+    if (role == ROLE_DEFINITION)
+        return redefine(finalization);
+    if (!finalization->write_buffer->size || (role != ROLE_DATA && role != ROLE_PROPOSAL))
+        return store(finalization);
+    if (role == ROLE_DATA && !finalization->writer_info->tainted[0])
         err = rotated_copy_check(
             finalization->table, inode_place(&finalization->state.written.inode),
             content_of_write_buffer(finalization->write_buffer), &finalization->is_rotated_copy);
-    if (!finalization->is_rotated_copy)
-        return err ? err : deliver_bytes(finalization);
-    return store(finalization);
+    if (err)
+        return err;
+    return finalization->is_rotated_copy ? store(finalization) : deliver_bytes(finalization);
 }
 
 /* Does nothing but set `needs_whole` if the bytes cannot be dealt with apart from the others. */
@@ -307,22 +304,17 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
         err = append_exclusively(file, file->write_buffer, writer_info, true);
     } else if (file->write_buffer && !file->base) {
         err = read_file_info(&finalization);
-        mutex_lock(&file->table->files->lock, RANK_FILES);
         if (file->write_state == WRITE_MARKED && finalization.role == ROLE_UNMARKED)
             finalization.role = ROLE_DATA;
-        mutex_unlock(&file->table->files->lock);
         /* Only the delivery of a whole file can use the speculative parse. */
-        if (finalization.role != ROLE_DATA && finalization.role != ROLE_PROPOSAL) {
-            speculation_destroy(file->speculation);
-            file->speculation = NULL;
-        }
+        if (finalization.role != ROLE_DATA && finalization.role != ROLE_PROPOSAL)
+            open_file_stop_speculating(file);
         if (!err)
             err = finalize_whole(&finalization);
     }
     error_save(&outcome, err);
-    speculation_destroy(file->speculation);
+    open_file_stop_speculating(file);
     finalize_release(&finalization);
-    file->speculation = NULL;
     file->write_buffer = NULL;
     file->base = 0;
 
@@ -331,14 +323,6 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
     mutex_unlock(&file->table->files->lock);
     finalize_deferred(file);
     return err ? error_restore(&outcome) : 0;
-}
-
-static bool is_buffered(struct open_file *file)
-{
-    mutex_lock(&file->table->files->lock, RANK_FILES);
-    bool is_buffered = open_file_is_buffered(file);
-    mutex_unlock(&file->table->files->lock);
-    return is_buffered;
 }
 
 static int defer(struct open_file *file, struct write_buffer *write_buffer,
@@ -367,7 +351,7 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
                                         .write_buffer = write_buffer, .is_append = true};
 
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
-    finalization.needs_whole = is_buffered(file);
+    finalization.needs_whole = open_file_is_buffered(file);
     int err = finalization.needs_whole ? 0 : read_file_info(&finalization);
     if (!err && !finalization.needs_whole)
         err = finalize_addition(&finalization);
@@ -376,8 +360,9 @@ int finalize_append(struct open_file *file, struct write_buffer *write_buffer,
     if (finalization.needs_whole) {
         finalization.write_buffer = NULL;
         rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
-        err = is_buffered(file) ? defer(file, write_buffer, writer_info)
-                                : append_exclusively(file, write_buffer, writer_info, false);
+        err = open_file_is_buffered(file)
+                  ? defer(file, write_buffer, writer_info)
+                  : append_exclusively(file, write_buffer, writer_info, false);
         rwlock_unlock(&file->write_lock);
     }
     finalize_release(&finalization);

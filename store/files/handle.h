@@ -31,12 +31,8 @@ struct handle {
     atomic_bool is_streaming;
 };
 
-/* The caller of these three holds the table's files->lock. A claim lasts until the next finish. */
-int handle_claim(struct handle *handle, bool beside_appenders);
-void handle_count_appender(struct handle *handle, bool is_counted);
-void open_file_note_buffered(struct open_file *file, uint64_t size);
-
-int handle_refuse_second_writer(void);
+/* Makes a new handle the file's writer, or one of its appenders, and carries out O_TRUNC. */
+int handle_start_writing(struct handle *handle, int flags);
 
 /*
  * Stops counting a finished handle as a writer or appender, so that others need not wait for it to

@@ -1,7 +1,6 @@
 store_sources += files(
   'directory.c',
   'finalize.c',
-  'handle.c',
   'marker.c',
   'open.c',
   'open_file.c',

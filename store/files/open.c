@@ -6,27 +6,6 @@
 #include "files/directory.h"
 #include "files/stream.h"
 
-static int start_writing(struct handle *handle, int flags)
-{
-    bool truncates = (flags & O_TRUNC) && !handle->appends;
-    int err = 0;
-
-    mutex_lock(&handle->table->files->lock, RANK_FILES);
-    /* logrotate's copytruncate opens a live log O_RDWR, and then only truncates it. */
-    if (handle->appends)
-        handle_count_appender(handle, true);
-    else
-        err = handle_claim(handle, (flags & O_ACCMODE) == O_RDWR && !truncates);
-    if (!err && truncates) {
-        open_file_note_buffered(handle->file, 0);
-        handle->has_work = true;
-    }
-    mutex_unlock(&handle->table->files->lock);
-    if (handle->appends)
-        stream_watch(handle);
-    return !err && handle->appends && (flags & O_TRUNC) ? handle_resize(handle, 0) : err;
-}
-
 /* Takes over the caller's reference to the open file. */
 static int handle_new(struct open_file *file, int flags, const struct caller *caller,
                       struct handle **opened)
@@ -51,7 +30,7 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
         err = error_plain(EISDIR);
     if (!err && writes)
         err = file->table->store->options.read_only ? error_plain(EROFS)
-                                                    : start_writing(handle, flags);
+                                                    : handle_start_writing(handle, flags);
 
     enum role role = role_of(file->table, buffer_string(&state.path));
     buffer_release(&state.path);
@@ -111,10 +90,8 @@ int handle_read(struct handle *handle, void *into, size_t size, uint64_t offset,
     mutex_lock(&handle->lock, RANK_HANDLE);
     rwlock_read(&file->write_lock, RANK_WRITE_LOCK);
     int err = open_file_get_info(file, &state);
-    mutex_lock(&handle->table->files->lock, RANK_FILES);
-    uint64_t base = open_file_is_buffered(file) ? file->base : stored->size;
-    mutex_unlock(&handle->table->files->lock);
 
+    uint64_t base = open_file_is_buffered(file) ? file->base : stored->size;
     uint64_t end = base + (file->write_buffer ? file->write_buffer->size : 0);
     *got = offset < end ? min(size, end - offset) : 0;
     size_t from_source = offset < base ? min(*got, base - offset) : 0;

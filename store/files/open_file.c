@@ -16,6 +16,12 @@ void open_file_enter(struct open_file *file, enum write_state state)
     file->write_state = state_move(machine, file->write_state, state);
 }
 
+void open_file_stop_speculating(struct open_file *file)
+{
+    speculation_destroy(file->speculation);
+    file->speculation = NULL;
+}
+
 struct open_file *open_file_by_id(struct table *table, uint64_t id)
 {
     struct open_file *file = table->files->open_files;
@@ -61,6 +67,7 @@ static struct open_file *add_file(struct table *table, const struct written_file
     if (!file)
         return NULL;
     file->table = table_retain(table);
+    file->handles = 1;
     file->known = *known;
     rwlock_init(&file->write_lock);
     file->next = table->files->open_files;
@@ -76,9 +83,7 @@ int open_file_create(struct table *table, const struct inode *inode, struct open
     mutex_lock(&table->files->lock, RANK_FILES);
     if (open_file_by_place(table, inode_place(inode)))
         err = error_plain(EEXIST);
-    else if ((*file = add_file(table, &(struct written_file){.inode = *inode})))
-        (*file)->handles++;
-    else
+    else if (!(*file = add_file(table, &(struct written_file){.inode = *inode})))
         err = ENOMEM;
     mutex_unlock(&table->files->lock);
     return err;
@@ -88,10 +93,10 @@ int open_file_join(struct table *table, uint64_t id, struct open_file **file)
 {
     mutex_lock(&table->files->lock, RANK_FILES);
     *file = open_file_by_id(table, id);
-    if (!*file)
-        *file = add_file(table, &(struct written_file){.inode.id = id, .is_stored = true});
     if (*file)
         (*file)->handles++;
+    else
+        *file = add_file(table, &(struct written_file){.inode.id = id, .is_stored = true});
     mutex_unlock(&table->files->lock);
     return *file ? 0 : ENOMEM;
 }
@@ -196,9 +201,7 @@ static int store_inode(struct kv *kv, void *context)
     struct inode inode;
     int err = written_file_refresh(kv, storing->table, storing->file, &inode);
 
-    if (err)
-        return err == ENOENT ? 0 : err;
-    return inode_put(kv, storing->table, &inode);
+    return err ? err : inode_put(kv, storing->table, &inode);
 }
 
 int open_file_store(struct open_file *file)
@@ -209,10 +212,34 @@ int open_file_store(struct open_file *file)
     if (!err && (!state.written.is_stored || state.written.changes)) {
         err =
             kv_update(file->table->db, store_inode, &(struct storing){file->table, &state.written});
+        err = err == ENOENT ? 0 : err;
         open_file_note_stored(file, &state, !err);
     }
     buffer_release(&state.path);
     return err;
+}
+
+int file_change(struct table *table, uint64_t id, unsigned which, const struct attributes *wanted)
+{
+    if (table->store->options.read_only)
+        return error_plain(EROFS);
+
+    /* The changes to a file that is being written are stored with its bytes. */
+    mutex_lock(&table->files->lock, RANK_FILES);
+    struct open_file *file = open_file_by_id(table, id);
+    bool is_put_off = file && (open_file_is_buffered(file) || !file->known.is_stored);
+    if (file)
+        inode_change(&file->known.inode, which, wanted);
+    if (is_put_off)
+        file->known.changes |= which;
+    mutex_unlock(&table->files->lock);
+    if (is_put_off)
+        return 0;
+
+    struct written_file changed = {.inode.id = id, .is_stored = true, .changes = which};
+    inode_change(&changed.inode, which, wanted);
+    int err = kv_update(table->db, store_inode, &(struct storing){table, &changed});
+    return err == ENOENT && file ? 0 : err;
 }
 
 int open_file_store_at(struct table *table, struct file_place place)

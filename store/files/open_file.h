@@ -38,15 +38,15 @@ enum write_state {
 struct open_file {
     struct table *table;
 
-    /* Under the table's files->lock. */
+    /* Under the table's files->lock, though the two atomic members may be read without it. */
     struct open_file *next;
     size_t handles;
     struct written_file known; /* as it was last seen, with any changes that are not stored */
     struct buffer path;        /* likewise */
     bool is_removed;
-    const struct handle *writer;
+    const struct handle *_Atomic writer;
     size_t appenders;
-    enum write_state write_state;
+    _Atomic enum write_state write_state;
     uint64_t size; /* unless it is idle */
 
     /*
@@ -60,13 +60,16 @@ struct open_file {
     struct deferred_append *deferred;
 };
 
-/* The caller of these two holds the table's files->lock. */
+/* The caller holds the table's files->lock. */
 void open_file_enter(struct open_file *file, enum write_state state);
 
 static inline bool open_file_is_buffered(const struct open_file *file)
 {
     return file->write_state != WRITE_IDLE;
 }
+
+/* The caller holds `write_lock` exclusively. */
+void open_file_stop_speculating(struct open_file *file);
 
 /* Both take a reference, counted in `handles`, which open_file_leave drops. */
 int open_file_join(struct table *table, uint64_t id, struct open_file **file);

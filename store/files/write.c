@@ -1,11 +1,73 @@
 /* Writing through a handle, and finishing what was written. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "files/finalize.h"
 #include "files/marker.h"
 #include "files/stream.h"
 #include "storage/table/role.h"
+
+static int refuse_second_writer(void)
+{
+    return error_set(EBUSY, "the file has another writer; only appenders can share a file");
+}
+
+/* The caller of these three holds the table's files->lock. A claim lasts until the next finish. */
+static int claim(struct handle *handle, bool beside_appenders)
+{
+    struct open_file *file = handle->file;
+
+    if (file->writer != handle && (file->writer || (file->appenders && !beside_appenders)))
+        return refuse_second_writer();
+    file->writer = handle;
+    return 0;
+}
+
+static void count_appender(struct handle *handle, bool is_counted)
+{
+    handle->file->appenders += (size_t)is_counted - (size_t)handle->is_counted;
+    handle->is_counted = is_counted;
+}
+
+static void note_buffered(struct open_file *file, uint64_t size)
+{
+    if (file->write_state == WRITE_IDLE)
+        open_file_enter(file, WRITE_BUFFERED);
+    file->size = size;
+    file->known.changes |= CHANGE_MTIME;
+    inode_touch(&file->known.inode);
+}
+
+int handle_start_writing(struct handle *handle, int flags)
+{
+    bool truncates = (flags & O_TRUNC) && !handle->appends;
+    int err = 0;
+
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
+    /* logrotate's copytruncate opens a live log O_RDWR, and then only truncates it. */
+    if (handle->appends)
+        count_appender(handle, true);
+    else
+        err = claim(handle, (flags & O_ACCMODE) == O_RDWR && !truncates);
+    if (!err && truncates) {
+        note_buffered(handle->file, 0);
+        handle->has_work = true;
+    }
+    mutex_unlock(&handle->table->files->lock);
+    if (handle->appends)
+        stream_watch(handle);
+    return !err && handle->appends && (flags & O_TRUNC) ? handle_resize(handle, 0) : err;
+}
+
+void handle_drop_claim(struct handle *handle)
+{
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
+    count_appender(handle, false);
+    if (handle->file->writer == handle)
+        handle->file->writer = NULL;
+    mutex_unlock(&handle->table->files->lock);
+}
 
 /*
  * Gives the file an empty write buffer that follows its stored bytes, unless it has one. The caller
@@ -18,8 +80,8 @@ static int start_write_buffer(struct handle *handle, bool beside_appenders)
 
     mutex_lock(&handle->table->files->lock, RANK_FILES);
     bool was_truncated = open_file_is_buffered(file);
-    int err = file->appenders && !beside_appenders && !was_truncated ? handle_refuse_second_writer()
-                                                                     : handle_claim(handle, true);
+    int err = file->appenders && !beside_appenders && !was_truncated ? refuse_second_writer()
+                                                                     : claim(handle, true);
     mutex_unlock(&handle->table->files->lock);
     if (err || file->write_buffer)
         return err;
@@ -40,14 +102,8 @@ static void publish_size(struct open_file *file)
     if (!file->write_buffer)
         return;
     mutex_lock(&file->table->files->lock, RANK_FILES);
-    open_file_note_buffered(file, file->base + file->write_buffer->size);
+    note_buffered(file, file->base + file->write_buffer->size);
     mutex_unlock(&file->table->files->lock);
-}
-
-static void stop_speculating(struct open_file *file)
-{
-    speculation_destroy(file->speculation);
-    file->speculation = NULL;
 }
 
 static void start_speculating(struct open_file *file)
@@ -75,10 +131,10 @@ static int write_buffered(struct handle *handle, struct slice bytes, uint64_t of
     bool is_in_order = !file->base && offset == file->write_buffer->size;
     bool was_in_memory = file->write_buffer->fd < 0;
     if (!is_in_order)
-        stop_speculating(file);
+        open_file_stop_speculating(file);
     err = write_buffer_write(file->write_buffer, bytes, offset - file->base);
     if (err)
-        stop_speculating(file);
+        open_file_stop_speculating(file);
     else if (file->speculation)
         speculation_advance(file->speculation, file->write_buffer->size);
     else if (is_in_order && was_in_memory && file->write_buffer->fd >= 0)
@@ -92,7 +148,7 @@ static int write_pending(struct handle *handle, struct slice bytes)
         handle->pending ? 0 : write_buffer_new(&handle->table->store->blobs, &handle->pending);
 
     mutex_lock(&handle->table->files->lock, RANK_FILES);
-    handle_count_appender(handle, true);
+    count_appender(handle, true);
     mutex_unlock(&handle->table->files->lock);
     handle->has_work = true;
     stream_note_write(handle);
@@ -172,7 +228,7 @@ static int resize_write_buffer(struct handle *handle, uint64_t size)
     err = start_write_buffer(handle, size == 0 || handle->appends);
     if (err)
         return err;
-    stop_speculating(file);
+    open_file_stop_speculating(file);
     if (size < file->base)
         err = finalize_copy_stored_bytes(file, size);
     if (!err)
@@ -205,14 +261,6 @@ int handle_resize(struct handle *handle, uint64_t size)
     return err;
 }
 
-static bool is_writer(struct handle *handle)
-{
-    mutex_lock(&handle->table->files->lock, RANK_FILES);
-    bool is_writer = handle->file->writer == handle;
-    mutex_unlock(&handle->table->files->lock);
-    return is_writer;
-}
-
 int handle_persist(struct handle *handle)
 {
     struct open_file *file = handle->file;
@@ -224,7 +272,7 @@ int handle_persist(struct handle *handle)
     mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->pending) {
         err = finalize_persist(file, handle->pending, true, caller);
-    } else if (is_writer(handle)) {
+    } else if (file->writer == handle) {
         rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
         if (file->write_buffer)
             err = finalize_persist(file, file->write_buffer, file->base != 0, caller);
@@ -291,9 +339,7 @@ static int finish_write_buffer(struct handle *handle, bool *had_bytes)
     int err = 0;
 
     rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
-    mutex_lock(&handle->table->files->lock, RANK_FILES);
     *had_bytes = open_file_is_buffered(file) || file->write_buffer;
-    mutex_unlock(&handle->table->files->lock);
     if (*had_bytes) {
         /* A file that was only truncated has no write buffer yet. */
         err = start_write_buffer(handle, true);
@@ -319,7 +365,7 @@ int handle_finish(struct handle *handle)
         err = finalize_append(handle->file, handle->pending, &handle->writer_info);
     } else {
         write_buffer_discard(handle->pending);
-        if (is_writer(handle))
+        if (handle->file->writer == handle)
             err = finish_write_buffer(handle, &had_bytes);
     }
     /* A file that was only made, or touched, has its inode to store and nothing more. */
