@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/memory.h"
 
 enum {
     SLOW_TO_CLOSE = 128 << 20
@@ -84,28 +83,23 @@ void disk_close(int *fd)
     *fd = -1;
 }
 
-static void *close_and_free(void *fd)
+static void *close_on_thread(void *fd)
 {
-    disk_close(fd);
-    memory_free(fd);
+    close((int)(intptr_t)fd);
     return NULL;
 }
 
 void disk_close_scratch(int *fd, uint64_t size)
 {
     bool can_wait = size >= SLOW_TO_CLOSE && disk_room(*fd, 0) > 2 * size;
-    int *own = can_wait ? memory_new(sizeof *own) : NULL;
     pthread_t thread;
 
-    if (own)
-        *own = *fd;
-    if (own && pthread_create(&thread, NULL, close_and_free, own) == 0) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): close_on_thread turns it back into a number */
+    if (can_wait && pthread_create(&thread, NULL, close_on_thread, (void *)(intptr_t)*fd) == 0) {
         pthread_detach(thread);
         *fd = -1;
-    } else {
-        memory_free(own);
-        disk_close(fd);
     }
+    disk_close(fd);
 }
 
 int disk_read(int fd, void *into, size_t size, uint64_t offset)

@@ -27,6 +27,15 @@ bool slice_ends_with(struct slice text, const char *suffix)
     return text.size >= size && slice_equal(slice_after(text, text.size - size), slice_of(suffix));
 }
 
+struct slice slice_take_item(struct slice *list, char separator)
+{
+    const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;
+    struct slice item = {list->data, end ? (size_t)(end - list->data) : list->size};
+
+    *list = slice_after(*list, item.size + (end != NULL));
+    return item;
+}
+
 bool slice_to_number(struct slice text, uint64_t *number)
 {
     *number = 0;

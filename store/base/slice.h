@@ -178,6 +178,9 @@ bool slice_equal_any_case(struct slice a, struct slice b);
 bool slice_starts_with(struct slice text, const char *prefix);
 bool slice_ends_with(struct slice text, const char *suffix);
 
+/* Takes the first of several items, and the separator after it, off a list. */
+struct slice slice_take_item(struct slice *list, char separator);
+
 /* Reads plain decimal digits. False for anything else, and on overflow. */
 bool slice_to_number(struct slice text, uint64_t *number);
 

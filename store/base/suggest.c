@@ -6,20 +6,6 @@ enum {
     LETTERS_PER_EDIT = 4,
 };
 
-struct slice list_take_item(struct slice *list, char separator)
-{
-    const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;
-    struct slice item = {list->data, end ? (size_t)(end - list->data) : list->size};
-
-    *list = slice_after(*list, item.size + (end != NULL));
-    return item;
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b)
 {
     return char_lower(a) == char_lower(b);
@@ -35,11 +21,11 @@ static size_t edit_distance(struct slice a, struct slice b)
                 cost[i][j] = i + j;
                 continue;
             }
-            cost[i][j] = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]));
+            cost[i][j] = min(min(cost[i - 1][j], cost[i][j - 1]) + 1,
+                             cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]));
             if (i > 1 && j > 1 && same_letter(a.data[i - 1], b.data[j - 2]) &&
                 same_letter(a.data[i - 2], b.data[j - 1]))
-                cost[i][j] = least(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[a.size][b.size];
@@ -47,8 +33,8 @@ static size_t edit_distance(struct slice a, struct slice b)
 
 static bool is_near(struct slice a, struct slice b, size_t distance)
 {
-    size_t shorter = least(a.size, b.size);
-    size_t longer = a.size + b.size - shorter;
+    size_t shorter = min(a.size, b.size);
+    size_t longer = max(a.size, b.size);
     bool abbreviates =
         shorter >= LETTERS_PER_EDIT &&
         slice_equal_any_case((struct slice){a.data, shorter}, (struct slice){b.data, shorter});
@@ -60,9 +46,9 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidates)
 {
     for (struct slice list = slice_of(candidates);
          list.size && suggestion->word.size <= WORD_MAX;) {
-        struct slice candidate = list_take_item(&list, '|');
+        struct slice candidate = slice_take_item(&list, '|');
         struct slice words = candidate;
-        struct slice first = slice_clip(list_take_item(&words, ' '), WORD_MAX);
+        struct slice first = slice_clip(slice_take_item(&words, ' '), WORD_MAX);
         size_t distance = edit_distance(suggestion->word, first);
 
         if (is_near(suggestion->word, first, distance) &&

@@ -14,7 +14,4 @@ struct suggestion {
 /* Updates `best` from `candidates`, which `|` separates. Only each one's first word is compared. */
 void suggestion_consider(struct suggestion *suggestion, const char *candidates);
 
-/* Takes the first of several items, and the separator after it, off a list. */
-struct slice list_take_item(struct slice *list, char separator);
-
 #endif

@@ -33,8 +33,8 @@ static unsigned choose(const struct setting *setting, const char *choices)
     struct slice list = slice_of(choices);
 
     for (unsigned place = 0; list.size; place++) {
-        list_take_item(&list, '\'');
-        if (slice_equal_any_case(list_take_item(&list, '\''), slice_of(setting->value)))
+        slice_take_item(&list, '\'');
+        if (slice_equal_any_case(slice_take_item(&list, '\''), slice_of(setting->value)))
             return place;
     }
     refuse_value(setting, choices);
@@ -91,7 +91,7 @@ static struct guard_limit read_percent(const struct setting *setting)
 static void read_list(const struct setting *setting, struct name_list *list)
 {
     for (struct slice rest = slice_of(setting->value); rest.size;) {
-        struct slice item = slice_trim(list_take_item(&rest, ','));
+        struct slice item = slice_trim(slice_take_item(&rest, ','));
 
         if (list->count == CSV_COLUMNS_MAX)
             refuse_value(setting, "a list of at most 4096 items");

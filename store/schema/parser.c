@@ -105,10 +105,10 @@ struct token parser_peek(const struct parser *parser, size_t distance)
 static size_t match(const struct parser *parser, const char *phrases)
 {
     for (struct slice list = slice_of(phrases); list.size;) {
-        struct slice words = list_take_item(&list, '|');
+        struct slice words = slice_take_item(&list, '|');
         struct token token = parser->token;
 
-        for (size_t count = 1; token_is(&token, list_take_item(&words, ' ')); count++) {
+        for (size_t count = 1; token_is(&token, slice_take_item(&words, ' ')); count++) {
             if (words.size == 0)
                 return count;
             token = parser_peek(parser, count);

@@ -50,7 +50,7 @@ struct spelling {
 static bool is_among(struct slice name, const char *names)
 {
     for (struct slice list = slice_of(names); list.size;) {
-        if (slice_equal_any_case(name, list_take_item(&list, '|')))
+        if (slice_equal_any_case(name, slice_take_item(&list, '|')))
             return true;
     }
     return false;

@@ -76,8 +76,7 @@ static int read_current(struct view *view, char *into, size_t size, uint64_t off
 
 const struct view_type current_view = {VIEW_FIXED, prepare_current, .read = read_current};
 
-int view_render_block(struct view *view, struct position *position, entry_fn *add,
-                      struct buffer *out, bool *more)
+int view_render_block(struct view *view, struct position *position, struct buffer *out, bool *more)
 {
     const struct block_index *blocks = view->version->blocks;
     struct block block = {0};
@@ -98,7 +97,7 @@ int view_render_block(struct view *view, struct position *position, entry_fn *ad
         }
         if (index < position->offset)
             continue;
-        err = add(view, &entry, &position->batch, out);
+        err = view->type->add_entry(view, &entry, &position->batch, out);
         if (position->batch)
             break;
         position->offset++;
@@ -118,10 +117,5 @@ static int add_earlier_row(struct view *view, struct entry *entry, uint64_t *res
     return err;
 }
 
-static int render_earlier(struct view *view, struct position *position, struct buffer *out,
-                          bool *more)
-{
-    return view_render_block(view, position, add_earlier_row, out, more);
-}
-
-const struct view_type earlier_view = {VIEW_FIXED, prepare_current, .render = render_earlier};
+const struct view_type earlier_view = {VIEW_FIXED, prepare_current, .render = view_render_block,
+                                       .add_entry = add_earlier_row};

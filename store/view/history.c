@@ -85,10 +85,5 @@ static int prepare_history(struct view *view)
     return 0;
 }
 
-static int render_history(struct view *view, struct position *position, struct buffer *out,
-                          bool *more)
-{
-    return view_render_block(view, position, history_add_key, out, more);
-}
-
-const struct view_type history_view = {VIEW_FIXED, prepare_history, .render = render_history};
+const struct view_type history_view = {VIEW_FIXED, prepare_history, .render = view_render_block,
+                                       .add_entry = history_add_key};

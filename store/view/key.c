@@ -114,9 +114,9 @@ static int prepare_chain(struct view *view)
     return err;
 }
 
-/* Implements a render_fn over the key's chain. The position's `item` becomes 1 at the end. */
-static int render_chain(struct view *view, struct position *position, entry_fn *add,
-                        struct buffer *out, bool *more)
+/* A render_fn over the key's chain. The position's `item` becomes 1 at the end. */
+static int render_chain(struct view *view, struct position *position, struct buffer *out,
+                        bool *more)
 {
     struct entry entry;
 
@@ -125,7 +125,7 @@ static int render_chain(struct view *view, struct position *position, entry_fn *
         return 0;
     int err = find_entry(view, &entry);
     if (!err)
-        err = add(view, &entry, &position->batch, out);
+        err = view->type->add_entry(view, &entry, &position->batch, out);
     position->item = position->batch == 0;
     return err;
 }
@@ -140,7 +140,7 @@ static int fill_chain(struct view *view)
     struct buffer piece = {0};
     bool more;
 
-    int err = view->type->render(view, &position, &piece, &more);
+    int err = render_chain(view, &position, &piece, &more);
     if (!err)
         err = buffer_status(&piece);
     if (!err && position.item)
@@ -148,12 +148,6 @@ static int fill_chain(struct view *view)
     view->body_size = err || position.item ? 0 : view->chain.size;
     buffer_release(&piece);
     return err;
-}
-
-static int render_history(struct view *view, struct position *position, struct buffer *out,
-                          bool *more)
-{
-    return render_chain(view, position, history_add_key, out, more);
 }
 
 static int fill_history(struct view *view)
@@ -178,7 +172,7 @@ static int fill_history(struct view *view)
 }
 
 const struct view_type key_history_view = {VIEW_FIXED, prepare_chain, .fill = fill_history,
-                                           .render = render_history};
+                                           .render = render_chain, .add_entry = history_add_key};
 
 /* A chain_step_fn, for a line of plan.csv. */
 static int add_decision(struct view *view, struct slice key, uint64_t *number, struct buffer *out)
@@ -205,11 +199,6 @@ static int add_decisions(struct view *view, struct entry *entry, uint64_t *resum
     return chain_render(view, &(struct chain){entry->key, entry->batch, add_decision}, resume, out);
 }
 
-static int render_plan(struct view *view, struct position *position, struct buffer *out, bool *more)
-{
-    return render_chain(view, position, add_decisions, out, more);
-}
-
 static int fill_plan(struct view *view)
 {
     buffer_add_string(&view->head, "batch,file,");
@@ -218,4 +207,4 @@ static int fill_plan(struct view *view)
 }
 
 const struct view_type key_plan_view = {VIEW_FIXED, prepare_chain, .fill = fill_plan,
-                                        .render = render_plan};
+                                        .render = render_chain, .add_entry = add_decisions};

@@ -1,7 +1,6 @@
 store_sources += files(
   'audit.c',
   'chain.c',
-  'chain_index.c',
   'changes.c',
   'columns.c',
   'current.c',

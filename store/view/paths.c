@@ -77,18 +77,10 @@ static int list_members(const struct member *member, list_fn *take, void *contex
     return err;
 }
 
-static int list_table(struct view *view, struct version *version, list_fn *take, void *context)
+static int list_directory(struct view *view, struct version *version, list_fn *take, void *context)
 {
-    (void)view;
     (void)version;
-    return list_members(table_members, take, context);
-}
-
-static int list_batch(struct view *view, struct version *version, list_fn *take, void *context)
-{
-    (void)view;
-    (void)version;
-    return list_members(batch_members, take, context);
+    return list_members(view->type->members, take, context);
 }
 
 static int list_key(struct view *view, struct version *version, list_fn *take, void *context)
@@ -102,23 +94,17 @@ static int list_key(struct view *view, struct version *version, list_fn *take, v
     return err ? err : list_members(key_members + !row_is_live(&entry.row), take, context);
 }
 
-static const struct view_type table_view = {.kind = VIEW_DIRECTORY, .list = list_table};
-static const struct view_type batch_view = {.kind = VIEW_DIRECTORY, .list = list_batch};
-static const struct view_type key_view = {.kind = VIEW_DIRECTORY, .list = list_key};
-
-static struct slice take_name(struct slice *path)
-{
-    const char *slash = memchr(path->data, '/', path->size);
-    struct slice name = {path->data, slash ? (size_t)(slash - path->data) : path->size};
-
-    *path = slice_after(*path, min(name.size + 1, path->size));
-    return name;
-}
+static const struct view_type table_view = {VIEW_DIRECTORY, .list = list_directory,
+                                            .members = table_members};
+static const struct view_type batch_view = {VIEW_DIRECTORY, .list = list_directory,
+                                            .members = batch_members};
+static const struct view_type key_view = {VIEW_DIRECTORY, .list = list_key, .members = key_members};
 
 /* An empty name is the directory itself. */
-static int resolve_member(struct view *view, const struct view_type *directory,
-                          const struct member *member, struct slice name)
+static int resolve_member(struct view *view, const struct view_type *directory, struct slice name)
 {
+    const struct member *member = directory->members;
+
     while (member->name && !slice_equal(name, slice_of(member->name)))
         member++;
     view->type = name.size ? member->type : directory;
@@ -128,7 +114,7 @@ static int resolve_member(struct view *view, const struct view_type *directory,
 static int resolve_batch(struct view *view, struct slice path)
 {
     const struct version *version = view->version;
-    struct slice name = take_name(&path);
+    struct slice name = slice_take_item(&path, '/');
     uint64_t number = version_number(version);
 
     if (slice_equal(name, slice_of("latest")) && !path.size) {
@@ -143,7 +129,7 @@ static int resolve_batch(struct view *view, struct slice path)
 
     int err = batch_load(&view->batch, view->table->db, view->table->id, number);
     if (!err)
-        err = resolve_member(view, &batch_view, batch_members, path);
+        err = resolve_member(view, &batch_view, path);
     if (view->type == &earlier_view && view->batch.meta.state.view_versions.current ==
                                            version_state(version)->view_versions.current)
         view->type = &current_view;
@@ -152,7 +138,7 @@ static int resolve_batch(struct view *view, struct slice path)
 
 static int resolve(struct view *view, struct slice path)
 {
-    int err = resolve_member(view, &table_view, table_members, take_name(&path));
+    int err = resolve_member(view, &table_view, slice_take_item(&path, '/'));
 
     if (err || !path.size)
         return err;
@@ -162,8 +148,8 @@ static int resolve(struct view *view, struct slice path)
         return view_resolve_partition(view, path);
     if (view->type != &keys_view)
         return error_plain(ENOENT);
-    err = view_resolve_key(view, take_name(&path));
-    return err ? err : resolve_member(view, &key_view, key_members, path);
+    err = view_resolve_key(view, slice_take_item(&path, '/'));
+    return err ? err : resolve_member(view, &key_view, path);
 }
 
 int view_new(struct table *table, const char *path, struct view **opened)

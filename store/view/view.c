@@ -22,6 +22,14 @@ int view_prepare(struct view *view)
     return err ? err : buffer_status(&view->head);
 }
 
+static void chain_index_release(struct chain_index *index)
+{
+    buffer_release(&index->key);
+    number_list_release(&index->marks);
+    number_list_release(&index->segment);
+    number_list_release(&index->starts);
+}
+
 void view_close(struct view *view)
 {
     if (!view)
@@ -205,6 +213,13 @@ void view_trim(struct view *view)
         buffer_release(&view->head);
         view->is_filled = false;
     }
+}
+
+static size_t chain_index_footprint(const struct chain_index *index)
+{
+    size_t numbers = index->marks.capacity + index->segment.capacity + index->starts.capacity;
+
+    return index->key.capacity + numbers * sizeof(uint64_t);
 }
 
 size_t view_footprint(const struct view *view)

@@ -6,8 +6,10 @@
 #define VIEW_VIEW_H
 
 #include "storage/table/history_cursor.h"
-#include "view/chain_index.h"
 #include "view/seek_index.h"
+
+/* Adds an entry's lines. If more are to come, it leaves `*resume` above 0, as chain_render does. */
+typedef int entry_fn(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
 
 struct view_type {
     enum view_kind kind;
@@ -28,13 +30,25 @@ struct view_type {
     /* The alternative to `read`, for a body that is rendered in order: see seek_index.h. */
     render_fn *render;
     locate_fn *locate;
+    entry_fn *add_entry; /* for a `render` that goes entry by entry */
 
     /* Lists a directory. A directory holds no version of its own, so it is passed the newest. */
     int (*list)(struct view *view, struct version *version, list_fn *take, void *context);
+    const struct member *members; /* of a directory whose names are fixed */
 
     /* These shrink and free `own`. After `trim` the view can still be read. */
     void (*trim)(struct view *view);
     void (*release)(struct view *view);
+};
+
+/* What a view knows of the chain that it walked last: see chain.h. */
+struct chain_index {
+    struct buffer key;          /* empty unless that chain is long */
+    uint64_t size;              /* in bytes, of all the chain's lines */
+    uint64_t stride;            /* how many decisions a segment has */
+    struct number_list marks;   /* the newest batch of each segment, newest first */
+    struct number_list segment; /* the batches of one segment, newest first */
+    struct number_list starts;  /* a short chain's line offsets, for reversing the lines */
 };
 
 struct view {
@@ -118,14 +132,11 @@ int view_locate_batch(struct view *view, uint64_t first,
 int view_next_chunk(struct view *view, uint64_t batch, struct position *position, bool *found);
 
 /*
- * view_render_block implements a render_fn by calling an entry_fn for each of the table's entries.
- * The position's `item` is a block, its `offset` counts that block's finished entries, and its
- * `batch` is passed as `resume`. An entry_fn with more lines to add for the same entry leaves
- * `*resume` above 0, as chain_render does.
+ * A render_fn that calls the type's `add_entry` for each of the table's entries. The position's
+ * `item` is a block, its `offset` counts that block's finished entries, and its `batch` is passed
+ * as `resume`.
  */
-typedef int entry_fn(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
-int view_render_block(struct view *view, struct position *position, entry_fn *add,
-                      struct buffer *out, bool *more);
+int view_render_block(struct view *view, struct position *position, struct buffer *out, bool *more);
 
 /* The entry_fn of history.csv, and the line that it ends with if the row is live. */
 int history_add_key(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
