@@ -87,12 +87,19 @@ static inline bool advance(struct csv_splitter *splitter, struct csv_cursor *cur
     return ended;
 }
 
-/* Reads until the record at the cursor and its line end are whole, or it is over `limit`. */
-static int find_frame(struct csv_splitter *splitter, const struct csv_cursor *cursor,
-                      const struct csv_syntax *syntax, size_t limit, struct csv_frame *frame)
+/*
+ * Skips any marks, and reads until the record at the cursor and its line end are whole, or it is
+ * over `limit`. At the end of the text it finds none.
+ */
+static int find_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
+                      const struct csv_syntax *syntax, size_t limit, struct csv_frame *frame,
+                      bool *found)
 {
+    int error = skip_marks(splitter, cursor);
+
     *frame = (struct csv_frame){0};
-    for (;;) {
+    *found = text_at(splitter, cursor).size > 0;
+    while (!error && *found) {
         struct slice text = text_at(splitter, cursor);
         struct slice allowed = {text.data, text.size <= limit ? text.size : limit + 1};
 
@@ -100,24 +107,20 @@ static int find_frame(struct csv_splitter *splitter, const struct csv_cursor *cu
             return is_undecided(text, frame->size) ? reach_past(splitter, cursor, text.size) : 0;
         if (frame->size > limit || splitter->window.ended)
             return 0;
-
-        int error = extend(splitter, cursor);
-        if (error)
-            return error;
+        error = extend(splitter, cursor);
     }
+    return error;
 }
 
 int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, struct slice *line)
 {
     const struct csv_syntax no_syntax = {0};
     struct csv_frame frame;
-    int error = skip_marks(splitter, cursor);
+    bool found;
+    int error = find_frame(splitter, cursor, &no_syntax, CSV_RECORD_MAX, &frame, &found);
 
     *line = (struct slice){0};
-    if (error || text_at(splitter, cursor).size == 0)
-        return error;
-    error = find_frame(splitter, cursor, &no_syntax, CSV_RECORD_MAX, &frame);
-    if (error)
+    if (error || !found)
         return error;
     if (frame.size > CSV_RECORD_MAX)
         return refuse_size(cursor->lines + 1);
@@ -190,13 +193,11 @@ static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cu
                                     const struct csv_record **record)
 {
     struct csv_frame frame;
-    int error = skip_marks(splitter, cursor);
+    bool found;
+    int error = find_frame(splitter, cursor, &splitter->syntax, CSV_RECORD_MAX, &frame, &found);
 
     *record = NULL;
-    if (error || text_at(splitter, cursor).size == 0)
-        return error;
-    error = find_frame(splitter, cursor, &splitter->syntax, CSV_RECORD_MAX, &frame);
-    if (error)
+    if (error || !found)
         return error;
     if (frame.lexer.state == CSV_IN_QUOTES)
         return refuse_open_quote(splitter, cursor, &frame);
@@ -265,13 +266,11 @@ int csv_splitter_try(struct csv_splitter *splitter, struct csv_cursor *cursor, s
                      const struct csv_record **record)
 {
     struct csv_frame frame;
-    int error = skip_marks(splitter, cursor);
+    bool found;
+    int error = find_frame(splitter, cursor, &splitter->syntax, limit, &frame, &found);
 
     *record = NULL;
-    if (error || text_at(splitter, cursor).size == 0)
-        return error;
-    error = find_frame(splitter, cursor, &splitter->syntax, limit, &frame);
-    if (error || frame.size > limit || frame.lexer.state == CSV_IN_QUOTES ||
+    if (error || !found || frame.size > limit || frame.lexer.state == CSV_IN_QUOTES ||
         (splitter->syntax.spaced && frame.lexer.tight))
         return error;
     return take_frame(splitter, cursor, &frame, record);

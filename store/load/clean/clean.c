@@ -2,11 +2,8 @@
 
 #include "base/memory.h"
 #include "format/csv/writer.h"
-#include "load/clean/emit.h"
 #include "load/clean/field.h"
 #include "load/clean/sequence.h"
-#include "load/clean/sort_key.h"
-#include "load/clean/values.h"
 
 int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
                   struct clean_output output)
@@ -98,6 +95,28 @@ static void drop_rejected(const struct cleaner *cleaner, struct selection *selec
     selection->count = kept;
 }
 
+/* Reads the delete column's field. Returns false if it is not a valid delete marker. */
+static NOINLINE bool read_marker(const struct schema *schema, struct slice field, bool *is_delete)
+{
+    struct slice value = slice_trim(field);
+    bool flag;
+
+    *is_delete = false;
+    if (field_is_strictly_null(schema, value))
+        return true;
+    if (schema->delete_test == DELETE_IF_NOT_NULL) {
+        *is_delete = true;
+    } else if (schema->delete_test == DELETE_IF_ONE_OF) {
+        for (size_t i = 0; i < schema->delete_values.count; i++)
+            *is_delete |= slice_equal_any_case(value, slice_of(schema->delete_values.items[i]));
+    } else if (value_read_flag(value, &flag)) {
+        *is_delete = flag == (schema->delete_test == DELETE_IF_TRUE);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 /* Also drops the deletes from the selection, since their other values do not matter. */
 static void read_markers(struct cleaner *cleaner, struct selection *selection)
 {
@@ -107,8 +126,11 @@ static void read_markers(struct cleaner *cleaner, struct selection *selection)
 
     for (size_t i = 0; i < selection->count; i++) {
         const uint16_t row = selection->rows[i];
+        const bool is_plain_no = binding->schema->delete_test == DELETE_IF_TRUE &&
+                                 markers[row].size == 1 && markers[row].data[0] == '0';
 
-        if (!field_read_marker(binding->schema, markers[row], &cleaner->rows[row].is_delete))
+        if (!is_plain_no &&
+            !read_marker(binding->schema, markers[row], &cleaner->rows[row].is_delete))
             cleaner_reject(
                 cleaner, row, "bad_value", slice_of(binding->schema->delete_column),
                 slice_trim(markers[row]),

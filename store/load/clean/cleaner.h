@@ -123,4 +123,17 @@ static inline void cleaner_note_sequence(struct cleaner *cleaner, struct slice s
         buffer_set(&cleaner->highest, sequence);
 }
 
+/* Sets the selected rows of `cleaner->columns[index]`. The file or the system must give it. */
+void values_clean(struct cleaner *cleaner, struct selection *selection, size_t index);
+
+/* This comes first, and takes rows that are rejected already: a snapshot needs their keys too. */
+void sort_key_add_key(struct cleaner *cleaner, struct selection *selection);
+void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection);
+
+/*
+ * The selected rows have keys. A rejected one is left out, or in a snapshot only keeps its key from
+ * being deleted.
+ */
+int emit_rows(struct cleaner *cleaner, const struct selection *selection);
+
 #endif

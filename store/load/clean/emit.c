@@ -1,7 +1,7 @@
-#include "load/clean/emit.h"
-
+/* The last kernel: writes rows to the sort buffer, with their text as current.csv would show it. */
 #include "base/error.h"
 #include "format/csv/writer.h"
+#include "load/clean/cleaner.h"
 
 /* The most that write_text can write. */
 static size_t text_bound(const struct cleaner *cleaner, size_t row)

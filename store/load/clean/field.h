@@ -27,15 +27,4 @@ static ALWAYS_INLINE bool field_is_trimmed(struct slice field)
            (unsigned char)field.data[0] > ' ' && field.data[0] != 'N' && field.data[0] != '\\';
 }
 
-bool field_read_any_marker(const struct schema *schema, struct slice field, bool *is_delete);
-
-/* Reads the delete column's field. Returns false if it is not a valid delete marker. */
-static inline bool field_read_marker(const struct schema *schema, struct slice field,
-                                     bool *is_delete)
-{
-    *is_delete = false;
-    return (schema->delete_test == DELETE_IF_TRUE && field.size == 1 && field.data[0] == '0') ||
-           field_read_any_marker(schema, field, is_delete);
-}
-
 #endif

@@ -16,7 +16,6 @@ int infer_start(struct type_inference *inference, const struct binding *binding)
         if (column->type.kind == TYPE_TEXT && !(type_mask & DETECTED_TEXT))
             inference->columns[inference->count++] = (struct inferred_column){i, type_mask};
     }
-    inference->open = inference->count;
     return 0;
 }
 
@@ -24,19 +23,6 @@ void infer_release(struct type_inference *inference)
 {
     memory_free(inference->columns);
     *inference = (struct type_inference){0};
-}
-
-/* A column found to be text is swapped out of the open ones, so callers iterate backwards. */
-static NOINLINE void add_detected(struct type_inference *inference, struct inferred_column *column,
-                                  unsigned type_mask)
-{
-    column->type_mask |= type_mask;
-    if (column->type_mask & DETECTED_TEXT) {
-        struct inferred_column closed = *column;
-
-        *column = inference->columns[--inference->open];
-        inference->columns[inference->open] = closed;
-    }
 }
 
 /* The first selected row from `at` on that may change the mask. Inlined, to specialise on common
@@ -74,11 +60,10 @@ static unsigned detect_column(unsigned type_mask, const struct slice *values,
 void infer_rows(struct type_inference *inference, const struct slice *const *columns,
                 const struct selection *selection)
 {
-    for (size_t i = inference->open; i--;) {
+    for (size_t i = 0; i < inference->count; i++) {
         struct inferred_column *column = &inference->columns[i];
 
-        add_detected(inference, column,
-                     detect_column(column->type_mask, columns[column->column], selection));
+        column->type_mask = detect_column(column->type_mask, columns[column->column], selection);
     }
 }
 

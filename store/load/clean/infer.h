@@ -15,7 +15,6 @@ struct inferred_column {
 struct type_inference {
     struct inferred_column *columns;
     size_t count;
-    size_t open; /* the first `open` columns may still fit a type other than text */
 };
 
 int infer_start(struct type_inference *inference, const struct binding *binding);

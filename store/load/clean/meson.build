@@ -2,7 +2,6 @@ store_sources += files(
   'clean.c',
   'cleaner.c',
   'emit.c',
-  'field.c',
   'infer.c',
   'sequence.c',
   'sort_key.c',

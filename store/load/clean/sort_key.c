@@ -1,7 +1,6 @@
-#include "load/clean/sort_key.h"
-
+/* The kernels that check each row's key and sequence, and encode them as its sort key. */
+#include "load/clean/cleaner.h"
 #include "load/clean/sequence.h"
-#include "load/clean/values.h"
 #include "value/key.h"
 
 static ALWAYS_INLINE void add_part(struct buffer *out, struct type type, struct slice clean)

@@ -1,9 +1,9 @@
-#include "load/clean/values.h"
-
+/* The kernel that turns a column's fields into values: trimmed, null or in stored spelling. */
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "load/clean/cleaner.h"
 #include "load/clean/field.h"
 
 static struct slice system_value(struct cleaner *cleaner, size_t row,

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/parallel.h"
 #include "load/dedupe/sort.h"
 
@@ -18,6 +17,27 @@ struct arena {
     size_t rows_before;
     size_t count; /* set when the bucket moves on from it */
 };
+
+struct slab *slab_new(size_t size)
+{
+    struct slab *slab = size >= SLAB_HUGE ? memory_map(size) : memory_new(size);
+
+    if (slab) {
+        atomic_init(&slab->references, 1);
+        slab->size = size;
+    }
+    return slab;
+}
+
+void slab_release(struct slab *slab)
+{
+    if (!slab || atomic_fetch_sub(&slab->references, 1) != 1)
+        return;
+    if (slab->size >= SLAB_HUGE)
+        memory_unmap(slab, slab->size);
+    else
+        memory_free(slab);
+}
 
 void bucket_release(struct bucket *bucket)
 {
@@ -47,7 +67,7 @@ int bucket_add_arena(struct bucket *bucket, struct slab *slab, char *start, size
     if (memory_grow(&bucket->arenas, &bucket->arena_capacity, bucket->arena_count + 1,
                     sizeof *bucket->arenas))
         return ENOMEM;
-    slab_retain(slab);
+    atomic_fetch_add(&slab->references, 1);
     close_arena(bucket);
     bucket->arenas[bucket->arena_count++] = (struct arena){slab, start, bucket->count};
     bucket->free = start;

@@ -3,7 +3,6 @@ store_sources += files(
   'dedupe.c',
   'loser_tree.c',
   'runs.c',
-  'slab.c',
   'sort.c',
   'sort_buffer.c',
   'sort_row.c',
