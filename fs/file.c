@@ -11,7 +11,6 @@
 
 struct file {
     struct opened opened;
-    struct handle *handle;
     struct writers writers;
     atomic_bool has_unpersisted_bytes;
 };
@@ -21,13 +20,13 @@ static int read_file(struct opened *opened, fuse_req_t request, char *into, size
 {
     (void)request;
     session_yield_leader();
-    return handle_read(((struct file *)opened)->handle, into, size, offset, got);
+    return handle_read(opened->handle, into, size, offset, got);
 }
 
 static void taint(struct file *file, const char *why)
 {
     session_yield_leader();
-    handle_taint(file->handle, why);
+    handle_taint(file->opened.handle, why);
 }
 
 static int note_write(struct file *file, fuse_req_t request)
@@ -47,9 +46,9 @@ static int write_file(struct opened *opened, fuse_req_t request, struct slice da
 
     if (code)
         return code;
-    if (!handle_is_ready(file->handle, offset))
+    if (!handle_is_ready(opened->handle, offset))
         session_yield_leader();
-    code = handle_write(file->handle, data.data, data.size, offset);
+    code = handle_write(opened->handle, data.data, data.size, offset);
     file->has_unpersisted_bytes = true;
     return code;
 }
@@ -63,7 +62,7 @@ static void note_fate(struct file *file, pid_t writer)
     if (fate == PROCESS_FAILING)
         taint(file, failure.string);
     else if (fate == PROCESS_HIDDEN)
-        handle_note_hidden_exit(file->handle);
+        handle_note_hidden_exit(file->opened.handle);
 }
 
 /*
@@ -87,39 +86,19 @@ static int flush_file(struct opened *opened, fuse_req_t request)
 
     if (writers_note_close(&file->writers, thread))
         note_fate(file, thread);
-    if (!handle_has_work(file->handle))
+    if (!handle_has_work(opened->handle))
         return 0;
 
     request_wait_and_yield(request, opened->node->table);
     bool has_unpersisted_bytes = atomic_exchange(&file->has_unpersisted_bytes, false);
     if (is_last_close(file, thread))
-        return handle_finish(file->handle);
-    return has_unpersisted_bytes ? handle_persist(file->handle) : 0;
-}
-
-static int sync_file(struct opened *opened)
-{
-    session_yield_leader();
-    return handle_sync(((struct file *)opened)->handle);
-}
-
-static bool file_has_work(struct opened *opened)
-{
-    return handle_has_work(((struct file *)opened)->handle);
-}
-
-/* An appender's complete records are applied first, as streaming would soon have done. */
-static void abandon_file(struct opened *opened, const char *why)
-{
-    struct handle *handle = ((struct file *)opened)->handle;
-
-    handle_sync(handle);
-    handle_taint(handle, why);
+        return handle_finish(opened->handle);
+    return has_unpersisted_bytes ? handle_persist(opened->handle) : 0;
 }
 
 static void close_file(struct opened *opened)
 {
-    handle_close(((struct file *)opened)->handle);
+    handle_close(opened->handle);
     writers_release(&((struct file *)opened)->writers);
 }
 
@@ -139,7 +118,7 @@ static int open_file(struct opened *opened, fuse_req_t request, int flags)
 
     int code = wait_to_open(request, table, flags);
     if (!code)
-        code = handle_open(table, opened->node->number, flags, &caller, &file->handle);
+        code = handle_open(table, opened->node->number, flags, &caller, &opened->handle);
     if (!code)
         writers_init(&file->writers, request_thread(request));
     /* It was removed after its lookup. On ESTALE the kernel looks again, and may create it. */
@@ -147,7 +126,7 @@ static int open_file(struct opened *opened, fuse_req_t request, int flags)
 }
 
 static const struct opened_type reading = {sizeof(struct file), open_file, .read = read_file,
-                                           .has_work = file_has_work, .close = close_file};
+                                           .close = close_file};
 
 static const struct opened_type writing = {
     .size = sizeof(struct file),
@@ -155,9 +134,6 @@ static const struct opened_type writing = {
     .read = read_file,
     .write = write_file,
     .flush = flush_file,
-    .sync = sync_file,
-    .has_work = file_has_work,
-    .abandon = abandon_file,
     .close = close_file,
 };
 
@@ -176,12 +152,13 @@ static int create_file(struct file *file, fuse_req_t request, struct node *direc
     if (!code && schema_reveal(request, directory, name))
         flags = (flags & ~O_EXCL) | O_TRUNC;
     if (!code)
-        code = handle_create(directory->table, place, mode, flags, &creator, &file->handle, made);
+        code = handle_create(directory->table, place, mode, flags, &creator, &file->opened.handle,
+                             made);
     if (!code)
         code = nodes_add_file(&file->opened.fs->nodes, directory->table, made, &file->opened.node);
-    if (code && file->handle) {
+    if (code && file->opened.handle) {
         session_yield_leader();
-        handle_close(file->handle);
+        handle_close(file->opened.handle);
     }
     return code;
 }
@@ -224,7 +201,7 @@ static int resize_file(fuse_req_t request, struct node *node, struct fuse_file_i
     struct file *file = (struct file *)opened_of(info);
     int code = note_write(file, request);
     if (!code)
-        code = handle_resize(file->handle, size);
+        code = handle_resize(file->opened.handle, size);
     file->has_unpersisted_bytes = true;
     return code;
 }

@@ -5,21 +5,29 @@
 #include "base/lock.h"
 #include "base/memory.h"
 
+static bool is_writing_file(const struct opened *opened)
+{
+    return opened->handle && opened->type->write;
+}
+
 bool opened_list_has_writers(struct opened_list *list)
 {
     mutex_lock(&list->lock, RANK_OPENED_LIST);
     struct opened *opened = LIST_FIRST(&list->all);
-    while (opened && !opened->type->abandon)
+    while (opened && !is_writing_file(opened))
         opened = LIST_NEXT(opened, link);
     mutex_unlock(&list->lock);
     return opened != NULL;
 }
 
-/* `why` is NULL after a RELEASE. */
+/* If no RELEASE will come, `why` completes the sentence "its writer ...". Otherwise it is NULL. */
 static void opened_destroy(struct opened *opened, const char *why)
 {
-    if (why && opened->type->abandon)
-        opened->type->abandon(opened, why);
+    /* An appender's complete records are applied first, as streaming would soon have done. */
+    if (why && is_writing_file(opened)) {
+        handle_sync(opened->handle);
+        handle_taint(opened->handle, why);
+    }
     opened->type->close(opened);
     memory_free(opened);
 }
@@ -129,7 +137,9 @@ void serve_fsync(fuse_req_t request, fuse_ino_t id, int data_only, struct fuse_f
     (void)data_only;
     /* The root has no table, so syncing it waits for every closed file of the mount. */
     barrier_wait(&request_fs(request)->barrier, opened->node->table);
-    request_reply(request, opened->type->sync ? opened->type->sync(opened) : 0);
+    if (is_writing_file(opened))
+        session_yield_leader();
+    request_reply(request, is_writing_file(opened) ? handle_sync(opened->handle) : 0);
 }
 
 void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *info)
@@ -139,8 +149,8 @@ void serve_release(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *inf
     struct ticket ticket;
 
     /* The handler of a killed writer's request may still be using it, and yet give it work. */
-    bool needs_ticket = (opened->type->abandon && barrier_node_is_in_use(&fs->barrier, id)) ||
-                        (opened->type->has_work && opened->type->has_work(opened));
+    bool needs_ticket = (is_writing_file(opened) && barrier_node_is_in_use(&fs->barrier, id)) ||
+                        (opened->handle && handle_has_work(opened->handle));
     opened_remove(opened);
     if (needs_ticket)
         barrier_take(&fs->barrier, &ticket, opened->node->table);

@@ -18,14 +18,6 @@ struct opened_type {
                 size_t *got);
     int (*write)(struct opened *opened, fuse_req_t request, struct slice data, uint64_t offset);
     int (*flush)(struct opened *opened, fuse_req_t request);
-    int (*sync)(struct opened *opened);
-    /* Whether `close` would change the table, and so needs a ticket. */
-    bool (*has_work)(struct opened *opened);
-    /*
-     * Called before `close` when no RELEASE will come. `why` completes the sentence "its writer
-     * ...". Only files that are open for writing have this method.
-     */
-    void (*abandon)(struct opened *opened, const char *why);
     void (*close)(struct opened *opened);
 };
 
@@ -35,6 +27,7 @@ struct opened {
     const struct opened_type *type;
     struct fs *fs;
     struct node *node;
+    struct handle *handle; /* NULL unless it is a file */
     LIST_ENTRY(opened) link;
 };
 
