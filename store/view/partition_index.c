@@ -136,27 +136,6 @@ struct merge_run {
     struct buffer extents;
 };
 
-/* Release it even if this fails. */
-static int merge_init(struct merge_run *merge_run, const struct partition_run *runs, size_t count)
-{
-    int err = 0;
-
-    *merge_run = (struct merge_run){.count = count};
-    for (size_t i = 0; i < count && !err; i++) {
-        merge_run->cursors[i].rest = runs[i];
-        err = partition_cursor_next(&merge_run->cursors[i]);
-    }
-    return err;
-}
-
-static void merge_release(struct merge_run *merge_run)
-{
-    for (size_t i = 0; i < merge_run->count; i++)
-        partition_cursor_release(&merge_run->cursors[i]);
-    buffer_release(&merge_run->path);
-    buffer_release(&merge_run->extents);
-}
-
 static void append_rows(struct partition_meta *meta, struct buffer *extents,
                         const struct partition *later)
 {
@@ -206,27 +185,6 @@ static int merge_next(struct merge_run *merge_run, struct partition *merged)
     return err ? err : buffer_status(&merge_run->extents);
 }
 
-/* Merges each group of runs into one, at the end of `records`. */
-static int merge_groups(struct partition_run *runs, size_t *count, struct scratch *records)
-{
-    size_t groups = 0;
-    int err = 0;
-
-    for (size_t first = 0; first < *count && !err; first += RUNS_IN_A_MERGE) {
-        uint64_t start = scratch_size(records);
-        struct partition partition;
-        struct merge_run merge_run;
-
-        err = merge_init(&merge_run, runs + first, min(*count - first, RUNS_IN_A_MERGE));
-        while (!err && !(err = merge_next(&merge_run, &partition)) && partition.meta.rows)
-            err = partition_add_record(records, &partition);
-        merge_release(&merge_run);
-        runs[groups++] = (struct partition_run){records, start, scratch_size(records)};
-    }
-    *count = groups;
-    return err;
-}
-
 /*
  * Keeps the older `changed_in_batch` if the partition is unchanged. Two comparisons are enough: an
  * insert or update raises `newest`, and deletes alone lower the row count.
@@ -245,28 +203,33 @@ static int inherit_changed_in_batch(struct partition *partition, struct partitio
     return err;
 }
 
-static int merge_into_index(struct partition_index *index, const struct partition_run *runs,
-                            size_t count, const struct partition_index *older)
+/* Merges runs into one, at the end of `records`. `offsets` and `older` may be NULL. */
+static int merge(const struct partition_run *runs, size_t count, struct scratch *records,
+                 struct scratch *offsets, const struct partition_index *older)
 {
+    struct merge_run merge_run = {.count = count};
     struct partition_cursor old = {0};
     struct partition partition;
-    struct merge_run merge_run;
+    int err = older ? move_to(&old, older, 0) : 0;
 
-    int err = merge_init(&merge_run, runs, count);
-    if (!err && older)
-        err = move_to(&old, older, 0);
+    for (size_t i = 0; i < count && !err; i++) {
+        merge_run.cursors[i].rest = runs[i];
+        err = partition_cursor_next(&merge_run.cursors[i]);
+    }
     while (!err && !(err = merge_next(&merge_run, &partition)) && partition.meta.rows) {
-        uint64_t offset = scratch_size(&index->records);
+        uint64_t offset = scratch_size(records);
 
         err = inherit_changed_in_batch(&partition, &old);
+        if (!err && offsets)
+            err = scratch_add(offsets, (struct slice){(const char *)&offset, sizeof offset});
         if (!err)
-            err =
-                scratch_add(&index->offsets, (struct slice){(const char *)&offset, sizeof offset});
-        if (!err)
-            err = partition_add_record(&index->records, &partition);
+            err = partition_add_record(records, &partition);
     }
-    merge_release(&merge_run);
+    for (size_t i = 0; i < count; i++)
+        partition_cursor_release(&merge_run.cursors[i]);
     partition_cursor_release(&old);
+    buffer_release(&merge_run.path);
+    buffer_release(&merge_run.extents);
     return err;
 }
 
@@ -277,10 +240,19 @@ int partition_index_build(struct partition_index *index, struct partition_run *r
     int err = 0;
 
     scratch_init(&merged, index->records.directory);
-    while (count > RUNS_IN_A_MERGE && !err)
-        err = merge_groups(runs, &count, &merged);
+    while (count > RUNS_IN_A_MERGE && !err) {
+        size_t groups = 0;
+
+        for (size_t first = 0; first < count && !err; first += RUNS_IN_A_MERGE) {
+            uint64_t start = scratch_size(&merged);
+
+            err = merge(runs + first, min(count - first, RUNS_IN_A_MERGE), &merged, NULL, NULL);
+            runs[groups++] = (struct partition_run){&merged, start, scratch_size(&merged)};
+        }
+        count = groups;
+    }
     if (!err)
-        err = merge_into_index(index, runs, count, older);
+        err = merge(runs, count, &index->records, &index->offsets, older);
     scratch_release(&merged);
     return err;
 }

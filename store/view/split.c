@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/numbers.h"
 #include "base/parallel.h"
 #include "format/csv/writer.h"
 #include "view/hive.h"
@@ -51,8 +50,8 @@ struct splitting {
     size_t found_capacity;
     size_t found_size;  /* about how much memory they take, without their rows */
     size_t found_limit; /* past which they are written as a run */
-    struct scratch runs;
-    struct number_list run_ends;
+    struct scratch records;
+    struct buffer runs; /* an array of struct partition_run, in `records` */
 
     struct slot *slots;
     size_t slot_count;
@@ -198,6 +197,7 @@ static int write_run(struct splitting *splitting)
     if (!splitting->found_count)
         return 0;
 
+    struct partition_run run = {&splitting->records, scratch_size(&splitting->records)};
     int err = write_out(splitting, true);
     qsort(splitting->found, splitting->found_count, sizeof *splitting->found, compare_paths);
     for (size_t i = 0; i < splitting->found_count && !err; i++) {
@@ -205,11 +205,13 @@ static int write_run(struct splitting *splitting)
         struct partition partition = {found->meta, buffer_slice(&found->path),
                                       buffer_slice(&found->extents)};
 
-        err = partition_add_record(&splitting->runs, &partition);
+        err = partition_add_record(&splitting->records, &partition);
     }
     forget_found(splitting);
     memset(splitting->slots, 0, splitting->slot_count * sizeof *splitting->slots);
-    return err ? err : number_list_add(&splitting->run_ends, scratch_size(&splitting->runs));
+    run.end = scratch_size(&splitting->records);
+    buffer_add(&splitting->runs, &run, sizeof run);
+    return err ? err : buffer_status(&splitting->runs);
 }
 
 static int add_row(struct splitting *splitting, const struct row *row)
@@ -289,28 +291,17 @@ static int run_passes(void *context)
     return err;
 }
 
-static int build_index(const struct passes *passes, struct partition_index *index,
+static int build_index(struct passes *passes, struct partition_index *index,
                        const struct partition_index *older)
 {
-    size_t count = 0;
+    struct buffer *runs = &passes->all[0].runs;
 
-    for (size_t i = 0; i < passes->count; i++)
-        count += passes->all[i].run_ends.count;
-
-    struct partition_run *runs = memory_zeroed(count, sizeof *runs);
-    if (!runs)
-        return ENOMEM;
-    for (size_t i = 0, at = 0; i < passes->count; i++) {
-        const struct number_list *ends = &passes->all[i].run_ends;
-
-        for (size_t run = 0; run < ends->count; run++)
-            runs[at++] = (struct partition_run){&passes->all[i].runs,
-                                                run ? ends->items[run - 1] : 0, ends->items[run]};
-    }
-
-    int err = partition_index_build(index, runs, count, older);
-    memory_free(runs);
-    return err;
+    for (size_t i = 1; i < passes->count; i++)
+        buffer_add_slice(runs, buffer_slice(&passes->all[i].runs));
+    if (runs->failed)
+        return buffer_status(runs);
+    return partition_index_build(index, (struct partition_run *)runs->data,
+                                 runs->size / sizeof(struct partition_run), older);
 }
 
 static int split_table(const struct version *version, const struct partition_index *older,
@@ -331,15 +322,15 @@ static int split_table(const struct version *version, const struct partition_ind
             .scratch = &partitions->files[i],
             .found_limit = max(budget->cache_size / passes.count, budget->buffer_size),
         };
-        scratch_init(&passes.all[i].runs, partitions->files[i].directory);
+        scratch_init(&passes.all[i].records, partitions->files[i].directory);
     }
 
     int err = parallel_run(passes.count, run_passes, &passes);
     if (!err)
         err = build_index(&passes, &partitions->index, older);
     for (size_t i = 0; i < passes.count; i++) {
-        scratch_release(&passes.all[i].runs);
-        number_list_release(&passes.all[i].run_ends);
+        scratch_release(&passes.all[i].records);
+        buffer_release(&passes.all[i].runs);
     }
     return err;
 }
