@@ -73,7 +73,8 @@ static int deliver_if_waiting(struct table *table, uint64_t id, uint64_t directo
     if (!err && role_of(table, delivery.path) == ROLE_UNMARKED)
         err = submit_delivery(&delivery);
     buffer_release(&path);
-    return err;
+    /* Removing a file takes no lock, so it may have gone since. Nothing is then left to deliver. */
+    return err == ENOENT ? 0 : err;
 }
 
 static int deliver_if_marked(struct table *table, uint64_t id, uint64_t directory,
