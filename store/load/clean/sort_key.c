@@ -155,6 +155,16 @@ static ALWAYS_INLINE bool add_timestamp_part(struct cleaner *cleaner, size_t row
     return true;
 }
 
+/* For a first part of a declared type other than text, whose values are clean and never long. */
+static ALWAYS_INLINE bool add_typed_part(struct cleaner *cleaner, size_t row,
+                                         const struct operand *operand)
+{
+    if (!operand->values[row].size)
+        return add_sequence_part(cleaner, row, operand);
+    add_part(&cleaner->rows[row].sort_key, operand->bound->type, operand->values[row]);
+    return true;
+}
+
 void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection)
 {
     const struct binding *binding = cleaner->file.binding;
@@ -169,6 +179,8 @@ void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection)
         if (is_given && i == 0 && !sequence_has_own_order(operand.bound) &&
             sequence_settled_kind(cleaner->sequence_kinds, i) == TYPE_TIMESTAMP)
             cleaner_filter(cleaner, selection, add_timestamp_part, operand);
+        else if (is_given && i == 0 && operand.bound->type.kind != TYPE_TEXT)
+            cleaner_filter(cleaner, selection, add_typed_part, operand);
         else
             cleaner_filter(cleaner, selection, add_sequence_part, operand);
     }

@@ -75,8 +75,7 @@ static ALWAYS_INLINE bool clean_field(struct cleaner *cleaner, size_t row,
 
     if (!field_is_trimmed(raw) || field_is_null_word(cleaner->file.binding->schema, raw))
         return clean_any(cleaner, row, column, raw, value);
-    if (column->type.kind == TYPE_TEXT ||
-        (column->type.kind == TYPE_BIGINT && number_is_natural(raw))) {
+    if (column->type.kind == TYPE_TEXT) {
         *value = raw;
         return true;
     }
@@ -86,7 +85,7 @@ static ALWAYS_INLINE bool clean_field(struct cleaner *cleaner, size_t row,
     return true;
 }
 
-/* The commonest case, with nothing to decide for each row that could be decided for the column. */
+/* The commonest cases, with nothing to decide for each row that could be decided for the column. */
 static ALWAYS_INLINE bool clean_text(struct cleaner *cleaner, size_t row,
                                      const struct operand *column)
 {
@@ -94,6 +93,16 @@ static ALWAYS_INLINE bool clean_text(struct cleaner *cleaner, size_t row,
 
     column->values[row] = raw;
     return __builtin_expect(field_is_trimmed(raw), 1) ||
+           clean_any(cleaner, row, column->bound, raw, &column->values[row]);
+}
+
+static ALWAYS_INLINE bool clean_bigint(struct cleaner *cleaner, size_t row,
+                                       const struct operand *column)
+{
+    const struct slice raw = column->fields[row];
+
+    column->values[row] = raw;
+    return __builtin_expect(raw.size && number_is_natural(raw), 1) ||
            clean_any(cleaner, row, column->bound, raw, &column->values[row]);
 }
 
@@ -107,12 +116,14 @@ void values_clean(struct cleaner *cleaner, struct selection *selection, size_t i
 {
     const struct operand operand = cleaner_operand(cleaner, index);
     const struct bound_column *column = operand.bound;
+    const bool is_plain = !column->system && !cleaner->file.binding->schema->null_words.count;
     const size_t first = selection->count ? selection->rows[0] : 0;
 
     assert(column->system || operand.fields);
-    if (!column->system && column->type.kind == TYPE_TEXT &&
-        !cleaner->file.binding->schema->null_words.count) {
+    if (is_plain && column->type.kind == TYPE_TEXT) {
         cleaner_filter(cleaner, selection, clean_text, operand);
+    } else if (is_plain && column->type.kind == TYPE_BIGINT) {
+        cleaner_filter(cleaner, selection, clean_bigint, operand);
     } else if (!column->system) {
         cleaner_filter(cleaner, selection, clean_field, operand);
     } else if (column->system == SYSTEM_ROW_NUMBER || !selection->count ||
