@@ -29,6 +29,7 @@ static struct {
 } fixture;
 
 #define assert_ok(call) assert_int_equal(call, 0)
+#define assert_message(part) check_message(part, __FILE__, __LINE__)
 #define assert_slice(actual, expected) check_slice(actual, expected, __FILE__, __LINE__)
 #define assert_text(actual, string) assert_slice(actual, slice_of(string))
 
@@ -38,6 +39,12 @@ static inline void check_slice(struct slice actual, struct slice expected, const
     _assert_int_equal(actual.size, expected.size, file, line);
     if (expected.size)
         _assert_memory_equal(actual.data, expected.data, expected.size, file, line);
+}
+
+static inline void check_message(const char *part, const char *file, int line)
+{
+    if (!strstr(error_message(), part))
+        _assert_string_equal(error_message(), part, file, line);
 }
 
 static inline void fixture_open(enum kv_mode mode)
@@ -55,12 +62,17 @@ static inline void fixture_close(void)
 }
 
 /* It is kept in memory where possible, so that commits do not wait for a disk. */
-static inline int fixture_make(void **state)
+static inline void fixture_make_directory(void)
 {
-    (void)state;
     snprintf(fixture.path, sizeof fixture.path, "%s/upsertfs-unit-XXXXXX",
              access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
     assert_non_null(mkdtemp(fixture.path));
+}
+
+static inline int fixture_make(void **state)
+{
+    (void)state;
+    fixture_make_directory();
     fixture.directory = open(fixture.path, O_RDONLY | O_DIRECTORY);
     assert_ok(mkdirat(fixture.directory, BLOB_FILE_DIRECTORY, 0700));
     assert_ok(close(openat(fixture.directory, KV_FILE, O_CREAT | O_WRONLY, 0600)));
@@ -77,12 +89,44 @@ static inline int remove_entry(const char *path, const struct stat *status, int 
     return remove(path);
 }
 
+static inline int fixture_remove_directory(void)
+{
+    return nftw(fixture.path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 static inline int fixture_remove(void **state)
 {
     (void)state;
     fixture_close();
     close(fixture.directory);
-    return nftw(fixture.path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return fixture_remove_directory();
+}
+
+/* For a test that makes its own database: `fixture` has only a directory with an empty data.mdb. */
+static inline int file_fixture_make(void **state)
+{
+    (void)state;
+    fixture_make_directory();
+    fixture.directory = open(fixture.path, O_RDONLY | O_DIRECTORY);
+    return close(openat(fixture.directory, KV_FILE, O_CREAT | O_WRONLY, 0600));
+}
+
+static inline int file_fixture_remove(void **state)
+{
+    (void)state;
+    close(fixture.directory);
+    return fixture_remove_directory();
+}
+
+#define FILE_TEST(test)                                                                            \
+    cmocka_unit_test_setup_teardown(test, file_fixture_make, file_fixture_remove)
+
+static inline int fixture_open_file(const char *name)
+{
+    int fd = openat(fixture.directory, name, O_RDWR | O_CREAT, 0600);
+
+    assert_true(fd >= 0);
+    return fd;
 }
 
 struct test_body {
