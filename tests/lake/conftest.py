@@ -26,6 +26,21 @@ def no_real_cloud(monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
+@pytest.fixture(scope="session")
+def hidden_packages(tmp_path_factory):
+    """A directory whose modules take the place of numpy and pandas, and cannot be imported."""
+    directory = tmp_path_factory.mktemp("hidden")
+    for name in ("numpy", "pandas"):
+        (directory / f"{name}.py").write_text("raise ModuleNotFoundError(name=__name__)\n")
+    return directory
+
+
+@pytest.fixture(autouse=True)
+def only_required_packages(hidden_packages, monkeypatch):
+    """upsertfs-delta needs neither. pyarrow would import both, which doubles the time of a run."""
+    monkeypatch.setenv("PYTHONPATH", str(hidden_packages))
+
+
 @pytest.fixture
 def mounts(tmp_path):
     """Gives a function that mounts one more store."""

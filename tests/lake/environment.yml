@@ -13,3 +13,4 @@ dependencies:
   - mypy
   - pytest
   - pytest-timeout
+  - pytest-xdist
