@@ -141,6 +141,7 @@ def test_an_append_starts_a_line_after_a_last_one_that_has_no_end(mount):
     assert "chunk" in mount.paths_taken()
 
 
+@pytest.mark.slow
 def test_a_small_file_of_many_rows_sees_the_batches_that_it_is_committed_with(mount):
     """Padding makes it look large, and each row must look up the value that it lacks."""
     table = mount.table("CREATE TABLE t (id int, r text NOT NULL, v text) PRIMARY KEY id"

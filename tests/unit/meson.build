@@ -34,7 +34,10 @@ unit_tests = [
   'written_file',
 ]
 
+# These start first, so that the others run beside them.
+slow_unit_tests = ['csv_property', 'store_fault']
+
 foreach name : unit_tests
   program = executable(name + '_test', name + '_test.c', dependencies: [store_dep, cmocka])
-  test(name, program, timeout: 600)
+  test(name, program, timeout: 600, priority: name in slow_unit_tests ? 1 : 0)
 endforeach
