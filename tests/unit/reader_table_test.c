@@ -43,7 +43,7 @@ static void the_table_is_allocated_in_memory_beside_a_link_to_the_data(void **st
     int fd = fixture_open_file(KV_FILE);
 
     (void)state;
-    assert_ok(reader_table_make(&table, &place, fixture.path, fd));
+    assert_ok(reader_table_make(&table, &place, fixture.path, KV_FILE, fd));
     assert_true(slice_starts_with(slice_of(place.path), "/dev/shm/"));
     assert_false(slice_starts_with(slice_of(place.path), fixture.path));
     expect_place_is_usable_and_removable(&place);
@@ -58,7 +58,7 @@ static void without_proc_it_is_in_the_stores_directory(void **state)
     struct reader_table_place place;
 
     (void)state;
-    assert_ok(reader_table_make(&table, &place, fixture.path, -1));
+    assert_ok(reader_table_make(&table, &place, fixture.path, KV_FILE, -1));
     assert_true(slice_starts_with(slice_of(place.path), fixture.path));
     expect_place_is_usable_and_removable(&place);
     reader_table_release(&table);
@@ -71,7 +71,7 @@ static void a_failure_leaves_nothing_behind(void **state)
 
     (void)state;
     assert_ok(unlinkat(fixture.directory, KV_FILE, 0));
-    assert_int_equal(reader_table_make(&table, &place, fixture.path, -1), ENOENT);
+    assert_int_equal(reader_table_make(&table, &place, fixture.path, KV_FILE, -1), ENOENT);
     assert_message("cannot make a temporary link to data.mdb");
     assert_int_equal(access(place.path, F_OK), -1);
     reader_table_release(&table);
@@ -113,7 +113,7 @@ static void database_open(struct database *database)
     struct reader_table_place place;
 
     *database = (struct database){.fd = fixture_open_file(KV_FILE)};
-    assert_ok(reader_table_make(&database->table, &place, fixture.path, database->fd));
+    assert_ok(reader_table_make(&database->table, &place, fixture.path, KV_FILE, database->fd));
     assert_ok(mdb_env_create(&database->env));
     assert_ok(mdb_env_open(database->env, place.path, MDB_NOTLS, 0600));
     reader_table_remove_place(&place);
