@@ -40,6 +40,7 @@ struct serial_field {
 };
 
 /* The first two members of a struct serial_field. */
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): a list's member is a pointer */
 #define MEMBER(type, member) offsetof(struct type, member), sizeof(((struct type *)0)->member)
 
 struct serial_type {

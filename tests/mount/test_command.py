@@ -73,7 +73,8 @@ def test_wrong_usage_gives_one_line_and_touches_nothing(words, said, tmp_path):
 
 @pytest.mark.parametrize("kind", ["missing", "file", "directory"])
 @pytest.mark.parametrize(
-    "words", ["status", "check", "compact", "upgrade", "backup copy", "cat t/current.csv", "load t a.csv"]
+    "words",
+    ["status", "check", "compact", "upgrade", "backup copy", "cat t/current.csv", "load t a.csv"],
 )
 def test_a_wrong_store_is_named_and_left_alone(words, kind, tmp_path):
     verb, *rest = words.split()

@@ -34,8 +34,8 @@ def upgrade_under(shim, mount):
 
 
 def test_it_says_what_it_did_and_a_second_does_nothing(old):
-    before = version(old)
-    assert upsertfs("upgrade", old.store).stdout == b"upgraded from format %d to format 3\n" % before
+    said = b"upgraded from format %d to format 3\n" % version(old)
+    assert upsertfs("upgrade", old.store).stdout == said
     records = (old.store / "data.mdb").read_bytes()
     again = upsertfs("upgrade", old.store)
     assert (again.returncode, again.stdout) == (0, b"the store has format 3 already\n")

@@ -1,7 +1,6 @@
 /*
  * A batch's record: its line of audit.csv, what it read, and the whole state of the table after it.
  * Writing this record is what publishes a batch, and it never changes afterwards.
- * batch_fields.c lists what is stored.
  */
 #ifndef STORAGE_TABLE_BATCH_H
 #define STORAGE_TABLE_BATCH_H

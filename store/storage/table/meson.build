@@ -1,6 +1,5 @@
 store_sources += files(
   'batch.c',
-  'batch_fields.c',
   'catalog.c',
   'checkpoint.c',
   'column_set.c',
