@@ -27,6 +27,8 @@ struct merger {
     struct block block;
     struct key_range key_range;
     struct sort_item winner; /* the next winner; its row is NULL at the end of the key range */
+    /* For a key that the table lacks. Zeroing one for each key would stall the reads of it. */
+    struct entry absent;
 };
 
 static ALWAYS_INLINE void take_winner(struct merger *merger)
@@ -66,7 +68,9 @@ static ALWAYS_INLINE int decide_new_keys(struct merger *merger, struct slice lim
             *is_at_limit = order == 0;
             return 0;
         }
-        int err = decide(merger, &(struct entry){.key = key}, true);
+        merger->absent.key = key;
+
+        int err = decide(merger, &merger->absent, true);
         if (err)
             return err;
     }

@@ -108,18 +108,15 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
         memcpy(text, record->raw.data, text_size);
     else
         text_size = write_text(cleaner, row, text);
-    const struct sort_row header = {
-        .line = record->line,
-        .has_spelling = spelling_size != 0,
-        .key_is_prefix = key_is_prefix,
-        .kind = kind,
-        .hidden_size = whole.size - key_size - sequence_size,
-        .text_size = (uint32_t)text_size,
-        .key_size = (uint16_t)key_size,
-        .sequence_size = (uint16_t)sequence_size,
-    };
-    /* Copied whole: to set bit-fields in place, the compiler would wait to read cold memory. */
-    memcpy(emitted, &header, sizeof header);
+    /* All the bit-fields are set together, so that the compiler need not read cold memory. */
+    emitted->line = record->line;
+    emitted->has_spelling = spelling_size != 0;
+    emitted->key_is_prefix = key_is_prefix;
+    emitted->kind = kind;
+    emitted->hidden_size = whole.size - key_size - sequence_size;
+    emitted->text_size = (uint32_t)text_size;
+    emitted->key_size = (uint16_t)key_size;
+    emitted->sequence_size = (uint16_t)sequence_size;
     sort_buffer_add(cleaner->output.sort_buffer, head.size + text_size + spelling_size);
     if (binding->schema->snapshot)
         cleaner_note_sequence(cleaner, (struct slice){whole.data + key_size, sequence_size});

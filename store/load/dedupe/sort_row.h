@@ -18,10 +18,10 @@ enum {
 
 struct sort_row {
     uint64_t line : 44;
+    uint64_t hidden_size : 16;  /* were it aligned to a byte, it would be stored on its own */
     uint64_t has_spelling : 1;  /* see sort_row_spelling */
     uint64_t key_is_prefix : 1; /* the text starts with the key, so it is stored only there */
     uint64_t kind : 2;
-    uint64_t hidden_size : 16;
     uint32_t text_size;
     uint16_t key_size;
     uint16_t sequence_size;
