@@ -9,6 +9,7 @@ store_sources += files(
   'error.c',
   'lock.c',
   'memory.c',
+  'name.c',
   'numbers.c',
   'parallel.c',
   'periodic_task.c',

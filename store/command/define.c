@@ -163,8 +163,8 @@ static int arrange(struct arrangement *arrangement)
         if (listed == arrangement->count)
             err = column_set_add(arrangement->columns, column);
     }
-    if (!err && arrangement->columns->count > CSV_COLUMNS_MAX)
-        err = error_set(EBADMSG, "the table would have more than %d columns", CSV_COLUMNS_MAX);
+    if (!err && arrangement->columns->count > COLUMNS_MAX)
+        err = error_set(EBADMSG, "the table would have more than %d columns", COLUMNS_MAX);
     return err;
 }
 
@@ -379,11 +379,11 @@ static void explain_definition(struct table_txn *txn)
     explain_collations(txn);
     if (schema->max_delete.is_set && !schema->snapshot)
         txn_note(txn, "max_delete_percent does nothing without load = 'snapshot'");
-    if (is_shift_jis(schema->csv.encoding))
+    if (is_shift_jis(schema->reading.encoding))
         txn_note(txn,
                  "%s reads a backslash as a yen sign; for files from Windows, or with \\N, use "
                  "encoding = 'cp932'",
-                 schema->csv.encoding);
+                 schema->reading.encoding);
 }
 
 static int change_definition(struct change *change, struct table_txn *txn)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "files/finalize.h"
+#include "format/csv/boundary.h"
 #include "storage/table/meta_blob.h"
 #include "storage/table/role.h"
 
@@ -46,23 +47,22 @@ void stream_note_write(struct handle *handle)
 /* A part of a file cannot be loaded by itself if the file's end or completeness matters. */
 static bool may_stream(const struct schema *schema)
 {
-    return schema && !schema->snapshot && !schema->csv.trailer && !schema->csv.skip_footer &&
-           !schema->done_marker;
+    return schema && !schema->snapshot && !schema->reading.trailer &&
+           !schema->reading.skip_footer && !schema->done_marker;
 }
 
-static int measure_records(const struct write_buffer *write_buffer,
-                           const struct csv_dialect *dialect, const struct schema *schema,
-                           uint64_t *size)
+static int measure_records(const struct write_buffer *write_buffer, const struct dialect *dialect,
+                           const struct schema *schema, uint64_t *size)
 {
     if (write_buffer->fd < 0) {
-        *size = csv_whole_records(dialect, &schema->csv, buffer_slice(&write_buffer->bytes));
+        *size = csv_whole_records(dialect, &schema->reading, buffer_slice(&write_buffer->bytes));
         return 0;
     }
 
     void *bytes = mmap(NULL, write_buffer->size, PROT_READ, MAP_SHARED, write_buffer->fd, 0);
     if (bytes == MAP_FAILED)
         return error_system("cannot read an appender's bytes");
-    *size = csv_whole_records(dialect, &schema->csv, (struct slice){bytes, write_buffer->size});
+    *size = csv_whole_records(dialect, &schema->reading, (struct slice){bytes, write_buffer->size});
     munmap(bytes, write_buffer->size);
     return 0;
 }
@@ -72,7 +72,7 @@ static int measure(struct handle *handle, uint64_t *size)
 {
     struct table *table = handle->table;
     struct version *version = version_published(table);
-    struct csv_dialect dialect = {0};
+    struct dialect dialect = {0};
     struct file_info state = {0};
 
     *size = 0;
@@ -87,7 +87,7 @@ static int measure(struct handle *handle, uint64_t *size)
             err = measure_records(handle->pending, meta_blob ? &dialect : NULL,
                                   version_schema(version), size);
     }
-    csv_dialect_release(&dialect);
+    dialect_release(&dialect);
     buffer_release(&state.path);
     version_release(version);
     return err;

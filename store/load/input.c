@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "format/csv/head.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
@@ -152,17 +153,17 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
     struct table *table = load->delivery->table;
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
-    struct csv_dialect dialect = {0};
+    struct dialect dialect = {0};
 
     struct buffer cut_line = load->head;
 
     load->head = (struct buffer){0};
     int err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
     if (!err && schema)
-        err = csv_dialect_add_head(&dialect, &schema->csv, &load->head);
+        err = csv_add_head(&dialect, &schema->reading, &load->head);
     buffer_add_slice(&load->head, buffer_slice(&cut_line));
     buffer_release(&cut_line);
-    csv_dialect_release(&dialect);
+    dialect_release(&dialect);
     version_release(version);
     return err ? err : buffer_status(&load->head);
 }

@@ -115,7 +115,7 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     struct inferred_state *inferred = &meta->state.inferred;
     struct slice path = path_below_top(buffer_slice(&load->escaped_path));
 
-    int err = meta_blob_put_struct(kv, table->id, &csv_dialect_type, scan->binding.header,
+    int err = meta_blob_put_struct(kv, table->id, &dialect_type, scan->binding.header,
                                    &meta->after.dialect);
     meta->reading = (struct reading){meta->after.dialect, .data = scan->summary.data};
     if (!err && kv_encoding(kv) == SERIAL_TAGGED)

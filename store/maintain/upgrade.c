@@ -73,12 +73,12 @@ static int copy_columns(struct upgrade *upgrade, uint64_t *id)
 
 static int copy_dialect(struct upgrade *upgrade, uint64_t *id)
 {
-    struct csv_dialect dialect = {0};
+    struct dialect dialect = {0};
     int err = meta_blob_get_dialect(upgrade->old, upgrade->table, *id, &dialect);
 
     if (!err)
-        err = meta_blob_put_struct(upgrade->txn, upgrade->table, &csv_dialect_type, &dialect, id);
-    csv_dialect_release(&dialect);
+        err = meta_blob_put_struct(upgrade->txn, upgrade->table, &dialect_type, &dialect, id);
+    dialect_release(&dialect);
     return err;
 }
 
@@ -131,7 +131,7 @@ static int find_reading(struct upgrade *upgrade, struct batch_meta *meta,
                                        &meta->reading.other_lines);
     }
     if (!err)
-        err = meta_blob_put_struct(upgrade->txn, upgrade->table, &csv_dialect_type,
+        err = meta_blob_put_struct(upgrade->txn, upgrade->table, &dialect_type,
                                    csv_reader_dialect(resolver.reader), &meta->reading.dialect);
     if (!err && meta->reading.data.records != meta->after.records - range->before.records)
         err = error_set(EBADMSG, "it gives %" PRIu64 " records, and gave %" PRIu64,

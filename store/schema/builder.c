@@ -21,7 +21,7 @@ struct schema_builder *schema_builder_new(void)
         builder->schema = (struct schema){
             .max_delete.percent = DEFAULT_MAX_DELETE_PERCENT,
             .max_reject.percent = DEFAULT_MAX_REJECT_PERCENT,
-            .csv = {.header = true, .quote = '"'},
+            .reading = {.header = true, .quote = '"'},
         };
     return builder;
 }

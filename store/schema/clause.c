@@ -156,9 +156,9 @@ static void take_mappings(struct parser *parser)
         if (!parser_take(parser, "AS"))
             parser_expected(parser, "AS and the table's name for the column");
         mapping.target = parser_take_name(parser, "the table's name for the column");
-        if (schema->mapping_count == CSV_COLUMNS_MAX)
+        if (schema->mapping_count == COLUMNS_MAX)
             parser_refuse(parser, parser->previous_end,
-                          "at most %d columns can be mapped; map fewer", CSV_COLUMNS_MAX);
+                          "at most %d columns can be mapped; map fewer", COLUMNS_MAX);
         if (parser_make_room(parser, &schema->mappings, schema->mapping_count, sizeof mapping))
             schema->mappings[schema->mapping_count++] = mapping;
     } while (parser_take(parser, ","));

@@ -242,10 +242,10 @@ static void check_name(struct parser *parser, const char *name)
         parser_refuse(parser, schema_builder_origin(name),
                       "the column %s is declared twice; remove or rename one of the two",
                       name_escape(name).string);
-    if (schema->column_count == CSV_COLUMNS_MAX)
+    if (schema->column_count == COLUMNS_MAX)
         parser_refuse(parser, schema_builder_origin(name),
                       "a table can have at most %d columns; split it into several tables",
-                      CSV_COLUMNS_MAX);
+                      COLUMNS_MAX);
 }
 
 void column_take(struct parser *parser)

@@ -3,7 +3,6 @@ store_sources += files(
   'clause.c',
   'column.c',
   'dump.c',
-  'name.c',
   'option.c',
   'parse.c',
   'parser.c',

@@ -93,7 +93,7 @@ static void read_list(const struct setting *setting, struct name_list *list)
     for (struct slice rest = slice_of(setting->value); rest.size;) {
         struct slice item = slice_trim(slice_take_item(&rest, ','));
 
-        if (list->count == CSV_COLUMNS_MAX)
+        if (list->count == COLUMNS_MAX)
             refuse_value(setting, "a list of at most 4096 items");
         if (item.size)
             parser_add_name(
@@ -186,22 +186,22 @@ static void set_files(const struct setting *setting)
 
 static void set_header(const struct setting *setting)
 {
-    setting->schema->csv.header = read_flag(setting);
+    setting->schema->reading.header = read_flag(setting);
 }
 
 static void set_delimiter(const struct setting *setting)
 {
-    setting->schema->csv.delimiter = read_character(setting, false);
+    setting->schema->reading.delimiter = read_character(setting, false);
 }
 
 static void set_quote(const struct setting *setting)
 {
-    setting->schema->csv.quote = read_character(setting, true);
+    setting->schema->reading.quote = read_character(setting, true);
 }
 
 static void set_escape(const struct setting *setting)
 {
-    setting->schema->csv.escape = read_character(setting, true);
+    setting->schema->reading.escape = read_character(setting, true);
 }
 
 static void set_encoding(const struct setting *setting)
@@ -213,17 +213,17 @@ static void set_encoding(const struct setting *setting)
         !encoding_exists(setting->value))
         refuse_value(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'cp932'");
     else
-        memcpy(setting->schema->csv.encoding, setting->value, size + 1);
+        memcpy(setting->schema->reading.encoding, setting->value, size + 1);
 }
 
 static void set_skip_lines(const struct setting *setting)
 {
-    setting->schema->csv.skip_lines = read_count(setting);
+    setting->schema->reading.skip_lines = read_count(setting);
 }
 
 static void set_skip_footer(const struct setting *setting)
 {
-    setting->schema->csv.skip_footer = read_count(setting);
+    setting->schema->reading.skip_footer = read_count(setting);
 }
 
 static void set_trailer(const struct setting *setting)
@@ -235,7 +235,7 @@ static void set_trailer(const struct setting *setting)
          (!slice_starts_with(slice_of(brace), ROWS_PLACEHOLDER) || strchr(brace + 1, '{'))))
         refuse_value(setting, "a file's last line, with " ROWS_PLACEHOLDER
                               " at most once for its count of rows, like 'TRL,{rows}'");
-    setting->schema->csv.trailer = optional_value(setting);
+    setting->schema->reading.trailer = optional_value(setting);
 }
 
 static void set_done_marker(const struct setting *setting)

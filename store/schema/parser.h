@@ -11,8 +11,8 @@
 #define SCHEMA_PARSER_H
 
 #include "base/error.h"
+#include "base/name.h"
 #include "schema/builder.h"
-#include "schema/name.h"
 #include "schema/token.h"
 
 /* The clauses that can be told from any SQL around them by their first words. */

@@ -262,7 +262,7 @@ static void check_append_only(struct parser *parser)
 static void check_file_options(struct parser *parser)
 {
     struct schema *schema = parser->schema;
-    struct csv_options *csv = &schema->csv;
+    struct read_options *csv = &schema->reading;
     const char *marker = schema->done_marker;
 
     if (csv->delimiter && (csv->delimiter == csv->quote || csv->delimiter == csv->escape))

@@ -25,17 +25,17 @@ static const struct serial_field mapping_fields[] = {
 };
 static const struct serial_type mapping_type = {FIELDS(mapping, mapping_fields)};
 
-static const struct serial_field csv_options_fields[] = {
-    {MEMBER(csv_options, header), SERIAL_FLAG},
-    {MEMBER(csv_options, delimiter)},
-    {MEMBER(csv_options, quote)},
-    {MEMBER(csv_options, escape)},
-    {MEMBER(csv_options, encoding), SERIAL_CHARS},
-    {MEMBER(csv_options, skip_lines)},
-    {MEMBER(csv_options, skip_footer)},
-    {MEMBER(csv_options, trailer), SERIAL_STRING},
+static const struct serial_field read_options_fields[] = {
+    {MEMBER(read_options, header), SERIAL_FLAG},
+    {MEMBER(read_options, delimiter)},
+    {MEMBER(read_options, quote)},
+    {MEMBER(read_options, escape)},
+    {MEMBER(read_options, encoding), SERIAL_CHARS},
+    {MEMBER(read_options, skip_lines)},
+    {MEMBER(read_options, skip_footer)},
+    {MEMBER(read_options, trailer), SERIAL_STRING},
 };
-static const struct serial_type csv_options_type = {FIELDS(csv_options, csv_options_fields)};
+static const struct serial_type read_options_type = {FIELDS(read_options, read_options_fields)};
 
 static const struct serial_field schema_fields[] = {
     {MEMBER(schema, text), SERIAL_SLICE},
@@ -66,7 +66,7 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, null_words.items), SERIAL_LIST, &name_type},
     {MEMBER(schema, expires), SERIAL_FLAG},
     {MEMBER(schema, retain_days)},
-    {MEMBER(schema, csv), SERIAL_STRUCT, &csv_options_type},
+    {MEMBER(schema, reading), SERIAL_STRUCT, &read_options_type},
     {MEMBER(schema, values.date_order)},
     {MEMBER(schema, values.decimal_mark)},
     {MEMBER(schema, unenforced), SERIAL_STRING},

@@ -6,7 +6,7 @@
 #define SCHEMA_SCHEMA_H
 
 #include "base/serial.h"
-#include "format/csv/options.h"
+#include "format/options.h"
 #include "value/collation.h"
 #include "value/value.h"
 
@@ -106,7 +106,7 @@ struct schema {
     bool expires;
     uint64_t retain_days;
 
-    struct csv_options csv;
+    struct read_options reading;
     struct value_options values;
 
     /* What the text asks for that is not enforced, as a phrase for the batch's message; or NULL. */

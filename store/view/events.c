@@ -101,7 +101,7 @@ static int load_state(struct replay *replay, const struct table *table,
 /* Matches the header to the view's columns just as the batch did. */
 static int map_fields(struct replay *replay, size_t width)
 {
-    const struct csv_dialect *header = csv_reader_dialect(replay->resolver.reader);
+    const struct dialect *header = csv_reader_dialect(replay->resolver.reader);
     size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
     struct column_set *merged = NULL;
 
@@ -182,7 +182,7 @@ static int add_piece(struct view *view, uint64_t skipped, struct position *posit
                      struct buffer *out)
 {
     struct replay *replay = view->own;
-    const struct csv_options *options = &replay->definition->schema->csv;
+    const struct read_options *options = &replay->definition->schema->reading;
     uint64_t offset;
 
     for (size_t start = out->size; out->size - start < PIECE_SIZE && !out->failed;) {

@@ -10,8 +10,8 @@
 #include "view/hive.h"
 
 enum {
-    HIDDEN = CSV_COLUMNS_MAX, /* as a column: the next of the row's hidden values */
-    BUFFERS_KEPT = 4096,      /* above this many partitions, buffers are freed once written */
+    HIDDEN = COLUMNS_MAX, /* as a column: the next of the row's hidden values */
+    BUFFERS_KEPT = 4096,  /* above this many partitions, buffers are freed once written */
     BLOCKS_WORTH_A_THREAD = 128,
     FOUND_OVERHEAD = 512, /* bytes for a partition's struct, slots and smallest buffers */
 };

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "../unit/csv_transcript.h"
+#include "format/csv/boundary.h"
+#include "format/csv/head.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -12,7 +14,7 @@ static struct trial choose_trial(uint8_t form, uint8_t table)
 {
     static const char *const encodings[] = {"", "", "", "", "UTF-16", "CP1252", "CP932", "IBM037"};
     static struct slice names[] = {{"id", 2}, {"v", 1}};
-    static const struct csv_dialect known = {.delimiter = ',', .names = names, .name_count = 2};
+    static const struct dialect known = {.delimiter = ',', .names = names, .name_count = 2};
     struct trial trial = {
         .options.escape = form & 8 ? '\\' : 0,
         .options.skip_lines = form & 16 ? 2 : 0,
@@ -35,21 +37,21 @@ static struct trial choose_trial(uint8_t form, uint8_t table)
 static void use_dialect(const struct trial *trial, struct slice file)
 {
     struct trial_run run;
-    struct csv_dialect dialect;
+    struct dialect dialect;
     struct buffer bytes = {0};
 
     if (trial_start(&run, trial, file))
         return;
-    serial_pack(&bytes, SERIAL_POSITIONAL, &csv_dialect_type, csv_reader_dialect(run.reader));
-    if (csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&bytes)) ||
+    serial_pack(&bytes, SERIAL_POSITIONAL, &dialect_type, csv_reader_dialect(run.reader));
+    if (dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&bytes)) ||
         csv_whole_records(NULL, &run.options, file) > file.size ||
         csv_whole_records(&dialect, &run.options, file) > file.size)
         abort();
 
-    int error = csv_dialect_add_head(&dialect, &run.options, &bytes);
+    int error = csv_add_head(&dialect, &run.options, &bytes);
     if (error && error != EBADMSG)
         abort();
-    csv_dialect_release(&dialect);
+    dialect_release(&dialect);
     csv_reader_destroy(run.reader);
     buffer_release(&bytes);
 }

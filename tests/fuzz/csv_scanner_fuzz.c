@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     struct slice names[] = {slice_of("id"), slice_of("v"), slice_of("w")};
-    const struct csv_dialect dialect = {
+    const struct dialect dialect = {
         .delimiter = CSV_DELIMITERS[data[0] & 3],
         .spaced = data[0] & 4,
         .names = names,

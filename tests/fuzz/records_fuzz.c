@@ -149,18 +149,18 @@ static void try_column_set(struct kv *kv, struct slice record)
 
 static void try_dialect(struct kv *kv, struct slice record)
 {
-    struct csv_dialect dialect = {0};
-    struct csv_dialect again = {0};
+    struct dialect dialect = {0};
+    struct dialect again = {0};
     uint64_t id;
 
     put(kv, KEYSPACE_META_BLOB, 1, record);
     if (is_decoded(meta_blob_get_dialect(kv, TABLE, 1, &dialect))) {
-        require(!meta_blob_put_struct(kv, TABLE, &csv_dialect_type, &dialect, &id));
+        require(!meta_blob_put_struct(kv, TABLE, &dialect_type, &dialect, &id));
         require(!meta_blob_get_dialect(kv, TABLE, id, &again));
         require(again.name_count == dialect.name_count && again.delimiter == dialect.delimiter);
     }
-    csv_dialect_release(&dialect);
-    csv_dialect_release(&again);
+    dialect_release(&dialect);
+    dialect_release(&again);
 }
 
 static void try_rejects(struct kv *kv, struct slice record)

@@ -125,18 +125,18 @@ static void metadata_blobs_share_an_id_only_if_their_bytes_are_equal(struct kv *
 static void a_stored_dialect_reads_back(struct kv *kv)
 {
     struct slice names[] = {slice_of("id"), slice_of("name")};
-    const struct csv_dialect dialect = {
+    const struct dialect dialect = {
         .delimiter = ';', .spaced = true, .names = names, .name_count = 2};
-    struct csv_dialect loaded = {0};
+    struct dialect loaded = {0};
     uint64_t id;
 
-    assert_ok(meta_blob_put_struct(kv, TABLE, &csv_dialect_type, &dialect, &id));
+    assert_ok(meta_blob_put_struct(kv, TABLE, &dialect_type, &dialect, &id));
     assert_ok(meta_blob_get_dialect(kv, TABLE, id, &loaded));
     assert_int_equal(loaded.delimiter, ';');
     assert_true(loaded.spaced);
     assert_int_equal(loaded.name_count, 2);
     assert_text(loaded.names[1], "name");
-    csv_dialect_release(&loaded);
+    dialect_release(&loaded);
 }
 
 int main(void)

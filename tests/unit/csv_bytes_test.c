@@ -233,15 +233,15 @@ static void a_record_may_have_16_mib(void **state)
     struct buffer file = {0};
 
     (void)state;
-    assert_int_equal(size_of_value(long_row(&file, "1,", 'x', CSV_RECORD_MAX - 2, "\r\n")),
-                     CSV_RECORD_MAX - 2);
+    assert_int_equal(size_of_value(long_row(&file, "1,", 'x', RECORD_SIZE_MAX - 2, "\r\n")),
+                     RECORD_SIZE_MAX - 2);
     assert_int_equal(size_of_value(long_row(&file, "1,", '"', 4000002, "\n")), 2000000);
-    refuse_bytes(keyed, long_row(&file, "1,", 'x', CSV_RECORD_MAX - 1, "\n"),
+    refuse_bytes(keyed, long_row(&file, "1,", 'x', RECORD_SIZE_MAX - 1, "\n"),
                  "line 2: the record is over the limit of 16 MiB");
-    refuse_bytes(keyed, long_row(&file, "1,\"", '\n', CSV_RECORD_MAX, "\"\n"),
+    refuse_bytes(keyed, long_row(&file, "1,\"", '\n', RECORD_SIZE_MAX, "\"\n"),
                  "line 2: the quote that opens field 2 (\") is not closed within the record limit");
     refuse_bytes((struct trial){.options.skip_footer = 1},
-                 long_row(&file, "1,a\n", '\n', (size_t)3 * CSV_RECORD_MAX, "2,b\n"),
+                 long_row(&file, "1,a\n", '\n', (size_t)3 * RECORD_SIZE_MAX, "2,b\n"),
                  "line 2: what may be the footer runs on for over 32 MiB");
     buffer_release(&file);
 }
@@ -253,7 +253,7 @@ static void a_record_may_have_4096_columns(void **state)
 
     (void)state;
     buffer_add_string(&file, "id");
-    for (size_t i = 1; i < CSV_COLUMNS_MAX; i++)
+    for (size_t i = 1; i < COLUMNS_MAX; i++)
         buffer_printf(&file, ";c%zu", i);
     assert_int_equal(transcribe(&keyed, buffer_slice(&file), &out), 0);
     buffer_add_char(&file, ';');

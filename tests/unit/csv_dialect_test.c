@@ -2,6 +2,8 @@
 #include "base/utf8.h"
 #include "csv_expect.h"
 #include "format/compression.h"
+#include "format/csv/boundary.h"
+#include "format/csv/head.h"
 #include "format/encoding.h"
 
 static void pack_dialect_of(const struct trial *trial, struct slice file, struct buffer *packed)
@@ -9,7 +11,7 @@ static void pack_dialect_of(const struct trial *trial, struct slice file, struct
     struct trial_run run;
 
     assert_int_equal(trial_start(&run, trial, file), 0);
-    serial_pack(packed, SERIAL_POSITIONAL, &csv_dialect_type, csv_reader_dialect(run.reader));
+    serial_pack(packed, SERIAL_POSITIONAL, &dialect_type, csv_reader_dialect(run.reader));
     csv_reader_destroy(run.reader);
 }
 
@@ -17,8 +19,8 @@ static void pack_dialect_of(const struct trial *trial, struct slice file, struct
 static void check_head(struct trial trial, const char *text, const char *encoding,
                        enum compression compression)
 {
-    struct csv_options options = trial_options(&trial);
-    struct csv_dialect dialect;
+    struct read_options options = trial_options(&trial);
+    struct dialect dialect;
     struct buffer encoded = {0};
     struct buffer file = {0};
     struct buffer packed = {0};
@@ -27,16 +29,16 @@ static void check_head(struct trial trial, const char *text, const char *encodin
     assert_int_equal(encoding_add(encoding, slice_of(text), &encoded), 0);
     assert_int_equal(compress_member(compression, buffer_slice(&encoded), &file), 0);
     pack_dialect_of(&trial, buffer_slice(&file), &packed);
-    assert_int_equal(csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)), 0);
+    assert_int_equal(dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)), 0);
 
     file.size = 0;
-    assert_int_equal(csv_dialect_add_head(&dialect, &options, &file), 0);
-    assert_int_equal(csv_dialect_add_line_end(&dialect, &file), 0);
+    assert_int_equal(csv_add_head(&dialect, &options, &file), 0);
+    assert_int_equal(dialect_add_line_end(&dialect, &file), 0);
     pack_dialect_of(&trial, buffer_slice(&file), &again);
     assert_int_equal(again.size, packed.size);
     assert_memory_equal(again.data, packed.data, packed.size);
 
-    csv_dialect_release(&dialect);
+    dialect_release(&dialect);
     buffer_release(&encoded);
     buffer_release(&file);
     buffer_release(&packed);
@@ -59,26 +61,25 @@ static void a_head_gives_the_same_dialect(void **state)
 
 static void a_damaged_dialect_is_refused(void **state)
 {
-    struct csv_dialect dialect;
+    struct dialect dialect;
     struct buffer packed = {0};
 
     (void)state;
     pack_dialect_of(&keyed, slice_of("id,v\n"), &packed);
     for (size_t size = 0; size < packed.size; size++)
         assert_int_equal(
-            csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, (struct slice){packed.data, size}),
+            dialect_unpack(&dialect, SERIAL_POSITIONAL, (struct slice){packed.data, size}),
             EUCLEAN);
     buffer_add_char(&packed, 0);
-    assert_int_equal(csv_dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)),
-                     EUCLEAN);
+    assert_int_equal(dialect_unpack(&dialect, SERIAL_POSITIONAL, buffer_slice(&packed)), EUCLEAN);
     assert_string_equal(error_message(), "the store is damaged: a record is malformed");
     buffer_release(&packed);
 }
 
-static void expect_whole(const struct csv_dialect *dialect, struct trial trial,
-                         const char *encoding, const char *whole, const char *rest)
+static void expect_whole(const struct dialect *dialect, struct trial trial, const char *encoding,
+                         const char *whole, const char *rest)
 {
-    struct csv_options options = trial_options(&trial);
+    struct read_options options = trial_options(&trial);
     struct buffer raw = {0};
 
     assert_int_equal(encoding_add(encoding, slice_of(whole), &raw), 0);
@@ -90,8 +91,8 @@ static void expect_whole(const struct csv_dialect *dialect, struct trial trial,
 
 static void finds_the_end_of_the_last_whole_record(void **state)
 {
-    const struct csv_dialect commas = {.delimiter = ','};
-    const struct csv_dialect wide = {.delimiter = ',', .encoding = "UTF-16BE"};
+    const struct dialect commas = {.delimiter = ','};
+    const struct dialect wide = {.delimiter = ',', .encoding = "UTF-16BE"};
 
     (void)state;
     expect_whole(&commas, keyed, "", "", "1,a");
@@ -100,10 +101,10 @@ static void finds_the_end_of_the_last_whole_record(void **state)
     expect_whole(&commas, keyed, "", "1,a\r2,b\r", "");
     expect_whole(&commas, (struct trial){.options.escape = '\\'}, "", "1,a\\\\\n", "2,b\\\n");
     expect_whole(&commas, keyed, "", "1,a\r", "");
-    expect_whole(&(struct csv_dialect){.delimiter = ',', .encoding = "CP1258"}, keyed, "CP1258",
-                 "a\n", "bc");
+    expect_whole(&(struct dialect){.delimiter = ',', .encoding = "CP1258"}, keyed, "CP1258", "a\n",
+                 "bc");
     expect_whole(&wide, keyed, "UTF-16BE", "1,\"é\n\"\n", "2,ਊ");
-    expect_whole(&(struct csv_dialect){.compression = COMPRESSION_GZIP}, keyed, "", "", "a\n");
+    expect_whole(&(struct dialect){.compression = COMPRESSION_GZIP}, keyed, "", "", "a\n");
 
     expect_whole(NULL, keyed, "", "Sales, March\nid;v\n1;a,\"b\n", "2;\"c\n");
     expect_whole(NULL, keyed, "", "id, v\n", "1, \"a\n");

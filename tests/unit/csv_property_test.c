@@ -47,7 +47,7 @@ static struct style random_style(bool standard)
         style.trial.options.escape = random_below(3) ? 0 : '\\';
     }
 
-    struct csv_options options = trial_options(&style.trial);
+    struct read_options options = trial_options(&style.trial);
     style.syntax =
         csv_syntax_of(&options, CSV_DELIMITERS[random_below(4)], !standard && !random_below(4));
     return style;

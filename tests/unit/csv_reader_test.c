@@ -223,7 +223,7 @@ static void says_where_each_record_lies(void **state)
 static void continues_a_file_or_falls_back_on_its_header(void **state)
 {
     struct slice names[] = {slice_of("id"), slice_of("v")};
-    const struct csv_dialect known = {.delimiter = ';', .names = names, .name_count = 2};
+    const struct dialect known = {.delimiter = ';', .names = names, .name_count = 2};
     struct trial trial = {.keys = {"id"}, .options.skip_lines = 1, .continues = &known};
 
     (void)state;
@@ -251,7 +251,8 @@ static int fail_to_read(void *context, void *into, size_t room, size_t *got)
 static void an_error_from_the_input_comes_back_as_it_is(void **state)
 {
     struct trial_run run;
-    struct csv_request request = trial_request(&run, &keyed, slice_of("id,v\n1,a long value, cut"));
+    struct read_request request =
+        trial_request(&run, &keyed, slice_of("id,v\n1,a long value, cut"));
     const struct csv_record *record;
 
     (void)state;

@@ -14,14 +14,14 @@
 
 /* What to read, and how. All zeros is a table with the default options and no key. */
 struct trial {
-    struct csv_options options; /* but for `header` and `quote` */
+    struct read_options options; /* but for `header` and `quote` */
     bool headerless;
     bool quoteless;
     char quote;
     const char *keys[3];
     const char *columns[4]; /* the other known columns; if headerless, all the names */
-    const struct csv_dialect *continues;
-    const struct csv_dialect *fallback;
+    const struct dialect *continues;
+    const struct dialect *fallback;
     uint64_t lines_before;
     size_t first_read; /* the most that the first read gives, if not 0 */
     size_t later_reads;
@@ -64,19 +64,19 @@ static inline size_t count_named(const char *const *names, const struct slice *f
     return found;
 }
 
-static inline struct csv_header_score trial_judge(void *context, const struct slice *fields,
-                                                  size_t count)
+static inline struct header_score trial_judge(void *context, const struct slice *fields,
+                                              size_t count)
 {
     const struct trial *trial = context;
     size_t keys = count_named(trial->keys, fields, count);
 
-    return (struct csv_header_score){keys + count_named(trial->columns, fields, count),
-                                     keys > 0 && !trial->keys[keys]};
+    return (struct header_score){keys + count_named(trial->columns, fields, count),
+                                 keys > 0 && !trial->keys[keys]};
 }
 
-static inline struct csv_options trial_options(const struct trial *trial)
+static inline struct read_options trial_options(const struct trial *trial)
 {
-    struct csv_options options = trial->options;
+    struct read_options options = trial->options;
 
     options.header = !trial->headerless;
     options.quote = (char)(trial->quoteless ? 0 : trial->quote ? trial->quote : '"');
@@ -87,13 +87,13 @@ static inline struct csv_options trial_options(const struct trial *trial)
 struct trial_run {
     struct trial trial;
     struct feed feed;
-    struct csv_options options;
+    struct read_options options;
     struct slice names[4];
     struct csv_reader *reader;
 };
 
-static inline struct csv_request trial_request(struct trial_run *run, const struct trial *trial,
-                                               struct slice bytes)
+static inline struct read_request trial_request(struct trial_run *run, const struct trial *trial,
+                                                struct slice bytes)
 {
     size_t name_count = 0;
 
@@ -105,7 +105,7 @@ static inline struct csv_request trial_request(struct trial_run *run, const stru
     };
     for (; trial->columns[name_count]; name_count++)
         run->names[name_count] = slice_of(trial->columns[name_count]);
-    return (struct csv_request){
+    return (struct read_request){
         .input = {feed_read, &run->feed},
         .options = &run->options,
         .has_key = trial->keys[0] != NULL,
@@ -121,7 +121,7 @@ static inline struct csv_request trial_request(struct trial_run *run, const stru
 
 static inline int trial_start(struct trial_run *run, const struct trial *trial, struct slice bytes)
 {
-    struct csv_request request = trial_request(run, trial, bytes);
+    struct read_request request = trial_request(run, trial, bytes);
 
     return csv_reader_new(&run->reader, &request);
 }
@@ -226,13 +226,13 @@ static inline int read_again(const struct trial *trial, struct slice bytes,
                              const struct csv_reader *first)
 {
     const struct reader_summary summary = csv_reader_summary(first);
-    const struct csv_reading known = {*csv_reader_dialect(first), summary.data,
-                                      summary.other_lines};
+    const struct known_reading known = {*csv_reader_dialect(first), summary.data,
+                                        summary.other_lines};
     struct trial_run run;
-    struct csv_request request = trial_request(&run, trial, bytes);
+    struct read_request request = trial_request(&run, trial, bytes);
 
-    request = (struct csv_request){request.input, request.options,
-                                   .lines_before = request.lines_before, .known = &known};
+    request = (struct read_request){request.input, request.options,
+                                    .lines_before = request.lines_before, .known = &known};
     int error = csv_reader_new(&run.reader, &request);
     if (!error)
         error = csv_reader_skip_all(run.reader);
@@ -252,7 +252,7 @@ static inline int transcribe(const struct trial *trial, struct slice bytes, stru
     if (error)
         return error;
 
-    const struct csv_dialect *dialect = csv_reader_dialect(run.reader);
+    const struct dialect *dialect = csv_reader_dialect(run.reader);
     transcribe_fields(out, dialect->names, dialect->name_count);
     error =
         trial->forked ? transcribe_stretches(out, &run) : transcribe_records(out, &run, run.reader);

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "schema/name.h"
+#include "base/name.h"
 
 static void only_case_and_separators_are_ignored(void **state)
 {

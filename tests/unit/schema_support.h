@@ -89,7 +89,7 @@ static inline void describe_clauses(struct buffer *out, const struct schema *sch
 
 static inline void describe_options(struct buffer *out, const struct schema *schema)
 {
-    const struct csv_options *csv = &schema->csv;
+    const struct read_options *csv = &schema->reading;
 
     describe_flag(out, "snapshot", schema->snapshot);
     describe_number(out, "max_delete", schema->max_delete.is_set, schema->max_delete.percent);

@@ -296,12 +296,11 @@ static void limits_are_exact(void **state)
     struct buffer sql = {0};
 
     (void)state;
-    assert_int_equal(parse_list("CREATE TABLE t (", " char(9)", CSV_COLUMNS_MAX, ")", &schema), 0);
+    assert_int_equal(parse_list("CREATE TABLE t (", " char(9)", COLUMNS_MAX, ")", &schema), 0);
     assert_in_range(strlen(schema->unenforced), 1, 1000);
     assert_true(slice_ends_with(slice_of(schema->unenforced), " more"));
     schema_destroy(schema);
-    assert_int_equal(parse_list("CREATE TABLE t (", "", CSV_COLUMNS_MAX + 1, ")", &schema),
-                     EBADMSG);
+    assert_int_equal(parse_list("CREATE TABLE t (", "", COLUMNS_MAX + 1, ")", &schema), EBADMSG);
     assert_non_null(strstr(error_message(), "at most 4096 columns"));
 
     assert_int_equal(parse_list("PRIMARY KEY ", "", SCHEMA_KEY_COLUMNS_MAX, "", &schema), 0);

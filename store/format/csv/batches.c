@@ -20,7 +20,7 @@ enum {
 struct csv_batches {
     struct reader reader;
     struct csv_reader *csv;
-    const struct csv_dialect *header;
+    const struct dialect *header;
     bool is_fork; /* it owns `csv` */
     bool pads_short_rows;
 
@@ -92,7 +92,7 @@ static bool add_run(struct csv_batches *self)
     return has_room;
 }
 
-static const char *width_remedy(const struct csv_record *record, const struct csv_dialect *header)
+static const char *width_remedy(const struct csv_record *record, const struct dialect *header)
 {
     if (record->field_count < header->name_count)
         return "short_rows = 'pad' accepts short rows";
@@ -106,7 +106,7 @@ static const char *width_remedy(const struct csv_record *record, const struct cs
 static NOINLINE const struct record_fault *find_fault(struct csv_batches *self,
                                                       const struct csv_record *record)
 {
-    const struct csv_dialect *header = self->header;
+    const struct dialect *header = self->header;
     struct record_fault *fault = &self->faults[self->batch.rows];
     const size_t wanted = header->name_count;
     const size_t count = record->field_count;
@@ -270,7 +270,7 @@ int csv_batches_open(struct reader **reader, struct csv_reader *csv, bool pads_s
 {
     static const struct reader_methods methods = {next_batch, finish,      destroy, fork_reader,
                                                   hand_out,   rewind_fork, join};
-    const struct csv_dialect *header = csv_reader_dialect(csv);
+    const struct dialect *header = csv_reader_dialect(csv);
     const size_t capacity = record_batch_capacity(header->name_count);
     struct csv_batches *self = memory_zeroed(1, sizeof *self);
     struct slice *fields = memory_new(capacity * header->name_count * sizeof *fields);

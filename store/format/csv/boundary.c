@@ -1,5 +1,5 @@
-/* Finds where the last whole record ends, in bytes that a writer has not finished with. */
-#include "format/csv/dialect.h"
+#include "format/csv/boundary.h"
+
 #include "format/csv/syntax.h"
 #include "format/encoding.h"
 
@@ -40,7 +40,7 @@ static size_t count_lines_with(struct slice text, char delimiter, bool *spaced)
 }
 
 /* Before the header is known, the delimiter that most lines have stands in for the real one. */
-static struct csv_syntax likely_syntax(const struct csv_options *options, struct slice text)
+static struct csv_syntax likely_syntax(const struct read_options *options, struct slice text)
 {
     const char given[] = {options->delimiter, '\0'};
     const char *delimiters = options->delimiter ? given : CSV_DELIMITERS;
@@ -95,7 +95,7 @@ static size_t whole_records(const struct csv_syntax *syntax, struct slice text)
     }
 }
 
-static size_t whole_text(const struct csv_dialect *dialect, const struct csv_options *options,
+static size_t whole_text(const struct dialect *dialect, const struct read_options *options,
                          struct slice text)
 {
     /* If the previous line ended with CRLF, a final CR is not a line end until its LF arrives. */
@@ -141,7 +141,7 @@ static size_t decode(struct slice raw, const char *encoding, size_t limit, struc
     return used;
 }
 
-size_t csv_whole_records(const struct csv_dialect *dialect, const struct csv_options *options,
+size_t csv_whole_records(const struct dialect *dialect, const struct read_options *options,
                          struct slice raw)
 {
     const char *encoding = dialect ? dialect->encoding : options->encoding;

@@ -8,8 +8,8 @@
 #include "format/csv/syntax.h"
 
 enum {
-    CSV_FIELDS_MAX = CSV_COLUMNS_MAX + 1, /* the last may be empty and unnamed */
-    CSV_FIELDS_SPARE = 65,                /* the most that one scanner block can add */
+    CSV_FIELDS_MAX = COLUMNS_MAX + 1, /* the last may be empty and unnamed */
+    CSV_FIELDS_SPARE = 65,            /* the most that one scanner block can add */
 };
 
 /* The fields of one record. Even an empty one points at a byte that can be read. */

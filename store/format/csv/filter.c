@@ -4,8 +4,8 @@
 #include "format/csv/splitter.h"
 #include "format/csv/stray_quotes.h"
 
-void csv_filter_init(struct csv_filter *filter, const struct csv_request *request,
-                     const struct csv_dialect *dialect)
+void csv_filter_init(struct csv_filter *filter, const struct read_request *request,
+                     const struct dialect *dialect)
 {
     *filter = (struct csv_filter){request, dialect};
     csv_repeated_header_init(&filter->repeated_header, request, dialect);
@@ -25,7 +25,7 @@ static void set_bits(struct buffer *bitmap, size_t byte, unsigned bits)
         bitmap->data[byte] = (char)((unsigned char)bitmap->data[byte] | bits);
 }
 
-static bool was_data(const struct csv_request *request, struct slice raw, uint64_t line)
+static bool was_data(const struct read_request *request, struct slice raw, uint64_t line)
 {
     const struct slice bitmap = request->known->other_lines;
     const uint64_t bit = line - request->lines_before - 1;
@@ -46,7 +46,7 @@ static bool is_underline(const struct csv_record *record, char delimiter)
     return memmem(raw.data, raw.size, "--", 2) != NULL;
 }
 
-static inline bool is_noise(const struct csv_dialect *dialect, struct slice raw, size_t field_count,
+static inline bool is_noise(const struct dialect *dialect, struct slice raw, size_t field_count,
                             size_t first_size)
 {
     char delimiter = dialect->delimiter;
@@ -72,7 +72,7 @@ static int refuse_other_header(const struct csv_record *record)
 static inline int classify(struct csv_filter *filter, const struct csv_record *record,
                            bool *under_header, bool *is_data)
 {
-    const struct csv_dialect *dialect = filter->dialect;
+    const struct dialect *dialect = filter->dialect;
     enum csv_line_kind kind = CSV_DATA;
 
     *is_data = false;
@@ -83,7 +83,7 @@ static inline int classify(struct csv_filter *filter, const struct csv_record *r
         if (is_underline(record, dialect->delimiter))
             return 0;
     }
-    if (record->field_count > (size_t)CSV_COLUMNS_MAX + dialect->spare_column)
+    if (record->field_count > (size_t)COLUMNS_MAX + dialect->spare_column)
         return csv_refuse_columns(record->line);
 
     int error = record->bad_quote_field ? csv_check_swallowed_rows(record, dialect) : 0;
@@ -115,7 +115,7 @@ int csv_filter_record(struct csv_filter *filter, const struct csv_record *record
 
 size_t csv_filter_run(const struct csv_filter *filter, const struct plain_run *run)
 {
-    const struct csv_request *request = filter->request;
+    const struct read_request *request = filter->request;
     const struct run_column lines = plain_run_columns(run, 0, run->width);
     const struct run_column firsts = plain_run_column(run, 0);
     const size_t most =

@@ -9,15 +9,15 @@
 #include "format/csv/repeated_header.h"
 
 struct csv_filter {
-    const struct csv_request *request;
-    const struct csv_dialect *dialect;
+    const struct read_request *request;
+    const struct dialect *dialect;
     struct csv_repeated_header repeated_header;
     struct buffer other_lines; /* as in struct reader_summary */
 };
 
 /* The request and the dialect must outlive it. */
-void csv_filter_init(struct csv_filter *filter, const struct csv_request *request,
-                     const struct csv_dialect *dialect);
+void csv_filter_init(struct csv_filter *filter, const struct read_request *request,
+                     const struct dialect *dialect);
 void csv_filter_release(struct csv_filter *filter);
 
 /*

@@ -6,17 +6,18 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/csv/names.h"
 
 enum {
     SEARCH_LINES = 100,
-    SEARCH_BYTES = CSV_RECORD_MAX,
+    SEARCH_BYTES = RECORD_SIZE_MAX,
     SAMPLE_RECORDS = 20,
     /* How far past its first line a record may extend during a trial parse. */
     TRIAL_OVERRUN = 64 << 10,
 };
 
 struct search {
-    const struct csv_request *request;
+    const struct read_request *request;
     struct csv_splitter *splitter;
     char delimiter; /* 0 until an option or a sep= line gives it */
 };
@@ -33,7 +34,7 @@ struct line {
 struct candidate {
     struct csv_cursor start;
     struct csv_syntax syntax;
-    struct csv_header_score score;
+    struct header_score score;
     size_t field_count;
     size_t filled_count;
     size_t width; /* without the empty fields at its end */
@@ -99,7 +100,7 @@ static int next_line(struct search *search, struct csv_cursor *cursor, uint64_t 
 static int read_as(struct search *search, const struct line *line, struct csv_syntax syntax,
                    struct candidate *candidate)
 {
-    const struct csv_request *request = search->request;
+    const struct read_request *request = search->request;
     const struct csv_record *record;
     struct csv_cursor cursor = line->start;
 
@@ -127,7 +128,7 @@ static int read_as(struct search *search, const struct line *line, struct csv_sy
 static int read_with(struct search *search, const struct line *line, char delimiter,
                      struct candidate *candidate)
 {
-    const struct csv_options *options = search->request->options;
+    const struct read_options *options = search->request->options;
 
     if (line->may_be_spaced && delimiter != ' ') {
         int error = read_as(search, line, csv_syntax_of(options, delimiter, true), candidate);
@@ -162,7 +163,7 @@ static int compare_counts(size_t a, size_t b)
     return (a > b) - (a < b);
 }
 
-static int compare_score(struct csv_header_score a, struct csv_header_score b)
+static int compare_score(struct header_score a, struct header_score b)
 {
     int order = compare_counts(a.every_key, b.every_key);
 
@@ -290,7 +291,7 @@ static int compare_names(const void *a, const void *b)
     return slice_compare(*(const struct slice *)a, *(const struct slice *)b);
 }
 
-static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
+static int check_distinct(const struct dialect *dialect, uint64_t line)
 {
     struct slice *sorted = memory_new(dialect->name_count * sizeof *sorted);
     int error = 0;
@@ -312,7 +313,7 @@ static int check_distinct(const struct csv_dialect *dialect, uint64_t line)
 
 /* Parses the chosen line as the header, and leaves the cursor after it. */
 static int take_header(struct search *search, const struct candidate *candidate,
-                       struct csv_cursor *cursor, struct csv_dialect *dialect)
+                       struct csv_cursor *cursor, struct dialect *dialect)
 {
     const struct csv_record *record;
 
@@ -331,7 +332,7 @@ static int take_header(struct search *search, const struct candidate *candidate,
 
     size_t count = csv_record_width(record, 1);
     dialect->spare_column = count < record->field_count;
-    if (count > CSV_COLUMNS_MAX)
+    if (count > COLUMNS_MAX)
         return csv_refuse_columns(record->line);
     error = csv_names_from_header(dialect, record->fields, count);
 
@@ -341,18 +342,18 @@ static int take_header(struct search *search, const struct candidate *candidate,
     return check_distinct(dialect, record->line);
 }
 
-static int adopt(struct csv_dialect *dialect, const struct csv_dialect *model)
+static int adopt(struct dialect *dialect, const struct dialect *model)
 {
     dialect->delimiter = model->delimiter;
     dialect->spaced = model->spaced;
     dialect->spare_column = model->spare_column;
-    return csv_names_copy(dialect, model->names, model->name_count);
+    return dialect_set_names(dialect, model->names, model->name_count);
 }
 
 /* Skips skip_lines and any blank, sep= or #TYPE lines. Leaves the cursor after the next line. */
 static int find_first_line(struct search *search, struct csv_cursor *cursor, struct line *line)
 {
-    const struct csv_request *request = search->request;
+    const struct read_request *request = search->request;
     struct text_window *window = &search->splitter->window;
     struct slice text = {"", 0};
     int error = 0;
@@ -375,7 +376,7 @@ static int find_first_line(struct search *search, struct csv_cursor *cursor, str
 }
 
 static int settle_without_header(struct search *search, const struct line *first,
-                                 struct csv_dialect *dialect)
+                                 struct dialect *dialect)
 {
     struct candidate best = {0};
     char rival = 0;
@@ -389,13 +390,13 @@ static int settle_without_header(struct search *search, const struct line *first
                              slice_escape((struct slice){&best.syntax.delimiter, 1}).string,
                              slice_escape((struct slice){&rival, 1}).string);
     dialect->delimiter = best.syntax.delimiter;
-    return csv_names_copy(dialect, search->request->names, search->request->name_count);
+    return dialect_set_names(dialect, search->request->names, search->request->name_count);
 }
 
 static int settle(struct search *search, struct data_layout *layout, struct csv_cursor *cursor,
-                  struct csv_dialect *dialect)
+                  struct dialect *dialect)
 {
-    const struct csv_request *request = search->request;
+    const struct read_request *request = search->request;
     const struct csv_cursor start = *cursor;
     uint64_t lines_covered = start.lines + request->options->skip_lines;
     struct candidate best = {0};
@@ -433,12 +434,11 @@ static int settle(struct search *search, struct data_layout *layout, struct csv_
     return take_header(search, &best, cursor, dialect);
 }
 
-int csv_header_find(struct data_layout *layout, const struct csv_request *request,
-                    struct csv_splitter *splitter, struct csv_dialect *dialect)
+int csv_header_find(struct data_layout *layout, const struct read_request *request,
+                    struct csv_splitter *splitter, struct dialect *dialect)
 {
     struct search search = {request, splitter, request->options->delimiter};
-    const struct csv_dialect *model =
-        request->known ? &request->known->dialect : request->continues;
+    const struct dialect *model = request->known ? &request->known->dialect : request->continues;
     struct csv_cursor cursor = {.lines = request->lines_before};
 
     *layout = (struct data_layout){0};

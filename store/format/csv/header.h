@@ -8,7 +8,7 @@
  * Sets the dialect's delimiter, spacing and names, and the splitter's syntax. Fills in `layout`,
  * but for its records and digest.
  */
-int csv_header_find(struct data_layout *layout, const struct csv_request *request,
-                    struct csv_splitter *splitter, struct csv_dialect *dialect);
+int csv_header_find(struct data_layout *layout, const struct read_request *request,
+                    struct csv_splitter *splitter, struct dialect *dialect);
 
 #endif

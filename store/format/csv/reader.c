@@ -23,10 +23,10 @@
 #include "base/thresholds.h"
 #include "format/csv/filter.h"
 #include "format/csv/header.h"
-#include "format/csv/trailer.h"
+#include "format/trailer.h"
 
 enum {
-    LOOKAHEAD_MAX = 2 * CSV_RECORD_MAX + 4, /* a record and a footer, each with its line end */
+    LOOKAHEAD_MAX = 2 * RECORD_SIZE_MAX + 4, /* a record and a footer, each with its line end */
     SPLIT_CHUNK_SIZE = 64 << 10,
 };
 
@@ -36,9 +36,9 @@ struct position {
 };
 
 struct csv_reader {
-    struct csv_request request;
+    struct read_request request;
     struct csv_splitter splitter;
-    struct csv_dialect dialect; /* a fork borrows its parent's names */
+    struct dialect dialect; /* a fork borrows its parent's names */
     bool is_fork;
     struct csv_filter filter;
 
@@ -77,8 +77,8 @@ static bool is_wide_encoding(const char *encoding)
 }
 
 /* A change of encoding or compression in the middle would leave a file that nothing can read. */
-static int check_continuation(const struct csv_dialect *dialect, const struct text_window *window,
-                              const struct csv_dialect *continues)
+static int check_continuation(const struct dialect *dialect, const struct text_window *window,
+                              const struct dialect *continues)
 {
     if (dialect->compression != continues->compression && window->decompressor.source.start_size)
         return error_set(EBADMSG, "the added bytes are not compressed as the file is; "
@@ -111,11 +111,10 @@ static int reach_data(struct csv_reader *reader)
 
 static int start(struct csv_reader *reader)
 {
-    const struct csv_request *request = &reader->request;
-    const struct csv_dialect *model =
-        request->known ? &request->known->dialect : request->continues;
+    const struct read_request *request = &reader->request;
+    const struct dialect *model = request->known ? &request->known->dialect : request->continues;
     const struct text_window *window = &reader->splitter.window;
-    struct csv_dialect *dialect = &reader->dialect;
+    struct dialect *dialect = &reader->dialect;
 
     int error = csv_splitter_init(&reader->splitter, request->input,
                                   model ? model->encoding : request->options->encoding);
@@ -141,7 +140,7 @@ static int start(struct csv_reader *reader)
     return reach_data(reader);
 }
 
-int csv_reader_new(struct csv_reader **reader, const struct csv_request *request)
+int csv_reader_new(struct csv_reader **reader, const struct read_request *request)
 {
     *reader = memory_zeroed(1, sizeof **reader);
     if (!*reader)
@@ -162,12 +161,12 @@ void csv_reader_destroy(struct csv_reader *reader)
         return;
     csv_filter_release(&reader->filter);
     if (!reader->is_fork)
-        csv_dialect_release(&reader->dialect);
+        dialect_release(&reader->dialect);
     csv_splitter_release(&reader->splitter);
     memory_free(reader);
 }
 
-const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader)
+const struct dialect *csv_reader_dialect(const struct csv_reader *reader)
 {
     return &reader->dialect;
 }
@@ -212,14 +211,14 @@ static int check_trailer(struct csv_reader *reader)
     int error = reader->rows_ahead ? read_data(reader, &position, &last) : 0;
     if (error)
         return error;
-    return csv_trailer_check(reader->request.options->trailer, last, reader->dialect.delimiter,
-                             reader->data.records);
+    return trailer_check(reader->request.options->trailer, last, reader->dialect.delimiter,
+                         reader->data.records);
 }
 
 /* Whether `records` is fewer than the number that the footer and the trailer take up. */
 static bool is_short_of_footer(const struct csv_reader *reader, uint64_t records)
 {
-    const struct csv_options *options = reader->request.options;
+    const struct read_options *options = reader->request.options;
     uint64_t trailers = options->trailer ? 1 : 0;
 
     return records < trailers || records - trailers < options->skip_footer;
@@ -259,7 +258,7 @@ static inline void count_record(struct data_layout *data, struct slice raw, uint
 
 static int finish(const struct csv_reader *reader)
 {
-    const struct csv_reading *known = reader->request.known;
+    const struct known_reading *known = reader->request.known;
 
     if (!known || reader->is_fork)
         return buffer_status(&reader->filter.other_lines);
@@ -447,7 +446,7 @@ void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run)
 
 struct reader_summary csv_reader_summary(const struct csv_reader *reader)
 {
-    const struct csv_reading *known = reader->request.known;
+    const struct known_reading *known = reader->request.known;
     uint64_t trailers = reader->request.options->trailer ? 1 : 0;
 
     return (struct reader_summary){
@@ -471,7 +470,7 @@ bool csv_reader_resume_point(const struct csv_reader *reader, uint64_t *offset, 
     return reader->dialect.compression == COMPRESSION_NONE && !reader->dialect.encoding[0];
 }
 
-int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
+int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
                              struct byte_input input, struct csv_first_record *first)
 {
     struct csv_splitter splitter = {

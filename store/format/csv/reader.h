@@ -18,10 +18,10 @@ struct csv_reader;
  * line is taken as the header, so that the caller can say which columns it has and lacks. A file
  * with nothing in it but BOMs and blank lines has no records, and no names but the request's.
  */
-int csv_reader_new(struct csv_reader **reader, const struct csv_request *request);
+int csv_reader_new(struct csv_reader **reader, const struct read_request *request);
 void csv_reader_destroy(struct csv_reader *reader);
 
-const struct csv_dialect *csv_reader_dialect(const struct csv_reader *reader);
+const struct dialect *csv_reader_dialect(const struct csv_reader *reader);
 
 /* Sets `*record` to NULL after the last one, by when any trailer or known digest has been checked.
  */
@@ -74,7 +74,7 @@ struct csv_first_record {
 };
 
 /* `input` continues a file that has this dialect. */
-int csv_measure_first_record(const struct csv_dialect *dialect, const struct csv_options *options,
+int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
                              struct byte_input input, struct csv_first_record *first);
 
 #endif

@@ -1,46 +1,8 @@
-/* The types that all parts of the CSV reader share: its request, and the records it returns. */
+/* One record of a CSV file, as all parts of the CSV reader see it. */
 #ifndef FORMAT_CSV_RECORD_H
 #define FORMAT_CSV_RECORD_H
 
-#include "format/csv/dialect.h"
-#include "format/input.h"
-#include "format/reader.h"
-
-/* How much a line looks like the table's header. */
-struct csv_header_score {
-    size_t known;   /* how many of its fields name a column that the table knows */
-    bool every_key; /* the table has a key, and the line names all of its columns */
-};
-
-/* What an earlier reading of the same bytes found. */
-struct csv_reading {
-    struct csv_dialect dialect;
-    struct data_layout data;
-    struct slice other_lines; /* as in struct reader_summary */
-};
-
-/* Everything that it points to must outlive the reader. */
-struct csv_request {
-    struct byte_input input;
-    const struct csv_options *options;
-
-    bool has_key;
-    struct csv_header_score (*score_line)(void *context, const struct slice *fields, size_t count);
-    void *score_context;
-
-    /* With header = false: the names of the fields, in order. */
-    const struct slice *names;
-    size_t name_count;
-
-    /* Set when the input continues a file at the start of a record: that file's dialect. */
-    const struct csv_dialect *continues;
-    /* The physical lines that come before the input. */
-    uint64_t lines_before;
-    /* If set, a file whose first line names no known column is all data, under this header. */
-    const struct csv_dialect *fallback;
-    /* If set, nothing is detected, and records other than those that it describes are refused. */
-    const struct csv_reading *known;
-};
+#include "format/request.h"
 
 /* Valid until the next call on the reader. */
 struct csv_record {
@@ -68,8 +30,7 @@ static inline size_t csv_record_width(const struct csv_record *record, size_t le
 }
 
 /* Whether it has a field for each of the header's names, and no value beyond them. */
-static inline bool csv_record_fits(const struct csv_record *record,
-                                   const struct csv_dialect *header)
+static inline bool csv_record_fits(const struct csv_record *record, const struct dialect *header)
 {
     size_t wanted = header->name_count;
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "format/csv/names.h"
+
 enum {
     SHORT_NAME_MAX = 5 /* in another case, names this short also occur as values: ID, EMAIL */
 };
@@ -46,13 +48,13 @@ static uint64_t hash_name(struct slice name)
     return hash;
 }
 
-static bool can_score_key(const struct csv_request *request)
+static bool can_score_key(const struct read_request *request)
 {
     return request->has_key && request->score_line;
 }
 
 /* Finds a key column: the last of the shortest prefix of the names that holds the whole key. */
-static size_t find_key_column(const struct csv_request *request, const struct csv_dialect *dialect)
+static size_t find_key_column(const struct read_request *request, const struct dialect *dialect)
 {
     size_t low = 0;
     size_t high = dialect->name_count - 1;
@@ -79,7 +81,7 @@ static void allow_edge(uint8_t allowed[static 256], char letter)
 }
 
 void csv_repeated_header_init(struct csv_repeated_header *repeated_header,
-                              const struct csv_request *request, const struct csv_dialect *dialect)
+                              const struct read_request *request, const struct dialect *dialect)
 {
     *repeated_header = (struct csv_repeated_header){.request = request, .dialect = dialect};
     if (dialect->name_count == 0)
@@ -111,7 +113,7 @@ void csv_repeated_header_release(struct csv_repeated_header *repeated_header)
 static bool is_same_header(struct csv_repeated_header *repeated_header, const struct slice *fields,
                            size_t count)
 {
-    const struct csv_dialect *dialect = repeated_header->dialect;
+    const struct dialect *dialect = repeated_header->dialect;
 
     if (count != dialect->name_count)
         return false;
@@ -178,9 +180,9 @@ static bool is_only_names(const struct slice *fields, size_t count, struct slice
 static int is_other_header(struct csv_repeated_header *repeated_header, const struct slice *fields,
                            size_t count, bool *other)
 {
-    const struct csv_request *request = repeated_header->request;
-    const struct csv_dialect *dialect = repeated_header->dialect;
-    struct csv_header_score score = {0};
+    const struct read_request *request = repeated_header->request;
+    const struct dialect *dialect = repeated_header->dialect;
+    struct header_score score = {0};
     size_t column = repeated_header->probe_column;
     size_t named;
 

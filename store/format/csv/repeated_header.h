@@ -20,8 +20,8 @@ enum csv_line_kind {
 };
 
 struct csv_repeated_header {
-    const struct csv_request *request;
-    const struct csv_dialect *dialect;
+    const struct read_request *request;
+    const struct dialect *dialect;
     size_t probe_column;
     uint8_t starts_probe[256]; /* whether a spelling of the probe can start with a byte */
     uint8_t ends_probe[256];
@@ -31,7 +31,7 @@ struct csv_repeated_header {
 
 /* The request and the dialect must outlive it. */
 void csv_repeated_header_init(struct csv_repeated_header *repeated_header,
-                              const struct csv_request *request, const struct csv_dialect *dialect);
+                              const struct read_request *request, const struct dialect *dialect);
 void csv_repeated_header_release(struct csv_repeated_header *repeated_header);
 
 int csv_repeated_header_classify(struct csv_repeated_header *repeated_header,

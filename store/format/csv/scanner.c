@@ -128,7 +128,7 @@ static ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields
     *item++ = (struct slice){field, (size_t)(text.data + size - field)};
     fields->count = (size_t)(item - fields->items);
     *scan = (struct csv_scan){size, escape_count > 0, inner_lines};
-    if (size >= text.size || fields->count > CSV_COLUMNS_MAX)
+    if (size >= text.size || fields->count > COLUMNS_MAX)
         return false;
     if (syntax.spaced)
         drop_spaces(fields);

@@ -62,7 +62,7 @@ static int refuse_size(uint64_t line)
 /* Skips BOMs and Ctrl-Zs. Afterwards the text at the cursor is empty only at the end of input. */
 static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
 {
-    for (size_t skipped = 0; skipped <= CSV_RECORD_MAX;) {
+    for (size_t skipped = 0; skipped <= RECORD_SIZE_MAX;) {
         int error = reach_past(splitter, cursor, 0);
         size_t size = csv_mark_size(text_at(splitter, cursor));
 
@@ -117,12 +117,12 @@ int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, 
     const struct csv_syntax no_syntax = {0};
     struct csv_frame frame;
     bool found;
-    int error = find_frame(splitter, cursor, &no_syntax, CSV_RECORD_MAX, &frame, &found);
+    int error = find_frame(splitter, cursor, &no_syntax, RECORD_SIZE_MAX, &frame, &found);
 
     *line = (struct slice){0};
     if (error || !found)
         return error;
-    if (frame.size > CSV_RECORD_MAX)
+    if (frame.size > RECORD_SIZE_MAX)
         return refuse_size(cursor->lines + 1);
 
     struct slice text = text_at(splitter, cursor);
@@ -179,8 +179,8 @@ static int refuse_open_quote(const struct csv_splitter *splitter, const struct c
         "the quote that opens field %zu (%s) is %s; close it, or set "
         "escape = '\\' if the file writes \\\", or quote = '' if its quotes are text",
         frame->separators + 1, slice_escape(field).string,
-        frame->size > CSV_RECORD_MAX ? "not closed within the record limit of 16 MiB"
-                                     : "never closed");
+        frame->size > RECORD_SIZE_MAX ? "not closed within the record limit of 16 MiB"
+                                      : "never closed");
 }
 
 int csv_refuse_columns(uint64_t line)
@@ -194,14 +194,14 @@ static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cu
 {
     struct csv_frame frame;
     bool found;
-    int error = find_frame(splitter, cursor, &splitter->syntax, CSV_RECORD_MAX, &frame, &found);
+    int error = find_frame(splitter, cursor, &splitter->syntax, RECORD_SIZE_MAX, &frame, &found);
 
     *record = NULL;
     if (error || !found)
         return error;
     if (frame.lexer.state == CSV_IN_QUOTES)
         return refuse_open_quote(splitter, cursor, &frame);
-    if (frame.size > CSV_RECORD_MAX)
+    if (frame.size > RECORD_SIZE_MAX)
         return refuse_size(cursor->lines + 1);
     if (frame.separators >= CSV_FIELDS_MAX)
         return csv_refuse_columns(cursor->lines + 1);
@@ -254,7 +254,7 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
     }
     if (csv_mark_size(text) ||
         !splitter->scanner(&splitter->fields, &splitter->syntax, text, &scan) ||
-        scan.size > CSV_RECORD_MAX || is_undecided(text, scan.size))
+        scan.size > RECORD_SIZE_MAX || is_undecided(text, scan.size))
         return next_in_general(splitter, cursor, record);
     *record = take_record(splitter, cursor, text, &scan);
     if (!scan.has_escapes && splitter->syntax.quote == '"' && !splitter->syntax.spaced)

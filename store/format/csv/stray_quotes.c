@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "format/csv/syntax.h"
 
-int csv_check_swallowed_rows(const struct csv_record *record, const struct csv_dialect *header)
+int csv_check_swallowed_rows(const struct csv_record *record, const struct dialect *header)
 {
     struct slice rest = slice_after(record->raw, csv_line_size(record->raw));
 
@@ -23,7 +23,7 @@ int csv_check_swallowed_rows(const struct csv_record *record, const struct csv_d
     return 0;
 }
 
-bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header)
+bool csv_record_hides_rows(const struct csv_record *record, const struct dialect *header)
 {
     struct slice rest = record->raw;
 

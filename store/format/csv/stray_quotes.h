@@ -8,13 +8,13 @@
  * A quote that was never closed runs on to the next field that opens with one, and seems to close
  * there, with text after it. Rejecting that as one row would lose all the rows in between.
  */
-int csv_check_swallowed_rows(const struct csv_record *record, const struct csv_dialect *header);
+int csv_check_swallowed_rows(const struct csv_record *record, const struct dialect *header);
 
 /*
  * Whether a record may really be several rows between two stray quotes. That is so if the header
  * has three or more fields, and the record has three or more non-empty lines that each have the
  * header's number of fields when quotes are taken as text.
  */
-bool csv_record_hides_rows(const struct csv_record *record, const struct csv_dialect *header);
+bool csv_record_hides_rows(const struct csv_record *record, const struct dialect *header);
 
 #endif

@@ -1,6 +1,6 @@
 #include "format/csv/syntax.h"
 
-struct csv_syntax csv_syntax_of(const struct csv_options *options, char delimiter, bool spaced)
+struct csv_syntax csv_syntax_of(const struct read_options *options, char delimiter, bool spaced)
 {
     struct csv_syntax syntax = {delimiter, options->quote, options->escape, spaced};
 

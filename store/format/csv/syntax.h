@@ -7,7 +7,7 @@
 
 #include "base/slice.h"
 #include "base/utf8.h"
-#include "format/csv/options.h"
+#include "format/options.h"
 
 /* The delimiters that are detected, likeliest first. */
 #define CSV_DELIMITERS ",;\t|"
@@ -20,7 +20,7 @@ struct csv_syntax {
     bool spaced; /* one space after a separator is not part of the field */
 };
 
-struct csv_syntax csv_syntax_of(const struct csv_options *options, char delimiter, bool spaced);
+struct csv_syntax csv_syntax_of(const struct read_options *options, char delimiter, bool spaced);
 
 enum csv_state {
     CSV_AT_FIELD,

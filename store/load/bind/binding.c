@@ -13,7 +13,7 @@ enum {
 struct binder {
     struct binding *binding;
     const struct header_resolver *resolver;
-    const struct csv_dialect *header;
+    const struct dialect *header;
     size_t *name_fields;  /* for each known name, the field that has it, or NO_FIELD */
     size_t *name_columns; /* for each known name, its bound column, or NO_FIELD */
     size_t *field_names;  /* for each field, its known name, or NAME_UNKNOWN */
@@ -127,11 +127,11 @@ static int add_column(struct binder *binder, struct slice name, size_t field, si
 {
     struct column_set *columns = binder->binding->columns;
 
-    if (columns->count == CSV_COLUMNS_MAX)
+    if (columns->count == COLUMNS_MAX)
         return error_set(EBADMSG,
                          "the column \"%s\" would give the table more than %d; drop some, or set "
                          "new_columns = 'ignore'",
-                         slice_escape(name).string, CSV_COLUMNS_MAX);
+                         slice_escape(name).string, COLUMNS_MAX);
     if (known != NAME_UNKNOWN)
         binder->name_columns[known] = columns->count;
     add_bound(binder, (struct bound_column){name, .field = field});
@@ -245,7 +245,7 @@ static int refuse_lacking(const struct binder *binder, const char *role,
 {
     struct buffer found = {0};
 
-    if (!binder->binding->schema->csv.header)
+    if (!binder->binding->schema->reading.header)
         return error_set(EBADMSG,
                          "with header = false, schema.sql must list the %s column \"%s\" in "
                          "CREATE TABLE, at its place among the fields",
@@ -362,7 +362,7 @@ static void note_order(struct binding *binding)
 int binding_init(struct binding *binding, const struct header_resolver *resolver,
                  const struct definition *definition, const struct column_set *columns)
 {
-    const struct csv_dialect *header = csv_reader_dialect(resolver->reader);
+    const struct dialect *header = csv_reader_dialect(resolver->reader);
     size_t known_names = resolver->known_count;
     size_t bound_max = known_names + header->name_count + definition->schema->sequence.count +
                        definition->schema->partitioning.count;

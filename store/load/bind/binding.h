@@ -52,7 +52,7 @@ struct binding {
     size_t marker_field;    /* the delete column's, or NO_FIELD */
     size_t soft_column;     /* or NO_FIELD */
 
-    const struct csv_dialect *header;
+    const struct dialect *header;
     struct slice shadowed; /* a field that is not loaded because another is mapped to its name */
     bool is_in_order;      /* the first fields are exactly the columns */
     bool key_is_prefix;    /* a row starts with its key, unless that needs quotes */

@@ -96,10 +96,10 @@ static int gather_known_names(struct header_resolver *resolver, const struct sch
     return err;
 }
 
-static struct csv_header_score score_header(void *context, const struct slice *fields, size_t count)
+static struct header_score score_header(void *context, const struct slice *fields, size_t count)
 {
     const struct header_resolver *resolver = context;
-    struct csv_header_score score = {0};
+    struct header_score score = {0};
     uint32_t key_parts = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -153,9 +153,9 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
     const struct input_range *range = request->range;
     const struct reading *reading = &request->reading;
 
-    resolver->request = (struct csv_request){
+    resolver->request = (struct read_request){
         .input = request->input,
-        .options = &schema->csv,
+        .options = &schema->reading,
         .has_key = schema->key.count != 0,
         .score_line = score_header,
         .score_context = resolver,
@@ -166,7 +166,7 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
     };
 
     int err = gather_known_names(resolver, schema, request->columns);
-    if (!err && !schema->csv.header)
+    if (!err && !schema->reading.header)
         err = list_headless_names(resolver, schema, request->columns);
     if (!err)
         err = meta_blob_get_dialect(request->kv, request->table, range->before.dialect,
@@ -188,9 +188,9 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
 void header_resolver_release(struct header_resolver *resolver)
 {
     csv_reader_destroy(resolver->reader);
-    csv_dialect_release(&resolver->continues);
-    csv_dialect_release(&resolver->fallback);
-    csv_dialect_release(&resolver->known.dialect);
+    dialect_release(&resolver->continues);
+    dialect_release(&resolver->fallback);
+    dialect_release(&resolver->known.dialect);
     buffer_release(&resolver->other_lines);
     name_index_release(&resolver->index);
     memory_free(resolver->known_names);

@@ -29,11 +29,11 @@ struct header_resolver {
     uint32_t all_key_parts;
 
     struct slice *headless_names;
-    struct csv_dialect continues;
-    struct csv_dialect fallback;
-    struct csv_reading known;
+    struct dialect continues;
+    struct dialect fallback;
+    struct known_reading known;
     struct buffer other_lines;
-    struct csv_request request;
+    struct read_request request;
     struct csv_reader *reader;
 };
 

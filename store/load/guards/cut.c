@@ -56,7 +56,7 @@ static int recall_line_ends(struct kv *kv, const struct version *base, bool asks
 
 static bool has_end_marker(const struct binding *binding)
 {
-    return binding->header->compression != COMPRESSION_NONE || binding->schema->csv.trailer ||
+    return binding->header->compression != COMPRESSION_NONE || binding->schema->reading.trailer ||
            binding->schema->done_marker;
 }
 
@@ -151,7 +151,7 @@ int cut_find_cause(struct kv *kv, const struct load_state *load, const struct ve
             *cause = UNENDED " and is rejected: it may be cut short";
     }
     if (!err && !*cause && judges_sending && origin == ORIGIN_APPEND &&
-        !load->range.before.dialect && scan->position.is_headless && schema->csv.header)
+        !load->range.before.dialect && scan->position.is_headless && schema->reading.header)
         err = check_rest_of_held(kv, load, cause);
     return err;
 }

@@ -110,7 +110,7 @@ static int check_snapshot_columns(struct kv *kv, const struct version *base,
 {
     const struct binding *binding = &scan->binding;
     const struct header_resolver *resolver = &scan->resolver;
-    struct csv_dialect last = {0};
+    struct dialect last = {0};
 
     int err = meta_blob_get_dialect(kv, base->table->id,
                                     version_state(base)->inferred.snapshot_dialect, &last);
@@ -132,7 +132,7 @@ static int check_snapshot_columns(struct kv *kv, const struct version *base,
             break;
         }
     }
-    csv_dialect_release(&last);
+    dialect_release(&last);
     return err;
 }
 

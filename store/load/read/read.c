@@ -104,8 +104,8 @@ static int read_body(struct file_scan *scan)
 /* Otherwise, rows that are appended one by one would each be silently dropped as the footer. */
 static int check_not_all_footer(const struct file_scan *scan, const struct input_range *range)
 {
-    bool is_added =
-        range->before.dialect || (scan->position.is_headless && scan->binding.schema->csv.header);
+    bool is_added = range->before.dialect ||
+                    (scan->position.is_headless && scan->binding.schema->reading.header);
 
     if (!is_added || scan->position.records > range->before.records || !scan->summary.footer_size)
         return 0;

@@ -17,7 +17,7 @@ struct examination {
     struct blob_store *blobs;
     const struct inode *inode;
     const struct write_buffer *append;
-    struct csv_dialect dialect;
+    struct dialect dialect;
     struct csv_first_record added;
 
     /* The batch that read the file's last line, and a new scan of that batch's bytes. */
@@ -34,7 +34,7 @@ static int measure(const struct examination *exam, struct slice head,
     struct content_reader reader;
 
     content.head = head;
-    int err = csv_measure_first_record(&exam->dialect, &version_schema(exam->version)->csv,
+    int err = csv_measure_first_record(&exam->dialect, &version_schema(exam->version)->reading,
                                        content_reader_init(&reader, exam->kv, exam->blobs, content),
                                        first);
     content_reader_release(&reader);
@@ -131,13 +131,13 @@ static int decide(struct resumption *resumption, const struct examination *exam)
 
 static int examine(struct resumption *resumption, struct examination *exam)
 {
-    const struct csv_dialect *dialect = &exam->dialect;
+    const struct dialect *dialect = &exam->dialect;
     struct csv_first_record joined;
 
     /* Most appends start with a whole row, after a line that was not cut. */
     bool is_short = exam->added.field_count < dialect->name_count;
     if (!is_short && !exam->last.counts.rejected && !dialect->spare_column &&
-        !version_schema(exam->version)->csv.skip_footer)
+        !version_schema(exam->version)->reading.skip_footer)
         return 0;
 
     int err = read_last_line(exam);
@@ -164,7 +164,7 @@ int resumption_examine(struct resumption *resumption, struct kv *kv, struct vers
     struct table *table = version->table;
     struct examination exam = {kv, version, &table->store->blobs, inode, append};
 
-    if (schema->pad_short_rows || schema->csv.trailer)
+    if (schema->pad_short_rows || schema->reading.trailer)
         return 0;
 
     int err = meta_blob_get_dialect(kv, table->id, inode->meta.position.dialect, &exam.dialect);
@@ -179,7 +179,7 @@ int resumption_examine(struct resumption *resumption, struct kv *kv, struct vers
     }
     scan_destroy(exam.scan);
     original_release(&exam.original);
-    csv_dialect_release(&exam.dialect);
+    dialect_release(&exam.dialect);
     return err == EBADMSG ? 0 : err;
 }
 
@@ -192,7 +192,7 @@ void resumption_release(struct resumption *resumption)
 int resumption_add_line_end(struct kv *kv, const struct table *table, const struct inode *inode,
                             const struct write_buffer *append, struct buffer *out)
 {
-    struct csv_dialect dialect = {0};
+    struct dialect dialect = {0};
     char first;
 
     int err = write_buffer_read(append, &first, 1, 0);
@@ -200,7 +200,7 @@ int resumption_add_line_end(struct kv *kv, const struct table *table, const stru
         return err;
     err = meta_blob_get_dialect(kv, table->id, inode->meta.position.dialect, &dialect);
     if (!err)
-        err = csv_dialect_add_line_end(&dialect, out);
-    csv_dialect_release(&dialect);
+        err = dialect_add_line_end(&dialect, out);
+    dialect_release(&dialect);
     return err ? err : buffer_status(out);
 }

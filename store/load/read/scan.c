@@ -10,7 +10,7 @@
 
 static int merge_event_names(struct file_scan *scan)
 {
-    const struct csv_dialect *header = scan->binding.header;
+    const struct dialect *header = scan->binding.header;
     size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
     int err =
         positions ? column_set_copy(scan->version->event_columns, &scan->event_columns) : ENOMEM;
@@ -42,10 +42,10 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
     if (err)
         return err;
 
-    const struct csv_dialect *header = csv_reader_dialect(scan->resolver.reader);
+    const struct dialect *header = csv_reader_dialect(scan->resolver.reader);
     if (header->name_count == 0)
         return error_set(EBADMSG, "the file has only blank lines%s; it needs at least a header",
-                         opening.definition->schema->csv.skip_lines
+                         opening.definition->schema->reading.skip_lines
                              ? " after those that skip_lines passes"
                              : "");
     if (!request->range.before.dialect) {

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "schema/name.h"
+#include "base/name.h"
 #include "storage/block/block.h"
 #include "value/collation.h"
 #include "value/value.h"

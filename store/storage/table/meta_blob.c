@@ -89,13 +89,13 @@ int meta_blob_get_compressed(struct kv *kv, uint64_t table, uint64_t id, struct 
     return err;
 }
 
-int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct csv_dialect *dialect)
+int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct dialect *dialect)
 {
     struct buffer bytes = {0};
     int err = meta_blob_get(kv, table, id, &bytes);
 
     if (!err && id)
-        err = csv_dialect_unpack(dialect, kv_encoding(kv), buffer_slice(&bytes));
+        err = dialect_unpack(dialect, kv_encoding(kv), buffer_slice(&bytes));
     buffer_release(&bytes);
     return err;
 }

@@ -6,7 +6,7 @@
 #ifndef STORAGE_TABLE_META_BLOB_H
 #define STORAGE_TABLE_META_BLOB_H
 
-#include "format/csv/dialect.h"
+#include "format/dialect.h"
 #include "storage/kv/kv.h"
 
 /* Call it inside an update. Equal bytes get equal ids. */
@@ -25,6 +25,6 @@ int meta_blob_put_compressed(struct kv *kv, uint64_t table, struct slice bytes, 
 int meta_blob_get_compressed(struct kv *kv, uint64_t table, uint64_t id, struct buffer *bytes);
 
 /* Id 0 leaves the dialect as it is. */
-int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct csv_dialect *dialect);
+int meta_blob_get_dialect(struct kv *kv, uint64_t table, uint64_t id, struct dialect *dialect);
 
 #endif

@@ -1,4 +1,4 @@
-#include "format/csv/trailer.h"
+#include "format/trailer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -61,8 +61,7 @@ static void join_fields(const struct csv_record *record, char delimiter, struct 
     }
 }
 
-int csv_trailer_check(const char *pattern, const struct csv_record *last, char delimiter,
-                      uint64_t rows)
+int trailer_check(const char *pattern, const struct csv_record *last, char delimiter, uint64_t rows)
 {
     struct slice wanted = slice_of(pattern);
     struct buffer joined = {0};

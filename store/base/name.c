@@ -1,5 +1,5 @@
 /* An open-addressed table, hashed by the loose spelling so that one probe finds every match. */
-#include "schema/name.h"
+#include "base/name.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* Looks up column names: by exact match first, then ignoring case, spaces, `_` and `-`. */
-#ifndef SCHEMA_NAME_H
-#define SCHEMA_NAME_H
+#ifndef BASE_NAME_H
+#define BASE_NAME_H
 
 #include "base/slice.h"
 

@@ -1,6 +1,6 @@
 /* What a table's definition says about the form of its files. */
-#ifndef FORMAT_CSV_OPTIONS_H
-#define FORMAT_CSV_OPTIONS_H
+#ifndef FORMAT_OPTIONS_H
+#define FORMAT_OPTIONS_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,11 +8,11 @@
 #include "format/encoding.h"
 
 enum {
-    CSV_RECORD_MAX = 16 << 20,
-    CSV_COLUMNS_MAX = 4096,
+    RECORD_SIZE_MAX = 16 << 20,
+    COLUMNS_MAX = 4096,
 };
 
-struct csv_options {
+struct read_options {
     bool header;
     char delimiter;                   /* 0: detect it */
     char quote;                       /* 0: fields are never quoted */

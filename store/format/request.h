@@ -1,0 +1,45 @@
+/* What a reader is asked to read, and what it is told of the table and of the file so far. */
+#ifndef FORMAT_REQUEST_H
+#define FORMAT_REQUEST_H
+
+#include "format/dialect.h"
+#include "format/input.h"
+#include "format/reader.h"
+
+/* How much a line looks like the table's header. */
+struct header_score {
+    size_t known;   /* how many of its fields name a column that the table knows */
+    bool every_key; /* the table has a key, and the line names all of its columns */
+};
+
+/* What an earlier reading of the same bytes found. */
+struct known_reading {
+    struct dialect dialect;
+    struct data_layout data;
+    struct slice other_lines; /* as in struct reader_summary */
+};
+
+/* Everything that it points to must outlive the reader. */
+struct read_request {
+    struct byte_input input;
+    const struct read_options *options;
+
+    bool has_key;
+    struct header_score (*score_line)(void *context, const struct slice *fields, size_t count);
+    void *score_context;
+
+    /* With header = false: the names of the fields, in order. */
+    const struct slice *names;
+    size_t name_count;
+
+    /* Set when the input continues a file at the start of a record: that file's dialect. */
+    const struct dialect *continues;
+    /* The physical lines that come before the input. */
+    uint64_t lines_before;
+    /* If set, a file whose first line names no known column is all data, under this header. */
+    const struct dialect *fallback;
+    /* If set, nothing is detected, and records other than those that it describes are refused. */
+    const struct known_reading *known;
+};
+
+#endif
