@@ -5,8 +5,9 @@
 #include "load/delivery.h"
 
 /*
- * Delivers the bytes that `batch` read, under its file name and user. A file that is held or fails
- * this time waits in review/, and the result is still 0.
+ * Delivers `delivery->range` under the file name and user of `batch`. The caller sets the table,
+ * the range and, to have it read as it was then, `original`. A file that is held or fails this time
+ * waits in review/, and the result is still 0.
  */
 int replay_batch(struct delivery *delivery, const struct batch *batch);
 

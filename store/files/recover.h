@@ -1,4 +1,7 @@
-/* Turns the write buffers that a crash left into files in review/. */
+/*
+ * Turns the write buffers that a crash left into files in review/. Only those that were synced or
+ * closed are left: see finalize_persist.
+ */
 #ifndef FILES_RECOVER_H
 #define FILES_RECOVER_H
 

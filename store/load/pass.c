@@ -172,7 +172,8 @@ int pass_run(struct kv *kv, void *context)
     struct batch_meta *meta = &txn.batch.meta;
     meta->is_stream = delivery->is_stream;
     if (delivery->original) {
-        meta->original = meta->read_as = delivery->original->number;
+        meta->original = delivery->original->number;
+        meta->read_as = delivery->original->read_as;
         meta->undo = meta->state.undo_cursor.restore;
     } else if (delivery->absorbed && delivery->file.inode.meta.state == FILE_APPLIED) {
         meta->extended = delivery->file.inode.meta.batch;

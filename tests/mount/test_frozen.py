@@ -89,3 +89,18 @@ def test_a_store_is_not_read_as_one_of_another_format(frozen):
         assert done.returncode == 1
         assert 'the file "format" is another store' in (done.stdout + done.stderr).decode()
     marker.write_text(line)
+
+
+def test_an_undo_keeps_the_reading_that_an_earlier_release_s_undo_gave(tmp_path, is_upgraded):
+    """Format 2 read a file again under the newest definition. This store had three files, of which
+    the last was "id,v\\n3, c \\n", then got trim = true, and then the first file was undone."""
+    thaw("format-2-undone", tmp_path)
+    mount = Mount(tmp_path)
+    if is_upgraded:
+        mount.upgrade()
+    with mount:
+        table = Table(mount.root / "t")
+        assert table.text() == "id,v\n2,b\n3,c\n"
+        table.command("undo 3")
+        assert table.text() == "id,v\n3,c\n"
+        assert table.select("events.csv", "v")[-1] == " c "

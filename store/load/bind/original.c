@@ -9,17 +9,11 @@ int original_load(struct original *original, struct kv *kv, const struct version
     struct batch_meta before;
 
     original->number = batch_original(delivery);
+    original->read_as = batch_read_as(delivery);
     original->latest = delivery->number;
+    original->reading = delivery->reading;
 
-    /* Formats 1 and 2 may have delivered it again under a later definition, and read it otherwise.
-     */
-    struct batch_meta first = *delivery;
-    int err = batch_read_as(delivery) == original->number
-                  ? 0
-                  : batch_load_meta(&first, kv, table->id, original->number);
-    original->reading = first.reading;
-    if (!err)
-        err = batch_load_meta(&before, kv, table->id, original->number - 1);
+    int err = batch_load_meta(&before, kv, table->id, original->read_as - 1);
     if (err)
         return err;
     if (before.state.definition == version_state(now)->definition)
@@ -28,7 +22,7 @@ int original_load(struct original *original, struct kv *kv, const struct version
         err = definition_load(kv, table->id, before.state.definition, &original->definition);
     if (!err)
         err = column_set_load(kv, table->id, before.state.columns, &original->columns);
-    return err ? err : lineage_trace(kv, now, original->number, &original->to_now);
+    return err ? err : lineage_trace(kv, now, original->read_as, &original->to_now);
 }
 
 void original_release(struct original *original)

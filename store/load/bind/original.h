@@ -6,11 +6,12 @@
 
 /* Start one as {0}. */
 struct original {
-    uint64_t number; /* the batch that first delivered the file */
-    uint64_t latest; /* and the one that last did */
+    uint64_t number;  /* the batch that first delivered the file */
+    uint64_t latest;  /* and the one that last did */
+    uint64_t read_as; /* see batch_read_as */
     struct reading reading;
 
-    /* The definition and columns just before batch `number`. */
+    /* The definition and columns just before batch `read_as`. */
     struct definition *definition;
     struct column_set *columns;
 

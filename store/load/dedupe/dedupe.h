@@ -1,7 +1,8 @@
 /*
- * Takes a batch's rows in any order, and gives back each key's winner (see resolve_duplicate) in
- * key order, in key ranges that threads can work on in parallel. Rows go to its sort buffer, or to
- * other threads' sort buffers, which it absorbs later.
+ * Takes a batch's rows in any order, and gives them back in key order, in key ranges that threads
+ * can work on in parallel. A range may still have several rows for a key: sort_list_take_winner
+ * chooses among them. Rows go to its sort buffer, or to other threads' sort buffers, which it
+ * absorbs later.
  *
  * The rows of a large batch are partitioned into buckets by key as they arrive. Each bucket is then
  * sorted and merged while it is in the CPU cache, and freed as soon as that is done. If any rows

@@ -1,4 +1,7 @@
-/* A clean row on its way to the table. It lives in memory, or in scratch: never in the store. */
+/*
+ * A clean row on its way to the table, and the rule for which of a key's rows wins. A row lives in
+ * memory or in a scratch file, never in the store.
+ */
 #ifndef LOAD_DEDUPE_SORT_ROW_H
 #define LOAD_DEDUPE_SORT_ROW_H
 

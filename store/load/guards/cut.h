@@ -1,4 +1,8 @@
-/* Detects a file that is only part of an upload that was cut short. */
+/*
+ * Detects a file that is only part of an upload: its start, which was cut short, or the rest of a
+ * start that was held. It also enforces the final_newline option. An append that continues an
+ * applied file's cut line is the job of read/resume.h.
+ */
 #ifndef LOAD_GUARDS_CUT_H
 #define LOAD_GUARDS_CUT_H
 

@@ -127,7 +127,7 @@ struct table_state {
     uint64_t reshaped;     /* the last batch that dropped or moved a column */
     uint64_t last_restore;
 
-    struct csv_stats rows;
+    struct csv_stats rows;      /* how many current.csv has, and their size */
     uint64_t changed_in_digits; /* of all live rows together, for the size of history.csv */
     uint64_t audit_bytes;
     struct view_sizes added; /* `changes` and `closed` are comparable only from `reshaped` on */
