@@ -10,6 +10,7 @@ subdir('view')
 subdir('files')
 subdir('gc')
 subdir('maintain')
+subdir('suggest')
 
 store_libraries = [
   dependency('threads'),
@@ -18,6 +19,11 @@ store_libraries = [
   dependency('liblz4'),
   dependency('libzstd'),
   dependency('zlib'),
+  dependency('liblzma'),
+  dependency('libarchive'),
+  dependency('expat'),
+  dependency('yajl'),
+  cc.find_library('bz2', has_headers: 'bzlib.h'),
   cc.find_library('csv', has_headers: 'csv.h'),
 ]
 store_includes = include_directories('.')

@@ -5,4 +5,5 @@ upsertfs = executable(
   dependencies: [fs_dep, dependency('jansson')],
   install: true,
 )
+subdir('converters')
 subdir('delta')

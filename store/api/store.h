@@ -66,7 +66,9 @@ struct store_options {
     bool without_tasks;     /* start no background threads, so nothing streams or is reclaimed */
     bool is_for_copying;    /* the whole store is about to be read */
     size_t memory;          /* see base/budget.h; 0 for the default */
-    const char *mountpoint; /* what store_find_mount tells others; may be NULL */
+    const char *converters; /* the folder of the programs that `convert` may name; or NULL */
+    unsigned converter_timeout; /* in seconds; 0 for a limit that grows with the file */
+    const char *mountpoint;     /* what store_find_mount tells others; may be NULL */
     /* Called once each batch is durable, in order per table. It must not block or call this API. */
     void (*on_batch)(void *context, const struct audit_line *line);
     /* Called for an error that has no caller to return to. The text is safe to print. */
@@ -106,6 +108,14 @@ int store_check(const char *path, struct check_totals *totals);
 int store_backup(const char *path, const char *destination);
 int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after);
 int store_upgrade(const char *path, unsigned *version_before, unsigned *version_after);
+
+/* ---- Without a store ---- */
+
+/* Like ".csv": a suffix that gives a data file's name under this definition, by default. */
+const char *definition_text_suffix(struct slice text);
+
+/* Adds a definition under which all the files would load, with its doubts as comments. */
+int definition_suggest(char *const *paths, size_t count, struct buffer *out);
 
 /* ---- Tables ---- */
 

@@ -16,6 +16,7 @@ store_sources += files(
   'scratch.c',
   'serial.c',
   'slice.c',
+  'spawn.c',
   'state_machine.c',
   'suggest.c',
   'thresholds.c',

@@ -27,6 +27,14 @@ bool slice_ends_with(struct slice text, const char *suffix)
     return text.size >= size && slice_equal(slice_after(text, text.size - size), slice_of(suffix));
 }
 
+bool slice_ends_with_any_case(struct slice text, const char *suffix)
+{
+    const struct slice wanted = slice_of(suffix);
+
+    return text.size >= wanted.size &&
+           slice_equal_any_case(slice_after(text, text.size - wanted.size), wanted);
+}
+
 struct slice slice_take_item(struct slice *list, char separator)
 {
     const char *end = list->size ? memchr(list->data, separator, list->size) : NULL;

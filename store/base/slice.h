@@ -177,6 +177,7 @@ static inline bool char_is_digit(char c)
 bool slice_equal_any_case(struct slice a, struct slice b);
 bool slice_starts_with(struct slice text, const char *prefix);
 bool slice_ends_with(struct slice text, const char *suffix);
+bool slice_ends_with_any_case(struct slice text, const char *suffix);
 
 /* Takes the first of several items, and the separator after it, off a list. */
 struct slice slice_take_item(struct slice *list, char separator);

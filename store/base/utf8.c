@@ -120,3 +120,15 @@ size_t utf8_prefix(struct slice bytes)
 #endif
     return portable_prefix(bytes, 0);
 }
+
+void utf8_add_any(struct buffer *out, struct slice bytes)
+{
+    while (bytes.size) {
+        const size_t size = utf8_prefix(bytes);
+
+        buffer_add(out, bytes.data, size);
+        if (size < bytes.size)
+            buffer_printf(out, "\\x%02X", (unsigned char)bytes.data[size]);
+        bytes = slice_after(bytes, min(size + 1, bytes.size));
+    }
+}

@@ -2,7 +2,7 @@
 #ifndef BASE_UTF8_H
 #define BASE_UTF8_H
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
 #define UTF8_BOM "\xEF\xBB\xBF"
 
@@ -13,5 +13,8 @@ enum {
 
 /* How many of the leading bytes are whole UTF-8 characters other than NUL. */
 size_t utf8_prefix(struct slice bytes);
+
+/* Adds any bytes as UTF-8 text: a NUL, or a byte that is part of no character, becomes \xNN. */
+void utf8_add_any(struct buffer *out, struct slice bytes);
 
 #endif

@@ -386,6 +386,22 @@ static void explain_definition(struct table_txn *txn)
                  schema->reading.encoding);
 }
 
+/* Formats 1 and 2 have no room to record how such a file was read. */
+static int check_fits_store(const struct kv *kv, const struct schema *schema)
+{
+    const char *option = schema->reading.format != FORMAT_CSV ? "this format"
+                         : schema->converter                  ? "convert"
+                         : schema->reading.sheet              ? "sheet"
+                         : schema->reading.delimiter_rest[0]  ? "a delimiter of several bytes"
+                                                              : NULL;
+
+    if (!option || kv_encoding(kv) == SERIAL_TAGGED)
+        return 0;
+    return error_set(EBADMSG,
+                     "%s needs a store of the newest format; unmount it, and run upsertfs upgrade",
+                     option);
+}
+
 static int change_definition(struct change *change, struct table_txn *txn)
 {
     struct store *store = txn->table->store;
@@ -396,9 +412,10 @@ static int change_definition(struct change *change, struct table_txn *txn)
         return err;
     definition_release(txn->definition);
     txn->definition = definition;
-    if (txn->base->blocks)
+    err = check_fits_store(txn->kv, definition->schema);
+    if (!err && txn->base->blocks)
         err = check_fixed(txn->base->definition, definition);
-    else
+    else if (!err)
         txn_state(txn)->inferred = (struct inferred_state){0};
     if (!err)
         err = change_columns(txn);

@@ -11,6 +11,47 @@
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
+/*
+ * A follower reads plain CSV by its own options, and a format that it sets itself. It reads any
+ * other file by the definition that its leader read it by.
+ */
+static bool is_read_as_leader(const struct schema *follower, const struct schema *leader,
+                              const struct dialect *dialect)
+{
+    const bool is_packed = dialect->is_archived || dialect->compression > COMPRESSION_ZSTD;
+
+    if (follower->converter || leader->converter || (is_packed && !follower->files.count))
+        return true;
+    return !follower->reading.has_format &&
+           (dialect->format != FORMAT_CSV || dialect->is_archived || leader->reading.has_format ||
+            leader->fields.count || dialect->delimiter_rest[0]);
+}
+
+static int choose_form(const struct version *follower, const struct table *leader,
+                       const struct batch_meta *meta, struct input_range *range)
+{
+    struct definition *definition = NULL;
+    struct dialect dialect = {0};
+    struct batch_meta before;
+
+    int err = batch_load_meta(&before, leader->db, leader->id, batch_read_as(meta) - 1);
+    const uint64_t form =
+        err || meta->range.read_under ? meta->range.read_under : before.state.definition;
+    if (!err)
+        err = definition_load(leader->db, leader->id, form, &definition);
+    if (!err)
+        err = meta_blob_get_dialect(leader->db, leader->id, meta->after.dialect, &dialect);
+    range->read_under =
+        !err && is_read_as_leader(version_schema(follower), definition->schema, &dialect) ? form
+                                                                                          : 0;
+    if (range->read_under && !definition->schema->reading.header)
+        range->fallback = meta->after.dialect;
+    definition_release(definition);
+    dialect_release(&dialect);
+    return err ? err
+               : meta_blob_copy(leader->db, leader->id, follower->table->id, &range->read_under);
+}
+
 /* What a follower is to read of one of its leader's batches. */
 static int follower_range(const struct version *follower, const struct table *leader,
                           const struct batch *batch, struct input_range *range)
@@ -28,8 +69,13 @@ static int follower_range(const struct version *follower, const struct table *le
     }
     range->fallback = meta->after.is_headless && !range->before.dialect ? meta->after.dialect : 0;
 
+    int err =
+        kv_encoding(table->db) == SERIAL_TAGGED ? choose_form(follower, leader, meta, range) : 0;
+    if (err)
+        return err;
+
     /* An append is read under the header as the follower itself read it, if it did. */
-    int err = checkpoint_get(table->db, table->id, path_below_top(batch->file), &own);
+    err = checkpoint_get(table->db, table->id, path_below_top(batch->file), &own);
     if (!err && range->before.dialect && own.source == range->source) {
         range->before.dialect = own.position.dialect;
         range->before.fingerprint = own.position.fingerprint;

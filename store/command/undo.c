@@ -158,14 +158,14 @@ static int check_required_columns(const struct binding *binding)
 static int check_readable(struct version *now, const struct batch_meta *meta)
 {
     const struct input_range *range = &meta->range;
-    struct content bytes = {.source = range->source, .from = range->from, .to = range->to};
     struct original original = {0};
     struct content_reader content;
     struct file_scan *scan = NULL;
     struct scan_request request = {
         .kv = now->table->db,
         .version = now,
-        .input = content_reader_init(&content, now->table->db, &now->table->store->blobs, bytes),
+        .input = content_reader_init(&content, now->table->db, &now->table->store->blobs,
+                                     input_range_content(range)),
         .range = *range,
         .original = &original,
     };
@@ -176,7 +176,7 @@ static int check_readable(struct version *now, const struct batch_meta *meta)
     if (!err)
         err = check_required_columns(&scan->binding);
     if (!err && original.reading.dialect)
-        err = csv_reader_skip_all(scan->resolver.reader);
+        err = reader_skip_all(scan->reader);
     scan_destroy(scan);
     content_reader_release(&content);
     original_release(&original);

@@ -159,6 +159,8 @@ static int finalize_whole(struct finalization *finalization)
 
     if (role == ROLE_DEFINITION)
         return redefine(finalization);
+    if (finalization->write_buffer->size && role == ROLE_PLAIN)
+        role_report_ignored(finalization->table, buffer_string(&finalization->state.path));
     if (!finalization->write_buffer->size || (role != ROLE_DATA && role != ROLE_PROPOSAL))
         return store(finalization);
     if (role == ROLE_DATA && !finalization->writer_info->tainted[0])

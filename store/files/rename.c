@@ -135,15 +135,34 @@ static bool is_buffered(struct table *table, uint64_t id)
     return is_buffered;
 }
 
+/* A file that came from the table's leader is data, whatever the table's own files are called. */
+static int choose_role(const struct renaming *renaming, enum role *role)
+{
+    const struct inode_meta *file = &renaming->inode.meta;
+    struct batch_meta last;
+
+    *role = role_of(renaming->table, renaming->to_path.data);
+    if (*role != ROLE_PLAIN || file->state != FILE_WAITING || !is_staged(&renaming->to_path) ||
+        strcmp(renaming->inode.name, renaming->to.name) != 0)
+        return 0;
+
+    int err = batch_load_meta(&last, renaming->table->db, renaming->table->id, file->batch);
+    if (!err && last.range.read_under)
+        *role = ROLE_DATA;
+    return err;
+}
+
 static int rename_file(struct renaming *renaming)
 {
     struct table *table = renaming->table;
     const struct inode *inode = &renaming->inode;
     struct written_file file = {.inode = *inode, .is_stored = true};
     struct content content = {.source = inode->meta.source, .to = inode->meta.size};
-    enum role role = role_of(table, renaming->to_path.data);
-    int err = 0;
+    enum role role;
 
+    int err = choose_role(renaming, &role);
+    if (err)
+        return err;
     if (role == ROLE_DEFINITION && is_buffered(table, inode->id))
         return error_set(EXDEV, "a file that is still being written cannot become schema.sql");
     if (role == ROLE_DEFINITION)
@@ -163,6 +182,8 @@ static int rename_file(struct renaming *renaming)
                                                   .file = file,
                                                   .tainted = inode_why_tainted(inode),
                                                   .exit_is_hidden = hidden_exit_has(table, inode)});
+    if (role == ROLE_PLAIN && inode->meta.state == FILE_UNAPPLIED && is_staged(&renaming->to_path))
+        role_report_ignored(table, renaming->to_path.data);
     renaming->makes_marker = role == ROLE_MARKER;
     return err ? err : kv_update(table->db, move, renaming);
 }

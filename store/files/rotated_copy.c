@@ -38,24 +38,27 @@ int rotated_copy_check(struct table *table, struct file_place place, struct cont
                        bool *is_rotated_copy)
 {
     struct blob_store *blobs = &table->store->blobs;
-    const char *dot = strrchr(place.name, '.');
+    const struct slice plain_name = compression_strip_suffix(slice_of(place.name));
     char name[NAME_MAX + 1];
     struct inode sibling;
 
     *is_rotated_copy = false;
-    if (!dot || !(slice_equal_any_case(slice_of(dot), slice_of(".gz")) ||
-                  slice_equal_any_case(slice_of(dot), slice_of(".zst"))))
+    if (plain_name.size == strlen(place.name))
         return 0;
-    snprintf(name, sizeof name, "%.*s", (int)(dot - place.name), place.name);
+    snprintf(name, sizeof name, "%.*s", (int)plain_name.size, place.name);
     int err = inode_find(table->db, table, (struct file_place){place.parent, name}, &sibling);
     if (err || sibling.meta.state != FILE_APPLIED)
         return err == ENOENT ? 0 : err;
 
     struct comparison comparison = {.sibling = &sibling};
     struct content_reader reader;
+    struct decompressor decompressor;
     source_reader_init(&comparison.reader, blobs->db, blobs);
-    err = decompress_input(content_reader_init(&reader, blobs->db, blobs, content), compare_chunk,
-                           &comparison);
+    err = decompressor_init(&decompressor, content_reader_init(&reader, blobs->db, blobs, content),
+                            COMPRESSIONS_ALL);
+    if (!err)
+        err = byte_input_drain(decompressor_output(&decompressor), compare_chunk, &comparison);
+    decompressor_release(&decompressor);
     *is_rotated_copy = !err && comparison.offset == sibling.meta.size;
     content_reader_release(&reader);
     source_reader_release(&comparison.reader);

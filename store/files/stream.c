@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "files/finalize.h"
-#include "format/csv/boundary.h"
+#include "format/file_reader.h"
 #include "storage/table/meta_blob.h"
 #include "storage/table/role.h"
 
@@ -48,21 +48,23 @@ void stream_note_write(struct handle *handle)
 static bool may_stream(const struct schema *schema)
 {
     return schema && !schema->snapshot && !schema->reading.trailer &&
-           !schema->reading.skip_footer && !schema->done_marker;
+           !schema->reading.skip_footer && !schema->done_marker && !schema->converter;
 }
 
 static int measure_records(const struct write_buffer *write_buffer, const struct dialect *dialect,
-                           const struct schema *schema, uint64_t *size)
+                           const struct schema *schema, struct slice name, uint64_t *size)
 {
     if (write_buffer->fd < 0) {
-        *size = csv_whole_records(dialect, &schema->reading, buffer_slice(&write_buffer->bytes));
+        *size =
+            file_whole_records(dialect, &schema->reading, name, buffer_slice(&write_buffer->bytes));
         return 0;
     }
 
     void *bytes = mmap(NULL, write_buffer->size, PROT_READ, MAP_SHARED, write_buffer->fd, 0);
     if (bytes == MAP_FAILED)
         return error_system("cannot read an appender's bytes");
-    *size = csv_whole_records(dialect, &schema->reading, (struct slice){bytes, write_buffer->size});
+    *size = file_whole_records(dialect, &schema->reading, name,
+                               (struct slice){bytes, write_buffer->size});
     munmap(bytes, write_buffer->size);
     return 0;
 }
@@ -85,7 +87,7 @@ static int measure(struct handle *handle, uint64_t *size)
         err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
         if (!err)
             err = measure_records(handle->pending, meta_blob ? &dialect : NULL,
-                                  version_schema(version), size);
+                                  version_schema(version), slice_of(path), size);
     }
     dialect_release(&dialect);
     buffer_release(&state.path);

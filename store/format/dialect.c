@@ -17,8 +17,12 @@ static const struct serial_field dialect_fields[] = {
     {MEMBER(dialect, spaced), SERIAL_FLAG},
     {MEMBER(dialect, spare_column), SERIAL_FLAG},
     {MEMBER(dialect, names), SERIAL_LIST, &name_type},
+    {MEMBER(dialect, delimiter_rest), SERIAL_CHARS},
+    {MEMBER(dialect, format)},
+    {MEMBER(dialect, is_archived), SERIAL_FLAG},
+    {MEMBER(dialect, is_array), SERIAL_FLAG},
 };
-const struct serial_type dialect_type = {FIELDS(dialect, dialect_fields)};
+const struct serial_type dialect_type = {FIELDS(dialect, dialect_fields), .tagged_only = 4};
 
 int dialect_set_names(struct dialect *dialect, const struct slice *texts, size_t count)
 {
@@ -56,7 +60,7 @@ int dialect_unpack(struct dialect *dialect, enum serial_encoding encoding, struc
     struct dialect stored;
 
     int error = serial_unpack(packed, encoding, &dialect_type, &stored);
-    if (!error && stored.compression > COMPRESSION_ZSTD)
+    if (!error && (stored.compression > COMPRESSION_XZ || stored.format > FORMAT_FIXED))
         error = error_set(EUCLEAN, "the stored dialect of a file is damaged");
     *dialect = stored;
     dialect->names = NULL;

@@ -1,5 +1,5 @@
 /*
- * What the start of a file settles for the rest of it: compression, encoding, delimiter, header.
+ * What the start of a file settles for the rest of it: format, compression, encoding and names.
  * It is stored with the file, so that bytes appended later can be read without the start.
  */
 #ifndef FORMAT_DIALECT_H
@@ -21,11 +21,28 @@ struct dialect {
      */
     struct slice *names;
     size_t name_count;
-    bool spare_column; /* the header ended with one or more unnamed columns */
-    char *storage;     /* owns the bytes of the names */
+    bool spare_column; /* the header, or else every row, ends with an unnamed column */
+    char delimiter_rest[DELIMITER_SIZE_MAX];
+    enum file_format format;
+    bool is_archived; /* it describes the data file inside a zip or tar archive */
+    bool is_array;    /* the JSON objects are in an array */
+    char *storage;    /* owns the bytes of the names */
 };
 
 void dialect_release(struct dialect *dialect);
+
+/* Whether bytes that are added to such a file can be read without the bytes before them. */
+static inline bool dialect_can_continue(const struct dialect *dialect)
+{
+    return !dialect->is_archived && dialect->format != FORMAT_XLSX;
+}
+
+/* Whether such a file is sure to be refused if it has been cut short within a record. */
+static inline bool dialect_shows_end(const struct dialect *dialect)
+{
+    return dialect->compression != COMPRESSION_NONE || dialect->is_archived ||
+           dialect->format == FORMAT_XLSX || dialect->format == FORMAT_JSONL;
+}
 
 /* Copies names into a dialect that has none yet. */
 int dialect_set_names(struct dialect *dialect, const struct slice *texts, size_t count);

@@ -9,8 +9,6 @@
 
 enum {
     STORAGE_SIZE = 16 << 10,
-    EBCDIC_NEL = 0x15,
-    EBCDIC_LF = 0x25,
 };
 
 /* UTF-32LE must be tried before UTF-16LE, because its BOM starts with UTF-16LE's. */
@@ -25,20 +23,7 @@ static const struct {
     {{"\xFE\xFF", 2}, "UTF-16BE"},
 };
 
-/* Files that are often given a data file's name by mistake. */
-static const struct {
-    const char *start;
-    const char *kind;
-} other_formats[] = {
-    {"PK\x03\x04", "a zip archive or an Excel workbook"},
-    {"\xD0\xCF\x11\xE0", "an Excel workbook"},
-    {"PAR1\x15", "a Parquet file"},
-    {"\xFD\x37zXZ", "an xz archive"},
-    {"BZh91AY&SY", "a bzip2 archive"},
-    {"\x1F\x8B", "compressed twice"},
-};
-
-static int open_converter(const char *to, const char *from, iconv_t *converter)
+int encoding_open_converter(const char *to, const char *from, iconv_t *converter)
 {
     iconv_t opened = iconv_open(to, from);
 
@@ -54,7 +39,7 @@ bool encoding_exists(const char *name)
     iconv_t converter = NULL;
 
     /* To iconv, "" means the locale's encoding, and a suffix like //IGNORE lets it drop bytes. */
-    if (!name[0] || strchr(name, '/') || open_converter("UTF-8", name, &converter))
+    if (!name[0] || strchr(name, '/') || encoding_open_converter("UTF-8", name, &converter))
         return false;
     iconv_close(converter);
     return true;
@@ -122,19 +107,14 @@ int decoder_init(struct decoder *decoder, struct byte_input input, const char *e
 
     *decoder = (struct decoder){.source.input = input};
     int error = peekable_peek(&decoder->source, &start);
-    if (error)
+    if (error || !encoding)
         return error;
-    for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
-        if (slice_starts_with(start, other_formats[i].start))
-            return error_set(EBADMSG, "the file is %s; deliver CSV, plain or in gzip or zstd",
-                             other_formats[i].kind);
-    }
 
     encoding = encoding_resolve(encoding, start);
     if (!encoding[0])
         return 0;
     snprintf(decoder->encoding, sizeof decoder->encoding, "%s", encoding);
-    error = open_converter("UTF-8", encoding, &decoder->converter);
+    error = encoding_open_converter("UTF-8", encoding, &decoder->converter);
     if (error)
         return error;
     decoder->ebcdic = is_ebcdic(decoder->converter);
@@ -232,7 +212,7 @@ int encoding_add(const char *encoding, struct slice text, struct buffer *out)
 
     size_t room = GROWTH_MAX * (text.size + 1);
     char *end = buffer_reserve(out, room);
-    int error = end ? open_converter(encoding, "UTF-8", &converter) : ENOMEM;
+    int error = end ? encoding_open_converter(encoding, "UTF-8", &converter) : ENOMEM;
     if (error)
         return error;
     if (convert(converter, &text, &end, room))

@@ -7,7 +7,9 @@
 #include "format/peek.h"
 
 enum {
-    ENCODING_NAME_MAX = 64
+    ENCODING_NAME_MAX = 64,
+    EBCDIC_NEL = 0x15, /* both end a line */
+    EBCDIC_LF = 0x25,
 };
 
 struct decoder {
@@ -21,7 +23,8 @@ struct decoder {
 };
 
 /*
- * Reads the first bytes, and settles on the encoding that their BOM names, else on `encoding`.
+ * Reads the first bytes, and settles on the encoding that their BOM names, else on `encoding`. If
+ * that is NULL, the bytes pass through whatever they are.
  * Release it after a failure too.
  */
 int decoder_init(struct decoder *decoder, struct byte_input input, const char *encoding);
@@ -41,6 +44,9 @@ bool encoding_needs_bom(const char *settled, const char *option);
 
 /* Appends UTF-8 `text`, converted to an encoding that encoding_resolve returned. */
 int encoding_add(const char *encoding, struct slice text, struct buffer *out);
+
+/* iconv_open, with a message. */
+int encoding_open_converter(const char *to, const char *from, iconv_t *converter);
 
 /* Whether iconv can read this encoding. */
 bool encoding_exists(const char *name);

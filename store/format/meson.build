@@ -1,9 +1,23 @@
 store_sources += files(
+  'advice.c',
+  'archive.c',
+  'archived_file.c',
+  'code_page.c',
+  'codec.c',
   'compression.c',
   'dialect.c',
   'encoding.c',
+  'file_name.c',
+  'file_reader.c',
+  'framed_reader.c',
+  'framer.c',
+  'input.c',
   'peek.c',
+  'reader.c',
   'trailer.c',
   'window.c',
 )
 subdir('csv')
+subdir('fixed')
+subdir('json')
+subdir('xlsx')

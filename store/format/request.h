@@ -28,6 +28,14 @@ struct read_request {
     struct header_score (*score_line)(void *context, const struct slice *fields, size_t count);
     void *score_context;
 
+    bool ignores_other_names; /* a field whose name the table does not know is not loaded */
+
+    /* Every name that the table knows, and those to assume for a JSON file that has no object. */
+    const struct slice *known_names;
+    size_t known_count;
+    const struct slice *least_names;
+    size_t least_count;
+
     /* With header = false: the names of the fields, in order. */
     const struct slice *names;
     size_t name_count;
@@ -36,10 +44,20 @@ struct read_request {
     const struct dialect *continues;
     /* The physical lines that come before the input. */
     uint64_t lines_before;
+    bool has_records_before;
     /* If set, a file whose first line names no known column is all data, under this header. */
     const struct dialect *fallback;
     /* If set, nothing is detected, and records other than those that it describes are refused. */
     const struct known_reading *known;
+
+    enum compression_set compressions; /* that the input's first bytes may announce */
+    int scratch_directory;
+
+    /*
+     * A store of format 1 or 2 does not keep how it read a file, and finds that again. So there a
+     * header is found by the rules of those formats' releases, which must never change.
+     */
+    bool uses_first_rules;
 };
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "format/advice.h"
 
 enum {
     CAPACITY_FIRST = 4 << 10,
@@ -24,14 +25,19 @@ static int resize(struct text_window *window, size_t capacity)
     return 0;
 }
 
-int text_window_init(struct text_window *window, struct byte_input input, const char *encoding)
+int text_window_init(struct text_window *window, struct byte_input input,
+                     enum compression_set compressions, const char *encoding)
 {
-    *window = (struct text_window){0};
+    const struct peekable_input *source = &window->decoder.source;
 
-    int error = decompressor_init(&window->decompressor, input);
+    *window = (struct text_window){.is_binary = !encoding};
+
+    int error = decompressor_init(&window->decompressor, input, compressions);
     if (!error)
         error =
             decoder_init(&window->decoder, decompressor_output(&window->decompressor), encoding);
+    if (!error && (encoding || compressions != COMPRESSIONS_NONE))
+        error = advice_check_start((struct slice){source->start, source->start_size});
     return error ? error : resize(window, CAPACITY_FIRST);
 }
 
@@ -79,15 +85,51 @@ static int read_more(struct text_window *window, size_t *got)
     return 0;
 }
 
-static int refuse_byte(char byte)
+static int refuse_byte(const struct text_window *window, char byte)
 {
-    if (byte == '\0')
-        return error_set(EBADMSG, "the file has a NUL byte, which text does not; "
-                                  "if it is UTF-16 without a BOM, set encoding = 'UTF-16'");
-    return error_set(EBADMSG,
-                     "byte 0x%02X is not valid UTF-8; set encoding to the file's own, "
-                     "such as encoding = 'windows-1252'",
-                     (unsigned char)byte);
+    char sample[512];
+    const size_t from = window->size - min(window->size, sizeof sample / 4);
+    const size_t size = min(window->filled - from, sizeof sample);
+
+    for (size_t i = 0; i < size; i++)
+        sample[i] = (char)(from + i < window->size && window->storage[from + i] == TEXT_NUL
+                               ? '\0'
+                               : window->storage[from + i]);
+    return error_set(EBADMSG, "byte 0x%02X is not valid UTF-8; %s", (unsigned char)byte,
+                     advice_for_bytes((struct slice){sample, size}));
+}
+
+/* Returns how much of the unchecked tail is text, having replaced the NULs in that. */
+static size_t check_tail(struct text_window *window)
+{
+    char *tail = window->storage + window->size;
+    const size_t size = window->filled - window->size;
+    size_t good = utf8_prefix((struct slice){tail, size});
+
+    while (good < size && tail[good] == '\0') {
+        window->has_nuls = true;
+        for (; good < size && tail[good] == '\0'; good++)
+            tail[good] = TEXT_NUL;
+        good += utf8_prefix((struct slice){tail + good, size - good});
+    }
+    return good;
+}
+
+static int check_nuls(struct text_window *window, size_t size_before)
+{
+    const struct peekable_input *source = &window->decoder.source;
+    const char *wide = advice_wide_encoding((struct slice){source->start, source->start_size});
+
+    if (wide && !slice_starts_with(slice_of(window->decoder.encoding), "UTF-")) {
+        window->size = size_before; /* the fault's line is counted up to there */
+        return error_set(EBADMSG,
+                         "the file has a NUL byte, which text does not; it seems to be %s without "
+                         "a BOM, so set encoding = '%s'",
+                         wide, wide);
+    }
+    if (window->ended && window->ends_with_nul)
+        return error_set(EBADMSG, "the file ends with " TEXT_DROPPED_UPLOAD);
+    return 0;
 }
 
 /* How many of the text's last bytes may turn out to be the Ctrl-Z that ends the file. */
@@ -101,7 +143,7 @@ static size_t count_control_z(struct slice text)
     return count;
 }
 
-int text_window_extend(struct text_window *window)
+static int extend_text(struct text_window *window)
 {
     while (!window->ended) {
         size_t got;
@@ -110,19 +152,97 @@ int text_window_extend(struct text_window *window)
         if (error)
             return error;
 
-        struct slice tail = {window->storage + window->size, window->filled - window->size};
-        struct slice good = {tail.data, utf8_prefix(tail)};
-        size_t added = good.size - count_control_z(good);
-        size_t doubtful = tail.size - good.size;
+        const struct slice good = {window->storage + window->size, check_tail(window)};
+        const size_t doubtful = window->filled - window->size - good.size;
+        const size_t added = good.size - count_control_z(good);
 
         window->size += added;
-        if (added)
+        if (added) {
+            window->ends_with_nul = good.data[added - 1] == TEXT_NUL;
             return 0;
+        }
         if (doubtful >= UTF8_CHARACTER_MAX || (doubtful && got == 0))
-            return refuse_byte(tail.data[good.size]);
+            return refuse_byte(window, good.data[good.size]);
         window->ended = got == 0;
     }
     return 0;
+}
+
+int text_window_extend(struct text_window *window)
+{
+    size_t got;
+
+    if (!window->is_binary) {
+        const size_t size_before = window->size;
+        int error = extend_text(window);
+
+        return error || !window->has_nuls ? error : check_nuls(window, size_before);
+    }
+
+    int error = read_more(window, &got);
+    window->size = window->filled;
+    window->ended = !error && got == 0;
+    return error;
+}
+
+int text_window_reach(struct text_window *window, uint64_t offset)
+{
+    int error = 0;
+
+    while (!error && window->base + window->size < offset) {
+        window->keep = window->base + window->size;
+        error = window->ended ? error_set(EBADMSG, "it ends before its data starts")
+                              : text_window_extend(window);
+    }
+    return error;
+}
+
+/* Whether the input starts as ASCII. In UTF-16 or UTF-32 its separators would have zero bytes. */
+static bool is_narrow_text(const struct peekable_input *source, char delimiter)
+{
+    bool has_separator = false;
+
+    for (size_t i = 0; i < source->start_size; i++) {
+        unsigned char byte = (unsigned char)source->start[i];
+
+        if (byte == 0 || byte >= 0x80)
+            return false;
+        has_separator |= byte == (unsigned char)delimiter || byte == '\n';
+    }
+    return has_separator;
+}
+
+static bool is_wide_encoding(const char *encoding)
+{
+    return slice_starts_with(slice_of(encoding), "UTF-16") ||
+           slice_starts_with(slice_of(encoding), "UTF-32");
+}
+
+/* A change of encoding or compression in the middle would leave a file that nothing can read. */
+int text_window_check_continues(const struct text_window *window, const struct dialect *file)
+{
+    if (window->decompressor.compression != file->compression &&
+        window->decompressor.source.start_size)
+        return error_set(EBADMSG, "the added bytes are not compressed as the file is; "
+                                  "deliver them as a file of their own");
+    if (!window->is_binary && strcmp(window->decoder.encoding, file->encoding) != 0)
+        return error_set(EBADMSG, "the added bytes start with the BOM of another encoding than "
+                                  "the file's; deliver them as a file of their own");
+    if (is_wide_encoding(file->encoding) &&
+        is_narrow_text(&window->decoder.source, file->delimiter))
+        return error_set(EBADMSG,
+                         "the added bytes are ASCII, but the file is in %s; "
+                         "deliver them as a file of their own",
+                         file->encoding);
+    return 0;
+}
+
+int text_window_refuse_size(const struct text_window *window, struct slice text, uint64_t line)
+{
+    if (text.size && text.data[text.size - 1] == (window->is_binary ? '\0' : TEXT_NUL))
+        return error_at_line(line, "the file has over 16 MiB of " TEXT_DROPPED_UPLOAD);
+    return error_at_line(line, "the record is over the limit of 16 MiB; "
+                               "check that the file has line ends, and its encoding");
 }
 
 int text_window_fill(struct text_window *window, uint64_t offset, struct slice text)
@@ -139,4 +259,13 @@ int text_window_fill(struct text_window *window, uint64_t offset, struct slice t
 bool text_window_input_failed(const struct text_window *window)
 {
     return window->decompressor.source.failed;
+}
+
+void text_add_showing_nuls(struct buffer *out, struct slice text)
+{
+    while (text_has_nul(text)) {
+        buffer_add_slice(out, slice_take_item(&text, TEXT_NUL));
+        buffer_add_string(out, "\\x00");
+    }
+    buffer_add_slice(out, text);
 }

@@ -67,6 +67,8 @@ static int delete_batch(struct kv *kv, struct table *table, uint64_t number)
     if (!err)
         err = source_stop_using(kv, meta.range.source);
     if (!err)
+        err = source_stop_using(kv, meta.range.converted);
+    if (!err)
         err = kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_PLAN, table->id, number));
     return err ? err : kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_REJECTS, table->id, number));
 }

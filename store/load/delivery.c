@@ -2,6 +2,8 @@
 
 #include "base/state_machine.h"
 #include "base/thresholds.h"
+#include "base/utf8.h"
+#include "format/archive.h"
 #include "load/commit/batch_lock.h"
 #include "load/input.h"
 #include "load/pass.h"
@@ -30,17 +32,20 @@ enum {
     SMALL_TABLE_BLOCKS = 256,
 };
 
-static bool is_small(const struct delivery *delivery)
+/* Whether a file's first bytes show that it may give far more than its size. */
+static bool is_packed(struct slice start)
 {
-    struct content content = {
-        .source = delivery->range.source, .from = delivery->range.from, .to = delivery->range.to};
+    return compression_of(start) != COMPRESSION_NONE || archive_kind_of(start) != ARCHIVE_KIND_NONE;
+}
+
+static bool is_small(const struct load_state *load)
+{
+    const struct delivery *delivery = load->delivery;
+    const struct content content = delivery_content(delivery);
     struct buffer start = {0};
 
-    if (delivery->write_buffer)
-        content = content_of_write_buffer(delivery->write_buffer);
-    else if (delivery->origin == ORIGIN_RENAME)
-        content = (struct content){.source = delivery->file.inode.meta.source,
-                                   .to = delivery->file.inode.meta.size};
+    if (load->conversion.output || load->conversion.kept)
+        return false;
 
     struct version *version = version_published(delivery->table);
     const struct schema *schema = version_schema(version);
@@ -52,24 +57,11 @@ static bool is_small(const struct delivery *delivery)
     version_release(version);
 
     bool is_small = content.to - content.from <= min(limit, thresholds.small) &&
-                    content_load(delivery->table->db, &delivery->table->store->blobs, content, 8,
-                                 &start) == 0 &&
-                    compression_of(buffer_slice(&start)) == COMPRESSION_NONE;
+                    content_load(delivery->table->db, &delivery->table->store->blobs, content,
+                                 ARCHIVE_START_SIZE, &start) == 0 &&
+                    !is_packed(buffer_slice(&start));
     buffer_release(&start);
     return is_small;
-}
-
-static void add_as_utf8(struct buffer *out, struct slice text)
-{
-    while (text.size) {
-        size_t size = slice_character_size(text);
-
-        if (size)
-            buffer_add(out, text.data, size);
-        else
-            buffer_printf(out, "\\x%02X", (unsigned char)text.data[0]);
-        text = slice_after(text, max(size, 1));
-    }
 }
 
 static int prepare(struct load_state *load)
@@ -78,11 +70,11 @@ static int prepare(struct load_state *load)
     struct buffer path = {0};
     int err = 0;
 
-    add_as_utf8(&load->escaped_path, slice_of(delivery->path));
+    utf8_add_any(&load->escaped_path, slice_of(delivery->path));
     if (delivery->origin == ORIGIN_RENAME)
         err = inode_path(delivery->table->db, delivery->table, inode_place(&delivery->file.inode),
                          &path);
-    add_as_utf8(&load->review_path, buffer_slice(&path));
+    utf8_add_any(&load->review_path, buffer_slice(&path));
     buffer_release(&path);
     if (!err && (load->escaped_path.failed || load->review_path.failed))
         err = error_plain(ENOMEM);
@@ -90,9 +82,11 @@ static int prepare(struct load_state *load)
         speculation_finish(delivery->speculation, delivery->write_buffer->size);
         err = write_buffer_start_sync(delivery->write_buffer);
     }
+    if (!err)
+        err = conversion_prepare(&load->conversion, delivery);
     if (!err && delivery->catch_up)
         err = delivery->catch_up(delivery->table);
-    load->is_small = !err && is_small(delivery);
+    load->is_small = !err && is_small(load);
     return err;
 }
 
@@ -195,6 +189,8 @@ int delivery_run(struct delivery *delivery)
         delivery->file_is_stored = delivery->file.is_stored;
         write_buffer_destroy(load.copy);
     }
+    conversion_release(&load.conversion, &delivery->table->store->blobs,
+                       delivery->state == DELIVERY_RECORDED && load.keeps_conversion);
     batch_release(&load.approved);
     buffer_release(&load.escaped_path);
     buffer_release(&load.review_path);

@@ -65,6 +65,14 @@ void explain_scan(const struct file_scan *scan, struct table_txn *txn)
     if (scan->summary.footer_size)
         txn_note(txn, "skip_footer left out %.*s", (int)scan->summary.footer.size,
                  scan->summary.footer.data);
+    if (scan->footer.size && binding->header->format != FORMAT_JSONL &&
+        footer_starts_as_total(slice_of(scan->count.last_label)))
+        txn_note(txn,
+                 "line %" PRIu64
+                 " starts with \"%s\"; if it is a footer, set skip_footer = %" PRIu64
+                 ", undo this batch and deliver the file again",
+                 scan->count.last_whole_line, slice_escape(slice_of(scan->count.last_label)).string,
+                 scan->resolver.options.skip_footer + scan->footer.size);
     if (binding->shadowed.size)
         txn_note(txn, "its own column \"%s\" is left out, since another is mapped to that name",
                  slice_escape(binding->shadowed).string);

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "format/csv/head.h"
+#include "format/file_reader.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
@@ -61,6 +61,9 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
     load->is_detached = err == ENOENT;
     if (err && err != ENOENT)
         return err;
+    /* An append that a crash left belongs to no file. */
+    if (schema && schema->converter && delivery->file.inode.id)
+        return load_restart(load, DELIVERY_NEEDS_WHOLE);
     if (!load->is_detached && inode.meta.size) {
         if (inode.meta.state != FILE_APPLIED || !inode.meta.position.dialect || !schema ||
             schema->snapshot)
@@ -86,6 +89,14 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
     return err;
 }
 
+/* A file that came from the table's leader is read as the leader's wherever it goes. */
+static void keep_read_under(struct input_range *range, const struct input_range *earlier)
+{
+    range->read_under = earlier->read_under;
+    if (range->read_under)
+        range->fallback = earlier->fallback;
+}
+
 static int choose_rename(struct kv *kv, struct load_state *load)
 {
     struct table *table = load->delivery->table;
@@ -100,11 +111,12 @@ static int choose_rename(struct kv *kv, struct load_state *load)
     load->range.to = inode.meta.size;
     if (inode.meta.is_append_fragment)
         load->checkpoint_path = (struct slice){0};
-    if (inode.meta.state != FILE_WAITING || load_is_proposal(load))
+    if (inode.meta.state != FILE_WAITING)
         return 0;
 
     err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
-    if (err || load->approved.meta.status == STATUS_FAILED) {
+    keep_read_under(&load->range, &load->approved.meta.range);
+    if (err || load->approved.meta.status == STATUS_FAILED || load_is_proposal(load)) {
         load->approved.meta.number = 0;
         return err;
     }
@@ -131,6 +143,9 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
         load->head.size = 0;
 
     if (load->is_quarantined) {
+        keep_read_under(range, &delivery->range);
+        range->converted = delivery->range.converted;
+        range->converted_size = delivery->range.converted_size;
         load->checkpoint_path = load->is_append_fragment ? (struct slice){0} : path;
     } else if (delivery->origin == ORIGIN_APPEND) {
         load->checkpoint_path = (struct slice){0};
@@ -140,10 +155,8 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
     } else if (delivery->origin == ORIGIN_REPLAY) {
         load->checkpoint_path = delivery->checkpoint_path;
     }
-    load->content =
-        write_buffer
-            ? content_of_write_buffer(write_buffer)
-            : (struct content){.source = range->source, .from = range->from, .to = range->to};
+    load->content = write_buffer && !range->converted ? content_of_write_buffer(write_buffer)
+                                                      : input_range_content(range);
     load->content.head = buffer_slice(&load->head);
     return err;
 }
@@ -152,15 +165,19 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
 {
     struct table *table = load->delivery->table;
     struct version *version = version_published(table);
-    const struct schema *schema = version_schema(version);
+    struct definition *leader = NULL;
     struct dialect dialect = {0};
-
     struct buffer cut_line = load->head;
 
     load->head = (struct buffer){0};
     int err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
+    if (!err)
+        err = definition_load(table->db, table->id, load->range.read_under, &leader);
+
+    const struct schema *schema = leader ? leader->schema : version_schema(version);
     if (!err && schema)
-        err = csv_add_head(&dialect, &schema->reading, &load->head);
+        err = file_add_head(&dialect, &schema->reading, &load->head);
+    definition_release(leader);
     buffer_add_slice(&load->head, buffer_slice(&cut_line));
     buffer_release(&cut_line);
     dialect_release(&dialect);
@@ -176,7 +193,7 @@ int input_quarantine(struct load_state *load)
     uint64_t dialect = range->before.dialect;
     int err = 0;
 
-    if (!dialect && load->scan && load->scan->position.is_headless)
+    if (!dialect && load->scan && load->scan->position.is_headless && !range->read_under)
         dialect = range->fallback;
     load->is_quarantined = true;
     load->is_append_fragment = dialect != 0;
@@ -187,6 +204,8 @@ int input_quarantine(struct load_state *load)
 
     err = write_buffer_new(blobs, &load->copy);
     if (!err)
-        err = content_copy(blobs, load->content, load->copy);
+        err = content_copy(
+            blobs, (struct content){.source = range->source, .from = range->from, .to = range->to},
+            load->copy);
     return err ? err : write_buffer_sync(load->copy);
 }

@@ -18,12 +18,16 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
     struct checkpoint_record applied = {0};
     struct content_reader content;
 
-    if (schema && !schema->key.count && load->checkpoint_path.size) {
-        int err = checkpoint_get(txn->kv, table->id, load->checkpoint_path, &applied);
-
-        if (err)
-            return err;
-    }
+    /* A file of the leader's has been through the leader's converter, if any. */
+    const struct schema *converting =
+        load->range.read_under ? definition_schema(load->conversion.definition) : schema;
+    int err = delivery->origin == ORIGIN_REPLAY
+                  ? 0
+                  : conversion_choose(&load->conversion, converting, &load->content);
+    if (!err && schema && !schema->key.count && load->checkpoint_path.size)
+        err = checkpoint_get(txn->kv, table->id, load->checkpoint_path, &applied);
+    if (err)
+        return err;
 
     struct scan_request request = {
         .kv = txn->kv,
@@ -35,7 +39,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .original = load->is_quarantined ? NULL : delivery->original,
     };
     load->scan = speculation_take(delivery->speculation, &request);
-    int err = load->scan ? 0 : scan_read(&load->scan, &request);
+    err = load->scan ? 0 : scan_read(&load->scan, &request);
     content_reader_release(&content);
     return err;
 }

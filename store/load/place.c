@@ -117,7 +117,10 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
 
     int err = meta_blob_put_struct(kv, table->id, &dialect_type, scan->binding.header,
                                    &meta->after.dialect);
-    meta->reading = (struct reading){meta->after.dialect, .data = scan->summary.data};
+    meta->reading = (struct reading){meta->after.dialect, .data = scan->summary.data,
+                                     .drops_currency = scan->cleaner.file.drops_currency};
+    if (!err)
+        err = currencies_store(&scan->cleaner.currencies, kv, table->id, &inferred->currencies);
     if (!err && kv_encoding(kv) == SERIAL_TAGGED)
         err = meta_blob_put_compressed(kv, table->id, scan->summary.other_lines,
                                        &meta->reading.other_lines);
@@ -146,6 +149,14 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     return err;
 }
 
+/* If not, an append is delivered with the rest of the file. */
+static bool can_continue(const struct load_state *load, const struct batch_meta *meta)
+{
+    const struct dialect *dialect = load->scan ? load->scan->binding.header : NULL;
+
+    return !meta->range.converted && (!dialect || dialect_can_continue(dialect));
+}
+
 int place_file(void *context, struct table_txn *txn, struct batch *batch)
 {
     struct load_state *load = context;
@@ -153,6 +164,8 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
     struct table *table = delivery->table;
     struct batch_meta *meta = &batch->meta;
     bool is_applied = meta->status == STATUS_APPLIED;
+    /* On a full disk, removing the file from review/ must be enough to make room. */
+    bool loses_range = delivery->state == DELIVERY_SAVING || delivery->write_error;
     struct inode inode = {0};
     bool has_inode;
 
@@ -163,6 +176,9 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         has_inode = false;
     if (!err)
         err = store_bytes(txn->kv, load, has_inode ? &inode : NULL, &meta->range);
+    load->keeps_conversion = !loses_range;
+    if (!err && load->keeps_conversion)
+        err = conversion_store(&load->conversion, txn->kv, &table->store->blobs, &meta->range);
     if (!err && is_applied)
         err = remember(txn->kv, load, meta);
     if (!err && has_inode) {
@@ -177,7 +193,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         inode.meta.is_append_fragment =
             !is_applied && (load->is_append_fragment ||
                             (delivery->origin == ORIGIN_RENAME && inode.meta.is_append_fragment));
-        inode.meta.position = meta->after;
+        inode.meta.position = can_continue(load, meta) ? meta->after : (struct read_position){0};
         err = move_file(load, txn, &inode);
         if (!err)
             err = inode_put(txn->kv, table, &inode);
@@ -185,8 +201,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
     delivery->file_is_stored =
         delivery->file.is_stored || (has_inode && inode.id == delivery->file.inode.id);
 
-    /* On a full disk, removing the file from review/ must be enough to make room. */
-    if (delivery->state == DELIVERY_SAVING || delivery->write_error)
+    if (loses_range)
         meta->range = (struct input_range){0};
     return err;
 }

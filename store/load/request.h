@@ -65,4 +65,16 @@ struct delivery {
     bool file_is_stored;
 };
 
+/* The bytes that are delivered. */
+static inline struct content delivery_content(const struct delivery *delivery)
+{
+    const struct inode_meta *file = &delivery->file.inode.meta;
+
+    if (delivery->write_buffer)
+        return content_of_write_buffer(delivery->write_buffer);
+    if (delivery->origin == ORIGIN_RENAME)
+        return (struct content){.source = file->source, .to = file->size};
+    return input_range_content(&delivery->range);
+}
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef LOAD_STATE_H
 #define LOAD_STATE_H
 
+#include "load/convert/conversion.h"
 #include "load/read/resume.h"
 #include "load/request.h"
 
@@ -14,7 +15,8 @@ struct load_state {
     enum delivery_state restart_in;
     struct error cause;   /* why the bytes were quarantined */
     struct error failure; /* why the delivery is being saved or abandoned */
-    bool is_small;        /* each pass runs whole in one transaction */
+    struct conversion conversion;
+    bool is_small; /* each pass runs whole in one transaction */
 
     /* Set by input_quarantine: the bytes are a file of their own, under a header. */
     bool is_quarantined;
@@ -36,6 +38,7 @@ struct load_state {
     /* And what came of it. */
     enum batch_status status;
     bool is_stale;
+    bool keeps_conversion;
     struct buffer message;
 };
 

@@ -140,6 +140,8 @@ static int check_batches(struct store_checker *checker, struct table *table,
         err = batch_load_meta(&meta, table->db, table->id, number);
         if (!err)
             err = note_use(checker, meta.range.source, meta.range.to);
+        if (!err)
+            err = note_use(checker, meta.range.converted, meta.range.converted_size);
         if (!err && version && number >= version_state(version)->first_batch)
             err = check_batch(table, &meta);
     }

@@ -115,24 +115,25 @@ static int find_reading(struct upgrade *upgrade, struct batch_meta *meta,
                         struct resolver_request *request)
 {
     const struct input_range *range = request->range = &meta->range;
-    struct content bytes = {.source = range->source, .from = range->from, .to = range->to};
     struct header_resolver resolver = {0};
+    struct reader_summary summary;
     struct content_reader content;
 
-    request->input = content_reader_init(&content, upgrade->old, &upgrade->store->blobs, bytes);
+    request->input = content_reader_init(&content, upgrade->old, &upgrade->store->blobs,
+                                         input_range_content(range));
     int err = header_resolver_open(&resolver, request);
     if (!err)
-        err = csv_reader_skip_all(resolver.reader);
+        err = reader_skip_all(resolver.file.reader);
+    if (!err)
+        err = resolver.file.reader->methods->finish(resolver.file.reader, &summary);
     if (!err) {
-        const struct reader_summary summary = csv_reader_summary(resolver.reader);
-
         meta->reading.data = summary.data;
         err = meta_blob_put_compressed(upgrade->txn, upgrade->table, summary.other_lines,
                                        &meta->reading.other_lines);
     }
     if (!err)
         err = meta_blob_put_struct(upgrade->txn, upgrade->table, &dialect_type,
-                                   csv_reader_dialect(resolver.reader), &meta->reading.dialect);
+                                   resolver.file.reader->dialect, &meta->reading.dialect);
     if (!err && meta->reading.data.records != meta->after.records - range->before.records)
         err = error_set(EBADMSG, "it gives %" PRIu64 " records, and gave %" PRIu64,
                         meta->reading.data.records, meta->after.records - range->before.records);

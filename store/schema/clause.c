@@ -1,6 +1,7 @@
 #include "schema/clause.h"
 
 #include "base/memory.h"
+#include "schema/copybook/source.h"
 #include "schema/option.h"
 
 #define DELETE_FORMS "c, c = 1, c = 'D', c IN ('d', 'x') or c IS NOT NULL"
@@ -193,6 +194,7 @@ bool clause_take(struct parser *parser)
         {"MAP_COLUMNS_BY_NAME", take_mappings, schema->mapping_count > 0},
         {"PARTITIONED BY", take_partitioning, schema->partitioning.count > 0},
         {"FROM", take_from, schema->from != NULL},
+        {"COPYBOOK", copybook_take, parser->copybook.data != NULL},
         {"WITH", option_take_list, false},
     };
 

@@ -1,7 +1,9 @@
 #include "schema/column.h"
 
 #include "schema/clause.h"
+#include "schema/layout.h"
 #include "schema/sql_type.h"
+#include "value/date_format.h"
 
 /* Keywords that can be skipped, because they do not affect which rows are valid. */
 #define HARMLESS_WORDS                                                                             \
@@ -15,7 +17,7 @@
 
 #define CONSTRAINT_STARTS                                                                          \
     "NOT NULL|PRIMARY KEY|DEFAULT|UNIQUE|CHECK|REFERENCES|FOREIGN KEY|COLLATE|GENERATED|AS|"       \
-    "IDENTITY|AUTO_INCREMENT|AUTOINCREMENT|ON UPDATE"
+    "IDENTITY|AUTO_INCREMENT|AUTOINCREMENT|ON UPDATE|POSITION|FORMAT"
 
 #define COLUMN_ENDS ",|)|;|GO|FOR|SEQUENCE BY|DELETE WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
 
@@ -24,8 +26,11 @@ static bool at_column_end(const struct parser *parser)
     return parser_at_end(parser) || parser_at(parser, COLUMN_ENDS);
 }
 
-static bool at_constraint_or_end(const struct parser *parser)
+/* BINARY, POSITION and FORMAT may also be the names of types. */
+static bool at_type_omitted(const struct parser *parser)
 {
+    if (parser_at(parser, "BINARY|POSITION|FORMAT"))
+        return parser_at(parser, "POSITION (") || parser_peek(parser, 1).kind == TOKEN_STRING;
     return at_column_end(parser) ||
            parser_at(parser, CONSTRAINT_STARTS "|" HARMLESS_WORDS "|" HARMLESS_SETTINGS);
 }
@@ -198,6 +203,52 @@ static bool skip_unenforced_constraint(struct parser *parser)
     return true;
 }
 
+static char *take_string(struct parser *parser, const char *what)
+{
+    if (parser->token.kind != TOKEN_STRING && parser->token.kind != TOKEN_NUMBER)
+        parser_expected(parser, what);
+    return parser_take_value(parser);
+}
+
+static void take_date_format(struct parser *parser, struct declared_column *column,
+                             const char *start)
+{
+    if (column->date_format)
+        parser_refuse(parser, start, "FORMAT is given twice; keep one");
+    column->date_format = take_string(parser, "a format in single quotes, like '%d%m%Y'");
+
+    const char *cause = date_format_check(column->date_format);
+    if (!type_has_date(column->type))
+        parser_refuse(parser, start, "FORMAT is for dates; declare %s as date or timestamp",
+                      name_escape(column->name).string);
+    if (cause)
+        parser_refuse(parser, schema_builder_origin(column->date_format), "the format '%s' %s",
+                      name_escape(column->date_format).string, cause);
+}
+
+static void take_null_words(struct parser *parser, struct declared_column *column,
+                            const char *start)
+{
+    const bool bracketed = parser_take(parser, "(");
+    struct buffer words = {0};
+
+    buffer_add_string(&words, column->null_words ? column->null_words : "");
+    do {
+        const char *word = take_string(parser, "a word in single quotes, like '00000000'");
+
+        if (strchr(word, '\n'))
+            parser_refuse(parser, schema_builder_origin(word),
+                          "a word for NULL IF must be on one line");
+        buffer_add_slice(&words, slice_trim(slice_of(word)));
+        buffer_add_char(&words, '\n');
+    } while (bracketed && parser_take(parser, ","));
+    if (bracketed)
+        parser_expect(parser, ")");
+    parser_check(parser, buffer_status(&words));
+    column->null_words = parser_keep(parser, buffer_slice(&words), start);
+    buffer_release(&words);
+}
+
 static void take_constraint(struct parser *parser, struct declared_column *column)
 {
     const char *start = parser_here(parser);
@@ -213,6 +264,12 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
         clause_set_key(parser, key);
     } else if (parser_take(parser, "DEFAULT")) {
         column_take_default(parser, column, start);
+    } else if (parser_take(parser, "POSITION")) {
+        layout_take_position(parser, column);
+    } else if (parser_take(parser, "FORMAT")) {
+        take_date_format(parser, column, start);
+    } else if (parser_take(parser, "NULL IF|NULLIF")) {
+        take_null_words(parser, column, start);
     } else if (skip_unenforced_constraint(parser)) {
         parser_note_unenforced(parser, column->name, start, "");
     } else if (parser_take(parser, HARMLESS_SETTINGS)) {
@@ -256,7 +313,7 @@ void column_take(struct parser *parser)
     if (parser->status)
         return;
     check_name(parser, column.name);
-    if (at_constraint_or_end(parser) && !parser_at(parser, "BINARY"))
+    if (at_type_omitted(parser))
         parser_check(parser, name_index_add(&parser->untyped, slice_of(column.name), 0));
     else
         column.type = sql_type_take(parser, column.name, &column.collation);

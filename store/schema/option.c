@@ -3,205 +3,145 @@
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "format/encoding.h"
-#include "value/number.h"
+#include "format/trailer.h"
+#include "schema/setting.h"
+#include <limits.h>
 
 enum {
     /* More than anyone needs, yet low enough not to overflow when converted to a duration. */
     RETAIN_DAYS_MAX = 1000000,
 };
 
-#define ROWS_PLACEHOLDER "{rows}"
-
-/* One `name = value`. Quoting the value changes nothing, except that a bare `none` means ''. */
-struct setting {
-    struct parser *parser;
-    struct schema *schema;
-    const char *name;
-    char *value;
-};
-
-static void refuse_value(const struct setting *setting, const char *wanted)
-{
-    parser_refuse(setting->parser, schema_builder_origin(setting->value),
-                  "%s cannot be '%s'; it takes %s", setting->name,
-                  name_escape(setting->value).string, wanted);
-}
-
-/* `choices` is like "'add', 'ignore' or 'fail'". Returns the index of the one chosen. */
-static unsigned choose(const struct setting *setting, const char *choices)
-{
-    struct slice list = slice_of(choices);
-
-    for (unsigned place = 0; list.size; place++) {
-        slice_take_item(&list, '\'');
-        if (slice_equal_any_case(slice_take_item(&list, '\''), slice_of(setting->value)))
-            return place;
-    }
-    refuse_value(setting, choices);
-    return 0;
-}
-
-static char *optional_value(const struct setting *setting)
-{
-    return slice_trim(slice_of(setting->value)).size ? setting->value : NULL;
-}
-
-static bool read_flag(const struct setting *setting)
-{
-    bool flag = false;
-
-    if (!value_read_flag(slice_of(setting->value), &flag))
-        refuse_value(setting, "true or false");
-    return flag;
-}
-
-static uint64_t read_count(const struct setting *setting)
-{
-    uint64_t count = 0;
-
-    if (!slice_to_number(slice_of(setting->value), &count) || count > UINT32_MAX)
-        refuse_value(setting, "a whole number from 0 to 4294967295");
-    return count;
-}
-
-static struct guard_limit read_percent(const struct setting *setting)
-{
-    char scratch[VALUE_MAX];
-    struct slice clean = {0};
-    struct plain_number number;
-    double digits = 0;
-    double divisor = 1;
-
-    if (!number_clean_bare(slice_of(setting->value), scratch, &clean) ||
-        !number_split_plain(clean, &number) || number.negative || clean.size > NUMBER_SAFE_DIGITS) {
-        refuse_value(setting, "a number from 0 to 100");
-        return (struct guard_limit){0};
-    }
-    for (size_t i = 0; i < clean.size; i++) {
-        if (clean.data[i] != '.')
-            digits = digits * 10 + (clean.data[i] - '0');
-    }
-    for (size_t i = 0; i < number.fraction.size; i++)
-        divisor *= 10;
-    if (digits > 100 * divisor)
-        refuse_value(setting, "a number from 0 to 100");
-    return (struct guard_limit){digits / divisor, true};
-}
-
-static void read_list(const struct setting *setting, struct name_list *list)
-{
-    for (struct slice rest = slice_of(setting->value); rest.size;) {
-        struct slice item = slice_trim(slice_take_item(&rest, ','));
-
-        if (list->count == COLUMNS_MAX)
-            refuse_value(setting, "a list of at most 4096 items");
-        if (item.size)
-            parser_add_name(
-                setting->parser, list,
-                parser_keep(setting->parser, item, schema_builder_origin(setting->value)));
-    }
-}
-
-/* The character that a spelling such as \t or \x01 stands for; 0 if it is no such spelling. */
-static char read_escape(const char *value)
-{
-    static const char hex[] = "0123456789abcdef";
-
-    if (strcmp(value, "\\t") == 0 || slice_equal_any_case(slice_of(value), slice_of("tab")))
-        return '\t';
-    if (strcmp(value, "\\\\") == 0)
-        return '\\';
-    if (strlen(value) != 4 || !slice_starts_with(slice_of(value), "\\x"))
-        return 0;
-
-    const char *high = strchr(hex, char_lower(value[2]));
-    const char *low = strchr(hex, char_lower(value[3]));
-
-    return (char)(high && low ? (high - hex) * 16 + (low - hex) : 0);
-}
-
-static char read_character(const struct setting *setting, bool may_be_none)
-{
-    char c = (char)(strlen(setting->value) == 1 ? setting->value[0] : read_escape(setting->value));
-
-    if (may_be_none && !*setting->value)
-        return 0;
-    if (c == 0 || (unsigned char)c >= 0x80 || c == '\n' || c == '\r' || char_is_digit(c) ||
-        (char_lower(c) >= 'a' && char_lower(c) <= 'z'))
-        refuse_value(setting, "one ASCII character that is no letter, digit or line end; write a "
-                              "tab as '\\t' and a control character like '\\x01'");
-    return c;
-}
-
 static void set_load(const struct setting *setting)
 {
-    setting->schema->snapshot = choose(setting, "'upsert' or 'snapshot'");
+    setting->schema->snapshot = setting_choose(setting, "'upsert' or 'snapshot'");
 }
 
 static void set_max_delete_percent(const struct setting *setting)
 {
-    setting->schema->max_delete = read_percent(setting);
+    setting->schema->max_delete = setting_percent(setting);
 }
 
 static void set_max_reject_percent(const struct setting *setting)
 {
-    setting->schema->max_reject = read_percent(setting);
+    setting->schema->max_reject = setting_percent(setting);
 }
 
 static void set_final_newline(const struct setting *setting)
 {
-    if (optional_value(setting))
-        setting->schema->final_newline = choose(setting, "'required' or 'optional'")
+    if (setting_optional(setting))
+        setting->schema->final_newline = setting_choose(setting, "'required' or 'optional'")
                                              ? FINAL_NEWLINE_OPTIONAL
                                              : FINAL_NEWLINE_REQUIRED;
 }
 
 static void set_new_columns(const struct setting *setting)
 {
-    setting->schema->new_columns = (enum new_columns)choose(setting, "'add', 'ignore' or 'fail'");
+    setting->schema->new_columns =
+        (enum new_columns)setting_choose(setting, "'add', 'ignore' or 'fail'");
 }
 
 static void set_ignore_changes(const struct setting *setting)
 {
     setting->schema->has_ignore_changes = true;
-    read_list(setting, &setting->schema->ignore_changes);
+    setting_list(setting, &setting->schema->ignore_changes);
 }
 
 static void set_soft_delete(const struct setting *setting)
 {
-    setting->schema->soft_delete = optional_value(setting);
+    setting->schema->soft_delete = setting_optional(setting);
 }
 
 static void set_empty_key_parts(const struct setting *setting)
 {
-    setting->schema->allow_empty_key_parts = choose(setting, "'reject' or 'allow'");
+    setting->schema->allow_empty_key_parts = setting_choose(setting, "'reject' or 'allow'");
 }
 
 static void set_files(const struct setting *setting)
 {
-    read_list(setting, &setting->schema->files);
+    setting_list(setting, &setting->schema->files);
     if (setting->schema->files.count == 0 || strchr(setting->value, '/'))
-        refuse_value(setting, "patterns for a file's name with no directory, like '*.csv,*.dat'");
+        setting_refuse(setting, "patterns for a file's name with no directory, like '*.csv,*.dat'");
 }
 
 static void set_header(const struct setting *setting)
 {
-    setting->schema->reading.header = read_flag(setting);
+    struct read_options *reading = &setting->schema->reading;
+
+    reading->header = reading->insists_on_header = setting_flag(setting);
+}
+
+static void set_fields(const struct setting *setting)
+{
+    struct name_list *fields = &setting->schema->fields;
+    size_t commas = 0;
+
+    setting_list(setting, fields);
+    for (const char *at = setting->value; *at; at++)
+        commas += *at == ',';
+    if (fields->count != commas + 1)
+        setting_refuse(setting, "a name for every field, with commas between, like 'op,id,name'");
+}
+
+static void set_format(const struct setting *setting)
+{
+    setting->schema->reading.has_format = true;
+    setting->schema->reading.format =
+        (enum file_format)setting_choose(setting, "'csv', 'jsonl', 'xlsx' or 'fixed'");
+}
+
+static void set_sheet(const struct setting *setting)
+{
+    setting->schema->reading.sheet = setting_optional(setting);
+}
+
+static void set_record_length(const struct setting *setting)
+{
+    struct read_options *reading = &setting->schema->reading;
+
+    reading->has_descriptor_words = slice_equal_any_case(slice_of(setting->value), slice_of("rdw"));
+    if (!reading->has_descriptor_words &&
+        (!slice_to_number(slice_of(setting->value), &reading->record_length) ||
+         reading->record_length == 0 || reading->record_length > FIXED_SIZE_MAX))
+        setting_refuse(setting, "a number of bytes from 1 to 1048576, or 'rdw'");
+}
+
+static void set_convert(const struct setting *setting)
+{
+    if (strchr(setting->value, '/') || setting->value[0] == '.' ||
+        strlen(setting->value) > NAME_MAX)
+        setting_refuse(setting, "the name of a program in the folder that the mount option "
+                                "converters gives, with no path, like 'parquet'");
+    setting->schema->converter = setting_optional(setting);
+}
+
+static void set_century_from(const struct setting *setting)
+{
+    uint64_t year = 0;
+
+    if (!slice_to_number(slice_of(setting->value), &year) || year < 1000 || year > 9900)
+        setting_refuse(setting, "the first year that two digits can mean, like 1950");
+    setting->schema->values.century_from = (unsigned)year;
 }
 
 static void set_delimiter(const struct setting *setting)
 {
-    setting->schema->reading.delimiter = read_character(setting, false);
+    struct read_options *reading = &setting->schema->reading;
+    char delimiter[1 + sizeof reading->delimiter_rest] = "";
+
+    setting_separator(setting, delimiter, sizeof delimiter);
+    reading->delimiter = delimiter[0];
+    memcpy(reading->delimiter_rest, delimiter + 1, sizeof reading->delimiter_rest);
 }
 
 static void set_quote(const struct setting *setting)
 {
-    setting->schema->reading.quote = read_character(setting, true);
+    setting->schema->reading.quote = setting_character(setting, true);
 }
 
 static void set_escape(const struct setting *setting)
 {
-    setting->schema->reading.escape = read_character(setting, true);
+    setting->schema->reading.escape = setting_character(setting, true);
 }
 
 static void set_encoding(const struct setting *setting)
@@ -211,66 +151,64 @@ static void set_encoding(const struct setting *setting)
     /* After a slash iconv takes instructions to drop or replace what it cannot read. */
     if (size == 0 || size >= ENCODING_NAME_MAX || strchr(setting->value, '/') ||
         !encoding_exists(setting->value))
-        refuse_value(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'cp932'");
+        setting_refuse(setting, "a name that `iconv -l` lists, like 'windows-1252' or 'cp932'");
     else
         memcpy(setting->schema->reading.encoding, setting->value, size + 1);
 }
 
 static void set_skip_lines(const struct setting *setting)
 {
-    setting->schema->reading.skip_lines = read_count(setting);
+    setting->schema->reading.skip_lines = setting_count(setting);
 }
 
 static void set_skip_footer(const struct setting *setting)
 {
-    setting->schema->reading.skip_footer = read_count(setting);
+    setting->schema->reading.skip_footer = setting_count(setting);
 }
 
 static void set_trailer(const struct setting *setting)
 {
-    const char *brace = strchr(setting->value, '{');
-
-    if (strpbrk(setting->value, "\r\n") ||
-        (brace &&
-         (!slice_starts_with(slice_of(brace), ROWS_PLACEHOLDER) || strchr(brace + 1, '{'))))
-        refuse_value(setting, "a file's last line, with " ROWS_PLACEHOLDER
-                              " at most once for its count of rows, like 'TRL,{rows}'");
-    setting->schema->reading.trailer = optional_value(setting);
+    if (!trailer_is_valid(setting->value))
+        setting_refuse(
+            setting,
+            "a file's last line, like 'TRL,{rows}', with {rows} at most once for "
+            "its count of rows, {sum:c} for the total of column c, and {any} for any text");
+    setting->schema->reading.trailer = setting_optional(setting);
 }
 
 static void set_done_marker(const struct setting *setting)
 {
     if (strpbrk(setting->value, "/*"))
-        refuse_value(setting, "the ending of a marker's name, like '.done'");
-    setting->schema->done_marker = optional_value(setting);
+        setting_refuse(setting, "the ending of a marker's name, like '.done'");
+    setting->schema->done_marker = setting_optional(setting);
 }
 
 static void set_short_rows(const struct setting *setting)
 {
-    setting->schema->pad_short_rows = choose(setting, "'reject' or 'pad'");
+    setting->schema->reading.pads_short_rows = setting_choose(setting, "'reject' or 'pad'");
 }
 
 static void set_trim(const struct setting *setting)
 {
-    setting->schema->trim = read_flag(setting);
+    setting->schema->trim = setting_flag(setting);
 }
 
 static void set_null(const struct setting *setting)
 {
-    read_list(setting, &setting->schema->null_words);
+    setting_list(setting, &setting->schema->null_words);
 }
 
 static void set_date_order(const struct setting *setting)
 {
-    if (optional_value(setting))
+    if (setting_optional(setting))
         setting->schema->values.date_order =
-            choose(setting, "'dmy' or 'mdy'") ? DATE_ORDER_MDY : DATE_ORDER_DMY;
+            setting_choose(setting, "'dmy' or 'mdy'") ? DATE_ORDER_MDY : DATE_ORDER_DMY;
 }
 
 static void set_decimal_mark(const struct setting *setting)
 {
-    if (optional_value(setting))
-        setting->schema->values.decimal_mark = choose(setting, "'.' or ','") ? ',' : '.';
+    if (setting_optional(setting))
+        setting->schema->values.decimal_mark = setting_choose(setting, "'.' or ','") ? ',' : '.';
 }
 
 static void set_retain_days(const struct setting *setting)
@@ -280,7 +218,7 @@ static void set_retain_days(const struct setting *setting)
     schema->expires = true;
     if (!slice_to_number(slice_of(setting->value), &schema->retain_days) ||
         schema->retain_days > RETAIN_DAYS_MAX)
-        refuse_value(setting, "a whole number of days up to 1000000; leave it out to keep all");
+        setting_refuse(setting, "a whole number of days up to 1000000; leave it out to keep all");
 }
 
 static const struct option {
@@ -297,7 +235,12 @@ static const struct option {
     {"soft_delete", set_soft_delete, ""},
     {"empty_key_parts", set_empty_key_parts, ""},
     {"files", set_files, "pattern|glob"},
+    {"format", set_format, "file_format|file_type"},
+    {"convert", set_convert, "converter"},
+    {"sheet", set_sheet, "sheet_name|worksheet"},
+    {"record_length", set_record_length, "lrecl"},
     {"header", set_header, "has_header"},
+    {"fields", set_fields, "names|column_names"},
     {"delimiter", set_delimiter, "sep|separator"},
     {"quote", set_quote, ""},
     {"escape", set_escape, ""},
@@ -310,6 +253,7 @@ static const struct option {
     {"trim", set_trim, "strip"},
     {"null", set_null, "na_values"},
     {"date_order", set_date_order, "date_format|dayfirst"},
+    {"century_from", set_century_from, "two_digit_century_start|pivot_year"},
     {"decimal_mark", set_decimal_mark, "decimal_separator"},
     {"retain_days", set_retain_days, "retention"},
 };

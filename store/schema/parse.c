@@ -3,6 +3,7 @@
  *
  *   a clause of ours, options included                 clause.c, option.c
  *   CREATE TABLE, once, and ALTER TABLE                table.c, column.c, sql_type.c
+ *   a COBOL copybook                                   copybook/, layout.c
  *   a statement that dumps have around their tables    dump.c
  *
  * When all have been read, resolve.c matches their names and refuses contradictions.
@@ -37,8 +38,8 @@ static void refuse_stray_text(struct parser *parser)
 {
     parser_expected_among(parser,
                           "CREATE TABLE, PRIMARY KEY, SEQUENCE BY, DELETE WHEN, "
-                          "MAP_COLUMNS_BY_NAME, PARTITIONED BY, FROM or WITH",
-                          "CREATE TABLE|" CLAUSE_STARTS "|FROM|WITH",
+                          "MAP_COLUMNS_BY_NAME, PARTITIONED BY, COPYBOOK, FROM or WITH",
+                          "CREATE TABLE|" CLAUSE_STARTS "|COPYBOOK|FROM|WITH",
                           parser->has_content
                               ? "names need commas between them, and one with spaces needs quotes"
                               : "a definition is like " EXAMPLE);
@@ -62,6 +63,10 @@ static void keep_unenforced(struct parser *parser)
 
     if (parser->unenforced_left_out)
         buffer_printf(list, " and %zu more", parser->unenforced_left_out);
+    if (parser->passed_over.size)
+        buffer_printf(list, "%spassed over, as floating point: %s", list->size ? "; " : "",
+                      buffer_string(&parser->passed_over));
+    parser_check(parser, buffer_status(&parser->passed_over));
     if (parser_check(parser, buffer_status(list)) && list->size)
         parser->schema->unenforced = parser_keep(parser, buffer_slice(list), parser->text.data);
 }
@@ -97,6 +102,7 @@ int schema_parse(struct schema **schema, struct slice text)
     name_index_release(&parser.columns);
     name_index_release(&parser.untyped);
     name_index_release(&parser.options);
+    buffer_release(&parser.passed_over);
     buffer_release(&parser.unenforced);
     buffer_release(&parser.value);
     if (parser.status) {

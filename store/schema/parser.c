@@ -9,7 +9,6 @@
 #include "base/utf8.h"
 
 enum {
-    NAME_SIZE_MAX = 1024,
     /* These keep the list of what is not enforced short enough for a batch's message. */
     UNENFORCED_ITEM_MAX = 60,
     UNENFORCED_MAX = 700,

@@ -33,7 +33,9 @@ struct parser {
     struct name_index columns; /* maps each declared column to its index */
     struct name_index untyped; /* the declared columns that have no type */
     struct name_index options; /* maps each option given to its offset in the text */
+    struct slice copybook;     /* within `text`, if there is one */
 
+    struct buffer passed_over; /* the copybook's items that cannot be read */
     struct buffer unenforced;
     size_t unenforced_left_out;
     struct buffer value; /* for the token being read */

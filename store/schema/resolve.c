@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "schema/column.h"
+#include "schema/file_options.h"
+#include "schema/layout.h"
 #include "schema/option.h"
 
 struct resolver {
@@ -259,30 +261,13 @@ static void check_append_only(struct parser *parser)
         refuse_without_key(parser, schema_builder_origin(schema->soft_delete), "soft_delete");
 }
 
-static void check_file_options(struct parser *parser)
-{
-    struct schema *schema = parser->schema;
-    struct read_options *csv = &schema->reading;
-    const char *marker = schema->done_marker;
-
-    if (csv->delimiter && (csv->delimiter == csv->quote || csv->delimiter == csv->escape))
-        parser_refuse(parser, option_origin(parser, "delimiter"),
-                      "the delimiter is also the %s; give each a character of its own",
-                      csv->delimiter == csv->quote ? "quote" : "escape");
-    /* PostgreSQL and Spark set escape to the quote to mean doubled quotes, which always work. */
-    if (csv->escape == csv->quote)
-        csv->escape = 0;
-    if (marker && schema->files.count == 0 && data_name_by_default(marker))
-        parser_refuse(parser, schema_builder_origin(marker),
-                      "a marker that ends in %s would be a data file; use one like '.done'",
-                      name_escape(marker).string);
-}
-
 void resolve_definition(struct parser *parser)
 {
     struct schema *schema = parser->schema;
     struct resolver resolver = {.parser = parser, .schema = schema};
 
+    if (!parser->status)
+        layout_resolve(parser);
     for (size_t i = 0; i < schema->column_count && !parser->status; i++)
         column_clean_default(parser, &schema->columns[i]);
     if (!parser->status)
@@ -291,7 +276,7 @@ void resolve_definition(struct parser *parser)
         if (schema->key.count == 0)
             check_append_only(parser);
         check_roles(&resolver);
-        check_file_options(parser);
+        file_options_check(parser);
     }
     memory_free(resolver.names.items);
     name_index_release(&resolver.places);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/memory.h"
+#include "format/file_name.h"
 
 static const struct serial_field name_fields[] = {{0, sizeof(char *), SERIAL_STRING}};
 static const struct serial_type name_type = {sizeof(char *), name_fields, COUNT_OF(name_fields)};
@@ -15,6 +16,8 @@ static const struct serial_field declared_column_fields[] = {
     {MEMBER(declared_column, collation)},
     {MEMBER(declared_column, not_null), SERIAL_FLAG},
     {MEMBER(declared_column, default_value), SERIAL_STRING},
+    {MEMBER(declared_column, date_format), SERIAL_STRING},
+    {MEMBER(declared_column, null_words), SERIAL_STRING},
 };
 static const struct serial_type declared_column_type = {
     FIELDS(declared_column, declared_column_fields)};
@@ -25,6 +28,21 @@ static const struct serial_field mapping_fields[] = {
 };
 static const struct serial_type mapping_type = {FIELDS(mapping, mapping_fields)};
 
+static const struct serial_field fixed_field_fields[] = {
+    {MEMBER(fixed_field, name), SERIAL_STRING},
+    {MEMBER(fixed_field, offset)},
+    {MEMBER(fixed_field, size)},
+    {MEMBER(fixed_field, usage)},
+    {MEMBER(fixed_field, digits)},
+    {MEMBER(fixed_field, scale)},
+    {MEMBER(fixed_field, is_signed), SERIAL_FLAG},
+    {MEMBER(fixed_field, sign_leads), SERIAL_FLAG},
+    {MEMBER(fixed_field, sign_is_separate), SERIAL_FLAG},
+    {MEMBER(fixed_field, keeps_zeros), SERIAL_FLAG},
+    {MEMBER(fixed_field, picture), SERIAL_STRING},
+};
+static const struct serial_type fixed_field_type = {FIELDS(fixed_field, fixed_field_fields)};
+
 static const struct serial_field read_options_fields[] = {
     {MEMBER(read_options, header), SERIAL_FLAG},
     {MEMBER(read_options, delimiter)},
@@ -34,6 +52,15 @@ static const struct serial_field read_options_fields[] = {
     {MEMBER(read_options, skip_lines)},
     {MEMBER(read_options, skip_footer)},
     {MEMBER(read_options, trailer), SERIAL_STRING},
+    {MEMBER(read_options, delimiter_rest), SERIAL_CHARS},
+    {MEMBER(read_options, insists_on_header), SERIAL_FLAG},
+    {MEMBER(read_options, pads_short_rows), SERIAL_FLAG},
+    {MEMBER(read_options, has_format), SERIAL_FLAG},
+    {MEMBER(read_options, format)},
+    {MEMBER(read_options, sheet), SERIAL_STRING},
+    {MEMBER(read_options, copybook_size)},
+    {MEMBER(read_options, record_length)},
+    {MEMBER(read_options, has_descriptor_words), SERIAL_FLAG},
 };
 static const struct serial_type read_options_type = {FIELDS(read_options, read_options_fields)};
 
@@ -61,7 +88,7 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, allow_empty_key_parts), SERIAL_FLAG},
     {MEMBER(schema, files.items), SERIAL_LIST, &name_type},
     {MEMBER(schema, done_marker), SERIAL_STRING},
-    {MEMBER(schema, pad_short_rows), SERIAL_FLAG},
+    {MEMBER(schema, converter), SERIAL_STRING},
     {MEMBER(schema, trim), SERIAL_FLAG},
     {MEMBER(schema, null_words.items), SERIAL_LIST, &name_type},
     {MEMBER(schema, expires), SERIAL_FLAG},
@@ -70,34 +97,67 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, values.date_order)},
     {MEMBER(schema, values.decimal_mark)},
     {MEMBER(schema, unenforced), SERIAL_STRING},
+    {MEMBER(schema, values.century_from)},
+    {MEMBER(schema, fields.items), SERIAL_LIST, &name_type},
+    {MEMBER(schema, reading.layout), SERIAL_LIST, &fixed_field_type},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 
-static bool matches_any(const char *const *globs, size_t count, const char *name)
+static bool matches_any(const struct name_list *globs, const char *name)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (fnmatch(globs[i], name, FNM_CASEFOLD) == 0)
+    for (size_t i = 0; i < globs->count; i++) {
+        if (fnmatch(globs->items[i], name, FNM_CASEFOLD) == 0)
             return true;
     }
     return false;
 }
 
-bool data_name_by_default(const char *name)
+static bool has_unusual_compression(struct slice name)
 {
-    static const char *const globs[] = {"*.[ct]sv", "*.[ct]sv.gz", "*.[ct]sv.zst"};
+    return slice_ends_with_any_case(name, ".bz2") || slice_ends_with_any_case(name, ".xz");
+}
 
-    return matches_any(globs, COUNT_OF(globs), name);
+bool schema_is_default_name(const struct schema *schema, const char *name)
+{
+    return file_name_fits(slice_of(name), schema ? schema->reading.format : FORMAT_CSV) &&
+           !has_unusual_compression(slice_of(name));
+}
+
+/* Hidden and temporary files, markers, and what Excel keeps beside a workbook that is open. */
+static bool is_never_data(const struct schema *schema, const char *name)
+{
+    return name[0] == '.' || name[0] == '_' || fnmatch("~$*.xls?", name, FNM_CASEFOLD) == 0 ||
+           (schema && schema->done_marker && slice_ends_with(slice_of(name), schema->done_marker));
 }
 
 bool schema_is_data_name(const struct schema *schema, const char *name)
 {
-    if (name[0] == '.' || name[0] == '_')
+    if (is_never_data(schema, name))
         return false;
-    if (schema && schema->done_marker && slice_ends_with(slice_of(name), schema->done_marker))
-        return false;
-    if (schema && schema->files.count)
-        return matches_any((const char *const *)schema->files.items, schema->files.count, name);
-    return data_name_by_default(name);
+    return schema && schema->files.count ? matches_any(&schema->files, name)
+                                         : schema_is_default_name(schema, name);
+}
+
+const char *schema_advise_on_name(const struct schema *schema, const char *name)
+{
+    const struct slice whole = slice_of(name);
+    const bool has_files = schema && schema->files.count;
+    const bool is_workbook = file_name_fits(whole, FORMAT_XLSX);
+    const bool is_json = file_name_fits(whole, FORMAT_JSONL);
+
+    if (is_never_data(schema, name))
+        return NULL;
+    if (slice_ends_with_any_case(whole, ".xls"))
+        return "save it as .xlsx, and set format = 'xlsx'";
+    if (file_name_is_archive(whole) || has_unusual_compression(whole))
+        return "name it in the option files, like files = '*.zip,*.tar.gz,*.csv.xz'";
+    if (is_workbook)
+        return has_files ? "add *.xlsx to the option files"
+                         : "set format = 'xlsx', or name it in the option files";
+    if (is_json)
+        return has_files ? "add its suffix to the option files"
+                         : "set format = 'jsonl', or name it in the option files";
+    return NULL;
 }
 
 enum system_column system_column_of(const char *name)

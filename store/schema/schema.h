@@ -35,6 +35,8 @@ struct declared_column {
     enum collation collation; /* implied by its SQL type, however the column is used */
     bool not_null;
     char *default_value; /* in its stored spelling; NULL for none */
+    char *date_format;   /* or NULL */
+    char *null_words;    /* its own, with a line feed after each; or NULL */
 };
 
 struct mapping {
@@ -98,9 +100,10 @@ struct schema {
     struct name_list ignore_changes;
     char *soft_delete; /* or NULL */
     bool allow_empty_key_parts;
-    struct name_list files; /* globs; empty for the default ones */
-    char *done_marker;      /* or NULL */
-    bool pad_short_rows;
+    struct name_list files;  /* globs; empty for the default ones */
+    char *done_marker;       /* or NULL */
+    struct name_list fields; /* of a file without a header; empty for the columns */
+    char *converter;         /* or NULL */
     bool trim;
     struct name_list null_words;
     bool expires;
@@ -121,7 +124,10 @@ void schema_destroy(struct schema *schema);
 bool schema_is_data_name(const struct schema *schema, const char *name);
 
 /* Whether a name ends as data files do when the `files` option is not set. */
-bool data_name_by_default(const char *name);
+bool schema_is_default_name(const struct schema *schema, const char *name);
+
+/* For a file that is not a data file: the option that would make it one, if that seems meant. */
+const char *schema_advise_on_name(const struct schema *schema, const char *name);
 
 enum system_column system_column_of(const char *name);
 

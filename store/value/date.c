@@ -20,6 +20,9 @@ enum {
     OFFSET_HOURS_MAX = 18,
 };
 
+#define LOSES_TIME                                                                                 \
+    "has a time of day or an offset, which a date would lose; declare the column as timestamp"
+
 static const char *const months[] = {
     "january", "february", "march",     "april",   "may",      "june",
     "july",    "august",   "september", "october", "november", "december",
@@ -31,7 +34,7 @@ static const char *const weekdays[] = {
 
 struct date_parser {
     struct slice rest;
-    enum date_order order;
+    const struct value_options *options;
     const char *refusal; /* why the value must be refused even if it parses */
 
     struct datetime date;
@@ -153,12 +156,26 @@ static void take_ordinal_ending(struct date_parser *in)
         take_word(in, "th");
 }
 
+const char *date_widen_year(const struct value_options *options, unsigned *year)
+{
+    if (!options->century_from)
+        return "has a year of two digits, whose century is never guessed; write all four, or set "
+               "century_from = 1950 to read 1950 to 2049";
+    *year = options->century_from + (*year + 100 - options->century_from % 100) % 100;
+    return NULL;
+}
+
 static bool take_final_year(struct date_parser *in)
 {
     if (take_number(in, 4, 4, &in->date.year))
         return true;
-    in->refusal = "has a year of two digits, whose century is never guessed; write all four";
-    return take_number(in, 2, 2, &in->date.year);
+    if (!take_number(in, 2, 2, &in->date.year))
+        return false;
+
+    const char *refusal = date_widen_year(in->options, &in->date.year);
+    if (refusal)
+        in->refusal = refusal;
+    return true;
 }
 
 static bool take_fraction(struct date_parser *in)
@@ -342,10 +359,10 @@ static bool read_numbers_before_year(struct date_parser *in, unsigned first)
 
     if (!take_number(in, 1, 2, &second) || !take_one_of(in, separator))
         return false;
-    if (in->order == DATE_ORDER_NONE && *separator != '.')
+    if (in->options->date_order == DATE_ORDER_NONE && *separator != '.')
         in->refusal = "could have the day or the month first; set date_order to 'dmy' or 'mdy'";
-    in->date.day = in->order == DATE_ORDER_MDY ? second : first;
-    in->date.month = in->order == DATE_ORDER_MDY ? first : second;
+    in->date.day = in->options->date_order == DATE_ORDER_MDY ? second : first;
+    in->date.month = in->options->date_order == DATE_ORDER_MDY ? first : second;
     if (!in->refusal && in->date.month > 12 && in->date.day <= 12)
         in->refusal = "has a month above 12; check date_order, which says whether the day ('dmy') "
                       "or the month ('mdy') is first";
@@ -413,28 +430,33 @@ static const char *explain_unreadable(enum type_kind kind, struct slice raw)
     struct plain_number number;
 
     if (number_split_plain(raw, &number))
-        return "is a number, and what it counts from is never guessed; export it as a date, or "
-               "declare the column as a number";
+        return "is a number, and what it counts from is never guessed; give the column a FORMAT, "
+               "like 'epoch', 'excel' or '%y%m%d', or declare it as a number";
     return kind == TYPE_DATE ? "is not a date like 2026-03-05"
                              : "is not a timestamp like 2026-03-05 10:00:00";
 }
 
-const char *date_clean(enum type_kind kind, enum date_order order, struct slice raw,
+const char *date_spell_as(enum type_kind kind, const struct datetime *datetime,
+                          char scratch[static VALUE_MAX], struct slice *clean)
+{
+    if (kind == TYPE_DATE && (datetime->second || datetime->nanosecond))
+        return LOSES_TIME;
+    *clean = kind == TYPE_DATE ? datetime_spell_date(datetime, scratch)
+                               : datetime_spell(datetime, scratch);
+    return NULL;
+}
+
+const char *date_clean(enum type_kind kind, const struct value_options *options, struct slice raw,
                        char scratch[static VALUE_MAX], struct slice *clean)
 {
-    struct date_parser in = {.rest = raw, .order = order};
+    struct date_parser in = {.rest = raw, .options = options};
 
     if (!read_fields(&in) || in.rest.size)
         return explain_unreadable(kind, raw);
 
     const char *cause = validate_to_utc(&in);
 
-    if (cause)
-        return cause;
-    if (kind == TYPE_DATE && (in.hour || in.date.second || in.date.nanosecond || in.offset))
-        return "has a time of day or an offset, which a date would lose; declare the column as "
-               "timestamp";
-    *clean = kind == TYPE_DATE ? datetime_spell_date(&in.date, scratch)
-                               : datetime_spell(&in.date, scratch);
-    return NULL;
+    if (!cause && kind == TYPE_DATE && (in.hour || in.offset))
+        cause = LOSES_TIME;
+    return cause ? cause : date_spell_as(kind, &in.date, scratch, clean);
 }

@@ -14,10 +14,25 @@ bool datetime_date_exists(const struct datetime *datetime)
            datetime->day <= days_in_month(datetime->year, datetime->month);
 }
 
+static unsigned days_before_year(unsigned year)
+{
+    unsigned years = year - 1;
+
+    return years * 365 + years / 4 - years / 100 + years / 400;
+}
+
+bool datetime_set_day_of_year(struct datetime *datetime, unsigned day)
+{
+    datetime->month = 1;
+    while (datetime->month < 12 && day > days_in_month(datetime->year, datetime->month))
+        day -= days_in_month(datetime->year, datetime->month++);
+    datetime->day = day;
+    return datetime_date_exists(datetime);
+}
+
 unsigned datetime_weekday(const struct datetime *datetime)
 {
-    unsigned years = datetime->year - 1;
-    unsigned days = years * 365 + years / 4 - years / 100 + years / 400 + datetime->day - 1;
+    unsigned days = days_before_year(datetime->year) + datetime->day - 1;
 
     for (unsigned month = 1; month < datetime->month; month++)
         days += days_in_month(datetime->year, month);
@@ -54,6 +69,50 @@ bool datetime_set_second(struct datetime *datetime, long second)
         go_to_next_day(datetime);
     datetime->second = (unsigned)second;
     return datetime->year >= 1 && datetime->year <= DATETIME_YEAR_MAX;
+}
+
+bool datetime_of_epoch(struct datetime *datetime, __int128_t nanoseconds)
+{
+    const int64_t first_second = -62135596800; /* of the year 1 */
+    const int64_t last_second = 253402300799;  /* of the year 9999 */
+    const __int128_t fraction =
+        (nanoseconds % DATETIME_NANOSECONDS + DATETIME_NANOSECONDS) % DATETIME_NANOSECONDS;
+    const __int128_t seconds = (nanoseconds - fraction) / DATETIME_NANOSECONDS;
+    const int64_t days = (int64_t)((seconds - first_second) / DATETIME_DAY_SECONDS);
+
+    if (seconds < first_second || seconds > last_second)
+        return false;
+
+    /* gmtime would count leap seconds under some time zones. No year is longer than 366 days. */
+    *datetime = (struct datetime){(unsigned)(days / 366) + 1, 1, 1,
+                                  (unsigned)((seconds - first_second) % DATETIME_DAY_SECONDS),
+                                  (unsigned)fraction};
+    while (days_before_year(datetime->year + 1) <= days)
+        datetime->year++;
+    return datetime_set_day_of_year(datetime,
+                                    (unsigned)(days - days_before_year(datetime->year)) + 1);
+}
+
+bool datetime_of_serial(struct datetime *datetime, double days, bool counts_from_1904)
+{
+    enum {
+        DAY_MILLISECONDS = DATETIME_DAY_SECONDS * 1000,
+        EPOCH_FROM_1900 = 25569,
+        EPOCH_FROM_1904 = 24107,
+        FALSE_LEAP_DAY = 60, /* spreadsheets count a 29 February 1900 */
+        DAYS_MAX = 3000000,
+    };
+
+    if (!(days >= 0 && days < DAYS_MAX))
+        return false;
+
+    const int64_t milliseconds = (int64_t)(days * DAY_MILLISECONDS + 0.5);
+    const int64_t day = milliseconds / DAY_MILLISECONDS;
+    const int64_t epoch =
+        counts_from_1904 ? EPOCH_FROM_1904 : EPOCH_FROM_1900 - (day < FALSE_LEAP_DAY);
+    return (counts_from_1904 || (day != 0 && day != FALSE_LEAP_DAY)) &&
+           datetime_of_epoch(datetime,
+                             (__int128_t)(milliseconds - epoch * DAY_MILLISECONDS) * 1000000);
 }
 
 static void write_digits(char *at, size_t count, unsigned number)

@@ -12,6 +12,7 @@ enum {
     DATETIME_SIZE_MAX = DATETIME_SECONDS_SIZE + 1 + DATETIME_FRACTION_DIGITS,
     DATETIME_YEAR_MAX = 9999,
     DATETIME_DAY_SECONDS = 86400,
+    DATETIME_NANOSECONDS = 1000000000, /* in a second */
 };
 
 struct datetime {
@@ -24,6 +25,9 @@ struct datetime {
 
 bool datetime_date_exists(const struct datetime *datetime);
 
+/* Sets the month and the day, given the year. `day` counts from 1. False if the year lacks it. */
+bool datetime_set_day_of_year(struct datetime *datetime, unsigned day);
+
 /* Returns 0 for Monday, up to 6 for Sunday. */
 unsigned datetime_weekday(const struct datetime *datetime);
 
@@ -32,6 +36,12 @@ unsigned datetime_weekday(const struct datetime *datetime);
  * false if the year then falls outside 1 to 9999.
  */
 bool datetime_set_second(struct datetime *datetime, long second);
+
+/* The time that is some nanoseconds after 1970 began. False if it is outside the calendar. */
+bool datetime_of_epoch(struct datetime *datetime, __int128_t nanoseconds);
+
+/* The same for a spreadsheet's count of days from 1900 or 1904, to the nearest millisecond. */
+bool datetime_of_serial(struct datetime *datetime, double days, bool counts_from_1904);
 
 /* These write the stored spelling. A field out of range gives wrong digits, but cannot overflow. */
 struct slice datetime_spell_date(const struct datetime *datetime,

@@ -1,6 +1,7 @@
 #include "value/detect.h"
 
 #include "base/memory.h"
+#include "value/currency.h"
 #include "value/value.h"
 
 static bool fits(enum type_kind kind, struct slice raw)
@@ -76,4 +77,31 @@ struct type detect_type(unsigned type_mask)
             return (struct type){.kind = narrowest_first[i].kind};
     }
     return (struct type){.kind = TYPE_TEXT};
+}
+
+enum value_shape detect_shape(struct slice field)
+{
+    static const struct value_options customs[] = {{DATE_ORDER_DMY, ',', 1950},
+                                                   {DATE_ORDER_MDY, '.', 1950}};
+    char amount[VALUE_MAX];
+    char scratch[VALUE_MAX];
+    struct slice sign;
+    struct slice clean;
+
+    field = slice_trim(field);
+    if (field.size == 0)
+        return SHAPE_EMPTY;
+
+    /* Many a number of eight digits is a date of some century. */
+    const bool may_be_date =
+        !digits_only(field) || slice_starts_with(field, "19") || slice_starts_with(field, "20");
+    for (size_t i = 0; may_be_date && i < COUNT_OF(customs); i++)
+        if (!value_clean((struct type){.kind = TYPE_TIMESTAMP}, &customs[i], field, scratch,
+                         &clean))
+            return SHAPE_DATE;
+    currency_split(field, amount, &sign, &field);
+    for (size_t i = 0; i < COUNT_OF(customs); i++)
+        if (!value_clean((struct type){.kind = TYPE_DECIMAL}, &customs[i], field, scratch, &clean))
+            return SHAPE_NUMBER;
+    return SHAPE_TEXT;
 }

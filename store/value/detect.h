@@ -33,4 +33,14 @@ static ALWAYS_INLINE bool detect_is_nothing_new(unsigned type_mask, struct slice
 /* The narrowest type that fits every value seen; text if there were none. */
 struct type detect_type(unsigned type_mask);
 
+/* What a field looks like to a person, whatever options it would take to read it. */
+enum value_shape {
+    SHAPE_EMPTY,
+    SHAPE_TEXT,
+    SHAPE_NUMBER,
+    SHAPE_DATE,
+};
+
+enum value_shape detect_shape(struct slice field);
+
 #endif

@@ -1,6 +1,8 @@
 store_sources += files(
   'collation.c',
+  'currency.c',
   'date.c',
+  'date_format.c',
   'datetime.c',
   'detect.c',
   'key.c',

@@ -196,6 +196,16 @@ struct slice number_spell(const struct exact_digits *number, unsigned scale,
     return (struct slice){out, (size_t)(at - out)};
 }
 
+struct slice number_shift(struct slice clean, long places, char out[static VALUE_MAX])
+{
+    struct parsed_number number;
+
+    if (!read_number(clean, '.', &number))
+        return slice_of("");
+    number.value.point += number.value.count ? places : 0;
+    return number_spell(&number.value, 0, out);
+}
+
 /* Whether an exponent stands in for the last digits of a long whole number. */
 static bool looks_rounded(const struct parsed_number *number)
 {
@@ -218,7 +228,7 @@ static bool fits_bigint(const struct parsed_number *number)
 
 static const char *check_fit(struct type type, const struct parsed_number *number)
 {
-    bool is_whole = type.kind == TYPE_BIGINT || (type.precision && type.scale == 0);
+    bool is_whole = type_is_whole_number(type);
 
     if (is_whole && fraction_digits(&number->value))
         return "is not a whole number, and nothing is rounded; declare the column as decimal";

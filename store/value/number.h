@@ -67,6 +67,9 @@ static ALWAYS_INLINE bool number_is_short(struct slice text)
 struct slice number_spell(const struct exact_digits *number, unsigned scale,
                           char out[static VALUE_MAX]);
 
+/* A number in its stored spelling, times ten to the power of `places`; "" if that is too long. */
+struct slice number_shift(struct slice clean, long places, char out[static VALUE_MAX]);
+
 /* value_clean for bigint, decimal and double, in any of their spellings. */
 const char *number_clean(struct type type, char decimal_mark, struct slice raw,
                          char scratch[static VALUE_MAX], struct slice *clean);

@@ -37,7 +37,23 @@ enum date_order {
 
 struct value_options {
     enum date_order date_order;
-    char decimal_mark; /* '.', ',' or 0 */
+    char decimal_mark;     /* '.', ',' or 0 */
+    unsigned century_from; /* the first of the hundred years that two digits stand for; or 0 */
 };
+
+static inline bool type_is_number(struct type type)
+{
+    return type.kind == TYPE_BIGINT || type.kind == TYPE_DECIMAL || type.kind == TYPE_DOUBLE;
+}
+
+static inline bool type_is_whole_number(struct type type)
+{
+    return type.kind == TYPE_BIGINT || (type.precision && type.scale == 0);
+}
+
+static inline bool type_has_date(struct type type)
+{
+    return type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP;
+}
 
 #endif

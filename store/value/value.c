@@ -133,21 +133,21 @@ static NOINLINE const char *clean_number(struct type type, char decimal_mark, st
     return NULL;
 }
 
-static NOINLINE const char *clean_date(enum date_order order, struct slice raw, char *scratch,
-                                       struct slice *clean)
+static NOINLINE const char *clean_date(const struct value_options *options, struct slice raw,
+                                       char *scratch, struct slice *clean)
 {
     if (raw.size != DATETIME_DATE_SIZE || !datetime_is_stored_date(raw.data))
-        return date_clean(TYPE_DATE, order, raw, scratch, clean);
+        return date_clean(TYPE_DATE, options, raw, scratch, clean);
     *clean = raw;
     return NULL;
 }
 
-static NOINLINE const char *clean_timestamp(enum date_order order, struct slice raw, char *scratch,
-                                            struct slice *clean)
+static NOINLINE const char *clean_timestamp(const struct value_options *options, struct slice raw,
+                                            char *scratch, struct slice *clean)
 {
     if (clean_usual_timestamp(raw, scratch, clean))
         return NULL;
-    return date_clean(TYPE_TIMESTAMP, order, raw, scratch, clean);
+    return date_clean(TYPE_TIMESTAMP, options, raw, scratch, clean);
 }
 
 const char *value_clean(struct type type, const struct value_options *options, struct slice raw,
@@ -158,9 +158,9 @@ const char *value_clean(struct type type, const struct value_options *options, s
         return NULL;
     }
     if (type.kind == TYPE_TIMESTAMP)
-        return clean_timestamp(options->date_order, raw, scratch, clean);
+        return clean_timestamp(options, raw, scratch, clean);
     if (type.kind == TYPE_DATE)
-        return clean_date(options->date_order, raw, scratch, clean);
+        return clean_date(options, raw, scratch, clean);
     if (type.kind == TYPE_BOOLEAN)
         return clean_boolean(raw, clean);
     return clean_number(type, options->decimal_mark, raw, scratch, clean);
@@ -187,7 +187,7 @@ const char *value_clean_sequence(enum type_kind *kind, struct slice raw,
         return NULL;
     }
     if (*kind != TYPE_DECIMAL && starts_as_iso_date(raw)) {
-        if (clean_timestamp(DATE_ORDER_NONE, raw, scratch, clean))
+        if (clean_timestamp(&(struct value_options){0}, raw, scratch, clean))
             return "is not a valid ISO date or timestamp; correct it, or declare the column's type";
         *kind = TYPE_TIMESTAMP;
         return NULL;

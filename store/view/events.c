@@ -101,7 +101,7 @@ static int load_state(struct replay *replay, const struct table *table,
 /* Matches the header to the view's columns just as the batch did. */
 static int map_fields(struct replay *replay, size_t width)
 {
-    const struct dialect *header = csv_reader_dialect(replay->resolver.reader);
+    const struct dialect *header = replay->resolver.file.reader->dialect;
     size_t *positions = memory_zeroed(header->name_count, sizeof *positions);
     struct column_set *merged = NULL;
 
@@ -145,8 +145,9 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     replay->prefix.size = 0;
     batch_add_prefix(batch, &replay->prefix);
 
-    struct content content = {
-        .source = range.source, .from = range.from + position->offset, .to = range.to};
+    struct content content = input_range_content(&range);
+    content.from += position->offset;
+
     struct resolver_request request = {
         table->db,
         table->id,
@@ -155,25 +156,28 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
         &range,
         content_reader_init(&replay->content, table->db, &table->store->blobs, content),
         reading,
+        .scratch_directory = table->store->blobs.directory,
     };
     err = replay->prefix.failed ? buffer_status(&replay->prefix)
                                 : header_resolver_open(&replay->resolver, &request);
     return err ? err : map_fields(replay, view->version->event_columns->count);
 }
 
-static void add_event(const struct replay *replay, const struct csv_record *record, size_t width,
-                      struct buffer *out)
+static void add_event(const struct replay *replay, const struct record_batch *batch, size_t row,
+                      size_t width, struct buffer *out)
 {
+    const struct record *record = &batch->records[row];
+
     buffer_add_slice(out, buffer_slice(&replay->prefix));
     buffer_add_number(out, record->line);
     for (size_t i = 0; i < width; i++) {
         size_t field = replay->fields[i];
 
         buffer_add_char(out, ',');
-        if (field < record->field_count && record->needs_no_quotes)
-            buffer_add_slice(out, record->fields[field]);
-        else if (field < record->field_count)
-            csv_add_field(out, record->fields[field]);
+        if (field < batch->width && record->needs_no_quotes)
+            buffer_add_slice(out, record_batch_column(batch, field)[row]);
+        else if (field < batch->width)
+            csv_add_field(out, record_batch_column(batch, field)[row]);
     }
     buffer_add_char(out, '\n');
 }
@@ -182,26 +186,27 @@ static int add_piece(struct view *view, uint64_t skipped, struct position *posit
                      struct buffer *out)
 {
     struct replay *replay = view->own;
-    const struct read_options *options = &replay->definition->schema->reading;
-    uint64_t offset;
+    struct reader *reader = replay->resolver.file.reader;
+    struct data_layout place;
 
     for (size_t start = out->size; out->size - start < PIECE_SIZE && !out->failed;) {
-        const struct csv_record *record;
-        int err = csv_reader_next(replay->resolver.reader, &record);
+        const struct record_batch *batch;
+        int err = reader_next_batch(reader, &batch);
 
-        if (err || !record) {
+        if (err || !batch->rows) {
             close_batch(replay);
             *position = (struct position){.batch = position->batch + 1};
             return err;
         }
-        if (++replay->item > max(skipped, position->item))
-            add_event(replay, record, view->version->event_columns->count, out);
+        for (size_t row = 0; row < batch->rows; row++)
+            if (++replay->item > max(skipped, position->item))
+                add_event(replay, batch, row, view->version->event_columns->count, out);
     }
     position->item = replay->item;
-    if (!options->trailer && !options->skip_footer &&
-        csv_reader_resume_point(replay->resolver.reader, &offset, &position->lines)) {
-        position->offset = replay->start + offset;
-        position->digest = replay->digest + csv_reader_summary(replay->resolver.reader).data.digest;
+    if (reader->methods->tell(reader, &place)) {
+        position->offset = replay->start + place.offset;
+        position->lines = place.lines;
+        position->digest = replay->digest + place.digest;
     }
     return 0;
 }

@@ -140,6 +140,7 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
     struct buffer *out =
         path_area(slice_of(path)) == AREA_REVIEW ? &sections->review : &sections->staging;
     enum role role = role_of(sections->table, path);
+    const char *advice = role_advise(sections->table, path);
 
     (void)inode;
     if (batch) {
@@ -147,7 +148,8 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
     } else if (causes[role]) {
         buffer_add_string(out, "  ");
         buffer_add_escaped(out, slice_of(path));
-        buffer_printf(out, ": %s\n", causes[role]);
+        buffer_printf(out, ": %s%s\n", advice ? "not a data file's name; " : causes[role],
+                      advice ? advice : "");
     }
     return 0;
 }

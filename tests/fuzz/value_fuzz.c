@@ -45,7 +45,7 @@ static void check_value(struct type type, const struct value_options *given, str
     const char *cause = value_clean(type, given, raw, scratch, &clean);
 
     if (type.kind == TYPE_DATE || type.kind == TYPE_TIMESTAMP)
-        assert(cause == date_clean(type.kind, given->date_order, raw, other, &general));
+        assert(cause == date_clean(type.kind, given, raw, other, &general));
     else if (type.kind != TYPE_BOOLEAN)
         assert(cause == number_clean(type, given->decimal_mark, raw, other, &general));
     if (!cause) {

@@ -39,7 +39,7 @@ def ended(size):
 )
 def test_a_missing_line_end_and_another_sign_hold_a_file(mount, schema, data, status):
     table = mount.table(schema)
-    assert ("cut short" in table.deliver(data, status=status)["message"]) == (status == "held")
+    assert ("send it again" in table.deliver(data, status=status)["message"]) == (status == "held")
     assert bool(table.dicts()) == (status == "applied")
 
 

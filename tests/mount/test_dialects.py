@@ -157,7 +157,7 @@ def test_clutter_is_skipped(mount, data):
         ("a.csv", b"id,total,total\n1,2,3\n", "total"),
         ("a.csv", b'id,v\n1,a\n2,"b\n3,c\n', "line 3"),
         ("a.csv", b"id,v\n1,a\n2,caf\xe9\n", "encoding"),
-        ("a.csv", b"id,v\n1,a\x00\n", "NUL"),
+        ("a.csv", b"id,v\n1,a\n\x00\x00", "NUL"),
         ("a.csv.gz", gzip.compress(("id,v\n" + numbered(999)).encode())[:-9], "gzip"),
         ("a.csv", b"PK\x03\x04" + bytes(range(256)), "a.csv"),
     ],

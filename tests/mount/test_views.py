@@ -143,7 +143,8 @@ def test_columns_tell_declared_and_detected_types(mount):
     assert table.select("columns.csv", "detected_type")[2:] == ["bigint", "date", "text", "decimal"]
 
 
-def test_status_tells_what_waits_and_what_was_not_loaded(table):
+def test_status_tells_what_waits_and_what_was_not_loaded(mount, table):
+    mount.allowed_output.append("notes.xlsx: not a data file's name")
     table.write("staging/notes.xlsx", "x")
     message = table.deliver("code\n1\n", "staging/keyless.csv", "failed")["message"]
     table.deliver("id\n4\n")

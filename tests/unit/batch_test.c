@@ -24,6 +24,8 @@ static void a_batch_record_keeps_every_number_and_text(struct kv *kv)
     batch.meta.number = 12;
     memset(&batch.meta.state.inferred.marker_was_seen, 0, sizeof(uint64_t)); /* and its padding */
     batch.meta.state.inferred.marker_was_seen = true;
+    memset(&batch.meta.reading.drops_currency, 0, sizeof(uint64_t));
+    batch.meta.reading.drops_currency = true;
     assert_ok(batch_store(&batch, kv, TABLE));
     assert_ok(batch_load(&loaded, kv, TABLE, 12));
     assert_memory_equal(&loaded.meta, &batch.meta, sizeof batch.meta);

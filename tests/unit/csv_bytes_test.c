@@ -7,6 +7,18 @@
 #include "format/compression.h"
 #include "format/encoding.h"
 
+static int decompress_input(struct byte_input input, int (*take)(void *context, struct slice bytes),
+                            void *context)
+{
+    struct decompressor decompressor;
+    int error = decompressor_init(&decompressor, input, COMPRESSIONS_ALL);
+
+    if (!error)
+        error = byte_input_drain(decompressor_output(&decompressor), take, context);
+    decompressor_release(&decompressor);
+    return error;
+}
+
 static const char cafe[] = "id,v\n1,café\n";
 static const char cafe_read[] = "<id><v> 2:<1><café>";
 

@@ -257,6 +257,13 @@ static void an_error_from_the_input_comes_back_as_it_is(void **state)
 
     (void)state;
     request.input.read = fail_to_read;
+    assert_int_equal(csv_reader_new(&run.reader, &request), EBADMSG);
+    assert_string_equal(error_message(), "the writer died");
+
+    /* By the first rules no row is read until it is asked for. */
+    request = trial_request(&run, &keyed, slice_of("id,v\n1,a long value, cut"));
+    request.input.read = fail_to_read;
+    request.uses_first_rules = true;
     assert_int_equal(csv_reader_new(&run.reader, &request), 0);
     assert_int_equal(csv_reader_next(run.reader, &record), EBADMSG);
     assert_string_equal(error_message(), "the writer died");

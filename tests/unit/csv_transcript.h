@@ -223,7 +223,7 @@ static inline int transcribe_stretches(struct buffer *out, const struct trial_ru
 
 /* What a reader has found must be enough to read the same records again, with no name known. */
 static inline int read_again(const struct trial *trial, struct slice bytes,
-                             const struct csv_reader *first)
+                             struct csv_reader *first)
 {
     const struct reader_summary summary = csv_reader_summary(first);
     const struct known_reading known = {*csv_reader_dialect(first), summary.data,

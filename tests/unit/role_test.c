@@ -51,8 +51,7 @@ static void only_scratch_files_are_made_beside_the_definition(void **state)
         "schema.sql~", ".schema.sql.swp", "#schema.sql#",   "4913",
         "sedAb3xYz",   "XXa1b2C3",        "tmp.Ab3dEf6hIj", ".goutputstream-AB12CD",
     };
-    static const char *const refused[] = {"a.csv", "schema.reading", "a.csv.part", "notes",
-                                          "incoming"};
+    static const char *const refused[] = {"a.csv", "schema.csv", "a.csv.part", "notes", "incoming"};
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(allowed); i++)

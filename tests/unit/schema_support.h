@@ -111,7 +111,7 @@ static inline void describe_options(struct buffer *out, const struct schema *sch
     describe_number(out, "skip_footer", csv->skip_footer, (double)csv->skip_footer);
     describe_string(out, "trailer", csv->trailer);
     describe_string(out, "done_marker", schema->done_marker);
-    describe_flag(out, "pad", schema->pad_short_rows);
+    describe_flag(out, "pad", schema->reading.pads_short_rows);
     describe_flag(out, "trim", schema->trim);
     describe_flag(out, "date_order dmy", schema->values.date_order == DATE_ORDER_DMY);
     describe_flag(out, "date_order mdy", schema->values.date_order == DATE_ORDER_MDY);

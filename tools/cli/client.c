@@ -24,12 +24,15 @@ static bool find_mount(struct client *client)
 
 int client_open(struct client *client, const char *store, enum client_purpose purpose)
 {
-    struct store_options options = {
-        .create = purpose == CLIENT_CREATE,
-        .observe = purpose == CLIENT_OBSERVE || purpose == CLIENT_READ,
-        .on_background_error = on_background_error,
-    };
+    return client_open_with(client, store, purpose, (struct store_options){0});
+}
 
+int client_open_with(struct client *client, const char *store, enum client_purpose purpose,
+                     struct store_options options)
+{
+    options.create = purpose == CLIENT_CREATE;
+    options.observe = purpose == CLIENT_OBSERVE || purpose == CLIENT_READ;
+    options.on_background_error = on_background_error;
     *client = (struct client){.path = store};
     if (find_mount(client)) {
         /* FUSE shuts even root out of another user's mount, but root can read the store. */

@@ -34,6 +34,10 @@ struct client_file {
 };
 
 int client_open(struct client *client, const char *store, enum client_purpose purpose);
+
+/* `options` count only if the store is not mounted. */
+int client_open_with(struct client *client, const char *store, enum client_purpose purpose,
+                     struct store_options options);
 void client_close(struct client *client);
 
 /* ENOENT, with a message that names it, if there is no such table. */

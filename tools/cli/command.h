@@ -47,6 +47,7 @@ extern const struct verb mount_verb;
 extern const struct verb mount_helper_verb;
 extern const struct verb unmount_verb;
 extern const struct verb load_verb;
+extern const struct verb suggest_verb;
 extern const struct verb cat_verb;
 extern const struct verb status_verb;
 extern const struct verb check_verb;

@@ -2,10 +2,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
+#include "base/spawn.h"
 
 #define RUN_TIMEOUT (600 * CLOCK_SECOND)
 #define CLOSING_TIMEOUT (5 * CLOCK_SECOND)
@@ -27,64 +25,6 @@ static bool is_out_of_time(struct hook *hook)
     uint64_t limit = hook->closing_limit;
 
     return limit != 0 && clock_steady() > limit;
-}
-
-/* The run's variables, then the daemon's own. The strings are borrowed. */
-static char **environment_new(struct slice variables)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < variables.size; i++)
-        count += variables.data[i] == '\0';
-    for (char **own = environ; *own; own++)
-        count++;
-
-    char **environment = memory_zeroed(count + 1, sizeof *environment);
-    if (!environment)
-        return NULL;
-    count = 0;
-    for (; variables.size > 0; variables = slice_after(variables, strlen(variables.data) + 1))
-        environment[count++] = (char *)variables.data;
-    for (char **own = environ; *own; own++) {
-        if (!slice_starts_with(slice_of(*own), "UPSERTFS_") &&
-            !slice_starts_with(slice_of(*own), "NOTIFY_SOCKET="))
-            environment[count++] = *own;
-    }
-    return environment;
-}
-
-static int cut_off_descriptors(posix_spawn_file_actions_t *actions)
-{
-    int code = posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
-
-    for (int fd = 0; !code && fd <= STDERR_FILENO; fd++)
-        code = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
-    return code;
-}
-
-/* Starts the program in a process group of its own, with none of the daemon's signal settings. */
-static int spawn(struct hook *hook, char **environment, pid_t *child)
-{
-    char *words[] = {hook->program, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawn_file_actions_init(&actions);
-
-    int code = cut_off_descriptors(&actions);
-    if (!code)
-        code = posix_spawn(child, hook->program, &actions, &attributes, words, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code;
 }
 
 static void await(struct hook *hook, pid_t child)
@@ -128,9 +68,7 @@ static void run(void *context, struct slice variables, size_t lost)
         return;
     }
 
-    char **environment = environment_new(variables);
-    int code = environment ? spawn(hook, environment, &child) : ENOMEM;
-    memory_free(environment);
+    int code = spawn_program(&(struct spawn_request){hook->program, variables}, &child);
     if (code) {
         error_plain(code);
         alerts_log(hook->alerts, "on_batch: cannot run %s: %s", hook->program, error_message());

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "command.h"
+#include "converters.h"
 #include "outcome.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -15,6 +16,8 @@ enum {
     OPTION_PLAN,
     OPTION_SCHEMA,
     OPTION_NAME,
+    OPTION_CONVERTERS,
+    OPTION_CONVERTER_TIMEOUT,
 };
 
 enum {
@@ -29,7 +32,9 @@ struct load {
     const char *table;
     const char *folder;
     const char *name; /* NULL: each file's own */
-    char *piece;      /* PIECE_SIZE bytes */
+    char converters[PATH_MAX];
+    struct store_options options;
+    char *piece; /* PIECE_SIZE bytes */
 };
 
 struct input {
@@ -156,11 +161,26 @@ static int deliver(struct load *load, struct input *input, struct slice piece, c
     return code;
 }
 
+static int read_definition(struct load *load, struct buffer *text)
+{
+    struct client_file file;
+
+    int code = client_open_file(&load->client, load->table, "schema.sql", CLIENT_READ, &file);
+    if (code)
+        return code;
+
+    char *room = buffer_reserve(text, file.size + 1);
+    code = room ? client_read(&file, room, file.size, 0) : ENOMEM;
+    text->size = code ? 0 : file.size;
+    client_finish(&file);
+    return code;
+}
+
 /*
  * Adds the name to deliver under. Piped input gets a timestamped name, because an append-only table
  * would take a second delivery at the same path for a retry.
  */
-static void add_name(const struct load *load, const char *path, const struct input *input,
+static void add_name(struct load *load, const char *path, const struct input *input,
                      struct buffer *out)
 {
     const char *slash = strrchr(path, '/');
@@ -170,11 +190,14 @@ static void add_name(const struct load *load, const char *path, const struct inp
     } else if (is_standard_input(path) || strcmp(path, "/dev/stdin") == 0 ||
                !S_ISREG(input->file.st_mode)) {
         struct clock_text now = clock_format(clock_now());
+        struct buffer definition = {0};
 
         buffer_add_string(out, "stdin-");
         for (const char *at = now.string; *at; at++)
             buffer_add(out, at, *at != ':' && *at != '-');
-        buffer_add_string(out, ".csv");
+        read_definition(load, &definition);
+        buffer_add_string(out, definition_text_suffix(buffer_slice(&definition)));
+        buffer_release(&definition);
     } else {
         buffer_add_string(out, slash ? slash + 1 : path);
     }
@@ -224,16 +247,11 @@ static int load_file(struct load *load, const char *path)
 
 static bool is_defined_as(struct load *load, struct slice definition)
 {
-    struct client_file file;
+    struct buffer present = {0};
+    const bool is_same =
+        read_definition(load, &present) == 0 && slice_equal(buffer_slice(&present), definition);
 
-    if (client_open_file(&load->client, load->table, "schema.sql", CLIENT_READ, &file))
-        return false;
-
-    char *present = file.size == definition.size ? memory_new(definition.size) : NULL;
-    bool is_same = present && client_read(&file, present, definition.size, 0) == 0 &&
-                   memcmp(present, definition.data, definition.size) == 0;
-    memory_free(present);
-    client_finish(&file);
+    buffer_release(&present);
     return is_same;
 }
 
@@ -293,8 +311,12 @@ static int load_all(struct load *load, const struct invocation *invocation)
     for (size_t i = FIRST_FILE; !code && i < invocation->operand_count; i++)
         code = check_input(invocation->operands[i]);
     if (!code)
-        code = client_open(&load->client, invocation->operands[0],
-                           schema ? CLIENT_CREATE : CLIENT_WRITE);
+        code = client_open_with(&load->client, invocation->operands[0],
+                                schema ? CLIENT_CREATE : CLIENT_WRITE, load->options);
+    if (!code && load->options.converters && !load->client.store)
+        fputs("upsertfs: the store is mounted, so the mount's converters run, and not those of "
+              "--converters\n",
+              stderr);
     if (code)
         return code;
 
@@ -313,11 +335,19 @@ static int load_all(struct load *load, const struct invocation *invocation)
     return code;
 }
 
+static int take_converters(struct load *load, const struct invocation *invocation)
+{
+    const char *folder = invocation->options[OPTION_CONVERTERS];
+    const char *timeout = invocation->options[OPTION_CONVERTER_TIMEOUT];
+    int code = folder ? converters_find(folder, load->converters) : 0;
+
+    load->options.converters = folder ? load->converters : NULL;
+    return code || !timeout ? code
+                            : converters_read_timeout(timeout, &load->options.converter_timeout);
+}
+
 static enum exit_status run(const struct invocation *invocation)
 {
-    if (check_usage(invocation))
-        return complain(EXIT_USAGE);
-
     /* A shell that completes a table's name adds a slash. */
     char *table = invocation->operands[1];
     if (strlen(table) > 1 && slice_ends_with(slice_of(table), "/"))
@@ -327,8 +357,11 @@ static enum exit_status run(const struct invocation *invocation)
         .table = table,
         .folder = invocation->options[OPTION_PLAN] ? "review" : "staging",
         .name = invocation->options[OPTION_NAME],
-        .piece = memory_new(PIECE_SIZE),
     };
+    if (check_usage(invocation) || take_converters(&load, invocation))
+        return complain(EXIT_USAGE);
+
+    load.piece = memory_new(PIECE_SIZE);
     enum exit_status status = conclude(load.piece ? load_all(&load, invocation) : ENOMEM);
     client_close(&load.client);
     memory_free(load.piece);
@@ -353,6 +386,12 @@ const struct verb load_verb = {
             [OPTION_NAME] = {.name = "name",
                              .value = "NAME",
                              .help = "deliver the one FILE under this name"},
+            [OPTION_CONVERTERS] = {.name = "converters",
+                                   .value = "DIR",
+                                   .help = "the programs that the option convert may name"},
+            [OPTION_CONVERTER_TIMEOUT] = {.name = "converter-timeout",
+                                          .value = "SECONDS",
+                                          .help = "how long each may take"},
         },
     .run = run,
 };

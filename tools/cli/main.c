@@ -13,8 +13,8 @@
 #include "command.h"
 
 static const struct verb *const verbs[] = {
-    &mount_verb, &unmount_verb, &load_verb,    &cat_verb,     &status_verb,
-    &check_verb, &backup_verb,  &compact_verb, &upgrade_verb,
+    &mount_verb,  &unmount_verb, &load_verb,   &suggest_verb, &cat_verb,
+    &status_verb, &check_verb,   &backup_verb, &compact_verb, &upgrade_verb,
 };
 
 static void show_help(FILE *stream)

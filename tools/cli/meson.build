@@ -6,6 +6,7 @@ tool_sources = files(
   'client.c',
   'command.c',
   'compact.c',
+  'converters.c',
   'daemon.c',
   'hook.c',
   'load.c',
@@ -17,6 +18,7 @@ tool_sources = files(
   'queue.c',
   'records.c',
   'status.c',
+  'suggest.c',
   'unmount.c',
   'upgrade.c',
 )

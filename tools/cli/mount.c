@@ -53,6 +53,11 @@ static int check_places(const struct mount *mount)
     if (path_is_within(mount->mountpoint, mount->store_path))
         return error_set(EINVAL, "the mountpoint %s is inside the store %s; keep them apart",
                          mount->mountpoint, mount->store_path);
+    /* Whoever can write a file to the mount could then have it run. */
+    if (mount->options.converters[0] &&
+        path_is_within(mount->options.converters, mount->mountpoint))
+        return error_set(EINVAL, "the converters %s are inside the mountpoint; keep them apart",
+                         mount->options.converters);
     if (access("/dev/fuse", F_OK) < 0)
         return error_set(ENODEV, "there is no /dev/fuse: run modprobe fuse, or give the container "
                                  "that device (upsertfs load and cat work without it)");
@@ -89,6 +94,8 @@ static int open_store(struct mount *mount)
         .create = !mount->options.read_only,
         .read_only = mount->options.read_only,
         .memory = mount->options.memory,
+        .converters = mount->options.converters[0] ? mount->options.converters : NULL,
+        .converter_timeout = mount->options.converter_timeout,
         .mountpoint = mount->mountpoint,
         .on_batch = on_batch,
         .on_background_error = on_background_error,
@@ -192,6 +199,8 @@ const struct verb mount_verb = {
                "  memory=SIZE            for all loads together (default 1G)\n"
                "  on_batch=PROGRAM       run after each batch, with its line of audit.csv in\n"
                "                         UPSERTFS_TABLE, UPSERTFS_STATUS, UPSERTFS_FILE ...\n"
+               "  converters=DIR         the programs that a table's option convert may name\n"
+               "  converter_timeout=N    seconds for each (default 60, and 1 for each MiB)\n"
                "  allow_other ...        FUSE's own; see mount.fuse3(8)",
     .example = "upsertfs mount ~/store ~/tables -o memory=256M",
     .options =

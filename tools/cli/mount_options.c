@@ -6,13 +6,15 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/suggest.h"
+#include "converters.h"
 
 enum {
     MEMORY_MIN = 16 << 20,
     MAX_READ_MIN = 4096,
 };
 
-static const char *const own_options[] = {"ro", "rw", "memory", "on_batch", "max_read"};
+static const char *const own_options[] = {"ro",       "rw",         "memory",           "on_batch",
+                                          "max_read", "converters", "converter_timeout"};
 
 static const char *const fuse_options[] = {
     "allow_other", "allow_root", "auto_unmount", "debug",      "suid",        "nosuid",  "dev",
@@ -78,6 +80,10 @@ static int take_own_option(struct mount_options *options, struct slice name, str
         if (value.size == 0)
             return error_set(EINVAL, "on_batch needs a program, as in on_batch=/usr/bin/alert");
         buffer_set(&options->on_batch, value);
+    } else if (slice_equal(name, slice_of("converters"))) {
+        return converters_find(value.data, options->converters);
+    } else if (slice_equal(name, slice_of("converter_timeout"))) {
+        return converters_read_timeout(value.data, &options->converter_timeout);
     } else if (value.size > 0) {
         return error_set(EINVAL, "the mount option %s takes no value", slice_escape(name).string);
     } else {

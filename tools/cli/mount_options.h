@@ -2,6 +2,8 @@
 #ifndef TOOLS_CLI_MOUNT_OPTIONS_H
 #define TOOLS_CLI_MOUNT_OPTIONS_H
 
+#include <limits.h>
+
 #include "base/buffer.h"
 
 /* Start one as {0}. */
@@ -9,6 +11,8 @@ struct mount_options {
     bool read_only;
     size_t memory; /* 0 for the default */
     unsigned max_read;
+    char converters[PATH_MAX]; /* an absolute path, or "" */
+    unsigned converter_timeout;
     struct buffer on_batch;
     struct buffer for_fuse; /* comma-separated */
 };

@@ -21,6 +21,11 @@ LAYERS = [
     "store/value/",
     "store/format/",
     "store/format/csv/",
+    "store/format/framed_reader",
+    "store/format/fixed/",
+    "store/format/json/",
+    "store/format/xlsx/",
+    "store/format/file_reader",
     "store/schema/",
     "store/storage/kv/",
     "store/storage/blob/",
@@ -36,9 +41,11 @@ LAYERS = [
     "store/load/commit/",
     "store/load/apply/",
     "store/load/request",
+    "store/load/convert/",
     "store/load/state",
     "store/load/guards/",
     "store/load/",
+    "store/suggest/",
     "store/view/",
     "store/command/",
     "store/files/",
@@ -55,7 +62,14 @@ PUBLIC = {
 }
 
 # The only folders that may include a library's header.
-OWNERS = {"lmdb.h": "store/storage/kv/", "csv.h": "store/format/csv/", "fuse_lowlevel.h": "fs/"}
+OWNERS = {
+    "archive.h": "store/format/archive.c",
+    "csv.h": "store/format/csv/",
+    "expat.h": "store/format/xlsx/",
+    "fuse_lowlevel.h": "fs/",
+    "lmdb.h": "store/storage/kv/",
+    "yajl/yajl_parse.h": "store/format/json/",
+}
 
 Dependency = tuple[str, str, str]  # the file that has it, the file that it is on, and how
 

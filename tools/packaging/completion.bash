@@ -43,24 +43,26 @@ _upsertfs() {
         return
     fi
     case $previous in
-    --schema | --name | =) return ;;
+    --schema | --name | --converters | --converter-timeout | =) return ;;
     -o | --options)
         compopt -o nospace 2>/dev/null
         local earlier=${current%"${current##*,}"}
-        _upsertfs_offer "$current" < <(printf '%s\n' "$earlier"{ro,memory=,on_batch=,allow_other})
+        _upsertfs_offer "$current" < <(
+            printf '%s\n' "$earlier"{ro,memory=,on_batch=,converters=,converter_timeout=,allow_other}
+        )
         return
         ;;
     esac
     if [[ $current == -* ]]; then
         _upsertfs_offer "$current" < <(
-            "$program" "$verb" --help 2>/dev/null | sed -n 's/^ *\(-., \)\?\(--[a-z]*\).*/\2/p'
+            "$program" "$verb" --help 2>/dev/null | sed -n 's/^ *\(-., \)\?\(--[a-z-]*\).*/\2/p'
         )
         return
     fi
 
     for ((i = 2; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        --schema | --name | -o | --options | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++)) ;;
+        --schema | --name | --converters | --converter-timeout | -o | --options | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++)) ;;
         -?*) ;;
         *) operands+=("${COMP_WORDS[i]}") ;;
         esac

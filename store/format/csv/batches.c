@@ -1,10 +1,11 @@
 #include "format/csv/batches.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/advice.h"
+#include "format/csv/reader.h"
 #include "format/csv/stray_quotes.h"
 #include "format/csv/writer.h"
 #include "format/window.h"
@@ -14,15 +15,17 @@ enum {
     /* After a shorter run than this, the next records are unlikely to be plain either. */
     RUN_WORTH_FINDING = 8,
     BACKOFF_MAX = 1024,
-    FOOTER_RECORDS_QUOTED = 3,
 };
 
 struct csv_batches {
     struct reader reader;
     struct csv_reader *csv;
     const struct dialect *header;
-    bool is_fork; /* it owns `csv` */
-    bool pads_short_rows;
+    const struct read_request *request;
+    struct csv_syntax syntax;
+    csv_annotate_fn *annotate;
+    bool is_fork;
+    bool header_is_guessed;
 
     size_t backoff;      /* how many records to take singly before looking for a run again */
     size_t next_backoff; /* doubles with each short run */
@@ -31,6 +34,7 @@ struct csv_batches {
     struct record_batch batch;
     struct record_fault faults[RECORD_BATCH_ROWS];
     struct buffer footer;
+    struct buffer with_nuls; /* the fields of a record that has them, spelled out */
 
     /*
      * Reading on spoils what was read before, so all but a batch's last records are copied here. A
@@ -85,20 +89,38 @@ static bool add_run(struct csv_batches *self)
     for (size_t row = 0; row < rows; row++) {
         struct slice raw = run_column_at(lines, row);
 
-        batch->records[first + row] =
-            (struct record){raw,         run->first_line + row,   NULL,         (uint32_t)raw.size,
-                            is_rendered, .needs_no_quotes = true, .ended = true};
+        batch->records[first + row] = (struct record){raw,
+                                                      run->first_line + row,
+                                                      NULL,
+                                                      is_rendered ? raw.data : NULL,
+                                                      (uint32_t)raw.size,
+                                                      .needs_no_quotes = true,
+                                                      .ended = true};
     }
     return has_room;
 }
 
-static const char *width_remedy(const struct csv_record *record, const struct dialect *header)
+/* Whether the line that was taken for the header names nothing that the table knows. */
+static bool header_is_guessed(const struct csv_batches *self)
 {
-    if (record->field_count < header->name_count)
-        return "short_rows = 'pad' accepts short rows";
-    if (header->spare_column)
+    const struct read_request *request = self->request;
+
+    return request->options->header && request->score_line &&
+           !request
+                ->score_line(request->score_context, self->header->names, self->header->name_count)
+                .known;
+}
+
+/* A load changes this for the last rows of a file, which may be a footer. */
+static const char *width_remedy(const struct csv_batches *self, const struct csv_record *record)
+{
+    if (record->field_count < self->header->name_count)
+        return ADVICE_FOR_SHORT_ROW;
+    if (self->annotate)
+        return "give every column that has values a name";
+    if (self->header->spare_column)
         return "name every column that has values, and quote any value that holds the delimiter";
-    if (header->name_count == 1)
+    if (self->header->name_count == 1 || self->header_is_guessed)
         return "if that is a title, set skip_lines; else quote any value that holds the delimiter";
     return "quote any value that holds the delimiter";
 }
@@ -117,14 +139,15 @@ static NOINLINE const struct record_fault *find_fault(struct csv_batches *self,
                                                   "quote inside a quoted field, or set escape"};
         if (record->bad_quote_field <= wanted)
             fault->column = header->names[record->bad_quote_field - 1];
-    } else if (csv_record_fits(record, header) || (count < wanted && self->pads_short_rows)) {
+    } else if (csv_record_fits(record, header) ||
+               (count < wanted && self->request->options->pads_short_rows)) {
         return NULL;
     } else {
         *fault = (struct record_fault){"field_count",
                                        count < wanted ? header->names[count] : (struct slice){0}};
         snprintf(fault->message, sizeof fault->message,
                  "the row has %zu field%s and the header %zu; %s", count, count == 1 ? "" : "s",
-                 wanted, width_remedy(record, header));
+                 wanted, width_remedy(self, record));
     }
     self->batch.has_faults = true;
     return fault;
@@ -143,7 +166,7 @@ static size_t rendered_size(const struct csv_record *record, size_t width)
 }
 
 /* Adds a record of any shape. Returns whether the batch can take more. */
-static bool add_record(struct csv_batches *self, const struct csv_record *from)
+static ALWAYS_INLINE bool add_record(struct csv_batches *self, const struct csv_record *from)
 {
     struct record_batch *batch = &self->batch;
     const size_t given = min(batch->width, from->field_count);
@@ -158,11 +181,11 @@ static bool add_record(struct csv_batches *self, const struct csv_record *from)
         .line = from->line,
         .fault = from->field_count != batch->width || from->bad_quote_field ? find_fault(self, from)
                                                                             : NULL,
+        .rendered = from->rendered_size == from->raw.size && given == batch->width ? text : NULL,
         .rendered_size = (uint32_t)rendered_size(from, batch->width),
-        .is_rendered = from->rendered_size == from->raw.size && given == batch->width,
         .needs_no_quotes = from->needs_no_quotes,
         .ended = from->ended,
-        .hides_rows = from->inner_lines && csv_record_hides_rows(from, self->header),
+        .hides_rows = from->inner_lines && csv_record_hides_rows(from, self->header, &self->syntax),
     };
     for (size_t i = 0; i < batch->width; i++) {
         struct slice field = i < given ? from->fields[i] : (struct slice){0};
@@ -176,14 +199,42 @@ static bool add_record(struct csv_batches *self, const struct csv_record *from)
     return has_room;
 }
 
-static int next_batch(struct reader *reader, const struct record_batch **batch)
+/* Adds a record that has a NUL, as the last of its batch. */
+static NOINLINE int add_with_nuls(struct csv_batches *self, const struct csv_record *from)
 {
-    struct csv_batches *self = (struct csv_batches *)reader;
+    struct record_batch *batch = &self->batch;
+    const size_t given = min(batch->width, from->field_count);
+    const size_t row = batch->rows++;
+    struct buffer *text = &self->with_nuls;
+    struct record_fault *fault = &self->faults[row];
+    size_t size = batch->width - 1;
+
+    *fault = (struct record_fault){
+        "bad_value", .message = "the row has a NUL byte, which text does not; remove it"};
+    text->size = 0;
+    if (!buffer_reserve(text, sizeof "\\x00" * from->raw.size + TEXT_WINDOW_PADDING))
+        return ENOMEM;
+    for (size_t i = 0; i < batch->width; i++) {
+        const struct slice field = i < given ? from->fields[i] : (struct slice){0};
+        const size_t before = text->size;
+
+        if (text_has_nul(field) && !fault->column.size)
+            fault->column = self->header->names[i];
+        text_add_showing_nuls(text, field);
+        record_batch_column(batch, i)[row] =
+            (struct slice){text->data + before, text->size - before};
+        size += csv_field_size(record_batch_column(batch, i)[row]);
+    }
+    batch->records[row] = (struct record){from->raw, from->line, fault,
+                                          .rendered_size = (uint32_t)size, .ended = from->ended};
+    batch->has_faults = true;
+    return 0;
+}
+
+static int fill_batch(struct csv_batches *self)
+{
     const struct csv_record *record;
 
-    *batch = &self->batch;
-    self->batch.rows = self->text_size = 0;
-    self->batch.has_faults = false;
     for (;;) {
         if (self->backoff)
             self->backoff--;
@@ -191,9 +242,27 @@ static int next_batch(struct reader *reader, const struct record_batch **batch)
             return 0;
 
         int error = csv_reader_next(self->csv, &record);
-        if (error || !record || !add_record(self, record))
+        if (error || !record)
             return error;
+        if (csv_reader_has_nul(self->csv, record->raw))
+            return add_with_nuls(self, record);
+        if (!add_record(self, record))
+            return 0;
     }
+}
+
+static int next_batch(struct reader *reader, const struct record_batch **batch)
+{
+    struct csv_batches *self = (struct csv_batches *)reader;
+
+    *batch = &self->batch;
+    self->batch.rows = self->text_size = 0;
+    self->batch.has_faults = false;
+
+    int error = fill_batch(self);
+    if (!error && self->annotate)
+        self->annotate(&self->batch, self->faults, self->header);
+    return error;
 }
 
 static int finish(struct reader *reader, struct reader_summary *summary)
@@ -210,13 +279,8 @@ static int finish(struct reader *reader, struct reader_summary *summary)
         if (!record->ended)
             summary->unended_line = record->raw;
         summary->footer_rows += csv_record_fits(record, self->header);
-        if (i < FOOTER_RECORDS_QUOTED)
-            buffer_printf(&self->footer, "%s\"%s\"", i ? ", " : "",
-                          slice_escape(record->raw).string);
+        reader_quote_footer(&self->footer, record->raw, i, summary->footer_size);
     }
-    if (summary->footer_size > FOOTER_RECORDS_QUOTED)
-        buffer_printf(&self->footer, " and %" PRIu64 " more",
-                      summary->footer_size - FOOTER_RECORDS_QUOTED);
     summary->footer = buffer_slice(&self->footer);
     return buffer_status(&self->footer);
 }
@@ -225,10 +289,10 @@ static void destroy(struct reader *reader)
 {
     struct csv_batches *self = (struct csv_batches *)reader;
 
-    if (self->is_fork)
-        csv_reader_destroy(self->csv);
+    csv_reader_destroy(self->csv);
     buffer_release(&self->footer);
-    memory_free(self->batch.fields);
+    buffer_release(&self->with_nuls);
+    record_batch_release(&self->batch);
     memory_free(self);
 }
 
@@ -237,16 +301,52 @@ static struct csv_reader *csv_of(const struct reader *reader)
     return ((const struct csv_batches *)reader)->csv;
 }
 
-static int fork_reader(const struct reader *parent, struct reader **fork)
+static bool tell(const struct reader *reader, struct data_layout *place)
 {
+    const struct read_options *options = ((const struct csv_batches *)reader)->request->options;
+
+    *place = csv_reader_summary(csv_of(reader)).data;
+    return csv_reader_resume_point(csv_of(reader), &place->offset, &place->lines) &&
+           !options->trailer && !options->skip_footer && dialect_can_continue(reader->dialect);
+}
+
+/* Takes ownership of `csv`, even on failure. */
+static int wrap(struct reader **reader, struct csv_reader *csv, const struct reader *base,
+                const struct read_request *request, csv_annotate_fn *annotate)
+{
+    struct csv_batches *self = memory_zeroed(1, sizeof *self);
+
+    if (!self) {
+        csv_reader_destroy(csv);
+        return ENOMEM;
+    }
+    self->reader = *base;
+    self->csv = csv;
+    self->header = base->dialect;
+    self->request = request;
+    self->syntax = csv_syntax_of_dialect(request->options, self->header);
+    self->annotate = annotate;
+    self->header_is_guessed = header_is_guessed(self);
+    if (annotate)
+        self->batch.typed = memory_zeroed(self->header->name_count, sizeof *self->batch.typed);
+    if (record_batch_init(&self->batch, self->header->name_count) ||
+        (annotate && !self->batch.typed)) {
+        destroy(&self->reader);
+        return ENOMEM;
+    }
+    *reader = &self->reader;
+    return 0;
+}
+
+static int fork_reader(const struct reader *reader, struct reader **fork)
+{
+    const struct csv_batches *parent = (const struct csv_batches *)reader;
     struct csv_reader *csv = NULL;
 
-    int error = csv_reader_fork(&csv, csv_of(parent));
+    int error = csv_reader_fork(&csv, parent->csv);
     if (!error)
-        error = csv_batches_open(fork, csv, ((const struct csv_batches *)parent)->pads_short_rows);
-    if (error)
-        csv_reader_destroy(csv);
-    else
+        error = wrap(fork, csv, reader, parent->request, parent->annotate);
+    if (!error)
         ((struct csv_batches *)*fork)->is_fork = true;
     return error;
 }
@@ -266,27 +366,18 @@ static void join(struct reader *parent, const struct reader *fork)
     csv_reader_join(csv_of(parent), csv_of(fork));
 }
 
-int csv_batches_open(struct reader **reader, struct csv_reader *csv, bool pads_short_rows)
+int csv_batches_open(struct reader **reader, const struct read_request *request,
+                     csv_annotate_fn *annotate)
 {
-    static const struct reader_methods methods = {next_batch, finish,      destroy, fork_reader,
-                                                  hand_out,   rewind_fork, join};
-    const struct dialect *header = csv_reader_dialect(csv);
-    const size_t capacity = record_batch_capacity(header->name_count);
-    struct csv_batches *self = memory_zeroed(1, sizeof *self);
-    struct slice *fields = memory_new(capacity * header->name_count * sizeof *fields);
+    static const struct reader_methods methods = {next_batch,  finish,   destroy,     tell,
+                                                  fork_reader, hand_out, rewind_fork, join};
+    struct csv_reader *csv;
 
-    if (!self || !fields) {
-        memory_free(self);
-        memory_free(fields);
-        return ENOMEM;
-    }
-    self->reader.methods = &methods;
-    self->csv = csv;
-    self->header = header;
-    self->pads_short_rows = pads_short_rows;
-    self->batch.width = header->name_count;
-    self->batch.capacity = capacity;
-    self->batch.fields = fields;
-    *reader = &self->reader;
-    return 0;
+    int error = csv_reader_new(&csv, request);
+    if (error)
+        return error;
+
+    const struct reader base = {&methods, csv_reader_dialect(csv),
+                                !csv_reader_summary(csv).data.header_line};
+    return wrap(reader, csv, &base, request, annotate);
 }

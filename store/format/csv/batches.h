@@ -2,10 +2,14 @@
 #ifndef FORMAT_CSV_BATCHES_H
 #define FORMAT_CSV_BATCHES_H
 
-#include "format/csv/reader.h"
-#include "format/reader.h"
+#include "format/request.h"
 
-/* `csv` must outlive the reader. With `pads_short_rows`, too few fields are not a fault. */
-int csv_batches_open(struct reader **reader, struct csv_reader *csv, bool pads_short_rows);
+/* Adds to a batch what only the maker of the CSV text knows. `faults` has room for each row's. */
+typedef void csv_annotate_fn(struct record_batch *batch, struct record_fault *faults,
+                             const struct dialect *header);
+
+/* The request must outlive the reader. With `annotate`, its batches have `typed`. */
+int csv_batches_open(struct reader **reader, const struct read_request *request,
+                     csv_annotate_fn *annotate);
 
 #endif

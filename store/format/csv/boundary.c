@@ -1,5 +1,8 @@
 #include "format/csv/boundary.h"
 
+#include <errno.h>
+
+#include "format/csv/splitter.h"
 #include "format/csv/syntax.h"
 #include "format/encoding.h"
 
@@ -89,7 +92,7 @@ static size_t whole_records(const struct csv_syntax *syntax, struct slice text)
         struct slice rest = slice_after(text, whole);
         size_t mark = csv_mark_size(rest);
 
-        if (!csv_frame_extend(&frame, syntax, slice_after(rest, mark)))
+        if (!csv_frame_extend(&frame, syntax, slice_after(rest, mark), SIZE_MAX, false))
             return whole;
         whole += mark + frame.size + 1;
     }
@@ -111,8 +114,8 @@ static size_t whole_text(const struct dialect *dialect, const struct read_option
     if (rest.size == 0)
         return last_line_start(text, text.size);
 
-    struct csv_syntax syntax = dialect ? csv_syntax_of(options, dialect->delimiter, dialect->spaced)
-                                       : likely_syntax(options, rest);
+    struct csv_syntax syntax =
+        dialect ? csv_syntax_of_dialect(options, dialect) : likely_syntax(options, rest);
     return text.size - rest.size + whole_records(&syntax, rest);
 }
 
@@ -159,4 +162,21 @@ size_t csv_whole_records(const struct dialect *dialect, const struct read_option
     bool reached = text.size == whole;
     buffer_release(&text);
     return reached ? used : 0;
+}
+
+int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
+                             struct byte_input input, struct csv_first_record *first)
+{
+    struct csv_splitter splitter = {.syntax = csv_syntax_of_dialect(options, dialect)};
+    const struct csv_record *record = NULL;
+
+    int error = csv_splitter_init(&splitter, input, COMPRESSIONS_USUAL, dialect->encoding);
+    if (!error)
+        error = csv_splitter_next(&splitter, &(struct csv_cursor){0}, &record);
+    *first = (struct csv_first_record){0};
+    if (!error && record)
+        *first = (struct csv_first_record){record->field_count, record->raw.size,
+                                           csv_record_fits(record, dialect)};
+    csv_splitter_release(&splitter);
+    return error == EBADMSG ? 0 : error;
 }

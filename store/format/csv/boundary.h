@@ -1,4 +1,4 @@
-/* Finds where the last whole record ends, in bytes that a writer has not finished with. */
+/* Finds where records end, in bytes that are being added to a CSV file. */
 #ifndef FORMAT_CSV_BOUNDARY_H
 #define FORMAT_CSV_BOUNDARY_H
 
@@ -11,5 +11,16 @@
  */
 size_t csv_whole_records(const struct dialect *dialect, const struct read_options *options,
                          struct slice raw);
+
+/* The first record of some bytes, be it data or not. All zeros if it cannot be read. */
+struct csv_first_record {
+    size_t field_count;
+    size_t size; /* in UTF-8, without its line end */
+    bool fits;   /* as csv_record_fits says */
+};
+
+/* `input` continues a file that has this dialect. */
+int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
+                             struct byte_input input, struct csv_first_record *first);
 
 #endif

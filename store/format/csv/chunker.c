@@ -65,8 +65,12 @@ AVX2_FUNCTION static struct csv_cursor find_end_with_avx2(const struct csv_synta
 }
 #endif
 
-struct csv_cursor csv_find_chunk_end(const struct csv_syntax *syntax, struct slice text)
+struct csv_cursor csv_find_chunk_end(const struct csv_syntax *given, struct slice text)
 {
+    /* One byte of a long delimiter does not show that a field starts, so none is looked for. */
+    const struct csv_syntax *syntax =
+        given->rest_size ? &(struct csv_syntax){0, given->quote, given->escape} : given;
+
 #ifdef AVX2_FUNCTION
     if (cpu_level() == CPU_AVX2)
         return find_end_with_avx2(syntax, text);

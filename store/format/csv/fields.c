@@ -12,6 +12,7 @@
 enum {
     FIRST_STAND_IN = 0xF8,
     STAND_IN_COUNT = 5,
+    LONG_DELIMITER = FIRST_STAND_IN + STAND_IN_COUNT, /* libcsv takes only one byte */
 };
 
 /* The state of the libcsv callbacks while one record is split. */
@@ -73,7 +74,7 @@ static int feed(struct split *split, const char *bytes, size_t size)
 static bool is_null(const struct csv_syntax *syntax, struct slice rest)
 {
     return rest.size >= 2 && rest.data[1] == 'N' &&
-           (rest.size == 2 || rest.data[2] == syntax->delimiter);
+           (rest.size == 2 || csv_starts_with_delimiter(syntax, slice_after(rest, 2)));
 }
 
 /* Decodes C-style escapes, as in tab-separated PostgreSQL and MySQL dumps. 0 if it is not one. */
@@ -81,7 +82,7 @@ static char control_character(const struct csv_syntax *syntax, char letter)
 {
     static const char letters[] = "bfnrtv";
     static const char controls[] = "\b\f\n\r\t\v";
-    const char *found = syntax->delimiter == '\t' ? strchr(letters, letter) : NULL;
+    const char *found = syntax->escapes_controls ? strchr(letters, letter) : NULL;
 
     return (char)(found ? controls[found - letters] : 0);
 }
@@ -114,13 +115,16 @@ static int feed_irregular(struct split *split, struct slice raw)
 
     for (size_t i = 0; i < raw.size; i++) {
         bool starts_field = lexer.state == CSV_AT_FIELD || lexer.state == CSV_AFTER_SEPARATOR;
-        enum csv_role role = csv_lexer_step(&lexer, split->syntax, raw.data[i]);
+        enum csv_role role = csv_lexer_step(&lexer, split->syntax, slice_after(raw, i));
 
         if (role == CSV_ROLE_ESCAPE && i + 1 < raw.size)
             null = starts_field && is_null(split->syntax, slice_after(raw, i));
         else if (role == CSV_ROLE_ESCAPED)
             end = null ? end : write_escaped(split, end, raw.data[i]);
-        else if (role != CSV_ROLE_PADDING && role != CSV_ROLE_STRAY)
+        else if (role == CSV_ROLE_SEPARATOR && split->syntax->rest_size)
+            *end++ = (char)LONG_DELIMITER;
+        else if (role != CSV_ROLE_PADDING && role != CSV_ROLE_STRAY &&
+                 role != CSV_ROLE_DELIMITER_REST)
             *end++ = raw.data[i];
 
         if (chunk + sizeof chunk - end < 2) {
@@ -149,7 +153,8 @@ int csv_fields_split(struct csv_fields *fields, const struct csv_syntax *syntax,
         !buffer_reserve(&fields->values, raw.size + 1))
         return ENOMEM;
 
-    csv_set_delim(&fields->parser, (unsigned char)syntax->delimiter);
+    csv_set_delim(&fields->parser,
+                  syntax->rest_size ? LONG_DELIMITER : (unsigned char)syntax->delimiter);
     csv_set_quote(&fields->parser, (unsigned char)syntax->quote);
     /* Left alone, libcsv would grow its buffer 128 bytes at a time. */
     csv_set_blk_size(&fields->parser, raw.size + 1);

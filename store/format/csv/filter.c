@@ -7,7 +7,8 @@
 void csv_filter_init(struct csv_filter *filter, const struct read_request *request,
                      const struct dialect *dialect)
 {
-    *filter = (struct csv_filter){request, dialect};
+    *filter =
+        (struct csv_filter){request, dialect, csv_syntax_of_dialect(request->options, dialect)};
     csv_repeated_header_init(&filter->repeated_header, request, dialect);
 }
 
@@ -35,25 +36,26 @@ static bool was_data(const struct read_request *request, struct slice raw, uint6
 }
 
 /* The dashes that sqlcmd, SQL*Plus and psql draw under a header. */
-static bool is_underline(const struct csv_record *record, char delimiter)
+static bool is_underline(const struct csv_record *record, const struct csv_syntax *syntax)
 {
     struct slice raw = record->raw;
 
     for (size_t i = 0; i < raw.size; i++) {
-        if (raw.data[i] != delimiter && !strchr("-+ ", raw.data[i]))
+        if (raw.data[i] != syntax->delimiter && !strchr(syntax->delimiter_rest, raw.data[i]) &&
+            !strchr("-+ ", raw.data[i]))
             return false;
     }
     return memmem(raw.data, raw.size, "--", 2) != NULL;
 }
 
-static inline bool is_noise(const struct dialect *dialect, struct slice raw, size_t field_count,
+static inline bool is_noise(const struct csv_filter *filter, struct slice raw, size_t field_count,
                             size_t first_size)
 {
-    char delimiter = dialect->delimiter;
+    char delimiter = filter->syntax.delimiter;
 
     if (raw.size == 0 || raw.data[0] == delimiter || raw.data[0] == ' ' || raw.data[0] == '\t')
-        return csv_is_blank(raw, delimiter);
-    if (field_count == 1 && dialect->name_count > 1 && csv_is_type_line(raw))
+        return csv_is_blank(raw, &filter->syntax);
+    if (field_count == 1 && filter->dialect->name_count > 1 && csv_is_type_line(raw))
         return true;
     return field_count <= 2 && first_size <= strlen("sep=;") &&
            csv_announced_delimiter(raw) == delimiter;
@@ -76,17 +78,18 @@ static inline int classify(struct csv_filter *filter, const struct csv_record *r
     enum csv_line_kind kind = CSV_DATA;
 
     *is_data = false;
-    if (is_noise(dialect, record->raw, record->field_count, record->fields[0].size))
+    if (is_noise(filter, record->raw, record->field_count, record->fields[0].size))
         return 0;
     if (*under_header) {
         *under_header = false;
-        if (is_underline(record, dialect->delimiter))
+        if (is_underline(record, &filter->syntax))
             return 0;
     }
     if (record->field_count > (size_t)COLUMNS_MAX + dialect->spare_column)
         return csv_refuse_columns(record->line);
 
-    int error = record->bad_quote_field ? csv_check_swallowed_rows(record, dialect) : 0;
+    int error =
+        record->bad_quote_field ? csv_check_swallowed_rows(record, dialect, &filter->syntax) : 0;
     if (!error && csv_repeated_header_suspect(&filter->repeated_header, record))
         error = csv_repeated_header_classify(&filter->repeated_header, record, &kind);
     if (!error && kind == CSV_OTHER_HEADER)
@@ -124,9 +127,9 @@ size_t csv_filter_run(const struct csv_filter *filter, const struct plain_run *r
     for (size_t row = 0; row < most; row++) {
         const struct slice raw = run_column_at(lines, row);
 
-        if (csv_mark_size(raw) || (request->known ? !was_data(request, raw, run->first_line + row)
-                                                  : is_noise(filter->dialect, raw, run->width,
-                                                             run_column_at(firsts, row).size)))
+        if (csv_mark_size(raw) ||
+            (request->known ? !was_data(request, raw, run->first_line + row)
+                            : is_noise(filter, raw, run->width, run_column_at(firsts, row).size)))
             return row;
     }
     return most;

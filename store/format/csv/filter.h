@@ -11,6 +11,7 @@
 struct csv_filter {
     const struct read_request *request;
     const struct dialect *dialect;
+    struct csv_syntax syntax;
     struct csv_repeated_header repeated_header;
     struct buffer other_lines; /* as in struct reader_summary */
 };

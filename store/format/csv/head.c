@@ -40,18 +40,18 @@ static void add_name(const struct csv_syntax *syntax, struct slice name, struct 
 static void add_header(const struct dialect *dialect, const struct read_options *options,
                        struct buffer *out)
 {
-    struct csv_syntax syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced);
+    struct csv_syntax syntax = csv_syntax_of_dialect(options, dialect);
     size_t count = dialect->name_count + dialect->spare_column;
     bool detectable = dialect->delimiter == ',' ||
                       (count > 1 && strchr(CSV_DELIMITERS, dialect->delimiter) != NULL);
 
-    if (!options->delimiter && !detectable)
+    if (!options->delimiter && !detectable && !syntax.rest_size)
         buffer_printf(out, "sep=%c\n", dialect->delimiter);
     if (!options->header)
         return;
     for (size_t i = 0; i < count; i++) {
         if (i > 0)
-            buffer_add_char(out, dialect->delimiter);
+            csv_add_delimiter(&syntax, out);
         if (i > 0 && dialect->spaced)
             buffer_add_char(out, ' ');
         if (i < dialect->name_count)

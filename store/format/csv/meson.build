@@ -1,6 +1,7 @@
 store_sources += files(
   'batches.c',
   'boundary.c',
+  'candidate.c',
   'chunker.c',
   'fields.c',
   'filter.c',
@@ -10,6 +11,7 @@ store_sources += files(
   'plain_run.c',
   'reader.c',
   'repeated_header.c',
+  'sample.c',
   'scanner.c',
   'splitter.c',
   'stray_quotes.c',

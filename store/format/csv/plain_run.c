@@ -34,7 +34,7 @@ static ALWAYS_INLINE void fill_with(byte_finder *find, struct plain_run *run,
 {
     const struct csv_syntax syntax = *given;
     const bool is_standard = syntax.delimiter == ',' && syntax.quote == '"' && !syntax.escape;
-    const size_t size = syntax.spaced ? 0 : min(text.size, PLAIN_RUN_BYTES);
+    const size_t size = syntax.spaced || syntax.rest_size ? 0 : min(text.size, PLAIN_RUN_BYTES);
     const bool has_returns = first_return_size((struct slice){text.data, size});
     const size_t most = min(run->rows, PLAIN_RUN_ROWS);
     uint16_t line_starts[PLAIN_RUN_ROWS + 2 * BLOCK_SIZE];

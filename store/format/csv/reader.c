@@ -18,7 +18,6 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/thresholds.h"
 #include "format/csv/filter.h"
@@ -53,61 +52,9 @@ struct csv_reader {
     struct position lookahead;
     struct position last_ahead; /* just before the last record that the lookahead found */
     uint64_t rows_ahead;
+    struct trailer_line trailer;
+    struct buffer trailer_text; /* holds both of its spellings */
 };
-
-/* Whether the input starts as ASCII. In UTF-16 or UTF-32 its separators would have zero bytes. */
-static bool is_narrow_text(const struct peekable_input *source, char delimiter)
-{
-    bool has_separator = false;
-
-    for (size_t i = 0; i < source->start_size; i++) {
-        unsigned char byte = (unsigned char)source->start[i];
-
-        if (byte == 0 || byte >= 0x80)
-            return false;
-        has_separator |= byte == (unsigned char)delimiter || byte == '\n';
-    }
-    return has_separator;
-}
-
-static bool is_wide_encoding(const char *encoding)
-{
-    return slice_starts_with(slice_of(encoding), "UTF-16") ||
-           slice_starts_with(slice_of(encoding), "UTF-32");
-}
-
-/* A change of encoding or compression in the middle would leave a file that nothing can read. */
-static int check_continuation(const struct dialect *dialect, const struct text_window *window,
-                              const struct dialect *continues)
-{
-    if (dialect->compression != continues->compression && window->decompressor.source.start_size)
-        return error_set(EBADMSG, "the added bytes are not compressed as the file is; "
-                                  "deliver them as a file of their own");
-    if (strcmp(dialect->encoding, continues->encoding) != 0)
-        return error_set(EBADMSG, "the added bytes start with the BOM of another encoding than "
-                                  "the file's; deliver them as a file of their own");
-    if (is_wide_encoding(continues->encoding) &&
-        is_narrow_text(&window->decoder.source, continues->delimiter))
-        return error_set(EBADMSG,
-                         "the added bytes are ASCII, but the file is in %s; "
-                         "deliver them as a file of their own",
-                         continues->encoding);
-    return 0;
-}
-
-/* Reads and drops the text before the data, unless the search for a header has read it. */
-static int reach_data(struct csv_reader *reader)
-{
-    struct text_window *window = &reader->splitter.window;
-    int error = 0;
-
-    while (!error && window->base + window->size < reader->data.offset) {
-        window->keep = window->base + window->size;
-        error = window->ended ? error_set(EBADMSG, "it ends before its data starts")
-                              : text_window_extend(window);
-    }
-    return error;
-}
 
 static int start(struct csv_reader *reader)
 {
@@ -116,14 +63,14 @@ static int start(struct csv_reader *reader)
     const struct text_window *window = &reader->splitter.window;
     struct dialect *dialect = &reader->dialect;
 
-    int error = csv_splitter_init(&reader->splitter, request->input,
+    int error = csv_splitter_init(&reader->splitter, request->input, request->compressions,
                                   model ? model->encoding : request->options->encoding);
     if (error)
         return error;
     dialect->compression = window->decompressor.compression;
     memcpy(dialect->encoding, window->decoder.encoding, sizeof dialect->encoding);
     if (model && !request->known)
-        error = check_continuation(dialect, window, model);
+        error = text_window_check_continues(window, model);
     if (model)
         dialect->compression = model->compression;
     if (!error)
@@ -137,7 +84,7 @@ static int start(struct csv_reader *reader)
     reader->next = reader->lookahead =
         (struct position){reader->returned, reader->data.header_line && !request->known};
     reader->has_footer = request->options->skip_footer || request->options->trailer;
-    return reach_data(reader);
+    return text_window_reach(&reader->splitter.window, reader->data.offset);
 }
 
 int csv_reader_new(struct csv_reader **reader, const struct read_request *request)
@@ -160,15 +107,21 @@ void csv_reader_destroy(struct csv_reader *reader)
     if (!reader)
         return;
     csv_filter_release(&reader->filter);
+    buffer_release(&reader->trailer_text);
     if (!reader->is_fork)
         dialect_release(&reader->dialect);
     csv_splitter_release(&reader->splitter);
     memory_free(reader);
 }
 
-const struct dialect *csv_reader_dialect(const struct csv_reader *reader)
+struct dialect *csv_reader_dialect(struct csv_reader *reader)
 {
     return &reader->dialect;
+}
+
+bool csv_reader_has_nul(const struct csv_reader *reader, struct slice text)
+{
+    return reader->splitter.window.has_nuls && text_has_nul(text);
 }
 
 static int refuse_lookahead(const struct csv_reader *reader)
@@ -200,6 +153,26 @@ static ALWAYS_INLINE int read_data(struct csv_reader *reader, struct position *p
     return 0;
 }
 
+static int keep_trailer(struct csv_reader *reader, const struct csv_record *record)
+{
+    const struct csv_syntax *syntax = &reader->splitter.syntax;
+    struct buffer *text = &reader->trailer_text;
+
+    /* An exporter that quotes or pads every field does so in the trailer too. */
+    buffer_set(text, record->raw);
+    for (size_t i = 0; i < csv_record_width(record, 1) && !record->bad_quote_field; i++) {
+        if (i)
+            csv_add_delimiter(syntax, text);
+        buffer_add_slice(text, slice_trim(record->fields[i]));
+    }
+    if (!text->failed)
+        reader->trailer = (struct trailer_line){record->line,
+                                                {text->data, record->raw.size},
+                                                slice_after(buffer_slice(text), record->raw.size),
+                                                syntax->delimiter};
+    return buffer_status(text);
+}
+
 static int check_trailer(struct csv_reader *reader)
 {
     const struct csv_record *last = NULL;
@@ -211,8 +184,10 @@ static int check_trailer(struct csv_reader *reader)
     int error = reader->rows_ahead ? read_data(reader, &position, &last) : 0;
     if (error)
         return error;
-    return trailer_check(reader->request.options->trailer, last, reader->dialect.delimiter,
-                         reader->data.records);
+    error = last ? keep_trailer(reader, last) : 0;
+    return error ? error
+                 : trailer_check(reader->request.options->trailer, &reader->trailer,
+                                 &(struct trailer_facts){reader->data.records});
 }
 
 /* Whether `records` is fewer than the number that the footer and the trailer take up. */
@@ -247,26 +222,13 @@ static NOINLINE int look_ahead(struct csv_reader *reader, bool *has_more)
     return 0;
 }
 
-/* The hash covers a record's text and its line, and the number and total size of its fields. */
-static inline void count_record(struct data_layout *data, struct slice raw, uint64_t line,
-                                size_t field_count, size_t fields_size)
-{
-    data->records++;
-    data->digest +=
-        hash_slice(raw, line + ((uint64_t)fields_size << 26) + ((uint64_t)field_count << 51));
-}
-
 static int finish(const struct csv_reader *reader)
 {
     const struct known_reading *known = reader->request.known;
 
     if (!known || reader->is_fork)
         return buffer_status(&reader->filter.other_lines);
-    if (reader->data.records == known->data.records && reader->data.digest == known->data.digest)
-        return 0;
-    return error_set(EBADMSG,
-                     "it gives other records than when it was loaded, as a changed iconv module "
-                     "could cause; read it on the machine and with the release that loaded it");
+    return data_layout_verify(&reader->data, &known->data);
 }
 
 int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
@@ -285,7 +247,7 @@ int csv_reader_next(struct csv_reader *reader, const struct csv_record **record)
     size_t fields_size = 0;
     for (size_t i = 0; i < found->field_count; i++)
         fields_size += found->fields[i].size;
-    count_record(&reader->data, found->raw, found->line, found->field_count, fields_size);
+    data_layout_count(&reader->data, found->raw, found->line, found->field_count, fields_size);
     reader->returned = reader->next.cursor;
     return 0;
 }
@@ -322,7 +284,8 @@ int csv_reader_fork(struct csv_reader **fork, const struct csv_reader *parent)
     made->splitter.syntax = parent->splitter.syntax;
     csv_filter_init(&made->filter, &made->request, &made->dialect);
 
-    int error = csv_splitter_init(&made->splitter, (struct byte_input){read_nothing}, "");
+    int error = csv_splitter_init(&made->splitter, (struct byte_input){read_nothing},
+                                  COMPRESSIONS_NONE, "");
     if (error) {
         csv_reader_destroy(made);
         *fork = NULL;
@@ -400,6 +363,7 @@ int csv_reader_hand_out(struct csv_reader *parent, struct csv_reader *fork, bool
     parent->rows_ahead = 0;
     if (!*found)
         return 0;
+    fork->splitter.window.has_nuls = window->has_nuls;
     return text_window_fill(
         &fork->splitter.window, start,
         (struct slice){text_window_text(window, start).data, end->offset - start});
@@ -427,6 +391,8 @@ void csv_reader_peek_run(struct csv_reader *reader, size_t most, struct plain_ru
     run->rows = reader->has_footer || reader->next.under_header ? 0 : most;
     plain_run_fill(run, &reader->splitter.syntax,
                    text_window_text(&reader->splitter.window, cursor->offset));
+    if (csv_reader_has_nul(reader, (struct slice){run->text, plain_run_offset(run, run->rows)}))
+        run->rows = 0;
     run->first_line = cursor->lines + 1;
     if (run->rows)
         run->rows = csv_filter_run(&reader->filter, run);
@@ -437,11 +403,13 @@ void csv_reader_pass_run(struct csv_reader *reader, const struct plain_run *run)
     for (size_t row = 0; row < run->rows; row++) {
         const struct slice raw = run_column_at(plain_run_columns(run, 0, run->width), row);
 
-        count_record(&reader->data, raw, run->first_line + row, run->width,
-                     raw.size + 1 - run->width);
+        data_layout_count(&reader->data, raw, run->first_line + row, run->width,
+                          raw.size + 1 - run->width);
     }
     reader->next.cursor.offset += plain_run_offset(run, run->rows);
     reader->next.cursor.lines += run->rows;
+    if (run->rows)
+        reader->returned = reader->next.cursor;
 }
 
 struct reader_summary csv_reader_summary(const struct csv_reader *reader)
@@ -455,6 +423,7 @@ struct reader_summary csv_reader_summary(const struct csv_reader *reader)
         .other_lines = known ? known->other_lines : buffer_slice(&reader->filter.other_lines),
         .footer_size = reader->rows_ahead - min(reader->rows_ahead, trailers),
         .ended = !reader->splitter.unended,
+        .trailer = reader->trailer,
     };
 }
 
@@ -468,22 +437,4 @@ bool csv_reader_resume_point(const struct csv_reader *reader, uint64_t *offset, 
     *offset = reader->returned.offset;
     *lines = reader->returned.lines;
     return reader->dialect.compression == COMPRESSION_NONE && !reader->dialect.encoding[0];
-}
-
-int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
-                             struct byte_input input, struct csv_first_record *first)
-{
-    struct csv_splitter splitter = {
-        .syntax = csv_syntax_of(options, dialect->delimiter, dialect->spaced)};
-    const struct csv_record *record = NULL;
-
-    int error = csv_splitter_init(&splitter, input, dialect->encoding);
-    if (!error)
-        error = csv_splitter_next(&splitter, &(struct csv_cursor){0}, &record);
-    *first = (struct csv_first_record){0};
-    if (!error && record)
-        *first = (struct csv_first_record){record->field_count, record->raw.size,
-                                           csv_record_fits(record, dialect)};
-    csv_splitter_release(&splitter);
-    return error == EBADMSG ? 0 : error;
 }

@@ -21,7 +21,10 @@ struct csv_reader;
 int csv_reader_new(struct csv_reader **reader, const struct read_request *request);
 void csv_reader_destroy(struct csv_reader *reader);
 
-const struct dialect *csv_reader_dialect(const struct csv_reader *reader);
+struct dialect *csv_reader_dialect(struct csv_reader *reader);
+
+/* Like text_has_nul for some of its text, but at no cost for a file that has none. */
+bool csv_reader_has_nul(const struct csv_reader *reader, struct slice text);
 
 /* Sets `*record` to NULL after the last one, by when any trailer or known digest has been checked.
  */
@@ -65,16 +68,5 @@ int csv_reader_next_footer(struct csv_reader *reader, const struct csv_record **
  * input is compressed or not UTF-8.
  */
 bool csv_reader_resume_point(const struct csv_reader *reader, uint64_t *offset, uint64_t *lines);
-
-/* The first record of some bytes, be it data or not. All zeros if it cannot be read. */
-struct csv_first_record {
-    size_t field_count;
-    size_t size; /* in UTF-8, without its line end */
-    bool fits;   /* as csv_record_fits says */
-};
-
-/* `input` continues a file that has this dialect. */
-int csv_measure_first_record(const struct dialect *dialect, const struct read_options *options,
-                             struct byte_input input, struct csv_first_record *first);
 
 #endif

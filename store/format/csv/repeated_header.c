@@ -124,7 +124,7 @@ static bool is_same_header(struct csv_repeated_header *repeated_header, const st
 
     for (size_t i = 0; i < count; i++) {
         repeated_header->spelling.size = 0;
-        csv_add_name(&repeated_header->spelling, fields[i], i);
+        csv_add_name(repeated_header->request, &repeated_header->spelling, fields[i], i);
         if (!names_match(buffer_slice(&repeated_header->spelling), dialect->names[i]))
             return false;
     }

@@ -119,8 +119,12 @@ static ALWAYS_INLINE bool scan_with(byte_finder *find, struct csv_fields *fields
              separators &= separators - 1) {
             const char *separator = block + __builtin_ctzll(separators);
 
+            if (syntax.rest_size &&
+                (separator < field ||
+                 memcmp(separator + 1, given->delimiter_rest, syntax.rest_size) != 0))
+                continue;
             *item++ = (struct slice){field, (size_t)(separator - field)};
-            field = separator + 1;
+            field = separator + 1 + syntax.rest_size;
         }
     }
 

@@ -7,12 +7,13 @@
 #include "base/thresholds.h"
 #include "format/csv/chunker.h"
 
-int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding)
+int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input,
+                      enum compression_set compressions, const char *encoding)
 {
     splitter->scanner = csv_scanner_for(cpu_level());
     splitter->unended = false;
     csv_fields_init(&splitter->fields);
-    return text_window_init(&splitter->window, input, encoding);
+    return text_window_init(&splitter->window, input, compressions, encoding);
 }
 
 void csv_splitter_release(struct csv_splitter *splitter)
@@ -53,10 +54,9 @@ static bool is_undecided(struct slice text, size_t line_size)
     return line_size + 1 == text.size && text.data[line_size] == '\r';
 }
 
-static int refuse_size(uint64_t line)
+static int refuse_size(const struct csv_splitter *splitter, const struct csv_cursor *cursor)
 {
-    return error_at_line(line, "the record is over the limit of 16 MiB; "
-                               "check that the file has line ends, and its encoding");
+    return text_window_refuse_size(&splitter->window, text_at(splitter, cursor), cursor->lines + 1);
 }
 
 /* Skips BOMs and Ctrl-Zs. Afterwards the text at the cursor is empty only at the end of input. */
@@ -71,7 +71,7 @@ static int skip_marks(struct csv_splitter *splitter, struct csv_cursor *cursor)
         cursor->offset += size;
         skipped += size;
     }
-    return refuse_size(cursor->lines + 1);
+    return refuse_size(splitter, cursor);
 }
 
 /* Moves past `size` bytes of `text` and the line end after them. False if there is none. */
@@ -101,9 +101,8 @@ static int find_frame(struct csv_splitter *splitter, struct csv_cursor *cursor,
     *found = text_at(splitter, cursor).size > 0;
     while (!error && *found) {
         struct slice text = text_at(splitter, cursor);
-        struct slice allowed = {text.data, text.size <= limit ? text.size : limit + 1};
 
-        if (csv_frame_extend(frame, syntax, allowed))
+        if (csv_frame_extend(frame, syntax, text, limit + 1, !splitter->window.ended))
             return is_undecided(text, frame->size) ? reach_past(splitter, cursor, text.size) : 0;
         if (frame->size > limit || splitter->window.ended)
             return 0;
@@ -123,7 +122,7 @@ int csv_splitter_line(struct csv_splitter *splitter, struct csv_cursor *cursor, 
     if (error || !found)
         return error;
     if (frame.size > RECORD_SIZE_MAX)
-        return refuse_size(cursor->lines + 1);
+        return refuse_size(splitter, cursor);
 
     struct slice text = text_at(splitter, cursor);
     *line = (struct slice){text.data, frame.size};
@@ -202,7 +201,7 @@ static NOINLINE int next_in_general(struct csv_splitter *splitter, struct csv_cu
     if (frame.lexer.state == CSV_IN_QUOTES)
         return refuse_open_quote(splitter, cursor, &frame);
     if (frame.size > RECORD_SIZE_MAX)
-        return refuse_size(cursor->lines + 1);
+        return refuse_size(splitter, cursor);
     if (frame.separators >= CSV_FIELDS_MAX)
         return csv_refuse_columns(cursor->lines + 1);
     return take_frame(splitter, cursor, &frame, record);
@@ -233,12 +232,14 @@ void csv_splitter_skip_chunk(const struct csv_splitter *splitter, struct csv_cur
 }
 
 /* Sets the rendering hints, for a record that follows RFC 4180 apart from its delimiter. */
-static inline void describe_rendering(struct csv_record *record, char delimiter,
+static inline void describe_rendering(struct csv_record *record, const struct csv_syntax *syntax,
                                       const struct csv_scan *scan)
 {
+    const bool has_commas = syntax->delimiter == ',' && !syntax->rest_size;
+
     record->needs_no_quotes =
-        !scan->protected && (delimiter == ',' || !memchr(record->raw.data, ',', scan->size));
-    if (delimiter == ',')
+        !scan->protected && (has_commas || !memchr(record->raw.data, ',', scan->size));
+    if (has_commas)
         record->rendered_size = scan->size - 2 * (scan->enclosed - scan->protected);
 }
 
@@ -258,7 +259,7 @@ int csv_splitter_next(struct csv_splitter *splitter, struct csv_cursor *cursor,
         return next_in_general(splitter, cursor, record);
     *record = take_record(splitter, cursor, text, &scan);
     if (!scan.has_escapes && splitter->syntax.quote == '"' && !splitter->syntax.spaced)
-        describe_rendering(&splitter->record, splitter->syntax.delimiter, &scan);
+        describe_rendering(&splitter->record, &splitter->syntax, &scan);
     return 0;
 }
 

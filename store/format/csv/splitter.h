@@ -22,7 +22,8 @@ struct csv_splitter {
 };
 
 /* Release it after a failure too. */
-int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input, const char *encoding);
+int csv_splitter_init(struct csv_splitter *splitter, struct byte_input input,
+                      enum compression_set compressions, const char *encoding);
 void csv_splitter_release(struct csv_splitter *splitter);
 
 /* Skips most of a run of empty lines, faster than reading them one by one. */

@@ -1,9 +1,9 @@
 #include "format/csv/stray_quotes.h"
 
 #include "base/error.h"
-#include "format/csv/syntax.h"
 
-int csv_check_swallowed_rows(const struct csv_record *record, const struct dialect *header)
+int csv_check_swallowed_rows(const struct csv_record *record, const struct dialect *header,
+                             const struct csv_syntax *syntax)
 {
     struct slice rest = slice_after(record->raw, csv_line_size(record->raw));
 
@@ -11,7 +11,7 @@ int csv_check_swallowed_rows(const struct csv_record *record, const struct diale
         rest = slice_after(rest, csv_line_end_size(rest));
 
         struct slice line = {rest.data, csv_line_size(rest)};
-        if (csv_count_byte(line, header->delimiter) + 1 >= header->name_count)
+        if (csv_count_delimiters(syntax, line) + 1 >= header->name_count)
             return error_at_line(
                 record->line,
                 "the quote that opens field %zu is never closed, and "
@@ -23,7 +23,8 @@ int csv_check_swallowed_rows(const struct csv_record *record, const struct diale
     return 0;
 }
 
-bool csv_record_hides_rows(const struct csv_record *record, const struct dialect *header)
+bool csv_record_hides_rows(const struct csv_record *record, const struct dialect *header,
+                           const struct csv_syntax *syntax)
 {
     struct slice rest = record->raw;
 
@@ -31,7 +32,7 @@ bool csv_record_hides_rows(const struct csv_record *record, const struct dialect
         return false;
     for (size_t rows = 0;;) {
         struct slice line = {rest.data, csv_line_size(rest)};
-        size_t fields = csv_count_byte(line, header->delimiter) + 1;
+        size_t fields = csv_count_delimiters(syntax, line) + 1;
 
         if (line.size &&
             (fields < header->name_count || fields > header->name_count + header->spare_column))

@@ -2,18 +2,55 @@
 
 struct csv_syntax csv_syntax_of(const struct read_options *options, char delimiter, bool spaced)
 {
-    struct csv_syntax syntax = {delimiter, options->quote, options->escape, spaced};
+    struct dialect dialect = {.delimiter = delimiter, .spaced = spaced};
 
+    if (delimiter == options->delimiter)
+        memcpy(dialect.delimiter_rest, options->delimiter_rest, DELIMITER_SIZE_MAX);
+    return csv_syntax_of_dialect(options, &dialect);
+}
+
+struct csv_syntax csv_syntax_of_dialect(const struct read_options *options,
+                                        const struct dialect *dialect)
+{
+    struct csv_syntax syntax = {
+        .delimiter = dialect->delimiter,
+        .quote = options->quote,
+        .escape = options->escape,
+        .spaced = dialect->spaced,
+        .escapes_controls = dialect->delimiter == '\t' || options->format == FORMAT_XLSX,
+        .rest_size = (uint8_t)strnlen(dialect->delimiter_rest, DELIMITER_SIZE_MAX - 1),
+    };
+
+    memcpy(syntax.delimiter_rest, dialect->delimiter_rest, syntax.rest_size);
     /* A quote that escapes itself is the doubling that is always understood. */
     if (syntax.escape == syntax.quote)
         syntax.escape = 0;
     return syntax;
 }
 
+size_t csv_count_delimiters(const struct csv_syntax *syntax, struct slice text)
+{
+    size_t count = 0;
+
+    while (text.size) {
+        const bool found = csv_starts_with_delimiter(syntax, text);
+
+        count += found;
+        text = slice_after(text, found ? 1 + syntax->rest_size : 1);
+    }
+    return count;
+}
+
+void csv_add_delimiter(const struct csv_syntax *syntax, struct buffer *out)
+{
+    buffer_add_char(out, syntax->delimiter);
+    buffer_add(out, syntax->delimiter_rest, syntax->rest_size);
+}
+
 static enum csv_role step_in_field(struct csv_lexer *lexer, const struct csv_syntax *syntax,
                                    char byte)
 {
-    if (byte != syntax->escape)
+    if (byte != syntax->escape || !byte)
         return CSV_ROLE_STANDARD;
     lexer->after_escape = true;
     return CSV_ROLE_ESCAPE;
@@ -29,7 +66,7 @@ static enum csv_role step_outside_quotes(struct csv_lexer *lexer, const struct c
             return CSV_ROLE_PADDING;
         lexer->tight = true;
     }
-    if (byte == syntax->quote &&
+    if (byte && byte == syntax->quote &&
         (lexer->state == CSV_AT_FIELD || lexer->state == CSV_AFTER_QUOTE)) {
         lexer->state = CSV_IN_QUOTES;
         return CSV_ROLE_STANDARD;
@@ -42,10 +79,16 @@ static enum csv_role step_outside_quotes(struct csv_lexer *lexer, const struct c
     return step_in_field(lexer, syntax, byte);
 }
 
-enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *syntax, char byte)
+enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *syntax,
+                             struct slice text)
 {
+    const char byte = text.data[0];
     bool escaped = lexer->after_escape || (lexer->after_escaped_return && byte == '\n');
 
+    if (lexer->delimiter_left) {
+        lexer->delimiter_left--;
+        return CSV_ROLE_DELIMITER_REST;
+    }
     lexer->after_escape = false;
     lexer->after_escaped_return = escaped && byte == '\r';
     if (escaped)
@@ -58,7 +101,8 @@ enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *s
     }
     if (csv_is_line_end(byte))
         return CSV_ROLE_LINE_END;
-    if (byte == syntax->delimiter) {
+    if (csv_starts_with_delimiter(syntax, text)) {
+        lexer->delimiter_left = syntax->rest_size;
         lexer->state = CSV_AFTER_SEPARATOR;
         return CSV_ROLE_SEPARATOR;
     }
@@ -82,19 +126,31 @@ static size_t skip_text(const struct csv_lexer *lexer, const struct csv_syntax *
     return at;
 }
 
-bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text)
+static bool may_start_delimiter(const struct csv_syntax *syntax, struct slice text)
 {
+    return text.size <= syntax->rest_size && text.data[0] == syntax->delimiter &&
+           memcmp(text.data + 1, syntax->delimiter_rest, text.size - 1) == 0;
+}
+
+bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text,
+                      size_t limit, bool may_grow)
+{
+    const struct slice allowed = {text.data, min(text.size, limit)};
+
+    frame->irregular |= syntax->rest_size != 0;
     for (;; frame->size++) {
-        frame->size = skip_text(&frame->lexer, syntax, text, frame->size);
-        if (frame->size == text.size)
+        frame->size = skip_text(&frame->lexer, syntax, allowed, frame->size);
+
+        const struct slice rest = slice_after(text, frame->size);
+        if (frame->size == allowed.size || (may_grow && may_start_delimiter(syntax, rest)))
             return false;
 
-        enum csv_role role = csv_lexer_step(&frame->lexer, syntax, text.data[frame->size]);
+        enum csv_role role = csv_lexer_step(&frame->lexer, syntax, rest);
         if (role == CSV_ROLE_LINE_END)
             return true;
         if (role == CSV_ROLE_SEPARATOR) {
             frame->separators++;
-            frame->field_start = frame->size + 1;
+            frame->field_start = frame->size + 1 + syntax->rest_size;
         } else if (role != CSV_ROLE_STANDARD) {
             frame->irregular = true;
         }
@@ -133,10 +189,14 @@ size_t csv_count_byte(struct slice text, char byte)
     return count;
 }
 
-bool csv_is_blank(struct slice line, char delimiter)
+bool csv_is_blank(struct slice line, const struct csv_syntax *syntax)
 {
-    for (size_t i = 0; i < line.size; i++) {
-        if (line.data[i] != delimiter && line.data[i] != ' ' && line.data[i] != '\t')
+    while (line.size) {
+        if (csv_starts_with_delimiter(syntax, line))
+            line = slice_after(line, 1 + syntax->rest_size);
+        else if (line.data[0] == ' ' || line.data[0] == '\t')
+            line = slice_after(line, 1);
+        else
             return false;
     }
     return true;
@@ -154,7 +214,7 @@ char csv_announced_delimiter(struct slice line)
 
     char delimiter = line.data[prefix.size];
     if (!strchr(CSV_DELIMITERS ":^~!#@ ", delimiter) ||
-        !csv_is_blank(slice_after(line, prefix.size), delimiter))
+        !csv_is_blank(slice_after(line, prefix.size), &(struct csv_syntax){delimiter}))
         return 0;
     return delimiter;
 }

@@ -7,20 +7,36 @@
 
 #include "base/slice.h"
 #include "base/utf8.h"
-#include "format/options.h"
+#include "format/dialect.h"
 
 /* The delimiters that are detected, likeliest first. */
 #define CSV_DELIMITERS ",;\t|"
 
 /* Text never holds a NUL, so 0 stands for "none". */
 struct csv_syntax {
-    char delimiter;
+    char delimiter; /* its first byte */
     char quote;
     char escape;
-    bool spaced; /* one space after a separator is not part of the field */
+    bool spaced;           /* one space after a separator is not part of the field */
+    bool escapes_controls; /* \n, \t and the like stand for control characters */
+    uint8_t rest_size;
+    char delimiter_rest[DELIMITER_SIZE_MAX];
 };
 
+/* For a file whose dialect is not known yet. A `delimiter` that the options give may be long. */
 struct csv_syntax csv_syntax_of(const struct read_options *options, char delimiter, bool spaced);
+struct csv_syntax csv_syntax_of_dialect(const struct read_options *options,
+                                        const struct dialect *dialect);
+
+static inline bool csv_starts_with_delimiter(const struct csv_syntax *syntax, struct slice text)
+{
+    return text.size > syntax->rest_size && text.data[0] == syntax->delimiter &&
+           (!syntax->rest_size ||
+            !memcmp(text.data + 1, syntax->delimiter_rest, syntax->rest_size));
+}
+
+size_t csv_count_delimiters(const struct csv_syntax *syntax, struct slice text);
+void csv_add_delimiter(const struct csv_syntax *syntax, struct buffer *out);
 
 enum csv_state {
     CSV_AT_FIELD,
@@ -34,6 +50,7 @@ enum csv_state {
 enum csv_role {
     CSV_ROLE_STANDARD, /* text or a quote, as RFC 4180 would have it */
     CSV_ROLE_SEPARATOR,
+    CSV_ROLE_DELIMITER_REST, /* a later byte of a long separator */
     CSV_ROLE_LINE_END,
     CSV_ROLE_PADDING,
     CSV_ROLE_STRAY, /* text after a closing quote */
@@ -47,9 +64,12 @@ struct csv_lexer {
     bool after_escape;
     bool after_escaped_return; /* one escape covers both bytes of a CRLF */
     bool tight;                /* some field followed its separator without a space */
+    uint8_t delimiter_left;    /* bytes of a long delimiter that are still to come */
 };
 
-enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *syntax, char byte);
+/* Takes the first byte of `text`. It looks at the others only to recognise a long delimiter. */
+enum csv_role csv_lexer_step(struct csv_lexer *lexer, const struct csv_syntax *syntax,
+                             struct slice text);
 
 /* What is known of a record so far. Start one as {0}. */
 struct csv_frame {
@@ -62,10 +82,11 @@ struct csv_frame {
 };
 
 /*
- * Reads on in `text`, which starts at the record and may have grown since the last call.
- * True once `frame->size` is at the record's line end.
+ * Reads on in `text`, which starts at the record, no further than `limit`. True once `frame->size`
+ * is at the record's line end. If `may_grow`, it stops at what could be the start of a delimiter.
  */
-bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text);
+bool csv_frame_extend(struct csv_frame *frame, const struct csv_syntax *syntax, struct slice text,
+                      size_t limit, bool may_grow);
 
 /* The start of a line. */
 struct csv_cursor {
@@ -101,7 +122,7 @@ uint64_t csv_count_line_ends(struct slice text);
 size_t csv_count_byte(struct slice text, char byte);
 
 /* Whether a line has nothing but spaces and separators. */
-bool csv_is_blank(struct slice line, char delimiter);
+bool csv_is_blank(struct slice line, const struct csv_syntax *syntax);
 
 /* The delimiter that Excel's "sep=;" line names, or 0 for any other line. */
 char csv_announced_delimiter(struct slice line);

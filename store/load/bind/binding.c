@@ -4,10 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-
-enum {
-    SAMPLE_SIZE = 400
-};
+#include "load/bind/lacking.h"
 
 /* The inputs and working arrays of binding_init. */
 struct binder {
@@ -18,17 +15,6 @@ struct binder {
     size_t *name_columns; /* for each known name, its bound column, or NO_FIELD */
     size_t *field_names;  /* for each field, its known name, or NAME_UNKNOWN */
 };
-
-void binding_add_name_sample(struct buffer *out, const struct slice *names, size_t count)
-{
-    size_t start = out->size;
-    size_t shown = 0;
-
-    for (; shown < count && out->size - start < SAMPLE_SIZE; shown++)
-        buffer_printf(out, "%s\"%s\"", shown ? ", " : "", slice_escape(names[shown]).string);
-    if (shown < count)
-        buffer_printf(out, " and %zu more", count - shown);
-}
 
 static int refuse_twice(size_t first, size_t second, struct slice name)
 {
@@ -47,6 +33,9 @@ static int check_distinct(const struct binder *binder)
     for (size_t i = 0; i < binder->header->name_count && !err; i++) {
         size_t earlier = name_index_find_exact(&seen, names[i]);
 
+        if (binder->binding->schema->new_columns == NEW_COLUMNS_IGNORE &&
+            name_index_find(&binder->resolver->index, names[i]) == NAME_UNKNOWN)
+            continue;
         err = earlier == NAME_UNKNOWN ? name_index_add(&seen, names[i], i)
                                       : refuse_twice(earlier, i, names[i]);
     }
@@ -232,31 +221,16 @@ static void bind_old_columns(struct binder *binder)
         const struct declared_column *declared = &schema->columns[i];
         size_t at = name_index_find_exact(&binding->columns->names, slice_of(declared->name));
 
+        if (schema->delete_column && strcmp(declared->name, schema->delete_column) == 0)
+            binding->marker_null_words = declared->null_words;
         if (at == NAME_UNKNOWN)
             continue;
         binding->bound[at].not_null = declared->not_null;
+        binding->bound[at].date_format = declared->date_format;
+        binding->bound[at].null_words = declared->null_words;
         if (declared->default_value)
             binding->bound[at].fixed = slice_of(declared->default_value);
     }
-}
-
-static int refuse_lacking(const struct binder *binder, const char *role,
-                          const struct bound_column *column)
-{
-    struct buffer found = {0};
-
-    if (!binder->binding->schema->reading.header)
-        return error_set(EBADMSG,
-                         "with header = false, schema.sql must list the %s column \"%s\" in "
-                         "CREATE TABLE, at its place among the fields",
-                         role, slice_escape(column->name).string);
-    binding_add_name_sample(&found, binder->header->names, binder->header->name_count);
-    error_format(
-        "the file lacks the %s column \"%s\"; its header has %s; rename the column, or add "
-        "MAP_COLUMNS_BY_NAME to schema.sql",
-        role, slice_escape(column->name).string, buffer_string(&found));
-    buffer_release(&found);
-    return EBADMSG;
 }
 
 static int bind_roles(struct binder *binder)
@@ -270,7 +244,7 @@ static int bind_roles(struct binder *binder)
 
         column->is_key = true;
         if (!bound_column_is_given(column))
-            return refuse_lacking(binder, "key", column);
+            return refuse_lacking(binder->resolver, "key", column->name);
     }
     for (size_t i = 0; i < schema->sequence.count; i++) {
         binding->sequence[i] = bind_name(binder, schema->sequence.items[i]);
@@ -278,7 +252,7 @@ static int bind_roles(struct binder *binder)
         struct bound_column *column = &binding->bound[binding->sequence[i]];
         column->is_sequence = true;
         if (i == 0 && !bound_column_is_given(column))
-            return refuse_lacking(binder, "sequence", column);
+            return refuse_lacking(binder->resolver, "sequence", column->name);
     }
     for (size_t i = 0; i < schema->partitioning.count; i++)
         if (system_column_of(schema->partitioning.items[i]))
@@ -300,7 +274,7 @@ static void choose_policies(struct binding *binding)
 
         column->is_as_written = column->field != NO_FIELD && column->type.kind == TYPE_TEXT &&
                                 !column->not_null && !column->is_key && !column->is_sequence &&
-                                !schema->trim && !schema->null_words.count;
+                                !column->null_words && !schema->trim && !schema->null_words.count;
         if (column->system || (column->is_sequence && !schema->has_ignore_changes))
             binding->policies[i] = POLICY_IGNORE;
         binding->lacks_required |=
@@ -362,7 +336,7 @@ static void note_order(struct binding *binding)
 int binding_init(struct binding *binding, const struct header_resolver *resolver,
                  const struct definition *definition, const struct column_set *columns)
 {
-    const struct dialect *header = csv_reader_dialect(resolver->reader);
+    const struct dialect *header = resolver->file.reader->dialect;
     size_t known_names = resolver->known_count;
     size_t bound_max = known_names + header->name_count + definition->schema->sequence.count +
                        definition->schema->partitioning.count;

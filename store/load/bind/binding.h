@@ -15,6 +15,8 @@ struct bound_column {
     struct slice fixed;        /* without either, its default, in its stored spelling */
     struct type type;
     enum collation collation;
+    const char *date_format; /* these two are as in struct declared_column */
+    const char *null_words;
     bool is_declared;
     bool not_null;
     bool is_key;
@@ -50,7 +52,8 @@ struct binding {
     struct uuid_key uuids;
     size_t key_suffix_size; /* as definition_key_suffix_size gives it */
     size_t marker_field;    /* the delete column's, or NO_FIELD */
-    size_t soft_column;     /* or NO_FIELD */
+    const char *marker_null_words;
+    size_t soft_column; /* or NO_FIELD */
 
     const struct dialect *header;
     struct slice shadowed; /* a field that is not loaded because another is mapped to its name */
@@ -76,8 +79,5 @@ void binding_release(struct binding *binding);
 
 /* The value of the soft_delete column in a live row, or in a deleted one. */
 struct slice binding_soft_flag(const struct binding *binding, bool is_live);
-
-/* Adds up to a few names, as `"a", "b" and 5 more`. */
-void binding_add_name_sample(struct buffer *out, const struct slice *names, size_t count);
 
 #endif

@@ -125,49 +125,84 @@ static bool is_supplied(const struct header_resolver *resolver, const struct sch
 }
 
 /* Names the fields of a headerless file: the columns that it supplies, then the delete column. */
-static int list_headless_names(struct header_resolver *resolver, const struct schema *schema,
-                               const struct column_set *columns)
+static size_t list_supplied(const struct header_resolver *resolver, const struct schema *schema,
+                            const struct column_set *columns, struct slice *names)
 {
-    struct slice *names = memory_zeroed(columns->count + 1, sizeof *names);
     size_t count = 0;
 
-    if (!names)
-        return ENOMEM;
-    resolver->request.names = resolver->headless_names = names;
     for (size_t i = 0; i < columns->count; i++)
         if (is_supplied(resolver, schema, columns, i))
             names[count++] = columns->items[i].name;
-    if (count == 0)
-        return error_set(EBADMSG, "with header = false, schema.sql must list the columns: "
-                                  "CREATE TABLE t (id text, name text)");
-    if (schema->delete_column &&
+    if (count && schema->delete_column &&
         header_resolver_find(resolver, schema->delete_column) >= columns->count)
         names[count++] = slice_of(schema->delete_column);
-    resolver->request.name_count = count;
-    return 0;
+    return count;
 }
 
-int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request)
+static size_t list_names(const struct name_list *list, struct slice *names)
 {
-    const struct schema *schema = request->definition->schema;
+    size_t count = 0;
+
+    for (size_t i = 0; i < list->count; i++)
+        if (!system_column_of(list->items[i]))
+            names[count++] = slice_of(list->items[i]);
+    return count;
+}
+
+/* The names that a file must have, and so those of a JSON file that has no object. */
+static size_t list_least(const struct header_resolver *resolver, const struct schema *schema,
+                         struct slice *names)
+{
+    const struct name_list first = {schema->sequence.items, min(schema->sequence.count, 1)};
+    size_t count = list_names(&schema->key, names);
+
+    if (list_names(&first, names + count) &&
+        !resolver->known_names[header_resolver_find(resolver, first.items[0])].key_parts)
+        count++;
+    if (!count && resolver->known_count)
+        names[count++] = resolver->known_names[0].name;
+    return count;
+}
+
+/* Gives the reader's request its lists of names. */
+static int share_names(struct header_resolver *resolver, const struct schema *schema,
+                       const struct column_set *columns)
+{
+    struct read_request *request = &resolver->request;
+    const size_t most = 2 * resolver->known_count + schema->key.count + schema->fields.count + 2;
+    struct slice *end = resolver->names = memory_new(most * sizeof *end);
+
+    if (!end)
+        return ENOMEM;
+    request->known_names = end;
+    for (size_t i = 0; i < resolver->known_count; i++)
+        end[request->known_count++] = resolver->known_names[i].name;
+    request->least_names = end += request->known_count;
+    request->least_count = list_least(resolver, schema, end);
+    request->names = end += request->least_count;
+    if (resolver->options.header || resolver->options.format == FORMAT_FIXED ||
+        resolver->options.format == FORMAT_JSONL)
+        return 0;
+
+    if (resolver->leader) {
+        request->names = resolver->fallback.names;
+        request->name_count = resolver->fallback.name_count;
+    } else {
+        request->name_count = schema->fields.count ? list_names(&schema->fields, end)
+                                                   : list_supplied(resolver, schema, columns, end);
+    }
+    return request->name_count
+               ? 0
+               : error_set(EBADMSG, "with header = false, schema.sql must list the columns: "
+                                    "CREATE TABLE t (id text, name text)");
+}
+
+static int load_stored(struct header_resolver *resolver, const struct resolver_request *request)
+{
     const struct input_range *range = request->range;
     const struct reading *reading = &request->reading;
 
-    resolver->request = (struct read_request){
-        .input = request->input,
-        .options = &schema->reading,
-        .has_key = schema->key.count != 0,
-        .score_line = score_header,
-        .score_context = resolver,
-        .continues = range->before.dialect ? &resolver->continues : NULL,
-        .lines_before = range->before.lines,
-        .fallback = range->fallback ? &resolver->fallback : NULL,
-        .known = reading->dialect ? &resolver->known : NULL,
-    };
-
-    int err = gather_known_names(resolver, schema, request->columns);
-    if (!err && !schema->reading.header)
-        err = list_headless_names(resolver, schema, request->columns);
+    int err = definition_load(request->kv, request->table, range->read_under, &resolver->leader);
     if (!err)
         err = meta_blob_get_dialect(request->kv, request->table, range->before.dialect,
                                     &resolver->continues);
@@ -182,18 +217,71 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
                                        &resolver->other_lines);
     resolver->known.data = reading->data;
     resolver->known.other_lines = buffer_slice(&resolver->other_lines);
-    return err ? err : csv_reader_new(&resolver->reader, &resolver->request);
+    return err;
+}
+
+static bool is_data_member(const void *schema, const char *name)
+{
+    return schema_is_data_name(schema, name) ||
+           (name[0] != '.' && name[0] != '_' && schema_is_default_name(schema, name));
+}
+
+int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request)
+{
+    const struct schema *schema = request->definition->schema;
+    const struct input_range *range = request->range;
+    /* Formats 1 and 2 can record only that a file was CSV. */
+    const bool is_old_store = kv_encoding(request->kv) != SERIAL_TAGGED;
+
+    int err = load_stored(resolver, request);
+    if (!err)
+        err = gather_known_names(resolver, schema, request->columns);
+    if (err)
+        return err;
+
+    const struct schema *form = resolver->form =
+        resolver->leader ? resolver->leader->schema : schema;
+    resolver->options = form->reading;
+    resolver->options.has_format |= is_old_store;
+    resolver->request = (struct read_request){
+        .input = request->input,
+        .options = &resolver->options,
+        .has_key = schema->key.count != 0,
+        .score_line = score_header,
+        .score_context = resolver,
+        .ignores_other_names = schema->new_columns == NEW_COLUMNS_IGNORE,
+        .continues = range->before.dialect ? &resolver->continues : NULL,
+        .lines_before = range->before.lines,
+        .has_records_before = range->before.records != 0,
+        .fallback = range->fallback ? &resolver->fallback : NULL,
+        .known = request->reading.dialect ? &resolver->known : NULL,
+        .scratch_directory = request->scratch_directory,
+        .uses_first_rules = is_old_store,
+    };
+
+    const struct file_naming naming = {
+        .name = request->path,
+        .opens_archives = (form->files.count || form->converter) && !is_old_store,
+        .is_converted = form->converter != NULL,
+        .is_data_name = is_data_member,
+        .context = form,
+    };
+    err = share_names(resolver, schema, request->columns);
+    return err ? err
+               : file_reader_open(&resolver->file, &resolver->request, &naming,
+                                  request->finds_all_names);
 }
 
 void header_resolver_release(struct header_resolver *resolver)
 {
-    csv_reader_destroy(resolver->reader);
+    file_reader_close(&resolver->file);
+    definition_release(resolver->leader);
     dialect_release(&resolver->continues);
     dialect_release(&resolver->fallback);
     dialect_release(&resolver->known.dialect);
     buffer_release(&resolver->other_lines);
     name_index_release(&resolver->index);
     memory_free(resolver->known_names);
-    memory_free(resolver->headless_names);
+    memory_free(resolver->names);
     *resolver = (struct header_resolver){0};
 }

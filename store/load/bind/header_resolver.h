@@ -1,11 +1,11 @@
 /*
- * Opens a CSV reader on delivered bytes, and finds the header by the names that the table knows.
+ * Opens a reader on delivered bytes, and finds the header by the names that the table knows.
  * Bytes that are read again need no finding, unless their batch is of format 1 or 2.
  */
 #ifndef LOAD_BIND_HEADER_RESOLVER_H
 #define LOAD_BIND_HEADER_RESOLVER_H
 
-#include "format/csv/reader.h"
+#include "format/file_reader.h"
 #include "storage/table/batch.h"
 #include "storage/table/column_set.h"
 #include "storage/table/definition.h"
@@ -28,13 +28,18 @@ struct header_resolver {
     struct name_index index;
     uint32_t all_key_parts;
 
-    struct slice *headless_names;
+    /* The definition that gives the file's form: the table's own, or else its leader's. */
+    const struct schema *form;
+    struct definition *leader;
+    struct read_options options;
+
+    struct slice *names; /* the known names, then any that the request lists */
     struct dialect continues;
     struct dialect fallback;
     struct known_reading known;
     struct buffer other_lines;
     struct read_request request;
-    struct csv_reader *reader;
+    struct file_reader file;
 };
 
 struct resolver_request {
@@ -45,6 +50,9 @@ struct resolver_request {
     const struct input_range *range;
     struct byte_input input;
     struct reading reading; /* if it is known */
+    struct slice path;
+    int scratch_directory;
+    bool finds_all_names; /* see file_reader_open */
 };
 
 /* Release it even if this fails. Start one as {0}. */

@@ -25,6 +25,8 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
         return ENOMEM;
 
     int err = infer_start(&cleaner->inference, binding);
+    if (!err)
+        err = currencies_start(&cleaner->currencies, binding);
     for (size_t i = 0; i < binding->bound_count && !err; i++) {
         const struct bound_column *column = &binding->bound[i];
 
@@ -43,6 +45,7 @@ void cleaner_release(struct cleaner *cleaner)
     for (size_t row = 0; row < RECORD_BATCH_ROWS; row++) {
         buffer_release(&cleaner->rows[row].sort_key);
         buffer_release(&cleaner->extras[row].message);
+        buffer_release(&cleaner->extras[row].record);
         buffer_release(&cleaner->extras[row].spelled_key);
     }
     memory_free(cleaner->columns);
@@ -50,6 +53,7 @@ void cleaner_release(struct cleaner *cleaner)
     memory_free(cleaner->scratch);
     number_list_release(&cleaner->checked);
     infer_release(&cleaner->inference);
+    currencies_release(&cleaner->currencies);
     buffer_release(&cleaner->highest);
     finder_release(&cleaner->finder);
 }
@@ -64,14 +68,17 @@ int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct clea
     int err = cleaner_start(fork, &parent->file, output);
 
     fork->sequence_kinds = parent->sequence_kinds;
+    if (!err)
+        currencies_merge(&fork->currencies, &parent->currencies);
     return err;
 }
 
-void cleaner_join(struct cleaner *parent, const struct cleaner *fork)
+bool cleaner_join(struct cleaner *parent, const struct cleaner *fork)
 {
     cleaner_note_sequence(parent, buffer_slice(&fork->highest));
     parent->highest.failed |= fork->highest.failed;
     infer_report(&fork->inference, parent->file.binding);
+    return currencies_merge(&parent->currencies, &fork->currencies);
 }
 
 static void reject_faults(struct cleaner *cleaner, const struct selection *selection)
@@ -96,13 +103,15 @@ static void drop_rejected(const struct cleaner *cleaner, struct selection *selec
 }
 
 /* Reads the delete column's field. Returns false if it is not a valid delete marker. */
-static NOINLINE bool read_marker(const struct schema *schema, struct slice field, bool *is_delete)
+static NOINLINE bool read_marker(const struct binding *binding, struct slice field, bool *is_delete)
 {
+    const struct schema *schema = binding->schema;
     struct slice value = slice_trim(field);
     bool flag;
 
     *is_delete = false;
-    if (field_is_strictly_null(schema, value))
+    if (field_is_strictly_null(schema, value) ||
+        field_is_own_null_word(binding->marker_null_words, value))
         return true;
     if (schema->delete_test == DELETE_IF_NOT_NULL) {
         *is_delete = true;
@@ -129,8 +138,7 @@ static void read_markers(struct cleaner *cleaner, struct selection *selection)
         const bool is_plain_no = binding->schema->delete_test == DELETE_IF_TRUE &&
                                  markers[row].size == 1 && markers[row].data[0] == '0';
 
-        if (!is_plain_no &&
-            !read_marker(binding->schema, markers[row], &cleaner->rows[row].is_delete))
+        if (!is_plain_no && !read_marker(binding, markers[row], &cleaner->rows[row].is_delete))
             cleaner_reject(
                 cleaner, row, "bad_value", slice_of(binding->schema->delete_column),
                 slice_trim(markers[row]),

@@ -12,9 +12,14 @@ void cleaner_release(struct cleaner *cleaner);
 /* Whether the batches to come can be cleaned in any order. */
 bool cleaner_can_fork(const struct cleaner *cleaner);
 
-/* Starts a cleaner for another thread; and, once that has ended, takes over what it has learned. */
+/* Starts a cleaner for another thread. */
 int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct clean_output output);
-void cleaner_join(struct cleaner *parent, const struct cleaner *fork);
+
+/*
+ * Takes over what a fork has learned, once it has ended. False if the order of the rows mattered
+ * after all, as when two threads each met another currency sign first.
+ */
+bool cleaner_join(struct cleaner *parent, const struct cleaner *fork);
 
 /* Some consecutive rows of a batch. */
 struct clean_request {

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "format/reader.h"
+#include "load/clean/currencies.h"
 #include "load/clean/infer.h"
 #include "load/dedupe/sort_buffer.h"
 #include "storage/table/rejects.h"
@@ -24,6 +25,7 @@ struct clean_context {
     struct clock_text commit_time;
     struct clock_text event_time;
     uint64_t ordinal_base; /* an append-only table's key is this plus the row's line */
+    bool drops_currency;
 };
 
 /* Where a cleaner's results go. Rejects come in the order of the file. */
@@ -48,6 +50,7 @@ struct clean_row {
 struct clean_row_extra {
     struct reject reject;
     struct buffer message;
+    struct buffer record;      /* as text */
     struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
     char row_number[24];
 };
@@ -61,6 +64,7 @@ struct cleaner {
     uint64_t sequence_kinds; /* as in struct inferred_state */
     struct buffer highest;   /* sequence, of a snapshot */
     struct type_inference inference;
+    struct currencies currencies;
 
     struct number_list checked; /* the bound columns outside the key that have a rule to meet */
     struct finder finder;

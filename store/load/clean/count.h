@@ -9,7 +9,22 @@ struct row_count {
     struct csv_stats events;   /* without each line's `batch,file,` */
     bool ends_in_cut_row;      /* the last line has no line end, and was rejected */
     uint64_t hidden_rows_line; /* of the first record that has `hides_rows`; or 0 */
+
+    /* The last record that has all of its fields, and the start of its first that is not empty. */
+    uint64_t last_whole_line;
+    char last_label[32];
 };
+
+static inline void row_count_note_whole(struct row_count *count, const struct record_batch *batch,
+                                        size_t row)
+{
+    struct slice label = {0};
+
+    for (size_t field = 0; field < batch->width && !label.size; field++)
+        label = slice_trim(record_batch_column(batch, field)[row]);
+    count->last_whole_line = batch->records[row].line;
+    *slice_put(count->last_label, slice_clip(label, sizeof count->last_label - 1)) = '\0';
+}
 
 /* Counts the rows that a cleaner has just run on. */
 static inline void row_count_add(struct row_count *count, const struct cleaner *cleaner,
@@ -27,6 +42,12 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
         if (record->hides_rows && !count->hidden_rows_line)
             count->hidden_rows_line = record->line;
     }
+    for (size_t row = cleaned->to; row-- > cleaned->from;) {
+        if (!batch->records[row].fault) {
+            row_count_note_whole(count, batch, row);
+            break;
+        }
+    }
     count->rows += rows;
     csv_stats_add(&count->events, (struct csv_stats){rows, bytes, rows * batch->width});
     if (rows)
@@ -38,6 +59,10 @@ static inline void row_count_join(struct row_count *count, const struct row_coun
 {
     count->rows += more->rows;
     count->ends_in_cut_row |= more->ends_in_cut_row;
+    if (more->last_whole_line > count->last_whole_line) {
+        count->last_whole_line = more->last_whole_line;
+        memcpy(count->last_label, more->last_label, sizeof count->last_label);
+    }
     if (more->hidden_rows_line &&
         (!count->hidden_rows_line || more->hidden_rows_line < count->hidden_rows_line))
         count->hidden_rows_line = more->hidden_rows_line;

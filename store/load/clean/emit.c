@@ -79,7 +79,7 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
     const size_t sequence_size = kind == SORT_ROW_PRESENCE ? 0 : state->sort_key.size - key_size;
     const bool is_live = kind == SORT_ROW_LIVE;
     const bool is_verbatim =
-        !is_live || (record->is_rendered && binding->is_in_order && !state->is_altered);
+        !is_live || (record->rendered && binding->is_in_order && !state->is_altered);
     size_t text_size = 0;
     struct sort_row *emitted;
 
@@ -104,9 +104,9 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
         return err;
 
     char *text = slice_put(emitted->bytes, head);
-    if (is_verbatim)
-        memcpy(text, record->raw.data, text_size);
-    else
+    if (is_verbatim && is_live)
+        memcpy(text, record->rendered, text_size);
+    else if (is_live)
         text_size = write_text(cleaner, row, text);
     /* All the bit-fields are set together, so that the compiler need not read cold memory. */
     emitted->line = record->line;

@@ -238,6 +238,8 @@ static int write_record(struct table_txn *txn, struct batch *batch)
     buffer_release(&line);
     if (!err)
         err = source_use(txn->kv, batch->meta.range.source);
+    if (!err)
+        err = source_use(txn->kv, batch->meta.range.converted);
     return err ? err : batch_store(batch, txn->kv, table->id);
 }
 

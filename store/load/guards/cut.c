@@ -54,10 +54,23 @@ static int recall_line_ends(struct kv *kv, const struct version *base, bool asks
     return 0;
 }
 
-static bool has_end_marker(const struct binding *binding)
+static bool has_end_marker(const struct file_scan *scan)
 {
-    return binding->header->compression != COMPRESSION_NONE || binding->schema->reading.trailer ||
-           binding->schema->done_marker;
+    return dialect_shows_end(scan->binding.header) || scan->resolver.options.trailer ||
+           scan->resolver.form->converter || scan->binding.schema->done_marker;
+}
+
+/* Whether a file that was appended to nothing may start in the middle of a record. */
+static bool may_lack_start(const struct file_scan *scan)
+{
+    switch (scan->binding.header->format) {
+    case FORMAT_FIXED:
+        return true;
+    case FORMAT_JSONL:
+        return slice_starts_with(buffer_slice(&scan->first_reject), "line 1:");
+    default:
+        return scan->position.is_headless && scan->resolver.options.header;
+    }
 }
 
 static int guess_if_cut(struct kv *kv, const struct load_state *load, const struct version *base,
@@ -78,6 +91,8 @@ static int guess_if_cut(struct kv *kv, const struct load_state *load, const stru
         sign = UNENDED ", and its size is a multiple of 512 bytes" REMEDY;
     else if (file_size > SIZE_FOR_BLOCKS && load->scan->count.ends_in_cut_row)
         sign = UNENDED " and is rejected" REMEDY;
+    else if (load->scan->summary.ends_in_short_record)
+        sign = UNENDED ", and is shorter than its first" REMEDY;
     else if (delivery->exit_is_hidden)
         sign = UNENDED
             ", and its writer exited with it open, with a status that cannot be seen" REMEDY;
@@ -114,7 +129,10 @@ static int check_rest_of_held(struct kv *kv, const struct load_state *load, cons
             err = batch_load(&batch, kv, table->id, inode.meta.batch);
             if (!err && slice_equal(batch.file, buffer_slice(&load->escaped_path))) {
                 newest = inode.meta.batch;
-                is_cut = batch.meta.after.last_size && !inode.meta.is_append_fragment;
+                /* JSON that is cut within a line fails, and so has no last line. */
+                is_cut = (batch.meta.after.last_size ||
+                          load->scan->binding.header->format == FORMAT_JSONL) &&
+                         !inode.meta.is_append_fragment;
             }
         }
         err = err == ENOENT ? 0 : err;
@@ -144,14 +162,14 @@ int cut_find_cause(struct kv *kv, const struct load_state *load, const struct ve
     /* A follower's leader has already checked how the file was sent. */
     bool judges_sending = origin != ORIGIN_REPLAY && !load->is_quarantined;
     if (is_unended && schema->final_newline == FINAL_NEWLINE_USUAL) {
-        if (judges_sending && !has_end_marker(&scan->binding))
+        if (judges_sending && !has_end_marker(scan))
             err = guess_if_cut(kv, load, base, cause);
         if (!*cause && schema->snapshot && version_state(base)->rows.rows &&
             scan->count.ends_in_cut_row)
             *cause = UNENDED " and is rejected: it may be cut short";
     }
     if (!err && !*cause && judges_sending && origin == ORIGIN_APPEND &&
-        !load->range.before.dialect && scan->position.is_headless && schema->reading.header)
+        !load->range.before.dialect && may_lack_start(scan))
         err = check_rest_of_held(kv, load, cause);
     return err;
 }

@@ -1,4 +1,5 @@
 store_sources += files(
+  'footer.c',
   'read.c',
   'resume.c',
   'scan.c',

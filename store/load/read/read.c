@@ -15,6 +15,7 @@ static void start_over(struct file_scan *scan, uint64_t skipped)
 {
     dedupe_release(&scan->dedupe);
     rejects_release(&scan->rejects);
+    footer_watch_release(&scan->footer);
     scan->first_reject.size = 0;
     scan->count = (struct row_count){0};
     scan->skipped = max(scan->skipped, skipped);
@@ -65,6 +66,7 @@ static int take_batch(struct file_scan *scan, const struct record_batch *batch)
         if (seen)
             start_over(scan, seen);
     }
+    totals_add(&scan->totals, batch);
     return clean_unless_skipped(scan, rows);
 }
 
@@ -76,10 +78,9 @@ static bool has_sample(const struct file_scan *scan)
            scan->position.records >= scan->seen.records;
 }
 
-static int read_body(struct file_scan *scan)
+static int read_body(struct file_scan *scan, bool may_fork)
 {
     bool is_large = false;
-    bool has_forked = false;
 
     for (;;) {
         const struct record_batch *batch;
@@ -92,8 +93,8 @@ static int read_body(struct file_scan *scan)
             is_large = true;
             err = dedupe_partition_by_sample(&scan->dedupe);
         }
-        if (!err && is_large && !has_forked && cleaner_can_fork(&scan->cleaner)) {
-            has_forked = true;
+        if (!err && is_large && may_fork && cleaner_can_fork(&scan->cleaner)) {
+            may_fork = false;
             err = scan_workers_run(scan);
         }
         if (err)
@@ -104,8 +105,8 @@ static int read_body(struct file_scan *scan)
 /* Otherwise, rows that are appended one by one would each be silently dropped as the footer. */
 static int check_not_all_footer(const struct file_scan *scan, const struct input_range *range)
 {
-    bool is_added = range->before.dialect ||
-                    (scan->position.is_headless && scan->binding.schema->reading.header);
+    bool is_added =
+        range->before.dialect || (scan->position.is_headless && scan->resolver.options.header);
 
     if (!is_added || scan->position.records > range->before.records || !scan->summary.footer_size)
         return 0;
@@ -113,7 +114,7 @@ static int check_not_all_footer(const struct file_scan *scan, const struct input
                               "append with a footer, or remove the option");
 }
 
-int scan_read(struct file_scan **made, const struct scan_request *request)
+static int read_once(struct file_scan **made, const struct scan_request *request, bool may_fork)
 {
     int err = scan_open(made, request);
     if (err)
@@ -130,14 +131,23 @@ int scan_read(struct file_scan **made, const struct scan_request *request)
         .event_time = clock_format(request->range.first_time),
         .ordinal_base =
             version_state(scan->version)->next_ordinal - request->range.before.lines - 1,
+        .drops_currency = request->original ? request->original->reading.drops_currency
+                                            : kv_encoding(request->kv) == SERIAL_TAGGED,
     };
 
     err = cleaner_start(&scan->cleaner, &file,
                         (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
     if (!err)
-        err = read_body(scan);
+        err = currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
+                              version_state(scan->version)->inferred.currencies);
+    if (!err)
+        err = read_body(scan, may_fork);
     if (!err)
         err = scan->reader->methods->finish(scan->reader, &scan->summary);
+    if (!err)
+        err = totals_check(&scan->totals, scan->resolver.options.trailer, summary);
+    if (!err)
+        err = scan_finish_rejects(scan);
     if (!err)
         err = check_not_all_footer(scan, &request->range);
     if (err)
@@ -152,4 +162,29 @@ int scan_read(struct file_scan **made, const struct scan_request *request)
     if (scan->first_reject.failed || scan->cleaner.highest.failed || scan->unended_record.failed)
         return error_plain(ENOMEM);
     return dedupe_finish(&scan->dedupe);
+}
+
+int scan_read(struct file_scan **made, const struct scan_request *request)
+{
+    struct scan_request again = *request;
+    bool may_fork = true;
+
+    for (;;) {
+        int err = read_once(made, &again, may_fork);
+
+        if (err != ERESTART)
+            return err;
+        if ((*made)->needs_one_thread)
+            may_fork = false;
+        else if (!again.finds_all_names)
+            again.finds_all_names = true;
+        else
+            return error_set(EIO, "the file changed while it was read");
+        trace_path("again");
+        scan_destroy(*made);
+        *made = NULL;
+        err = request->input.seek(request->input.context, 0);
+        if (err)
+            return err;
+    }
 }

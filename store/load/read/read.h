@@ -4,7 +4,7 @@
 
 #include "load/read/scan.h"
 
-/* Like scan_open, and then reads every record. */
+/* Like scan_open, and then reads every record. The input may be read more than once. */
 int scan_read(struct file_scan **made, const struct scan_request *request);
 
 #endif

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "format/csv/boundary.h"
 #include "format/encoding.h"
+#include "format/fixed/reader.h"
 #include "load/read/read.h"
 #include "load/read/scan.h"
 #include "storage/table/meta_blob.h"
@@ -45,12 +47,11 @@ static int measure(const struct examination *exam, struct slice head,
 static int read_last_line(struct examination *exam)
 {
     const struct input_range *range = &exam->last.range;
-    struct content bytes = {.source = range->source, .from = range->from, .to = range->to};
     struct content_reader reader;
     struct scan_request request = {
         .kv = exam->kv,
         .version = exam->version,
-        .input = content_reader_init(&reader, exam->kv, exam->blobs, bytes),
+        .input = content_reader_init(&reader, exam->kv, exam->blobs, input_range_content(range)),
         .range = *range,
         .original = &exam->original,
     };
@@ -157,6 +158,21 @@ static int examine(struct resumption *resumption, struct examination *exam)
     return err || !joined.fits || joined.size == line.size ? err : decide(resumption, exam);
 }
 
+/* Any bytes can start a fixed-width record, so only the size of the line before them can tell. */
+static int examine_fixed(struct resumption *resumption, const struct examination *exam)
+{
+    char first;
+
+    int err = write_buffer_read(exam->append, &first, 1, 0);
+    if (!err && first != '\n' && first != '\r' &&
+        !fixed_line_is_whole(&version_schema(exam->version)->reading,
+                             exam->inode->meta.position.last_size))
+        hold(resumption,
+             "its first line may be a record, or the rest of the file's last line, which "
+             "is short and has no line end; " SEND_AGAIN);
+    return err;
+}
+
 int resumption_examine(struct resumption *resumption, struct kv *kv, struct version *version,
                        const struct inode *inode, const struct write_buffer *append)
 {
@@ -164,13 +180,18 @@ int resumption_examine(struct resumption *resumption, struct kv *kv, struct vers
     struct table *table = version->table;
     struct examination exam = {kv, version, &table->store->blobs, inode, append};
 
-    if (schema->pad_short_rows || schema->reading.trailer)
+    if (schema->reading.trailer)
         return 0;
 
     int err = meta_blob_get_dialect(kv, table->id, inode->meta.position.dialect, &exam.dialect);
     if (!err)
         err = batch_load_meta(&exam.last, kv, table->id, inode->meta.batch);
-    if (!err && exam.dialect.compression == COMPRESSION_NONE && exam.dialect.name_count > 1) {
+
+    const bool is_plain = !err && exam.dialect.compression == COMPRESSION_NONE;
+    if (is_plain && exam.dialect.format == FORMAT_FIXED) {
+        err = examine_fixed(resumption, &exam);
+    } else if (is_plain && exam.dialect.format == FORMAT_CSV && exam.dialect.name_count > 1 &&
+               !schema->reading.pads_short_rows) {
         err = measure(&exam, (struct slice){0}, &exam.added);
 
         /* An append that starts with a line end continues nothing. */

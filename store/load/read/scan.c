@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "format/csv/batches.h"
 #include "load/clean/clean.h"
 
 static int merge_event_names(struct file_scan *scan)
@@ -21,6 +20,17 @@ static int merge_event_names(struct file_scan *scan)
     return err;
 }
 
+static void start_position(struct read_position *position, const struct reader *reader)
+{
+    const struct dialect *header = reader->dialect;
+    /* In the other formats a record's own bytes say which field is which. */
+    const bool has_header = header->format == FORMAT_CSV || header->format == FORMAT_XLSX;
+
+    position->fingerprint = position->is_headless = reader->is_headless;
+    for (size_t i = 0; has_header && i < header->name_count; i++)
+        position->fingerprint = hash_slice(header->names[i], position->fingerprint);
+}
+
 static int read_header(struct file_scan *scan, const struct scan_request *request)
 {
     const struct version *version = scan->version;
@@ -33,6 +43,9 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
         .range = &request->range,
         .input = request->input,
         .reading = original ? original->reading : (struct reading){0},
+        .path = request->path,
+        .scratch_directory = version->table->store->blobs.directory,
+        .finds_all_names = request->finds_all_names,
     };
 
     if (!version->definition)
@@ -42,30 +55,31 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
     if (err)
         return err;
 
-    const struct dialect *header = csv_reader_dialect(scan->resolver.reader);
+    scan->reader = scan->resolver.file.reader;
+    scan->named_format = file_format_of(&scan->resolver.options, request->path);
+
+    const struct dialect *header = scan->reader->dialect;
     if (header->name_count == 0)
-        return error_set(EBADMSG, "the file has only blank lines%s; it needs at least a header",
-                         opening.definition->schema->reading.skip_lines
-                             ? " after those that skip_lines passes"
-                             : "");
-    if (!request->range.before.dialect) {
-        scan->position.is_headless = !csv_reader_summary(scan->resolver.reader).data.header_line;
-        scan->position.fingerprint = scan->position.is_headless;
-        for (size_t i = 0; i < header->name_count; i++)
-            scan->position.fingerprint = hash_slice(header->names[i], scan->position.fingerprint);
-    }
+        return error_set(EBADMSG, "the file has only blank lines%s; it needs at least %s",
+                         scan->resolver.options.skip_lines ? " after those that skip_lines passes"
+                                                           : "",
+                         header->format == FORMAT_JSONL ? "an object" : "a header");
+    if (!request->range.before.dialect)
+        start_position(&scan->position, scan->reader);
     err = binding_init(&scan->binding, &scan->resolver, opening.definition, opening.columns);
     if (!err && original)
         err = binding_project(&scan->binding, version->columns, &original->to_now);
     if (err)
         return err;
     binding_collate(&scan->binding, version->definition, version->blocks != NULL);
-    err = csv_batches_open(&scan->reader, scan->resolver.reader,
-                           scan->binding.schema->pad_short_rows);
+    /* A file that was applied before, here or by the leader, has had its sums checked. */
+    err = totals_start(&scan->totals,
+                       original || scan->resolver.leader ? NULL : scan->resolver.options.trailer,
+                       &scan->binding);
     return err ? err : merge_event_names(scan);
 }
 
-int scan_keep_reject(void *context, const struct reject *reject)
+static int store_reject(void *context, const struct reject *reject)
 {
     struct file_scan *scan = context;
     struct buffer *first = &scan->first_reject;
@@ -77,6 +91,17 @@ int scan_keep_reject(void *context, const struct reject *reject)
         buffer_add_slice(first, reject->message);
     }
     return rejects_add(&scan->rejects, reject);
+}
+
+int scan_keep_reject(void *context, const struct reject *reject)
+{
+    return footer_watch_add(&((struct file_scan *)context)->footer, reject, store_reject, context);
+}
+
+int scan_finish_rejects(struct file_scan *scan)
+{
+    return footer_watch_finish(&scan->footer, &scan->count, scan->resolver.options.skip_footer,
+                               store_reject, scan);
 }
 
 void scan_pass_record(struct file_scan *scan, const struct record *record)
@@ -120,7 +145,7 @@ void scan_destroy(struct file_scan *scan)
     dedupe_release(&scan->dedupe);
     rejects_release(&scan->rejects);
     binding_release(&scan->binding);
-    reader_destroy(scan->reader);
+    footer_watch_release(&scan->footer);
     header_resolver_release(&scan->resolver);
     column_set_release(scan->event_columns);
     buffer_release(&scan->first_reject);
@@ -136,7 +161,9 @@ bool scan_fits(const struct file_scan *scan, const struct scan_request *request)
 
     if (scan->binding.lacks_required && then->view_versions.current != now->view_versions.current)
         return false;
-    return then->definition == now->definition && then->columns == now->columns &&
+    return scan->named_format == file_format_of(&scan->resolver.options, request->path) &&
+           then->inferred.currencies == now->inferred.currencies &&
+           then->definition == now->definition && then->columns == now->columns &&
            then->event_columns == now->event_columns && then->next_ordinal == now->next_ordinal &&
            then->inferred.sequence_kinds == now->inferred.sequence_kinds &&
            memcmp(&scan->seen, &request->seen, sizeof scan->seen) == 0;

@@ -4,7 +4,9 @@
 
 #include "load/bind/original.h"
 #include "load/clean/count.h"
+#include "load/clean/totals.h"
 #include "load/dedupe/dedupe.h"
+#include "load/read/footer.h"
 
 struct scan_request {
     struct kv *kv;
@@ -16,6 +18,7 @@ struct scan_request {
     struct read_position seen;
     /* If set, the file is read as it was when first delivered. It must outlive the scan. */
     const struct original *original;
+    bool finds_all_names; /* see file_reader_open */
 };
 
 struct file_scan {
@@ -31,6 +34,10 @@ struct file_scan {
     struct column_set *event_columns;
 
     struct row_count count;
+    struct totals totals;
+    struct footer_watch footer;
+    enum file_format named_format; /* what the path gave */
+    bool needs_one_thread;
     uint64_t records_before; /* in the file, before the bytes that are read */
     uint64_t skipped;
     uint64_t grown_line; /* the line that the file's last copy ended partway through, or 0 */
@@ -51,8 +58,9 @@ struct file_scan {
 int scan_open(struct file_scan **made, const struct scan_request *request);
 void scan_destroy(struct file_scan *scan);
 
-/* Records a reject. Calls must come in the order of the file. */
+/* Records a reject. Calls must come in the order of the file, and scan_finish_rejects after all. */
 int scan_keep_reject(void *context, const struct reject *reject);
+int scan_finish_rejects(struct file_scan *scan);
 
 /* Moves the scan's position past a record. Records must come in the order of the file. */
 void scan_pass_record(struct file_scan *scan, const struct record *record);

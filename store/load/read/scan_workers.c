@@ -39,6 +39,7 @@ struct scan_worker {
     struct sort_buffer sort_buffer;
     struct cleaner cleaner;
     struct row_count count;
+    struct totals totals;
 
     /* What must reach the scan in the order of the file, and so waits for the chunks before. */
     struct buffer rejects; /* packed by hold_reject */
@@ -47,11 +48,7 @@ struct scan_worker {
 
 static int hold_reject(void *held, const struct reject *reject)
 {
-    pack_number(held, reject->line);
-    pack_slice(held, reject->column);
-    pack_slice(held, (struct slice){reject->error, strlen(reject->error) + 1});
-    pack_slice(held, reject->message);
-    pack_slice(held, reject->record);
+    reject_pack(held, reject);
     return buffer_status(held);
 }
 
@@ -61,6 +58,7 @@ static int worker_start(struct scan_worker *worker, struct scan_workers *workers
 
     pthread_mutex_lock(&workers->lock);
     *worker = (struct scan_worker){workers, &workers->chunks[workers->started++]};
+    worker->totals = totals_fork(&scan->totals);
     int err = dedupe_fork(&scan->dedupe, &worker->sort_buffer);
     if (!err)
         err = cleaner_fork(
@@ -150,12 +148,8 @@ static int report_in_order(struct scan_worker *worker)
     for (size_t i = 0; i < worker->records.size / sizeof *records; i++)
         scan_pass_record(workers->scan, &records[i]);
     while (!err && unpack_has_more(&in)) {
-        struct reject reject = {.line = unpack_number(&in)};
+        const struct reject reject = reject_unpack(&in);
 
-        reject.column = unpack_slice(&in);
-        reject.error = unpack_slice(&in).data;
-        reject.message = unpack_slice(&in);
-        reject.record = unpack_slice(&in);
         err = scan_keep_reject(workers->scan, &reject);
     }
     worker->rejects.size = worker->records.size = 0;
@@ -174,6 +168,7 @@ static int clean_chunk(struct scan_worker *worker)
 
         err = cleaner_run(&worker->cleaner, &rows);
         row_count_add(&worker->count, &worker->cleaner, &rows);
+        totals_add(&worker->totals, batch);
         worker->next_number += batch->rows;
         if (is_append_only)
             buffer_add(&worker->records, batch->records, batch->rows * sizeof *batch->records);
@@ -191,7 +186,8 @@ static int worker_finish(struct scan_worker *worker)
 
     pthread_mutex_lock(&workers->lock);
     scan->reader->methods->join(scan->reader, worker->reader);
-    cleaner_join(&scan->cleaner, &worker->cleaner);
+    scan->needs_one_thread |= !cleaner_join(&scan->cleaner, &worker->cleaner);
+    totals_join(&scan->totals, &worker->totals);
     row_count_join(&scan->count, &worker->count);
     if (scan->binding.schema->key.count)
         scan->position.records += worker->count.rows;
@@ -255,5 +251,7 @@ int scan_workers_run(struct file_scan *scan)
     pthread_cond_destroy(&workers.moved_on);
     pthread_mutex_destroy(&workers.lock);
     pthread_mutex_destroy(&workers.reader_lock);
-    return workers.error.code ? error_restore(&workers.error) : 0;
+    if (workers.error.code)
+        return error_restore(&workers.error);
+    return scan->needs_one_thread ? error_plain(ERESTART) : 0;
 }

@@ -16,6 +16,7 @@ enum {
 struct speculation {
     struct budget *budget;
     struct scan_request request;
+    struct buffer path;
     int fd;
     pthread_t thread;
     bool is_running;
@@ -59,6 +60,18 @@ static int read_as_it_comes(void *context, void *into, size_t room, size_t *got)
     return disk_read(speculation->fd, into, *got, speculation->offset - *got);
 }
 
+static int seek(void *context, uint64_t offset)
+{
+    struct speculation *speculation = context;
+
+    /* Only a reader that knows the file's size seeks forwards. */
+    if (offset > speculation->offset)
+        return error_plain(ESPIPE);
+    speculation->offset = offset;
+    speculation->forgotten = min(speculation->forgotten, offset);
+    return 0;
+}
+
 static void *speculate(void *context)
 {
     struct speculation *speculation = context;
@@ -89,7 +102,11 @@ static bool prepare(struct speculation *speculation, struct table *table, struct
     const struct schema *schema = version_schema(speculation->request.version);
     struct checkpoint_record applied = {0};
 
-    if (!schema || uses_system_columns(schema))
+    if (!schema || schema->converter || uses_system_columns(schema))
+        return false;
+    buffer_set(&speculation->path, path);
+    speculation->request.path = buffer_slice(&speculation->path);
+    if (speculation->path.failed || file_format_of(&schema->reading, path) == FORMAT_XLSX)
         return false;
     if (!schema->key.count && checkpoint_get(table->db, table->id, path, &applied))
         return false;
@@ -108,7 +125,7 @@ struct speculation *speculation_start(struct table *table, const struct write_bu
         .budget = &table->store->budget,
         .request = {.kv = table->db,
                     .version = version_published(table),
-                    .input = {read_as_it_comes, speculation}},
+                    .input = {read_as_it_comes, speculation, seek}},
         .fd = write_buffer->fd,
         .size = write_buffer->size,
     };
@@ -182,5 +199,6 @@ void speculation_destroy(struct speculation *speculation)
     atomic_fetch_sub(&speculation->budget->speculating, 1);
     pthread_mutex_destroy(&speculation->lock);
     pthread_cond_destroy(&speculation->changed);
+    buffer_release(&speculation->path);
     memory_free(speculation);
 }

@@ -147,12 +147,24 @@ static int read_content(void *context, void *into, size_t room, size_t *got)
     return source_read(&reader->sources, left->source, into, *got, left->from - *got);
 }
 
+static int seek_content(void *context, uint64_t offset)
+{
+    struct content_reader *reader = context;
+    const struct content *whole = &reader->whole;
+    const size_t in_head = min(offset, whole->head.size);
+
+    reader->left.head = slice_after(whole->head, in_head);
+    reader->left.from = whole->from + min(offset - in_head, whole->to - whole->from);
+    return 0;
+}
+
 struct byte_input content_reader_init(struct content_reader *reader, struct kv *kv,
                                       struct blob_store *blobs, struct content content)
 {
-    reader->left = content;
+    reader->left = reader->whole = content;
     source_reader_init(&reader->sources, kv, blobs);
-    return (struct byte_input){read_content, reader};
+    return (struct byte_input){read_content, reader, seek_content,
+                               content.head.size + content.to - content.from};
 }
 
 void content_reader_release(struct content_reader *reader)

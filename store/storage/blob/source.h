@@ -83,8 +83,9 @@ static inline struct content content_of_write_buffer(const struct write_buffer *
     return (struct content){.write_buffer = write_buffer, .to = write_buffer->size};
 }
 
-/* Reads content from start to end. The byte_input points to it, so it must not move. */
+/* Reads content. The byte_input points to it, so it must not move. */
 struct content_reader {
+    struct content whole;
     struct content left;
     struct source_reader sources;
 };

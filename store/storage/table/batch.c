@@ -46,14 +46,23 @@ static const struct serial_field input_range_fields[] = {
     {MEMBER(input_range, skip)},
     {MEMBER(input_range, time)},
     {MEMBER(input_range, first_time)},
+    {MEMBER(input_range, converted)},
+    {MEMBER(input_range, converted_size)},
+    {MEMBER(input_range, read_under)},
 };
-static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields)};
+static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields),
+                                                    .tagged_only = 3};
 
 static const struct serial_field reading_fields[] = {
-    {MEMBER(reading, dialect)},          {MEMBER(reading, other_lines)},
-    {MEMBER(reading, data.header_line)}, {MEMBER(reading, data.lines_skipped)},
-    {MEMBER(reading, data.offset)},      {MEMBER(reading, data.lines)},
-    {MEMBER(reading, data.records)},     {MEMBER(reading, data.digest)},
+    {MEMBER(reading, dialect)},
+    {MEMBER(reading, other_lines)},
+    {MEMBER(reading, data.header_line)},
+    {MEMBER(reading, data.lines_skipped)},
+    {MEMBER(reading, data.offset)},
+    {MEMBER(reading, data.lines)},
+    {MEMBER(reading, data.records)},
+    {MEMBER(reading, data.digest)},
+    {MEMBER(reading, drops_currency), SERIAL_FLAG},
 };
 static const struct serial_type reading_type = {FIELDS(reading, reading_fields)};
 
@@ -64,9 +73,10 @@ static const struct serial_field inferred_state_fields[] = {
     {MEMBER(inferred_state, dialect)},
     {MEMBER(inferred_state, snapshot_dialect)},
     {MEMBER(inferred_state, snapshot_highest)},
+    {MEMBER(inferred_state, currencies)},
 };
 static const struct serial_type inferred_state_type = {
-    FIELDS(inferred_state, inferred_state_fields)};
+    FIELDS(inferred_state, inferred_state_fields), .tagged_only = 1};
 
 static const struct serial_field view_versions_fields[] = {
     {MEMBER(view_versions, current)}, {MEMBER(view_versions, plan)},

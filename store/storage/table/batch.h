@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "format/reader.h"
+#include "storage/blob/source.h"
 #include "storage/block/csv_stats.h"
 #include "storage/kv/kv.h"
 
@@ -60,7 +61,20 @@ struct input_range {
     uint64_t skip;               /* leading records that the table's leader had seen before */
     uint64_t time;               /* for $commit_time */
     uint64_t first_time;         /* for $event_date */
+
+    uint64_t converted; /* a source with a converter's output, which is read instead; or 0 */
+    uint64_t converted_size;
+    /* A metadata blob: the leader's definition, if that says what form the file has; or 0. */
+    uint64_t read_under;
 };
+
+/* The bytes that are parsed. */
+static inline struct content input_range_content(const struct input_range *range)
+{
+    if (range->converted)
+        return (struct content){.source = range->converted, .to = range->converted_size};
+    return (struct content){.source = range->source, .from = range->from, .to = range->to};
+}
 
 /*
  * How an applied file was read, with every decision resolved, so that reading it again finds no
@@ -70,6 +84,7 @@ struct reading {
     uint64_t dialect;     /* a metadata blob; 0 if the reading is not known */
     uint64_t other_lines; /* a metadata blob: a zstd frame of the bitmap that `data` refers to */
     struct data_layout data;
+    bool drops_currency; /* amounts could have a currency sign */
 };
 
 /* What batches add to the views that keep history. */
@@ -88,6 +103,7 @@ struct inferred_state {
     uint64_t dialect; /* that of the last applied file */
     uint64_t snapshot_dialect; /* the last snapshot's */
     uint64_t snapshot_highest; /* a metadata blob: its highest sequence */
+    uint64_t currencies;       /* a metadata blob: see load/clean/currencies.h */
 };
 
 /* The batch that last changed each view's bytes. */

@@ -79,6 +79,15 @@ int column_set_add(struct column_set *columns, struct column column)
     return name_index_add(&columns->names, column.name, columns->count - 1);
 }
 
+/* For a name that a file has more than once. */
+static size_t find_repeat(const struct column_set *columns, size_t first, const bool *is_taken)
+{
+    for (size_t i = first + 1; i < columns->count; i++)
+        if (!is_taken[i] && slice_equal(columns->items[i].name, columns->items[first].name))
+            return i;
+    return NAME_UNKNOWN;
+}
+
 int column_set_merge(struct column_set *columns, const struct slice *names, size_t count,
                      size_t *positions)
 {
@@ -90,7 +99,7 @@ int column_set_merge(struct column_set *columns, const struct slice *names, size
     for (size_t i = 0; i < count; i++) {
         positions[i] = name_index_find_exact(&columns->names, names[i]);
         if (positions[i] != NAME_UNKNOWN && is_taken[positions[i]])
-            positions[i] = NAME_UNKNOWN;
+            positions[i] = find_repeat(columns, positions[i], is_taken);
         if (positions[i] != NAME_UNKNOWN)
             is_taken[positions[i]] = true;
     }

@@ -304,17 +304,12 @@ int inode_delete(struct kv *kv, struct table *table, const struct inode *inode)
 
 size_t name_stem_size(struct slice name)
 {
-    const char *dot = name.size ? memrchr(name.data, '.', name.size) : NULL;
+    const struct slice plain = compression_strip_suffix(name);
+    const char *dot = plain.size ? memrchr(plain.data, '.', plain.size) : NULL;
 
-    if (!dot || dot == name.data)
-        return name.size;
-
-    size_t at = (size_t)(dot - name.data);
-    struct slice ending = slice_after(name, at);
-    if (slice_equal_any_case(ending, slice_of(".gz")) ||
-        slice_equal_any_case(ending, slice_of(".zst")))
-        dot = memrchr(name.data, '.', at);
-    return dot && dot != name.data ? (size_t)(dot - name.data) : at;
+    if (dot && dot != name.data)
+        return (size_t)(dot - name.data);
+    return plain.size ? plain.size : name.size;
 }
 
 static void number_name(struct inode *inode, struct slice wanted, uint64_t number, unsigned attempt)

@@ -123,3 +123,23 @@ int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk
     buffer_release(&lines);
     return err;
 }
+
+void reject_pack(struct buffer *out, const struct reject *reject)
+{
+    pack_number(out, reject->line);
+    pack_slice(out, reject->column);
+    pack_slice(out, (struct slice){reject->error, strlen(reject->error) + 1});
+    pack_slice(out, reject->message);
+    pack_slice(out, reject->record);
+}
+
+struct reject reject_unpack(struct unpack *in)
+{
+    struct reject reject = {.line = unpack_number(in)};
+
+    reject.column = unpack_slice(in);
+    reject.error = unpack_slice(in).data;
+    reject.message = unpack_slice(in);
+    reject.record = unpack_slice(in);
+    return reject;
+}

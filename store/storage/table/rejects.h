@@ -36,4 +36,8 @@ int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64
 int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
                    struct slice prefix, struct buffer *out);
 
+/* For a reject that has to wait in memory. The one that is unpacked points into the bytes. */
+void reject_pack(struct buffer *out, const struct reject *reject);
+struct reject reject_unpack(struct unpack *in);
+
 #endif

@@ -77,3 +77,26 @@ struct slice path_below_top(struct slice path)
 
     return slash ? slice_after(path, (size_t)(slash + 1 - path.data)) : path;
 }
+
+const char *role_advise(struct table *table, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (!slash || is_hidden(path) || role_of(table, path) != ROLE_PLAIN)
+        return NULL;
+
+    struct version *version = version_published(table);
+    const char *advice = schema_advise_on_name(version_schema(version), slash + 1);
+    version_release(version);
+    return advice;
+}
+
+void role_report_ignored(struct table *table, const char *path)
+{
+    const char *advice = role_advise(table, path);
+
+    if (!advice)
+        return;
+    error_format("not a data file's name, so it was stored and not loaded; %s", advice);
+    store_report(table->store, table, slice_escape(slice_of(path)).string);
+}

@@ -31,4 +31,10 @@ enum area path_area(struct slice path);
 /* The part of a path after "staging/" or "review/". */
 struct slice path_below_top(struct slice path);
 
+/* If a file is not loaded because of its name, and yet looks like data: what would load it. */
+const char *role_advise(struct table *table, const char *path);
+
+/* Logs that advice, if there is any, for a file that has just arrived. */
+void role_report_ignored(struct table *table, const char *path);
+
 #endif

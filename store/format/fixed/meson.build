@@ -1,0 +1,5 @@
+store_sources += files(
+  'number.c',
+  'reader.c',
+  'records.c',
+)

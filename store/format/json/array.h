@@ -1,0 +1,21 @@
+/* Cuts a JSON array into its elements, without parsing them. Several arrays may follow on. */
+#ifndef FORMAT_JSON_ARRAY_H
+#define FORMAT_JSON_ARRAY_H
+
+#include "format/framer.h"
+
+/* What the next byte that is not white space must be. */
+enum json_array_state {
+    JSON_WANTS_ARRAY,
+    JSON_WANTS_FIRST,
+    JSON_WANTS_COMMA,
+    JSON_WANTS_ELEMENT,
+};
+
+/* A cut_fn. Its context is an enum json_array_state. */
+int json_array_cut(void *context, const struct cut_request *request, struct cut *cut);
+
+/* Whether the text starts as an array of objects, or as an empty one. */
+bool json_array_starts(struct slice text);
+
+#endif

@@ -1,0 +1,6 @@
+store_sources += files(
+  'array.c',
+  'flatten.c',
+  'names.c',
+  'reader.c',
+)

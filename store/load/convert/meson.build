@@ -1,0 +1,4 @@
+store_sources += files(
+  'conversion.c',
+  'converter.c',
+)

@@ -1,0 +1,6 @@
+store_sources += files(
+  'entry.c',
+  'fields.c',
+  'picture.c',
+  'source.c',
+)
