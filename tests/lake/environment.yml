@@ -6,6 +6,7 @@ dependencies:
   - pyarrow>=21
   - rclone
   - python-duckdb
+  - duckdb-cli
   - pandas
   - polars
   - pyspark>=4

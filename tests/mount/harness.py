@@ -76,6 +76,14 @@ def thaw(name, folder):
                    check=True)
 
 
+def add_converter(folder, name, script):
+    """Puts a shell script in a folder of converters, and gives the mount option for that."""
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    return f"converters={folder}"
+
+
 class Table:
     """A table's directory. Names are relative to it; `table / name` gives the full path."""
 
@@ -155,6 +163,9 @@ class Table:
         """The newest batch's rejected rows, like ["3,null_key"]."""
         return self.select("batches/latest/rejects.csv", "line,error")
 
+    def reject_messages(self):
+        return self.select("batches/latest/rejects.csv", "message")
+
     def names(self, directory="."):
         return sorted(os.listdir(self / directory))
 
@@ -164,8 +175,9 @@ class Mount:
 
     running = set()
 
-    def __init__(self, folder, thresholds=""):
+    def __init__(self, folder, thresholds="", options=None):
         self.thresholds = thresholds
+        self.options = options
         self.trace = folder / "paths.log"
         self.store = folder / "store"
         self.root = folder / "tables"
@@ -187,6 +199,7 @@ class Mount:
 
     def start(self, options=None, environment=None):
         """Mounts, with `options` for -o and with `environment` added to the daemon's."""
+        options = options or self.options
         flags = ["-f", "-o", options] if options else ["-f"]
         tuning = {"UPSERTFS_THRESHOLDS": self.thresholds, "UPSERTFS_TRACE": str(self.trace)}
         with open(self.log, "wb") as log:

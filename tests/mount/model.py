@@ -9,10 +9,12 @@ NULL_WORD = "x"
 SLASHED_DATE = "03/04/2026"
 DECLARED = ["id", "n", "part", "a", "day"]
 FLAG = "live"
+OWN_NULL_WORD = "y"
+WIDTHS = {"gone": 1, "id": 3, "n": 4, "part": 1, "a": 2500, "day": 10}  # in fixed width
 
 
 class Rules(NamedTuple):
-    """A definition. All but `sequenced` can change during a table's life."""
+    """A definition. All but `sequenced` and `form` can change during a table's life."""
 
     sequenced: bool
     snapshot: bool = False
@@ -22,15 +24,27 @@ class Rules(NamedTuple):
     has_null_word: bool = False
     maps_c_to_b: bool = False
     new_columns: str = "add"
+    a_has_null_word: bool = False
+    form: str = "named"  # or "fixed", or "converted"
 
     def schema(self):
+        own_null = f"NULL IF '{OWN_NULL_WORD}'" * self.a_has_null_word
+        types = {"id": "int", "n": "int", "part": "text",
+                 "a": f"text DEFAULT '{self.default}' {own_null}", "day": "date"}
+        form = {"named": "", "converted": "convert = 'swap',",
+                "fixed": f"format = 'fixed', record_length = {sum(WIDTHS.values())},"}[self.form]
+        if self.form == "fixed":
+            types["gone"] = "text"
+            for name, end in zip(WIDTHS, itertools.accumulate(WIDTHS.values())):
+                types[name] += f" POSITION({end - WIDTHS[name] + 1}:{end})"
         return f"""
-            CREATE TABLE t (id int, n int, part text, a text DEFAULT '{self.default}', day date)
+            CREATE TABLE t ({", ".join(f"{name} {kind}" for name, kind in types.items())})
             PRIMARY KEY id {"SEQUENCE BY n" if self.sequenced else ""}
             DELETE WHEN gone
             {"MAP_COLUMNS_BY_NAME c AS b" if self.maps_c_to_b else ""}
             PARTITIONED BY part
             WITH (load = '{"snapshot" if self.snapshot else "upsert"}',
+                  {form} files = '*.csv,*.jsonl,*.xlsx,*.zip',
                   soft_delete = '{FLAG if self.soft else ""}',
                   null = '{NULL_WORD if self.has_null_word else ""}',
                   date_order = '{self.date_order}', new_columns = '{self.new_columns}',
@@ -54,6 +68,8 @@ class Rules(NamedTuple):
         row = dict(row)
         if self.has_null_word:
             row = {name: "" if value == NULL_WORD else value for name, value in row.items()}
+        if self.a_has_null_word and row.get("a") == OWN_NULL_WORD:
+            row["a"] = ""
         if row.get("day") == SLASHED_DATE:
             row["day"] = "2026-04-03" if self.date_order == "dmy" else "2026-03-04"
         if self.maps_c_to_b and "c" in row:

@@ -2,11 +2,13 @@
 
 import contextlib
 import errno
+import functools
 import pathlib
 import tempfile
 
 import pytest
-from harness import ROW_COUNTS, Mount, format_csv, raises_errno, thaw
+from formats import fixed_width, json_lines, workbook, zipped
+from harness import ROW_COUNTS, Mount, add_converter, format_csv, raises_errno, thaw
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -17,12 +19,12 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import BAD_NUMBER, SLASHED_DATE, Delivery, Model, Rules, is_rejected
+from model import BAD_NUMBER, SLASHED_DATE, WIDTHS, Delivery, Model, Rules, is_rejected
 
 # Most values are a text and a count of repeats. Long ones spread a table over many blocks.
 VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), ('é, "q"\n', 1), ("l", 900), ("m", 2500)])
 KEYS = st.integers(0, 8) | st.integers(0, 120)
-NAMES = st.sampled_from(["a.csv", "b.csv", "c.csv"])
+NAMES = st.sampled_from(["a.csv", "b.csv", "c.csv", "d.jsonl", "e.jsonl", "f.xlsx", "g.zip"])
 HEADERS = st.sets(st.sampled_from(["part", "a", "b", "c", "d", "day"])).flatmap(
     lambda extra: st.permutations(["id", "n", "gone", *sorted(extra)])
 )
@@ -35,6 +37,7 @@ OPTIONS = st.fixed_dictionaries(
         "default": st.sampled_from(["none", "other"]),
         "date_order": st.sampled_from(["dmy", "mdy"]),
         "has_null_word": st.booleans(),
+        "a_has_null_word": st.booleans(),
         "maps_c_to_b": st.booleans(),
         "new_columns": st.sampled_from(["add", "ignore"]),
     },
@@ -52,6 +55,7 @@ RUNS = st.lists(
             ),
             "kind": st.sampled_from(["live"] * 6 + ["delete"] * 2 + ["no key", "bad", "huge"]),
             "n": st.integers(0, 12),
+            "currency": st.sampled_from(["", "", "$"]),
             "part": st.sampled_from(["p", "q", ""]),
             "day": st.sampled_from([SLASHED_DATE, "2026-03-04", ""]),
             "values": st.lists(VALUES, min_size=4, max_size=4),
@@ -78,28 +82,47 @@ def rows_of(run):
 
 
 class File:
-    """A file's text, and the delivery that the model takes for it."""
+    """A file's bytes, and the delivery that the model takes for it."""
 
-    def __init__(self, header, text=None, rows=()):
-        self.text = text or format_csv([header])
+    def __init__(self, kind, header, records=(), rows=(), has_currency=False):
+        self.kind = kind
+        self.records = list(records) or [header] * (kind not in ("jsonl", "fixed"))
         self.delivery = Delivery(header, list(rows))
+        self.has_currency = has_currency
         self.batch = None  # that last applied it
 
     def plus(self, runs):
         header = self.delivery.header
-        longer = File(header, self.text, self.delivery.rows)
-        line = self.text.count("\n") + 1
+        longer = File(self.kind, header, self.records, self.delivery.rows, self.has_currency)
+        line = 1 + sum(map(self.count_lines, self.records))
         others = {"a blank row": [""] * len(header), "the header": header}
         for run in runs:
             for row in rows_of(run):
-                record = format_csv([[row[name] for name in header]])
-                longer.delivery.rows.append((line, {name: row[name] for name in header}))
-                longer.text += record
-                line += record.count("\n")
-            if other := others.get(run.get("then")):
-                longer.text += format_csv([other])
+                row = {name: row[name][:WIDTHS[name] if self.kind == "fixed" else None]
+                       for name in header}
+                sign = run.get("currency", "") * (self.has_currency and row["n"] != BAD_NUMBER)
+                longer.delivery.rows.append((line, row))
+                longer.records.append(list((row | {"n": sign + row["n"]}).values()))
+                line += self.count_lines(longer.records[-1])
+            if self.kind not in ("jsonl", "fixed") and (other := others.get(run.get("then"))):
+                longer.records.append(other)
                 line += 1
         return longer
+
+    def count_lines(self, record):
+        return 1 if self.kind in ("jsonl", "fixed", "xlsx") else format_csv([record]).count("\n")
+
+    @functools.cached_property
+    def data(self):
+        text = format_csv(self.records).encode()
+        return {
+            "csv": lambda: text,
+            "converted": text.swapcase,
+            "jsonl": lambda: json_lines(self.delivery.header, self.records),
+            "fixed": lambda: fixed_width(WIDTHS.values(), self.records),
+            "xlsx": lambda: workbook(self.records),
+            "zip": lambda: zipped({"rows.csv": text}),
+        }[self.kind]()
 
 
 class TableLife(RuleBasedStateMachine):
@@ -107,7 +130,10 @@ class TableLife(RuleBasedStateMachine):
         super().__init__()
         self.cleanup = contextlib.ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="upsertfs-"))
-        self.mount = Mount(pathlib.Path(folder), thresholds)
+        folder = pathlib.Path(folder)
+        self.mount = Mount(folder, thresholds,
+                           add_converter(folder / "converters", "swap", "exec tr a-zA-Z A-Za-z"))
+        self.is_old = False  # a store of format 1 or 2, which reads only plain CSV
         self.cleanup.callback(lambda: paths.update(self.mount.paths_taken()))
         self.table = None
         self.model = Model(rules)
@@ -118,6 +144,14 @@ class TableLife(RuleBasedStateMachine):
 
     def teardown(self):
         self.cleanup.close()
+
+    def make_file(self, name, header, runs):
+        """Gives a name that the table can read, and a file for it."""
+        stem, kind = name.split(".")
+        if self.is_old or self.model.rules.form != "named":
+            name, kind = f"{stem}.csv", self.model.rules.form.replace("named", "csv")
+        header = list(WIDTHS) if kind == "fixed" else header
+        return name, File(kind, header, has_currency=not self.is_old).plus(runs)
 
     def check_plan(self, delivery):
         """The newest batch must be the model's plan for `delivery`, in its state so far."""
@@ -148,28 +182,35 @@ class TableLife(RuleBasedStateMachine):
         file.batch = self.model.batch
         self.staged[name] = file
 
-    def write(self, name, text, mode, delivery, in_review):
+    def write(self, name, data, mode, delivery, in_review):
         """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
         all_rejected = all(is_rejected(row) for _, row in delivery.rows)
         try:
-            self.table.write(f"staging/{name}", text, mode)
+            self.table.write(f"staging/{name}", data, mode)
         except OSError as error:
             assert (error.errno, self.table.last_batch()["status"]) == (errno.EBADMSG, "held")
             assert all_rejected or self.model.rules.snapshot
             self.check_plan(in_review.delivery)
             self.model.add_batch()
             (held,) = set(self.table.names("review")) - self.proposed.keys()
-            assert self.table.text(f"review/{held}") == in_review.text
+            assert (self.table / "review" / held).read_bytes() == in_review.data
             (self.table / "review" / held).unlink()
             return False
         assert not all_rejected
         self.note_applied(delivery)
         return True
 
-    @initialize(store=st.sampled_from([None, "format-1", "format-2"]), header=HEADERS, value=VALUES)
-    def fill(self, store, header, value):
-        if store:
-            thaw(store, self.mount.store.parent)
+    @initialize(
+        start=st.sampled_from(["named", "named", "fixed", "converted", "format-1", "format-2"]),
+        header=HEADERS,
+        value=VALUES,
+    )
+    def fill(self, start, header, value):
+        self.is_old = start.startswith("format")
+        if self.is_old:
+            thaw(start, self.mount.store.parent)
+        else:
+            self.model.rules = self.model.rules._replace(form=start)
         self.cleanup.enter_context(self.mount)
         self.table = self.mount.table(self.model.rules.schema())
         run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
@@ -177,29 +218,32 @@ class TableLife(RuleBasedStateMachine):
 
     @rule(name=NAMES, header=HEADERS, runs=RUNS)
     def deliver(self, name, header, runs):
-        file = File(header).plus(runs)
+        name, file = self.make_file(name, header, runs)
         self.staged.pop(name, None)
-        if self.write(name, file.text, "wb", file.delivery, file):
+        if self.write(name, file.data, "wb", file.delivery, file):
             self.note_staged(name, file)
 
-    @precondition(lambda self: self.staged)
+    def appendable(self):
+        return sorted(name for name, file in self.staged.items() if file.kind not in ("xlsx", "zip"))
+
+    @precondition(appendable)
     @rule(data=st.data(), runs=RUNS)
     def append(self, data, runs):
-        name = data.draw(st.sampled_from(sorted(self.staged)))
+        name = data.draw(st.sampled_from(self.appendable()))
         old = self.staged[name]
         new = old.plus(runs)
-        if self.model.rules.snapshot:
+        if self.model.rules.snapshot or old.kind == "converted":
             delivery, in_review = new.delivery._replace(extends=old.batch), new
         else:
             delivery = new.delivery._replace(rows=new.delivery.rows[len(old.delivery.rows):])
-            in_review = File(delivery.header).plus(runs)
-        if self.write(name, new.text.removeprefix(old.text), "ab", delivery, in_review):
+            in_review = File(old.kind, delivery.header, has_currency=old.has_currency).plus(runs)
+        if self.write(name, new.data.removeprefix(old.data), "ab", delivery, in_review):
             self.note_staged(name, new)
 
-    @rule(name=st.sampled_from(["p.csv", "q.csv"]), header=HEADERS, runs=RUNS, now=st.booleans())
+    @rule(name=NAMES, header=HEADERS, runs=RUNS, now=st.booleans())
     def propose(self, name, header, runs, now):
-        file = File(header).plus(runs)
-        self.table.propose(file.text, f"review/{name}")
+        name, file = self.make_file("p" + name, header, runs)
+        self.table.propose(file.data, f"review/{name}")
         self.note_proposal(name, file)
         if now:
             previewed = self.table.text("plan.csv")
@@ -250,6 +294,7 @@ class TableLife(RuleBasedStateMachine):
     def upgrade(self):
         self.mount.stop()
         self.mount.upgrade()
+        self.is_old = False
         self.mount.start()
 
     @rule(options=OPTIONS)
@@ -328,8 +373,8 @@ class TableLife(RuleBasedStateMachine):
         assert self.table.text() == format_csv(self.model.table_after(self.model.batch))
         assert self.table.last_batch()["batch"] == str(self.model.batch)
         assert self.table.names("review") == sorted(self.proposed)
-        staged = {name: self.table.text(f"staging/{name}") for name in self.table.names("staging")}
-        assert staged == {name: file.text for name, file in self.staged.items()}
+        staged = {path.name: path.read_bytes() for path in (self.table / "staging").iterdir()}
+        assert staged == {name: file.data for name, file in self.staged.items()}
 
     @invariant()
     def the_follower_has_had_each_file_once(self):
