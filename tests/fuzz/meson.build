@@ -1,9 +1,14 @@
 fuzz_targets = [
+  'archive',
   'csv_reader',
   'csv_scanner',
+  'fixed',
+  'json',
+  'pattern',
   'records',
   'schema',
   'value',
+  'workbook',
 ]
 
 foreach name : fuzz_targets
