@@ -5,9 +5,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import chart, scale, speed
+from . import chart, formats, scale, speed
 
-PARTS = ("main", "shapes", "memory", "history", "space", "partitions")
+PARTS = ("main", "shapes", "formats", "memory", "history", "space", "partitions")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,6 +32,8 @@ def figure_lines(figures: scale.Figures) -> Iterable[str]:
 
 def run_part(part: str, arguments: argparse.Namespace, work: Path) -> Iterable[str]:
     rows = arguments.rows
+    if part == "formats":
+        return figure_lines(formats.compare(rows, arguments.runs, work))
     if part == "memory":
         return figure_lines(scale.memory(rows, work))
     if part == "history":

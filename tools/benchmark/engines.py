@@ -83,10 +83,12 @@ class DuckDB(Peer):
     def load_command(self, file: Path) -> list[str]:
         types = "".join(f"{column.name}: '{column.type}', " for column in self.shape.columns)
         changes = ", ".join(f"{name} = s.{name}" for name in self.names[len(self.shape.key):])
+        reader, options = (
+            ("read_json", "format = 'newline_delimited'") if file.suffix == ".jsonl" else
+            ("read_csv", "header = true, auto_detect = false, quote = '\"', escape = '\"'"))
         return [*self.command, f"""
             MERGE INTO t USING (
-                SELECT * FROM read_csv({sql_string(file)}, header = true, auto_detect = false,
-                                       quote = '"', escape = '"',
+                SELECT * FROM {reader}({sql_string(file)}, {options},
                                        columns = {{{types} {MARKER}: 'int'}})
                 QUALIFY row_number() OVER (PARTITION BY {self.shape.key_list}
                                            ORDER BY {SEQUENCE} DESC) = 1) s
@@ -144,7 +146,7 @@ class Upsertfs(Engine):
     name = "upsertfs"
 
     def __init__(self, shape: Shape, directory: Path, mount_options: str = "rw",
-                 clauses: str = "") -> None:
+                 clauses: str = "", columns: str = "") -> None:
         super().__init__(shape, directory)
         self.mount_options = mount_options
         self.store = directory / "store"
@@ -154,7 +156,7 @@ class Upsertfs(Engine):
         self.mountpoint.mkdir()
         self.mount()
         self.table.mkdir()
-        columns = ", ".join(f"{column.name} {column.type}" for column in shape.columns)
+        columns = columns or ", ".join(f"{column.name} {column.type}" for column in shape.columns)
         (self.table / "schema.sql").write_text(
             (f"CREATE TABLE orders ({columns}) " if shape.is_declared else "")
             + f"PRIMARY KEY {shape.key_list} SEQUENCE BY {SEQUENCE} DELETE WHEN {MARKER} = 1"
@@ -173,12 +175,12 @@ class Upsertfs(Engine):
         subprocess.run([os.environ["UPSERTFS"], "unmount", self.mountpoint], check=True)
         self.daemon.wait()
 
-    def next_name(self) -> Path:
+    def next_name(self, suffix: str = ".csv") -> Path:
         self.files += 1
-        return self.table / "staging" / f"{self.files}.csv"
+        return self.table / "staging" / f"{self.files}{suffix}"
 
     def load(self, file: Path) -> None:
-        subprocess.run(["cp", file, self.next_name()], check=True)
+        subprocess.run(["cp", file, self.next_name(file.suffix)], check=True)
 
     def load_large(self, file: Path) -> None:
         with watching_heap(self.daemon.pid, self.peak):
