@@ -197,11 +197,12 @@ static bool tell(const struct reader *reader, struct data_layout *place)
     const struct framed_reader *self = (const struct framed_reader *)reader;
     const struct framer *framer = &self->framer;
     const struct read_options *options = framer->request->options;
+    const struct frame *next = self->taken < framer->count ? &framer->frames[self->taken] : NULL;
 
     *place = self->data;
-    place->offset = framer->offset;
-    place->lines = framer->lines;
-    return self->taken == framer->count && !options->trailer && !options->skip_footer &&
+    place->offset = next ? next->offset - next->lead : framer->offset;
+    place->lines = next ? next->line - 1 : framer->lines;
+    return !options->trailer && !options->skip_footer &&
            self->dialect.compression == COMPRESSION_NONE && !self->dialect.is_archived &&
            !self->dialect.is_array && !framer->window.decoder.converter;
 }

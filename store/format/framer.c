@@ -1,5 +1,6 @@
 #include "format/framer.h"
 
+#include "base/bytes16.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -8,20 +9,24 @@ enum {
     CHUNK_SIZE = 96 << 10,
     LOOKAHEAD_MAX = 2 * RECORD_SIZE_MAX + CHUNK_SIZE,
     FOOTER_RECORDS_MAX = 1 << 20,
-    /* Limits the search for an LF, which a file of CRs would otherwise repeat for each line. */
-    SEARCH_SIZE = 1 << 10,
 };
 
 static const char *find_line_end(struct slice text)
 {
-    for (; text.size; text = slice_after(text, min(text.size, SEARCH_SIZE))) {
-        const size_t size = min(text.size, SEARCH_SIZE);
-        const char *feed = memchr(text.data, '\n', size);
-        const char *end = memchr(text.data, '\r', feed ? (size_t)(feed - text.data) : size);
+    size_t at = 0;
 
-        if (end || feed)
-            return end ? end : feed;
+    for (; at + 2 * sizeof(bytes16) <= text.size; at += 2 * sizeof(bytes16)) {
+        const bytes16 first = bytes16_load(text.data + at);
+        const bytes16 second = bytes16_load(text.data + at + sizeof first);
+        const unsigned ends = matches16_bits((first == '\n') | (first == '\r')) |
+                              matches16_bits((second == '\n') | (second == '\r')) << sizeof first;
+
+        if (ends)
+            return text.data + at + __builtin_ctz(ends);
     }
+    for (; at < text.size; at++)
+        if (text.data[at] == '\n' || text.data[at] == '\r')
+            return text.data + at;
     return NULL;
 }
 
@@ -140,13 +145,14 @@ int framer_find_data(struct framer *framer, struct data_layout *data)
 static int add_frame(struct framer *framer, const struct cut *cut)
 {
     const struct text_window *window = &framer->window;
+    const uint64_t offset = window->base + (uint64_t)(cut->record.data - window->storage);
 
     if (framer->count == framer->capacity &&
         memory_grow(&framer->frames, &framer->capacity, framer->count + 1, sizeof *framer->frames))
         return ENOMEM;
     framer->frames[framer->count++] =
-        (struct frame){window->base + (uint64_t)(cut->record.data - window->storage), framer->lines,
-                       (uint32_t)cut->record.size, !cut->lacks_line_end};
+        (struct frame){offset, framer->lines, (uint32_t)cut->record.size, !cut->lacks_line_end,
+                       (uint8_t)min(offset + cut->size - framer->offset, UINT8_MAX)};
     return 0;
 }
 

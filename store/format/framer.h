@@ -35,6 +35,7 @@ struct frame {
     uint64_t line;
     uint32_t size;
     bool ended;
+    uint8_t lead; /* how many bytes before it belong to it, as a descriptor word does */
 };
 
 /* It must not move once it is started. */

@@ -38,14 +38,15 @@ struct fixed_field {
     uint32_t size;
     enum field_usage usage;
 
-    /* The rest is for numbers. */
+    bool keeps_zeros; /* its column wants the digits as they stand, such as a date's */
+
+    /* The rest is for COBOL's numbers. */
     uint32_t digits;
     int32_t scale; /* the value is the digits divided by ten to this power */
     bool is_signed;
     bool sign_leads;
     bool sign_is_separate;
-    bool keeps_zeros; /* its column wants the digits as they stand, such as a date's */
-    char *picture;    /* if it is edited: '9' for each byte that may be a digit, else that byte */
+    char *picture; /* if it is edited: '9' for each byte that may be a digit, else that byte */
 };
 
 static inline bool fixed_field_is_binary(const struct fixed_field *field)

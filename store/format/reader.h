@@ -134,7 +134,7 @@ struct reader_methods {
 
     /*
      * Says where the batches so far end, with their records and digest, so that a later reader can
-     * start there. False if the bytes cannot be read from the middle.
+     * start there. False, wherever it is, if the bytes cannot be read from the middle.
      */
     bool (*tell)(const struct reader *reader, struct data_layout *place);
 

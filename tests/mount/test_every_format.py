@@ -185,7 +185,7 @@ def test_a_file_that_is_cut_fails_whole_and_is_kept(form, mount):
 @pytest.mark.threads
 @each_form
 def test_a_large_file_and_its_events_read_as_small_ones_do(form, tmp_path):
-    rows = people(*range(12_000 if form.write is not typed_workbook else 1500))
+    rows = people(*range(30_000 if form.write is not typed_workbook else 1500))
     with mount_in(tmp_path, "small=1,sample=16,chunk=3000") as mount:
         table = mount.table(form.schema())
         table.deliver(form.write(rows), f"staging/{form.name}")
@@ -194,6 +194,6 @@ def test_a_large_file_and_its_events_read_as_small_ones_do(form, tmp_path):
         assert [row["id"] for row in table.dicts("events.csv")] == [row[0] for row in rows]
         mount.remount()
         with open(table / "events.csv") as file:
-            for offset in len(events) - 50, len(events) // 2, 70:
+            for offset in range(len(events) - 50, 0, -100_000):
                 file.seek(offset)
                 assert file.read(50) == events[offset:offset + 50]

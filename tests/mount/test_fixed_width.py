@@ -1,6 +1,8 @@
 """Fixed-width records, by POSITION or by copybook."""
 
+import contextlib
 import os
+import random
 import subprocess
 
 import pytest
@@ -177,3 +179,29 @@ def test_the_rest_of_a_cut_line_is_not_taken_for_a_record(mount):
     table.deliver("001Ada", "staging/b.dat")
     table.append("   012\n", "staging/b.dat", "held")
     assert table.select("current.csv", "id") == ["1"]
+
+
+@pytest.mark.parametrize("layout", [
+    "COPYBOOK $$ 01 R. 05 ID PIC X. 05 OP PIC 99. $$",
+    "CREATE TABLE t (id text POSITION(1), op int POSITION(2:3))",
+])
+@pytest.mark.parametrize("test", ["op = '03'", "op IN (3, 4)", "op = 3 WITH (null = '-')"])
+def test_a_delete_code_matches_with_or_without_its_zeros(mount, layout, test):
+    table = mount.table(f"{layout} PRIMARY KEY id WITH (format = 'fixed') DELETE WHEN {test}")
+    table.deliver("a01\nb01\na03\n", "staging/a.dat")
+    assert table.text() == "id\nb\n"
+
+
+def test_a_plain_record_is_split_as_any_other(mount):
+    """A comma, even in a byte that no column has, keeps a record from the fast path."""
+    columns = ", ".join(f"{kind}{size} {kind} POSITION(3:{size + 2})"
+                        for size in (1, 2, 15, 16, 17, 32, 33) for kind in ("text", "int", "date"))
+    table = mount.table(f"CREATE TABLE t ({columns}) WITH (format = 'fixed')")
+    chance = random.Random(1)
+    records = ["".join(chance.choice(" 0 07.") * chance.choice([1, 1, 2, 7, 15]) for _ in range(9))
+               for _ in range(2000)]
+    with contextlib.suppress(OSError):
+        table.write("staging/a.dat", "".join(f"xx{each}\nx,{each}\n" for each in records))
+    table.approve("a.dat")
+    events = [row[3:] for row in table.rows("events.csv")[1:]]
+    assert (len(events), events[::2]) == (4000, events[1::2])

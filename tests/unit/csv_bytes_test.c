@@ -78,7 +78,7 @@ static void bytes_outside_the_encoding_fail_the_file(void **state)
            "line 3: byte 0xE9 is not valid UTF-8; set encoding");
     refuse(keyed, "id,v\r1,a\r\xC3", "line 3: byte 0xC3 is not valid UTF-8");
     refuse_bytes(keyed, BYTES("i\0d\0\n\0"), "line 1: the file has a NUL byte");
-    refuse_bytes(keyed, BYTES("id\n1\n\0"), "set encoding = 'UTF-16'");
+    refuse_bytes(keyed, BYTES("id\n1\n\0"), "line 3: the file ends with NUL bytes");
     refuse_bytes(keyed, BYTES("\xFF\xFEi\0d\0\n\0x"),
                  "line 2: the file ends in the middle of a UTF");
     refuse_bytes(keyed, BYTES("\xFF\xFEi\0d\0\n\0\x01\xDCx\0"), "is not valid UTF-16LE");

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/bytes16.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -20,37 +21,82 @@ struct fixed_reader {
 /* Whether bytes are all ASCII that a view shows as it is. False if they are few. */
 static ALWAYS_INLINE bool is_plain(struct slice bytes)
 {
-    typedef signed char vector __attribute__((vector_size(16)));
-    vector others = {0};
-    uint64_t halves[2];
+    matches16 others = {0};
 
     if (bytes.size < sizeof others)
         return false;
     for (size_t at = 0; at < bytes.size; at += sizeof others) {
-        vector block;
+        const bytes16 block = bytes16_load(bytes.data + min(at, bytes.size - sizeof block));
 
-        memcpy(&block, bytes.data + min(at, bytes.size - sizeof block), sizeof block);
-        others |= (block < ' ') | (block == ',') | (block == '"') | (block == 0x7F);
+        others |= (block - ' ' >= 0x7F - ' ') | (block == ',') | (block == '"');
     }
-    memcpy(halves, &others, sizeof halves);
-    return !(halves[0] | halves[1]);
+    return !matches16_bits(others);
 }
 
-static ALWAYS_INLINE struct slice without_padding(struct slice bytes, char space)
+static struct slice without_padding(struct slice bytes, char space)
 {
     const uint64_t spaces = EACH_BYTE * (unsigned char)space;
 
-    for (uint64_t word; bytes.size >= sizeof word; bytes.size -= sizeof word) {
-        word = slice_word(bytes.data + bytes.size - sizeof word) ^ spaces;
-        if (word) {
-            bytes.size -= (size_t)__builtin_ctzll(word) / 8;
-            break;
-        }
-    }
+    while (bytes.size >= sizeof spaces &&
+           slice_word(bytes.data + bytes.size - sizeof spaces) == spaces)
+        bytes.size -= sizeof spaces;
     while (bytes.size &&
            (bytes.data[bytes.size - 1] == space || bytes.data[bytes.size - 1] == '\0'))
         bytes.size--;
     return bytes;
+}
+
+/* How many spaces, and then zeros that a digit follows, a column has no use for. */
+static size_t count_leading(const struct fixed_field *field, const struct code_page *page,
+                            struct slice bytes)
+{
+    const unsigned char *at = (const unsigned char *)bytes.data;
+    size_t count = 0;
+
+    while (count < bytes.size && bytes.data[count] == page->space)
+        count++;
+    while (!field->keeps_zeros && count + 1 < bytes.size && page->ascii[at[count]] == '0' &&
+           char_is_digit(page->ascii[at[count + 1]]))
+        count++;
+    return count;
+}
+
+/* A bit for each of the first bytes that is from `low` to `high`: for 16 of them, or for 32. */
+static ALWAYS_INLINE uint64_t find_bytes(const char *bytes, bool is_long, unsigned char low,
+                                         unsigned char high)
+{
+    const unsigned char span = high - low;
+    const uint64_t first = matches16_bits(bytes16_load(bytes) - low <= span);
+
+    return is_long ? first | matches16_bits(bytes16_load(bytes + sizeof(bytes16)) - low <= span)
+                                 << sizeof(bytes16)
+                   : first;
+}
+
+/*
+ * Copies a short text field of a plain record, and returns the end. Its length varies from row to
+ * row, so nothing here branches on that. It reads and writes in the padding after each text.
+ */
+static ALWAYS_INLINE char *copy_plain(const struct fixed_field *field, const char *bytes,
+                                      bool is_long, char *to)
+{
+    const uint64_t inside = (UINT64_C(1) << field->size) - 1;
+    const uint64_t filled = ~find_bytes(bytes, is_long, ' ', ' ') & inside;
+    size_t size = 63 - (size_t)__builtin_clzll(filled << 1 | 1);
+
+    if (field->usage == USAGE_TRIMMED && !((filled & 1) && field->keeps_zeros)) {
+        const uint64_t zeros = find_bytes(bytes, is_long, '0', '0') &
+                               (find_bytes(bytes, is_long, '0', '9') & inside) >> 1;
+        size_t start = (size_t)__builtin_ctzll(filled | UINT64_C(1) << size);
+
+        start += field->keeps_zeros ? 0 : (size_t)__builtin_ctzll(~(zeros >> start));
+        bytes += start;
+        size -= start;
+    }
+    bytes16_store(to, bytes16_load(bytes));
+    if (is_long)
+        bytes16_store(to + sizeof(bytes16), bytes16_load(bytes + sizeof(bytes16)));
+    return to + size;
 }
 
 /* Rejects the record. Writes the field's bytes as events.csv is to show them, and returns the end.
@@ -88,25 +134,35 @@ static NOINLINE char *reject_field(struct fixed_reader *self, const struct fixed
     return to;
 }
 
-static ALWAYS_INLINE char *decode_field(struct fixed_reader *self, size_t index, const char *record,
-                                        bool is_ascii, char *to)
+static NOINLINE char *decode_text(struct fixed_reader *self, const struct fixed_field *field,
+                                  const char *record, bool is_ascii, char *to)
 {
-    const struct fixed_field *field = &self->records.options->layout[index];
-    struct slice bytes = {record + field->offset, field->size};
+    struct slice bytes =
+        without_padding((struct slice){record + field->offset, field->size}, self->page.space);
+
+    if (field->usage == USAGE_TRIMMED)
+        bytes = slice_after(bytes, count_leading(field, &self->page, bytes));
+
+    char *end = is_ascii ? slice_put(to, bytes) : code_page_decode(&self->page, bytes, to);
+    return end ? end : reject_field(self, field, bytes, to);
+}
+
+static ALWAYS_INLINE char *decode_field(struct fixed_reader *self, const struct fixed_field *field,
+                                        size_t index, const char *record, bool is_ascii, char *to)
+{
+    const char *bytes = record + field->offset;
     char *end;
 
     if (field->usage == USAGE_TEXT || field->usage == USAGE_TRIMMED) {
-        bytes = without_padding(bytes, self->page.space);
-        while (field->usage == USAGE_TRIMMED && bytes.size && bytes.data[0] == self->page.space)
-            bytes = slice_after(bytes, 1);
-        if (is_ascii)
-            return slice_put(to, bytes);
-        end = code_page_decode(&self->page, bytes, to);
-    } else {
-        end = fixed_number_decode(field, &self->page, (const unsigned char *)bytes.data, to);
-        self->base.batch.typed[index] |= (uint64_t)!field->keeps_zeros << self->base.batch.rows;
+        if (is_ascii && field->size <= sizeof(bytes16))
+            return copy_plain(field, bytes, false, to);
+        if (is_ascii && field->size <= 2 * sizeof(bytes16))
+            return copy_plain(field, bytes, true, to);
+        return decode_text(self, field, record, is_ascii, to);
     }
-    return end ? end : reject_field(self, field, bytes, to);
+    end = fixed_number_decode(field, &self->page, (const unsigned char *)bytes, to);
+    self->base.batch.typed[index] |= (uint64_t)!field->keeps_zeros << self->base.batch.rows;
+    return end ? end : reject_field(self, field, (struct slice){bytes, field->size}, to);
 }
 
 static size_t count_characters(struct slice text)
@@ -160,17 +216,21 @@ static int decode(struct framed_reader *base, struct record *record)
     if (record->raw.size < self->records.extent) {
         buffer_set(&self->padded, record->raw);
         buffer_add_repeated(&self->padded, self->page.space,
-                            self->records.extent - record->raw.size);
+                            self->records.extent - record->raw.size + TEXT_WINDOW_PADDING);
         if (self->padded.failed)
             return error_plain(ENOMEM);
         bytes = self->padded.data;
     }
 
     /* The fields are written with commas between them, which is often the row as a view has it. */
-    for (size_t i = 0; i < base->batch.width; i++) {
-        char *end = decode_field(self, i, bytes, is_ascii, at);
+    const struct fixed_field *layout = self->records.options->layout;
+    const size_t width = base->batch.width;
+    const size_t stride = base->batch.capacity;
+    struct slice *fields = framed_reader_field(base, 0);
+    for (size_t i = 0; i < width; i++) {
+        char *end = decode_field(self, &layout[i], i, bytes, is_ascii, at);
 
-        *framed_reader_field(base, i) = (struct slice){at, (size_t)(end - at)};
+        fields[i * stride] = (struct slice){at, (size_t)(end - at)};
         *end = ',';
         at = end + 1;
     }

@@ -3,4 +3,5 @@ store_sources += files(
   'flatten.c',
   'names.c',
   'reader.c',
+  'template.c',
 )

@@ -1,14 +1,17 @@
 #include "format/json/reader.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "format/csv/boundary.h"
 #include "format/csv/head.h"
 #include "format/framed_reader.h"
 #include "format/json/array.h"
 #include "format/json/names.h"
+#include "format/json/template.h"
 
 enum {
-    START_SIZE = 4 << 10 /* in which an array must show itself */
+    START_SIZE = 4 << 10, /* in which an array must show itself */
+    MISSES_LEARNT = 16,
 };
 
 struct json_reader {
@@ -18,11 +21,15 @@ struct json_reader {
     struct json_names own_names;
     const struct json_names *names; /* a fork has its parent's */
     bool has_all_names;
+    struct json_template template;
+    uint64_t misses; /* how many records in a row have not matched it */
 
     /* About the record in hand. */
     struct slice raw;
     size_t next_field; /* objects mostly have their keys in the same order */
     bool has_news;
+    struct json_slot *values; /* room for one of each field */
+    size_t value_count;       /* more than the fields, if a value has none */
 };
 
 static size_t find_field(const struct json_reader *self, struct slice path)
@@ -46,8 +53,13 @@ static void take_value(void *context, const struct json_value *value)
             ? !json_names_cover_null(self->names, value->path, index != NAME_UNKNOWN)
             : index == NAME_UNKNOWN)
         self->has_news = true;
-    if (index == NAME_UNKNOWN)
+    if (index == NAME_UNKNOWN) {
+        self->value_count = base->batch.width + 1;
         return;
+    }
+    if (self->value_count < base->batch.width)
+        self->values[self->value_count].field = (uint32_t)index;
+    self->value_count++;
 
     struct slice *field = framed_reader_field(base, index);
     self->next_field = index + 1;
@@ -69,13 +81,39 @@ static int at_line(int error, uint64_t line)
     return error == EBADMSG ? error_at_line(line, "%s", error_message()) : error;
 }
 
-static int decode(struct framed_reader *base, struct record *record)
+static void clear_fields(struct framed_reader *base)
 {
-    struct json_reader *self = (struct json_reader *)base;
+    for (size_t i = 0; i < base->batch.width; i++) {
+        *framed_reader_field(base, i) = (struct slice){0};
+        base->batch.typed[i] &= ~(UINT64_C(1) << base->batch.rows);
+    }
+}
+
+static int learn_template(struct json_reader *self)
+{
+    const struct slice *names = self->base.reader.dialect->names;
+
+    if (self->value_count > self->base.batch.width)
+        return 0;
+    for (size_t i = 0; i < self->value_count; i++)
+        self->values[i].may_be_null =
+            self->has_all_names ||
+            json_names_cover_null(self->names, names[self->values[i].field], true);
+    return json_template_learn(&self->template, self->raw, self->values, self->value_count,
+                               self->base.batch.width);
+}
+
+static NOINLINE int parse(struct json_reader *self, struct record *record)
+{
+    struct framed_reader *base = &self->base;
     const struct json_flattener *flattener = &self->flattener;
 
-    for (size_t i = 0; i < base->batch.width; i++)
-        *framed_reader_field(base, i) = (struct slice){0};
+    if (!self->values)
+        self->values = memory_new(base->batch.width * sizeof *self->values);
+    if (!self->values)
+        return ENOMEM;
+    clear_fields(base);
+    self->value_count = 0;
     self->raw = record->raw;
     self->next_field = 0;
     self->has_news = false;
@@ -88,8 +126,35 @@ static int decode(struct framed_reader *base, struct record *record)
                                            "short; deliver the whole file again");
     if (flattener->fault[0])
         framed_reader_reject(base, "bad_value", (struct slice){0}, "%s", flattener->fault);
-    return self->has_news && !self->has_all_names && !flattener->fault[0] ? error_plain(ERESTART)
-                                                                          : 0;
+    if (self->has_news && !self->has_all_names && !flattener->fault[0])
+        return error_plain(ERESTART);
+
+    /* Where objects seldom match, learning from each would only add to the cost. */
+    self->misses++;
+    return record->fault || (self->misses > MISSES_LEARNT && self->misses % MISSES_LEARNT)
+               ? 0
+               : learn_template(self);
+}
+
+static int decode(struct framed_reader *base, struct record *record)
+{
+    struct json_reader *self = (struct json_reader *)base;
+    const struct json_template *template = &self->template;
+    struct json_match match = {framed_reader_field(base, 0), base->batch.capacity,
+                               base->batch.typed, UINT64_C(1) << base->batch.rows, base->text_end};
+
+    if (template->count && !template->is_in_order)
+        clear_fields(base);
+    if (!template->count || !json_template_match(template, record->raw, &match))
+        return parse(self, record);
+    if (template->is_in_order && !match.has_comma) {
+        record->rendered = base->text_end;
+        record->rendered_size = (uint32_t)(match.text - base->text_end - 1);
+        record->needs_no_quotes = true;
+    }
+    base->text_end = match.text;
+    self->misses = 0;
+    return 0;
 }
 
 static size_t text_bound(const struct framed_reader *base, struct slice raw)
@@ -112,6 +177,8 @@ static void release(struct framed_reader *base)
 
     json_flattener_release(&self->flattener);
     json_names_release(&self->own_names);
+    json_template_release(&self->template);
+    memory_free(self->values);
 }
 
 /* Makes a reader that is at the first record, and has no names yet. */

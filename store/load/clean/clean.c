@@ -273,6 +273,8 @@ int cleaner_run(struct cleaner *cleaner, const struct clean_request *request)
     int err = 0;
 
     cleaner->batch = request->batch;
+    cleaner->heeds_types = request->batch->has_doubles ||
+                           (request->batch->typed && binding->schema->values.decimal_mark == ',');
     cleaner->first_number = request->first_number;
     for (size_t i = 0; i < binding->bound_count; i++)
         if (binding->bound[i].is_as_written)

@@ -71,6 +71,7 @@ struct cleaner {
 
     /* About the batch in hand. */
     const struct record_batch *batch;
+    bool heeds_types;             /* a field that it says is typed may read otherwise than text */
     uint64_t first_number;        /* the $row_number of its row 0 */
     uint64_t tentative_kinds;     /* `sequence_kinds`, unless the row that set them is rejected */
     const struct slice **columns; /* each bound column's values: in `values`, or the batch's own */

@@ -100,7 +100,7 @@ static ALWAYS_INLINE bool clean_typed(struct cleaner *cleaner, size_t row,
                                       struct slice *value)
 {
     char *scratch = cleaner->scratch + cleaner->scratch_used;
-    const char *cause = column->date_format || cleaner->batch->typed
+    const char *cause = column->date_format || cleaner->heeds_types
                             ? clean_with_form(cleaner, row, column, text, scratch, value)
                             : value_clean(column->type, &cleaner->file.binding->schema->values,
                                           text, scratch, value);
