@@ -30,4 +30,9 @@ char *code_page_decode(const struct code_page *page, struct slice bytes, char *t
 /* Adds any bytes as UTF-8, with \xNN for each that is not a printable character. */
 void code_page_add_any(const struct code_page *page, struct slice bytes, struct buffer *out);
 
+static inline bool code_page_is_line_feed(const struct code_page *page, char byte)
+{
+    return page->is_ebcdic ? byte == EBCDIC_NEL || byte == EBCDIC_LF : byte == '\n';
+}
+
 #endif

@@ -25,7 +25,7 @@ struct dialect {
     char delimiter_rest[DELIMITER_SIZE_MAX];
     enum file_format format;
     bool is_archived; /* it describes the data file inside a zip or tar archive */
-    bool is_array;    /* the JSON objects are in an array */
+    bool is_array;    /* the JSON objects are in an array, or span lines */
     char *storage;    /* owns the bytes of the names */
 };
 

@@ -12,6 +12,7 @@ store_sources += files(
   'framed_reader.c',
   'framer.c',
   'input.c',
+  'options.c',
   'peek.c',
   'reader.c',
   'trailer.c',

@@ -79,4 +79,8 @@ struct read_options {
     bool has_descriptor_words;
 };
 
+/* A follower's options, with its leader's in place of those that it does not set. */
+struct read_options read_options_inherit(const struct read_options *own,
+                                         const struct read_options *leader);
+
 #endif

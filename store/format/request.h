@@ -30,10 +30,12 @@ struct read_request {
 
     bool ignores_other_names; /* a field whose name the table does not know is not loaded */
 
-    /* Every name that the table knows, and those to assume for a JSON file that has no object. */
+    /* Every name that the table knows. */
     const struct slice *known_names;
     size_t known_count;
-    const struct slice *least_names;
+    const struct slice *defined_names; /* those of them that the definition gives */
+    size_t defined_count;
+    const struct slice *least_names; /* to assume for a JSON file that has no object */
     size_t least_count;
 
     /* With header = false: the names of the fields, in order. */
@@ -45,6 +47,7 @@ struct read_request {
     /* The physical lines that come before the input. */
     uint64_t lines_before;
     bool has_records_before;
+    bool has_made_up_header; /* by file_add_head, so the rows have no say in the dialect */
     /* If set, a file whose first line names no known column is all data, under this header. */
     const struct dialect *fallback;
     /* If set, nothing is detected, and records other than those that it describes are refused. */

@@ -109,6 +109,7 @@ static int choose_rename(struct kv *kv, struct load_state *load)
         return err;
     load->pinned = load->range.source = inode.meta.source;
     load->range.to = inode.meta.size;
+    load->is_append_fragment = inode.meta.is_append_fragment;
     if (inode.meta.is_append_fragment)
         load->checkpoint_path = (struct slice){0};
     if (inode.meta.state != FILE_WAITING)
@@ -165,6 +166,7 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
 {
     struct table *table = load->delivery->table;
     struct version *version = version_published(table);
+    const struct schema *schema = version_schema(version);
     struct definition *leader = NULL;
     struct dialect dialect = {0};
     struct buffer cut_line = load->head;
@@ -174,9 +176,13 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
     if (!err)
         err = definition_load(table->db, table->id, load->range.read_under, &leader);
 
-    const struct schema *schema = leader ? leader->schema : version_schema(version);
-    if (!err && schema)
-        err = file_add_head(&dialect, &schema->reading, &load->head);
+    if (!err && schema) {
+        const struct read_options options =
+            leader ? read_options_inherit(&schema->reading, &leader->schema->reading)
+                   : schema->reading;
+
+        err = file_add_head(&dialect, &options, &load->head);
+    }
     definition_release(leader);
     buffer_add_slice(&load->head, buffer_slice(&cut_line));
     buffer_release(&cut_line);

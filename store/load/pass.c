@@ -36,6 +36,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .range = load->range,
         .path = path_below_top(buffer_slice(&load->escaped_path)),
         .seen = applied.position,
+        .is_append_fragment = load->is_append_fragment,
         .original = load->is_quarantined ? NULL : delivery->original,
     };
     load->scan = speculation_take(delivery->speculation, &request);
@@ -100,7 +101,7 @@ static int decide(struct load_state *load, struct table_txn *txn, struct buffer 
         err = make_plan(load, txn, !is_held && !proposes);
     if (err)
         return err;
-    guards_check_plan(txn, trips);
+    guards_check_plan(txn, load, trips);
     is_held |= trips->size && is_guarded && !proposes;
     load->is_stale = is_stale(load, &txn->batch.meta);
     if (trips->failed)

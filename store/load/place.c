@@ -190,9 +190,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
                                               : FILE_WAS_NOT_APPLIED);
         inode.meta.batch = meta->number;
         inode.meta.is_tainted = false;
-        inode.meta.is_append_fragment =
-            !is_applied && (load->is_append_fragment ||
-                            (delivery->origin == ORIGIN_RENAME && inode.meta.is_append_fragment));
+        inode.meta.is_append_fragment = !is_applied && load->is_append_fragment;
         inode.meta.position = can_continue(load, meta) ? meta->after : (struct read_position){0};
         err = move_file(load, txn, &inode);
         if (!err)

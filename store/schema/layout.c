@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "format/code_page.h"
 #include "schema/copybook/fields.h"
+#include "schema/layout_columns.h"
 #include "schema/option.h"
 #include <errno.h>
 
@@ -54,60 +55,6 @@ static struct type type_of(const struct fixed_field *field)
         return (struct type){.kind = TYPE_TEXT};
     return scale || precision > BIGINT_DIGITS ? (struct type){TYPE_DECIMAL, precision, scale}
                                               : (struct type){.kind = TYPE_BIGINT};
-}
-
-/* Makes a field give the text that its column reads. */
-static void suit_to_column(const struct schema *schema, struct fixed_field *field,
-                           const struct declared_column *column)
-{
-    const bool is_number = type_is_number(column->type) || column->type.kind == TYPE_BOOLEAN;
-    const bool has_null_words = column->null_words || schema->null_words.count;
-
-    if (field->usage == USAGE_TEXT ? column->type.kind != TYPE_TEXT
-                                   : field->usage == USAGE_EDITED && !is_number)
-        field->usage = USAGE_TRIMMED;
-    field->keeps_zeros = field->usage == USAGE_TEXT || !is_number ||
-                         (has_null_words && field->scale <= 0 && field->usage != USAGE_EDITED);
-}
-
-static char *without_zeros(struct parser *parser, char *value)
-{
-    const char *rest = value;
-
-    while (rest[0] == '0' && char_is_digit(rest[1]))
-        rest++;
-    return parser_keep(parser, slice_of(rest), schema_builder_origin(value));
-}
-
-/* The delete column is compared as text. In a field of digits, '01' and 1 must both match. */
-static void suit_marker(struct parser *parser, struct fixed_field *field,
-                        const struct declared_column *column)
-{
-    struct schema *schema = parser->schema;
-
-    if (!schema->delete_column ||
-        !name_matches_loosely(slice_of(schema->delete_column), slice_of(column->name)) ||
-        !type_is_number(column->type) || schema->delete_test == DELETE_IF_NOT_NULL)
-        return;
-    field->keeps_zeros = false;
-    for (size_t i = 0; i < schema->delete_values.count; i++)
-        schema->delete_values.items[i] = without_zeros(parser, schema->delete_values.items[i]);
-}
-
-static void suit_to_columns(struct parser *parser)
-{
-    struct schema *schema = parser->schema;
-
-    for (size_t i = 0; i < schema->reading.layout_count; i++) {
-        struct fixed_field *field = &schema->reading.layout[i];
-        /* A copybook's items are the first columns. */
-        const size_t place = parser->copybook.data
-                                 ? i
-                                 : name_index_find_exact(&parser->columns, slice_of(field->name));
-
-        suit_to_column(schema, field, &schema->columns[place]);
-        suit_marker(parser, field, &schema->columns[place]);
-    }
 }
 
 static char *mapped_name(const struct schema *schema, char *name)
@@ -275,7 +222,7 @@ void layout_resolve(struct parser *parser)
         declare_items(parser);
     if (parser->status)
         return;
-    suit_to_columns(parser);
+    layout_suit_to_columns(parser);
     check_all_supplied(parser);
     check_sizes(parser);
 }

@@ -5,6 +5,7 @@ store_sources += files(
   'dump.c',
   'file_options.c',
   'layout.c',
+  'layout_columns.c',
   'option.c',
   'parse.c',
   'parser.c',

@@ -148,10 +148,15 @@ static void add_reading_options(const struct survey *survey, struct buffer *opti
 
     if (survey->format == FORMAT_CSV && !survey->has_many_formats && survey->delimiter &&
         survey->delimiter != ',')
-        buffer_printf(options, "delimiter = '%s', ",
-                      slice_escape((struct slice){&survey->delimiter, 1}).string);
+        buffer_printf(options, "delimiter = '%s%s', ",
+                      reading->delimiter_rest[0]
+                          ? (char[]){survey->delimiter, 0}
+                          : slice_escape((struct slice){&survey->delimiter, 1}).string,
+                      reading->delimiter_rest);
     if (reading->encoding[0])
         buffer_printf(options, "encoding = '%s', ", reading->encoding);
+    if (reading->skip_lines)
+        buffer_printf(options, "skip_lines = %" PRIu64 ", ", reading->skip_lines);
     if (reading->skip_footer)
         buffer_printf(options, "skip_footer = %" PRIu64 ", ", reading->skip_footer);
     for (size_t i = 0; i < survey->column_count; i++)
@@ -176,14 +181,41 @@ static void add_options(const struct survey *survey, const struct value_options 
                       values->date_order == DATE_ORDER_DMY ? "dmy" : "mdy");
     if (options.size && !options.failed)
         buffer_printf(out, "WITH (%.*s)\n", (int)(options.size - strlen(", ")), options.data);
-    if (survey->form.options.encoding[0])
-        buffer_add_string(out, "-- The files are not in UTF-8. The encoding is a guess, so check "
-                               "their accented letters.\n");
-    if (!survey->form.options.header)
-        buffer_add_string(out, "-- The first line seems to be a row, and not a header. Give the "
-                               "columns their names.\n");
     out->failed |= options.failed;
     buffer_release(&options);
+}
+
+static void add_doubts(const struct survey *survey, const struct value_options *values,
+                       struct buffer *out)
+{
+    const struct read_options *reading = &survey->form.options;
+    bool is_all_text = survey->format != FORMAT_JSONL;
+    const char *doubt;
+
+    for (size_t i = 0; i < survey->column_count; i++)
+        is_all_text &= column_survey_type(&survey->columns[i], values, &doubt).kind == TYPE_TEXT;
+
+    const char *const doubts[] = {
+        reading->encoding[0] ? "The files are not in UTF-8. The encoding is a guess, so check "
+                               "their accented letters."
+                             : NULL,
+        reading->skip_lines ? "The lines that skip_lines passes over do not fit the rest. Check "
+                              "that they are no rows."
+                            : NULL,
+        reading->header
+            ? NULL
+            : "The first line seems to be a row, and not a header. Give the columns their names.",
+        reading->header && is_all_text
+            ? "Nothing shows that the first line is a header. If it is a row, set header = false."
+            : NULL,
+        values->decimal_mark
+            ? "Only this decimal_mark fits every number. It makes the other mark one of thousands."
+            : NULL,
+    };
+    for (size_t i = 0; i < COUNT_OF(doubts); i++)
+        if (doubts[i])
+            buffer_printf(out, "-- %s\n", doubts[i]);
+    buffer_add_slice(out, buffer_slice(&survey->doubts));
 }
 
 int definition_suggest(char *const *paths, size_t count, struct buffer *out)
@@ -200,7 +232,7 @@ int definition_suggest(char *const *paths, size_t count, struct buffer *out)
     if (!err) {
         add_key(&survey, &key, out);
         add_options(&survey, &values, out);
-        buffer_add_slice(out, buffer_slice(&survey.doubts));
+        add_doubts(&survey, &values, out);
         err = buffer_status(out);
     }
     survey_release(&survey);

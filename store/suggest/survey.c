@@ -10,6 +10,10 @@
 #include "load/read/footer.h"
 #include "value/detect.h"
 
+enum {
+    TITLE_LINES_MAX = 12
+};
+
 /* The state of reading one file. */
 struct pass {
     struct survey *survey;
@@ -103,6 +107,7 @@ static int take_batch(struct pass *pass, const struct record_batch *batch)
         const struct record *record = &batch->records[row];
 
         pass->count.rows++;
+        pass->survey->rows++;
         if (record->fault) {
             const struct reject reject = {record->line, record->fault->column, record->fault->error,
                                           slice_of(record->fault->message), record->raw};
@@ -220,54 +225,118 @@ static int read_with_or_without_header(struct survey *survey)
     return err ? err : read_files(survey);
 }
 
-/* Keeps other options only if fewer rows are then rejected. `*err` is that of the best so far. */
-static void try_options(struct survey *survey, struct read_options options, int *err)
+static bool has_many_long_rows(const struct survey *survey)
+{
+    return 2 * (survey->faults - survey->short_rows) >= max(survey->rows, 1);
+}
+
+/* Whether the files look as if they were split at the wrong places. */
+static bool is_misshapen(const struct survey *survey)
+{
+    bool has_gap = false;
+
+    for (size_t i = 0; i < survey->column_count; i++)
+        has_gap |=
+            !survey->columns[i].values && slice_starts_with(survey->columns[i].name, "column_");
+    return has_gap || survey->column_count == 1 || has_many_long_rows(survey);
+}
+
+typedef bool judge_fn(const struct survey *trial, const struct survey *best);
+
+static bool rejects_fewer(const struct survey *trial, const struct survey *best)
+{
+    return trial->faults < best->faults;
+}
+
+/* Short rows may yet be a footer, or be padded. */
+static bool is_sound(const struct survey *trial, const struct survey *best)
+{
+    (void)best;
+    return trial->faults == trial->short_rows;
+}
+
+static bool is_well_shaped(const struct survey *trial, const struct survey *best)
+{
+    return is_sound(trial, best) && trial->rows && !is_misshapen(trial);
+}
+
+/* Reads the files under other options, and keeps those if `is_better`. */
+static bool try_options(struct survey *survey, struct read_options options, judge_fn *is_better)
 {
     struct survey trial = {survey->paths,
                            survey->path_count,
                            {options, .finds_all_names = survey->form.finds_all_names}};
+    const bool is_kept = read_with_or_without_header(&trial) == 0 && is_better(&trial, survey);
 
-    if (*err ? *err != EBADMSG : survey->faults == 0)
-        return;
-    if (read_with_or_without_header(&trial) == 0 &&
-        (*err ? trial.faults == trial.short_rows : trial.faults < survey->faults)) {
+    if (is_kept) {
         const struct survey worse = *survey;
 
         *survey = trial;
         trial = worse;
-        *err = 0;
     }
     survey_release(&trial);
+    return is_kept;
+}
+
+/* For files that cannot be read by the defaults, or that have rows with bad quotes. */
+static bool try_other_text(struct survey *survey, bool has_failed)
+{
+    static const char *const encodings[] = {"", "windows-1252", "UTF-16"};
+    static const struct read_options quotings[] = {
+        {.quote = '"'}, {.quote = '"', .escape = '\\'}, {0}};
+    bool is_kept = false;
+
+    for (size_t i = 1; i < (has_failed ? COUNT_OF(encodings) : 1) * COUNT_OF(quotings) && !is_kept;
+         i++) {
+        struct read_options options = quotings[i % COUNT_OF(quotings)];
+
+        snprintf(options.encoding, sizeof options.encoding, "%s",
+                 encodings[i / COUNT_OF(quotings)]);
+        is_kept = try_options(survey, options, is_sound);
+    }
+    return is_kept;
+}
+
+static void try_other_shapes(struct survey *survey)
+{
+    static const char *const delimiters[] = {"||", "~", "^", "\x01", "¦", "|~|"};
+
+    for (size_t i = 0;
+         i < COUNT_OF(delimiters) && survey->format == FORMAT_CSV && is_misshapen(survey); i++) {
+        struct read_options options = survey->form.options;
+
+        options.delimiter = delimiters[i][0];
+        snprintf(options.delimiter_rest, sizeof options.delimiter_rest, "%s", delimiters[i] + 1);
+        try_options(survey, options, is_well_shaped);
+    }
+    for (uint64_t lines = 1; lines <= TITLE_LINES_MAX && has_many_long_rows(survey); lines++) {
+        struct read_options options = survey->form.options;
+
+        options.skip_lines = lines;
+        try_options(survey, options, is_well_shaped);
+    }
 }
 
 int survey_run(struct survey *survey)
 {
-    static const char *const encodings[] = {"windows-1252", "UTF-16"};
-    struct read_options options = survey->form.options = (struct read_options){.quote = '"'};
     struct error first;
 
+    survey->form.options = (struct read_options){.quote = '"'};
     int err = read_with_or_without_header(survey);
     error_save(&first, err);
-    for (size_t i = 0; i < COUNT_OF(encodings) && err; i++) {
-        snprintf(options.encoding, sizeof options.encoding, "%s", encodings[i]);
-        try_options(survey, options, &err);
-    }
-
-    options = survey->form.options;
-    options.escape = '\\';
-    try_options(survey, options, &err);
-    options.escape = options.quote = 0;
-    if (survey->faults > survey->short_rows || err)
-        try_options(survey, options, &err);
-    if (err)
+    if (err && (err != EBADMSG || !try_other_text(survey, true)))
         return error_restore(&first);
+    try_other_shapes(survey);
+    if (survey->faults > survey->short_rows)
+        try_other_text(survey, false);
 
-    options = survey->form.options;
+    struct read_options options = survey->form.options;
     options.skip_footer = survey->footer;
-    if (survey->footer)
-        try_options(survey, options, &err);
+    if (survey->faults && survey->footer)
+        try_options(survey, options, rejects_fewer);
     options = survey->form.options;
     options.pads_short_rows = true;
-    try_options(survey, options, &err);
+    if (survey->faults)
+        try_options(survey, options, rejects_fewer);
     return buffer_status(&survey->doubts) ? ENOMEM : buffer_status(&survey->members);
 }

@@ -21,6 +21,7 @@ struct survey {
     char delimiter;        /* if every file has the same; else 0 */
     struct buffer members; /* the names of the data files in archives, each with a NUL */
 
+    uint64_t rows;
     uint64_t faults; /* records that would be rejected */
     uint64_t short_rows;
     uint64_t footer;      /* how many records end each file and are no rows; 0 if they differ */

@@ -19,6 +19,8 @@ static void take_value(void *context, const struct json_value *value)
 {
     struct parsed *parsed = context;
 
+    if (value->kind == JSON_OBJECT)
+        return;
     parsed->numbers |= (uint64_t)(value->kind == JSON_NUMBER) << parsed->count++ % 64;
     pack_slice(&parsed->paths, value->path);
     buffer_add_slice(&parsed->values, value->text);
@@ -72,7 +74,7 @@ static void check_template(struct slice lines)
 
     for (uint32_t i = 0; i < VALUES_MAX; i++)
         slots[i] = (struct json_slot){.field = i, .may_be_null = true};
-    if (parse(first, &model) && model.count <= VALUES_MAX)
+    if (!memchr(first.data, '[', first.size) && parse(first, &model) && model.count <= VALUES_MAX)
         json_template_learn(&template, first, slots, model.count, model.count);
     while (template.count && lines.size)
         check_match(&template, &model, slice_take_item(&lines, '\n'));

@@ -131,3 +131,27 @@ def test_threads_share_a_trailer_s_sum(tmp_path):
         assert "add up to 30" in table.deliver(rows + "END 29.99\n", status="failed")["message"]
         table.deliver(rows + "END 30.00\n")
         assert "chunk" in mount.paths_taken()
+
+
+def test_an_append_is_held_if_the_option_fields_has_changed(mount):
+    table = mount.table("PRIMARY KEY id WITH (fields = 'id,a,b')")
+    table.deliver("1,a,b\n")
+    table.define("PRIMARY KEY id WITH (fields = 'id,b,a')")
+    assert "other fields" in table.append("2,b,a\n", status="held")["message"]
+    table.approve()
+    assert table.text() == "id,a,b\n1,a,b\n2,a,b\n"
+
+
+def test_a_held_append_gains_no_trailing_separator(table):
+    table.deliver("id,a,b\n6,a,b\n")
+    assert counts(table.append("7,Smith, John,\n", status="held")) == {"rejected": 1}
+    assert counts(table.approve()) == {"rejected": 1}
+
+
+def test_a_follower_s_own_options_outrank_its_leader_s(mount):
+    leader = mount.table("PRIMARY KEY id WITH (fields = 'id,a,b', delimiter = '||')")
+    leader.deliver("1||b||a\nTotal||||\n")
+    same, other = mount.table(name="same"), mount.table(name="other")
+    same.write("schema.sql", "PRIMARY KEY id FROM t")
+    other.write("schema.sql", "PRIMARY KEY id FROM t WITH (fields = 'id,b,a', skip_footer = 1)")
+    assert (same.text(), other.text()) == (leader.text(), "id,b,a\n1,b,a\n")

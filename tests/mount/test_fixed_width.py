@@ -205,3 +205,24 @@ def test_a_plain_record_is_split_as_any_other(mount):
     table.approve("a.dat")
     events = [row[3:] for row in table.rows("events.csv")[1:]]
     assert (len(events), events[::2]) == (4000, events[1::2])
+
+
+@pytest.mark.parametrize("item, column, data", [
+    ("9(3)", "NULL IF '0'", b"000"), ("9(3)", "NULL IF '000'", b"000"),
+    ("S9(4) COMP", "NULL IF '-1'", b"\xff\xff"), ("S9(3)V99 COMP-3", "NULL IF '0'", packed(0, 3)),
+    ("9(3)V99", "NULL IF '99999'", b"99999"), ("9(3)V99", "NULL IF '999.99'", b"99999"),
+    ("9(8)", "date NULL IF '0'", b"00000000"), ("9(3)V9", "text NULL IF '1.5'", b"0015"),
+])
+def test_a_null_word_matches_a_number_however_it_is_spelled(mount, item, column, data):
+    table = mount.table(copybook(f"05 K PIC X. 05 N PIC {item}.", more=f"CREATE TABLE t (n {column})"))
+    table.deliver(b"k" + data + b"\n", "staging/a.dat")
+    assert table.text() == "k,n\nk,\n"
+
+
+def test_text_past_the_copybook_and_a_cut_number_are_not_passed_over(mount):
+    table = mount.table(copybook("05 ID PIC 9(3).", "record_length = 6"))
+    table.deliver("001 \r\n002003", "staging/a.dat")
+    assert table.rejects() == ["2,field_count"]
+    table = mount.table(PEOPLE, "people")
+    table.deliver("001Ada   01\n002Bo    12\n", "staging/a.dat")
+    assert (table.rejects(), table.select("current.csv", "n")) == (["1,bad_value"], ["12"])

@@ -21,6 +21,9 @@ def table(mount):
     ('{"id":1,"v":"a"}\n{"w":null,"id":2}', "id,v,w\n1,a,\n2,,\n"),
     ('[\n {"id": 1,\n  "v": "]"},\n {"id": 2}\n]\n', "id,v\n1,]\n2,\n"),
     ('[{"id":1},{"id":2}]', "id\n1\n2\n"),
+    ('{\n "id": 1,\n "a": [\n  {"id": 9}\n ]\n}\n{\n "id": 2\n}\n', 'id,a\n1,"[{""id"":9}]"\n2,\n'),
+    ('{"id":1,"v":"a"}\n{"id":-0.5,"v":"b,c"}\n{"id":"x","v":null}\n{"id":true,"v":"\\""}\n',
+     'id,v\n-0.5,"b,c"\n1,a\ntrue,""""\nx,\n'),
 ])
 def test_objects_become_rows(table, text, current):
     assert "rejected" not in counts(table.deliver(text, NAME))
@@ -91,3 +94,31 @@ def test_an_empty_array_is_an_empty_snapshot(mount):
 def test_piped_input_gets_a_name_of_the_table_s_format(mount, table):
     assert upsertfs("load", mount.store, "t", "-", input=b'{"id":1}\n').returncode == 0
     assert table.text() == "id\n1\n"
+
+
+def test_an_object_stays_json_in_a_column_that_the_definition_names(mount):
+    table = mount.table(f"CREATE TABLE t (payload jsonb) {SCHEMA} DELETE WHEN gone IS NOT NULL")
+    table.deliver('{"id":1,"payload":{"x": {"y":1}}}\n{"id":2,"payload":{"x": {"y":2}}}\n'
+                  '{"id":2,"gone":{"by":"x"}}\n', NAME)
+    assert table.rows() == [["payload", "id"], ['{"x":{"y":1}}', "1"]]
+
+
+def test_an_object_takes_the_place_of_an_earlier_value(table):
+    table.deliver('{"id":1,"a":"none"}\n', NAME)
+    table.deliver('{"id":1,"a":{"b":2}}\n', NAME)
+    assert table.text() == "id,a,a.b\n1,,2\n"
+
+
+def test_two_spellings_of_a_column_in_one_file_fail_it(mount):
+    table = mount.table(SCHEMA + " DELETE WHEN deleted")
+    batch = table.deliver('{"id":1,"Deleted":true}\n{"id":2,"deleted":true}\n', NAME, "failed")
+    assert "could both be" in batch["message"]
+
+
+def test_a_snapshot_that_may_delete_a_rejected_line_s_key_is_held(mount):
+    table = mount.table(SCHEMA + " WITH (load = 'snapshot')")
+    table.deliver('{"id":1}\n{"id":2}\n', NAME)
+    table.deliver('{"id":1}\n{"id":2,"n":NaN}\n', NAME)
+    assert "NaN" in table.reject_messages()[0]
+    table.deliver('{"id":1}\n{"n":NaN,"id":2}\n', NAME, "held")
+    assert table.text() == "id\n1\n2\n"

@@ -151,7 +151,9 @@ static int judge_by_rows(struct csv_search *search, const struct csv_candidate *
     const struct read_request *request = search->request;
     struct csv_sample sample = {0};
 
-    int error = request->uses_first_rules ? 0 : sample_under(search, header, &sample);
+    int error = request->uses_first_rules || request->has_made_up_header
+                    ? 0
+                    : sample_under(search, header, &sample);
     if (!error && !header->score.known && !request->options->insists_on_header &&
         csv_sample_line_is_data(&sample))
         return error_at_line(header->start.lines + 1,

@@ -174,6 +174,33 @@ static size_t count_characters(struct slice text)
     return count;
 }
 
+/* Whether there is more than padding, or the line end that a record_length may take in. */
+static bool has_text(const struct code_page *page, struct slice bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] && bytes.data[i] != page->space && bytes.data[i] != '\r' &&
+            !code_page_is_line_feed(page, bytes.data[i]))
+            return true;
+    return false;
+}
+
+/* A number that is padded with zeros fills its field, so a line that ends within one was cut. */
+static void check_short_line(struct fixed_reader *self, struct slice raw)
+{
+    const struct read_options *options = self->records.options;
+
+    for (const struct fixed_field *field = options->layout;
+         field < options->layout + options->layout_count; field++)
+        if (field->usage == USAGE_TRIMMED && !field->keeps_zeros && field->offset + 1 < raw.size &&
+            raw.size < field->offset + field->size &&
+            self->page.ascii[(unsigned char)raw.data[field->offset]] == '0' &&
+            char_is_digit(self->page.ascii[(unsigned char)raw.data[field->offset + 1]]))
+            framed_reader_reject(
+                &self->base, "bad_value", slice_of(field->name),
+                "the line ends within this number, which is padded with zeros; send the "
+                "whole line, or correct the column's POSITION");
+}
+
 /* Rejects a record whose length shows that its fields are not where the layout has them. */
 static NOINLINE void check_length(struct fixed_reader *self, struct slice raw, bool is_ascii)
 {
@@ -186,16 +213,17 @@ static NOINLINE void check_length(struct fixed_reader *self, struct slice raw, b
             "the record has %zu bytes, and ends before a packed or binary field does; "
             "set record_length, such as record_length = %zu",
             raw.size, size);
-    else if (options->record_length || raw.size <= size)
-        return;
-    else if (!is_ascii && !self->page.converter && !self->records.binary_end &&
-             utf8_prefix(raw) == raw.size && count_characters(raw) == size)
+    else if (raw.size <= size)
+        check_short_line(self, raw);
+    else if (!is_ascii && !options->record_length && !self->page.converter &&
+             !self->records.binary_end && utf8_prefix(raw) == raw.size &&
+             count_characters(raw) == size)
         framed_reader_reject(
             &self->base, "bad_value", (struct slice){0},
             "the line has %zu characters in %zu bytes, and positions count bytes; write the "
             "file in an encoding with a byte for each character, and set encoding",
             size, raw.size);
-    else if (options->copybook_size && without_padding(raw, self->page.space).size > size)
+    else if (options->copybook_size && has_text(&self->page, slice_after(raw, size)))
         framed_reader_reject(
             &self->base, "field_count", (struct slice){0},
             "the record has %zu bytes and the copybook %zu; correct the copybook or "

@@ -25,11 +25,6 @@ void fixed_records_init(struct fixed_records *records, const struct read_options
     }
 }
 
-static bool is_line_feed(const struct fixed_records *records, char byte)
-{
-    return records->page->is_ebcdic ? byte == EBCDIC_NEL || byte == EBCDIC_LF : byte == '\n';
-}
-
 static bool is_in_binary_field(const struct read_options *options, size_t offset)
 {
     for (size_t i = 0; i < options->layout_count; i++)
@@ -51,7 +46,7 @@ static void cut_line_bytewise(const struct fixed_records *records,
     if (!request->is_last && !request->is_skipped && !may_be_data)
         return;
     for (; size < text.size; size++) {
-        if ((text.data[size] == '\r' || is_line_feed(records, text.data[size])) &&
+        if ((text.data[size] == '\r' || code_page_is_line_feed(records->page, text.data[size])) &&
             !(may_be_data && size < records->binary_end &&
               is_in_binary_field(records->options, size)))
             break;
@@ -63,7 +58,8 @@ static void cut_line_bytewise(const struct fixed_records *records,
         return;
     *cut = (struct cut){
         min(size + 1, text.size), {text.data, size}, spaces == size, size == text.size};
-    cut->size += is_return && size + 1 < text.size && is_line_feed(records, text.data[size + 1]);
+    cut->size += is_return && size + 1 < text.size &&
+                 code_page_is_line_feed(records->page, text.data[size + 1]);
 }
 
 static int check_last_line(const struct fixed_records *records, const struct cut_request *request,
@@ -150,7 +146,7 @@ static bool has_line_ends(const struct fixed_records *records, struct slice text
     size_t count = 0;
 
     for (; count < RECORDS_SAMPLED && text.size >= step; count++, text = slice_after(text, step))
-        if (!is_line_feed(records, text.data[step - 1]) ||
+        if (!code_page_is_line_feed(records->page, text.data[step - 1]) ||
             (end_size == 2 && text.data[step - 2] != '\r'))
             return false;
     return count == RECORDS_SAMPLED || (count && !text.size);

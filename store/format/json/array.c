@@ -17,7 +17,7 @@ bool json_array_starts(struct slice text)
 {
     text = slice_after(text, count_spaces(text));
     if (!slice_starts_with(text, "["))
-        return false;
+        return slice_starts_with(text, "{\n") || slice_starts_with(text, "{\r");
     text = slice_after(text, 1);
     text = slice_after(text, count_spaces(text));
     return !text.size || text.data[0] == '{' || text.data[0] == ']';
@@ -48,7 +48,7 @@ static size_t measure_element(struct slice text)
 static int refuse(const struct cut_request *request, struct slice text, const char *wanted)
 {
     return error_at_line(request->line,
-                         "the JSON array has \"%s\" where %s should be; correct it, "
+                         "the JSON has \"%s\" where %s should be; correct it, "
                          "or deliver the file again",
                          slice_escape(slice_clip(text, 40)).string, wanted);
 }
@@ -63,11 +63,13 @@ int json_array_cut(void *context, const struct cut_request *request, struct cut 
         return 0;
 
     const char byte = (char)(text.size ? text.data[0] : '\0');
-    if (*state == JSON_WANTS_ARRAY && byte != '[')
-        return refuse(request, text, "the end of the file, or another array,");
+    const bool stands_alone = *state == JSON_WANTS_ARRAY && byte == '{';
+    if (*state == JSON_WANTS_ARRAY && byte != '[' && !stands_alone)
+        return refuse(request, text, "the end of the file, or another array or object,");
     if (*state == JSON_WANTS_COMMA && byte && byte != ',' && byte != ']')
         return refuse(request, text, "a comma or ]");
-    if (*state == JSON_WANTS_ARRAY || (byte == ']' && *state != JSON_WANTS_ELEMENT) ||
+    if ((*state == JSON_WANTS_ARRAY && !stands_alone) ||
+        (byte == ']' && *state != JSON_WANTS_ELEMENT) ||
         (byte == ',' && *state == JSON_WANTS_COMMA)) {
         *state = byte == '['   ? JSON_WANTS_FIRST
                  : byte == ']' ? JSON_WANTS_ARRAY
@@ -80,11 +82,10 @@ int json_array_cut(void *context, const struct cut_request *request, struct cut 
 
     cut->size = measure_element(text);
     cut->record = (struct slice){text.data, cut->size};
-    if (cut->size)
+    if (cut->size && !stands_alone)
         *state = JSON_WANTS_COMMA;
-    else if (request->is_last)
-        return error_at_line(
-            request->line,
-            "the file ends before its JSON array does; deliver the whole file again");
+    if (!cut->size && request->is_last)
+        return error_at_line(request->line,
+                             "the file ends before its JSON does; deliver the whole file again");
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Cuts a JSON array into its elements, without parsing them. Several arrays may follow on. */
+/* Cuts a JSON array into its elements, without parsing them. Several arrays may follow on, or
+ * objects that each span lines, as jq prints them. */
 #ifndef FORMAT_JSON_ARRAY_H
 #define FORMAT_JSON_ARRAY_H
 
@@ -15,7 +16,8 @@ enum json_array_state {
 /* A cut_fn. Its context is an enum json_array_state. */
 int json_array_cut(void *context, const struct cut_request *request, struct cut *cut);
 
-/* Whether the text starts as an array of objects, or as an empty one. */
+/* Whether the text starts as an array of objects, as an empty one, or with a { on a line of its
+ * own. */
 bool json_array_starts(struct slice text);
 
 #endif

@@ -56,54 +56,6 @@ static bool may_nest(struct json_flattener *self)
     return !self->error && !self->end;
 }
 
-static int on_object_start(void *context)
-{
-    struct json_flattener *self = context;
-
-    if (!may_nest(self))
-        return false;
-    if (self->in_array) {
-        self->in_array++;
-        return true;
-    }
-    if (self->objects)
-        buffer_add_char(&self->path, '.');
-    self->prefixes[++self->objects] = self->path.size;
-    return true;
-}
-
-static int on_key(void *context, const unsigned char *key, size_t size)
-{
-    struct json_flattener *self = context;
-
-    if (self->in_array)
-        return true;
-    self->path.size = self->prefixes[self->objects];
-    if (self->path.size + size > NAME_SIZE_MAX) {
-        self->error = error_set(EBADMSG, "a key, with those of the objects around it, is over the "
-                                         "limit of 1,024 bytes; shorten it");
-        return false;
-    }
-    /* There is room, since the path was reserved at its longest. */
-    self->path.size = (size_t)(slice_put(self->path.data + self->path.size,
-                                         (struct slice){(const char *)key, size}) -
-                               self->path.data);
-    if (!self->path.size)
-        buffer_add_string(&self->path, "column_0");
-    return true;
-}
-
-static int on_object_end(void *context)
-{
-    struct json_flattener *self = context;
-
-    if (self->in_array)
-        self->in_array--;
-    else if (--self->objects == 0)
-        self->end = yajl_get_bytes_consumed(self->parser);
-    return true;
-}
-
 static int on_array_start(void *context)
 {
     struct json_flattener *self = context;
@@ -139,6 +91,56 @@ static int on_array_end(void *context)
     }
     return take_value(self, JSON_TEXT,
                       (struct slice){self->array.data, (size_t)(to - self->array.data)});
+}
+
+static int on_object_start(void *context)
+{
+    struct json_flattener *self = context;
+
+    if (self->in_array ||
+        (self->objects && self->kept_whole &&
+         name_index_find(self->kept_whole, buffer_slice(&self->path)) != NAME_UNKNOWN))
+        return on_array_start(self);
+    if (!may_nest(self))
+        return false;
+    if (self->objects) {
+        take_value(self, JSON_OBJECT, slice_of(""));
+        buffer_add_char(&self->path, '.');
+    }
+    self->prefixes[++self->objects] = self->path.size;
+    return true;
+}
+
+static int on_key(void *context, const unsigned char *key, size_t size)
+{
+    struct json_flattener *self = context;
+
+    if (self->in_array)
+        return true;
+    self->path.size = self->prefixes[self->objects];
+    if (self->path.size + size > NAME_SIZE_MAX) {
+        self->error = error_set(EBADMSG, "a key, with those of the objects around it, is over the "
+                                         "limit of 1,024 bytes; shorten it");
+        return false;
+    }
+    /* There is room, since the path was reserved at its longest. */
+    self->path.size = (size_t)(slice_put(self->path.data + self->path.size,
+                                         (struct slice){(const char *)key, size}) -
+                               self->path.data);
+    if (!self->path.size)
+        buffer_add_string(&self->path, "column_0");
+    return true;
+}
+
+static int on_object_end(void *context)
+{
+    struct json_flattener *self = context;
+
+    if (self->in_array)
+        return on_array_end(self);
+    if (--self->objects == 0)
+        self->end = yajl_get_bytes_consumed(self->parser);
+    return true;
 }
 
 /* The code of the escape like \u00e9 that the text starts with, or -1. */
@@ -177,6 +179,9 @@ static void describe_syntax_fault(struct json_flattener *self)
     const char *cause = message ? strstr((char *)message, ": ") : NULL;
 
     cause = cause ? cause + 2 : "";
+    if (memmem(self->text.data, self->text.size, "NaN", 3) ||
+        memmem(self->text.data, self->text.size, "Infinity", 8))
+        cause = "JSON has null, and no NaN or Infinity";
     snprintf(self->fault, sizeof self->fault,
              "it is not valid JSON near byte %zu (%.*s); correct it",
              yajl_get_bytes_consumed(self->parser), (int)strcspn(cause, ".\n"), cause);

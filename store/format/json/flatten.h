@@ -3,6 +3,7 @@
 #define FORMAT_JSON_FLATTEN_H
 
 #include "base/buffer.h"
+#include "base/name.h"
 
 enum {
     JSON_DEPTH_MAX = 100
@@ -10,8 +11,9 @@ enum {
 
 enum json_kind {
     JSON_NULL,
+    JSON_OBJECT, /* it has no text; its values follow, under its path */
     JSON_NUMBER, /* as it is written */
-    JSON_TEXT,   /* a string, true or false, or an array as JSON without its white space */
+    JSON_TEXT,   /* a string, true or false, or what stays JSON, without its white space */
 };
 
 struct json_value {
@@ -24,6 +26,8 @@ typedef void json_value_fn(void *context, const struct json_value *value);
 
 /* Start one as {0}. */
 struct json_flattener {
+    const struct name_index
+        *kept_whole; /* the paths whose objects stay JSON, as arrays do; or NULL */
     struct yajl_handle_t *parser;
     struct buffer path;
     struct buffer array;

@@ -12,7 +12,8 @@ enum {
 enum {
     SEEN_VALUE = 1,
     SEEN_NULL = 2,
-    SEEN_NULL_ABOVE = 4, /* it is a name of the table, spelled as there */
+    SEEN_NULL_ABOVE = 4, /* it is a name of the table, spelled as there, which the file empties */
+    SEEN_OBJECT = 8,
 };
 
 struct json_path {
@@ -70,7 +71,9 @@ static bool is_at_or_below(struct slice name, struct slice path)
 
 static unsigned seen_as(const struct json_value *value)
 {
-    return value->kind == JSON_NULL ? SEEN_NULL : SEEN_VALUE;
+    return value->kind == JSON_NULL     ? SEEN_NULL
+           : value->kind == JSON_OBJECT ? SEEN_OBJECT
+                                        : SEEN_VALUE;
 }
 
 static bool is_new(const struct json_survey *survey, const struct json_value *value)
@@ -88,8 +91,10 @@ static void add_value(void *context, const struct json_value *value)
     if (survey->error || !is_new(survey, value))
         return;
     survey->error = add_path(survey, value->path, seen_as(value));
-    for (size_t i = 0; value->kind == JSON_NULL && i < request->known_count && !survey->error; i++)
-        if (is_at_or_below(request->known_names[i], value->path))
+    for (size_t i = 0; seen_as(value) != SEEN_VALUE && i < request->known_count && !survey->error;
+         i++)
+        if (value->kind == JSON_NULL ? is_at_or_below(request->known_names[i], value->path)
+                                     : name_matches_loosely(request->known_names[i], value->path))
             survey->error = add_path(survey, request->known_names[i], SEEN_NULL_ABOVE);
 }
 
@@ -155,19 +160,26 @@ static int list_fields(const struct json_survey *survey, struct slice *names, si
     return error;
 }
 
+static int refuse_empty(void)
+{
+    return error_set(EBADMSG, "the file has no JSON object with a value; it needs one on each "
+                              "line, as jq -c writes them, or one array of them");
+}
+
 int json_survey_conclude(const struct json_survey *survey, struct dialect *dialect)
 {
     const struct read_request *request = survey->request;
     size_t count = 0;
 
     if (!survey->count && !request->least_count)
-        return error_set(EBADMSG, "the file has no JSON object with a value; it needs one on each "
-                                  "line, as jq -c writes them, or one array of them");
+        return refuse_empty();
     if (!survey->count)
         return dialect_set_names(dialect, request->least_names, request->least_count);
 
     struct slice *names = memory_new(survey->count * sizeof *names);
     int error = names ? list_fields(survey, names, &count) : ENOMEM;
+    if (!error && !count)
+        error = refuse_empty();
     if (!error)
         error = count > COLUMNS_MAX ? refuse_width() : dialect_set_names(dialect, names, count);
     memory_free(names);
@@ -199,6 +211,8 @@ int json_names_init(struct json_names *names, const struct read_request *request
             continue;
         error = name_index_add(&names->uncovered, name, 0);
         if (!error)
+            error = name_index_add(&names->lacking, name, 0);
+        if (!error)
             error = add_parents(&names->uncovered, name);
     }
     return error;
@@ -209,10 +223,25 @@ void json_names_release(struct json_names *names)
     name_index_release(&names->fields);
     name_index_release(&names->parents);
     name_index_release(&names->uncovered);
+    name_index_release(&names->lacking);
 }
 
 bool json_names_cover_null(const struct json_names *names, struct slice path, bool is_field)
 {
     return (is_field || name_index_find(&names->parents, path) != NAME_UNKNOWN) &&
            (!names->uncovered.count || name_index_find(&names->uncovered, path) == NAME_UNKNOWN);
+}
+
+int json_list_kept_whole(struct name_index *paths, const struct read_request *request)
+{
+    struct name_index parents = {0};
+    int error = 0;
+
+    for (size_t i = 0; i < request->defined_count && !error; i++)
+        error = add_parents(&parents, request->defined_names[i]);
+    for (size_t i = 0; i < request->defined_count && !error; i++)
+        if (name_index_find(&parents, request->defined_names[i]) == NAME_UNKNOWN)
+            error = name_index_add(paths, request->defined_names[i], 0);
+    name_index_release(&parents);
+    return error;
 }

@@ -1,6 +1,7 @@
 /*
  * The fields of a JSON file: the paths that its objects have, in the order in which they first
- * come. A null also stands for the table's columns below its path, and so empties them.
+ * come. A null also stands for the table's columns below its path, and so empties them. An
+ * object empties the column of its own path, which may hold what was once there instead.
  */
 #ifndef FORMAT_JSON_NAMES_H
 #define FORMAT_JSON_NAMES_H
@@ -35,6 +36,7 @@ struct json_names {
     struct name_index fields;
     struct name_index parents;   /* the paths that have fields below them */
     struct name_index uncovered; /* the paths at or above a name of the table that is no field */
+    struct name_index lacking;   /* those names themselves */
 };
 
 int json_names_init(struct json_names *names, const struct read_request *request,
@@ -43,5 +45,8 @@ void json_names_release(struct json_names *names);
 
 /* Whether a null at this path would have added nothing to the survey. */
 bool json_names_cover_null(const struct json_names *names, struct slice path, bool is_field);
+
+/* Lists the names that the definition has, and has none below. An object there is wanted whole. */
+int json_list_kept_whole(struct name_index *paths, const struct read_request *request);
 
 #endif

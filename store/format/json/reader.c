@@ -18,6 +18,7 @@ struct json_reader {
     struct framed_reader base;
     enum json_array_state array_state;
     struct json_flattener flattener;
+    struct name_index kept_whole;
     struct json_names own_names;
     const struct json_names *names; /* a fork has its parent's */
     bool has_all_names;
@@ -28,6 +29,7 @@ struct json_reader {
     struct slice raw;
     size_t next_field; /* objects mostly have their keys in the same order */
     bool has_news;
+    bool has_json_text;       /* a value stayed JSON */
     struct json_slot *values; /* room for one of each field */
     size_t value_count;       /* more than the fields, if a value has none */
 };
@@ -46,9 +48,14 @@ static void take_value(void *context, const struct json_value *value)
 {
     struct json_reader *self = context;
     struct framed_reader *base = &self->base;
-    const size_t index = find_field(self, value->path);
     struct slice text = value->text;
 
+    if (value->kind == JSON_OBJECT) {
+        self->has_news |= name_index_find(&self->names->lacking, value->path) != NAME_UNKNOWN;
+        return;
+    }
+
+    const size_t index = find_field(self, value->path);
     if (value->kind == JSON_NULL
             ? !json_names_cover_null(self->names, value->path, index != NAME_UNKNOWN)
             : index == NAME_UNKNOWN)
@@ -69,6 +76,7 @@ static void take_value(void *context, const struct json_value *value)
         return;
     }
     if ((uintptr_t)text.data - (uintptr_t)self->raw.data >= self->raw.size) {
+        self->has_json_text |= text.size && (text.data[0] == '{' || text.data[0] == '[');
         text.data = base->text_end;
         base->text_end = slice_put(base->text_end, value->text);
     }
@@ -93,7 +101,7 @@ static int learn_template(struct json_reader *self)
 {
     const struct slice *names = self->base.reader.dialect->names;
 
-    if (self->value_count > self->base.batch.width)
+    if (self->value_count > self->base.batch.width || self->has_json_text)
         return 0;
     for (size_t i = 0; i < self->value_count; i++)
         self->values[i].may_be_null =
@@ -116,7 +124,7 @@ static NOINLINE int parse(struct json_reader *self, struct record *record)
     self->value_count = 0;
     self->raw = record->raw;
     self->next_field = 0;
-    self->has_news = false;
+    self->has_news = self->has_json_text = false;
 
     int error = json_flatten(&self->flattener, record->raw, take_value, self);
     if (error)
@@ -165,9 +173,12 @@ static size_t text_bound(const struct framed_reader *base, struct slice raw)
 
 static int fork_reader(struct framed_reader *fork, const struct framed_reader *parent)
 {
-    ((struct json_reader *)fork)->names = ((const struct json_reader *)parent)->names;
-    ((struct json_reader *)fork)->has_all_names =
-        ((const struct json_reader *)parent)->has_all_names;
+    const struct json_reader *model = (const struct json_reader *)parent;
+    struct json_reader *self = (struct json_reader *)fork;
+
+    self->names = model->names;
+    self->has_all_names = model->has_all_names;
+    self->flattener.kept_whole = model->flattener.kept_whole;
     return 0;
 }
 
@@ -177,6 +188,7 @@ static void release(struct framed_reader *base)
 
     json_flattener_release(&self->flattener);
     json_names_release(&self->own_names);
+    name_index_release(&self->kept_whole);
     json_template_release(&self->template);
     memory_free(self->values);
 }
@@ -193,8 +205,11 @@ static int open_at_data(struct json_reader **made, const struct read_request *re
     int error = framed_reader_new(&base, &format, request,
                                   model ? model->encoding : request->options->encoding);
     *made = (struct json_reader *)base;
+    if (!error)
+        error = json_list_kept_whole(&(*made)->kept_whole, request);
     if (error)
         return error;
+    (*made)->flattener.kept_whole = &(*made)->kept_whole;
     base->framer.cut = cut_line;
     error = framer_find_data(&base->framer, &base->data);
 

@@ -25,8 +25,7 @@ static size_t end_of_token(struct slice object, size_t at)
     return at;
 }
 
-/* Finds the gaps. False if the object has an array. */
-static bool find_gaps(struct slice object, struct json_slot *slots)
+static void find_gaps(struct slice object, struct json_slot *slots)
 {
     bool wants_value = false;
     size_t gap_start = 0;
@@ -34,30 +33,24 @@ static bool find_gaps(struct slice object, struct json_slot *slots)
     for (size_t at = 0; at < object.size;) {
         const char byte = object.data[at];
 
-        if (byte == '[')
-            return false;
         if (byte == '"' && !wants_value) {
             at = end_of_token(object, at);
         } else if (!wants_value || byte == '{' || json_is_space(byte)) {
             wants_value = byte == ':' || (wants_value && byte != '{');
             at++;
         } else {
-            if (slots)
-                *slots++ = (struct json_slot){(uint32_t)gap_start, (uint32_t)(at - gap_start)};
+            *slots++ = (struct json_slot){(uint32_t)gap_start, (uint32_t)(at - gap_start)};
             gap_start = at = end_of_token(object, at);
             wants_value = false;
         }
     }
-    if (slots)
-        *slots = (struct json_slot){(uint32_t)gap_start, (uint32_t)(object.size - gap_start)};
-    return true;
+    *slots = (struct json_slot){(uint32_t)gap_start, (uint32_t)(object.size - gap_start)};
 }
 
 int json_template_learn(struct json_template *template, struct slice object,
                         const struct json_slot *values, size_t count, size_t width)
 {
-    if (memchr(object.data, '\\', object.size) ||
-        (memchr(object.data, '[', object.size) && !find_gaps(object, NULL)))
+    if (memchr(object.data, '\\', object.size))
         return 0;
     template->count = 0;
     buffer_set(&template->text, object);

@@ -28,8 +28,8 @@ struct json_template {
 void json_template_release(struct json_template *template);
 
 /*
- * Makes a template of a valid object, given a slot with the field of each of its values. It stays
- * as it was if the object has an array or an escape.
+ * Makes a template of a valid object that has no array, given a slot with the field of each of its
+ * strings, numbers, booleans and nulls. It stays as it was if the object has an escape.
  */
 int json_template_learn(struct json_template *template, struct slice object,
                         const struct json_slot *values, size_t count, size_t width);

@@ -68,6 +68,12 @@ static int match_fields(struct binder *binder)
         if (rival == NO_FIELD) {
             binder->field_names[i] = known;
             binder->name_fields[known] = i;
+        } else if (binder->header->format == FORMAT_JSONL) {
+            return error_set(EBADMSG,
+                             "the keys \"%s\" and \"%s\" could both be the column \"%s\"; spell it "
+                             "in one way, or declare each in schema.sql",
+                             slice_escape(names[rival]).string, slice_escape(names[i]).string,
+                             slice_escape(resolver->known_names[known].name).string);
         } else if (name_index_find_exact(&resolver->index, names[rival]) != known) {
             return refuse_twice(rival, i, resolver->known_names[known].name);
         }

@@ -149,6 +149,19 @@ static size_t list_names(const struct name_list *list, struct slice *names)
     return count;
 }
 
+static size_t list_defined(const struct schema *schema, struct slice *names)
+{
+    size_t count = list_names(&schema->key, names);
+
+    for (size_t i = 0; i < schema->column_count; i++)
+        names[count++] = slice_of(schema->columns[i].name);
+    for (size_t i = 0; i < schema->mapping_count; i++)
+        names[count++] = slice_of(schema->mappings[i].source);
+    if (schema->delete_column)
+        names[count++] = slice_of(schema->delete_column);
+    return count;
+}
+
 /* The names that a file must have, and so those of a JSON file that has no object. */
 static size_t list_least(const struct header_resolver *resolver, const struct schema *schema,
                          struct slice *names)
@@ -169,7 +182,8 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
                        const struct column_set *columns)
 {
     struct read_request *request = &resolver->request;
-    const size_t most = 2 * resolver->known_count + schema->key.count + schema->fields.count + 2;
+    const size_t most = 2 * resolver->known_count + 2 * schema->key.count + schema->fields.count +
+                        schema->column_count + schema->mapping_count + 3;
     struct slice *end = resolver->names = memory_new(most * sizeof *end);
 
     if (!end)
@@ -177,14 +191,16 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
     request->known_names = end;
     for (size_t i = 0; i < resolver->known_count; i++)
         end[request->known_count++] = resolver->known_names[i].name;
-    request->least_names = end += request->known_count;
+    request->defined_names = end += request->known_count;
+    request->defined_count = list_defined(schema, end);
+    request->least_names = end += request->defined_count;
     request->least_count = list_least(resolver, schema, end);
     request->names = end += request->least_count;
     if (resolver->options.header || resolver->options.format == FORMAT_FIXED ||
         resolver->options.format == FORMAT_JSONL)
         return 0;
 
-    if (resolver->leader) {
+    if (resolver->leader && schema->reading.header) {
         request->names = resolver->fallback.names;
         request->name_count = resolver->fallback.name_count;
     } else {
@@ -241,7 +257,8 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
 
     const struct schema *form = resolver->form =
         resolver->leader ? resolver->leader->schema : schema;
-    resolver->options = form->reading;
+    resolver->options =
+        resolver->leader ? read_options_inherit(&schema->reading, &form->reading) : schema->reading;
     resolver->options.has_format |= is_old_store;
     resolver->request = (struct read_request){
         .input = request->input,
@@ -253,6 +270,7 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
         .continues = range->before.dialect ? &resolver->continues : NULL,
         .lines_before = range->before.lines,
         .has_records_before = range->before.records != 0,
+        .has_made_up_header = request->is_append_fragment,
         .fallback = range->fallback ? &resolver->fallback : NULL,
         .known = request->reading.dialect ? &resolver->known : NULL,
         .scratch_directory = request->scratch_directory,

@@ -52,6 +52,7 @@ struct resolver_request {
     struct reading reading; /* if it is known */
     struct slice path;
     int scratch_directory;
+    bool is_append_fragment;
     bool finds_all_names; /* see file_reader_open */
 };
 

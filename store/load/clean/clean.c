@@ -77,6 +77,7 @@ bool cleaner_join(struct cleaner *parent, const struct cleaner *fork)
 {
     cleaner_note_sequence(parent, buffer_slice(&fork->highest));
     parent->highest.failed |= fork->highest.failed;
+    parent->has_unread_key |= fork->has_unread_key;
     infer_report(&fork->inference, parent->file.binding);
     return currencies_merge(&parent->currencies, &fork->currencies);
 }
@@ -90,6 +91,13 @@ static void reject_faults(struct cleaner *cleaner, const struct selection *selec
             cleaner_reject(cleaner, selection->rows[i], fault->error, fault->column,
                            (struct slice){0}, fault->message);
     }
+}
+
+static void note_unread_keys(struct cleaner *cleaner, size_t from, size_t to)
+{
+    for (size_t row = from; row < to; row++)
+        cleaner->has_unread_key |=
+            cleaner->batch->records[row].fault && !cleaner->rows[row].key_size;
 }
 
 static void drop_rejected(const struct cleaner *cleaner, struct selection *selection)
@@ -227,8 +235,10 @@ static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
     reject_faults(cleaner, &live);
     sort_key_add_key(cleaner, &live);
     const struct selection keyed = live;
-    if (cleaner->batch->has_faults)
+    if (cleaner->batch->has_faults) {
+        note_unread_keys(cleaner, from, to);
         drop_rejected(cleaner, &live);
+    }
     sort_key_add_sequence(cleaner, &live);
     if (binding->marker_field != NO_FIELD)
         read_markers(cleaner, &live);

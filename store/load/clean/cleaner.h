@@ -65,6 +65,7 @@ struct cleaner {
     struct buffer highest;   /* sequence, of a snapshot */
     struct type_inference inference;
     struct currencies currencies;
+    bool has_unread_key; /* a record that could not be split into fields gave none */
 
     struct number_list checked; /* the bound columns outside the key that have a rule to meet */
     struct finder finder;

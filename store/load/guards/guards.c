@@ -87,6 +87,23 @@ static void check_records(const struct version *base, const struct file_scan *sc
                       scan->count.hidden_rows_line);
 }
 
+/* The file may go on as it began, or as the definition now says. */
+static void check_same_fields(const struct file_scan *scan, struct buffer *trips)
+{
+    const struct name_list *fields = &scan->binding.schema->fields;
+    const struct dialect *header = scan->binding.header;
+    bool are_same = fields->count == header->name_count;
+
+    if (!fields->count || !scan->resolver.request.continues || header->format != FORMAT_CSV)
+        return;
+    for (size_t i = 0; i < fields->count && are_same; i++)
+        are_same = name_matches_loosely(slice_of(fields->items[i]), header->names[i]);
+    if (!are_same)
+        buffer_add_string(start_clause(trips),
+                          "the file began with other fields than the option fields now "
+                          "lists; approve these rows to read them by the new list");
+}
+
 /* An append to a snapshot delivers the whole file again, including any rows that were undone. */
 static int check_undone_rows(struct kv *kv, const struct version *base,
                              const struct delivery *delivery, struct buffer *trips)
@@ -171,6 +188,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
         check_rejects(scan, trips);
     check_renamed_marker(base, scan, trips);
     check_records(base, scan, trips);
+    check_same_fields(scan, trips);
     if (!err && scan->binding.schema->snapshot)
         err = check_undone_rows(txn->kv, base, load->delivery, trips);
     if (err || !scan->binding.schema->snapshot || !version_state(base)->rows.rows)
@@ -182,12 +200,19 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     return err ? err : check_snapshot_age(txn->kv, base, scan, trips);
 }
 
-void guards_check_plan(const struct table_txn *txn, struct buffer *trips)
+void guards_check_plan(const struct table_txn *txn, const struct load_state *load,
+                       struct buffer *trips)
 {
     struct guard_limit limit = txn->definition->schema->max_delete;
     uint64_t lacking = txn->batch.meta.counts.snapshot_deletes;
     uint64_t live = version_state(txn->base)->rows.rows - txn->soft_deleted;
 
+    /* A fault in a line of JSON hides all the values after it. */
+    if (lacking && load->scan->cleaner.has_unread_key &&
+        load->scan->binding.header->format == FORMAT_JSONL)
+        buffer_add_string(start_clause(trips),
+                          "the key of a rejected line cannot be read, and may be one "
+                          "that the snapshot would delete");
     if (exceeds(limit, lacking, live))
         buffer_printf(start_clause(trips),
                       "the snapshot lacks %" PRIu64 " of the table's %" PRIu64

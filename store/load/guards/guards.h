@@ -10,6 +10,7 @@
  */
 int guards_check_file(const struct table_txn *txn, const struct load_state *load,
                       struct buffer *trips);
-void guards_check_plan(const struct table_txn *txn, struct buffer *trips);
+void guards_check_plan(const struct table_txn *txn, const struct load_state *load,
+                       struct buffer *trips);
 
 #endif

@@ -45,6 +45,7 @@ static int read_header(struct file_scan *scan, const struct scan_request *reques
         .reading = original ? original->reading : (struct reading){0},
         .path = request->path,
         .scratch_directory = version->table->store->blobs.directory,
+        .is_append_fragment = request->is_append_fragment,
         .finds_all_names = request->finds_all_names,
     };
 

@@ -18,7 +18,8 @@ struct scan_request {
     struct read_position seen;
     /* If set, the file is read as it was when first delivered. It must outlive the scan. */
     const struct original *original;
-    bool finds_all_names; /* see file_reader_open */
+    bool is_append_fragment; /* it was an append, and has been given a header */
+    bool finds_all_names;    /* see file_reader_open */
 };
 
 struct file_scan {
