@@ -11,7 +11,7 @@ enum cpu_level cpu_level(void)
 
 #ifdef AVX2_FUNCTION
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-        __builtin_cpu_supports("popcnt"))
+        __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))
         best = CPU_AVX2;
 #endif
     return best < limit ? best : limit;

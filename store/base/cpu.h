@@ -1,9 +1,9 @@
-/* Chooses the instruction set for the CSV scanner and UTF-8 check. Results never depend on it. */
+/* Chooses the instruction set for the readers and the UTF-8 check. Results never depend on it. */
 #ifndef BASE_CPU_H
 #define BASE_CPU_H
 
 #ifdef __x86_64__
-#define AVX2_FUNCTION __attribute__((target("avx2,bmi,popcnt")))
+#define AVX2_FUNCTION __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt")))
 #endif
 
 enum cpu_level {

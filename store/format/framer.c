@@ -11,7 +11,7 @@ enum {
     FOOTER_RECORDS_MAX = 1 << 20,
 };
 
-static const char *find_line_end(struct slice text)
+static ALWAYS_INLINE const char *find_line_end(struct slice text)
 {
     size_t at = 0;
 
@@ -156,6 +156,35 @@ static int add_frame(struct framer *framer, const struct cut *cut)
     return 0;
 }
 
+/* Adds the lines that come next, while they are ordinary and there is room, for about `size` bytes.
+ */
+static void add_plain_lines(struct framer *framer, size_t size)
+{
+    const struct slice text = uncut_text(framer);
+    const uint64_t offset = framer->offset;
+    struct frame *frames = framer->frames;
+    size_t count = framer->count;
+    uint64_t line = framer->lines;
+    size_t at = 0;
+
+    while (at < min(size, text.size) && count < framer->capacity) {
+        const char *end =
+            find_line_end((struct slice){text.data + at, min(text.size - at - 1, RECORD_SIZE_MAX)});
+
+        /* These may start a blank line, or be a mark where files were joined. */
+        if (!end || end == text.data + at || text.data[at] == CONTROL_Z ||
+            text.data[at] == UTF8_BOM[0] ||
+            ((unsigned char)text.data[at] <= ' ' && (unsigned char)end[-1] <= ' '))
+            break;
+        frames[count++] =
+            (struct frame){offset + at, ++line, (uint32_t)(end - text.data - (ptrdiff_t)at), true};
+        at = (size_t)(end - text.data) + 1 + (end[0] == '\r' && end[1] == '\n');
+    }
+    framer->offset += at;
+    framer->count = count;
+    framer->lines = line;
+}
+
 int framer_next_chunk(struct framer *framer)
 {
     const struct read_options *options = framer->request->options;
@@ -181,6 +210,9 @@ int framer_next_chunk(struct framer *framer)
                 "what may be the footer runs on for over 32 MiB or a million records; "
                 "lower skip_footer, or remove the blank lines");
         framer->window.keep = start;
+
+        if (framer->cuts_plain_lines && framer->offset - start < wanted)
+            add_plain_lines(framer, wanted - (framer->offset - start));
 
         int error = cut_next(framer, false, &cut);
         if (!error && cut.size && cut.record.data && !cut.is_blank)

@@ -44,6 +44,7 @@ struct framer {
     struct text_window window;
     cut_fn *cut;
     void *context;
+    bool cuts_plain_lines; /* `cut` gives an ordinary line as it is, so it need not be asked */
 
     uint64_t offset; /* of the text that has not been cut yet */
     uint64_t lines;  /* before that */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/bytes16.h"
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/utf8.h"
@@ -231,7 +232,7 @@ static NOINLINE void check_length(struct fixed_reader *self, struct slice raw, b
             raw.size, size);
 }
 
-static int decode(struct framed_reader *base, struct record *record)
+static ALWAYS_INLINE int decode_record(struct framed_reader *base, struct record *record)
 {
     struct fixed_reader *self = (struct fixed_reader *)base;
     const bool is_ascii = self->page.extends_ascii && is_plain(record->raw);
@@ -269,6 +270,19 @@ static int decode(struct framed_reader *base, struct record *record)
         record->needs_no_quotes = true;
     }
     return self->padded.failed ? error_plain(ENOMEM) : 0;
+}
+
+#ifdef AVX2_FUNCTION
+/* The same code, with the newer instructions for counting bits. */
+static AVX2_FUNCTION int decode_with_avx2(struct framed_reader *base, struct record *record)
+{
+    return decode_record(base, record);
+}
+#endif
+
+static int decode(struct framed_reader *base, struct record *record)
+{
+    return decode_record(base, record);
 }
 
 static size_t text_bound(const struct framed_reader *base, struct slice raw)
@@ -353,6 +367,7 @@ static int start(struct fixed_reader *self, const struct read_request *request)
     framer->context = &self->records;
 
     error = prepare(self, dialect->encoding);
+    framer->cuts_plain_lines = fixed_records_are_lines(&self->records);
     if (!error && !request->known)
         error = fixed_records_check_start(&self->records, framer);
     if (!error)
@@ -368,7 +383,14 @@ int fixed_reader_open(struct reader **reader, const struct read_request *request
                                                 fork_reader, release};
     struct framed_reader *made;
 
-    int error = framed_reader_new(&made, &format, request, NULL);
+    const struct framed_format *best = &format;
+#ifdef AVX2_FUNCTION
+    static const struct framed_format with_avx2 = {sizeof(struct fixed_reader), decode_with_avx2,
+                                                   text_bound, fork_reader, release};
+    best = cpu_level() == CPU_AVX2 ? &with_avx2 : best;
+#endif
+
+    int error = framed_reader_new(&made, best, request, NULL);
     *reader = (struct reader *)made;
     return error ? error : start((struct fixed_reader *)made, request);
 }

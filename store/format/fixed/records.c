@@ -132,10 +132,10 @@ int fixed_records_cut(void *context, const struct cut_request *request, struct c
     if (length)
         return 0;
 
-    if (records->page->is_ebcdic || records->binary_end)
-        cut_line_bytewise(records, request, cut);
-    else
+    if (fixed_records_are_lines(records))
         cut_line(NULL, request, cut);
+    else
+        cut_line_bytewise(records, request, cut);
     return cut->size && cut->lacks_line_end ? check_last_line(records, request, cut) : 0;
 }
 

@@ -25,4 +25,11 @@ int fixed_records_check_start(const struct fixed_records *records, struct framer
 void fixed_records_add_blank(const struct fixed_records *records, uint64_t count,
                              struct buffer *out);
 
+/* Whether cut_line would do for them. */
+static inline bool fixed_records_are_lines(const struct fixed_records *records)
+{
+    return !records->options->record_length && !records->options->has_descriptor_words &&
+           !records->page->is_ebcdic && !records->binary_end;
+}
+
 #endif

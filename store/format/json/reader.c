@@ -220,6 +220,7 @@ static int open_at_data(struct json_reader **made, const struct read_request *re
         !text_window_input_failed(&base->framer.window))
         error = 0;
     base->dialect.is_array = model ? model->is_array : json_array_starts(start);
+    base->framer.cuts_plain_lines = !base->dialect.is_array;
     if (base->dialect.is_array) {
         base->framer.cut = json_array_cut;
         base->framer.context = &(*made)->array_state;
