@@ -61,7 +61,7 @@ static inline void fuzz_add_batch(const struct record_batch *batch, struct buffe
             buffer_add_char(out, ',');
         }
         if (out->size - start != record->rendered_size + 1 ||
-            (record->rendered &&
+            (record->rendered && out->data &&
              memcmp(record->rendered, out->data + start, record->rendered_size) != 0))
             abort();
         record_batch_add_raw(batch, record->raw, out);

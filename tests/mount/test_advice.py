@@ -25,7 +25,8 @@ def messages(table):
     (KEYED, TABLE + "TRL,2\n", "skip_footer = 1", "short_rows", None),
     (KEYED, TABLE + "Total,,9\n", "skip_footer = 1", "short_rows", None),
     (KEYED, TABLE + "Grand total:,,9\n(2 rows)\n", "skip_footer = 2", "short_rows", None),
-    (KEYED + " WITH (trim = true)", TABLE + "2 rows selected.", "skip_footer = 1", "short_rows", None),
+    (KEYED + " WITH (trim = true)", TABLE + "2 rows selected.", "skip_footer = 1",
+     "short_rows", None),
     (LISTED, TABLE.partition("\n")[2], "header = false", "delimiter", None),
     (KEYED, TABLE.replace(",", "~"), "set delimiter", "header =", "delimiter = '~'"),
     (KEYED, "A title\n" * 120 + TABLE, "skip_lines", "header =", "skip_lines = 120"),
@@ -39,7 +40,8 @@ def messages(table):
     (KEYED, zipped({"a.csv": TABLE}), "files", "encoding", "files = '*.csv'"),
     (KEYED, lzma.compress(TABLE.encode()), "files", "encoding", "files = '*.csv'"),
     (POSITIONS, "1ab2cd", "record_length = 3", "encoding", None),
-    (POSITIONS, gzip.compress("1ab\n2cd\n".encode("cp037")), "encoding", "UTF-16", "encoding = 'IBM037'"),
+    (POSITIONS, gzip.compress("1ab\n2cd\n".encode("cp037")), "encoding", "UTF-16",
+     "encoding = 'IBM037'"),
 ], ids=lambda value: value if isinstance(value, str) and len(value) < 22 else "")
 def test_the_option_that_is_named_mends_the_load(mount, schema, data, says, never, remedy):
     table = mount.table(schema)

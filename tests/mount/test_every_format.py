@@ -112,8 +112,9 @@ ROWS = st.lists(
 @settings(max_examples=settings().max_examples // 4)
 @given(rows=ROWS)
 def test_one_table_in_every_format_gives_the_same_rows(thresholds, rows):
-    wanted = format_csv([HEADER, *dict(sorted({int(row[0]): row for row in rows}.items())).values()])
-    with tempfile.TemporaryDirectory() as folder, mount_in(pathlib.Path(folder), thresholds) as mount:
+    last_rows = {int(row[0]): row for row in rows}
+    wanted = format_csv([HEADER, *(last_rows[key] for key in sorted(last_rows))])
+    with tempfile.TemporaryDirectory() as name, mount_in(pathlib.Path(name), thresholds) as mount:
         for form in FORMS:
             table = mount.table(form.schema(), form.name)
             assert "rejected" not in counts(table.deliver(form.write(rows), f"staging/{form.name}"))
@@ -133,7 +134,8 @@ def test_rejects_plans_guards_events_undo_and_from(form, tmp_path):
         first = form.write(people(1, "x", 3))
         table.deliver(first, staged)
         assert (table / "batches/2/source").read_bytes() == first
-        assert table.select("rejects.csv", "line,column,error") == [f"{form.first_line + 1},id,bad_value"]
+        assert table.select("rejects.csv", "line,column,error") == [
+            f"{form.first_line + 1},id,bad_value"]
 
         table.propose(form.write(people(1, 4, name="Bo")), waiting)
         assert table.select("plan.csv", "id,load_action") == ["1,update", "4,insert"]
@@ -144,7 +146,8 @@ def test_rejects_plans_guards_events_undo_and_from(form, tmp_path):
 
         mount.remount()
         follower = mount.table(name="follower")
-        follower.write("schema.sql", f"{COLUMNS} PRIMARY KEY id FROM t WITH (max_reject_percent = 40)")
+        follower.write("schema.sql",
+                       f"{COLUMNS} PRIMARY KEY id FROM t WITH (max_reject_percent = 40)")
         assert follower.select("current.csv", "id") == ["1", "3", "4"]
         follower.approve(form.name)
         assert follower.text() == table.text()

@@ -154,7 +154,8 @@ def test_headers_and_trailers_count_as_records(mount):
         "05 ID PIC 99. 05 AMOUNT PIC S9(4)V9 COMP-3.", "record_length = 5, encoding = 'IBM037', "
         "skip_lines = 1, trailer = 'T{rows} {sum:amount}'"))
     rows = b"\xf0\xf1" + packed(15, 3) + b"\xf0\xf2" + packed(-4, 3)
-    table.deliver("HEAD ".encode("cp037") + rows + "T2 12".encode("cp037"), "staging/a.dat", "failed")
+    table.deliver("HEAD ".encode("cp037") + rows + "T2 12".encode("cp037"), "staging/a.dat",
+                  "failed")
     table.deliver("HEAD ".encode("cp037") + rows + "T2 11".encode("cp037"), "staging/a.dat")
     assert table.text() == "id,amount\n1,1.5\n2,-0.4\n"
 
@@ -214,7 +215,8 @@ def test_a_plain_record_is_split_as_any_other(mount):
     ("9(8)", "date NULL IF '0'", b"00000000"), ("9(3)V9", "text NULL IF '1.5'", b"0015"),
 ])
 def test_a_null_word_matches_a_number_however_it_is_spelled(mount, item, column, data):
-    table = mount.table(copybook(f"05 K PIC X. 05 N PIC {item}.", more=f"CREATE TABLE t (n {column})"))
+    table = mount.table(copybook(f"05 K PIC X. 05 N PIC {item}.",
+                                 more=f"CREATE TABLE t (n {column})"))
     table.deliver(b"k" + data + b"\n", "staging/a.dat")
     assert table.text() == "k,n\nk,\n"
 

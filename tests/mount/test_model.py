@@ -224,7 +224,8 @@ class TableLife(RuleBasedStateMachine):
             self.note_staged(name, file)
 
     def appendable(self):
-        return sorted(name for name, file in self.staged.items() if file.kind not in ("xlsx", "zip"))
+        return sorted(name for name, file in self.staged.items()
+                      if file.kind not in ("xlsx", "zip"))
 
     @precondition(appendable)
     @rule(data=st.data(), runs=RUNS)

@@ -23,7 +23,8 @@ def suggest(folder, files):
     ("a.csv", "zip,n,price,day,ok\n01234,1,1.50,2026-03-05,true\n01234,2,2.25,,FALSE\n",
      ["zip text, --", "n bigint", "price decimal(18,2)", "day date", "ok boolean", "KEY (n)"],
      "zip,n,price,day,ok\n01234,1,1.50,2026-03-05,true\n01234,2,2.25,,false\n"),
-    ("a.txt", "Konto\n\nNr;Tag;Betrag €\n1;17.02.2026;-1.200,50 €\n2;01.03.2026;3,00 €\n".encode("cp1252"),
+    ("a.txt",
+     "Konto\n\nNr;Tag;Betrag €\n1;17.02.2026;-1.200,50 €\n2;01.03.2026;3,00 €\n".encode("cp1252"),
      ["windows-1252", "date_order = 'dmy'", "decimal_mark = ','", "files = '*.txt'"],
      "Nr,Tag,Betrag €\n1,2026-02-17,-1200.50\n2,2026-03-01,3.00\n"),
     ("a.csv", 'id,day,n\n1,03/04/2026,"1,250"\n', ["set date_order", "set decimal_mark"],
@@ -45,8 +46,8 @@ def suggest(folder, files):
     ("a.csv", "id¦v\n1¦a\n", ["'¦'"], "id,v\n1,a\n"),
     ("a.csv", "Ada,London\nBo,Paris\n", ["If it is a row"], "Ada,London\nBo,Paris\n"),
     ("a.csv", "id,x,x\n1,a,b\n", ["several columns"], "id\n1\n"),
-    ("a.csv", 'primary key,"a""b",check,$file_name,\x1b[2J\n1,2,3,4,5\n', ['"primary key"', "\\x1b"],
-     'primary key,"a""b",check,$file_name,\x1b[2J\n1,2,3,4,5\n'),
+    ("a.csv", 'primary key,"a""b",check,$file_name,\x1b[2J\n1,2,3,4,5\n',
+     ['"primary key"', "\\x1b"], 'primary key,"a""b",check,$file_name,\x1b[2J\n1,2,3,4,5\n'),
     ("a.jsonl", json_lines(["id", "n"], [[1, 1.125]]), ["format = 'jsonl'"], "id,n\n1,1.125\n"),
     ("a.xlsx", workbook([["id", "v"], ["1", "a"]]), ["format = 'xlsx'"], "id,v\n1,a\n"),
     ("a.zip", zipped({"a.txt": "id|v\n1|a\n"}), ["'*.zip,*.txt'"], "id,v\n1,a\n"),
@@ -61,7 +62,8 @@ def test_what_it_suggests(mount, tmp_path, name, data, says, current):
 
 
 def test_the_types_and_the_key_hold_for_each_file(tmp_path):
-    schema = suggest(tmp_path, {"a.csv": "id,ref,n\n1,a,1\n2,b,2\n", "b.csv": "ID,ref,n\n3,a,x\n3,b,2\n"})
+    schema = suggest(tmp_path, {"a.csv": "id,ref,n\n1,a,1\n2,b,2\n",
+                                "b.csv": "ID,ref,n\n3,a,x\n3,b,2\n"})
     assert "n text" in schema
     assert "PRIMARY KEY (ref)" in schema
 
@@ -77,7 +79,8 @@ def test_what_cannot_be_read_is_named(tmp_path, data):
 KINDS = [["1", "2", "-3", "", "01", "+1", "1.0"], ["1.5", "1,5", "1,250", "$2", "€2", "1e3", "(4)"],
          ["2026-03-05", "5 Mar 2026", "13/03/2026", "03/13/2026", "2026-03-05T10:00Z", "NULL"],
          ["a", " a", "A", "true", "b" * 500, "\\N", 'x"y', "9" * 20]]
-COLUMN = st.sampled_from(KINDS).flatmap(lambda kind: st.lists(st.sampled_from(kind), min_size=3, max_size=3))
+COLUMN = st.sampled_from(KINDS).flatmap(
+    lambda kind: st.lists(st.sampled_from(kind), min_size=3, max_size=3))
 
 
 @given(columns=st.lists(COLUMN, min_size=2, max_size=4))

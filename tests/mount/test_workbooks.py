@@ -84,7 +84,8 @@ def test_the_sheet_is_the_first_visible_or_the_one_named(mount):
 
 
 def with_sheet(change):
-    parts = workbook_parts('<row><c t="inlineStr"><is><t>id</t></is></c></row><row><c><v>1</v></c></row>')
+    parts = workbook_parts('<row><c t="inlineStr"><is><t>id</t></is></c></row>'
+                           '<row><c><v>1</v></c></row>')
     return zipped(parts | {"xl/sheet.xml": change(parts["xl/sheet.xml"])})
 
 

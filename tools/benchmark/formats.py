@@ -115,7 +115,8 @@ def compare(rows: int, runs: int, work: Path) -> Figures:
     yield (f"in fixed width, {fixed.stat().st_size / 1e6:.0f} MB",
            f"{fixed_time:.2f} s, {csv_time / fixed_time:.2f} × as fast as CSV")
     yield (f"as JSON lines, {lines.stat().st_size / 1e6:.0f} MB",
-           f"{json_time:.2f} s, {peer_time / json_time:.1f} × as fast as DuckDB's {peer_time:.2f} s")
+           f"{json_time:.2f} s, {peer_time / json_time:.1f} × as fast as "
+           f"DuckDB's {peer_time:.2f} s")
 
     small = Shape(rows // 5, is_declared=True)
     book = write_workbook(small, data.write_full(small, source), work / "a.xlsx")

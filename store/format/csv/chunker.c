@@ -65,11 +65,13 @@ AVX2_FUNCTION static struct csv_cursor find_end_with_avx2(const struct csv_synta
 }
 #endif
 
-struct csv_cursor csv_find_chunk_end(const struct csv_syntax *given, struct slice text)
+struct csv_cursor csv_find_chunk_end(const struct csv_syntax *syntax, struct slice text)
 {
     /* One byte of a long delimiter does not show that a field starts, so none is looked for. */
-    const struct csv_syntax *syntax =
-        given->rest_size ? &(struct csv_syntax){0, given->quote, given->escape} : given;
+    const struct csv_syntax no_delimiter = {0, syntax->quote, syntax->escape};
+
+    if (syntax->rest_size)
+        syntax = &no_delimiter;
 
 #ifdef AVX2_FUNCTION
     if (cpu_level() == CPU_AVX2)

@@ -50,7 +50,7 @@ struct json_flattener {
  * Gives each value to `take`, up to any fault. `text` must be UTF-8. EBADMSG, with no line, if it
  * is past a limit.
  */
-int json_flatten(struct json_flattener *flattener, struct slice text, json_value_fn *take,
+int json_flatten(struct json_flattener *self, struct slice text, json_value_fn *take,
                  void *context);
 void json_flattener_release(struct json_flattener *flattener);
 

@@ -26,7 +26,7 @@ static size_t find_field(const struct dialect *header, struct slice name)
 
 int totals_start(struct totals *totals, const char *pattern, const struct binding *binding)
 {
-    struct slice names[TRAILER_SUMS_MAX];
+    struct slice names[TRAILER_SUMS_MAX] = {0};
 
     *totals =
         (struct totals){binding->schema, .count = pattern ? trailer_list_sums(pattern, names) : 0};

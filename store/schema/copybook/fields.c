@@ -297,8 +297,10 @@ void copybook_add_fields(struct parser *parser, bool is_mainframe)
 
     cobol_entries_read(parser, &entries, &copybook.count);
     copybook.items = memory_zeroed(++copybook.count, sizeof *copybook.items);
-    if (parser_check(parser, copybook.items ? 0 : ENOMEM))
+    if (copybook.items)
         lay_out(&copybook, entries);
+    else
+        parser_check(parser, ENOMEM);
     buffer_release(&copybook.name);
     buffer_release(&copybook.subscripts);
     memory_free(copybook.items);
