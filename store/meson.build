@@ -2,6 +2,7 @@ store_sources = files('store.c')
 subdir('base')
 subdir('value')
 subdir('format')
+subdir('expr')
 subdir('schema')
 subdir('storage')
 subdir('load')
@@ -23,6 +24,9 @@ store_libraries = [
   dependency('libarchive'),
   dependency('expat'),
   dependency('yajl'),
+  dependency('gmp'),
+  dependency('libpcre2-8'),
+  dependency('libutf8proc'),
   cc.find_library('bz2', has_headers: 'bzlib.h'),
   cc.find_library('csv', has_headers: 'csv.h'),
 ]

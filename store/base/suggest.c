@@ -42,19 +42,31 @@ static bool is_near(struct slice a, struct slice b, size_t distance)
     return abbreviates || distance <= (longer + 1) / LETTERS_PER_EDIT;
 }
 
+static void consider(struct suggestion *suggestion, struct slice candidate, struct slice compared)
+{
+    if (suggestion->word.size > WORD_MAX)
+        return;
+    compared = slice_clip(compared, WORD_MAX);
+
+    const size_t distance = edit_distance(suggestion->word, compared);
+    if (is_near(suggestion->word, compared, distance) &&
+        (suggestion->best.size == 0 || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}
+
 void suggestion_consider(struct suggestion *suggestion, const char *candidates)
 {
-    for (struct slice list = slice_of(candidates);
-         list.size && suggestion->word.size <= WORD_MAX;) {
-        struct slice candidate = slice_take_item(&list, '|');
+    for (struct slice list = slice_of(candidates); list.size;) {
+        const struct slice candidate = slice_take_item(&list, '|');
         struct slice words = candidate;
-        struct slice first = slice_clip(slice_take_item(&words, ' '), WORD_MAX);
-        size_t distance = edit_distance(suggestion->word, first);
 
-        if (is_near(suggestion->word, first, distance) &&
-            (suggestion->best.size == 0 || distance < suggestion->distance)) {
-            suggestion->best = candidate;
-            suggestion->distance = distance;
-        }
+        consider(suggestion, candidate, slice_take_item(&words, ' '));
     }
+}
+
+void suggestion_consider_name(struct suggestion *suggestion, struct slice name)
+{
+    consider(suggestion, name, name);
 }

@@ -14,4 +14,7 @@ struct suggestion {
 /* Updates `best` from `candidates`, which `|` separates. Only each one's first word is compared. */
 void suggestion_consider(struct suggestion *suggestion, const char *candidates);
 
+/* Likewise for one name, which may hold any character. */
+void suggestion_consider_name(struct suggestion *suggestion, struct slice name);
+
 #endif

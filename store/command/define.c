@@ -8,6 +8,7 @@
 #include "command/follow.h"
 #include "command/rewrite.h"
 #include "command/undo.h"
+#include "load/clean/live_keys.h"
 #include "load/commit/batch_lock.h"
 
 #define USE_FROM                                                                                   \
@@ -35,9 +36,12 @@ bool schema_names_column(const struct schema *schema, struct slice name)
         (schema->soft_delete && name_matches_loosely(slice_of(schema->soft_delete), name));
 
     for (size_t i = 0; i < schema->column_count; i++)
-        is_named |= slice_equal(slice_of(schema->columns[i].name), name);
+        is_named |= !schema->columns[i].is_only_input &&
+                    slice_equal(slice_of(schema->columns[i].name), name);
     for (size_t i = 0; i < schema->mapping_count; i++)
         is_named |= slice_equal(slice_of(schema->mappings[i].target), name);
+    for (size_t i = 0; i < schema->query.item_count; i++)
+        is_named |= slice_equal(slice_of(schema->query.items[i].name), name);
     return is_named;
 }
 
@@ -101,23 +105,30 @@ struct arrangement {
     size_t *origins; /* for each name, its place among the old columns, or past them */
 };
 
-static void list_columns(struct arrangement *arrangement)
+static void list_column(struct arrangement *arrangement, const char *name)
 {
     const struct schema *schema = arrangement->definition->schema;
     const struct column_set *old = arrangement->base->columns;
 
-    for (size_t i = 0; i < schema->column_count + schema->mapping_count; i++) {
-        bool is_declared = i < schema->column_count;
-        const char *name = is_declared ? schema->columns[i].name
-                                       : schema->mappings[i - schema->column_count].target;
-        /* The delete column is not a table column, unless rows may already have values in it. */
-        bool is_marker = schema->delete_column && strcmp(name, schema->delete_column) == 0 &&
-                         !(arrangement->base->blocks &&
-                           name_index_find(&old->names, slice_of(name)) < old->count);
+    /* The delete column is not a table column, unless rows may already have values in it. */
+    if (!schema->delete_column || strcmp(name, schema->delete_column) != 0 ||
+        (arrangement->base->blocks && name_index_find(&old->names, slice_of(name)) < old->count))
+        arrangement->names[arrangement->count++] = slice_of(name);
+}
 
-        if (!is_marker && (is_declared || !definition_column(arrangement->definition, name)))
-            arrangement->names[arrangement->count++] = slice_of(name);
-    }
+static void list_columns(struct arrangement *arrangement)
+{
+    const struct schema *schema = arrangement->definition->schema;
+
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (!schema->columns[i].is_only_input)
+            list_column(arrangement, schema->columns[i].name);
+    for (size_t i = 0; i < schema->mapping_count; i++)
+        if (!schema_column(schema, schema->mappings[i].target))
+            list_column(arrangement, schema->mappings[i].target);
+    for (size_t i = 0; i < schema->query.item_count; i++)
+        if (!schema_column(schema, schema->query.items[i].name))
+            list_column(arrangement, schema->query.items[i].name);
 }
 
 static int add_listed(struct arrangement *arrangement, size_t index, const struct column_set *old)
@@ -171,7 +182,7 @@ static int arrange(struct arrangement *arrangement)
 static int change_columns(struct table_txn *txn)
 {
     const struct schema *schema = txn->definition->schema;
-    size_t most = schema->column_count + schema->mapping_count;
+    size_t most = schema->column_count + schema->mapping_count + schema->query.item_count;
     struct arrangement arrangement = {
         .base = txn->base,
         .definition = txn->definition,
@@ -268,6 +279,31 @@ static int attach(const struct define_request *request, const struct table_txn *
                : err;
 }
 
+/* Whoever can write rows here learns which keys a table has, so the definer must be able to read
+ * it. */
+static int check_lookup(const struct define_request *request, const struct table_txn *txn,
+                        const struct lookup *lookup)
+{
+    struct table *table;
+    struct inode directory;
+
+    int err = table_find(request->table->store, lookup->table, &table);
+    if (err)
+        return error_prefix(EBADMSG, "IN or REFERENCES cannot look for keys: ");
+
+    struct version *version = version_published(table);
+    err = inode_get(txn->kv, table, FILE_TABLE, &directory);
+    if (!err && !may_read(&request->caller, &directory.meta))
+        err = error_set(EBADMSG, "you may not read the table \"%s\"",
+                        slice_escape(slice_of(lookup->table)).string);
+    if (!err)
+        err = lookup_check(lookup, table == request->table ? txn->definition->schema
+                                                           : version_schema(version));
+    version_release(version);
+    table_release(table);
+    return err;
+}
+
 static int store_schema_text(void *context, struct table_txn *txn, struct batch *batch)
 {
     struct change *change = context;
@@ -318,8 +354,11 @@ static int install(void *context, struct table_txn *txn, struct batch *batch)
     struct change *change = context;
     struct table *table = txn->table;
     struct table_state *state = &batch->meta.state;
+    const struct query *query = &txn->definition->schema->query;
 
     int err = attach(change->request, txn, &state->follow_cursor);
+    for (size_t i = 0; i < query->lookup_count && !err; i++)
+        err = check_lookup(change->request, txn, &query->lookups[i]);
     if (!err)
         err = definition_store(txn->definition, txn->kv, table->id, &state->definition);
     if (!err)
@@ -390,6 +429,7 @@ static void explain_definition(struct table_txn *txn)
 static int check_fits_store(const struct kv *kv, const struct schema *schema)
 {
     const char *option = schema->reading.format != FORMAT_CSV ? "this format"
+                         : schema->query.program.node_count   ? "an expression"
                          : schema->converter                  ? "convert"
                          : schema->reading.sheet              ? "sheet"
                          : schema->reading.delimiter_rest[0]  ? "a delimiter of several bytes"

@@ -1,5 +1,6 @@
 #include "load/explain.h"
 
+#include "load/bind/lacking.h"
 #include <inttypes.h>
 
 void explain_status(const struct load_state *load, struct table_txn *txn, const char *trips)
@@ -39,6 +40,63 @@ void explain_failure(struct load_state *load, struct table_txn *txn)
     txn_note(txn, "%s", error_message());
 }
 
+enum {
+    RULES_SHOWN_MAX = 10
+};
+
+/* Names each column that the definition reads and the file lacks, and what that leaves out. */
+static void explain_lacking(const struct binding *binding, struct table_txn *txn)
+{
+    const struct schema *schema = binding->schema;
+    struct buffer names = {0};
+    struct buffer results = {0};
+
+    for (size_t i = 0; i < schema->mapping_count; i++) {
+        const size_t at =
+            name_index_find(&binding->columns->names, slice_of(schema->mappings[i].target));
+
+        if (at < binding->columns->count && !bound_column_is_given(&binding->bound[at]))
+            lacking_list_name(&names, binding->header, slice_of(schema->mappings[i].source));
+    }
+    if (names.size)
+        txn_note(txn, "it lacks the mapped column %s", buffer_string(&names));
+
+    names.size = 0;
+    for (size_t i = 0; i < binding->bound_count; i++) {
+        const struct bound_column *column = &binding->bound[i];
+
+        if (column->is_input && i != binding->marker && !bound_column_is_given(column))
+            lacking_list_name(&names, binding->header, column->name);
+        if (column->item && !column->is_input && !bound_column_is_given(column))
+            lacking_list_name(&results, NULL, column->name);
+    }
+    if (names.size)
+        txn_note(txn, "it lacks the column %s, which schema.sql reads%s%s", buffer_string(&names),
+                 results.size ? ", and so gives no " : "", buffer_string(&results));
+    buffer_release(&names);
+    buffer_release(&results);
+}
+
+static void explain_violations(const struct file_scan *scan, struct table_txn *txn)
+{
+    const struct query *query = &scan->binding.schema->query;
+    struct buffer text = {0};
+
+    for (size_t i = 0, shown = 0; i < query->expectation_count && shown < RULES_SHOWN_MAX; i++) {
+        /* Until a batch is applied, a rule that holds it is among its guards. */
+        const bool is_guard = query->expectations[i].action == VIOLATION_HOLD &&
+                              txn->batch.meta.status != STATUS_APPLIED;
+
+        if (!scan->cleaner.violations[i].count || is_guard)
+            continue;
+        text.size = 0;
+        expectations_describe(&scan->cleaner, i, &text);
+        txn_note(txn, "%s", buffer_string(&text));
+        shown++;
+    }
+    buffer_release(&text);
+}
+
 void explain_scan(const struct file_scan *scan, struct table_txn *txn)
 {
     const struct binding *binding = &scan->binding;
@@ -76,6 +134,11 @@ void explain_scan(const struct file_scan *scan, struct table_txn *txn)
     if (binding->shadowed.size)
         txn_note(txn, "its own column \"%s\" is left out, since another is mapped to that name",
                  slice_escape(binding->shadowed).string);
+    explain_lacking(binding, txn);
+    if (scan->count.left_out)
+        txn_note(txn, "WHERE left out %" PRIu64 " row%s", scan->count.left_out,
+                 scan->count.left_out == 1 ? "" : "s");
+    explain_violations(scan, txn);
     if (rejected)
         txn_note(txn, "%" PRIu64 " row%s rejected, %sat %.*s", rejected, rejected == 1 ? "" : "s",
                  rejected == 1 ? "" : "the first ", (int)scan->first_reject.size,

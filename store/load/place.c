@@ -121,6 +121,8 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
                                      .drops_currency = scan->cleaner.file.drops_currency};
     if (!err)
         err = currencies_store(&scan->cleaner.currencies, kv, table->id, &inferred->currencies);
+    if (!err)
+        err = lookups_store(&scan->lookups, kv, table->id, &meta->reading.answers);
     if (!err && kv_encoding(kv) == SERIAL_TAGGED)
         err = meta_blob_put_compressed(kv, table->id, scan->summary.other_lines,
                                        &meta->reading.other_lines);
@@ -130,7 +132,8 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     struct checkpoint_record applied = {meta->range.source, meta->after};
     inferred->dialect = meta->after.dialect;
     inferred->sequence_kinds = scan->cleaner.sequence_kinds;
-    inferred->marker_was_seen |= scan->binding.marker_field != NO_FIELD;
+    inferred->marker_was_seen |=
+        schema_has_delete(scan->binding.schema) && !binding_find_lacking_marker(&scan->binding);
     inferred->footer = scan->summary.footer_size ? 1 + scan->summary.footer_rows : 0;
     if (!scan->binding.schema->key.count)
         meta->state.next_ordinal = scan->cleaner.file.ordinal_base + scan->position.lines + 1;

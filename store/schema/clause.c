@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "schema/copybook/source.h"
 #include "schema/option.h"
+#include "schema/sql/clauses.h"
 
 #define DELETE_FORMS "c, c = 1, c = 'D', c IN ('d', 'x') or c IS NOT NULL"
 
@@ -75,6 +76,11 @@ void clause_take_key(struct parser *parser)
     clause_set_key(parser, key);
 }
 
+void clause_take_names(struct parser *parser, struct name_list *list)
+{
+    take_columns(parser, list, "");
+}
+
 static void take_sequence(struct parser *parser)
 {
     take_columns(parser, &parser->schema->sequence, "ASC");
@@ -134,14 +140,17 @@ static enum delete_test take_delete_test(struct parser *parser)
 static void take_delete(struct parser *parser)
 {
     struct schema *schema = parser->schema;
+
+    if (!sql_at_simple_delete(parser)) {
+        sql_take_delete(parser);
+        return;
+    }
+
     bool bracketed = parser_take(parser, "(");
     bool negated = parser_take(parser, "NOT");
 
     schema->delete_column = parser_take_name(parser, "the column that marks a delete");
     schema->delete_test = negated ? DELETE_IF_FALSE : take_delete_test(parser);
-    if (parser_at(parser, "AND|OR|IS|NOT|IN|LIKE|BETWEEN|=|<|>|!|("))
-        parser_refuse(parser, parser_here(parser),
-                      "DELETE WHEN takes one simple test of one column; write " DELETE_FORMS);
     if (bracketed)
         parser_expect(parser, ")");
 }
@@ -190,14 +199,22 @@ bool clause_take(struct parser *parser)
     } clauses[] = {
         {"PRIMARY KEY", clause_take_key, false},
         {"SEQUENCE BY", take_sequence, schema->sequence.count > 0},
-        {"DELETE WHEN", take_delete, schema->delete_column != NULL},
+        {"DELETE WHEN", take_delete, schema->delete_column || schema->query.delete_when},
         {"MAP_COLUMNS_BY_NAME", take_mappings, schema->mapping_count > 0},
         {"PARTITIONED BY", take_partitioning, schema->partitioning.count > 0},
         {"FROM", take_from, schema->from != NULL},
         {"COPYBOOK", copybook_take, parser->copybook.data != NULL},
+        {"SELECT", sql_take_select, parser->select != NULL},
+        {"WHERE", sql_take_where, schema->query.where != 0},
+        {"EXPECT", sql_take_expect, false},
         {"WITH", option_take_list, false},
     };
 
+    /* pg_dump's own SELECT is passed over. */
+    if (parser_at(parser, "SELECT pg_catalog"))
+        return false;
+    if (sql_take_job(parser))
+        return true;
     for (size_t i = 0; i < COUNT_OF(clauses); i++) {
         if (!parser_take(parser, clauses[i].phrase))
             continue;

@@ -13,4 +13,8 @@ void clause_take_key(struct parser *parser);
 /* Takes ownership of the list. A key may be given again, as long as it is the same. */
 void clause_set_key(struct parser *parser, struct name_list key);
 
+/* Takes names of columns with commas between them, in brackets or not. The caller frees the list.
+ */
+void clause_take_names(struct parser *parser, struct name_list *list);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "schema/clause.h"
 #include "schema/layout.h"
+#include "schema/sql/clauses.h"
 #include "schema/sql_type.h"
 #include "value/date_format.h"
 
@@ -161,10 +162,15 @@ void column_clean_default(struct parser *parser, struct declared_column *column)
     column->default_value = parser_keep(parser, clean, schema_builder_origin(literal));
 }
 
-void column_skip_reference(struct parser *parser)
+void column_take_reference(struct parser *parser, const struct name_list *columns,
+                           const char *start)
 {
-    parser_take_table_name(parser, "the table that is referred to");
-    parser_skip_brackets(parser);
+    if (columns) {
+        sql_take_reference(parser, columns, start);
+    } else {
+        parser_take_table_name(parser, "the table that is referred to");
+        parser_skip_brackets(parser);
+    }
     while (parser_take(parser, "ON DELETE|ON UPDATE|MATCH")) {
         if (!parser_take(parser, "SET NULL|SET DEFAULT|NO ACTION"))
             parser_advance(parser);
@@ -191,7 +197,7 @@ static bool skip_unenforced_constraint(struct parser *parser)
                             "UNIQUE NULLS NOT DISTINCT|UNIQUE"))
         parser_skip_brackets(parser);
     else if (parser_take(parser, "REFERENCES|FOREIGN KEY REFERENCES"))
-        column_skip_reference(parser);
+        column_take_reference(parser, NULL, NULL);
     else if (parser_take(parser, "COLLATE"))
         parser_take_table_name(parser, "a collation");
     else if (parser_take(parser, "ON UPDATE"))
@@ -253,7 +259,14 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
 {
     const char *start = parser_here(parser);
 
-    if (parser_take(parser, "NOT NULL")) {
+    parser->has_constraint |= parser_at(parser, "CHECK|REFERENCES|FOREIGN KEY");
+    if (parser->enforces_constraints && parser_take(parser, "CHECK")) {
+        sql_take_check(parser);
+    } else if (parser->enforces_constraints &&
+               parser_take(parser, "REFERENCES|FOREIGN KEY REFERENCES")) {
+        column_take_reference(parser, &(struct name_list){&column->name, 1},
+                              schema_builder_origin(column->name));
+    } else if (parser_take(parser, "NOT NULL")) {
         column->not_null = true;
     } else if (parser_take(parser, "PRIMARY KEY")) {
         struct name_list key = {0};

@@ -123,6 +123,8 @@ static void index_supplied(struct parser *parser, struct name_index *supplied)
         parser_check(parser, name_index_add(supplied, slice_of(schema->reading.layout[i].name), 0));
     for (size_t i = 0; i < schema->mapping_count; i++)
         parser_check(parser, name_index_add(supplied, slice_of(schema->mappings[i].target), 0));
+    for (size_t i = 0; i < schema->query.item_count; i++)
+        parser_check(parser, name_index_add(supplied, slice_of(schema->query.items[i].name), 0));
     if (schema->soft_delete)
         parser_check(parser, name_index_add(supplied, slice_of(schema->soft_delete), 0));
 }

@@ -17,3 +17,4 @@ store_sources += files(
   'token.c',
 )
 subdir('copybook')
+subdir('sql')

@@ -12,6 +12,11 @@ enum {
     RETAIN_DAYS_MAX = 1000000,
 };
 
+static void set_constraints(const struct setting *setting)
+{
+    setting->parser->wants_constraints = setting_choose(setting, "'ignore' or 'enforce'");
+}
+
 static void set_load(const struct setting *setting)
 {
     setting->schema->snapshot = setting_choose(setting, "'upsert' or 'snapshot'");
@@ -231,6 +236,7 @@ static const struct option {
     {"max_reject_percent", set_max_reject_percent, "max_errors"},
     {"final_newline", set_final_newline, ""},
     {"new_columns", set_new_columns, ""},
+    {"constraints", set_constraints, ""},
     {"ignore_changes", set_ignore_changes, ""},
     {"soft_delete", set_soft_delete, ""},
     {"empty_key_parts", set_empty_key_parts, ""},

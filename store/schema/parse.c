@@ -3,6 +3,7 @@
  *
  *   a clause of ours, options included                 clause.c, option.c
  *   CREATE TABLE, once, and ALTER TABLE                table.c, column.c, sql_type.c
+ *   a clause with expressions                          sql/
  *   a COBOL copybook                                   copybook/, layout.c
  *   a statement that dumps have around their tables    dump.c
  *
@@ -17,6 +18,7 @@
 #include "schema/clause.h"
 #include "schema/dump.h"
 #include "schema/resolve.h"
+#include "schema/sql/build.h"
 #include "schema/table.h"
 
 #define EXAMPLE                                                                                    \
@@ -36,13 +38,13 @@ static void check_text(struct parser *parser, struct slice text)
 
 static void refuse_stray_text(struct parser *parser)
 {
-    parser_expected_among(parser,
-                          "CREATE TABLE, PRIMARY KEY, SEQUENCE BY, DELETE WHEN, "
-                          "MAP_COLUMNS_BY_NAME, PARTITIONED BY, COPYBOOK, FROM or WITH",
-                          "CREATE TABLE|" CLAUSE_STARTS "|COPYBOOK|FROM|WITH",
-                          parser->has_content
-                              ? "names need commas between them, and one with spaces needs quotes"
-                              : "a definition is like " EXAMPLE);
+    parser_expected_among(
+        parser,
+        "CREATE TABLE, PRIMARY KEY, SEQUENCE BY, DELETE WHEN, "
+        "MAP_COLUMNS_BY_NAME, PARTITIONED BY, SELECT, WHERE, EXPECT, COPYBOOK, FROM or WITH",
+        "CREATE TABLE|" CLAUSE_STARTS "|SELECT|WHERE|EXPECT|COPYBOOK|FROM|WITH",
+        parser->has_content ? "names need commas between them, and one with spaces needs quotes"
+                            : "a definition is like " EXAMPLE);
 }
 
 static void take_definition(struct parser *parser)
@@ -63,6 +65,8 @@ static void keep_unenforced(struct parser *parser)
 
     if (parser->unenforced_left_out)
         buffer_printf(list, " and %zu more", parser->unenforced_left_out);
+    if (parser->has_constraint && !parser->enforces_constraints)
+        buffer_add_string(list, " (constraints = 'enforce' would enforce CHECK and REFERENCES)");
     if (parser->passed_over.size)
         buffer_printf(list, "%spassed over, as floating point: %s", list->size ? "; " : "",
                       buffer_string(&parser->passed_over));
@@ -71,12 +75,14 @@ static void keep_unenforced(struct parser *parser)
         parser->schema->unenforced = parser_keep(parser, buffer_slice(list), parser->text.data);
 }
 
-int schema_parse(struct schema **schema, struct slice text)
+/* `*enforces` says whether to enforce constraints. It is then set to what the text asks for. */
+static int parse(struct schema **schema, struct slice text, bool *enforces)
 {
     struct error failure;
     struct parser parser = {
         .text = text.size ? text : slice_of(""),
         .failure = &failure,
+        .enforces_constraints = *enforces,
         .builder = schema_builder_new(),
     };
 
@@ -86,7 +92,7 @@ int schema_parse(struct schema **schema, struct slice text)
     parser.schema = &parser.builder->schema;
     parser.schema->text = text;
     parser.nothing = schema_builder_keep(parser.builder, slice_of(""), parser.text.data);
-    if (!parser.nothing) {
+    if (!parser.nothing || syntax_init(&parser.syntax)) {
         schema_destroy(parser.schema);
         return ENOMEM;
     }
@@ -99,6 +105,8 @@ int schema_parse(struct schema **schema, struct slice text)
     resolve_definition(&parser);
     keep_unenforced(&parser);
 
+    *enforces = parser.wants_constraints;
+    syntax_release(&parser.syntax);
     name_index_release(&parser.columns);
     name_index_release(&parser.untyped);
     name_index_release(&parser.options);
@@ -111,4 +119,15 @@ int schema_parse(struct schema **schema, struct slice text)
     }
     *schema = parser.schema;
     return 0;
+}
+
+int schema_parse(struct schema **schema, struct slice text)
+{
+    bool enforces = false;
+
+    int err = parse(schema, text, &enforces);
+    if (err || !enforces)
+        return err;
+    schema_destroy(*schema);
+    return parse(schema, text, &enforces);
 }

@@ -298,3 +298,18 @@ void parser_note_unenforced(struct parser *parser, const char *column, const cha
     add_excerpt(out, (struct slice){start, (size_t)(parser->previous_end - start)});
     buffer_add_string(out, remark);
 }
+
+bool parser_resolve_system(struct parser *parser, char *name)
+{
+    if (system_column_of(name) != SYSTEM_NONE) {
+        for (; *name; name++)
+            *name = char_lower(*name);
+        return true;
+    }
+    if (name[0] == '$' && *schema_builder_origin(name) == '$')
+        parser_refuse(parser, schema_builder_origin(name),
+                      "unknown system column %s; there are $commit_time, $event_date, $file_name "
+                      "and $row_number. Quote the name if a file has it",
+                      name_escape(name).string);
+    return false;
+}

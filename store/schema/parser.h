@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/name.h"
 #include "schema/builder.h"
+#include "schema/sql/syntax.h"
 #include "schema/token.h"
 
 /* The clauses that can be told from any SQL around them by their first words. */
@@ -34,6 +35,13 @@ struct parser {
     struct name_index untyped; /* the declared columns that have no type */
     struct name_index options; /* maps each option given to its offset in the text */
     struct slice copybook;     /* within `text`, if there is one */
+    struct syntax_tree syntax;
+    const char *select; /* where SELECT is, if there is one */
+
+    /* The option comes last, so a definition that sets it is parsed again with it known. */
+    bool enforces_constraints;
+    bool wants_constraints;
+    bool has_constraint; /* a CHECK or REFERENCES */
 
     struct buffer passed_over; /* the copybook's items that cannot be read */
     struct buffer unenforced;
@@ -95,6 +103,12 @@ char *parser_take_name(struct parser *parser, const char *what);
 
 /* Takes a name like sales.orders or daily-orders, and keeps its last dotted part. */
 char *parser_take_table_name(struct parser *parser, const char *what);
+
+/*
+ * If `name` is a system column, lowercases it and returns true. Any other name that starts with `$`
+ * is refused unless it was quoted.
+ */
+bool parser_resolve_system(struct parser *parser, char *name);
 
 /* Makes room for one more item in an array that only this function has grown. */
 bool parser_make_room(struct parser *parser, void *array, size_t count, size_t item_size);

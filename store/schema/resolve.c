@@ -5,6 +5,7 @@
 #include "schema/file_options.h"
 #include "schema/layout.h"
 #include "schema/option.h"
+#include "schema/sql/resolve.h"
 
 struct resolver {
     struct parser *parser;
@@ -22,31 +23,12 @@ static void add_column(struct resolver *resolver, char *name)
     parser_add_name(resolver->parser, &resolver->names, name);
 }
 
-/*
- * If `name` is a system column, lowercases it and returns true. Any other name that starts with `$`
- * is refused unless it was quoted.
- */
-static bool resolve_system_column(struct parser *parser, char *name)
-{
-    if (system_column_of(name) != SYSTEM_NONE) {
-        for (; *name; name++)
-            *name = char_lower(*name);
-        return true;
-    }
-    if (name[0] == '$' && *schema_builder_origin(name) == '$')
-        parser_refuse(parser, schema_builder_origin(name),
-                      "unknown system column %s; there are $commit_time, $event_date, $file_name "
-                      "and $row_number. Quote the name if a file has it",
-                      name_escape(name).string);
-    return false;
-}
-
 /* Replaces `*name` with the first spelling seen for its column, or records it as a new column. */
 static void resolve_name(struct resolver *resolver, char **name)
 {
     struct parser *parser = resolver->parser;
 
-    if (parser->status || resolve_system_column(parser, *name))
+    if (parser->status || parser_resolve_system(parser, *name))
         return;
 
     size_t place = name_index_find(&resolver->places, slice_of(*name));
@@ -83,7 +65,7 @@ static void resolve_mapping(struct resolver *resolver, size_t place)
 {
     struct parser *parser = resolver->parser;
     struct mapping *mapping = &resolver->schema->mappings[place];
-    bool from_system = resolve_system_column(parser, mapping->source);
+    bool from_system = parser_resolve_system(parser, mapping->source);
 
     resolve_name(resolver, &mapping->target);
     if (parser->status)
@@ -152,6 +134,8 @@ static void resolve_names(struct resolver *resolver)
         add_column(resolver, schema->columns[i].name);
     for (size_t i = 0; i < schema->mapping_count && !resolver->parser->status; i++)
         resolve_mapping(resolver, i);
+    for (size_t i = 0; i < schema->query.item_count; i++)
+        resolve_name(resolver, &schema->query.items[i].name);
     resolve_clause(resolver, &schema->key, "PRIMARY KEY");
     resolve_clause(resolver, &schema->sequence, "SEQUENCE BY");
     resolve_clause(resolver, &schema->partitioning, "PARTITIONED BY");
@@ -277,6 +261,7 @@ void resolve_definition(struct parser *parser)
             check_append_only(parser);
         check_roles(&resolver);
         file_options_check(parser);
+        query_resolve(parser);
     }
     memory_free(resolver.names.items);
     name_index_release(&resolver.places);

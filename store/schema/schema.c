@@ -18,6 +18,7 @@ static const struct serial_field declared_column_fields[] = {
     {MEMBER(declared_column, default_value), SERIAL_STRING},
     {MEMBER(declared_column, date_format), SERIAL_STRING},
     {MEMBER(declared_column, null_words), SERIAL_STRING},
+    {MEMBER(declared_column, is_only_input), SERIAL_FLAG},
 };
 static const struct serial_type declared_column_type = {
     FIELDS(declared_column, declared_column_fields)};
@@ -64,6 +65,46 @@ static const struct serial_field read_options_fields[] = {
 };
 static const struct serial_type read_options_type = {FIELDS(read_options, read_options_fields)};
 
+static const struct serial_field expr_node_fields[] = {
+    {MEMBER(expr_node, op)},
+    {MEMBER(expr_node, type.kind)},
+    {MEMBER(expr_node, type.precision)},
+    {MEMBER(expr_node, type.scale)},
+    {MEMBER(expr_node, first)},
+    {MEMBER(expr_node, arguments)},
+    {MEMBER(expr_node, argument_count)},
+    {MEMBER(expr_node, index)},
+    {MEMBER(expr_node, text), SERIAL_STRING},
+    {MEMBER(expr_node, empty_is_null), SERIAL_FLAG},
+    {MEMBER(expr_node, is_optional), SERIAL_FLAG},
+    {MEMBER(expr_node, source_offset)},
+    {MEMBER(expr_node, source_size)},
+};
+static const struct serial_type expr_node_type = {FIELDS(expr_node, expr_node_fields)};
+
+static const struct serial_field argument_fields[] = {{0, sizeof(uint32_t)}};
+static const struct serial_type argument_type = {sizeof(uint32_t), argument_fields,
+                                                 COUNT_OF(argument_fields)};
+
+static const struct serial_field lookup_fields[] = {
+    {MEMBER(lookup, table), SERIAL_STRING},
+    {MEMBER(lookup, columns), SERIAL_STRING},
+    {MEMBER(lookup, width)},
+};
+static const struct serial_type lookup_type = {FIELDS(lookup, lookup_fields)};
+
+static const struct serial_field select_item_fields[] = {
+    {MEMBER(select_item, name), SERIAL_STRING},
+    {MEMBER(select_item, root)},
+};
+static const struct serial_type select_item_type = {FIELDS(select_item, select_item_fields)};
+
+static const struct serial_field expectation_fields[] = {
+    {MEMBER(expectation, root)},
+    {MEMBER(expectation, action)},
+};
+static const struct serial_type expectation_type = {FIELDS(expectation, expectation_fields)};
+
 static const struct serial_field schema_fields[] = {
     {MEMBER(schema, text), SERIAL_SLICE},
     {MEMBER(schema, columns), SERIAL_LIST, &declared_column_type},
@@ -100,6 +141,15 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, values.century_from)},
     {MEMBER(schema, fields.items), SERIAL_LIST, &name_type},
     {MEMBER(schema, reading.layout), SERIAL_LIST, &fixed_field_type},
+    {MEMBER(schema, query.program.nodes), SERIAL_LIST, &expr_node_type},
+    {MEMBER(schema, query.program.arguments), SERIAL_LIST, &argument_type},
+    {MEMBER(schema, query.inputs), SERIAL_LIST, &name_type},
+    {MEMBER(schema, query.lookups), SERIAL_LIST, &lookup_type},
+    {MEMBER(schema, query.items), SERIAL_LIST, &select_item_type},
+    {MEMBER(schema, query.omits_others), SERIAL_FLAG},
+    {MEMBER(schema, query.where)},
+    {MEMBER(schema, query.delete_when)},
+    {MEMBER(schema, query.expectations), SERIAL_LIST, &expectation_type},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 
@@ -160,6 +210,14 @@ const char *schema_advise_on_name(const struct schema *schema, const char *name)
     return NULL;
 }
 
+const struct declared_column *schema_column(const struct schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return &schema->columns[i];
+    return NULL;
+}
+
 enum system_column system_column_of(const char *name)
 {
     static const char *const names[] = {
@@ -174,4 +232,24 @@ enum system_column system_column_of(const char *name)
             return (enum system_column)i;
     }
     return SYSTEM_NONE;
+}
+
+void schema_add_expression(const struct schema *schema, uint32_t root, struct buffer *out)
+{
+    enum {
+        SHOWN_MAX = 600
+    };
+    struct slice rest = schema_source_of(schema, &schema->query.program.nodes[root]);
+
+    for (const size_t start = out->size; rest.size && out->size - start < SHOWN_MAX;) {
+        char spelled[8] = " ";
+
+        if (rest.data[0] == '\n' || rest.data[0] == '\r')
+            while (rest.size && (unsigned char)rest.data[0] <= ' ')
+                rest = slice_after(rest, 1);
+        else
+            rest = slice_after(rest, slice_escape_character(rest, spelled));
+        buffer_add_string(out, spelled);
+    }
+    buffer_add_string(out, rest.size ? "..." : "");
 }

@@ -7,6 +7,7 @@
 
 #include "base/serial.h"
 #include "format/options.h"
+#include "schema/query.h"
 #include "value/collation.h"
 #include "value/value.h"
 
@@ -37,6 +38,7 @@ struct declared_column {
     char *default_value; /* in its stored spelling; NULL for none */
     char *date_format;   /* or NULL */
     char *null_words;    /* its own, with a line feed after each; or NULL */
+    bool is_only_input;  /* it is a fixed-width field that SELECT leaves out */
 };
 
 struct mapping {
@@ -109,6 +111,7 @@ struct schema {
     bool expires;
     uint64_t retain_days;
 
+    struct query query;
     struct read_options reading;
     struct value_options values;
 
@@ -129,6 +132,24 @@ bool schema_is_default_name(const struct schema *schema, const char *name);
 /* For a file that is not a data file: the option that would make it one, if that seems meant. */
 const char *schema_advise_on_name(const struct schema *schema, const char *name);
 
+static inline bool schema_has_delete(const struct schema *schema)
+{
+    return schema->delete_column || schema->query.delete_when;
+}
+
+/* How the definition writes a node. */
+static inline struct slice schema_source_of(const struct schema *schema,
+                                            const struct expr_node *node)
+{
+    return (struct slice){schema->text.data + node->source_offset, node->source_size};
+}
+
+/* The declared column of exactly this name, or NULL. */
+const struct declared_column *schema_column(const struct schema *schema, const char *name);
+
 enum system_column system_column_of(const char *name);
+
+/* Adds an expression to a message, as the definition writes it but on one line. */
+void schema_add_expression(const struct schema *schema, uint32_t root, struct buffer *out);
 
 #endif

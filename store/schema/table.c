@@ -1,8 +1,10 @@
 #include "schema/table.h"
 
+#include "base/memory.h"
 #include "schema/clause.h"
 #include "schema/column.h"
 #include "schema/dump.h"
+#include "schema/sql/clauses.h"
 
 /* Storage options that may follow the column list and take no value. */
 #define STORAGE_WORDS                                                                              \
@@ -83,6 +85,17 @@ static void take_default_for(struct parser *parser, const char *start)
     }
 }
 
+static void take_foreign_key(struct parser *parser, const char *start)
+{
+    struct name_list columns = {0};
+
+    parser_skip_until(parser, "(|" ELEMENT_ENDS);
+    clause_take_names(parser, &columns);
+    parser_expect(parser, "REFERENCES");
+    column_take_reference(parser, &columns, start);
+    memory_free(columns.items);
+}
+
 static void take_constraint(struct parser *parser)
 {
     if (parser_take(parser, "CONSTRAINT") && !at_constraint(parser))
@@ -90,8 +103,13 @@ static void take_constraint(struct parser *parser)
 
     const char *start = parser_here(parser);
 
+    parser->has_constraint |= parser_at(parser, "CHECK|FOREIGN KEY");
     if (parser_take(parser, "PRIMARY KEY")) {
         clause_take_key(parser);
+    } else if (parser->enforces_constraints && parser_take(parser, "CHECK")) {
+        sql_take_check(parser);
+    } else if (parser->enforces_constraints && parser_take(parser, "FOREIGN KEY")) {
+        take_foreign_key(parser, start);
     } else if (parser_take(parser, "DEFAULT")) {
         take_default_for(parser, start);
     } else if (at_constraint(parser)) {
@@ -99,7 +117,7 @@ static void take_constraint(struct parser *parser)
         if (!parser_skip_brackets(parser))
             parser_expected(parser, "the constraint's columns or condition in brackets");
         if (parser_take(parser, "REFERENCES"))
-            column_skip_reference(parser);
+            column_take_reference(parser, NULL, NULL);
         parser_note_unenforced(parser, NULL, start, "");
     } else {
         parser_expected_among(parser, "PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK",

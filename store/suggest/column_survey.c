@@ -100,7 +100,7 @@ void column_survey_add(struct column_survey *survey, struct slice field, bool is
 {
     const struct slice text = slice_trim(field);
 
-    if (!text.size || slice_equal(text, slice_of("NULL")) || slice_equal(text, slice_of("\\N"))) {
+    if (value_is_null_text(text)) {
         survey->is_unfit_for_key = true;
         return;
     }

@@ -30,13 +30,23 @@ bool datetime_set_day_of_year(struct datetime *datetime, unsigned day)
     return datetime_date_exists(datetime);
 }
 
-unsigned datetime_weekday(const struct datetime *datetime)
+static unsigned days_before_date(const struct datetime *datetime)
 {
     unsigned days = days_before_year(datetime->year) + datetime->day - 1;
 
     for (unsigned month = 1; month < datetime->month; month++)
         days += days_in_month(datetime->year, month);
-    return days % 7; /* the calendar starts on a Monday */
+    return days;
+}
+
+long datetime_epoch_day(const struct datetime *datetime)
+{
+    return (long)days_before_date(datetime) - (long)days_before_year(1970);
+}
+
+unsigned datetime_weekday(const struct datetime *datetime)
+{
+    return days_before_date(datetime) % 7; /* the calendar starts on a Monday */
 }
 
 static void go_to_next_day(struct datetime *datetime)

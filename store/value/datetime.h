@@ -28,6 +28,9 @@ bool datetime_date_exists(const struct datetime *datetime);
 /* Sets the month and the day, given the year. `day` counts from 1. False if the year lacks it. */
 bool datetime_set_day_of_year(struct datetime *datetime, unsigned day);
 
+/* How many days the date is after the first of 1970. */
+long datetime_epoch_day(const struct datetime *datetime);
+
 /* Returns 0 for Monday, up to 6 for Sunday. */
 unsigned datetime_weekday(const struct datetime *datetime);
 

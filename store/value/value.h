@@ -24,6 +24,13 @@ const char *value_clean(struct type type, const struct value_options *options, s
 const char *value_clean_sequence(enum type_kind *kind, struct slice raw,
                                  char scratch[static VALUE_MAX], struct slice *clean);
 
+/* Whether trimmed text means empty in every type but text. */
+static inline bool value_is_null_text(struct slice trimmed)
+{
+    return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
+           (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0);
+}
+
 /* Reads 1, true, t, yes, y and 0, false, f, no, n, in any case. False for anything else. */
 bool value_read_flag(struct slice raw, bool *flag);
 

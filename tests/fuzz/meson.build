@@ -2,6 +2,7 @@ fuzz_targets = [
   'archive',
   'csv_reader',
   'csv_scanner',
+  'expression',
   'fixed',
   'json',
   'pattern',

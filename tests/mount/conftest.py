@@ -1,9 +1,11 @@
 """The fixtures that all mount tests share."""
 
+import glob
 import os
 import secrets
 import shutil
 import subprocess
+import tempfile
 import threading
 
 import hypothesis
@@ -60,6 +62,31 @@ def days_ago(tmp_path_factory):
     source = REPOSITORY / "tests/mount/past.c"
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
     return lambda days: {"LD_PRELOAD": str(library), "DAYS_AGO": str(days)}
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """Runs a client program against a cluster of its own, which has only a Unix socket."""
+    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
+    # The server refuses to run as root.
+    owner = {"user": "nobody", "group": "nogroup"} if os.getuid() == 0 else {}
+    with tempfile.TemporaryDirectory(prefix="upsertfs-") as folder:
+        if owner:
+            shutil.chown(folder, **owner)
+        environment = {"PGHOST": folder, "PGDATA": f"{folder}/data", "PGTZ": "Asia/Kolkata"}
+        environment |= {"PGUSER": "test", "PGDATABASE": "postgres"}
+
+        def run(program, *words, **options):
+            return subprocess.run([f"{programs}/{program}", *words], env=environment, cwd="/",
+                                  check=True, stdout=subprocess.PIPE, **options).stdout
+
+        run("initdb", "--username=test", "--auth=trust", "--locale=C.UTF-8", "--no-sync", **owner)
+        settings = f"-c listen_addresses='' -c unix_socket_directories={folder} -c fsync=off"
+        run("pg_ctl", "start", "--log", f"{folder}/log", "--options", settings, **owner)
+        try:
+            yield run
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate", **owner)
 
 
 def pytest_timeout_set_timer(item, settings):

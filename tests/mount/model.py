@@ -26,6 +26,15 @@ class Rules(NamedTuple):
     new_columns: str = "add"
     a_has_null_word: bool = False
     form: str = "named"  # or "fixed", or "converted"
+    leaves_out_q: bool = False
+    computes_tag: bool = False  # which a definition that maps cannot
+    looks_up_n: bool = False
+
+    def without_expressions(self):
+        return self._replace(leaves_out_q=False, computes_tag=False, looks_up_n=False)
+
+    def has_tag(self):
+        return self.computes_tag and not self.maps_c_to_b
 
     def schema(self):
         own_null = f"NULL IF '{OWN_NULL_WORD}'" * self.a_has_null_word
@@ -42,6 +51,9 @@ class Rules(NamedTuple):
             PRIMARY KEY id {"SEQUENCE BY n" if self.sequenced else ""}
             DELETE WHEN gone
             {"MAP_COLUMNS_BY_NAME c AS b" if self.maps_c_to_b else ""}
+            {"SELECT *, concat(upper(coalesce(part, '-')), n * 2) AS tag" * self.has_tag()}
+            {"WHERE coalesce(part, '') <> 'q'" * self.leaves_out_q}
+            {"EXPECT n IN allowed  EXPECT n <> 3 ON VIOLATION WARN" * self.looks_up_n}
             PARTITIONED BY part
             WITH (load = '{"snapshot" if self.snapshot else "upsert"}',
                   {form} files = '*.csv,*.jsonl,*.xlsx,*.zip',
@@ -52,7 +64,7 @@ class Rules(NamedTuple):
         """
 
     def listed(self):
-        return DECLARED + ["b"] * self.maps_c_to_b
+        return DECLARED + ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
 
     def named(self):
         return self.listed() + [FLAG] * self.soft
@@ -74,6 +86,8 @@ class Rules(NamedTuple):
             row["day"] = "2026-04-03" if self.date_order == "dmy" else "2026-03-04"
         if self.maps_c_to_b and "c" in row:
             row["b"] = row["c"]
+        if self.has_tag():
+            row["tag"] = (row.get("part") or "-").upper() + str(int(row["n"]) * 2)
         return row | ({FLAG: "1"} if self.soft else {})
 
 
@@ -106,7 +120,20 @@ class Reading(NamedTuple):
     rules: Rules
     columns: dict  # name -> Column, or None once that has been dropped
     original: int  # the batch that first delivered it
+    allowed: frozenset  # the keys of the table that EXPECT looks in
     earlier_plan: dict | None = None
+
+    def rows(self):
+        return [(line, row) for line, row in self.delivery.rows
+                if not (self.rules.leaves_out_q and row.get("part") == "q")]
+
+    def is_rejected(self, row):
+        if not row["id"] or row["n"] == BAD_NUMBER:
+            return True
+        return self.rules.looks_up_n and row["gone"] != "1" and int(row["n"]) not in self.allowed
+
+    def rejects_all(self):
+        return bool(self.rows()) and all(self.is_rejected(row) for _, row in self.rows())
 
     def values(self, named):
         return {self.columns[name]: named[name] for name in named if self.columns.get(name)}
@@ -117,10 +144,6 @@ class Applied(NamedTuple):
     reading: Reading
     rows_before: dict
     remembered_before: dict
-
-
-def is_rejected(row):
-    return not row["id"] or row["n"] == BAD_NUMBER
 
 
 def filled(row):
@@ -137,8 +160,8 @@ class State:
 
     def plan(self, reading):
         candidates = {}
-        for line, row in reading.delivery.rows:
-            if not is_rejected(row):
+        for line, row in reading.rows():
+            if not reading.is_rejected(row):
                 sequence = int(row["n"]) if reading.rules.sequenced else 0
                 candidates.setdefault(int(row["id"]), []).append((sequence, line, row))
         plan = {}
@@ -148,7 +171,7 @@ class State:
                 line=line, duplicates=len(rivals) - 1, sequence=sequence
             )
         if reading.rules.snapshot:
-            present = {int(row["id"]) for _, row in reading.delivery.rows if row["id"]}
+            present = {int(row["id"]) for _, row in reading.rows() if row["id"]}
             deletes = {key: self.delete(reading, key) for key in self.rows.keys() - present}
             plan |= {key: each for key, each in deletes.items() if each.after != self.rows[key]}
         return dict(sorted(plan.items()))
@@ -223,6 +246,7 @@ class Model:
         self.columns_after = {1: self.columns}
         self.changed = {1: set()}
         self.first_kept = 1
+        self.allowed = frozenset()
 
     @property
     def batch(self):
@@ -247,7 +271,8 @@ class Model:
 
     def read(self, delivery):
         columns = self.columns_with(self.rules.brought(delivery.header))
-        return Reading(delivery, self.rules, {each.name: each for each in columns}, self.batch + 1)
+        return Reading(delivery, self.rules, {each.name: each for each in columns}, self.batch + 1,
+                       self.allowed)
 
     def deliver(self, delivery):
         reading = self.read(delivery)

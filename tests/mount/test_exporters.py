@@ -1,12 +1,8 @@
 """What real programs write, as they write it."""
 
 import csv
-import glob
 import json
-import os
-import shutil
 import subprocess
-import tempfile
 
 import pytest
 from harness import counts
@@ -104,28 +100,9 @@ def test_sqlite3_schema_and_rows(mount, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def postgres():
-    """Runs a client program against a cluster of its own, which has only a Unix socket."""
-    programs = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
-    # The server refuses to run as root.
-    owner = {"user": "nobody", "group": "nogroup"} if os.getuid() == 0 else {}
-    with tempfile.TemporaryDirectory(prefix="upsertfs-") as folder:
-        if owner:
-            shutil.chown(folder, **owner)
-        environment = {"PGHOST": folder, "PGDATA": f"{folder}/data", "PGTZ": "Asia/Kolkata"}
-        environment |= {"PGUSER": "test", "PGDATABASE": "postgres"}
-
-        def run(program, *words, **options):
-            return output_of(f"{programs}/{program}", *words, env=environment, cwd="/", **options)
-
-        run("initdb", "--username=test", "--auth=trust", "--encoding=UTF8", "--no-sync", **owner)
-        settings = f"-c listen_addresses='' -c unix_socket_directories={folder} -c fsync=off"
-        run("pg_ctl", "start", "--log", f"{folder}/log", "--options", settings, **owner)
-        try:
-            run("psql", "--command", ORDERS)
-            yield run
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate", **owner)
+def postgres(postgres):
+    postgres("psql", "--command", ORDERS)
+    return postgres
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import BAD_NUMBER, SLASHED_DATE, WIDTHS, Delivery, Model, Rules, is_rejected
+from model import BAD_NUMBER, SLASHED_DATE, WIDTHS, Delivery, Model, Rules
 
 # Most values are a text and a count of repeats. Long ones spread a table over many blocks.
 VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), ('é, "q"\n', 1), ("l", 900), ("m", 2500)])
@@ -39,6 +39,9 @@ OPTIONS = st.fixed_dictionaries(
         "has_null_word": st.booleans(),
         "a_has_null_word": st.booleans(),
         "maps_c_to_b": st.booleans(),
+        "leaves_out_q": st.booleans(),
+        "computes_tag": st.booleans(),
+        "looks_up_n": st.booleans(),
         "new_columns": st.sampled_from(["add", "ignore"]),
     },
 )
@@ -135,7 +138,7 @@ class TableLife(RuleBasedStateMachine):
                            add_converter(folder / "converters", "swap", "exec tr a-zA-Z A-Za-z"))
         self.is_old = False  # a store of format 1 or 2, which reads only plain CSV
         self.cleanup.callback(lambda: paths.update(self.mount.paths_taken()))
-        self.table = None
+        self.table = self.allowed = None
         self.model = Model(rules)
         self.staged = {}  # name -> File
         self.proposed = {}  # name -> (File, the grounds of its plan)
@@ -153,6 +156,9 @@ class TableLife(RuleBasedStateMachine):
         header = list(WIDTHS) if kind == "fixed" else header
         return name, File(kind, header, has_currency=not self.is_old).plus(runs)
 
+    def fit_store(self, rules):
+        return rules.without_expressions() if self.is_old else rules
+
     def check_plan(self, delivery):
         """The newest batch must be the model's plan for `delivery`, in its state so far."""
         reading = self.model.read(delivery)
@@ -163,11 +169,11 @@ class TableLife(RuleBasedStateMachine):
         got = [row[:5] for row in self.table.rows("plan.csv")[1:]]
         assert got == [list(map(str, row)) for row in wanted]
 
-        rejected = [str(line) for line, row in delivery.rows if is_rejected(row)]
+        rejected = [str(line) for line, row in reading.rows() if reading.is_rejected(row)]
         assert self.table.select("batches/latest/rejects.csv", "line") == rejected
         batch = self.table.last_batch()
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
-        assert int(batch["rows"]) == len(delivery.rows)
+        assert int(batch["rows"]) == len(reading.rows())
 
     def note_applied(self, delivery):
         self.check_plan(delivery)
@@ -175,7 +181,7 @@ class TableLife(RuleBasedStateMachine):
         self.feed_follower(delivery)
 
     def feed_follower(self, delivery):
-        if self.follower and not all(is_rejected(row) for _, row in delivery.rows):
+        if self.follower and not self.follower_model.read(delivery).rejects_all():
             self.follower_model.deliver(delivery)
 
     def note_staged(self, name, file):
@@ -184,7 +190,7 @@ class TableLife(RuleBasedStateMachine):
 
     def write(self, name, data, mode, delivery, in_review):
         """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
-        all_rejected = all(is_rejected(row) for _, row in delivery.rows)
+        all_rejected = self.model.read(delivery).rejects_all()
         try:
             self.table.write(f"staging/{name}", data, mode)
         except OSError as error:
@@ -204,17 +210,22 @@ class TableLife(RuleBasedStateMachine):
         start=st.sampled_from(["named", "named", "fixed", "converted", "format-1", "format-2"]),
         header=HEADERS,
         value=VALUES,
+        options=OPTIONS,
     )
-    def fill(self, start, header, value):
+    def fill(self, start, header, value, options):
         self.is_old = start.startswith("format")
         if self.is_old:
             thaw(start, self.mount.store.parent)
         else:
             self.model.rules = self.model.rules._replace(form=start)
         self.cleanup.enter_context(self.mount)
+        self.allowed = self.mount.table(
+            "CREATE TABLE allowed (n int PRIMARY KEY) DELETE WHEN gone", "allowed")
+        self.allow({7})
         self.table = self.mount.table(self.model.rules.schema())
         run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
         self.deliver("a.csv", header, [run | {"values": [("f", 700), value, value, value]}])
+        self.redefine(options)
 
     @rule(name=NAMES, header=HEADERS, runs=RUNS)
     def deliver(self, name, header, runs):
@@ -287,6 +298,12 @@ class TableLife(RuleBasedStateMachine):
                 self.table.approve(name)
             self.note_proposal(name, file)
 
+    @rule(refused=st.sets(st.integers(0, 12), max_size=6))
+    def allow(self, refused):
+        self.allowed.deliver("n,gone\n" + "".join(f"{n},{n in refused}\n" for n in range(13)))
+        for model in filter(None, [self.model, self.follower_model]):
+            model.allowed = frozenset(range(13)) - refused
+
     @rule()
     def remount(self):
         self.mount.remount()
@@ -300,7 +317,7 @@ class TableLife(RuleBasedStateMachine):
 
     @rule(options=OPTIONS)
     def redefine(self, options):
-        rules = self.model.rules._replace(**options)
+        rules = self.fit_store(self.model.rules._replace(**options))
         if rules != self.model.rules:
             self.table.define(rules.schema())
             self.model.define(rules)
@@ -318,10 +335,11 @@ class TableLife(RuleBasedStateMachine):
     @precondition(lambda self: not self.follower and self.model.first_kept == 1)
     @rule(options=OPTIONS, sequenced=st.booleans())
     def add_follower(self, options, sequenced):
-        rules = Rules(sequenced, **options)._replace(snapshot=False)
+        rules = self.fit_store(Rules(sequenced, **options)._replace(snapshot=False))
         self.follower = self.mount.table(name="follower")
         self.follower.write("schema.sql", rules.schema() + "FROM t")
         self.follower_model = Model(rules)
+        self.follower_model.allowed = self.model.allowed
         for applied in self.model.state.applied:
             self.feed_follower(applied.reading.delivery)
 
@@ -357,6 +375,7 @@ class TableLife(RuleBasedStateMachine):
     def undo_after_changes(self, data, options, header, runs):
         """These steps would seldom meet by chance."""
         self.deliver("c.csv", header, runs)
+        self.allow({run["n"] for run in runs} & self.model.allowed)
         self.redefine(options)
         if self.droppable() and data.draw(st.booleans()):
             self.drop_column(data)

@@ -26,6 +26,12 @@ SCHEMAS = [
     "PRIMARY KEY id WITH (null = 'x'",
     "PRIMARY KEY id SEQUENCE BY day, $row_number MAP_COLUMNS_BY_NAME $row_number AS place",
     f"{TYPED} MAP_COLUMNS_BY_NAME $row_number AS place, $file_name AS file",
+    f"{TYPED} PRIMARY KEY id SEQUENCE BY at SELECT *, round(total * n / 7, 2) AS share, $row_number"
+    " AS place WHERE n % 5 <> 0 DELETE WHEN gone = '1' OR n > 990 EXPECT share < 100000"
+    " EXPECT ok ON VIOLATION WARN",
+    "PRIMARY KEY k SEQUENCE BY s SELECT lpad(id, 5, '0') AS k, n + 0 AS s, upper(fill) AS fill"
+    " WHERE day <> '2026-03-02' WITH (load = 'snapshot'",
+    "SELECT id, total || ',' AS total, fill WHERE ok = 'true' WITH (trim = true",
 ]
 VIEWS = ["current", "plan", "events", "columns"]
 DIALECTS = [(",", "\n"), (",", "\r\n"), (";", "\r\n"), ("\t", "\n")]

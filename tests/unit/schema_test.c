@@ -186,9 +186,6 @@ static void bad_syntax_is_refused_with_its_place(void **state)
         {"PRIMARY KEY a SEQUENCE BY b SEQUENCE BY c", "column 29: SEQUENCE BY is given twice"},
         {"PRIMARY KEY a DELETE WHEN op = D", "a value in single quotes like 'D'"},
         {"PRIMARY KEY a DELETE WHEN op = ''", "an empty value cannot mark a delete"},
-        {"PRIMARY KEY a DELETE WHEN op <> 'I'", "one simple test of one column"},
-        {"PRIMARY KEY a DELETE WHEN b = 1 OR c = 1", "column 33: DELETE WHEN takes one simple"},
-        {"PRIMARY KEY a DELETE WHEN b IS NULL", "one simple test of one column"},
         {"MAP_COLUMNS_BY_NAME a b", "expected AS"},
         {"FROM '../other'", "is not a table's name"},
     };

@@ -26,6 +26,7 @@ LAYERS = [
     "store/format/json/",
     "store/format/xlsx/",
     "store/format/file_reader",
+    "store/expr/",
     "store/schema/",
     "store/storage/kv/",
     "store/storage/blob/",
@@ -67,7 +68,10 @@ OWNERS = {
     "csv.h": "store/format/csv/",
     "expat.h": "store/format/xlsx/",
     "fuse_lowlevel.h": "fs/",
+    "gmp.h": "store/expr/",
     "lmdb.h": "store/storage/kv/",
+    "pcre2.h": "store/expr/",
+    "utf8proc.h": "store/expr/",
     "yajl/yajl_parse.h": "store/format/json/",
 }
 

@@ -166,15 +166,6 @@ static ALWAYS_INLINE char *decode_field(struct fixed_reader *self, const struct 
     return end ? end : reject_field(self, field, (struct slice){bytes, field->size}, to);
 }
 
-static size_t count_characters(struct slice text)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < text.size; i++)
-        count += ((unsigned char)text.data[i] & 0xC0) != 0x80;
-    return count;
-}
-
 /* Whether there is more than padding, or the line end that a record_length may take in. */
 static bool has_text(const struct code_page *page, struct slice bytes)
 {
@@ -217,8 +208,7 @@ static NOINLINE void check_length(struct fixed_reader *self, struct slice raw, b
     else if (raw.size <= size)
         check_short_line(self, raw);
     else if (!is_ascii && !options->record_length && !self->page.converter &&
-             !self->records.binary_end && utf8_prefix(raw) == raw.size &&
-             count_characters(raw) == size)
+             !self->records.binary_end && utf8_prefix(raw) == raw.size && utf8_count(raw) == size)
         framed_reader_reject(
             &self->base, "bad_value", (struct slice){0},
             "the line has %zu characters in %zu bytes, and positions count bytes; write the "

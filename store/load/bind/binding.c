@@ -5,118 +5,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "load/bind/lacking.h"
-
-/* The inputs and working arrays of binding_init. */
-struct binder {
-    struct binding *binding;
-    const struct header_resolver *resolver;
-    const struct dialect *header;
-    size_t *name_fields;  /* for each known name, the field that has it, or NO_FIELD */
-    size_t *name_columns; /* for each known name, its bound column, or NO_FIELD */
-    size_t *field_names;  /* for each field, its known name, or NAME_UNKNOWN */
-};
-
-static int refuse_twice(size_t first, size_t second, struct slice name)
-{
-    return error_set(EBADMSG,
-                     "the header gives the column \"%s\" twice, as fields %zu and %zu; rename or "
-                     "remove one",
-                     slice_escape(name).string, first + 1, second + 1);
-}
-
-static int check_distinct(const struct binder *binder)
-{
-    const struct slice *names = binder->header->names;
-    struct name_index seen = {0};
-    int err = 0;
-
-    for (size_t i = 0; i < binder->header->name_count && !err; i++) {
-        size_t earlier = name_index_find_exact(&seen, names[i]);
-
-        if (binder->binding->schema->new_columns == NEW_COLUMNS_IGNORE &&
-            name_index_find(&binder->resolver->index, names[i]) == NAME_UNKNOWN)
-            continue;
-        err = earlier == NAME_UNKNOWN ? name_index_add(&seen, names[i], i)
-                                      : refuse_twice(earlier, i, names[i]);
-    }
-    name_index_release(&seen);
-    return err;
-}
-
-/* Matches exact names first. A loose match for a name that is matched exactly stays unmatched. */
-static int match_fields(struct binder *binder)
-{
-    const struct header_resolver *resolver = binder->resolver;
-    const struct slice *names = binder->header->names;
-
-    for (size_t i = 0; i < binder->header->name_count; i++) {
-        size_t known = name_index_find_exact(&resolver->index, names[i]);
-
-        binder->field_names[i] = known;
-        if (known == NAME_UNKNOWN)
-            continue;
-        if (binder->name_fields[known] != NO_FIELD)
-            return refuse_twice(binder->name_fields[known], i, resolver->known_names[known].name);
-        binder->name_fields[known] = i;
-    }
-    for (size_t i = 0; i < binder->header->name_count; i++) {
-        size_t known = name_index_find(&resolver->index, names[i]);
-
-        if (binder->field_names[i] != NAME_UNKNOWN || known >= resolver->known_count)
-            continue;
-        size_t rival = binder->name_fields[known];
-        if (rival == NO_FIELD) {
-            binder->field_names[i] = known;
-            binder->name_fields[known] = i;
-        } else if (binder->header->format == FORMAT_JSONL) {
-            return error_set(EBADMSG,
-                             "the keys \"%s\" and \"%s\" could both be the column \"%s\"; spell it "
-                             "in one way, or declare each in schema.sql",
-                             slice_escape(names[rival]).string, slice_escape(names[i]).string,
-                             slice_escape(resolver->known_names[known].name).string);
-        } else if (name_index_find_exact(&resolver->index, names[rival]) != known) {
-            return refuse_twice(rival, i, resolver->known_names[known].name);
-        }
-    }
-    return 0;
-}
-
-/*
- * The field that supplies a known name: the one mapped to it, or else the one with that name. There
- * is no fallback if the name is itself mapped elsewhere, as when two names are swapped.
- */
-static size_t supplier_of(const struct binder *binder, size_t known)
-{
-    const struct known_name *wanted = &binder->resolver->known_names[known];
-
-    if (wanted->system)
-        return NO_FIELD;
-    if (wanted->source != NAME_UNKNOWN &&
-        (wanted->is_source || binder->name_fields[wanted->source] != NO_FIELD))
-        return binder->name_fields[wanted->source];
-    return binder->name_fields[known];
-}
-
-static size_t add_bound(struct binder *binder, struct bound_column column)
-{
-    binder->binding->bound[binder->binding->bound_count] = column;
-    return binder->binding->bound_count++;
-}
-
-/* Finds the bound column for a name in the definition, adding one if it is not a table column. */
-static size_t bind_name(struct binder *binder, const char *name)
-{
-    enum system_column system = system_column_of(name);
-
-    if (system)
-        return add_bound(binder, (struct bound_column){slice_of(name), NO_FIELD, .system = system});
-
-    size_t known = header_resolver_find(binder->resolver, name);
-    if (binder->name_columns[known] == NO_FIELD)
-        binder->name_columns[known] = add_bound(
-            binder, (struct bound_column){slice_of(name), .field = supplier_of(binder, known)});
-    return binder->name_columns[known];
-}
+#include "load/bind/query.h"
 
 static int add_column(struct binder *binder, struct slice name, size_t field, size_t known)
 {
@@ -129,7 +18,7 @@ static int add_column(struct binder *binder, struct slice name, size_t field, si
                          slice_escape(name).string, COLUMNS_MAX);
     if (known != NAME_UNKNOWN)
         binder->name_columns[known] = columns->count;
-    add_bound(binder, (struct bound_column){name, .field = field});
+    binder_add(binder, (struct bound_column){name, .field = field});
     return column_set_add(columns, (struct column){.name = name});
 }
 
@@ -148,7 +37,7 @@ static bool becomes_column(const struct binder *binder, size_t known)
 
     if (binder->name_columns[known] != NO_FIELD ||
         binder->resolver->known_names[known].is_only_source ||
-        names_known(binder, &schema->delete_column, 1, known))
+        names_known(binder, &schema->delete_column, 1, known) || schema->query.omits_others)
         return false;
     return schema->new_columns != NEW_COLUMNS_IGNORE ||
            names_known(binder, schema->key.items, schema->key.count, known) ||
@@ -162,7 +51,7 @@ static bool is_shadowed(const struct binder *binder, size_t field)
     size_t known = binder->field_names[field];
 
     if (known == NAME_UNKNOWN || resolver->known_names[known].source == NAME_UNKNOWN ||
-        supplier_of(binder, known) == field)
+        binder_find_supplier(binder, known) == field)
         return false;
     for (size_t i = 0; i < resolver->known_count; i++)
         if (resolver->known_names[i].source == known)
@@ -182,8 +71,8 @@ static int add_new_columns(struct binder *binder)
 
         if (known != NAME_UNKNOWN) {
             if (becomes_column(binder, known))
-                err =
-                    add_column(binder, known_names[known].name, supplier_of(binder, known), known);
+                err = add_column(binder, known_names[known].name,
+                                 binder_find_supplier(binder, known), known);
         } else if (schema->new_columns == NEW_COLUMNS_ADD) {
             err = add_column(binder, name, i, NAME_UNKNOWN);
         } else if (schema->new_columns == NEW_COLUMNS_FAIL) {
@@ -215,28 +104,47 @@ static void bind_old_columns(struct binder *binder)
         const struct column *column = &binding->columns->items[i];
 
         binder->name_columns[i] =
-            add_bound(binder, (struct bound_column){
-                                  .name = binder->resolver->known_names[i].name,
-                                  .field = supplier_of(binder, i),
-                                  .system = binder->resolver->known_names[i].system,
-                                  .type = column->type,
-                                  .is_declared = column->is_declared,
-                              });
+            binder_add(binder, (struct bound_column){
+                                   .name = binder->resolver->known_names[i].name,
+                                   .field = binder_find_supplier(binder, i),
+                                   .system = binder->resolver->known_names[i].system,
+                                   .type = column->type,
+                                   .is_declared = column->is_declared,
+                               });
     }
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct declared_column *declared = &schema->columns[i];
         size_t at = name_index_find_exact(&binding->columns->names, slice_of(declared->name));
 
-        if (schema->delete_column && strcmp(declared->name, schema->delete_column) == 0)
-            binding->marker_null_words = declared->null_words;
-        if (at == NAME_UNKNOWN)
+        if (at == NAME_UNKNOWN || declared->is_only_input)
             continue;
+        bound_column_declare(&binding->bound[at], declared);
         binding->bound[at].not_null = declared->not_null;
-        binding->bound[at].date_format = declared->date_format;
-        binding->bound[at].null_words = declared->null_words;
-        if (declared->default_value)
-            binding->bound[at].fixed = slice_of(declared->default_value);
     }
+}
+
+/* What a file must have to give a column that it does not. */
+static struct slice name_lacking(const struct binding *binding, const struct bound_column *column)
+{
+    const struct select_item *item = query_item(&binding->schema->query, column->name.data);
+    const struct bound_column *input =
+        item ? binding_find_lacking(binding, item->root, true) : NULL;
+
+    return input ? input->name : column->name;
+}
+
+static void bind_marker(struct binder *binder)
+{
+    struct binding *binding = binder->binding;
+    const char *name = binding->schema->delete_column;
+    const struct declared_column *declared = schema_column(binding->schema, name);
+    struct bound_column *marker = &binding->bound[binding->marker = binder_add_input(binder, name)];
+
+    if (query_item(&binding->schema->query, name)) {
+        *marker = binding->bound[binder_bind_name(binder, name)];
+        marker->is_input = true;
+    }
+    marker->null_words = declared ? declared->null_words : NULL;
 }
 
 static int bind_roles(struct binder *binder)
@@ -246,27 +154,26 @@ static int bind_roles(struct binder *binder)
 
     for (size_t i = 0; i < schema->key.count; i++) {
         struct bound_column *column =
-            &binding->bound[binding->key[i] = bind_name(binder, schema->key.items[i])];
+            &binding->bound[binding->key[i] = binder_bind_name(binder, schema->key.items[i])];
 
         column->is_key = true;
         if (!bound_column_is_given(column))
-            return refuse_lacking(binder->resolver, "key", column->name);
+            return refuse_lacking(binder->resolver, "key", name_lacking(binding, column));
     }
     for (size_t i = 0; i < schema->sequence.count; i++) {
-        binding->sequence[i] = bind_name(binder, schema->sequence.items[i]);
+        binding->sequence[i] = binder_bind_name(binder, schema->sequence.items[i]);
 
         struct bound_column *column = &binding->bound[binding->sequence[i]];
         column->is_sequence = true;
         if (i == 0 && !bound_column_is_given(column))
-            return refuse_lacking(binder->resolver, "sequence", column->name);
+            return refuse_lacking(binder->resolver, "sequence", name_lacking(binding, column));
     }
     for (size_t i = 0; i < schema->partitioning.count; i++)
         if (system_column_of(schema->partitioning.items[i]))
             binding->hidden[binding->hidden_count++] =
-                bind_name(binder, schema->partitioning.items[i]);
+                binder_bind_name(binder, schema->partitioning.items[i]);
     if (schema->delete_column)
-        binding->marker_field =
-            supplier_of(binder, header_resolver_find(binder->resolver, schema->delete_column));
+        bind_marker(binder);
     return 0;
 }
 
@@ -281,7 +188,8 @@ static void choose_policies(struct binding *binding)
         column->is_as_written = column->field != NO_FIELD && column->type.kind == TYPE_TEXT &&
                                 !column->not_null && !column->is_key && !column->is_sequence &&
                                 !column->null_words && !schema->trim && !schema->null_words.count;
-        if (column->system || (column->is_sequence && !schema->has_ignore_changes))
+        if (column->system || column->is_of_delivery ||
+            (column->is_sequence && !schema->has_ignore_changes))
             binding->policies[i] = POLICY_IGNORE;
         binding->lacks_required |=
             column->not_null && !bound_column_is_given(column) && !column->fixed.size;
@@ -304,9 +212,7 @@ static int bind(struct binder *binder)
 {
     struct binding *binding = binder->binding;
 
-    int err = check_distinct(binder);
-    if (!err)
-        err = match_fields(binder);
+    int err = binder_match(binder);
     if (err)
         return err;
     bind_old_columns(binder);
@@ -314,8 +220,9 @@ static int bind(struct binder *binder)
 
     /* A missing key is the likelier mistake, and explains a strange column too. */
     if (!err || err == EBADMSG) {
-        int lack = bind_roles(binder);
+        int lack = bind_query(binder);
 
+        lack = lack ? lack : bind_roles(binder);
         err = lack ? lack : err;
     }
     if (!err && binding->columns->count == 0)
@@ -336,7 +243,8 @@ static void note_order(struct binding *binding)
     binding->is_in_order = true;
     for (size_t i = 0; i < binding->columns->count; i++)
         binding->is_in_order &= binding->bound[i].field == i;
-    binding->key_is_prefix = binding->key_suffix_size && binding->key[0] == 0;
+    binding->key_is_prefix =
+        binding->key_suffix_size && binding->key[0] == 0 && !binding->bound[0].expression;
 }
 
 int binding_init(struct binding *binding, const struct header_resolver *resolver,
@@ -344,17 +252,18 @@ int binding_init(struct binding *binding, const struct header_resolver *resolver
 {
     const struct dialect *header = resolver->file.reader->dialect;
     size_t known_names = resolver->known_count;
-    size_t bound_max = known_names + header->name_count + definition->schema->sequence.count +
-                       definition->schema->partitioning.count;
+    const struct schema *schema = definition->schema;
+    size_t bound_max = known_names + header->name_count + schema->sequence.count +
+                       schema->partitioning.count + schema->query.input_count + 1;
     size_t *notes = memory_new((2 * known_names + header->name_count) * sizeof *notes);
 
     *binding = (struct binding){
-        .schema = definition->schema,
+        .schema = schema,
         .old_count = columns->count,
         .bound = memory_zeroed(bound_max, sizeof *binding->bound),
         .policies = memory_zeroed(bound_max, sizeof *binding->policies),
         .key_suffix_size = definition_key_suffix_size(definition),
-        .marker_field = NO_FIELD,
+        .marker = NO_FIELD,
         .soft_column = NO_FIELD,
         .header = header,
     };
@@ -385,6 +294,10 @@ static void move_roles(struct binding *binding, const size_t *places)
         binding->hidden[i] = places[binding->hidden[i]];
     if (binding->soft_column != NO_FIELD)
         binding->soft_column = places[binding->soft_column];
+    if (binding->marker != NO_FIELD)
+        binding->marker = places[binding->marker];
+    if (binding->schema->query.input_count)
+        binding->first_input = places[binding->first_input];
 }
 
 /* `moved` has the new columns and empty arrays. `places` is scratch: a slot per old column. */

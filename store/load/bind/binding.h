@@ -12,7 +12,8 @@ struct bound_column {
     struct slice name;
     size_t field;              /* its index in a record, or NO_FIELD */
     enum system_column system; /* without a field, the system column that supplies it */
-    struct slice fixed;        /* without either, its default, in its stored spelling */
+    uint32_t expression;       /* or the expression that computes it */
+    struct slice fixed;        /* without any of them, its default, in its stored spelling */
     struct type type;
     enum collation collation;
     const char *date_format; /* these two are as in struct declared_column */
@@ -21,12 +22,27 @@ struct bound_column {
     bool not_null;
     bool is_key;
     bool is_sequence;
-    bool is_as_written; /* its field is its value, with nothing to check or change */
+    bool is_as_written;  /* its field is its value, with nothing to check or change */
+    bool is_of_delivery; /* it is computed from system columns, and from no field */
+    bool is_input;       /* it is read by expressions or as the delete marker, and is not cleaned */
+    size_t item;         /* one more than its number in SELECT; or 0 */
 };
 
 static inline bool bound_column_is_given(const struct bound_column *column)
 {
-    return column->field != NO_FIELD || column->system;
+    return column->field != NO_FIELD || column->system || column->expression;
+}
+
+/* Takes over how the definition says that a column's values are read. */
+static inline void bound_column_declare(struct bound_column *column,
+                                        const struct declared_column *declared)
+{
+    column->is_declared = true;
+    column->type = declared->type;
+    column->date_format = declared->date_format;
+    column->null_words = declared->null_words;
+    if (declared->default_value)
+        column->fixed = slice_of(declared->default_value);
 }
 
 /* What an update does with a column. */
@@ -51,9 +67,9 @@ struct binding {
     size_t hidden_count;
     struct uuid_key uuids;
     size_t key_suffix_size; /* as definition_key_suffix_size gives it */
-    size_t marker_field;    /* the delete column's, or NO_FIELD */
-    const char *marker_null_words;
-    size_t soft_column; /* or NO_FIELD */
+    size_t first_input;     /* the query's inputs are bound in their order, from here */
+    size_t marker;          /* the delete column, or NO_FIELD */
+    size_t soft_column;     /* or NO_FIELD */
 
     const struct dialect *header;
     struct slice shadowed; /* a field that is not loaded because another is mapped to its name */
@@ -62,6 +78,34 @@ struct binding {
     bool lacks_required;   /* the file lacks a NOT NULL column that has no default */
     bool compares_dropped; /* a column that the file would compare has been dropped since */
 };
+
+static inline const struct bound_column *binding_input(const struct binding *binding,
+                                                       const struct expr_node *input)
+{
+    return &binding->bound[binding->first_input + input->index];
+}
+
+/* The first column that an expression reads and the file lacks, or NULL. */
+static inline const struct bound_column *binding_find_lacking(const struct binding *binding,
+                                                              uint32_t root, bool even_optional)
+{
+    for (const struct expr_node *input = NULL;
+         (input = query_next_input(&binding->schema->query, root, input));)
+        if ((even_optional || !input->is_optional) &&
+            !bound_column_is_given(binding_input(binding, input)))
+            return binding_input(binding, input);
+    return NULL;
+}
+
+/* A column that DELETE WHEN reads and the file lacks, or NULL. */
+static inline const struct bound_column *binding_find_lacking_marker(const struct binding *binding)
+{
+    if (binding->marker == NO_FIELD)
+        return binding_find_lacking(binding, binding->schema->query.delete_when, false);
+    return bound_column_is_given(&binding->bound[binding->marker])
+               ? NULL
+               : &binding->bound[binding->marker];
+}
 
 /* Gives EBADMSG if the header does not fit the table. Release the binding even on failure. */
 int binding_init(struct binding *binding, const struct header_resolver *resolver,

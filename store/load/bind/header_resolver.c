@@ -63,6 +63,26 @@ static int add_mapping(struct header_resolver *resolver, const struct mapping *m
     return 0;
 }
 
+static void mark_key_part(struct header_resolver *resolver, const struct query *query,
+                          const char *name, uint32_t part)
+{
+    const struct select_item *item = query_item(query, name);
+    struct known_name *key = &resolver->known_names[header_resolver_find(resolver, name)];
+
+    if (!item) {
+        resolver->all_key_parts |= part;
+        key->key_parts |= part;
+    }
+    if (key->source != NAME_UNKNOWN)
+        resolver->known_names[key->source].key_parts |= part;
+    for (const struct expr_node *input = NULL;
+         item && (input = query_next_input(query, item->root, input));) {
+        resolver->all_key_parts |= part;
+        resolver->known_names[header_resolver_find(resolver, query->inputs[input->index])]
+            .key_parts |= part;
+    }
+}
+
 static int gather_known_names(struct header_resolver *resolver, const struct schema *schema,
                               const struct column_set *columns)
 {
@@ -82,17 +102,10 @@ static int gather_known_names(struct header_resolver *resolver, const struct sch
         err = add_names(resolver, &schema->mappings[i].target, 1);
     for (size_t i = 0; i < schema->mapping_count && !err; i++)
         err = add_mapping(resolver, &schema->mappings[i]);
-
-    for (size_t i = 0; i < schema->key.count && !err; i++) {
-        struct known_name *key =
-            &resolver->known_names[header_resolver_find(resolver, schema->key.items[i])];
-        uint32_t part = UINT32_C(1) << i;
-
-        resolver->all_key_parts |= part;
-        key->key_parts |= part;
-        if (key->source != NAME_UNKNOWN)
-            resolver->known_names[key->source].key_parts |= part;
-    }
+    if (!err)
+        err = add_names(resolver, schema->query.inputs, schema->query.input_count);
+    for (size_t i = 0; i < schema->key.count && !err; i++)
+        mark_key_part(resolver, &schema->query, schema->key.items[i], UINT32_C(1) << i);
     return err;
 }
 
@@ -113,7 +126,18 @@ static struct header_score score_header(void *context, const struct slice *field
     return score;
 }
 
-/* Whether files supply a column: not if it is system-filled, or an undeclared soft_delete flag. */
+static bool is_only_computed(const struct query *query, struct slice name)
+{
+    bool is_item = false;
+
+    for (size_t i = 0; i < query->item_count; i++)
+        is_item |= slice_equal(slice_of(query->items[i].name), name);
+    for (size_t i = 0; i < query->input_count && is_item; i++)
+        is_item = !name_matches_loosely(slice_of(query->inputs[i]), name);
+    return is_item;
+}
+
+/* Whether files supply a column: not if it is filled in here, or an undeclared soft_delete flag. */
 static bool is_supplied(const struct header_resolver *resolver, const struct schema *schema,
                         const struct column_set *columns, size_t column)
 {
@@ -121,6 +145,7 @@ static bool is_supplied(const struct header_resolver *resolver, const struct sch
         schema->soft_delete && header_resolver_find(resolver, schema->soft_delete) == column;
 
     return !resolver->known_names[column].system &&
+           !is_only_computed(&schema->query, columns->items[column].name) &&
            (!is_soft || columns->items[column].is_declared);
 }
 
@@ -134,7 +159,8 @@ static size_t list_supplied(const struct header_resolver *resolver, const struct
         if (is_supplied(resolver, schema, columns, i))
             names[count++] = columns->items[i].name;
     if (count && schema->delete_column &&
-        header_resolver_find(resolver, schema->delete_column) >= columns->count)
+        header_resolver_find(resolver, schema->delete_column) >= columns->count &&
+        !is_only_computed(&schema->query, slice_of(schema->delete_column)))
         names[count++] = slice_of(schema->delete_column);
     return count;
 }
@@ -149,10 +175,16 @@ static size_t list_names(const struct name_list *list, struct slice *names)
     return count;
 }
 
+static size_t list_inputs(const struct schema *schema, struct slice *names)
+{
+    return list_names(&(struct name_list){schema->query.inputs, schema->query.input_count}, names);
+}
+
 static size_t list_defined(const struct schema *schema, struct slice *names)
 {
     size_t count = list_names(&schema->key, names);
 
+    count += list_inputs(schema, names + count);
     for (size_t i = 0; i < schema->column_count; i++)
         names[count++] = slice_of(schema->columns[i].name);
     for (size_t i = 0; i < schema->mapping_count; i++)
@@ -166,12 +198,19 @@ static size_t list_defined(const struct schema *schema, struct slice *names)
 static size_t list_least(const struct header_resolver *resolver, const struct schema *schema,
                          struct slice *names)
 {
-    const struct name_list first = {schema->sequence.items, min(schema->sequence.count, 1)};
-    size_t count = list_names(&schema->key, names);
+    const char *sequence = schema->sequence.count ? schema->sequence.items[0] : NULL;
+    size_t count = list_inputs(schema, names);
 
-    if (list_names(&first, names + count) &&
-        !resolver->known_names[header_resolver_find(resolver, first.items[0])].key_parts)
-        count++;
+    for (size_t i = 0; i <= schema->key.count; i++) {
+        const char *name = i < schema->key.count ? schema->key.items[i] : sequence;
+        bool is_listed = !name || system_column_of(name) || query_item(&schema->query, name);
+
+        for (size_t listed = 0; listed < count && !is_listed; listed++)
+            is_listed = name_index_find(&resolver->index, names[listed]) ==
+                        header_resolver_find(resolver, name);
+        if (!is_listed)
+            names[count++] = slice_of(name);
+    }
     if (!count && resolver->known_count)
         names[count++] = resolver->known_names[0].name;
     return count;
@@ -183,7 +222,8 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
 {
     struct read_request *request = &resolver->request;
     const size_t most = 2 * resolver->known_count + 2 * schema->key.count + schema->fields.count +
-                        schema->column_count + schema->mapping_count + 3;
+                        schema->column_count + schema->mapping_count +
+                        2 * schema->query.input_count + 3;
     struct slice *end = resolver->names = memory_new(most * sizeof *end);
 
     if (!end)

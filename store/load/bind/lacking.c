@@ -1,6 +1,7 @@
 #include "load/bind/lacking.h"
 
 #include "base/error.h"
+#include "base/suggest.h"
 #include "value/detect.h"
 
 enum {
@@ -68,5 +69,40 @@ int refuse_lacking(const struct header_resolver *resolver, const char *role, str
                  has_names ? "its records have" : "its header has", buffer_string(&found),
                  advise(resolver));
     buffer_release(&found);
+    return EBADMSG;
+}
+
+void lacking_list_name(struct buffer *list, const struct dialect *header, struct slice name)
+{
+    struct suggestion near = {.word = name};
+
+    if (list->size >= SAMPLE_SIZE) {
+        buffer_add_string(list, slice_ends_with(buffer_slice(list), "...") ? "" : " ...");
+        return;
+    }
+    for (size_t i = 0; header && i < header->name_count; i++)
+        suggestion_consider_name(&near, header->names[i]);
+    buffer_printf(list, "%s\"%s\"", list->size ? ", " : "", slice_escape(name).string);
+    if (near.best.size)
+        buffer_printf(list, " (did you mean \"%s\"?)", slice_escape(near.best).string);
+}
+
+int refuse_lacking_input(const struct header_resolver *resolver, struct slice input,
+                         struct slice computed)
+{
+    const struct dialect *header = resolver->file.reader->dialect;
+    struct buffer text = {0};
+
+    lacking_list_name(&text, header, input);
+    if (computed.size)
+        buffer_printf(&text, ", from which SELECT computes \"%s\"", slice_escape(computed).string);
+    else
+        buffer_add_string(&text, ", which WHERE reads");
+    buffer_add_string(&text, "; it has ");
+    add_name_sample(&text, header->names, header->name_count);
+    error_format("the file lacks the column %s; %sadd the column, or in schema.sql correct its "
+                 "name or put it in coalesce",
+                 buffer_string(&text), advise(resolver));
+    buffer_release(&text);
     return EBADMSG;
 }

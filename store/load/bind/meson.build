@@ -1,6 +1,8 @@
 store_sources += files(
+  'binder.c',
   'binding.c',
   'header_resolver.c',
   'lacking.c',
   'original.c',
+  'query.c',
 )

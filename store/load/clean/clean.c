@@ -1,8 +1,9 @@
 #include "load/clean/clean.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "format/csv/writer.h"
-#include "load/clean/field.h"
+#include "load/clean/expressions.h"
 #include "load/clean/sequence.h"
 
 int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
@@ -27,14 +28,16 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
     int err = infer_start(&cleaner->inference, binding);
     if (!err)
         err = currencies_start(&cleaner->currencies, binding);
+    if (!err)
+        err = expressions_start(cleaner);
     for (size_t i = 0; i < binding->bound_count && !err; i++) {
         const struct bound_column *column = &binding->bound[i];
 
         cleaner->columns[i] = cleaner->values + i * capacity;
         for (size_t row = 0; row < capacity && !bound_column_is_given(column); row++)
             cleaner->values[i * capacity + row] = column->fixed;
-        if (bound_column_is_given(column) && !column->is_as_written && !column->is_key &&
-            (!column->is_sequence || column->not_null))
+        if (bound_column_is_given(column) && !column->is_as_written && !column->is_input &&
+            !column->is_key && (!column->is_sequence || column->not_null))
             err = number_list_add(&cleaner->checked, i);
     }
     return err;
@@ -52,10 +55,17 @@ void cleaner_release(struct cleaner *cleaner)
     memory_free(cleaner->values);
     memory_free(cleaner->scratch);
     number_list_release(&cleaner->checked);
+    expressions_release(cleaner);
     infer_release(&cleaner->inference);
     currencies_release(&cleaner->currencies);
     buffer_release(&cleaner->highest);
     finder_release(&cleaner->finder);
+}
+
+void cleaner_forget_violations(struct cleaner *cleaner)
+{
+    for (size_t i = 0; i < cleaner->file.binding->schema->query.expectation_count; i++)
+        cleaner->violations[i].count = 0;
 }
 
 bool cleaner_can_fork(const struct cleaner *cleaner)
@@ -77,6 +87,14 @@ bool cleaner_join(struct cleaner *parent, const struct cleaner *fork)
 {
     cleaner_note_sequence(parent, buffer_slice(&fork->highest));
     parent->highest.failed |= fork->highest.failed;
+    for (size_t i = 0; i < parent->file.binding->schema->query.expectation_count; i++) {
+        struct violations *all = &parent->violations[i];
+        const struct violations *more = &fork->violations[i];
+
+        if (more->count && (!all->count || more->first_line < all->first_line))
+            all->first_line = more->first_line;
+        all->count += more->count;
+    }
     parent->has_unread_key |= fork->has_unread_key;
     infer_report(&fork->inference, parent->file.binding);
     return currencies_merge(&parent->currencies, &fork->currencies);
@@ -96,8 +114,8 @@ static void reject_faults(struct cleaner *cleaner, const struct selection *selec
 static void note_unread_keys(struct cleaner *cleaner, size_t from, size_t to)
 {
     for (size_t row = from; row < to; row++)
-        cleaner->has_unread_key |=
-            cleaner->batch->records[row].fault && !cleaner->rows[row].key_size;
+        cleaner->has_unread_key |= cleaner->batch->records[row].fault &&
+                                   cleaner->rows[row].is_rejected && !cleaner->rows[row].key_size;
 }
 
 static void drop_rejected(const struct cleaner *cleaner, struct selection *selection)
@@ -110,49 +128,18 @@ static void drop_rejected(const struct cleaner *cleaner, struct selection *selec
     selection->count = kept;
 }
 
-/* Reads the delete column's field. Returns false if it is not a valid delete marker. */
-static NOINLINE bool read_marker(const struct binding *binding, struct slice field, bool *is_delete)
-{
-    const struct schema *schema = binding->schema;
-    struct slice value = slice_trim(field);
-    bool flag;
-
-    *is_delete = false;
-    if (field_is_strictly_null(schema, value) ||
-        field_is_own_null_word(binding->marker_null_words, value))
-        return true;
-    if (schema->delete_test == DELETE_IF_NOT_NULL) {
-        *is_delete = true;
-    } else if (schema->delete_test == DELETE_IF_ONE_OF) {
-        for (size_t i = 0; i < schema->delete_values.count; i++)
-            *is_delete |= slice_equal_any_case(value, slice_of(schema->delete_values.items[i]));
-    } else if (value_read_flag(value, &flag)) {
-        *is_delete = flag == (schema->delete_test == DELETE_IF_TRUE);
-    } else {
-        return false;
-    }
-    return true;
-}
-
 /* Also drops the deletes from the selection, since their other values do not matter. */
-static void read_markers(struct cleaner *cleaner, struct selection *selection)
+static void mark_deletes(struct cleaner *cleaner, struct selection *selection)
 {
-    const struct binding *binding = cleaner->file.binding;
-    const struct slice *markers = record_batch_column(cleaner->batch, binding->marker_field);
+    const uint64_t deletes = deletes_find(cleaner, selection_bits(selection), false);
     size_t kept = 0;
 
     for (size_t i = 0; i < selection->count; i++) {
-        const uint16_t row = selection->rows[i];
-        const bool is_plain_no = binding->schema->delete_test == DELETE_IF_TRUE &&
-                                 markers[row].size == 1 && markers[row].data[0] == '0';
+        struct clean_row *state = &cleaner->rows[selection->rows[i]];
 
-        if (!is_plain_no && !read_marker(binding, markers[row], &cleaner->rows[row].is_delete))
-            cleaner_reject(
-                cleaner, row, "bad_value", slice_of(binding->schema->delete_column),
-                slice_trim(markers[row]),
-                "is not a delete marker; write 1, true, t, yes, y or 0, false, f, no, n");
-        else if (!cleaner->rows[row].is_delete)
-            selection->rows[kept++] = row;
+        state->is_delete = deletes >> selection->rows[i] & 1;
+        if (!state->is_delete && !state->is_rejected)
+            selection->rows[kept++] = selection->rows[i];
     }
     selection->count = kept;
 }
@@ -216,10 +203,33 @@ static int pass_on_rejects(struct cleaner *cleaner, size_t from, size_t to)
     return err;
 }
 
-static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
+/* A SELECT can make a row far larger than its record, as by naming one field many times. */
+static ALWAYS_INLINE bool check_size(struct cleaner *cleaner, size_t row,
+                                     const struct operand *operand)
 {
     const struct binding *binding = cleaner->file.binding;
-    struct selection live;
+    const size_t most_copies = binding->schema->query.item_count + 1;
+    size_t size = 0;
+
+    (void)operand;
+    if (most_copies * (cleaner->batch->records[row].rendered_size + cleaner->evaluator.arena.size +
+                       binding->schema->text.size) <
+        EXPR_TEXT_MAX / 2)
+        return true;
+    for (size_t i = 0; i < binding->columns->count; i++)
+        size += cleaner->columns[i][row].size;
+    return size <= EXPR_TEXT_MAX ||
+           cleaner_reject(cleaner, row, "too_long", (struct slice){0}, (struct slice){0},
+                          "SELECT makes the row larger than 16 MiB");
+}
+
+/* Runs the kernels that may reject. `keyed` gets the rows that have a key, `live` those to store.
+ */
+static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct selection *keyed,
+                      struct selection *live)
+{
+    const struct binding *binding = cleaner->file.binding;
+    const struct query *query = &binding->schema->query;
     int err = 0;
 
     for (size_t row = from; row < to; row++) {
@@ -227,33 +237,58 @@ static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
 
         *state = (struct clean_row){state->sort_key};
         state->sort_key.size = 0;
+        cleaner->left_out &= ~row_bit(row);
     }
     cleaner->scratch_used = 0;
     cleaner->tentative_kinds = cleaner->sequence_kinds;
-    selection_init(&live, from, to);
+    expr_arena_reset(&cleaner->evaluator.arena, EXPR_TEXT_MAX);
+    selection_init(live, from, to);
 
-    reject_faults(cleaner, &live);
-    sort_key_add_key(cleaner, &live);
-    const struct selection keyed = live;
-    if (cleaner->batch->has_faults) {
-        note_unread_keys(cleaner, from, to);
-        drop_rejected(cleaner, &live);
-    }
-    sort_key_add_sequence(cleaner, &live);
-    if (binding->marker_field != NO_FIELD)
-        read_markers(cleaner, &live);
-    check_values(cleaner, &live);
+    reject_faults(cleaner, live);
+    if (query->where)
+        where_filter(cleaner, live);
+    sort_key_add_key(cleaner, live);
+    *keyed = *live;
+    if (cleaner->batch->has_faults || query->where)
+        drop_rejected(cleaner, live);
+    sort_key_add_sequence(cleaner, live);
+    if (binding->marker != NO_FIELD || query->delete_when)
+        mark_deletes(cleaner, live);
+    check_values(cleaner, live);
     if (binding->lacks_required) {
-        for (size_t i = 0; i < live.count && !err; i++)
-            err = check_required(cleaner, live.rows[i]);
-        drop_rejected(cleaner, &live);
+        for (size_t i = 0; i < live->count && !err; i++)
+            err = check_required(cleaner, live->rows[i]);
+        drop_rejected(cleaner, live);
     }
+    if (query->item_count)
+        cleaner_filter(cleaner, live, check_size, (struct operand){0});
+    if (query->expectation_count)
+        expectations_check(cleaner, live);
+    if (!err && cleaner->evaluator.arena.failed)
+        err = error_plain(ENOMEM);
+    return err ? err : cleaner->lookup_error;
+}
 
+/* Gives EAGAIN, having passed nothing on, if the rows together compute too much text. */
+static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
+{
+    struct selection keyed;
+    struct selection live;
+
+    int err = check_rows(cleaner, from, to, &keyed, &live);
+    if (err)
+        return err;
+    if (cleaner->evaluator.arena.is_full && to - from > 1)
+        return EAGAIN;
+
+    if (cleaner->batch->has_faults)
+        note_unread_keys(cleaner, from, to);
     if (!cleaner->rows[to - 1].is_rejected)
         cleaner->sequence_kinds = cleaner->tentative_kinds;
+    if (cleaner->file.binding->schema->query.expectation_count)
+        expectations_count(cleaner, &live);
     infer_rows(&cleaner->inference, cleaner->columns, &live);
-    if (!err)
-        err = emit_rows(cleaner, &keyed);
+    err = emit_rows(cleaner, &keyed);
     return err ? err : pass_on_rejects(cleaner, from, to);
 }
 
@@ -271,7 +306,8 @@ static size_t find_end(const struct cleaner *cleaner, size_t from, size_t to)
         if (sequence_part_is_settled(binding, cleaner->sequence_kinds, i))
             continue;
         for (size_t row = from; row < to; row++)
-            if (column->system || record_batch_column(cleaner->batch, column->field)[row].size)
+            if (column->field == NO_FIELD ||
+                record_batch_column(cleaner->batch, column->field)[row].size)
                 to = row + 1;
     }
     return to;
@@ -286,13 +322,22 @@ int cleaner_run(struct cleaner *cleaner, const struct clean_request *request)
     cleaner->heeds_types = request->batch->has_doubles ||
                            (request->batch->typed && binding->schema->values.decimal_mark == ',');
     cleaner->first_number = request->first_number;
+    cleaner->left_out = 0;
     for (size_t i = 0; i < binding->bound_count; i++)
         if (binding->bound[i].is_as_written)
             cleaner->columns[i] = record_batch_column(request->batch, binding->bound[i].field);
 
-    for (size_t from = request->from, to; from < request->to && !err; from = to) {
-        to = find_end(cleaner, from, request->to);
+    size_t most = RECORD_BATCH_ROWS;
+    for (size_t from = request->from; from < request->to && !err;) {
+        const size_t to = find_end(cleaner, from, min(request->to, from + most));
+
         err = clean_rows(cleaner, from, to);
+        if (err == EAGAIN && to - from > 1) {
+            most = 1;
+            err = 0;
+        } else {
+            from = to;
+        }
     }
     return err;
 }

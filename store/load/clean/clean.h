@@ -9,6 +9,9 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
                   struct clean_output output);
 void cleaner_release(struct cleaner *cleaner);
 
+/* For when the rows so far are discarded. */
+void cleaner_forget_violations(struct cleaner *cleaner);
+
 /* Whether the batches to come can be cleaned in any order. */
 bool cleaner_can_fork(const struct cleaner *cleaner);
 

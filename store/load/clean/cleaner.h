@@ -9,9 +9,11 @@
 #define LOAD_CLEAN_CLEANER_H
 
 #include "base/clock.h"
+#include "expr/evaluator.h"
 #include "format/reader.h"
 #include "load/clean/currencies.h"
 #include "load/clean/infer.h"
+#include "load/clean/lookups.h"
 #include "load/dedupe/sort_buffer.h"
 #include "storage/table/rejects.h"
 #include "storage/table/version.h"
@@ -21,6 +23,7 @@ struct clean_context {
     struct kv *kv;
     const struct binding *binding;
     const struct version *version;
+    struct lookups *lookups;
     struct slice file_name;
     struct clock_text commit_time;
     struct clock_text event_time;
@@ -53,6 +56,14 @@ struct clean_row_extra {
     struct buffer record;      /* as text */
     struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
     char row_number[24];
+    char cause[128];
+};
+
+/* The rows that have broken one EXPECT which does not reject them. */
+struct violations {
+    uint64_t count;
+    uint64_t first_line;
+    uint64_t in_hand; /* the rows of the batch in hand, which are not counted yet */
 };
 
 /* Start one as {0}. */
@@ -65,14 +76,23 @@ struct cleaner {
     struct buffer highest;   /* sequence, of a snapshot */
     struct type_inference inference;
     struct currencies currencies;
-    bool has_unread_key; /* a record that could not be split into fields gave none */
+    struct violations *violations; /* for each EXPECT */
+    bool has_unread_key;           /* a record that could not be split into fields gave none */
 
     struct number_list checked; /* the bound columns outside the key that have a rule to meet */
     struct finder finder;
 
+    /* For a definition that has expressions. */
+    struct evaluator evaluator;
+    size_t *item_columns; /* the bound column of each item of SELECT */
+    struct finder *lookup_finders;
+    int lookup_error;
+    bool reads_empty; /* for a trial: every input is empty */
+
     /* About the batch in hand. */
     const struct record_batch *batch;
     bool heeds_types;             /* a field that it says is typed may read otherwise than text */
+    uint64_t left_out;            /* a bit for each row that WHERE has left out */
     uint64_t first_number;        /* the $row_number of its row 0 */
     uint64_t tentative_kinds;     /* `sequence_kinds`, unless the row that set them is rejected */
     const struct slice **columns; /* each bound column's values: in `values`, or the batch's own */
@@ -86,6 +106,12 @@ struct cleaner {
 /* Rejects a row, unless it already is, and returns false. `value` is quoted before `cause`. */
 bool cleaner_reject(struct cleaner *cleaner, size_t row, const char *error, struct slice column,
                     struct slice value, const char *cause) __attribute__((cold));
+
+/* The error for a value that its column cannot take. */
+static inline const char *cleaner_error_for(const struct bound_column *column)
+{
+    return column->is_sequence && !column->is_key ? "bad_sequence" : "bad_value";
+}
 
 /* The column that a kernel works on. */
 struct operand {
@@ -132,9 +158,23 @@ static inline void cleaner_note_sequence(struct cleaner *cleaner, struct slice s
 /* Sets the selected rows of `cleaner->columns[index]`. The file or the system must give it. */
 void values_clean(struct cleaner *cleaner, struct selection *selection, size_t index);
 
-/* This comes first, and takes rows that are rejected already: a snapshot needs their keys too. */
+/* Drops the rows that WHERE leaves out. It keeps those that it rejects, and those rejected already.
+ */
+void where_filter(struct cleaner *cleaner, struct selection *selection);
+
+/* This comes next, and takes rows that are rejected already: a snapshot needs their keys too. */
 void sort_key_add_key(struct cleaner *cleaner, struct selection *selection);
 void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection);
+
+/* The rows, of those whose bits are set, that DELETE WHEN holds for. A trial rejects none. */
+uint64_t deletes_find(struct cleaner *cleaner, uint64_t rows, bool is_trial);
+
+/* Rejects the rows that break a rule, or sets `in_hand`; and then counts those that are kept. */
+void expectations_check(struct cleaner *cleaner, struct selection *selection);
+void expectations_count(struct cleaner *cleaner, const struct selection *kept);
+
+/* Adds to a message how many rows have broken a rule. */
+void expectations_describe(const struct cleaner *cleaner, size_t rule, struct buffer *out);
 
 /*
  * The selected rows have keys. A rejected one is left out, or in a snapshot only keeps its key from

@@ -6,6 +6,7 @@
 
 struct row_count {
     uint64_t rows;
+    uint64_t left_out;         /* by WHERE, and so not among `rows` */
     struct csv_stats events;   /* without each line's `batch,file,` */
     bool ends_in_cut_row;      /* the last line has no line end, and was rejected */
     uint64_t hidden_rows_line; /* of the first record that has `hides_rows`; or 0 */
@@ -43,12 +44,15 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
             count->hidden_rows_line = record->line;
     }
     for (size_t row = cleaned->to; row-- > cleaned->from;) {
-        if (!batch->records[row].fault) {
+        if (!batch->records[row].fault && !(cleaner->left_out & row_bit(row))) {
             row_count_note_whole(count, batch, row);
             break;
         }
     }
-    count->rows += rows;
+
+    const uint64_t left_out = (uint64_t)__builtin_popcountll(cleaner->left_out);
+    count->rows += rows - left_out;
+    count->left_out += left_out;
     csv_stats_add(&count->events, (struct csv_stats){rows, bytes, rows * batch->width});
     if (rows)
         count->ends_in_cut_row =
@@ -58,6 +62,7 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
 static inline void row_count_join(struct row_count *count, const struct row_count *more)
 {
     count->rows += more->rows;
+    count->left_out += more->left_out;
     count->ends_in_cut_row |= more->ends_in_cut_row;
     if (more->last_whole_line > count->last_whole_line) {
         count->last_whole_line = more->last_whole_line;

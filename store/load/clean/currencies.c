@@ -31,16 +31,21 @@ const char *currencies_settle(struct currencies *currencies, size_t column, stru
 
 int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table, uint64_t id)
 {
-    const struct column_set *columns = currencies->binding->columns;
+    const struct binding *binding = currencies->binding;
+    const struct column_set *columns = binding->columns;
     struct buffer bytes = {0};
 
     int err = meta_blob_get(kv, table, id, &bytes);
     for (struct unpack in = unpack_of(buffer_slice(&bytes)); !err && unpack_has_more(&in);) {
-        const size_t column = name_index_find(&columns->names, unpack_slice(&in));
+        const struct slice name = unpack_slice(&in);
+        const size_t column = name_index_find(&columns->names, name);
         const struct slice sign = unpack_slice(&in);
 
         if (column < columns->count)
             currencies_settle(currencies, column, sign);
+        for (size_t i = columns->count; i < binding->bound_count; i++)
+            if (binding->bound[i].is_input && name_matches_loosely(binding->bound[i].name, name))
+                currencies_settle(currencies, i, sign);
     }
     currencies->has_new = false;
     buffer_release(&bytes);
@@ -50,14 +55,15 @@ int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table
 int currencies_store(const struct currencies *currencies, struct kv *kv, uint64_t table,
                      uint64_t *id)
 {
-    const struct column_set *columns = currencies->binding->columns;
+    const struct binding *binding = currencies->binding;
     struct buffer bytes = {0};
 
     if (!currencies->has_new)
         return 0;
-    for (size_t i = 0; i < columns->count; i++) {
-        if (currencies->signs[i][0]) {
-            pack_slice(&bytes, columns->items[i].name);
+    for (size_t i = 0; i < binding->bound_count; i++) {
+        if (currencies->signs[i][0] &&
+            (i < binding->columns->count || binding->bound[i].is_input)) {
+            pack_slice(&bytes, binding->bound[i].name);
             pack_slice(&bytes, slice_of(currencies->signs[i]));
         }
     }

@@ -25,9 +25,7 @@ static inline bool field_is_own_null_word(const char *words, struct slice trimme
 /* For typed, key, sequence and delete columns, where NULL and \N also mean empty. */
 static inline bool field_is_strictly_null(const struct schema *schema, struct slice trimmed)
 {
-    return trimmed.size == 0 || (trimmed.size == 4 && memcmp(trimmed.data, "NULL", 4) == 0) ||
-           (trimmed.size == 2 && memcmp(trimmed.data, "\\N", 2) == 0) ||
-           field_is_null_word(schema, trimmed);
+    return value_is_null_text(trimmed) || field_is_null_word(schema, trimmed);
 }
 
 /* A quick test that a field is not empty, NULL or \N and needs no trimming. False means unsure. */

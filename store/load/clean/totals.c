@@ -34,15 +34,17 @@ int totals_start(struct totals *totals, const char *pattern, const struct bindin
         struct total *total = &totals->items[i];
         const size_t column = name_index_find(&binding->columns->names, names[i]);
 
-        total->field = column < binding->columns->count ? binding->bound[column].field
-                                                        : find_field(binding->header, names[i]);
+        total->field = column < binding->columns->count ? binding->bound[column].field : NO_FIELD;
+        if (total->field == NO_FIELD)
+            total->field = find_field(binding->header, names[i]);
         if (total->field == NO_FIELD)
             return error_set(EBADMSG,
                              "the file lacks the column \"%s\", which the trailer is to sum; "
                              "correct the option trailer",
                              slice_escape(names[i]).string);
         for (size_t bound = 0; bound < binding->bound_count; bound++)
-            if (binding->bound[bound].field == total->field)
+            if (binding->bound[bound].field == total->field &&
+                (!total->column || binding->bound[bound].is_declared))
                 total->column = &binding->bound[bound];
         total->scale = total->column ? total->column->type.scale : 0;
     }

@@ -41,10 +41,10 @@ static void check_renamed_marker(const struct version *base, const struct file_s
 {
     const struct binding *binding = &scan->binding;
     const struct column_set *seen = scan->event_columns;
+    const struct bound_column *marker = binding_find_lacking_marker(binding);
     size_t seen_before = base->event_columns->count;
 
-    if (!binding->schema->delete_column || binding->marker_field != NO_FIELD ||
-        !version_state(base)->inferred.marker_was_seen)
+    if (!marker || !version_state(base)->inferred.marker_was_seen)
         return;
 
     /* A column that the table ignores is new only the first time. */
@@ -57,9 +57,10 @@ static void check_renamed_marker(const struct version *base, const struct file_s
     if (brought)
         buffer_printf(start_clause(trips),
                       "it lacks the delete column \"%s\" and brings the new column \"%s\"; if that "
-                      "is a rename, add MAP_COLUMNS_BY_NAME to schema.sql",
-                      slice_escape(slice_of(binding->schema->delete_column)).string,
-                      slice_escape(brought->name).string);
+                      "is a rename, %s schema.sql",
+                      slice_escape(marker->name).string, slice_escape(brought->name).string,
+                      binding->schema->query.item_count ? "correct the name in"
+                                                        : "add MAP_COLUMNS_BY_NAME to");
 }
 
 static void check_records(const struct version *base, const struct file_scan *scan,
@@ -85,6 +86,15 @@ static void check_records(const struct version *base, const struct file_scan *sc
                       "its quotes are stray ones, remove them or set quote = '', and otherwise "
                       "approve the file",
                       scan->count.hidden_rows_line);
+}
+
+static void check_expectations(const struct file_scan *scan, struct buffer *trips)
+{
+    const struct query *query = &scan->binding.schema->query;
+
+    for (size_t i = 0; i < query->expectation_count; i++)
+        if (query->expectations[i].action == VIOLATION_HOLD && scan->cleaner.violations[i].count)
+            expectations_describe(&scan->cleaner, i, start_clause(trips));
 }
 
 /* The file may go on as it began, or as the definition now says. */
@@ -122,6 +132,21 @@ static int check_undone_rows(struct kv *kv, const struct version *base,
     return err;
 }
 
+/* Whether a field that has the known name `known` gives one of the table's columns, or a part of
+ * it. */
+static bool supplies(const struct file_scan *scan, size_t known, size_t column)
+{
+    const struct query *query = &scan->binding.schema->query;
+    const size_t item = scan->binding.bound[column].item;
+
+    for (const struct expr_node *input = NULL;
+         item && (input = query_next_input(query, query->items[item - 1].root, input));)
+        if (known == header_resolver_find(&scan->resolver, query->inputs[input->index]))
+            return true;
+    return !item && !query->omits_others &&
+           (known == column || known == scan->resolver.known_names[column].source);
+}
+
 static int check_snapshot_columns(struct kv *kv, const struct version *base,
                                   const struct file_scan *scan, struct buffer *trips)
 {
@@ -140,7 +165,7 @@ static int check_snapshot_columns(struct kv *kv, const struct version *base,
         for (size_t field = 0; field < last.name_count && !had_it; field++) {
             size_t known = name_index_find(&resolver->index, last.names[field]);
 
-            had_it = known == i || (known == column->source && known != NAME_UNKNOWN);
+            had_it = known != NAME_UNKNOWN && supplies(scan, known, i);
         }
         if (had_it) {
             buffer_printf(start_clause(trips),
@@ -187,6 +212,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     if (!load->delivery->is_stream)
         check_rejects(scan, trips);
     check_renamed_marker(base, scan, trips);
+    check_expectations(scan, trips);
     check_records(base, scan, trips);
     check_same_fields(scan, trips);
     if (!err && scan->binding.schema->snapshot)
@@ -195,7 +221,9 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
         return err;
 
     if (!scan->count.rows)
-        buffer_add_string(start_clause(trips), "the snapshot is empty, and would delete every row");
+        buffer_printf(start_clause(trips), "%s, and would delete every row",
+                      scan->count.left_out ? "WHERE leaves the snapshot empty"
+                                           : "the snapshot is empty");
     err = check_snapshot_columns(txn->kv, base, scan, trips);
     return err ? err : check_snapshot_age(txn->kv, base, scan, trips);
 }

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/thresholds.h"
+#include "load/bind/lacking.h"
 #include "load/clean/clean.h"
 #include "load/read/scan_workers.h"
 
@@ -18,6 +19,7 @@ static void start_over(struct file_scan *scan, uint64_t skipped)
     footer_watch_release(&scan->footer);
     scan->first_reject.size = 0;
     scan->count = (struct row_count){0};
+    cleaner_forget_violations(&scan->cleaner);
     scan->skipped = max(scan->skipped, skipped);
 }
 
@@ -73,7 +75,7 @@ static int take_batch(struct file_scan *scan, const struct record_batch *batch)
 /* Whether the file has turned out to be large, and it is known which of its rows are new. */
 static bool has_sample(const struct file_scan *scan)
 {
-    return scan->count.rows >= thresholds.sample &&
+    return scan->count.events.rows >= thresholds.sample &&
            scan->count.events.bytes >= thresholds.sample * SAMPLE_ROW_SIZE &&
            scan->position.records >= scan->seen.records;
 }
@@ -114,6 +116,48 @@ static int check_not_all_footer(const struct file_scan *scan, const struct input
                               "append with a footer, or remove the option");
 }
 
+/* JSON may have a column only far down, and its deletes need not have it at all. */
+static int check_where_had_columns(const struct file_scan *scan)
+{
+    const struct binding *binding = &scan->binding;
+    const struct bound_column *lacking =
+        binding_find_lacking(binding, binding->schema->query.where, false);
+
+    return lacking && scan->count.left_out
+               ? refuse_lacking_input(&scan->resolver, lacking->name, (struct slice){0})
+               : 0;
+}
+
+static int start_cleaner(struct file_scan *scan, const struct scan_request *request)
+{
+    const struct table_state *state = version_state(scan->version);
+    const struct reading *earlier = request->original ? &request->original->reading : NULL;
+    const struct clean_context file = {
+        .kv = request->kv,
+        .binding = &scan->binding,
+        .version = scan->version,
+        .lookups = &scan->lookups,
+        .file_name = request->path,
+        .commit_time = clock_format(request->range.time),
+        .event_time = clock_format(request->range.first_time),
+        .ordinal_base = state->next_ordinal - request->range.before.lines - 1,
+        .drops_currency =
+            earlier ? earlier->drops_currency : kv_encoding(request->kv) == SERIAL_TAGGED,
+    };
+
+    int err = lookups_start(&scan->lookups,
+                            &(struct lookups_request){request->kv, scan->version,
+                                                      &scan->binding.schema->query,
+                                                      request->range.before.lines + 1, earlier});
+    if (!err)
+        err =
+            cleaner_start(&scan->cleaner, &file,
+                          (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
+    return err ? err
+               : currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
+                                 state->inferred.currencies);
+}
+
 static int read_once(struct file_scan **made, const struct scan_request *request, bool may_fork)
 {
     int err = scan_open(made, request);
@@ -122,28 +166,14 @@ static int read_once(struct file_scan **made, const struct scan_request *request
 
     struct file_scan *scan = *made;
     const struct reader_summary *summary = &scan->summary;
-    struct clean_context file = {
-        .kv = request->kv,
-        .binding = &scan->binding,
-        .version = scan->version,
-        .file_name = request->path,
-        .commit_time = clock_format(request->range.time),
-        .event_time = clock_format(request->range.first_time),
-        .ordinal_base =
-            version_state(scan->version)->next_ordinal - request->range.before.lines - 1,
-        .drops_currency = request->original ? request->original->reading.drops_currency
-                                            : kv_encoding(request->kv) == SERIAL_TAGGED,
-    };
 
-    err = cleaner_start(&scan->cleaner, &file,
-                        (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
-    if (!err)
-        err = currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
-                              version_state(scan->version)->inferred.currencies);
+    err = start_cleaner(scan, request);
     if (!err)
         err = read_body(scan, may_fork);
     if (!err)
         err = scan->reader->methods->finish(scan->reader, &scan->summary);
+    if (!err)
+        err = check_where_had_columns(scan);
     if (!err)
         err = totals_check(&scan->totals, scan->resolver.options.trailer, summary);
     if (!err)

@@ -78,10 +78,14 @@ static int check_file_ends_with(const struct examination *exam, struct slice lin
     return err;
 }
 
+/* Whether the last field may decide which row a record is, or whether it is loaded at all. */
 static bool ends_with_key(const struct binding *binding)
 {
     for (size_t i = 0; i < binding->schema->key.count; i++)
         if (binding->bound[binding->key[i]].field == binding->header->name_count - 1)
+            return true;
+    for (size_t i = 0; i < binding->schema->query.input_count; i++)
+        if (binding->bound[binding->first_input + i].field == binding->header->name_count - 1)
             return true;
     return false;
 }
@@ -112,13 +116,14 @@ static int decide(struct resumption *resumption, const struct examination *exam)
     }
 
     resumption->may_continue = true;
-    resumption->changes_row =
-        !was_rejected && (!binding->schema->key.count || ends_with_key(binding));
+    resumption->changes_row = !was_rejected && !exam->scan->count.left_out &&
+                              (!binding->schema->key.count || ends_with_key(binding));
     if (resumption->changes_row) {
         snprintf(resumption->why_held, sizeof resumption->why_held,
                  "it continues the file's last line, and so would change a %s that batch %" PRIu64
                  " applied; write \"undo %" PRIu64 "\" to control, and " SEND_AGAIN,
-                 binding->schema->key.count ? "key" : "row", exam->last.number, exam->last.number);
+                 binding->schema->key.count && !binding->schema->query.input_count ? "key" : "row",
+                 exam->last.number, exam->last.number);
         return 0;
     }
 

@@ -143,6 +143,7 @@ void scan_destroy(struct file_scan *scan)
     if (!scan)
         return;
     cleaner_release(&scan->cleaner);
+    lookups_release(&scan->lookups);
     dedupe_release(&scan->dedupe);
     rejects_release(&scan->rejects);
     binding_release(&scan->binding);

@@ -29,6 +29,7 @@ struct file_scan {
     struct header_resolver resolver;
     struct reader *reader;
     struct binding binding;
+    struct lookups lookups;
     struct cleaner cleaner;
     struct dedupe dedupe;
     struct rejects rejects;

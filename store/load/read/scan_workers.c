@@ -190,7 +190,7 @@ static int worker_finish(struct scan_worker *worker)
     totals_join(&scan->totals, &worker->totals);
     row_count_join(&scan->count, &worker->count);
     if (scan->binding.schema->key.count)
-        scan->position.records += worker->count.rows;
+        scan->position.records += worker->count.events.rows;
     if (!err)
         err = sort_buffer_absorb(&scan->dedupe.sort_buffer, &worker->sort_buffer);
     pthread_mutex_unlock(&workers->lock);

@@ -94,6 +94,8 @@ static bool uses_system_columns(const struct schema *schema)
         uses |= system_column_of(schema->sequence.items[i]) != SYSTEM_NONE;
     for (size_t i = 0; i < schema->partitioning.count; i++)
         uses |= system_column_of(schema->partitioning.items[i]) != SYSTEM_NONE;
+    for (size_t i = 0; i < schema->query.input_count; i++)
+        uses |= system_column_of(schema->query.inputs[i]) != SYSTEM_NONE;
     return uses;
 }
 
@@ -102,7 +104,7 @@ static bool prepare(struct speculation *speculation, struct table *table, struct
     const struct schema *schema = version_schema(speculation->request.version);
     struct checkpoint_record applied = {0};
 
-    if (!schema || schema->converter || uses_system_columns(schema))
+    if (!schema || schema->converter || schema->query.lookup_count || uses_system_columns(schema))
         return false;
     buffer_set(&speculation->path, path);
     speculation->request.path = buffer_slice(&speculation->path);

@@ -63,6 +63,7 @@ static const struct serial_field reading_fields[] = {
     {MEMBER(reading, data.records)},
     {MEMBER(reading, data.digest)},
     {MEMBER(reading, drops_currency), SERIAL_FLAG},
+    {MEMBER(reading, answers)},
 };
 static const struct serial_type reading_type = {FIELDS(reading, reading_fields)};
 

@@ -85,6 +85,7 @@ struct reading {
     uint64_t other_lines; /* a metadata blob: a zstd frame of the bitmap that `data` refers to */
     struct data_layout data;
     bool drops_currency; /* amounts could have a currency sign */
+    uint64_t answers;    /* a metadata blob: see load/clean/lookups.h */
 };
 
 /* What batches add to the views that keep history. */

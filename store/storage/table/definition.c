@@ -4,15 +4,31 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "expr/verify.h"
 #include "format/csv/writer.h"
 #include "schema/parse.h"
 #include "storage/table/meta_blob.h"
 #include "value/key.h"
 
+static bool has_sound_query(const struct schema *schema)
+{
+    const struct query *query = &schema->query;
+    size_t highest = max(query->where, query->delete_when);
+
+    for (size_t i = 0; i < query->item_count; i++)
+        highest = query->items[i].name ? max(highest, query->items[i].root) : SIZE_MAX;
+    for (size_t i = 0; i < query->expectation_count; i++)
+        highest = max(highest, query->expectations[i].root);
+    return highest < max(query->program.node_count, 1) &&
+           expr_program_is_sound(&query->program,
+                                 (struct expr_bounds){query->input_count, query->item_count,
+                                                      query->lookup_count, schema->text.size});
+}
+
 /* Checks what unpack goes on to rely on. */
 static bool is_sound(const struct schema *schema)
 {
-    bool is_sound = schema->key.count <= SCHEMA_KEY_COLUMNS_MAX;
+    bool is_sound = schema->key.count <= SCHEMA_KEY_COLUMNS_MAX && has_sound_query(schema);
 
     for (size_t i = 0; i < schema->key.count; i++)
         is_sound &= schema->key.items[i] != NULL;
@@ -118,12 +134,7 @@ const struct schema *definition_schema(const struct definition *definition)
 const struct declared_column *definition_column(const struct definition *definition,
                                                 const char *name)
 {
-    const struct schema *schema = definition->schema;
-
-    for (size_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, name) == 0)
-            return &schema->columns[i];
-    return NULL;
+    return schema_column(definition->schema, name);
 }
 
 static void collate(const struct definition *definition, const struct name_list *names, bool is_key,

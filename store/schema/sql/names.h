@@ -1,0 +1,16 @@
+/* What a name in an expression stands for. */
+#ifndef SCHEMA_SQL_NAMES_H
+#define SCHEMA_SQL_NAMES_H
+
+#include "schema/sql/check.h"
+
+/* A node that reads the file's column, or the system column, that a syntax node names. */
+uint32_t name_emit_input(struct checker *checker, const struct syntax_node *name);
+
+/* The type of the values that an item of SELECT gives its column. */
+struct type name_item_type(const struct checker *checker, size_t item);
+
+/* Whether a node is a column that is text only because it has no declared type. */
+bool name_is_untyped(const struct checker *checker, const struct expr_node *node);
+
+#endif
