@@ -2,7 +2,14 @@ manual_pages = {
   'upsertfs.1': ['../command.md', '../service.md'],
   'upsertfs-delta.1': ['../lake.md'],
   'upsertfs.5': ['../tables.md'],
-  'upsertfs-schema.5': ['../schema.md', '../values.md', '../formats.md', '../csv.md', '../fixed-width.md'],
+  'upsertfs-schema.5': [
+    '../schema.md',
+    '../expressions.md',
+    '../values.md',
+    '../formats.md',
+    '../csv.md',
+    '../fixed-width.md',
+  ],
 }
 
 if find_program('lowdown', required: get_option('man')).found()

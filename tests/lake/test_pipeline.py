@@ -1,6 +1,7 @@
 """The whole path: bucket, raw table, keyed table, partitions, Delta table."""
 
 import gzip
+import re
 
 import pytest
 from harness import counts
@@ -51,6 +52,22 @@ def test_from_a_bucket_to_a_delta_table(s3, mount, delta):
     assert orders.select("current.csv", "total") == ["11.50", "20.00", "30.00", "40.00"]
     assert publish() == "already published"
     delta.assert_every_version_is_a_batch(orders)
+
+
+def test_one_feed_is_split_by_bucket_between_two_stores(mounts, delta):
+    schema, commands = recipes("Several stores, one Delta table")
+    names = re.findall(r"--shard (\w+)", commands)
+    shards = {name: mounts(name).table(schema.replace("= 0", f"= {number}"), "orders")
+              for number, name in enumerate(names)}
+    inserts = "".join(f"{key},1,I\n" for key in range(100))
+    deletes = "".join(f"0{key},,D\n" for key in range(50))
+    for rows, left in (inserts, range(100)), (deletes, range(50, 100)):
+        for name, table in shards.items():
+            table.deliver("order_id,total,op\n" + rows)
+            delta.publish(table, "--shard", name)
+        delta.assert_holds(**shards)
+        keys = [[int(row["order_id"]) for row in table.dicts()] for table in shards.values()]
+        assert sorted(keys[0] + keys[1]) == list(left) and all(keys)
 
 
 @pytest.fixture

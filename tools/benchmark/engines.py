@@ -80,16 +80,18 @@ class DuckDB(Peer):
         columns = ", ".join(f"{column.name} {column.type}" for column in shape.columns)
         subprocess.run([*self.command, f"CREATE TABLE t ({columns})"], check=True)
 
-    def load_command(self, file: Path) -> list[str]:
+    def reader(self, file: Path) -> str:
         types = "".join(f"{column.name}: '{column.type}', " for column in self.shape.columns)
-        changes = ", ".join(f"{name} = s.{name}" for name in self.names[len(self.shape.key):])
         reader, options = (
             ("read_json", "format = 'newline_delimited'") if file.suffix == ".jsonl" else
             ("read_csv", "header = true, auto_detect = false, quote = '\"', escape = '\"'"))
+        return f"{reader}({sql_string(file)}, {options}, columns = {{{types} {MARKER}: 'int'}})"
+
+    def load_command(self, file: Path) -> list[str]:
+        changes = ", ".join(f"{name} = s.{name}" for name in self.names[len(self.shape.key):])
         return [*self.command, f"""
             MERGE INTO t USING (
-                SELECT * FROM {reader}({sql_string(file)}, {options},
-                                       columns = {{{types} {MARKER}: 'int'}})
+                SELECT * FROM {self.reader(file)}
                 QUALIFY row_number() OVER (PARTITION BY {self.shape.key_list}
                                            ORDER BY {SEQUENCE} DESC) = 1) s
             USING ({self.shape.key_list})

@@ -3,16 +3,15 @@
 import csv
 import itertools
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 
 from . import data
 from .data import MARKER, Column, Shape, sql_string
-from .engines import DuckDB, Engine, Upsertfs
-from .measure import MIB, seconds, warm
+from .engines import DuckDB, Upsertfs
+from .measure import MIB
 from .scale import Figures
+from .turns import time_loads
 
 WIDTHS = (16, 6, 32, 10, 7, 3, 19, 1)
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -78,25 +77,6 @@ def write_workbook(shape: Shape, source: Path, path: Path) -> Path:
         book.writestr("xl/strings.xml",
                       "<sst>" + "".join(f"<si><t>{text}</t></si>" for text in strings) + "</sst>")
     return path
-
-
-def time_loads(loads: list[tuple[Callable[[Path], Engine], Path]], runs: int,
-               work: Path) -> list[tuple[float, int]]:
-    """Each first load's median time and peak heap. They take turns, and must give the same rows."""
-    figures: list[list[tuple[float, int]]] = [[] for _ in loads]
-    prints = set()
-    for run in range(runs):
-        for (start, file), results in zip(loads, figures):
-            with closing(start(work / "engine")) as engine:
-                engine.settle()
-                warm(file)
-                results.append((seconds(lambda: engine.load_large(file)), engine.peak.bytes))
-                if run == 0:
-                    engine.export(work / "export.csv")
-                    prints.add(data.fingerprint(work / "export.csv"))
-    if len(prints) != 1:
-        raise RuntimeError(f"the formats give different rows: {prints}")
-    return [(median(took for took, _ in each), max(heap for _, heap in each)) for each in figures]
 
 
 def compare(rows: int, runs: int, work: Path) -> Figures:
