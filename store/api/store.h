@@ -173,6 +173,10 @@ struct file_place {
     const char *name;
 };
 
+/* In any table, a directory that is renamed into place with this file is one batch of the others.
+ */
+#define TOGETHER_MARKER ".together"
+
 /*
  * Renames within a table. Depending on the paths, this delivers a file, approves one or defines the
  * table. After EBADMSG the file may have moved to review/. Renaming schema.sql away leaves it in

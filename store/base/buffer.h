@@ -120,4 +120,12 @@ void buffer_add_escaped(struct buffer *buffer, struct slice text);
 /* The contents with a NUL after them, or "" if memory ran out. */
 const char *buffer_string(struct buffer *buffer);
 
+/* Makes way for one more clause of a message, and returns the buffer. */
+static inline struct buffer *buffer_start_clause(struct buffer *message)
+{
+    if (message->size)
+        buffer_add_string(message, "; ");
+    return message;
+}
+
 #endif

@@ -20,19 +20,11 @@ struct change {
     struct buffer text;
 };
 
-static bool list_names(const struct name_list *list, struct slice name)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (name_matches_loosely(slice_of(list->items[i]), name))
-            return true;
-    return false;
-}
-
 bool schema_names_column(const struct schema *schema, struct slice name)
 {
     bool is_named =
-        list_names(&schema->key, name) || list_names(&schema->sequence, name) ||
-        list_names(&schema->partitioning, name) ||
+        name_list_has(&schema->key, name) || name_list_has(&schema->sequence, name) ||
+        name_list_has(&schema->partitioning, name) || name_list_has(&schema->snapshot_by, name) ||
         (schema->soft_delete && name_matches_loosely(slice_of(schema->soft_delete), name));
 
     for (size_t i = 0; i < schema->column_count; i++)
@@ -73,8 +65,8 @@ static int check_fixed_list(const struct definition *old, const struct name_list
 
         const struct declared_column *before = definition_column(old, old_list->items[i]);
         const struct declared_column *after = definition_column(new, new_list->items[i]);
-        struct type old_type = before ? before->type : (struct type){0};
-        if (!is_same_type(old_type, after ? after->type : (struct type){0}) ||
+        struct type old_type = schema_column_type(old->schema, old_list->items[i]);
+        if (!is_same_type(old_type, schema_column_type(new->schema, new_list->items[i])) ||
             (old_list == &old->schema->sequence && !before != !after))
             return refuse_type(slice_of(old_list->items[i]), old_type);
     }
@@ -92,6 +84,8 @@ static int check_fixed(const struct definition *old, const struct definition *ne
     if (!err)
         err = check_fixed_list(old, &a->partitioning, new, &b->partitioning,
                                "the partitioning (PARTITIONED BY)");
+    if (!err && a->versions != b->versions)
+        err = error_set(EBADMSG, "the option versions" USE_FROM);
     return err;
 }
 
@@ -143,7 +137,7 @@ static int add_listed(struct arrangement *arrangement, size_t index, const struc
         !is_same_type(column.type, declared->type))
         return refuse_type(column.name, column.type);
     if (declared || !arrangement->base->blocks)
-        column.type = declared ? declared->type : (struct type){0};
+        column.type = schema_column_type(arrangement->definition->schema, name.data);
     column.name = name;
     column.is_declared = declared != NULL;
     return column_set_add(arrangement->columns, column);
@@ -428,18 +422,29 @@ static void explain_definition(struct table_txn *txn)
 /* Formats 1 and 2 have no room to record how such a file was read. */
 static int check_fits_store(const struct kv *kv, const struct schema *schema)
 {
-    const char *option = schema->reading.format != FORMAT_CSV ? "this format"
-                         : schema->query.program.node_count   ? "an expression"
-                         : schema->converter                  ? "convert"
-                         : schema->reading.sheet              ? "sheet"
-                         : schema->reading.delimiter_rest[0]  ? "a delimiter of several bytes"
-                                                              : NULL;
+    const struct {
+        const char *name;
+        bool is_used;
+    } features[] = {
+        {"this format", schema->reading.format != FORMAT_CSV},
+        {"an expression", schema->query.program.node_count != 0},
+        {"snapshot_by", schema->snapshot_by.count != 0},
+        {"load = 'partial'", schema->partial},
+        {"versions", schema->versions},
+        {"$occurrence", schema->has_occurrence},
+        {"directory_marker", schema->directory_marker != NULL},
+        {"convert", schema->converter != NULL},
+        {"sheet", schema->reading.sheet != NULL},
+        {"a delimiter of several bytes", schema->reading.delimiter_rest[0] != 0},
+    };
 
-    if (!option || kv_encoding(kv) == SERIAL_TAGGED)
-        return 0;
-    return error_set(EBADMSG,
-                     "%s needs a store of the newest format; unmount it, and run upsertfs upgrade",
-                     option);
+    for (size_t i = 0; i < COUNT_OF(features) && kv_encoding(kv) != SERIAL_TAGGED; i++)
+        if (features[i].is_used)
+            return error_set(
+                EBADMSG,
+                "%s needs a store of the newest format; unmount it, and run upsertfs upgrade",
+                features[i].name);
+    return 0;
 }
 
 static int change_definition(struct change *change, struct table_txn *txn)

@@ -16,14 +16,15 @@
  * other file by the definition that its leader read it by.
  */
 static bool is_read_as_leader(const struct schema *follower, const struct schema *leader,
-                              const struct dialect *dialect)
+                              const struct dialect *dialect, enum batch_parts parts)
 {
-    const bool is_packed = dialect->is_archived || dialect->compression > COMPRESSION_ZSTD;
+    const bool is_archived = dialect->is_archived || parts == PARTS_OF_ARCHIVE;
+    const bool is_packed = is_archived || dialect->compression > COMPRESSION_ZSTD;
 
     if (follower->converter || leader->converter || (is_packed && !follower->files.count))
         return true;
     return !follower->reading.has_format &&
-           (dialect->format != FORMAT_CSV || dialect->is_archived || leader->reading.has_format ||
+           (dialect->format != FORMAT_CSV || is_archived || leader->reading.has_format ||
             leader->fields.count || dialect->delimiter_rest[0]);
 }
 
@@ -41,9 +42,10 @@ static int choose_form(const struct version *follower, const struct table *leade
         err = definition_load(leader->db, leader->id, form, &definition);
     if (!err)
         err = meta_blob_get_dialect(leader->db, leader->id, meta->after.dialect, &dialect);
-    range->read_under =
-        !err && is_read_as_leader(version_schema(follower), definition->schema, &dialect) ? form
-                                                                                          : 0;
+    range->read_under = !err && is_read_as_leader(version_schema(follower), definition->schema,
+                                                  &dialect, range->parts)
+                            ? form
+                            : 0;
     if (range->read_under && !definition->schema->reading.header)
         range->fallback = meta->after.dialect;
     definition_release(definition);

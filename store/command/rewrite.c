@@ -7,6 +7,7 @@
 #include "storage/table/checkpoint.h"
 #include "storage/table/history_cursor.h"
 #include "storage/table/lineage.h"
+#include "storage/table/remembered.h"
 
 struct rewriting {
     const struct column_set *columns; /* the columns after this batch */
@@ -16,11 +17,18 @@ struct rewriting {
     struct projection from_target;
     struct buffer shown;
     struct buffer wanted;
+    struct buffer shown_sequence;
+    struct buffer wanted_sequence;
 };
 
-static int project(struct projection *projection, struct row *row, struct buffer *room)
+static int project(struct projection *projection, struct entry *entry, struct buffer *row_room,
+                   struct buffer *sequence_room)
 {
-    return projection->count ? projection_apply(projection, row, room) : 0;
+    int err = projection->count ? projection_apply(projection, &entry->row, row_room) : 0;
+
+    return err || !projection->count
+               ? err
+               : remembered_project(projection, &entry->sequence, sequence_room);
 }
 
 static int compare_rows(const struct rewriting *rewriting, const struct row *wanted,
@@ -53,14 +61,18 @@ static int rewrite_key(void *context, const struct entry *stored, const struct s
 {
     struct rewriting *rewriting = context;
     struct decision *decision = &result->decision;
+    struct entry shown = *stored;
     struct entry wanted = *stored;
 
     (void)winner;
-    int err = project(&rewriting->from_base, &result->shown, &rewriting->shown);
+    int err = project(&rewriting->from_base, &shown, &rewriting->shown, &rewriting->shown_sequence);
+    result->shown = shown.row;
+    result->sequence = shown.sequence;
     if (!err && stored->batch > rewriting->target) {
         err = history_seek_as_of(&rewriting->history, &wanted, rewriting->target);
         if (!err)
-            err = project(&rewriting->from_target, &wanted.row, &rewriting->wanted);
+            err = project(&rewriting->from_target, &wanted, &rewriting->wanted,
+                          &rewriting->wanted_sequence);
         if (!err)
             err = compare_rows(rewriting, &wanted.row, room, result);
         result->sequence = wanted.sequence;
@@ -74,7 +86,10 @@ static int rewrite_key(void *context, const struct entry *stored, const struct s
         result->shown.fields != stored->row.fields) {
         decision->action = ACTION_RESHAPE;
     } else {
-        decision->action = ACTION_UNCHANGED;
+        const bool is_hidden =
+            key_is_of_version(stored->key) || slice_equal(result->sequence, shown.sequence);
+
+        decision->action = is_hidden ? ACTION_RESHAPE : ACTION_UNCHANGED;
         decision->reason = slice_of("only its remembered sequence was different then");
         result->is_decided = !slice_equal(result->sequence, stored->sequence);
     }
@@ -133,6 +148,8 @@ static int rewrite(struct table_txn *txn, uint64_t target, const struct column_s
     projection_release(&rewriting.from_target);
     buffer_release(&rewriting.shown);
     buffer_release(&rewriting.wanted);
+    buffer_release(&rewriting.shown_sequence);
+    buffer_release(&rewriting.wanted_sequence);
     return !err && moves_columns && is_applied ? measure_again(txn) : err;
 }
 

@@ -143,6 +143,10 @@ static int check_not_included(const struct table *table, const struct batch_meta
 /* A file that lacked a NOT NULL column was checked against stored values, now dropped. */
 static int check_required_columns(const struct binding *binding)
 {
+    for (size_t i = 0; i < binding->schema->snapshot_by.count; i++)
+        if (binding->scope[i] >= binding->columns->count)
+            return error_set(EBADMSG, "it was a snapshot by \"%s\", which has been dropped",
+                             slice_escape(binding->bound[binding->scope[i]].name).string);
     for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
         const struct bound_column *column = &binding->bound[i];
 
@@ -173,10 +177,16 @@ static int check_readable(struct version *now, const struct batch_meta *meta)
     int err = original_load(&original, now->table->db, now, meta);
     if (!err)
         err = scan_open(&scan, &request);
-    if (!err)
+    for (bool has_next = true; !err && has_next;) {
         err = check_required_columns(&scan->binding);
-    if (!err && original.reading.dialect)
-        err = reader_skip_all(scan->reader);
+        if (!err && original.reading.dialect)
+            err = reader_skip_all(scan->reader);
+        has_next = false;
+        if (!err && range->parts)
+            err = part_cursor_has_next(&scan->cursor, &has_next);
+        if (!err && has_next)
+            err = scan_open_next_part(scan, &request);
+    }
     scan_destroy(scan);
     content_reader_release(&content);
     original_release(&original);

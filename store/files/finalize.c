@@ -22,7 +22,8 @@ struct finalization {
     struct write_buffer *absorbed; /* an append that was copied into `write_buffer` */
     struct resumption resumption;  /* of an absorbed append */
     bool is_rotated_copy;
-    bool needs_whole; /* an append that has to be finalized with the file's other bytes */
+    bool needs_whole;     /* an append that has to be finalized with the file's other bytes */
+    const char *why_held; /* if that must then be held */
 };
 
 static int read_file_info(struct finalization *finalization)
@@ -132,6 +133,8 @@ static int deliver_bytes(struct finalization *finalization)
         .absorbed = finalization->absorbed,
     };
 
+    if (!delivery.tainted)
+        delivery.tainted = finalization->why_held;
     if (finalization->absorbed && !delivery.tainted)
         delivery.tainted = inode_why_tainted(&finalization->state.written.inode);
     if (finalization->resumption.why_held[0] && !delivery.tainted)
@@ -143,6 +146,7 @@ static int deliver_bytes(struct finalization *finalization)
 
     int err = submit_delivery(&delivery);
     finalization->needs_whole = delivery.state == DELIVERY_NEEDS_WHOLE;
+    finalization->why_held = delivery.why_whole_is_held;
     if (!finalization->is_append)
         open_file_stop_speculating(finalization->file);
     if (delivery.state == DELIVERY_RECORDED) {

@@ -4,6 +4,7 @@
 
 #include "command/submit.h"
 #include "files/open_file.h"
+#include "files/parts.h"
 #include "storage/table/role.h"
 
 /* a.done stands for a.csv and a.csv.gz; a.csv.done for a.csv alone. */
@@ -103,13 +104,13 @@ bool marker_is_required(struct table *table)
 {
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
-    bool is_required = schema && schema->done_marker;
+    bool is_required = schema && (schema->done_marker || schema->directory_marker);
 
     version_release(version);
     return is_required;
 }
 
-int marker_deliver(struct table *table, struct file_place place, const struct caller *caller)
+static int deliver_done(struct table *table, struct file_place place, const struct caller *caller)
 {
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
@@ -139,4 +140,12 @@ int marker_deliver(struct table *table, struct file_place place, const struct ca
     }
     number_list_release(&waiting);
     return outcome.code ? error_restore(&outcome) : err;
+}
+
+int marker_deliver(struct table *table, enum role role, struct file_place place,
+                   const struct caller *caller)
+{
+    if (role == ROLE_DIRECTORY_MARKER)
+        return parts_deliver_marked(table, place.parent, caller);
+    return role == ROLE_MARKER ? deliver_done(table, place, caller) : 0;
 }

@@ -4,6 +4,7 @@ store_sources += files(
   'marker.c',
   'open.c',
   'open_file.c',
+  'parts.c',
   'recover.c',
   'rename.c',
   'rotated_copy.c',

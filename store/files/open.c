@@ -39,7 +39,8 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
         return err;
     }
     handle->writer_info.delivers = role == ROLE_DATA;
-    handle->is_touched = (flags & O_CREAT) || (writes && role == ROLE_MARKER);
+    handle->is_touched =
+        (flags & O_CREAT) || (writes && (role == ROLE_MARKER || role == ROLE_DIRECTORY_MARKER));
     if (handle->is_touched)
         handle->has_work = true;
     *opened = handle;

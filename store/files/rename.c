@@ -6,6 +6,7 @@
 #include "files/directory.h"
 #include "files/marker.h"
 #include "files/open_file.h"
+#include "files/parts.h"
 #include "files/rotated_copy.h"
 #include "storage/table/role.h"
 
@@ -17,7 +18,7 @@ struct renaming {
     struct buffer from_path;
     struct buffer to_path;
     bool is_rotated_copy;
-    bool makes_marker;
+    enum role role; /* that a file has been given with no batch */
 };
 
 static bool is_staged(const struct buffer *path)
@@ -89,13 +90,6 @@ static bool would_load(const struct inode *inode, enum role role, bool leaves_re
            (role == ROLE_DATA || (role == ROLE_UNMARKED && leaves_review));
 }
 
-static int add_child(void *children, const char *name, mode_t type, uint64_t id)
-{
-    (void)name;
-    (void)type;
-    return number_list_add(children, id);
-}
-
 /*
  * Gives EXDEV if moving the directory to `path` would do more than move a file under it: load it,
  * make it a marker, or take it into or out of staging/.
@@ -106,7 +100,7 @@ static int check_children(struct renaming *renaming, uint64_t directory, struct 
     struct number_list children = {0};
     size_t size = path->size;
 
-    int err = inode_list(renaming->table->db, renaming->table, directory, add_child, &children);
+    int err = inode_list_ids(renaming->table->db, renaming->table, directory, &children);
     for (size_t i = 0; i < children.count && !err; i++) {
         struct inode child;
 
@@ -115,7 +109,12 @@ static int check_children(struct renaming *renaming, uint64_t directory, struct 
             break;
         buffer_printf(path, "/%s", child.name);
         enum role role = role_of(renaming->table, buffer_string(path));
-        if (inode_is_directory(&child))
+        /* After EXDEV, mv would copy its files in any order, and perhaps the marker first. */
+        if (inode_is_directory(&child) && child.meta.state != FILE_APPLIED &&
+            parts_are_marked(renaming->table, &child, buffer_string(path)) &&
+            (child.meta.state != FILE_WAITING || is_staged(path)))
+            err = error_set(EPERM, "it holds a directory of parts; move that one itself");
+        else if (inode_is_directory(&child))
             err = check_children(renaming, child.id, path);
         else if (is_staged(&renaming->from_path) != is_staged(path) || role == ROLE_MARKER ||
                  would_load(&child, role, false))
@@ -135,7 +134,8 @@ static bool is_buffered(struct table *table, uint64_t id)
     return is_buffered;
 }
 
-/* A file that came from the table's leader is data, whatever the table's own files are called. */
+/* A file or a directory's archive that came from the table's leader is data, whatever the table's
+ * own files are called. */
 static int choose_role(const struct renaming *renaming, enum role *role)
 {
     const struct inode_meta *file = &renaming->inode.meta;
@@ -147,7 +147,7 @@ static int choose_role(const struct renaming *renaming, enum role *role)
         return 0;
 
     int err = batch_load_meta(&last, renaming->table->db, renaming->table->id, file->batch);
-    if (!err && last.range.read_under)
+    if (!err && (last.range.read_under || last.range.parts == PARTS_OF_DIRECTORY))
         *role = ROLE_DATA;
     return err;
 }
@@ -184,7 +184,7 @@ static int rename_file(struct renaming *renaming)
                                                   .exit_is_hidden = hidden_exit_has(table, inode)});
     if (role == ROLE_PLAIN && inode->meta.state == FILE_UNAPPLIED && is_staged(&renaming->to_path))
         role_report_ignored(table, renaming->to_path.data);
-    renaming->makes_marker = role == ROLE_MARKER;
+    renaming->role = role;
     return err ? err : kv_update(table->db, move, renaming);
 }
 
@@ -208,6 +208,25 @@ static int check_places(struct renaming *renaming, bool may_replace, bool *is_sa
     return 0;
 }
 
+static int rename_directory(struct renaming *renaming)
+{
+    struct table *table = renaming->table;
+    bool is_moved = false;
+    struct inode other;
+    int err = 0;
+
+    if (!parts_are_marked(table, &renaming->inode, renaming->to_path.data)) {
+        err = check_children(renaming, renaming->inode.id, &renaming->to_path);
+    } else {
+        if (inode_find(table->db, table, renaming->to, &other) == 0)
+            err = file_check_empty(table->db, table, other.id);
+        if (!err)
+            err = parts_deliver_renamed(table, &renaming->inode, renaming->from_path.data,
+                                        renaming->to_path.data, renaming->caller, &is_moved);
+    }
+    return err || is_moved ? err : kv_update(table->db, move, renaming);
+}
+
 static int rename_inode(struct renaming *renaming)
 {
     if (renaming->inode.id == FILE_SCHEMA)
@@ -217,8 +236,7 @@ static int rename_inode(struct renaming *renaming)
     if (!inode_is_directory(&renaming->inode))
         return rename_file(renaming);
 
-    int err = check_children(renaming, renaming->inode.id, &renaming->to_path);
-    return err ? err : kv_update(renaming->table->db, move, renaming);
+    return rename_directory(renaming);
 }
 
 int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,
@@ -248,8 +266,8 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
     if (!err && !is_same)
         err = rename_inode(&renaming);
     open_file_unlock_shared(paused);
-    if (!err && renaming.makes_marker)
-        err = marker_deliver(table, to, caller);
+    if (!err)
+        err = marker_deliver(table, renaming.role, to, caller);
     buffer_release(&renaming.from_path);
     buffer_release(&renaming.to_path);
     return err;

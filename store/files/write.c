@@ -325,9 +325,9 @@ static int finish_marker(struct handle *handle)
         return 0;
 
     int err = open_file_get_info(handle->file, &state);
-    if (!err && !state.is_removed && role_of(handle->table, state.path.data) == ROLE_MARKER)
-        err = marker_deliver(handle->table, inode_place(&state.written.inode),
-                             &handle->writer_info.caller);
+    if (!err && !state.is_removed)
+        err = marker_deliver(handle->table, role_of(handle->table, state.path.data),
+                             inode_place(&state.written.inode), &handle->writer_info.caller);
     buffer_release(&state.path);
     return err;
 }

@@ -46,13 +46,20 @@ static int note_bytes(void *context, struct slice bytes)
     return 0;
 }
 
+static bool can_skip(const struct archive_reader *reader)
+{
+    return reader->kind == ARCHIVE_KIND_TAR && reader->input.seek && reader->input.size;
+}
+
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
     struct archive_reader *reader = context;
     size_t got = 0;
 
     (void)archive;
-    int error = reader->input.read(reader->input.context, reader->block, BLOCK_SIZE, &got);
+    /* Where members can be skipped, a larger read would fetch bytes that may not be wanted. */
+    const size_t room = can_skip(reader) ? TAR_RECORD_SIZE : BLOCK_SIZE;
+    int error = reader->input.read(reader->input.context, reader->block, room, &got);
     if (error) {
         error_save(&reader->input_error, error);
         return ARCHIVE_FATAL;
@@ -76,6 +83,14 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
     if (error)
         error_save(&reader->input_error, error);
     return error ? ARCHIVE_FATAL : (la_int64_t)reader->offset;
+}
+
+static la_int64_t skip(struct archive *archive, void *context, la_int64_t size)
+{
+    const la_int64_t start = (la_int64_t)((struct archive_reader *)context)->offset;
+    const la_int64_t end = seek(archive, context, size, SEEK_CUR);
+
+    return end < 0 ? end : end - start;
 }
 
 static int refuse_damage(const struct archive_reader *reader, const char *cause)
@@ -172,7 +187,10 @@ int archive_reader_open(struct archive_reader *reader, enum archive_kind kind, c
     } else {
         archive_read_support_format_tar(reader->archive);
     }
-    return archive_read_open(reader->archive, reader, NULL, read_block, NULL) ? report(reader) : 0;
+    return archive_read_open2(reader->archive, reader, NULL, read_block,
+                              can_skip(reader) ? skip : NULL, NULL)
+               ? report(reader)
+               : 0;
 }
 
 void archive_reader_close(struct archive_reader *reader)
@@ -247,4 +265,50 @@ static int read_member(void *context, void *into, size_t room, size_t *got)
 struct byte_input archive_reader_member(struct archive_reader *reader)
 {
     return (struct byte_input){read_member, reader};
+}
+
+uint64_t archive_reader_offset(const struct archive_reader *reader)
+{
+    return (uint64_t)archive_filter_bytes(reader->archive, 0);
+}
+
+static la_ssize_t add_written(struct archive *archive, void *out, const void *bytes, size_t size)
+{
+    (void)archive;
+    buffer_add(out, bytes, size);
+    return (la_ssize_t)size;
+}
+
+/* GNU's form has no limit on a name's length or a member's size, and takes names as bytes. */
+int tar_add_header(struct buffer *out, const char *name, uint64_t size, uint64_t seconds)
+{
+    struct archive *archive = archive_write_new();
+    struct archive_entry *entry = archive_entry_new();
+    bool is_written = archive && entry && !archive_write_set_format_gnutar(archive) &&
+                      !archive_write_set_bytes_per_block(archive, 0) &&
+                      !archive_write_open(archive, out, NULL, add_written, NULL);
+
+    if (is_written) {
+        archive_entry_copy_pathname(entry, name);
+        archive_entry_set_mode(entry, AE_IFREG | 0644);
+        archive_entry_set_size(entry, (la_int64_t)size);
+        archive_entry_set_mtime(entry, (time_t)seconds, 0);
+        is_written = archive_write_header(archive, entry) >= ARCHIVE_WARN;
+    }
+    /* Otherwise freeing it would write the member, as zeros. */
+    if (archive)
+        archive_write_fail(archive);
+    archive_write_free(archive);
+    archive_entry_free(entry);
+    return is_written ? buffer_status(out) : error_plain(ENOMEM);
+}
+
+void tar_add_padding(struct buffer *out, uint64_t size)
+{
+    buffer_add_repeated(out, '\0', (TAR_RECORD_SIZE - size % TAR_RECORD_SIZE) % TAR_RECORD_SIZE);
+}
+
+void tar_add_end(struct buffer *out)
+{
+    buffer_add_repeated(out, '\0', (size_t)2 * TAR_RECORD_SIZE);
 }

@@ -49,6 +49,14 @@ void archive_reader_close(struct archive_reader *reader);
 /* Moves to the next member that is a regular file. */
 int archive_reader_next(struct archive_reader *reader);
 
+/* Where the bytes of the member in hand start, in a tar archive. */
+uint64_t archive_reader_offset(const struct archive_reader *reader);
+
+/* Adds a tar header. The member's bytes must follow, and then tar_add_padding. */
+int tar_add_header(struct buffer *out, const char *name, uint64_t size, uint64_t seconds);
+void tar_add_padding(struct buffer *out, uint64_t size);
+void tar_add_end(struct buffer *out);
+
 /* The bytes of the member in hand. Their end is reported only once their checksum is verified. */
 struct byte_input archive_reader_member(struct archive_reader *reader);
 

@@ -40,15 +40,33 @@ static int read_data_file(void *context, void *into, size_t room, size_t *got)
     const struct byte_input member = archive_reader_member(&file->archive);
 
     int error = member.read(member.context, into, room, got);
+    if (file->expects_several)
+        return error;
     if (!error && !*got)
         error = find_data_file(file, &(struct escaped){0});
     if (error || *got || !file->archive.name)
         return error;
     return error_set(EBADMSG,
-                     "the archive has several data files, such as \"%s\" and \"%s\"; deliver "
-                     "each in an archive of its own",
+                     "an archive within a directory has several data files, such as \"%s\" and "
+                     "\"%s\"; unpack it there",
                      slice_escape(slice_of(file->name)).string,
                      slice_escape(slice_of(base_name(file->archive.name))).string);
+}
+
+static int start_data_file(struct archived_file *file)
+{
+    const uint64_t size = file->inner.archive_size;
+
+    snprintf(file->name, sizeof file->name, "%s", base_name(file->archive.name));
+    decompressor_release(&file->inner);
+
+    const int error =
+        decompressor_init(&file->inner, (struct byte_input){read_data_file, file},
+                          compression_strip_suffix(slice_of(file->name)).size < strlen(file->name)
+                              ? COMPRESSIONS_ALL
+                              : COMPRESSIONS_NONE);
+    file->inner.archive_size = size;
+    return error;
 }
 
 static int find_kind(struct archived_file *file, struct byte_input input, enum archive_kind *kind)
@@ -100,14 +118,14 @@ int archived_file_open(struct archived_file *file, struct byte_input input)
                          "option if that is one, or set format = 'xlsx' if this is a workbook",
                          passed.string);
 
-    snprintf(file->name, sizeof file->name, "%s", base_name(file->archive.name));
-    error =
-        decompressor_init(&file->inner, (struct byte_input){read_data_file, file},
-                          compression_strip_suffix(slice_of(file->name)).size < strlen(file->name)
-                              ? COMPRESSIONS_ALL
-                              : COMPRESSIONS_NONE);
-    file->inner.archive_size = size;
-    return error;
+    return start_data_file(file);
+}
+
+int archived_file_next(struct archived_file *file)
+{
+    const int error = find_data_file(file, &(struct escaped){0});
+
+    return error || !file->archive.name ? error : start_data_file(file);
 }
 
 void archived_file_close(struct archived_file *file)

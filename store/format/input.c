@@ -55,10 +55,16 @@ static int seek_scratch(void *context, uint64_t offset)
     return 0;
 }
 
+struct byte_input scratch_input_start(struct scratch_input *spool)
+{
+    spool->offset = 0;
+    return (struct byte_input){read_scratch, spool, seek_scratch, scratch_size(&spool->bytes)};
+}
+
 int byte_input_spool(struct byte_input *input, struct scratch_input *spool)
 {
     int error = byte_input_drain(*input, add_to_scratch, &spool->bytes);
 
-    *input = (struct byte_input){read_scratch, spool, seek_scratch, scratch_size(&spool->bytes)};
+    *input = scratch_input_start(spool);
     return error;
 }

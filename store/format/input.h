@@ -29,6 +29,8 @@ struct scratch_input {
     uint64_t offset;
 };
 
+struct byte_input scratch_input_start(struct scratch_input *spool);
+
 /* Adds all of `input` to `spool`, and gives an input that reads that and can seek. */
 int byte_input_spool(struct byte_input *input, struct scratch_input *spool);
 

@@ -13,6 +13,7 @@ store_sources += files(
   'framer.c',
   'input.c',
   'options.c',
+  'part_list.c',
   'peek.c',
   'reader.c',
   'trailer.c',

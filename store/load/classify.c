@@ -7,6 +7,7 @@
 #include "format/csv/writer.h"
 #include "load/clean/sequence.h"
 #include "storage/table/catalog.h"
+#include "storage/table/remembered.h"
 
 enum {
     VALUE_SHOWN_MAX = 120,
@@ -19,6 +20,11 @@ void merge_room_release(struct merge_room *room)
     buffer_release(&room->changed_columns);
     buffer_release(&room->reason);
     plan_reader_release(&room->earlier_plan);
+    combination_release(&room->combination);
+    buffer_release(&room->combined);
+    buffer_release(&room->sequences);
+    buffer_release(&room->cells);
+    buffer_release(&room->remembered);
 }
 
 static void add_shown_field(struct buffer *reason, struct slice field)
@@ -109,17 +115,19 @@ int merge_result_update(struct merge_result *result, const struct merge_room *ro
                : 0;
 }
 
-static enum load_action choose_action(const struct binding *binding, const struct entry *stored,
-                                      const struct sort_row *winner, struct merge_room *room)
+static enum load_action choose_action(const struct classifier *classifier,
+                                      const struct entry *stored, const struct sort_row *winner,
+                                      struct merge_room *room)
 {
-    if (slice_compare(sort_row_sequence(winner), stored->sequence) < 0)
+    if (slice_compare(sort_row_sequence(winner), stored->sequence) < 0 &&
+        slice_compare(sort_row_sequence(winner), remembered_sequence(stored->sequence)) < 0)
         return ACTION_LATE;
     if (winner->kind == SORT_ROW_DELETE)
         return ACTION_DELETE_CANDIDATE;
     if (!row_is_live(&stored->row))
         return ACTION_INSERT;
-    if (rows_differ(binding->columns, binding->policies, stored->row.text, sort_row_text(winner),
-                    room))
+    if (rows_differ(classifier->binding->columns, classifier->policies, stored->row.text,
+                    sort_row_text(winner), room))
         return ACTION_UPDATE;
     return ACTION_UNCHANGED;
 }
@@ -165,7 +173,8 @@ static NOINLINE int explain_late(const struct classifier *classifier, const stru
     sequence_describe(classifier->binding, classifier->sequence_kinds, sort_row_sequence(winner),
                       reason);
     buffer_add_string(reason, " is older than the remembered ");
-    sequence_describe(classifier->binding, classifier->sequence_kinds, stored->sequence, reason);
+    sequence_describe(classifier->binding, classifier->sequence_kinds,
+                      remembered_sequence(stored->sequence), reason);
     return buffer_status(reason);
 }
 
@@ -178,6 +187,18 @@ static NOINLINE int respell(const struct binding *binding, const struct sort_row
                        room);
     row->text = buffer_slice(room);
     return buffer_status(room);
+}
+
+int classify_as_insert(const struct classifier *classifier, const struct sort_row *winner,
+                       struct slice text, size_t width, struct merge_room *room,
+                       struct decision *decision)
+{
+    decision->action = ACTION_INSERT;
+    decision->changes_row = true;
+    decision->after =
+        (struct row){.fields = width, .text = text, .hidden = sort_row_hidden(winner)};
+    return winner->has_spelling ? respell(classifier->binding, winner, &room->row, &decision->after)
+                                : 0;
 }
 
 int classify(const struct classifier *classifier, const struct entry *stored,
@@ -201,8 +222,8 @@ int classify(const struct classifier *classifier, const struct entry *stored,
     if (row->kind == SORT_ROW_PRESENCE)
         return 0;
     result->is_decided = true;
-    decision->action = choose_action(binding, stored, row, room);
-    decision->line = row->line;
+    decision->action = choose_action(classifier, stored, row, room);
+    decision->line = row->line - classifier->lines_before;
     decision->duplicates = winner->duplicates;
     if (decision->action != ACTION_LATE)
         result->sequence = sort_row_sequence(row);
@@ -219,11 +240,8 @@ int classify(const struct classifier *classifier, const struct entry *stored,
                                            : "marked as deleted, but there is no live row");
         return err;
     case ACTION_INSERT:
-        decision->changes_row = true;
-        decision->after = (struct row){.fields = binding->columns->count,
-                                       .text = sort_row_text(row),
-                                       .hidden = sort_row_hidden(row)};
-        return row->has_spelling ? respell(binding, row, &room->row, &decision->after) : 0;
+        return classify_as_insert(classifier, row, sort_row_text(row), classifier->width, room,
+                                  decision);
     case ACTION_UPDATE:
         return merge_result_update(result, room, binding->columns->count, sort_row_hidden(row));
     default:
@@ -269,8 +287,8 @@ int classify_again(const struct classifier *classifier, const struct entry *stor
 
     /* rows_differ does not write to `room` if the rows are equal, so set the row first. */
     buffer_set(&room->row, stored->row.text);
-    rows_differ(binding->columns, binding->policies, stored->row.text, sort_row_text(winner->row),
-                room);
+    rows_differ(binding->columns, classifier->policies, stored->row.text,
+                sort_row_text(winner->row), room);
     buffer_set(&room->changed_columns, earlier->changed_columns);
     buffer_set(&room->reason, slice_of("it changed a column that has been dropped since"));
     return merge_result_update(result, room, binding->columns->count, sort_row_hidden(winner->row));

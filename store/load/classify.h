@@ -3,6 +3,7 @@
 #define LOAD_CLASSIFY_H
 
 #include "load/bind/binding.h"
+#include "load/dedupe/combination.h"
 #include "load/dedupe/sort_row.h"
 #include "storage/table/plan.h"
 
@@ -37,6 +38,13 @@ struct merge_room {
     struct buffer changed_columns;
     struct buffer reason;
     struct plan_reader earlier_plan; /* for classify_again */
+
+    struct sort_list rows; /* the merge sets this: all the rows that the winner was chosen from */
+    struct combination combination;
+    struct buffer combined;
+    struct buffer sequences;
+    struct buffer cells;
+    struct buffer remembered;
 };
 
 void merge_room_release(struct merge_room *room);
@@ -44,6 +52,11 @@ void merge_room_release(struct merge_room *room);
 struct classifier {
     const struct binding *binding;
     uint64_t sequence_kinds;
+
+    /* These are the binding's, unless the row is from an earlier part of the batch. */
+    const enum update_policy *policies; /* for each of the binding's columns */
+    size_t width;                       /* of the row's text */
+    uint64_t lines_before;              /* in the parts before its own */
 
     /* For classify_again: the table, and the batch that last delivered the file. */
     struct kv *kv;
@@ -58,10 +71,16 @@ struct classifier {
 int classify(const struct classifier *classifier, const struct entry *stored,
              const struct sort_item *winner, struct merge_room *room, struct merge_result *result);
 
+/* Makes a result the insert of `text`, which has `width` fields. */
+int classify_as_insert(const struct classifier *classifier, const struct sort_row *winner,
+                       struct slice text, size_t width, struct merge_room *room,
+                       struct decision *decision);
+
 /*
- * The same for a file that an undo delivers again, after a column that it compared was dropped. The
- * table no longer has that column's values, so the file's earlier plan says whether they changed.
- * That decides only whether the row takes the values of columns that are not compared.
+ * The same as classify for a file that an undo delivers again, after a column that it compared was
+ * dropped. The table no longer has that column's values, so the file's earlier plan says whether
+ * they changed. That decides only whether the row takes the values of columns that are not
+ * compared.
  */
 int classify_again(const struct classifier *classifier, const struct entry *stored,
                    const struct sort_item *winner, struct merge_room *room,

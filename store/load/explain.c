@@ -35,8 +35,11 @@ void explain_failure(struct load_state *load, struct table_txn *txn)
     if (load->cause.kind == ERROR_NONE ||
         strcmp(error_cause(&load->cause), error_cause(&latest)) == 0)
         load->cause = latest;
-    error_in_file(error_restore(&load->cause),
-                  slice_escape(path_below_top(txn->batch.file)).string);
+
+    const bool is_in_part = load->scan && load->scan->range.parts && load->scan->path.size;
+    error_in_file(
+        error_restore(&load->cause),
+        slice_escape(is_in_part ? load->scan->path : path_below_top(txn->batch.file)).string);
     txn_note(txn, "%s", error_message());
 }
 
@@ -45,7 +48,7 @@ enum {
 };
 
 /* Names each column that the definition reads and the file lacks, and what that leaves out. */
-static void explain_lacking(const struct binding *binding, struct table_txn *txn)
+static void explain_lacking(const struct binding *binding, struct buffer *notes)
 {
     const struct schema *schema = binding->schema;
     struct buffer names = {0};
@@ -59,7 +62,8 @@ static void explain_lacking(const struct binding *binding, struct table_txn *txn
             lacking_list_name(&names, binding->header, slice_of(schema->mappings[i].source));
     }
     if (names.size)
-        txn_note(txn, "it lacks the mapped column %s", buffer_string(&names));
+        buffer_printf(buffer_start_clause(notes), "it lacks the mapped column %s",
+                      buffer_string(&names));
 
     names.size = 0;
     for (size_t i = 0; i < binding->bound_count; i++) {
@@ -71,8 +75,9 @@ static void explain_lacking(const struct binding *binding, struct table_txn *txn
             lacking_list_name(&results, NULL, column->name);
     }
     if (names.size)
-        txn_note(txn, "it lacks the column %s, which schema.sql reads%s%s", buffer_string(&names),
-                 results.size ? ", and so gives no " : "", buffer_string(&results));
+        buffer_printf(buffer_start_clause(notes),
+                      "it lacks the column %s, which schema.sql reads%s%s", buffer_string(&names),
+                      results.size ? ", and so gives no " : "", buffer_string(&results));
     buffer_release(&names);
     buffer_release(&results);
 }
@@ -97,44 +102,60 @@ static void explain_violations(const struct file_scan *scan, struct table_txn *t
     buffer_release(&text);
 }
 
-void explain_scan(const struct file_scan *scan, struct table_txn *txn)
+void explain_part(struct file_scan *scan)
 {
     const struct binding *binding = &scan->binding;
-    uint64_t rejected = scan->rejects.count;
+    struct buffer notes = {0};
 
     if (scan->summary.data.lines_skipped)
-        txn_note(txn, "skipped %" PRIu64 " line%s above the header",
-                 scan->summary.data.lines_skipped,
-                 scan->summary.data.lines_skipped == 1 ? "" : "s");
+        buffer_printf(buffer_start_clause(&notes), "skipped %" PRIu64 " line%s above the header",
+                      scan->summary.data.lines_skipped,
+                      scan->summary.data.lines_skipped == 1 ? "" : "s");
+    if (scan->summary.footer_size)
+        buffer_printf(buffer_start_clause(&notes), "skip_footer left out %.*s",
+                      (int)scan->summary.footer.size, scan->summary.footer.data);
+    if (scan->footer.size && binding->header->format != FORMAT_JSONL &&
+        footer_starts_as_total(slice_of(scan->count.last_label)))
+        buffer_printf(
+            buffer_start_clause(&notes),
+            "line %" PRIu64 " starts with \"%s\"; if it is a footer, set skip_footer = %" PRIu64
+            ", undo this batch and deliver the file again",
+            scan->count.last_whole_line, slice_escape(slice_of(scan->count.last_label)).string,
+            scan->resolver.options.skip_footer + scan->footer.size);
+    if (binding->shadowed.size)
+        buffer_printf(buffer_start_clause(&notes),
+                      "its own column \"%s\" is left out, since another is mapped to that name",
+                      slice_escape(binding->shadowed).string);
+    explain_lacking(binding, &notes);
+    scan_note_of_part(scan, &notes, &scan->part_notes);
+    buffer_release(&notes);
+}
+
+void explain_scan(struct file_scan *scan, struct table_txn *txn)
+{
+    const struct binding *binding = &scan->binding;
+    const size_t old_count = txn->base->columns->count;
+    uint64_t rejected = scan->rejects.count;
+
     if (scan->skipped)
         txn_note(txn, "skipped %" PRIu64 " row%s that had been applied before", scan->skipped,
                  scan->skipped == 1 ? "" : "s");
-    if (binding->columns->count > binding->old_count && txn->base->blocks) {
-        size_t more = binding->columns->count - binding->old_count - 1;
+    if (binding->columns->count > old_count && txn->base->blocks) {
+        size_t more = binding->columns->count - old_count - 1;
 
         txn_note(txn, more ? "new column \"%s\" and %zu more" : "new column \"%s\"",
-                 slice_escape(binding->columns->items[binding->old_count].name).string, more);
+                 slice_escape(binding->columns->items[old_count].name).string, more);
     }
     if (scan->grown_line)
         txn_note(txn,
                  "the last copy ended within line %" PRIu64
                  "; if that part was loaded as a row, undo that copy's batch to take it out",
                  scan->grown_line);
-    if (scan->summary.footer_size)
-        txn_note(txn, "skip_footer left out %.*s", (int)scan->summary.footer.size,
-                 scan->summary.footer.data);
-    if (scan->footer.size && binding->header->format != FORMAT_JSONL &&
-        footer_starts_as_total(slice_of(scan->count.last_label)))
-        txn_note(txn,
-                 "line %" PRIu64
-                 " starts with \"%s\"; if it is a footer, set skip_footer = %" PRIu64
-                 ", undo this batch and deliver the file again",
-                 scan->count.last_whole_line, slice_escape(slice_of(scan->count.last_label)).string,
-                 scan->resolver.options.skip_footer + scan->footer.size);
-    if (binding->shadowed.size)
-        txn_note(txn, "its own column \"%s\" is left out, since another is mapped to that name",
-                 slice_escape(binding->shadowed).string);
-    explain_lacking(binding, txn);
+    explain_part(scan);
+    if (scan->part_notes.size)
+        txn_note(txn, "%s", buffer_string(&scan->part_notes));
+    if (scan->parts.count)
+        txn_note(txn, "%zu part%s", scan->parts.count, scan->parts.count == 1 ? "" : "s");
     if (scan->count.left_out)
         txn_note(txn, "WHERE left out %" PRIu64 " row%s", scan->count.left_out,
                  scan->count.left_out == 1 ? "" : "s");

@@ -12,6 +12,9 @@ void explain_status(const struct load_state *load, struct table_txn *txn, const 
 void explain_failure(struct load_state *load, struct table_txn *txn);
 
 /* What reading left out, added or rejected. */
-void explain_scan(const struct file_scan *scan, struct table_txn *txn);
+void explain_scan(struct file_scan *scan, struct table_txn *txn);
+
+/* Keeps what there is to say of the file in hand, for explain_scan. */
+void explain_part(struct file_scan *scan);
 
 #endif

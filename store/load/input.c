@@ -74,6 +74,10 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
         if (!err && inode.meta.batch < version_state(base)->last_restore)
             err = disown_restored(kv, base, path, &inode, &range->before);
         range->from = inode.meta.size + load->line_end.size - load->head.size;
+        if (!err && schema->has_occurrence) {
+            err = source_pin(&table->store->blobs, inode.meta.source);
+            load->pinned = range->source = err ? 0 : inode.meta.source;
+        }
         return err;
     }
     if (range->before.dialect)
@@ -93,12 +97,15 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
 static void keep_read_under(struct input_range *range, const struct input_range *earlier)
 {
     range->read_under = earlier->read_under;
+    if (earlier->parts == PARTS_OF_DIRECTORY)
+        range->parts = earlier->parts;
     if (range->read_under)
         range->fallback = earlier->fallback;
 }
 
 static int choose_rename(struct kv *kv, struct load_state *load)
 {
+    const struct directory_parts *parts = load->delivery->parts;
     struct table *table = load->delivery->table;
     struct inode inode;
 
@@ -107,12 +114,17 @@ static int choose_rename(struct kv *kv, struct load_state *load)
         err = source_pin(&table->store->blobs, inode.meta.source);
     if (err)
         return err;
-    load->pinned = load->range.source = inode.meta.source;
-    load->range.to = inode.meta.size;
+    load->pinned = inode.meta.source;
+    if (!parts) {
+        load->range.source = inode.meta.source;
+        load->range.to = inode.meta.size;
+    }
     load->is_append_fragment = inode.meta.is_append_fragment;
     if (inode.meta.is_append_fragment)
         load->checkpoint_path = (struct slice){0};
-    if (inode.meta.state != FILE_WAITING)
+    /* A directory whose files have changed is not the one that was planned. */
+    if (inode.meta.state != FILE_WAITING ||
+        (parts && parts->fingerprint != inode.meta.position.fingerprint))
         return 0;
 
     err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
@@ -196,7 +208,8 @@ int input_quarantine(struct load_state *load)
     const struct delivery *delivery = load->delivery;
     struct blob_store *blobs = &delivery->table->store->blobs;
     const struct input_range *range = &load->range;
-    uint64_t dialect = range->before.dialect;
+    const uint64_t from = load->needs_start ? 0 : range->from;
+    uint64_t dialect = load->needs_start && !range->before.is_headless ? 0 : range->before.dialect;
     int err = 0;
 
     if (!dialect && load->scan && load->scan->position.is_headless && !range->read_under)
@@ -210,8 +223,8 @@ int input_quarantine(struct load_state *load)
 
     err = write_buffer_new(blobs, &load->copy);
     if (!err)
-        err = content_copy(
-            blobs, (struct content){.source = range->source, .from = range->from, .to = range->to},
-            load->copy);
+        err = content_copy(blobs,
+                           (struct content){.source = range->source, .from = from, .to = range->to},
+                           load->copy);
     return err ? err : write_buffer_sync(load->copy);
 }

@@ -2,13 +2,26 @@
 
 #include <inttypes.h>
 
-#include "load/apply/merge.h"
 #include "load/explain.h"
 #include "load/guards/guards.h"
 #include "load/input.h"
 #include "load/place.h"
+#include "load/plan.h"
 #include "load/read/read.h"
 #include "storage/table/checkpoint.h"
+
+struct pass {
+    struct load_state *load;
+    const struct table_txn *txn;
+};
+
+static int leave_part(void *context, struct file_scan *scan)
+{
+    const struct pass *pass = context;
+
+    explain_part(scan);
+    return pass->load->delivery->original ? 0 : guards_check_part(pass->txn, pass->load, false);
+}
 
 static int read_file(struct load_state *load, const struct table_txn *txn)
 {
@@ -38,41 +51,14 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .seen = applied.position,
         .is_append_fragment = load->is_append_fragment,
         .original = load->is_quarantined ? NULL : delivery->original,
+        .file = buffer_slice(&load->escaped_path),
+        .leave_part = leave_part,
+        .context = &(struct pass){load, txn},
     };
     load->scan = speculation_take(delivery->speculation, &request);
     err = load->scan ? 0 : scan_read(&load->scan, &request);
     content_reader_release(&content);
     return err;
-}
-
-static int ask_classifier(void *context, const struct entry *stored, const struct sort_item *winner,
-                          struct merge_room *room, struct merge_result *result)
-{
-    const struct classifier *classifier = context;
-
-    if (classifier->binding->compares_dropped)
-        return classify_again(classifier, stored, winner, room, result);
-    return classify(classifier, stored, winner, room, result);
-}
-
-static int make_plan(struct load_state *load, struct table_txn *txn, bool writes_rows)
-{
-    struct file_scan *scan = load->scan;
-    const struct original *original = load->delivery->original;
-    struct classifier classifier = {&scan->binding, scan->cleaner.sequence_kinds, txn->kv,
-                                    txn->table->id, original ? original->latest : 0};
-    bool is_snapshot = scan->binding.schema->snapshot;
-
-    txn_set_columns(txn, scan->binding.columns);
-    return merge_run(txn,
-                     &(struct merge_request){
-                         .winners = &scan->dedupe,
-                         .rule = ask_classifier,
-                         .context = &classifier,
-                         .visits_all = is_snapshot,
-                         .writes_rows = writes_rows,
-                         .wants_digest = !writes_rows || is_snapshot || load->approved.meta.number,
-                     });
 }
 
 /* Whether an approval finds anything other than what was approved. */
@@ -92,13 +78,13 @@ static int decide(struct load_state *load, struct table_txn *txn, struct buffer 
     bool proposes = load_is_proposal(load);
 
     if (delivery->original && !load->is_quarantined)
-        return make_plan(load, txn, true);
+        return plan_make(load, txn, true);
 
     int err = guards_check_file(txn, load, trips);
     bool is_held =
         delivery->tainted || load->is_quarantined || (trips->size && is_guarded && !proposes);
     if (!err)
-        err = make_plan(load, txn, !is_held && !proposes);
+        err = plan_make(load, txn, !is_held && !proposes);
     if (err)
         return err;
     guards_check_plan(txn, load, trips);
@@ -114,8 +100,11 @@ static int decide(struct load_state *load, struct table_txn *txn, struct buffer 
 static int record_scan(struct file_scan *scan, struct table_txn *txn)
 {
     struct batch_meta *meta = &txn->batch.meta;
-    size_t prefix = batch_prefix_size(&txn->batch);
+    /* A part's lines have its name already. */
+    size_t prefix =
+        scan->range.parts ? number_digits(meta->number) + 1 : batch_prefix_size(&txn->batch);
 
+    meta->range.parts = scan->range.parts;
     meta->counts.rows = scan->count.rows;
     meta->counts.rejected = scan->rejects.count;
     meta->after = scan->position;
@@ -127,6 +116,21 @@ static int record_scan(struct file_scan *scan, struct table_txn *txn)
     txn->event_columns = column_set_retain(scan->event_columns);
     explain_scan(scan, txn);
     return rejects_store(&scan->rejects, txn->kv, txn->table->id, meta->number);
+}
+
+/* For an append or a replay that cannot be applied. $occurrence counts from a file's start. */
+static int set_aside(struct load_state *load, const struct table_txn *txn)
+{
+    struct delivery *delivery = load->delivery;
+
+    load->needs_start = txn->definition && txn->definition->schema->has_occurrence &&
+                        load->range.before.dialect && load->range.source;
+    if (!load->needs_start || delivery->origin != ORIGIN_APPEND)
+        return load_restart(load, DELIVERY_QUARANTINING);
+    delivery->why_whole_is_held =
+        "rows were appended that cannot be applied as they are, and $occurrence counts from the "
+        "start, so this is the whole file with them";
+    return load_restart(load, DELIVERY_NEEDS_WHOLE);
 }
 
 /* All the stages but the last. */
@@ -143,15 +147,15 @@ static int run_stages(struct load_state *load, struct table_txn *txn)
     if (err == EBADMSG) {
         txn->batch.meta.status = STATUS_FAILED;
         explain_failure(load, txn);
-        return is_partial ? load_restart(load, DELIVERY_QUARANTINING) : 0;
+        return is_partial ? set_aside(load, txn) : 0;
     }
     if (!err && is_partial && delivery->tainted)
-        return load_restart(load, DELIVERY_QUARANTINING);
+        return set_aside(load, txn);
     if (!err)
         err = decide(load, txn, &trips);
     if (!err && is_partial && txn->batch.meta.status != STATUS_APPLIED) {
         error_save(&load->cause, error_set(trips.size ? EBADMSG : 0, "%s", buffer_string(&trips)));
-        err = load_restart(load, DELIVERY_QUARANTINING);
+        err = set_aside(load, txn);
     }
     if (!err) {
         explain_status(load, txn, buffer_string(&trips));

@@ -123,6 +123,9 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
         err = currencies_store(&scan->cleaner.currencies, kv, table->id, &inferred->currencies);
     if (!err)
         err = lookups_store(&scan->lookups, kv, table->id, &meta->reading.answers);
+    if (!err)
+        err = meta_blob_put_compressed(kv, table->id, buffer_slice(&scan->part_readings.bytes),
+                                       &meta->reading.parts);
     if (!err && kv_encoding(kv) == SERIAL_TAGGED)
         err = meta_blob_put_compressed(kv, table->id, scan->summary.other_lines,
                                        &meta->reading.other_lines);
@@ -157,7 +160,35 @@ static bool can_continue(const struct load_state *load, const struct batch_meta 
 {
     const struct dialect *dialect = load->scan ? load->scan->binding.header : NULL;
 
-    return !meta->range.converted && (!dialect || dialect_can_continue(dialect));
+    return !meta->range.converted && !meta->range.parts &&
+           (!dialect || dialect_can_continue(dialect));
+}
+
+/* A file that has changed since it was put in the archive waits for the next marker. */
+static int place_parts(struct kv *kv, const struct delivery *delivery,
+                       const struct batch_meta *meta)
+{
+    const struct number_list *files = &delivery->parts->files;
+    const bool is_applied = meta->status == STATUS_APPLIED;
+    int err = 0;
+
+    for (size_t i = 0; i < files->count && !err; i += 3) {
+        struct inode part;
+
+        err = inode_get(kv, delivery->table, files->items[i], &part);
+        if (err || part.meta.source != files->items[i + 1] ||
+            part.meta.size != files->items[i + 2]) {
+            err = err == ENOENT ? 0 : err;
+            continue;
+        }
+        inode_note_event(&part, is_applied ? FILE_WAS_APPLIED : FILE_GOT_BYTES);
+        part.meta.batch = meta->number;
+        part.meta.is_tainted = false;
+        part.meta.position = (struct read_position){0};
+        part.meta.waits_with_directory = !is_applied;
+        err = inode_put(kv, delivery->table, &part);
+    }
+    return err;
 }
 
 int place_file(void *context, struct table_txn *txn, struct batch *batch)
@@ -185,8 +216,8 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
     if (!err && is_applied)
         err = remember(txn->kv, load, meta);
     if (!err && has_inode) {
-        bool is_as_read =
-            inode.meta.source == meta->range.source && inode.meta.size == meta->range.to;
+        bool is_as_read = delivery->parts || (inode.meta.source == meta->range.source &&
+                                              inode.meta.size == meta->range.to);
 
         inode_note_event(&inode, !is_as_read  ? FILE_GOT_BYTES
                                  : is_applied ? FILE_WAS_APPLIED
@@ -195,10 +226,14 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
         inode.meta.is_tainted = false;
         inode.meta.is_append_fragment = !is_applied && load->is_append_fragment;
         inode.meta.position = can_continue(load, meta) ? meta->after : (struct read_position){0};
+        if (delivery->parts)
+            inode.meta.position.fingerprint = delivery->parts->fingerprint;
         err = move_file(load, txn, &inode);
         if (!err)
             err = inode_put(txn->kv, table, &inode);
     }
+    if (!err && delivery->parts)
+        err = place_parts(txn->kv, delivery, meta);
     delivery->file_is_stored =
         delivery->file.is_stored || (has_inode && inode.id == delivery->file.inode.id);
 

@@ -12,7 +12,7 @@
 enum load_origin {
     ORIGIN_WRITE,  /* `write_buffer` is the whole of `file` */
     ORIGIN_APPEND, /* `write_buffer` is to be added to `file`, which may be empty or gone */
-    ORIGIN_RENAME, /* `file` is to move to `path` */
+    ORIGIN_RENAME, /* `file` is to move to `path`; if it is a directory, `range` is its archive */
     ORIGIN_REPLAY, /* `range` has been applied before, here or by the table's leader */
 };
 
@@ -30,6 +30,12 @@ enum delivery_state {
     DELIVERY_ABANDONED,   /* it has no batch, and the caller still owns its write buffers */
 };
 
+/* The files of a directory that its archive has. */
+struct directory_parts {
+    struct number_list files; /* for each: its inode's id, source and size */
+    uint64_t fingerprint;     /* of all the directory's data files */
+};
+
 /* Start one as {0}, and set what applies. */
 struct delivery {
     struct table *table;
@@ -39,6 +45,7 @@ struct delivery {
     struct written_file file;
     struct write_buffer *write_buffer;
     struct speculation *speculation;
+    const struct directory_parts *parts;
     /* If set, runs before the batch lock is taken. Its error fails the delivery. */
     int (*catch_up)(struct table *table);
 
@@ -63,6 +70,7 @@ struct delivery {
     /* Results. */
     enum delivery_state state;
     bool file_is_stored;
+    const char *why_whole_is_held; /* with DELIVERY_NEEDS_WHOLE, if that must not be applied */
 };
 
 /* The bytes that are delivered. */
@@ -72,7 +80,7 @@ static inline struct content delivery_content(const struct delivery *delivery)
 
     if (delivery->write_buffer)
         return content_of_write_buffer(delivery->write_buffer);
-    if (delivery->origin == ORIGIN_RENAME)
+    if (delivery->origin == ORIGIN_RENAME && !delivery->parts)
         return (struct content){.source = file->source, .to = file->size};
     return input_range_content(&delivery->range);
 }

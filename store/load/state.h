@@ -21,6 +21,7 @@ struct load_state {
     /* Set by input_quarantine: the bytes are a file of their own, under a header. */
     bool is_quarantined;
     bool is_append_fragment;
+    bool needs_start;   /* they continue a file, and are set aside with all of it */
     struct buffer head; /* read before the bytes: that header, and a cut line that they continue */
     struct write_buffer *copy; /* of replayed bytes */
 

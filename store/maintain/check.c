@@ -224,10 +224,12 @@ static int check_sources(struct store_checker *checker)
     struct kv_key prefix;
     size_t next = 0;
 
-    number_list_sort(uses);
     source_reader_init(&reader, checker->store->db, &checker->store->blobs);
     int err =
         kv_list_numbers(checker->store->db, kv_key_of_keyspace(&prefix, KEYSPACE_SOURCE), &sources);
+    for (size_t i = 0; i < sources.count && !err; i++)
+        err = source_list_others(checker->store->db, sources.items[i], uses);
+    number_list_sort(uses);
     for (size_t i = 0; i < sources.count && !err; i++) {
         size_t first = next;
 

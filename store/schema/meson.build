@@ -6,6 +6,7 @@ store_sources += files(
   'file_options.c',
   'layout.c',
   'layout_columns.c',
+  'merge_options.c',
   'option.c',
   'parse.c',
   'parser.c',

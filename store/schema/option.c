@@ -19,7 +19,35 @@ static void set_constraints(const struct setting *setting)
 
 static void set_load(const struct setting *setting)
 {
-    setting->schema->snapshot = setting_choose(setting, "'upsert' or 'snapshot'");
+    const unsigned choice = setting_choose(setting, "'upsert', 'snapshot' or 'partial'");
+
+    setting->schema->snapshot = choice == 1;
+    setting->schema->partial = choice == 2;
+}
+
+static void set_snapshot_by(const struct setting *setting)
+{
+    setting_list(setting, &setting->schema->snapshot_by);
+}
+
+static void set_keep(const struct setting *setting)
+{
+    setting->schema->keep = setting_optional(setting);
+    if (setting->schema->keep &&
+        slice_trim(slice_of(setting->value)).size != strlen(setting->value))
+        setting_refuse(setting, "a word with no spaces around it, like '__unavailable'");
+}
+
+static void set_versions(const struct setting *setting)
+{
+    setting->schema->versions = setting_flag(setting);
+}
+
+static void set_directory_marker(const struct setting *setting)
+{
+    if (strpbrk(setting->value, "/*"))
+        setting_refuse(setting, "a file's whole name, like '_SUCCESS'");
+    setting->schema->directory_marker = setting_optional(setting);
 }
 
 static void set_max_delete_percent(const struct setting *setting)
@@ -232,6 +260,9 @@ static const struct option {
     const char *aliases; /* what other tools call it; only to suggest the right name */
 } options[] = {
     {"load", set_load, "mode|snapshot"},
+    {"snapshot_by", set_snapshot_by, "replace_where|scope"},
+    {"keep", set_keep, "placeholder"},
+    {"versions", set_versions, "scd_type"},
     {"max_delete_percent", set_max_delete_percent, ""},
     {"max_reject_percent", set_max_reject_percent, "max_errors"},
     {"final_newline", set_final_newline, ""},
@@ -255,6 +286,7 @@ static const struct option {
     {"skip_footer", set_skip_footer, ""},
     {"trailer", set_trailer, ""},
     {"done_marker", set_done_marker, ""},
+    {"directory_marker", set_directory_marker, ""},
     {"short_rows", set_short_rows, "null_padding"},
     {"trim", set_trim, "strip"},
     {"null", set_null, "na_values"},

@@ -308,8 +308,8 @@ bool parser_resolve_system(struct parser *parser, char *name)
     }
     if (name[0] == '$' && *schema_builder_origin(name) == '$')
         parser_refuse(parser, schema_builder_origin(name),
-                      "unknown system column %s; there are $commit_time, $event_date, $file_name "
-                      "and $row_number. Quote the name if a file has it",
+                      "unknown system column %s; there are $commit_time, $event_date, $file_name, "
+                      "$row_number and $occurrence. Quote the name if a file has it",
                       name_escape(name).string);
     return false;
 }

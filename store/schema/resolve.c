@@ -4,6 +4,7 @@
 #include "schema/column.h"
 #include "schema/file_options.h"
 #include "schema/layout.h"
+#include "schema/merge_options.h"
 #include "schema/option.h"
 #include "schema/sql/resolve.h"
 
@@ -56,7 +57,7 @@ static bool can_hold(enum type_kind kind, enum system_column system)
 {
     if (kind == TYPE_TEXT || system == SYSTEM_NONE)
         return true;
-    if (system == SYSTEM_ROW_NUMBER)
+    if (system == SYSTEM_ROW_NUMBER || system == SYSTEM_OCCURRENCE)
         return kind == TYPE_BIGINT || kind == TYPE_DECIMAL || kind == TYPE_DOUBLE;
     return system != SYSTEM_FILE_NAME && (kind == TYPE_DATE || kind == TYPE_TIMESTAMP);
 }
@@ -139,6 +140,7 @@ static void resolve_names(struct resolver *resolver)
     resolve_clause(resolver, &schema->key, "PRIMARY KEY");
     resolve_clause(resolver, &schema->sequence, "SEQUENCE BY");
     resolve_clause(resolver, &schema->partitioning, "PARTITIONED BY");
+    resolve_clause(resolver, &schema->snapshot_by, "snapshot_by");
     if (schema->delete_column)
         resolve_reference(resolver, &schema->delete_column);
     if (schema->soft_delete)
@@ -153,7 +155,7 @@ static void check_comes_from_files(const struct resolver *resolver, const char *
     size_t mapped = name_index_find_exact(&resolver->targets, slice_of(name));
     const char *source = mapped == NAME_UNKNOWN ? name : resolver->schema->mappings[mapped].source;
 
-    if (system_column_of(source) != SYSTEM_NONE)
+    if (system_column_of(source) != SYSTEM_NONE && system_column_of(source) != SYSTEM_OCCURRENCE)
         parser_refuse(resolver->parser, schema_builder_origin(name),
                       "%s comes from the delivery and not from the row, so it cannot be %s; use "
                       "one of the files' columns",
@@ -172,6 +174,8 @@ static void check_has_one_role(const struct resolver *resolver, const char *name
         clause = "PRIMARY KEY";
     else if (find_in(&schema->sequence, schema->sequence.count, name))
         clause = "SEQUENCE BY";
+    else if (find_in(&schema->snapshot_by, schema->snapshot_by.count, name))
+        clause = "snapshot_by";
     else if (!may_partition && find_in(&schema->partitioning, schema->partitioning.count, name))
         clause = "PARTITIONED BY";
     if (clause)
@@ -241,6 +245,8 @@ static void check_append_only(struct parser *parser)
         refuse_without_key(parser, schema_builder_origin(schema->delete_column), "DELETE WHEN");
     if (schema->snapshot)
         refuse_without_key(parser, option_origin(parser, "load"), "load = 'snapshot'");
+    if (schema->partial)
+        refuse_without_key(parser, option_origin(parser, "load"), "load = 'partial'");
     if (schema->soft_delete)
         refuse_without_key(parser, schema_builder_origin(schema->soft_delete), "soft_delete");
 }
@@ -263,6 +269,8 @@ void resolve_definition(struct parser *parser)
         file_options_check(parser);
         query_resolve(parser);
     }
+    if (!parser->status)
+        merge_options_resolve(parser);
     memory_free(resolver.names.items);
     name_index_release(&resolver.places);
     name_index_release(&resolver.sources);

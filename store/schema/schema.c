@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/memory.h"
+#include "base/name.h"
 #include "format/file_name.h"
 
 static const struct serial_field name_fields[] = {{0, sizeof(char *), SERIAL_STRING}};
@@ -150,6 +151,12 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, query.where)},
     {MEMBER(schema, query.delete_when)},
     {MEMBER(schema, query.expectations), SERIAL_LIST, &expectation_type},
+    {MEMBER(schema, snapshot_by.items), SERIAL_LIST, &name_type},
+    {MEMBER(schema, partial), SERIAL_FLAG},
+    {MEMBER(schema, keep), SERIAL_STRING},
+    {MEMBER(schema, versions), SERIAL_FLAG},
+    {MEMBER(schema, has_occurrence), SERIAL_FLAG},
+    {MEMBER(schema, directory_marker), SERIAL_STRING},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 
@@ -221,10 +228,9 @@ const struct declared_column *schema_column(const struct schema *schema, const c
 enum system_column system_column_of(const char *name)
 {
     static const char *const names[] = {
-        [SYSTEM_COMMIT_TIME] = "$commit_time",
-        [SYSTEM_EVENT_DATE] = "$event_date",
-        [SYSTEM_FILE_NAME] = "$file_name",
-        [SYSTEM_ROW_NUMBER] = "$row_number",
+        [SYSTEM_COMMIT_TIME] = "$commit_time", [SYSTEM_EVENT_DATE] = "$event_date",
+        [SYSTEM_FILE_NAME] = "$file_name",     [SYSTEM_ROW_NUMBER] = "$row_number",
+        [SYSTEM_OCCURRENCE] = "$occurrence",
     };
 
     for (size_t i = SYSTEM_NONE + 1; name[0] == '$' && i < COUNT_OF(names); i++) {
@@ -252,4 +258,58 @@ void schema_add_expression(const struct schema *schema, uint32_t root, struct bu
         buffer_add_string(out, spelled);
     }
     buffer_add_string(out, rest.size ? "..." : "");
+}
+
+enum system_column schema_system_column(const struct schema *schema, const char *name)
+{
+    const struct query *query = &schema->query;
+    const struct select_item *item = query_item(query, name);
+
+    if (item && query->program.nodes[item->root].op == OP_INPUT)
+        return system_column_of(query->inputs[query->program.nodes[item->root].index]);
+    for (size_t i = 0; i < schema->mapping_count; i++)
+        if (strcmp(schema->mappings[i].target, name) == 0)
+            return system_column_of(schema->mappings[i].source);
+    return system_column_of(name);
+}
+
+struct type schema_column_type(const struct schema *schema, const char *name)
+{
+    const struct declared_column *column = schema_column(schema, name);
+
+    if (schema->has_occurrence && strcmp(name, schema->key.items[schema->key.count - 1]) == 0)
+        return (struct type){TYPE_BIGINT};
+    return column ? column->type : (struct type){TYPE_TEXT};
+}
+
+bool name_list_has(const struct name_list *list, struct slice name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (name_matches_loosely(slice_of(list->items[i]), name))
+            return true;
+    return false;
+}
+
+static bool reads_only_system_columns(const struct query *query, uint32_t root)
+{
+    const struct expr_node *input = query_next_input(query, root, NULL);
+    bool reads_only_those = input != NULL;
+
+    for (; input; input = query_next_input(query, root, input))
+        reads_only_those &= system_column_of(query->inputs[input->index]) != SYSTEM_NONE;
+    return reads_only_those;
+}
+
+bool schema_ignores_changes(const struct schema *schema, struct slice column)
+{
+    bool ignores = name_list_has(
+        schema->has_ignore_changes ? &schema->ignore_changes : &schema->sequence, column);
+
+    for (size_t i = 0; i < schema->mapping_count; i++)
+        ignores |= system_column_of(schema->mappings[i].source) &&
+                   slice_equal(slice_of(schema->mappings[i].target), column);
+    for (size_t i = 0; i < schema->query.item_count; i++)
+        ignores |= slice_equal(slice_of(schema->query.items[i].name), column) &&
+                   reads_only_system_columns(&schema->query, schema->query.items[i].root);
+    return ignores;
 }

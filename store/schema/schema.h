@@ -23,6 +23,7 @@ enum system_column {
     SYSTEM_EVENT_DATE,
     SYSTEM_FILE_NAME,
     SYSTEM_ROW_NUMBER,
+    SYSTEM_OCCURRENCE,
 };
 
 struct name_list {
@@ -94,6 +95,11 @@ struct schema {
     struct name_list delete_values;
 
     bool snapshot;
+    struct name_list snapshot_by;
+    bool partial;
+    char *keep; /* or NULL. It is among the null words too. */
+    bool versions;
+    bool has_occurrence; /* the key's last column is $occurrence */
     struct guard_limit max_delete;
     struct guard_limit max_reject;
     enum final_newline final_newline;
@@ -104,6 +110,7 @@ struct schema {
     bool allow_empty_key_parts;
     struct name_list files;  /* globs; empty for the default ones */
     char *done_marker;       /* or NULL */
+    char *directory_marker;  /* or NULL */
     struct name_list fields; /* of a file without a header; empty for the columns */
     char *converter;         /* or NULL */
     bool trim;
@@ -151,5 +158,17 @@ enum system_column system_column_of(const char *name);
 
 /* Adds an expression to a message, as the definition writes it but on one line. */
 void schema_add_expression(const struct schema *schema, uint32_t root, struct buffer *out);
+
+/* The system column that a name in a clause stands for: itself, or one that is given that name. */
+enum system_column schema_system_column(const struct schema *schema, const char *name);
+
+/* The type that the definition gives a column, which is text if it gives none. */
+struct type schema_column_type(const struct schema *schema, const char *name);
+
+/* Whether a difference in this column alone is no change to a row. */
+bool schema_ignores_changes(const struct schema *schema, struct slice column);
+
+/* Whether one of the names matches, if only loosely. */
+bool name_list_has(const struct name_list *list, struct slice name);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "format/csv/writer.h"
-#include "load/bind/header_resolver.h"
+#include "load/bind/part_cursor.h"
 #include "storage/blob/source.h"
 #include "view/view.h"
 
@@ -24,6 +24,8 @@ struct replay {
     uint64_t start;  /* where in the input range the reading began */
     uint64_t digest; /* of the records before that */
     struct content_reader content;
+    struct input_range range;
+    struct part_cursor parts;
     struct header_resolver resolver;
     size_t *fields; /* for each column of the view, the field that has it or NAME_UNKNOWN */
     struct buffer prefix;
@@ -40,6 +42,8 @@ static void close_batch(struct replay *replay)
     if (replay->batch)
         content_reader_release(&replay->content);
     header_resolver_release(&replay->resolver);
+    part_cursor_release(&replay->parts);
+    replay->parts = (struct part_cursor){0};
     replay->batch = 0;
 }
 
@@ -83,6 +87,9 @@ static int load_state(struct replay *replay, const struct table *table,
         err = batch_load_meta(&before, table->db, table->id, batch_read_as(meta) - 1);
         state->event_columns = event_columns;
     }
+    /* A part's names were matched to those that the parts before it had brought. */
+    if (!err && meta->range.parts)
+        state->event_columns = meta->state.event_columns;
     if (err || (replay->event_columns && state->definition == replay->then.definition &&
                 state->columns == replay->then.columns &&
                 state->event_columns == replay->then.event_columns))
@@ -118,11 +125,34 @@ static int map_fields(struct replay *replay, size_t width)
     return err;
 }
 
+/* Opens the next part that has a record after the first `passed` of the batch, if there is one. */
+static int open_part(struct view *view, const struct batch *batch, uint64_t passed, bool *found)
+{
+    struct replay *replay = view->own;
+    struct resolver_request request;
+    int err;
+
+    header_resolver_release(&replay->resolver);
+    while (!(err = part_cursor_has_next(&replay->parts, found)) && *found &&
+           !(err = part_cursor_next(&replay->parts, &request)) &&
+           replay->item + request.known->data.records <= passed)
+        replay->item += request.known->data.records;
+    if (err || !*found)
+        return err;
+
+    replay->prefix.size = 0;
+    buffer_printf(&replay->prefix, "%" PRIu64 ",", batch->meta.number);
+    batch_add_part_field(batch->file, part_cursor_name(&replay->parts), &replay->prefix);
+    err = replay->prefix.failed ? buffer_status(&replay->prefix)
+                                : header_resolver_open(&replay->resolver, &request);
+    return err ? err : map_fields(replay, view->version->event_columns->count);
+}
+
 static int open_batch(struct view *view, const struct batch *batch, const struct position *position)
 {
     struct replay *replay = view->own;
     struct table *table = view->table;
-    struct input_range range = batch->meta.range;
+    struct input_range *range = &replay->range;
     struct reading reading = batch->meta.reading;
 
     close_batch(replay);
@@ -130,6 +160,7 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     if (err)
         return err;
 
+    *range = batch->meta.range;
     replay->batch = batch->meta.number;
     replay->start = position->offset;
     replay->item = position->offset ? position->item : 0;
@@ -139,13 +170,13 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
                                             .records = reading.data.records - position->item,
                                             .digest = reading.data.digest - position->digest};
     } else if (position->offset) {
-        range.before = (struct read_position){batch->meta.after.dialect, .lines = position->lines};
-        range.fallback = 0;
+        range->before = (struct read_position){batch->meta.after.dialect, .lines = position->lines};
+        range->fallback = 0;
     }
     replay->prefix.size = 0;
     batch_add_prefix(batch, &replay->prefix);
 
-    struct content content = input_range_content(&range);
+    struct content content = input_range_content(range);
     content.from += position->offset;
 
     struct resolver_request request = {
@@ -153,11 +184,15 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
         table->id,
         replay->definition,
         replay->columns,
-        &range,
+        range,
         content_reader_init(&replay->content, table->db, &table->store->blobs, content),
         reading,
         .scratch_directory = table->store->blobs.directory,
     };
+    if (range->parts) {
+        err = part_cursor_open(&replay->parts, &request);
+        return err ? err : open_part(view, batch, position->item, &(bool){0});
+    }
     err = replay->prefix.failed ? buffer_status(&replay->prefix)
                                 : header_resolver_open(&replay->resolver, &request);
     return err ? err : map_fields(replay, view->version->event_columns->count);
@@ -182,28 +217,48 @@ static void add_event(const struct replay *replay, const struct record_batch *ba
     buffer_add_char(out, '\n');
 }
 
-static int add_piece(struct view *view, uint64_t skipped, struct position *position,
+/* Gives the next records of the batch, from whichever part; NULL at its end. */
+static int read_records(struct view *view, const struct batch *batch,
+                        const struct record_batch **records)
+{
+    struct replay *replay = view->own;
+    int err = 0;
+
+    for (bool has_file = replay->resolver.file.reader; has_file && !err;) {
+        err = reader_next_batch(replay->resolver.file.reader, records);
+        if (err || (*records)->rows)
+            return err;
+        has_file = false;
+        if (replay->range.parts)
+            err = open_part(view, batch, replay->item, &has_file);
+    }
+    *records = NULL;
+    return err;
+}
+
+static int add_piece(struct view *view, const struct batch *batch, struct position *position,
                      struct buffer *out)
 {
     struct replay *replay = view->own;
-    struct reader *reader = replay->resolver.file.reader;
     struct data_layout place;
 
     for (size_t start = out->size; out->size - start < PIECE_SIZE && !out->failed;) {
-        const struct record_batch *batch;
-        int err = reader_next_batch(reader, &batch);
+        const struct record_batch *records;
+        int err = read_records(view, batch, &records);
 
-        if (err || !batch->rows) {
+        if (err || !records) {
             close_batch(replay);
             *position = (struct position){.batch = position->batch + 1};
             return err;
         }
-        for (size_t row = 0; row < batch->rows; row++)
-            if (++replay->item > max(skipped, position->item))
-                add_event(replay, batch, row, view->version->event_columns->count, out);
+        for (size_t row = 0; row < records->rows; row++)
+            if (++replay->item > max(batch->meta.skipped, position->item))
+                add_event(replay, records, row, view->version->event_columns->count, out);
     }
     position->item = replay->item;
-    if (reader->methods->tell(reader, &place)) {
+
+    const struct reader *reader = replay->resolver.file.reader;
+    if (!replay->range.parts && reader->methods->tell(reader, &place)) {
         position->offset = replay->start + place.offset;
         position->lines = place.lines;
         position->digest = replay->digest + place.digest;
@@ -237,7 +292,7 @@ static int render_events(struct view *view, struct position *position, struct bu
         if (replay->batch != position->batch || replay->item != position->item)
             err = open_batch(view, &batch, position);
         if (!err)
-            err = add_piece(view, batch.meta.skipped, position, out);
+            err = add_piece(view, &batch, position, out);
     }
 
     const uint64_t number = batch.meta.number;

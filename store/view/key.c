@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "storage/table/remembered.h"
 #include "storage/table/uuid_key.h"
 #include "value/key.h"
 #include "view/chain.h"
@@ -54,7 +55,8 @@ static int encode_key(const struct version *version, struct slice name, struct b
     key->size -= definition_key_suffix_size(definition);
     uuid_key_init(&uuids, definition, version->columns);
     uuid_key_fold(&uuids, key->data, key->size);
-    return name.size || !key->size ? error_plain(ENOENT) : 0;
+    return name.size || !key->size || key_is_of_version(buffer_slice(key)) ? error_plain(ENOENT)
+                                                                           : 0;
 }
 
 static int find_entry(struct view *view, struct entry *entry)

@@ -17,5 +17,6 @@ store_sources += files(
   'source.c',
   'split.c',
   'status.c',
+  'versions.c',
   'view.c',
 )

@@ -48,13 +48,21 @@ static const struct view_type batches_view = {.kind = VIEW_DIRECTORY, .list = li
 
 /* Each list ends with a NULL name. */
 static const struct member table_members[] = {
-    {"current.csv", &current_view}, {"plan.csv", &plan_view},
-    {"audit.csv", &audit_view},     {"rejects.csv", &rejects_view},
-    {"status.txt", &status_view},   {"columns.csv", &columns_view},
-    {"events.csv", &events_view},   {"changes.csv", &changes_view},
-    {"history.csv", &history_view}, {"batches", &batches_view},
-    {"keys", &keys_view},           {"partitions", &partitions_view},
-    {"control", &control_view},     {NULL, NULL},
+    {"current.csv", &current_view},
+    {"plan.csv", &plan_view},
+    {"audit.csv", &audit_view},
+    {"rejects.csv", &rejects_view},
+    {"status.txt", &status_view},
+    {"columns.csv", &columns_view},
+    {"events.csv", &events_view},
+    {"changes.csv", &changes_view},
+    {"history.csv", &history_view},
+    {"batches", &batches_view},
+    {"keys", &keys_view},
+    {"partitions", &partitions_view},
+    {"control", &control_view},
+    {"versions.csv", &versions_view},
+    {NULL, NULL},
 };
 static const struct member batch_members[] = {
     {"plan.csv", &plan_view},       {"rejects.csv", &rejects_view}, {"changes.csv", &changes_view},
@@ -64,23 +72,26 @@ static const struct member key_members[] = {
     {"current.csv", &key_current_view},
     {"history.csv", &key_history_view},
     {"plan.csv", &key_plan_view},
+    {"versions.csv", &versions_view},
     {NULL, NULL},
 };
 
-static int list_members(const struct member *member, list_fn *take, void *context)
+static int list_members(const struct member *member, const struct version *version, list_fn *take,
+                        void *context)
 {
+    const bool has_versions = version_schema(version) && version_schema(version)->versions;
     int err = 0;
 
     for (; member->name && !err; member++)
-        err = take(context, member->name, member->type->kind == VIEW_DIRECTORY ? S_IFDIR : S_IFREG,
-                   0);
+        if (member->type != &versions_view || has_versions)
+            err = take(context, member->name,
+                       member->type->kind == VIEW_DIRECTORY ? S_IFDIR : S_IFREG, 0);
     return err;
 }
 
 static int list_directory(struct view *view, struct version *version, list_fn *take, void *context)
 {
-    (void)version;
-    return list_members(view->type->members, take, context);
+    return list_members(view->type->members, version, take, context);
 }
 
 static int list_key(struct view *view, struct version *version, list_fn *take, void *context)
@@ -91,7 +102,7 @@ static int list_key(struct view *view, struct version *version, list_fn *take, v
     int err = finder_find(&finder, view->table->db, view->table->id, version->blocks,
                           buffer_slice(&view->subject), &entry);
     finder_release(&finder);
-    return err ? err : list_members(key_members + !row_is_live(&entry.row), take, context);
+    return err ? err : list_members(key_members + !row_is_live(&entry.row), version, take, context);
 }
 
 static const struct view_type table_view = {VIEW_DIRECTORY, .list = list_directory,

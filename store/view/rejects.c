@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "view/view.h"
+#include <inttypes.h>
 
 static uint64_t size_after(const struct view *view, const struct table_state *state)
 {
@@ -33,7 +34,10 @@ static int render_rejects(struct view *view, struct position *position, struct b
 
     int err = view_batch_at(view, position, &batch, more);
     if (!err && *more) {
-        batch_add_prefix(&batch, &prefix);
+        if (batch.meta.range.parts)
+            buffer_printf(&prefix, "%" PRIu64 ",", batch.meta.number);
+        else
+            batch_add_prefix(&batch, &prefix);
         err = batch.meta.sizes.rejects ? buffer_status(&prefix) : ENOENT;
         if (!err)
             err = rejects_render(view->table->db, view->table->id, position->batch,

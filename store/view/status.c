@@ -135,6 +135,7 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
         [ROLE_DATA] = "stored before it had a data file's name; copy it in again to deliver it",
         [ROLE_PROPOSAL] = "stored before it had a data file's name; copy it in again to plan it",
         [ROLE_UNMARKED] = "waits for its done_marker",
+        [ROLE_PART] = "waits for its directory's directory_marker",
     };
     struct sections *sections = context;
     struct buffer *out =

@@ -1,5 +1,6 @@
 """What a keyed table should do with its files, in the plainest terms, to hold the product to."""
 
+import collections
 import dataclasses
 import itertools
 from typing import NamedTuple
@@ -10,11 +11,13 @@ SLASHED_DATE = "03/04/2026"
 DECLARED = ["id", "n", "part", "a", "day"]
 FLAG = "live"
 OWN_NULL_WORD = "y"
+KEEP_WORD = "k"
+PART_LINES = 10**6  # a row's line in the model is its line in its part, plus this for each before
 WIDTHS = {"gone": 1, "id": 3, "n": 4, "part": 1, "a": 2500, "day": 10}  # in fixed width
 
 
 class Rules(NamedTuple):
-    """A definition. All but `sequenced` and `form` can change during a table's life."""
+    """A definition. `sequenced`, `form` and the last three stay as they are for a table's life."""
 
     sequenced: bool
     snapshot: bool = False
@@ -29,34 +32,58 @@ class Rules(NamedTuple):
     leaves_out_q: bool = False
     computes_tag: bool = False  # which a definition that maps cannot
     looks_up_n: bool = False
+    partial: bool = False
+    has_keep_word: bool = False
+    takes_parts: bool = True
+    scoped: bool = False  # a snapshot is by `part`
+    versions: bool = False
+    numbered: bool = False  # the key ends with $occurrence
 
-    def without_expressions(self):
-        return self._replace(leaves_out_q=False, computes_tag=False, looks_up_n=False)
+    def for_old_store(self):
+        return Rules(*self[:self._fields.index("leaves_out_q")], takes_parts=False)
+
+    def made_sensible(self):
+        snapshot = self.snapshot and not self.versions
+        partial = self.partial and not snapshot
+        return self._replace(snapshot=snapshot, partial=partial, soft=self.soft and not partial,
+                             has_keep_word=self.has_keep_word and partial, takes_parts=True)
+
+    def is_by_part(self):
+        return self.scoped and self.snapshot
 
     def has_tag(self):
         return self.computes_tag and not self.maps_c_to_b
 
     def schema(self):
         own_null = f"NULL IF '{OWN_NULL_WORD}'" * self.a_has_null_word
+        default = f"DEFAULT '{self.default}'" * bool(self.default)
         types = {"id": "int", "n": "int", "part": "text",
-                 "a": f"text DEFAULT '{self.default}' {own_null}", "day": "date"}
+                 "a": f"text {default} {own_null}", "day": "date"}
         form = {"named": "", "converted": "convert = 'swap',",
                 "fixed": f"format = 'fixed', record_length = {sum(WIDTHS.values())},"}[self.form]
         if self.form == "fixed":
             types["gone"] = "text"
             for name, end in zip(WIDTHS, itertools.accumulate(WIDTHS.values())):
                 types[name] += f" POSITION({end - WIDTHS[name] + 1}:{end})"
+        types |= {"nth": "bigint"} if self.numbered else {}
+        occurrence = ["$occurrence AS nth"] * self.numbered
+        tag = ["concat(upper(coalesce(part, '-')), n * 2) AS tag"]
+        mapped = ["c AS b"] * self.maps_c_to_b + occurrence * (not self.has_tag())
+        load = "snapshot" if self.snapshot else "partial" if self.partial else "upsert"
         return f"""
             CREATE TABLE t ({", ".join(f"{name} {kind}" for name, kind in types.items())})
-            PRIMARY KEY id {"SEQUENCE BY n" if self.sequenced else ""}
+            PRIMARY KEY id{", nth" * self.numbered} {"SEQUENCE BY n" if self.sequenced else ""}
             DELETE WHEN gone
-            {"MAP_COLUMNS_BY_NAME c AS b" if self.maps_c_to_b else ""}
-            {"SELECT *, concat(upper(coalesce(part, '-')), n * 2) AS tag" * self.has_tag()}
+            {"MAP_COLUMNS_BY_NAME " + ", ".join(mapped) if mapped else ""}
+            {("SELECT *, " + ", ".join(tag + occurrence)) * self.has_tag()}
             {"WHERE coalesce(part, '') <> 'q'" * self.leaves_out_q}
             {"EXPECT n IN allowed  EXPECT n <> 3 ON VIOLATION WARN" * self.looks_up_n}
             PARTITIONED BY part
-            WITH (load = '{"snapshot" if self.snapshot else "upsert"}',
-                  {form} files = '*.csv,*.jsonl,*.xlsx,*.zip',
+            WITH (load = '{load}', {"snapshot_by = 'part'," * self.is_by_part()}
+                  {f"keep = '{KEEP_WORD}'," * self.has_keep_word}
+                  {"versions = true," * self.versions}
+                  {"directory_marker = '_SUCCESS'," * self.takes_parts}
+                  {form} files = '*.csv,*.jsonl,*.xlsx,*.zip,*.tar',
                   soft_delete = '{FLAG if self.soft else ""}',
                   null = '{NULL_WORD if self.has_null_word else ""}',
                   date_order = '{self.date_order}', new_columns = '{self.new_columns}',
@@ -64,7 +91,7 @@ class Rules(NamedTuple):
         """
 
     def listed(self):
-        return DECLARED + ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
+        return DECLARED + ["nth"] * self.numbered + ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
 
     def named(self):
         return self.listed() + [FLAG] * self.soft
@@ -90,6 +117,11 @@ class Rules(NamedTuple):
             row["tag"] = (row.get("part") or "-").upper() + str(int(row["n"]) * 2)
         return row | ({FLAG: "1"} if self.soft else {})
 
+    def given(self, row):
+        """The same, less those that a partial table takes for no value."""
+        nothing = KEEP_WORD if self.has_keep_word else "" if self.partial else None
+        return {name: value for name, value in self.clean(row).items() if value != nothing}
+
 
 class Column(NamedTuple):
     """A column that is dropped and comes back is another, though it has the same name."""
@@ -102,6 +134,21 @@ class Delivery(NamedTuple):
     header: list
     rows: list  # of (line, {name: value})
     extends: int | None = None  # for an append that delivers its whole file: that file's batch
+    earlier: list = []  # for any other append: the rows that its file had
+
+
+class Remembered(NamedTuple):
+    sequence: int = -1
+    given: dict | None = None  # in a partial table: Column -> the sequence that gave its value
+    deleted: int = -1
+
+    def moved(self, targets):
+        return self._replace(given=self.given and moved(self.given, targets))
+
+
+class Version(NamedTuple):
+    values: dict | None  # None for a delete
+    inherits: bool = True
 
 
 class Decision(NamedTuple):
@@ -110,7 +157,7 @@ class Decision(NamedTuple):
     changed: set = frozenset()  # of names
     line: int | str = ""
     duplicates: int = 0
-    sequence: int | None = None  # to be remembered
+    remembered: "Remembered | None" = None
 
 
 class Reading(NamedTuple):
@@ -124,8 +171,28 @@ class Reading(NamedTuple):
     earlier_plan: dict | None = None
 
     def rows(self):
-        return [(line, row) for line, row in self.delivery.rows
-                if not (self.rules.leaves_out_q and row.get("part") == "q")]
+        rows, seen = [], collections.Counter()
+        for line, row in [(None, row) for _, row in self.delivery.earlier] + self.delivery.rows:
+            if not (self.rules.leaves_out_q and row.get("part") == "q"):
+                seen[row["id"]] += 1
+                rows.append((line, row | {"nth": str(seen[row["id"]])} if self.rules.numbered else row))
+        return [(line, row) for line, row in rows if line]
+
+    def rivals(self):
+        """Each key's good rows, as (sequence, line, row), from the lowest up."""
+        rivals = {}
+        for line, row in self.rows():
+            if not self.is_rejected(row):
+                sequence = int(row["n"]) if self.rules.sequenced else 0
+                rivals.setdefault(key_of(row), []).append((sequence, line, row))
+        return {key: sorted(each) for key, each in rivals.items()}
+
+    def regions(self):
+        return {row["part"] for _, row in self.rows()
+                if not self.is_rejected(row) and (row["part"] or row["gone"] != "1")}
+
+    def defaults(self):
+        return self.values({"a": self.rules.default})
 
     def is_rejected(self, row):
         if not row["id"] or row["n"] == BAD_NUMBER:
@@ -142,12 +209,23 @@ class Reading(NamedTuple):
 class Applied(NamedTuple):
     batch: int
     reading: Reading
-    rows_before: dict
-    remembered_before: dict
+    before: "State"  # without its own list of these
+
+
+def key_of(row):
+    return tuple(int(row[name]) for name in ("id", "nth") if name in row)
+
+
+def moved(row, targets):
+    return {targets[column]: row[column] for column in row if column in targets}
 
 
 def filled(row):
     return {column: value for column, value in row.items() if value}
+
+
+def differing(old, new):
+    return {column.name for column in old | new if old.get(column) != new.get(column)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,22 +234,25 @@ class State:
 
     rows: dict = dataclasses.field(default_factory=dict)
     remembered: dict = dataclasses.field(default_factory=dict)
+    versions: dict = dataclasses.field(default_factory=dict)  # (key, sequence) -> Version
     applied: tuple = ()  # the deliveries that made this state
 
     def plan(self, reading):
-        candidates = {}
-        for line, row in reading.rows():
-            if not reading.is_rejected(row):
-                sequence = int(row["n"]) if reading.rules.sequenced else 0
-                candidates.setdefault(int(row["id"]), []).append((sequence, line, row))
         plan = {}
-        for key, rivals in candidates.items():
-            sequence, line, row = max(rivals)
-            plan[key] = self.classify(reading, key, sequence, row)._replace(
-                line=line, duplicates=len(rivals) - 1, sequence=sequence
-            )
+        for key, rivals in reading.rivals().items():
+            sequence, line, row = rivals[-1]
+            decision = self.classify(reading, key, sequence, row)
+            if decision.action != "late":
+                decision = decision._replace(remembered=Remembered(sequence))
+            if reading.rules.partial:
+                decision = self.combine(reading, key, rivals) or decision
+            plan[key] = decision._replace(line=line, duplicates=len(rivals) - 1)
         if reading.rules.snapshot:
-            present = {int(row["id"]) for _, row in reading.rows() if row["id"]}
+            present = {key_of(row) for _, row in reading.rows() if row["id"]}
+            if reading.rules.scoped:
+                regions = reading.regions()
+                present |= {key for key, row in self.rows.items()
+                            if row.get(reading.columns["part"], "") not in regions}
             deletes = {key: self.delete(reading, key) for key in self.rows.keys() - present}
             plan |= {key: each for key, each in deletes.items() if each.after != self.rows[key]}
         return dict(sorted(plan.items()))
@@ -181,18 +262,57 @@ class State:
         kept = stored and reading.rules.soft
         return Decision("delete_candidate", stored | reading.values({FLAG: "0"}) if kept else None)
 
+    def combine(self, reading, key, rivals):
+        """Lays partial rows over the stored one. None if no row is left, or nothing of them."""
+        stored = self.rows.get(key)
+        top, given, deleted = self.remembered.get(key, Remembered())
+        deleted = deleted if stored else top
+        given = dict.fromkeys(stored or {}, top) if given is None else dict(given)
+        values, is_live, keeps = dict(stored or reading.defaults()), bool(stored), False
+        for sequence, _, row in rivals:
+            if sequence < deleted:
+                continue
+            if row["gone"] == "1":
+                deleted, keeps = sequence, True
+                for column in [column for column in given if given[column] <= sequence]:
+                    values[column] = reading.defaults().get(column, "")
+                    del given[column]
+            else:
+                for column, value in reading.values(reading.rules.given(row)).items():
+                    if sequence >= given.get(column, -1):
+                        values[column], given[column], keeps = value, sequence, True
+            if sequence >= top:
+                top, is_live = sequence, row["gone"] != "1"
+        if not is_live or not keeps:
+            return None
+        after = filled(values)
+        changed = differing(stored, after) if stored else set()
+        return Decision("update" if changed else "unchanged" if stored else "insert", after, changed,
+                        remembered=Remembered(top, given, deleted))
+
+    def versions_after(self, reading):
+        """Rows that tie are laid over one another; but only a partial table's, within a batch."""
+        versions = dict(self.versions)
+        for key, rivals in reading.rivals().items() if reading.rules.versions else []:
+            last = {rival[0]: rival for rival in rivals}
+            for sequence, _, row in rivals if reading.rules.partial else last.values():
+                old = versions.get((key, sequence), Version({}))
+                values = (old.values or {}) | reading.values(reading.rules.given(row))
+                versions[key, sequence] = Version(None if row["gone"] == "1" else values,
+                                                  old.inherits and old.values is not None)
+        return versions
+
     def classify(self, reading, key, sequence, row):
         stored = self.rows.get(key)
-        if sequence < self.remembered.get(key, 0):
+        if sequence < self.remembered.get(key, Remembered()).sequence:
             return Decision("late", stored)
         if row["gone"] == "1":
             return self.delete(reading, key)
-        defaults = reading.values({"a": reading.rules.default})
-        lacking = defaults if stored is None or reading.rules.snapshot else stored
+        lacking = reading.defaults() if stored is None or reading.rules.snapshot else stored
         after = filled(lacking | reading.values(reading.rules.clean(row)))
         if stored is None:
             return Decision("insert", after)
-        changed = {each.name for each in stored | after if stored.get(each) != after.get(each)}
+        changed = differing(stored, after)
         changed -= {"n"} if reading.rules.sequenced else set()
 
         # The values of a dropped column are gone, but the earlier plan tells if they differed.
@@ -206,11 +326,12 @@ class State:
         rows, remembered, plan = dict(self.rows), dict(self.remembered), self.plan(reading)
         for key, decision in plan.items():
             rows[key] = decision.after
-            if decision.action != "late" and decision.sequence is not None:
-                remembered[key] = decision.sequence
-        applied = Applied(batch, reading._replace(earlier_plan=plan), self.rows, self.remembered)
+            if decision.remembered:
+                remembered[key] = decision.remembered
+        applied = Applied(batch, reading._replace(earlier_plan=plan),
+                          dataclasses.replace(self, applied=()))
         live = {key: row for key, row in sorted(rows.items()) if row}
-        state = State(live, remembered, (*self.applied, applied))
+        state = State(live, remembered, self.versions_after(reading), (*self.applied, applied))
         updated = {key for key, decision in plan.items() if decision.action == "update"}
         return state, updated | self.differences(state)
 
@@ -220,18 +341,18 @@ class State:
     def moved(self, targets):
         """The same state, with each column's values in its target. Without one, they go."""
 
-        def move(rows):
-            return {
-                key: {targets[column]: row[column] for column in row if column in targets}
-                for key, row in rows.items()
-            }
-
         def rebind(each):
             columns = {name: targets.get(column) for name, column in each.reading.columns.items()}
             reading = each.reading._replace(columns=columns)
-            return each._replace(reading=reading, rows_before=move(each.rows_before))
+            return each._replace(reading=reading, before=each.before.moved(targets))
 
-        return State(move(self.rows), self.remembered, tuple(map(rebind, self.applied)))
+        return State(
+            {key: moved(row, targets) for key, row in self.rows.items()},
+            {key: each.moved(targets) for key, each in self.remembered.items()},
+            {place: each._replace(values=each.values and moved(each.values, targets))
+             for place, each in self.versions.items()},
+            tuple(map(rebind, self.applied)),
+        )
 
 
 class Model:
@@ -312,7 +433,7 @@ class Model:
         """Goes back to just before a file, and applies the later ones as they were read."""
         applied = self.state.applied
         at = [each.batch for each in applied].index(undone)
-        state = State(applied[at].rows_before, applied[at].remembered_before, applied[:at])
+        state = dataclasses.replace(applied[at].before, applied=applied[:at])
         self.add_batch(state, self.state.differences(state))
         for later in applied[at + 1:]:
             self.add_batch(*self.state.apply(self.batch + 1, later.reading))
@@ -325,7 +446,25 @@ class Model:
         rows = self.states[batch].rows.values()
         return [self.names(columns), *(self.fields(row, columns) for row in rows)]
 
-    def versions(self):
+    def key_of(self, fields):
+        return key_of(dict(zip(self.names(), fields)))
+
+    def versions_by_sequence(self):
+        """The lines of versions.csv."""
+        defaults = {column: self.rules.default for column in self.columns if column.name == "a"}
+        lines, last_key, last = [], None, None
+        for (key, sequence), version in sorted(self.state.versions.items()):
+            last = last if key == last_key else None
+            row = version.values and filled((last if last and version.inherits else defaults) | version.values)
+            if not last or not row or differing(last, row) - {"n"}:
+                if last:
+                    lines[-1][1] = str(sequence)
+                if row:
+                    lines.append([str(sequence), "", *self.fields(row)])
+            last_key, last = key, row
+        return lines
+
+    def history(self):
         """Every version that has not expired, as (key, from batch, to batch or "", row)."""
         versions, since = [], {}
         for batch in range(2, self.batch + 1):

@@ -40,7 +40,7 @@ def flipped(data, at):
 
 @pytest.mark.parametrize("name, data, says", [
     ("a.zip", zipped({"a.pdf": "x"}), "no data file"),
-    ("a.zip", zipped({"a.csv": ROWS, "b.csv": ROWS}), "several data files"),
+    ("a.zip", zipped({"a.csv": ROWS, "b.csv": "v\n1\n"}), "a.zip/b.csv"),
     ("a.zip", flipped(zipped({"a.csv": ROWS}, zipfile.ZIP_STORED), 900), "damaged"),
     ("a.zip", zipped({"a.csv": ROWS}) + b"9,appended\n", "after"),
     ("a.zip", zipped({"a.csv": ROWS}) * 2, "after"),

@@ -113,7 +113,7 @@ def test_a_manual_page_renders_without_markdown(prefix, page, phrases):
     [
         ("c", "cat check compact"),
         ("un", "unmount"),
-        ("load --", "--plan --schema --name --converters --converter-timeout --help"),
+        ("load --", "--plan --schema --name --together --converters --converter-timeout --help"),
         ("mount a b --f", "--foreground"),
         ("mount a b -o ro,me", "ro,memory="),
         ("load store ", "t"),

@@ -4,10 +4,11 @@ import contextlib
 import errno
 import functools
 import pathlib
+import shutil
 import tempfile
 
 import pytest
-from formats import fixed_width, json_lines, workbook, zipped
+from formats import fixed_width, json_lines, tarred, workbook, zipped
 from harness import ROW_COUNTS, Mount, add_converter, format_csv, raises_errno, thaw
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -19,12 +20,14 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import BAD_NUMBER, SLASHED_DATE, WIDTHS, Delivery, Model, Rules
+from model import BAD_NUMBER, KEEP_WORD, PART_LINES, SLASHED_DATE, WIDTHS, Delivery, Model, Rules
 
 # Most values are a text and a count of repeats. Long ones spread a table over many blocks.
-VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), ('é, "q"\n', 1), ("l", 900), ("m", 2500)])
+VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), (KEEP_WORD, 1),
+                          ('é, "q"\n', 1), ("l", 900), ("m", 2500)])
 KEYS = st.integers(0, 8) | st.integers(0, 120)
-NAMES = st.sampled_from(["a.csv", "b.csv", "c.csv", "d.jsonl", "e.jsonl", "f.xlsx", "g.zip"])
+NAMES = st.sampled_from(["a.csv", "b.csv", "c.csv", "d.jsonl", "e.jsonl", "f.xlsx", "g.zip",
+                         "h.parts", "i.parts", "j.tar"])
 HEADERS = st.sets(st.sampled_from(["part", "a", "b", "c", "d", "day"])).flatmap(
     lambda extra: st.permutations(["id", "n", "gone", *sorted(extra)])
 )
@@ -34,7 +37,7 @@ OPTIONS = st.fixed_dictionaries(
     optional={
         "snapshot": st.booleans(),
         "soft": st.booleans(),
-        "default": st.sampled_from(["none", "other"]),
+        "default": st.sampled_from(["none", "other", ""]),
         "date_order": st.sampled_from(["dmy", "mdy"]),
         "has_null_word": st.booleans(),
         "a_has_null_word": st.booleans(),
@@ -42,6 +45,8 @@ OPTIONS = st.fixed_dictionaries(
         "leaves_out_q": st.booleans(),
         "computes_tag": st.booleans(),
         "looks_up_n": st.booleans(),
+        "partial": st.booleans(),
+        "has_keep_word": st.booleans(),
         "new_columns": st.sampled_from(["add", "ignore"]),
     },
 )
@@ -128,6 +133,33 @@ class File:
         }[self.kind]()
 
 
+class Parts:
+    """A directory of files, or an archive of them. Each run is a file with a header of its own."""
+
+    def __init__(self, kind, form, header, runs):
+        self.kind = kind
+        self.batch = None
+        self.delivery = Delivery([], [])
+        self.data = {}
+        for number, run in enumerate(runs):
+            part = File("jsonl" if form == "csv" and number == 2 else form, header, has_currency=True).plus([run])
+            self.data[f"part-{number}.{'jsonl' if part.kind == 'jsonl' else 'csv'}"] = part.data
+            self.delivery.header.extend(name for name in header if name not in self.delivery.header)
+            self.delivery.rows.extend((number * PART_LINES + line, row) for line, row in part.delivery.rows)
+            if form != "fixed":
+                toggled = "abcd"[number % 4]
+                header = [name for name in header[::-1] if name != toggled] + [toggled] * (toggled not in header)
+        self.data = tarred(dict(reversed(self.data.items()))) if kind == "tar" else self.data | {"_SUCCESS": b""}
+
+
+def contents(path):
+    return {each.name: each.read_bytes() for each in path.iterdir()} if path.is_dir() else path.read_bytes()
+
+
+def remove(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
 class TableLife(RuleBasedStateMachine):
     def __init__(self, rules, thresholds, paths):
         super().__init__()
@@ -151,13 +183,27 @@ class TableLife(RuleBasedStateMachine):
     def make_file(self, name, header, runs):
         """Gives a name that the table can read, and a file for it."""
         stem, kind = name.split(".")
-        if self.is_old or self.model.rules.form != "named":
-            name, kind = f"{stem}.csv", self.model.rules.form.replace("named", "csv")
-        header = list(WIDTHS) if kind == "fixed" else header
+        rules = self.model.rules
+        form = rules.form.replace("named", "csv")
+        header = header + ["part"] * (rules.scoped and "part" not in header)
+        header = list(WIDTHS) if form == "fixed" else header
+        if rules.takes_parts and (kind == "parts" or (kind, form) == ("tar", "csv")):
+            return name, Parts(kind, form, header, runs)
+        if self.is_old or form != "csv" or kind in ("parts", "tar"):
+            name, kind = f"{stem}.csv", form
         return name, File(kind, header, has_currency=not self.is_old).plus(runs)
 
     def fit_store(self, rules):
-        return rules.without_expressions() if self.is_old else rules
+        return rules.for_old_store() if self.is_old else rules.made_sensible()
+
+    def put(self, name, data, mode="wb"):
+        if isinstance(data, dict):
+            remove(self.table / name)
+            (self.table / name).mkdir()
+            for part in data:
+                self.table.write(f"{name}/{part}", data[part])
+        else:
+            self.table.write(name, data, mode)
 
     def check_plan(self, delivery):
         """The newest batch must be the model's plan for `delivery`, in its state so far."""
@@ -165,11 +211,11 @@ class TableLife(RuleBasedStateMachine):
         wanted = []
         for key, decision in self.model.state.plan(reading).items():
             changed = ";".join(name for name in reading.columns if name in decision.changed)
-            wanted.append([key, decision.action, changed, decision.line, decision.duplicates])
-        got = [row[:5] for row in self.table.rows("plan.csv")[1:]]
+            wanted.append([*key, decision.action, changed, decision.line and decision.line % PART_LINES, decision.duplicates])
+        got = [row[:5 + reading.rules.numbered] for row in self.table.rows("plan.csv")[1:]]
         assert got == [list(map(str, row)) for row in wanted]
 
-        rejected = [str(line) for line, row in reading.rows() if reading.is_rejected(row)]
+        rejected = [str(line % PART_LINES) for line, row in reading.rows() if reading.is_rejected(row)]
         assert self.table.select("batches/latest/rejects.csv", "line") == rejected
         batch = self.table.last_batch()
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
@@ -192,15 +238,15 @@ class TableLife(RuleBasedStateMachine):
         """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
         all_rejected = self.model.read(delivery).rejects_all()
         try:
-            self.table.write(f"staging/{name}", data, mode)
+            self.put(f"staging/{name}", data, mode)
         except OSError as error:
             assert (error.errno, self.table.last_batch()["status"]) == (errno.EBADMSG, "held")
             assert all_rejected or self.model.rules.snapshot
             self.check_plan(in_review.delivery)
             self.model.add_batch()
             (held,) = set(self.table.names("review")) - self.proposed.keys()
-            assert (self.table / "review" / held).read_bytes() == in_review.data
-            (self.table / "review" / held).unlink()
+            assert contents(self.table / "review" / held) == in_review.data
+            remove(self.table / "review" / held)
             return False
         assert not all_rejected
         self.note_applied(delivery)
@@ -213,11 +259,13 @@ class TableLife(RuleBasedStateMachine):
         options=OPTIONS,
     )
     def fill(self, start, header, value, options):
-        self.is_old = start.startswith("format")
+        rules = self.model.rules
+        self.is_old = start.startswith("format") and rules == Rules(rules.sequenced, rules.snapshot)
         if self.is_old:
             thaw(start, self.mount.store.parent)
-        else:
-            self.model.rules = self.model.rules._replace(form=start)
+            self.model.rules = self.model.rules.for_old_store()
+        elif not start.startswith("format"):
+            self.model.rules = rules._replace(form=start)
         self.cleanup.enter_context(self.mount)
         self.allowed = self.mount.table(
             "CREATE TABLE allowed (n int PRIMARY KEY) DELETE WHEN gone", "allowed")
@@ -236,7 +284,7 @@ class TableLife(RuleBasedStateMachine):
 
     def appendable(self):
         return sorted(name for name, file in self.staged.items()
-                      if file.kind not in ("xlsx", "zip"))
+                      if file.kind not in ("xlsx", "zip", "parts", "tar"))
 
     @precondition(appendable)
     @rule(data=st.data(), runs=RUNS)
@@ -247,15 +295,21 @@ class TableLife(RuleBasedStateMachine):
         if self.model.rules.snapshot or old.kind == "converted":
             delivery, in_review = new.delivery._replace(extends=old.batch), new
         else:
-            delivery = new.delivery._replace(rows=new.delivery.rows[len(old.delivery.rows):])
+            delivery = new.delivery._replace(rows=new.delivery.rows[len(old.delivery.rows):],
+                                             earlier=old.delivery.rows)
             in_review = File(old.kind, delivery.header, has_currency=old.has_currency).plus(runs)
+        if self.model.rules.numbered:
+            in_review = new
         if self.write(name, new.data.removeprefix(old.data), "ab", delivery, in_review):
             self.note_staged(name, new)
+        elif self.model.rules.numbered and not (self.table / "staging" / name).exists():
+            del self.staged[name]
 
     @rule(name=NAMES, header=HEADERS, runs=RUNS, now=st.booleans())
     def propose(self, name, header, runs, now):
         name, file = self.make_file("p" + name, header, runs)
-        self.table.propose(file.data, f"review/{name}")
+        self.put(f"review/{name}", file.data)
+        assert self.table.last_batch()["status"] == "proposed"
         self.note_proposal(name, file)
         if now:
             previewed = self.table.text("plan.csv")
@@ -270,7 +324,7 @@ class TableLife(RuleBasedStateMachine):
                 key,
                 decision.action,
                 format_csv([self.model.fields(state.rows.get(key, {}))]).rstrip(",\n"),
-                decision.action == "late" and state.remembered[key],
+                decision.action == "late" and state.remembered[key].sequence,
             )
             for key, decision in state.plan(self.model.read(file.delivery)).items()
         ]
@@ -280,9 +334,14 @@ class TableLife(RuleBasedStateMachine):
         self.model.add_batch()
         self.proposed[name] = (file, self.grounds(file))
 
+    def rename_into_staging(self, name, file):
+        if file.kind == "parts" and self.staged.pop(name, None):
+            remove(self.table / "staging" / name)
+        self.table.approve(name)
+
     def carry_out(self, name):
         file, _ = self.proposed.pop(name)
-        self.table.approve(name)
+        self.rename_into_staging(name, file)
         self.note_applied(file.delivery)
         self.note_staged(name, file)
 
@@ -295,7 +354,7 @@ class TableLife(RuleBasedStateMachine):
             self.carry_out(name)
         else:
             with raises_errno(errno.EAGAIN):
-                self.table.approve(name)
+                self.rename_into_staging(name, file)
             self.note_proposal(name, file)
 
     @rule(refused=st.sets(st.integers(0, 12), max_size=6))
@@ -318,7 +377,7 @@ class TableLife(RuleBasedStateMachine):
     @rule(options=OPTIONS)
     def redefine(self, options):
         rules = self.fit_store(self.model.rules._replace(**options))
-        if rules != self.model.rules:
+        if rules.schema() != self.model.rules.schema():
             self.table.define(rules.schema())
             self.model.define(rules)
 
@@ -333,9 +392,10 @@ class TableLife(RuleBasedStateMachine):
         self.model.drop_column(name)
 
     @precondition(lambda self: not self.follower and self.model.first_kept == 1)
-    @rule(options=OPTIONS, sequenced=st.booleans())
-    def add_follower(self, options, sequenced):
-        rules = self.fit_store(Rules(sequenced, **options)._replace(snapshot=False))
+    @rule(options=OPTIONS, sequenced=st.booleans(), numbered=st.booleans())
+    def add_follower(self, options, sequenced, numbered):
+        rules = Rules(sequenced, **options, versions=sequenced, numbered=numbered)
+        rules = self.fit_store(rules._replace(snapshot=False))
         self.follower = self.mount.table(name="follower")
         self.follower.write("schema.sql", rules.schema() + "FROM t")
         self.follower_model = Model(rules)
@@ -393,7 +453,7 @@ class TableLife(RuleBasedStateMachine):
         assert self.table.text() == format_csv(self.model.table_after(self.model.batch))
         assert self.table.last_batch()["batch"] == str(self.model.batch)
         assert self.table.names("review") == sorted(self.proposed)
-        staged = {path.name: path.read_bytes() for path in (self.table / "staging").iterdir()}
+        staged = {path.name: contents(path) for path in (self.table / "staging").iterdir()}
         assert staged == {name: file.data for name, file in self.staged.items()}
 
     @invariant()
@@ -409,7 +469,7 @@ class TableLife(RuleBasedStateMachine):
         rows = {key: self.model.fields(row) for key, row in start.rows.items()}
         order = []
         for kind, batch, _, *fields in self.table.rows("changes.csv")[1:]:
-            key = int(fields[0])
+            key = self.model.key_of(fields)
             order.append((int(batch), key))
             if kind in ("delete", "update_preimage"):
                 assert rows.pop(key) == fields
@@ -423,20 +483,33 @@ class TableLife(RuleBasedStateMachine):
     def the_history_is_the_models(self):
         assert [row[2:] for row in self.table.rows("history.csv")[1:]] == [
             [str(start), str(end), *self.model.fields(row)]
-            for _, start, end, row in self.model.versions()
+            for _, start, end, row in self.model.history()
         ]
 
     @invariant()
+    def the_versions_are_the_models(self):
+        for table, model in (self.table, self.model), (self.follower, self.follower_model):
+            if table and model.rules.versions:
+                assert table.rows("versions.csv")[1:] == model.versions_by_sequence()
+
+    def key_and_directory(self, number):
+        key = (number, 1)[:1 + self.model.rules.numbered]
+        return key, "keys/" + ",".join(map(str, key))
+
+    @invariant()
     def keys_agree_with_the_table(self):
-        header, *history = self.table.rows("history.csv")
-        for key in (0, 1, 2, 5, 40, 99):
-            versions = [row for row in history if row[4] == str(key)]
-            if versions:
-                assert self.table.rows(f"keys/{key}/history.csv") == [header, *versions]
+        views = {"history.csv": 4} | ({"versions.csv": 2} if self.model.rules.versions else {})
+        keys = dict(map(self.key_and_directory, (0, 1, 2, 5, 40, 99)))
+        for view, width in views.items():
+            header, *lines = self.table.rows(view)
+            for key, directory in keys.items():
+                if own := [line for line in lines if self.model.key_of(line[width:]) == key]:
+                    assert self.table.rows(f"{directory}/{view}") == [header, *own]
+        for key, directory in keys.items():
             if row := self.model.state.rows.get(key):
-                assert self.table.rows(f"keys/{key}/current.csv")[1:] == [self.model.fields(row)]
+                assert self.table.rows(f"{directory}/current.csv")[1:] == [self.model.fields(row)]
             else:
-                assert not (self.table / f"keys/{key}/current.csv").exists()
+                assert not (self.table / directory / "current.csv").exists()
 
     @invariant()
     def the_partitions_divide_the_table(self):
@@ -452,6 +525,7 @@ class TableLife(RuleBasedStateMachine):
     @rule()
     def look_back(self):
         """Each kept batch shows the table as it was, and a key's plan is its part of theirs."""
+        key, directory = self.key_and_directory(1)
         decisions = []
         for line in self.table.dicts("audit.csv")[self.model.first_kept - 1:]:
             batch = line["batch"]
@@ -459,11 +533,22 @@ class TableLife(RuleBasedStateMachine):
             assert self.table.text(f"batches/{batch}/current.csv") == wanted
             if line["status"] == "applied":
                 plan = self.table.rows(f"batches/{batch}/plan.csv")
-                decisions += [[batch, line["file"], *row] for row in plan if row[0] == "1"]
+                decisions += [[batch, line["file"], *row] for row in plan
+                              if row[:len(key)] == list(map(str, key))]
         if decisions:
-            assert self.table.rows("keys/1/plan.csv")[1:] == decisions
+            assert self.table.rows(f"{directory}/plan.csv")[1:] == decisions
         for view in self.table.path.glob("*.*"):
             assert view.stat().st_size == len(view.read_bytes())
+
+
+def run_lives(rules, is_shrunk):
+    thresholds = "small=1,sample=2,chunk=200,spill=20000,block=600" if is_shrunk else ""
+    paths = set()
+    run_state_machine_as_test(
+        lambda: TableLife(rules, thresholds, paths),
+        settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
+    )
+    assert not is_shrunk or paths >= {"large", "chunk", "merge threads"}
 
 
 @pytest.mark.threads
@@ -471,10 +556,15 @@ class TableLife(RuleBasedStateMachine):
 @pytest.mark.parametrize("sequenced", [True, False], ids=["sequenced", "by arrival"])
 @pytest.mark.parametrize("is_shrunk", [False, True], ids=["usual", "shrunk"])
 def test_a_table_follows_the_model(sequenced, snapshot, is_shrunk):
-    thresholds = "small=1,sample=2,chunk=200,spill=20000,block=600" if is_shrunk else ""
-    paths = set()
-    run_state_machine_as_test(
-        lambda: TableLife(Rules(sequenced, snapshot), thresholds, paths),
-        settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
-    )
-    assert not is_shrunk or paths >= {"large", "chunk", "merge threads"}
+    run_lives(Rules(sequenced, snapshot), is_shrunk)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("rules", [
+    Rules(True, snapshot=True, scoped=True),
+    Rules(True, partial=True, versions=True),
+    Rules(True, versions=True, numbered=True),
+    Rules(False, scoped=True, numbered=True),
+], ids=["scoped", "partial versions", "numbered versions", "scoped and numbered"])
+def test_other_ways_to_merge_follow_the_model(rules):
+    run_lives(rules, is_shrunk=True)

@@ -26,6 +26,8 @@ static void a_batch_record_keeps_every_number_and_text(struct kv *kv)
     batch.meta.state.inferred.marker_was_seen = true;
     memset(&batch.meta.reading.drops_currency, 0, sizeof(uint64_t));
     batch.meta.reading.drops_currency = true;
+    memset(&batch.meta.range.parts, 0, sizeof(uint64_t));
+    batch.meta.range.parts = PARTS_OF_DIRECTORY;
     assert_ok(batch_store(&batch, kv, TABLE));
     assert_ok(batch_load(&loaded, kv, TABLE, 12));
     assert_memory_equal(&loaded.meta, &batch.meta, sizeof batch.meta);
@@ -196,7 +198,7 @@ static void rejects_are_rendered_as_csv_across_their_chunks(struct kv *db)
     rejects_init(&rejects, fixture.directory);
     for (int line = 1; line <= 5000; line++) {
         reject.line = (uint64_t)line;
-        assert_ok(rejects_add(&rejects, &reject));
+        assert_ok(rejects_add(&rejects, (struct slice){0}, &reject));
         buffer_printf(&expected, "3,f,%d,n,bad_value,\"not \"\"1\"\"\",\"a,b\"\n", line);
     }
     assert_int_equal(rejects.count, 5000);

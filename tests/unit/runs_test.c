@@ -37,7 +37,10 @@ static void add_run(struct runs *runs, size_t run)
         row->key_size = (uint16_t)snprintf(row->bytes, 32, "%02zu-shared-%04zu", key / 100, key);
         memset(row->bytes + row->key_size, (int)key, row->text_size);
         if (has_key(run, key))
-            assert_int_equal(runs_add(runs, (struct sort_item){.duplicates = 1, .row = row}), 0);
+            assert_int_equal(
+                runs_add(runs,
+                         (struct sort_list){&(struct sort_item){.duplicates = 1, .row = row}, 1}),
+                0);
     }
     assert_int_equal(runs_end_run(runs), 0);
     free(row);

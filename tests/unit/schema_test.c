@@ -209,7 +209,7 @@ static void bad_options_are_refused(void **state)
         {"WITH (trim)", "expected ="},
         {"WITH (trim = maybe)", "trim cannot be 'maybe'; it takes true or false"},
         {"WITH (load = 'full')",
-         "column 14: load cannot be 'full'; it takes 'upsert' or 'snapshot'"},
+         "column 14: load cannot be 'full'; it takes 'upsert', 'snapshot' or 'partial'"},
         {"WITH (max_reject_percent = 100.5)", "a number from 0 to 100"},
         {"WITH (max_reject_percent = '')", "a number from 0 to 100"},
         {"WITH (max_delete_percent = -1)", "a number from 0 up"},

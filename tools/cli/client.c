@@ -141,6 +141,71 @@ static int find_place(struct table *table, const char *path, struct file_place *
     return 0;
 }
 
+/* A path within a table: in the mount, or else in the store. */
+struct location {
+    char mounted[PATH_MAX];
+    struct table *table; /* NULL if it is mounted. Release it after a failure too. */
+    struct file_place place;
+};
+
+static int find_location(struct client *client, const char *table, const char *path,
+                         struct location *location)
+{
+    location->table = NULL;
+
+    int code = locate(client, table, path, location->mounted);
+    if (code || !client->store)
+        return code;
+    code = table_find(client->store, table, &location->table);
+    return code ? code : find_place(location->table, path, &location->place);
+}
+
+int client_make_directory(struct client *client, const char *table, const char *path)
+{
+    const struct caller user = this_user();
+    struct location at;
+
+    int code = find_location(client, table, path, &at);
+    if (!code && at.table)
+        code = file_make_directory(at.table, at.place.parent, at.place.name, without_umask(0777),
+                                   &user, &(struct attributes){0});
+    else if (!code && mkdir(at.mounted, 0777) < 0)
+        code = error_system("cannot make %s", at.mounted);
+    table_release(at.table);
+    return code;
+}
+
+int client_remove(struct client *client, const char *table, const char *path, bool is_directory)
+{
+    struct location at;
+
+    int code = find_location(client, table, path, &at);
+    if (!code && at.table)
+        code = file_remove(at.table, at.place.parent, at.place.name, is_directory);
+    else if (!code && remove(at.mounted) < 0)
+        code = error_system("cannot remove %s", at.mounted);
+    table_release(at.table);
+    return code;
+}
+
+int client_rename(struct client *client, const char *table, const char *from, const char *to)
+{
+    const struct caller user = this_user();
+    struct location old;
+    struct location new = {0};
+
+    int code = find_location(client, table, from, &old);
+    if (!code)
+        code = find_location(client, table, to, &new);
+    if (!code && old.table)
+        code = file_rename(old.table, old.place, new.place, true, &user);
+    else if (!code && rename(old.mounted, new.mounted) < 0)
+        code = error_system("cannot make %s", new.mounted);
+    table_release(old.table);
+    table_release(new.table);
+    return code;
+}
+
 /* If the path so far names a link, such as batches/latest, puts its target in its place. */
 static int follow_link(struct table *table, struct buffer *path, size_t last_part)
 {

@@ -45,6 +45,11 @@ int client_find_table(struct client *client, const char *table);
 int client_make_table(struct client *client, const char *table);
 int client_remove_table(struct client *client, const char *table);
 
+/* The paths are within the table. */
+int client_make_directory(struct client *client, const char *table, const char *path);
+int client_remove(struct client *client, const char *table, const char *path, bool is_directory);
+int client_rename(struct client *client, const char *table, const char *from, const char *to);
+
 /*
  * `path` is within the table, and `purpose` is CLIENT_READ or CLIENT_WRITE. After a failure the
  * file is closed, and client_finish does nothing.

@@ -1,30 +1,23 @@
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "command.h"
 #include "converters.h"
+#include "input.h"
 #include "outcome.h"
-
-#define CLEAR_LINE "\r\033[K"
-#define DRAWING_INTERVAL (CLOCK_SECOND / 10)
+#include "together.h"
 
 enum {
     OPTION_PLAN,
     OPTION_SCHEMA,
     OPTION_NAME,
+    OPTION_TOGETHER,
     OPTION_CONVERTERS,
     OPTION_CONVERTER_TIMEOUT,
 };
 
 enum {
     FIRST_FILE = 2, /* among the operands */
-    PIECE_SIZE = 1 << 20,
-    NAME_WIDTH = 24,
-    BAR_WIDTH = 24,
 };
 
 struct load {
@@ -34,112 +27,9 @@ struct load {
     const char *name; /* NULL: each file's own */
     char converters[PATH_MAX];
     struct store_options options;
-    char *piece; /* PIECE_SIZE bytes */
 };
 
-struct input {
-    const char *label;
-    int fd;
-    struct stat file;
-};
-
-static bool is_standard_input(const char *path)
-{
-    return strcmp(path, "-") == 0;
-}
-
-/* Called for every file before the first is loaded, so that a mistyped name changes nothing. */
-static int check_input(const char *path)
-{
-    struct stat file;
-
-    if (is_standard_input(path))
-        return 0;
-    if (stat(path, &file) < 0 || access(path, R_OK) < 0)
-        return error_system("%s", path);
-    return S_ISDIR(file.st_mode) ? error_prefix(error_plain(EISDIR), "%s: ", path) : 0;
-}
-
-static int input_open(struct input *input, const char *path)
-{
-    input->label = is_standard_input(path) ? "standard input" : path;
-    input->fd = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (input->fd < 0 || fstat(input->fd, &input->file) < 0)
-        return error_system("%s", input->label);
-    return 0;
-}
-
-/* Fills the piece, unless the input ends first. */
-static int read_piece(struct load *load, struct input *input, struct slice *piece)
-{
-    *piece = (struct slice){load->piece, 0};
-    while (piece->size < PIECE_SIZE) {
-        ssize_t got = read(input->fd, load->piece + piece->size, PIECE_SIZE - piece->size);
-
-        if (got == 0)
-            break;
-        if (got < 0)
-            return error_system("cannot read %s", input->label);
-        piece->size += (size_t)got;
-    }
-    return 0;
-}
-
-/* Draws on standard error. Piped input has no known size, and so gets no bar. */
-static void draw_progress(const struct input *input, uint64_t done, const char *activity)
-{
-    uint64_t total = (uint64_t)input->file.st_size;
-    struct buffer line = {0};
-
-    buffer_add_escaped(&line, slice_clip(slice_of(input->label), NAME_WIDTH));
-    if (total > 0) {
-        double share = done < total ? (double)done / (double)total : 1;
-        size_t filled = (size_t)(share * BAR_WIDTH);
-
-        buffer_add_string(&line, " [");
-        buffer_add_repeated(&line, '#', filled);
-        buffer_add_repeated(&line, '.', BAR_WIDTH - filled);
-        buffer_printf(&line, "] %3d%%", (int)(share * 100));
-    }
-    fprintf(stderr, CLEAR_LINE "%s %s %s", buffer_string(&line), phrase_bytes(done).string,
-            activity);
-    buffer_release(&line);
-}
-
-/* `piece` is the first, which has been read already. */
-static int copy(struct load *load, struct input *input, struct slice piece, const char *path)
-{
-    bool shows_progress = is_capable_terminal(stderr);
-    uint64_t next_drawing = 0;
-    struct client_file file;
-    int code = client_open_file(&load->client, load->table, path, CLIENT_WRITE, &file);
-
-    if (code)
-        return code;
-    while (!code && piece.size > 0) {
-        bool is_last = piece.size < PIECE_SIZE;
-
-        code = client_write(&file, piece);
-        if (shows_progress && clock_steady() >= next_drawing) {
-            draw_progress(input, file.size, "");
-            next_drawing = clock_steady() + DRAWING_INTERVAL;
-        }
-        piece.size = 0;
-        if (!code && !is_last)
-            code = read_piece(load, input, &piece);
-    }
-    if (!code && shows_progress)
-        draw_progress(input, file.size, "committing");
-    if (code)
-        client_abandon(&file);
-    else
-        code = client_finish(&file);
-    if (shows_progress)
-        fputs(CLEAR_LINE, stderr);
-    return code;
-}
-
-static int deliver(struct load *load, struct input *input, struct slice piece, const char *path)
+static int deliver(struct load *load, struct input *input, const char *path)
 {
     struct delivery delivery = {&load->client, load->table, path, input->label, 0};
     struct error copying;
@@ -147,7 +37,7 @@ static int deliver(struct load *load, struct input *input, struct slice piece, c
 
     if (code)
         return code;
-    error_save(&copying, copy(load, input, piece, path));
+    error_save(&copying, input_copy(input, &load->client, load->table, path));
     if (copying.code && copying.code != EBADMSG)
         return copying.code;
 
@@ -176,30 +66,31 @@ static int read_definition(struct load *load, struct buffer *text)
     return code;
 }
 
-/*
- * Adds the name to deliver under. Piped input gets a timestamped name, because an append-only table
- * would take a second delivery at the same path for a retry.
+/* A name of its own, because an append-only table would take a second delivery there for a retry.
  */
+static void add_timestamped_name(const char *stem, struct buffer *out)
+{
+    const struct clock_text now = clock_format(clock_now());
+
+    buffer_add_string(out, stem);
+    for (const char *at = now.string; *at; at++)
+        buffer_add(out, at, *at != ':' && *at != '-');
+}
+
 static void add_name(struct load *load, const char *path, const struct input *input,
                      struct buffer *out)
 {
-    const char *slash = strrchr(path, '/');
-
     if (load->name) {
         buffer_add_string(out, load->name);
-    } else if (is_standard_input(path) || strcmp(path, "/dev/stdin") == 0 ||
-               !S_ISREG(input->file.st_mode)) {
-        struct clock_text now = clock_format(clock_now());
+    } else if (input->is_piped) {
         struct buffer definition = {0};
 
-        buffer_add_string(out, "stdin-");
-        for (const char *at = now.string; *at; at++)
-            buffer_add(out, at, *at != ':' && *at != '-');
+        add_timestamped_name("stdin-", out);
         read_definition(load, &definition);
         buffer_add_string(out, definition_text_suffix(buffer_slice(&definition)));
         buffer_release(&definition);
     } else {
-        buffer_add_string(out, slash ? slash + 1 : path);
+        buffer_add_string(out, basename(path));
     }
 }
 
@@ -221,8 +112,7 @@ static int check_not_itself(const struct load *load, const struct input *input, 
 static int load_file(struct load *load, const char *path)
 {
     struct buffer target = {0};
-    struct input input = {0};
-    struct slice piece = {0};
+    struct input input;
     int code = input_open(&input, path);
 
     buffer_printf(&target, "%s/", load->folder);
@@ -232,15 +122,13 @@ static int load_file(struct load *load, const char *path)
         code = buffer_status(&target);
     if (!code)
         code = check_not_itself(load, &input, target.data);
-    if (!code)
-        code = read_piece(load, &input, &piece);
-    if (!code && piece.size > 0) {
-        code = deliver(load, &input, piece, target.data);
+    if (!code && input.piece.size > 0) {
+        code = deliver(load, &input, target.data);
     } else if (!code) {
         print_escaped(stdout, slice_of(input.label));
         puts(": empty, so there is no batch");
     }
-    close(input.fd);
+    input_close(&input);
     buffer_release(&target);
     return code;
 }
@@ -256,7 +144,7 @@ static bool is_defined_as(struct load *load, struct slice definition)
 }
 
 /* A table that was made for a definition is removed again if that turns out to be bad. */
-static int define_table(struct load *load, struct input *input, struct slice definition)
+static int define_table(struct load *load, struct input *input)
 {
     struct error failure;
     int code = client_find_table(&load->client, load->table);
@@ -264,9 +152,9 @@ static int define_table(struct load *load, struct input *input, struct slice def
 
     if (is_new)
         code = client_make_table(&load->client, load->table);
-    if (code || is_defined_as(load, definition))
+    if (code || is_defined_as(load, input->piece))
         return code;
-    error_save(&failure, deliver(load, input, definition, "schema.sql"));
+    error_save(&failure, deliver(load, input, "schema.sql"));
     if (failure.code && is_new)
         client_remove_table(&load->client, load->table);
     return error_restore(&failure);
@@ -274,18 +162,15 @@ static int define_table(struct load *load, struct input *input, struct slice def
 
 static int load_schema(struct load *load, const char *path)
 {
-    struct input input = {0};
-    struct slice definition = {0};
+    struct input input;
     int code = input_open(&input, path);
 
-    if (!code)
-        code = read_piece(load, &input, &definition);
-    if (!code && definition.size == 0)
+    if (!code && input.piece.size == 0)
         code = error_set(EBADMSG, "%s is empty; it should hold a definition like PRIMARY KEY id",
                          input.label);
     if (!code)
-        code = define_table(load, &input, definition);
-    close(input.fd);
+        code = define_table(load, &input);
+    input_close(&input);
     return code;
 }
 
@@ -296,20 +181,41 @@ static int check_usage(const struct invocation *invocation)
 
     if (files == 0 && !invocation->options[OPTION_SCHEMA])
         return error_set(EINVAL, "load: FILE is missing; - stands for standard input");
-    if (name && files != 1)
-        return error_set(EINVAL, "load: --name needs exactly one FILE");
+    if (name && files != 1 && !invocation->options[OPTION_TOGETHER])
+        return error_set(EINVAL, "load: --name needs exactly one FILE, or --together");
+    if (name && invocation->options[OPTION_TOGETHER] && strchr("._", name[0]))
+        return error_set(EINVAL, "load: a directory whose --name starts with . or _ is not loaded");
     if (name && (!name[0] || strchr(name, '/')))
         return error_set(EINVAL, "load: --name needs a file's name, and \"%s\" is not one", name);
-    return 0;
+    return invocation->options[OPTION_TOGETHER]
+               ? together_check_names(invocation->operands + FIRST_FILE, files)
+               : 0;
+}
+
+static int load_together(struct load *load, char *const *paths, size_t count)
+{
+    struct buffer target = {0};
+
+    buffer_printf(&target, "%s/%s", load->folder, load->name ? load->name : "");
+    if (!load->name)
+        add_timestamped_name("together-", &target);
+
+    const struct phrase label = phrase_count(count, "file", "files");
+    struct delivery delivery = {&load->client, load->table, buffer_string(&target), label.string};
+    const int code =
+        target.failed ? buffer_status(&target) : together_deliver(&delivery, paths, count);
+    buffer_release(&target);
+    return code;
 }
 
 static int load_all(struct load *load, const struct invocation *invocation)
 {
     const char *schema = invocation->options[OPTION_SCHEMA];
-    int code = schema ? check_input(schema) : 0;
+    /* Every name is checked before anything is loaded, so that a mistyped one changes nothing. */
+    int code = schema ? input_check(schema) : 0;
 
     for (size_t i = FIRST_FILE; !code && i < invocation->operand_count; i++)
-        code = check_input(invocation->operands[i]);
+        code = input_check(invocation->operands[i]);
     if (!code)
         code = client_open_with(&load->client, invocation->operands[0],
                                 schema ? CLIENT_CREATE : CLIENT_WRITE, load->options);
@@ -323,6 +229,9 @@ static int load_all(struct load *load, const struct invocation *invocation)
     code = schema ? load_schema(load, schema) : client_find_table(&load->client, load->table);
     if (code == ENOENT && !schema)
         error_format("%s; --schema FILE would create it", error_message());
+    if (!code && invocation->options[OPTION_TOGETHER] && invocation->operand_count > FIRST_FILE)
+        return load_together(load, invocation->operands + FIRST_FILE,
+                             invocation->operand_count - FIRST_FILE);
     /* Files come in order, so none may overtake one that was not applied. */
     for (size_t i = FIRST_FILE; !code && i < invocation->operand_count; i++) {
         size_t later = invocation->operand_count - i - 1;
@@ -361,10 +270,8 @@ static enum exit_status run(const struct invocation *invocation)
     if (check_usage(invocation) || take_converters(&load, invocation))
         return complain(EXIT_USAGE);
 
-    load.piece = memory_new(PIECE_SIZE);
-    enum exit_status status = conclude(load.piece ? load_all(&load, invocation) : ENOMEM);
+    enum exit_status status = conclude(load_all(&load, invocation));
     client_close(&load.client);
-    memory_free(load.piece);
     return status;
 }
 
@@ -385,7 +292,9 @@ const struct verb load_verb = {
                                .help = "define the table; creates it and the store if need be"},
             [OPTION_NAME] = {.name = "name",
                              .value = "NAME",
-                             .help = "deliver the one FILE under this name"},
+                             .help = "deliver the one FILE, or the directory, by this name"},
+            [OPTION_TOGETHER] = {.name = "together",
+                                 .help = "deliver all the files as one batch, in name order"},
             [OPTION_CONVERTERS] = {.name = "converters",
                                    .value = "DIR",
                                    .help = "the programs that the option convert may name"},

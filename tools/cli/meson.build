@@ -9,6 +9,7 @@ tool_sources = files(
   'converters.c',
   'daemon.c',
   'hook.c',
+  'input.c',
   'load.c',
   'main.c',
   'mount.c',
@@ -19,6 +20,7 @@ tool_sources = files(
   'records.c',
   'status.c',
   'suggest.c',
+  'together.c',
   'unmount.c',
   'upgrade.c',
 )

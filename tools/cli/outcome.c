@@ -88,17 +88,24 @@ static void print_message(struct records *records)
     putchar('\n');
 }
 
-static void print_reject(struct records *rejects)
+static void print_reject(struct records *rejects, struct records *audit)
 {
-    printf("  line %" PRIu64 ": ", records_number(rejects, "line"));
+    const struct slice part =
+        slice_after(slice_of(records_value(rejects, "file")), strlen(records_value(audit, "file")));
+
+    printf("  ");
+    if (part.size)
+        printf("%s ", slice_escape(slice_after(part, 1)).string);
+    printf("line %" PRIu64 ": ", records_number(rejects, "line"));
     if (records_value(rejects, "column")[0])
         printf("%s: ", slice_escape(slice_of(records_value(rejects, "column"))).string);
     printf("%s: ", records_value(rejects, "error"));
     print_message(rejects);
 }
 
-static int print_rejects(const struct delivery *delivery, uint64_t batch, uint64_t count)
+static int print_rejects(const struct delivery *delivery, struct records *audit, uint64_t count)
 {
+    const uint64_t batch = records_number(audit, "batch");
     struct records rejects;
     char view[64];
 
@@ -107,7 +114,7 @@ static int print_rejects(const struct delivery *delivery, uint64_t batch, uint64
     for (int i = 0; !code && i < REJECTS_SHOWN && records_remain(&rejects); i++) {
         code = records_read_first(&rejects);
         if (!code)
-            print_reject(&rejects);
+            print_reject(&rejects, audit);
     }
     if (!code && count > REJECTS_SHOWN)
         printf("  and %s more, in %s\n", phrase_number(count - REJECTS_SHOWN).string, view);
@@ -136,7 +143,7 @@ static int report_batch(const struct delivery *delivery, struct records *audit)
         print_message(audit);
     }
     if (rejected > 0)
-        code = print_rejects(delivery, records_number(audit, "batch"), rejected);
+        code = print_rejects(delivery, audit, rejected);
     return !code && is_held ? refuse(delivery, audit, "held") : code;
 }
 

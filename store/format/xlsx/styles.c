@@ -48,7 +48,7 @@ static enum cell_style style_of_code(const char *code)
     unsigned style = STYLE_NUMBER;
     bool has_m = false;
 
-    for (const char *at = code; at && *at && *at != ';'; at += at != NULL) {
+    for (const char *at = code; at && *at && *at != ';'; at = at ? at + 1 : NULL) {
         const char letter = char_lower(*at);
 
         if (letter == '[' && at[1 + strspn(at + 1, "hHmMsS")] == ']')

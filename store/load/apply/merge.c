@@ -25,6 +25,7 @@ struct merger {
     struct applier applier;
     struct merge_room room;
     struct block block;
+    bool visits_all; /* the entries of that block */
     struct key_range key_range;
     struct sort_item winner; /* the next winner; its row is NULL at the end of the key range */
     /* For a key that the table lacks. Zeroing one for each key would stall the reads of it. */
@@ -33,8 +34,11 @@ struct merger {
 
 static ALWAYS_INLINE void take_winner(struct merger *merger)
 {
-    merger->winner = merger->key_range.rows.count ? sort_list_take_winner(&merger->key_range.rows)
-                                                  : (struct sort_item){0};
+    const struct sort_list before = merger->key_range.rows;
+
+    merger->winner =
+        before.count ? sort_list_take_winner(&merger->key_range.rows) : (struct sort_item){0};
+    merger->room.rows = sort_list_taken(before, merger->key_range.rows);
 }
 
 static ALWAYS_INLINE int decide(struct merger *merger, const struct entry *stored, bool has_winner)
@@ -80,7 +84,7 @@ static ALWAYS_INLINE int decide_new_keys(struct merger *merger, struct slice lim
 /* Whether the rest of a block, which ends before `limit`, is sure to stay as it is. */
 static bool is_done_with_block(const struct merger *merger, struct slice limit)
 {
-    return !merger->request->visits_all && !block_writer_needs_all(&merger->applier.writer) &&
+    return !merger->visits_all && !block_writer_needs_all(&merger->applier.writer) &&
            (!merger->winner.row ||
             (limit.size && slice_compare(sort_row_key(merger->winner.row), limit) >= 0));
 }
@@ -99,7 +103,7 @@ static int merge_entries(struct merger *merger, bool is_shared, struct slice lim
         if (is_shared && key_range->to.size && slice_compare(stored.key, key_range->to) >= 0)
             break;
         err = decide_new_keys(merger, stored.key, &has_winner);
-        if (!err && (has_winner || merger->request->visits_all))
+        if (!err && (has_winner || merger->visits_all))
             err = decide(merger, &stored, has_winner);
         else if (!err)
             err = block_writer_keep(&merger->applier.writer, &stored);
@@ -120,17 +124,33 @@ static bool has_rows_for_most(const struct merger *merger, const struct block_re
            (!limit.size || slice_compare(sort_row_key(rows.items[half].row), limit) < 0);
 }
 
+/* Where the keys of a block end; empty for the last. */
+static struct slice find_limit(const struct block_index *blocks, size_t position)
+{
+    return position + 1 < block_index_count(blocks)
+               ? block_index_at(blocks, position + 1)->first_key
+               : (struct slice){0};
+}
+
+static bool must_visit(const struct merger *merger, size_t position)
+{
+    const struct merge_request *request = merger->request;
+    const struct block_index *blocks = merger->base->blocks;
+
+    return request->visits_all &&
+           (!request->may_visit || !blocks ||
+            request->may_visit(request->context, block_index_at(blocks, position)->first_key,
+                               find_limit(blocks, position)));
+}
+
 /* A block that two key ranges share is replaced by both, each writing its own part. */
 static int merge_block(struct merger *merger, size_t position, bool is_shared)
 {
     const struct block_index *blocks = merger->base->blocks;
     const struct table *table = merger->base->table;
     struct block_writer *writer = &merger->applier.writer;
-    struct slice next_block = {0};
+    const struct slice next_block = find_limit(blocks, position);
     bool is_at_limit;
-
-    if (position + 1 < block_index_count(blocks))
-        next_block = block_index_at(blocks, position + 1)->first_key;
 
     int err = blocks ? block_load(&merger->block, merger->applier.shared->writers.txn->kv,
                                   table->id, block_index_at(blocks, position))
@@ -183,7 +203,8 @@ static int merge_key_range(struct merger *merger)
         bool is_shared =
             (position == first && key_range->from.size) || (position == last && key_range->to.size);
 
-        if (is_shared || merger->request->visits_all) {
+        merger->visits_all = must_visit(merger, position);
+        if (is_shared || merger->visits_all) {
             err = merge_block(merger, position++, is_shared && blocks);
             continue;
         }
@@ -192,7 +213,7 @@ static int merge_key_range(struct merger *merger)
                             ? block_index_find(blocks, sort_row_key(merger->winner.row))
                             : last + !key_range->to.size;
         if (wanted > position)
-            position = wanted;
+            position = merger->request->visits_all ? position + 1 : wanted;
         else
             err = merge_block(merger, position++, false);
     }

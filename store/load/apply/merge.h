@@ -18,6 +18,9 @@ struct merge_request {
     merge_fn *rule;
     void *context;
     bool visits_all; /* also call `rule` for stored keys that have no winner */
+    /* If set, that is needed only where this holds of a block's keys; `to` is empty for no limit.
+     */
+    bool (*may_visit)(void *context, struct slice from, struct slice to);
     bool writes_rows;
     bool wants_digest;
 };

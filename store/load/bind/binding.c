@@ -41,6 +41,7 @@ static bool becomes_column(const struct binder *binder, size_t known)
         return false;
     return schema->new_columns != NEW_COLUMNS_IGNORE ||
            names_known(binder, schema->key.items, schema->key.count, known) ||
+           names_known(binder, schema->snapshot_by.items, schema->snapshot_by.count, known) ||
            names_known(binder, schema->partitioning.items, schema->partitioning.count, known);
 }
 
@@ -168,6 +169,13 @@ static int bind_roles(struct binder *binder)
         if (i == 0 && !bound_column_is_given(column))
             return refuse_lacking(binder->resolver, "sequence", name_lacking(binding, column));
     }
+    for (size_t i = 0; i < schema->snapshot_by.count; i++) {
+        binding->scope[i] = binder_bind_name(binder, schema->snapshot_by.items[i]);
+
+        const struct bound_column *column = &binding->bound[binding->scope[i]];
+        if (!bound_column_is_given(column))
+            return refuse_lacking(binder->resolver, "snapshot_by", name_lacking(binding, column));
+    }
     for (size_t i = 0; i < schema->partitioning.count; i++)
         if (system_column_of(schema->partitioning.items[i]))
             binding->hidden[binding->hidden_count++] =
@@ -189,7 +197,7 @@ static void choose_policies(struct binding *binding)
                                 !column->not_null && !column->is_key && !column->is_sequence &&
                                 !column->null_words && !schema->trim && !schema->null_words.count;
         if (column->system || column->is_of_delivery ||
-            (column->is_sequence && !schema->has_ignore_changes))
+            (column->is_sequence && !schema->has_ignore_changes && !schema->partial))
             binding->policies[i] = POLICY_IGNORE;
         binding->lacks_required |=
             column->not_null && !bound_column_is_given(column) && !column->fixed.size;
@@ -202,8 +210,10 @@ static void choose_policies(struct binding *binding)
             binding->policies[at] = POLICY_IGNORE;
     }
     for (size_t i = 0; i < count; i++)
-        if (!bound_column_is_given(&binding->bound[i]) && !schema->snapshot)
+        if (!bound_column_is_given(&binding->bound[i]) && !schema->snapshot && !schema->partial)
             binding->policies[i] = POLICY_KEEP;
+    for (size_t i = 0; i < schema->snapshot_by.count; i++)
+        binding->policies[binding->scope[i]] = POLICY_COMPARE;
     if (binding->soft_column != NO_FIELD)
         binding->policies[binding->soft_column] = POLICY_COMPARE;
 }
@@ -290,6 +300,8 @@ static void move_roles(struct binding *binding, const size_t *places)
         binding->key[i] = places[binding->key[i]];
     for (size_t i = 0; i < binding->schema->sequence.count; i++)
         binding->sequence[i] = places[binding->sequence[i]];
+    for (size_t i = 0; i < binding->schema->snapshot_by.count; i++)
+        binding->scope[i] = places[binding->scope[i]];
     for (size_t i = 0; i < binding->hidden_count; i++)
         binding->hidden[i] = places[binding->hidden[i]];
     if (binding->soft_column != NO_FIELD)
@@ -311,7 +323,7 @@ static void move_bound(struct binding *moved, const struct binding *old, const s
 
         moved->bound[i] = (struct bound_column){column->name, NO_FIELD, .type = column->type};
         moved->policies[i] = POLICY_KEEP;
-        if (origins[i] != NAME_UNKNOWN)
+        if (origins[i] < old->columns->count)
             places[origins[i]] = i;
     }
     moved->bound_count = moved->old_count = moved->columns->count;
@@ -328,12 +340,13 @@ static void move_bound(struct binding *moved, const struct binding *old, const s
 }
 
 int binding_project(struct binding *binding, const struct column_set *columns,
-                    const struct projection *projection)
+                    const struct projection *projection, bool is_part)
 {
     size_t bound_max = columns->count + binding->bound_count;
     struct binding moved = *binding;
 
-    if (projection->old_count != binding->columns->count)
+    if (is_part ? projection->old_count < binding->columns->count
+                : projection->old_count != binding->columns->count)
         return error_set(EBADMSG, "its header no longer gives the columns that it gave then");
 
     size_t *places = memory_zeroed(binding->bound_count, sizeof *places);

@@ -61,8 +61,9 @@ struct binding {
     size_t bound_count;
     enum update_policy *policies;
 
-    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these three hold indexes into `bound` */
+    size_t key[SCHEMA_KEY_COLUMNS_MAX]; /* these four hold indexes into `bound` */
     size_t sequence[SCHEMA_KEY_COLUMNS_MAX];
+    size_t scope[SCHEMA_KEY_COLUMNS_MAX]; /* snapshot_by */
     size_t hidden[SCHEMA_KEY_COLUMNS_MAX];
     size_t hidden_count;
     struct uuid_key uuids;
@@ -113,9 +114,10 @@ int binding_init(struct binding *binding, const struct header_resolver *resolver
 /*
  * Moves a binding that was made with an earlier set of columns onto `columns`. Columns added since
  * count as missing from the file. Columns dropped since are still validated, but are not stored.
+ * A part may lack the columns that later parts of its batch brought.
  */
 int binding_project(struct binding *binding, const struct column_set *columns,
-                    const struct projection *projection);
+                    const struct projection *projection, bool is_part);
 /* The last step: applies the collations. They are chosen here if the table has never held rows. */
 void binding_collate(struct binding *binding, const struct definition *definition,
                      bool has_held_rows);

@@ -69,7 +69,7 @@ static void mark_key_part(struct header_resolver *resolver, const struct query *
     const struct select_item *item = query_item(query, name);
     struct known_name *key = &resolver->known_names[header_resolver_find(resolver, name)];
 
-    if (!item) {
+    if (!item && !key->system) {
         resolver->all_key_parts |= part;
         key->key_parts |= part;
     }
@@ -77,6 +77,8 @@ static void mark_key_part(struct header_resolver *resolver, const struct query *
         resolver->known_names[key->source].key_parts |= part;
     for (const struct expr_node *input = NULL;
          item && (input = query_next_input(query, item->root, input));) {
+        if (system_column_of(query->inputs[input->index]))
+            continue;
         resolver->all_key_parts |= part;
         resolver->known_names[header_resolver_find(resolver, query->inputs[input->index])]
             .key_parts |= part;
@@ -90,6 +92,7 @@ static int gather_known_names(struct header_resolver *resolver, const struct sch
         schema->key,
         schema->sequence,
         schema->partitioning,
+        schema->snapshot_by,
         {(char *[]){schema->delete_column, schema->soft_delete}, 2},
     };
     int err = 0;
@@ -201,9 +204,13 @@ static size_t list_least(const struct header_resolver *resolver, const struct sc
     const char *sequence = schema->sequence.count ? schema->sequence.items[0] : NULL;
     size_t count = list_inputs(schema, names);
 
-    for (size_t i = 0; i <= schema->key.count; i++) {
-        const char *name = i < schema->key.count ? schema->key.items[i] : sequence;
-        bool is_listed = !name || system_column_of(name) || query_item(&schema->query, name);
+    for (size_t i = 0; i <= schema->key.count + schema->snapshot_by.count; i++) {
+        const char *name = i < schema->key.count ? schema->key.items[i]
+                           : i == schema->key.count
+                               ? sequence
+                               : schema->snapshot_by.items[i - schema->key.count - 1];
+        bool is_listed =
+            !name || schema_system_column(schema, name) || query_item(&schema->query, name);
 
         for (size_t listed = 0; listed < count && !is_listed; listed++)
             is_listed = name_index_find(&resolver->index, names[listed]) ==
@@ -223,7 +230,7 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
     struct read_request *request = &resolver->request;
     const size_t most = 2 * resolver->known_count + 2 * schema->key.count + schema->fields.count +
                         schema->column_count + schema->mapping_count +
-                        2 * schema->query.input_count + 3;
+                        2 * schema->query.input_count + schema->snapshot_by.count + 3;
     struct slice *end = resolver->names = memory_new(most * sizeof *end);
 
     if (!end)
@@ -276,7 +283,7 @@ static int load_stored(struct header_resolver *resolver, const struct resolver_r
     return err;
 }
 
-static bool is_data_member(const void *schema, const char *name)
+bool header_resolver_is_data_member(const void *schema, const char *name)
 {
     return schema_is_data_name(schema, name) ||
            (name[0] != '.' && name[0] != '_' && schema_is_default_name(schema, name));
@@ -300,6 +307,10 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
     resolver->options =
         resolver->leader ? read_options_inherit(&schema->reading, &form->reading) : schema->reading;
     resolver->options.has_format |= is_old_store;
+    if (request->is_only_start) {
+        resolver->options.trailer = NULL;
+        resolver->options.skip_footer = 0;
+    }
     resolver->request = (struct read_request){
         .input = request->input,
         .options = &resolver->options,
@@ -312,16 +323,17 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
         .has_records_before = range->before.records != 0,
         .has_made_up_header = request->is_append_fragment,
         .fallback = range->fallback ? &resolver->fallback : NULL,
-        .known = request->reading.dialect ? &resolver->known : NULL,
+        .known = request->reading.dialect ? &resolver->known : request->known,
         .scratch_directory = request->scratch_directory,
         .uses_first_rules = is_old_store,
     };
 
     const struct file_naming naming = {
         .name = request->path,
-        .opens_archives = (form->files.count || form->converter) && !is_old_store,
+        .opens_archives =
+            (form->files.count || form->converter) && !is_old_store && !request->is_unpacked,
         .is_converted = form->converter != NULL,
-        .is_data_name = is_data_member,
+        .is_data_name = header_resolver_is_data_member,
         .context = form,
     };
     err = share_names(resolver, schema, request->columns);

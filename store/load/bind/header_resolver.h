@@ -49,16 +49,22 @@ struct resolver_request {
     const struct column_set *columns;
     const struct input_range *range;
     struct byte_input input;
-    struct reading reading; /* if it is known */
+    struct reading reading;            /* if it is known */
+    const struct known_reading *known; /* or this, for a part */
     struct slice path;
     int scratch_directory;
     bool is_append_fragment;
     bool finds_all_names; /* see file_reader_open */
+    bool is_unpacked;     /* it came out of an archive, so it is not opened as another */
+    bool is_only_start;   /* of a file that goes on, so it need not end with a trailer */
 };
 
 /* Release it even if this fails. Start one as {0}. */
 int header_resolver_open(struct header_resolver *resolver, const struct resolver_request *request);
 void header_resolver_release(struct header_resolver *resolver);
+
+/* A data_name_fn for an archive's members. Its context is the schema that gives the file's form. */
+bool header_resolver_is_data_member(const void *schema, const char *name);
 
 /* The index in `known_names` of a name that the definition uses. */
 size_t header_resolver_find(const struct header_resolver *resolver, const char *name);

@@ -4,5 +4,6 @@ store_sources += files(
   'header_resolver.c',
   'lacking.c',
   'original.c',
+  'part_cursor.c',
   'query.c',
 )

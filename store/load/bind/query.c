@@ -2,14 +2,6 @@
 
 #include "load/bind/lacking.h"
 
-static bool is_listed(const struct name_list *list, struct slice name)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (name_matches_loosely(slice_of(list->items[i]), name))
-            return true;
-    return false;
-}
-
 static void bind_inputs(struct binder *binder)
 {
     struct binding *binding = binder->binding;
@@ -21,7 +13,7 @@ static void bind_inputs(struct binder *binder)
         struct bound_column *input = &binding->bound[binder_add_input(binder, query->inputs[i])];
 
         input->is_key =
-            is_listed(&schema->key, input->name) && !query_item(query, query->inputs[i]);
+            name_list_has(&schema->key, input->name) && !query_item(query, query->inputs[i]);
     }
     for (size_t i = 0; i < query->program.node_count; i++) {
         const struct expr_node *node = &query->program.nodes[i];
@@ -83,7 +75,7 @@ int bind_query(struct binder *binder)
     int err = 0;
 
     for (size_t i = 0; schema->query.omits_others && i < binding->columns->count; i++)
-        if (!is_listed(&schema->sequence, binding->bound[i].name))
+        if (!name_list_has(&schema->sequence, binding->bound[i].name))
             binding->bound[i].field = NO_FIELD;
     bind_inputs(binder);
 

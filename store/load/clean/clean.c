@@ -1,104 +1,8 @@
 #include "load/clean/clean.h"
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "format/csv/writer.h"
-#include "load/clean/expressions.h"
 #include "load/clean/sequence.h"
-
-int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
-                  struct clean_output output)
-{
-    const struct binding *binding = file->binding;
-    const size_t capacity = record_batch_capacity(binding->header->name_count);
-    /* A column of both the key and the sequence is cleaned twice. */
-    size_t typed = binding->schema->sequence.count;
-
-    for (size_t i = 0; i < binding->bound_count; i++)
-        typed += binding->bound[i].type.kind != TYPE_TEXT;
-    cleaner->file = *file;
-    cleaner->output = output;
-    cleaner->sequence_kinds = version_state(file->version)->inferred.sequence_kinds;
-    cleaner->columns = memory_zeroed(binding->bound_count, sizeof(struct slice *));
-    cleaner->values = memory_new(binding->bound_count * capacity * sizeof *cleaner->values);
-    cleaner->scratch = memory_new((typed * capacity + 1) * VALUE_MAX);
-    if (!cleaner->columns || !cleaner->values || !cleaner->scratch)
-        return ENOMEM;
-
-    int err = infer_start(&cleaner->inference, binding);
-    if (!err)
-        err = currencies_start(&cleaner->currencies, binding);
-    if (!err)
-        err = expressions_start(cleaner);
-    for (size_t i = 0; i < binding->bound_count && !err; i++) {
-        const struct bound_column *column = &binding->bound[i];
-
-        cleaner->columns[i] = cleaner->values + i * capacity;
-        for (size_t row = 0; row < capacity && !bound_column_is_given(column); row++)
-            cleaner->values[i * capacity + row] = column->fixed;
-        if (bound_column_is_given(column) && !column->is_as_written && !column->is_input &&
-            !column->is_key && (!column->is_sequence || column->not_null))
-            err = number_list_add(&cleaner->checked, i);
-    }
-    return err;
-}
-
-void cleaner_release(struct cleaner *cleaner)
-{
-    for (size_t row = 0; row < RECORD_BATCH_ROWS; row++) {
-        buffer_release(&cleaner->rows[row].sort_key);
-        buffer_release(&cleaner->extras[row].message);
-        buffer_release(&cleaner->extras[row].record);
-        buffer_release(&cleaner->extras[row].spelled_key);
-    }
-    memory_free(cleaner->columns);
-    memory_free(cleaner->values);
-    memory_free(cleaner->scratch);
-    number_list_release(&cleaner->checked);
-    expressions_release(cleaner);
-    infer_release(&cleaner->inference);
-    currencies_release(&cleaner->currencies);
-    buffer_release(&cleaner->highest);
-    finder_release(&cleaner->finder);
-}
-
-void cleaner_forget_violations(struct cleaner *cleaner)
-{
-    for (size_t i = 0; i < cleaner->file.binding->schema->query.expectation_count; i++)
-        cleaner->violations[i].count = 0;
-}
-
-bool cleaner_can_fork(const struct cleaner *cleaner)
-{
-    return sequence_is_settled(cleaner->file.binding, cleaner->sequence_kinds);
-}
-
-int cleaner_fork(struct cleaner *fork, const struct cleaner *parent, struct clean_output output)
-{
-    int err = cleaner_start(fork, &parent->file, output);
-
-    fork->sequence_kinds = parent->sequence_kinds;
-    if (!err)
-        currencies_merge(&fork->currencies, &parent->currencies);
-    return err;
-}
-
-bool cleaner_join(struct cleaner *parent, const struct cleaner *fork)
-{
-    cleaner_note_sequence(parent, buffer_slice(&fork->highest));
-    parent->highest.failed |= fork->highest.failed;
-    for (size_t i = 0; i < parent->file.binding->schema->query.expectation_count; i++) {
-        struct violations *all = &parent->violations[i];
-        const struct violations *more = &fork->violations[i];
-
-        if (more->count && (!all->count || more->first_line < all->first_line))
-            all->first_line = more->first_line;
-        all->count += more->count;
-    }
-    parent->has_unread_key |= fork->has_unread_key;
-    infer_report(&fork->inference, parent->file.binding);
-    return currencies_merge(&parent->currencies, &fork->currencies);
-}
 
 static void reject_faults(struct cleaner *cleaner, const struct selection *selection)
 {
@@ -129,7 +33,7 @@ static void drop_rejected(const struct cleaner *cleaner, struct selection *selec
 }
 
 /* Also drops the deletes from the selection, since their other values do not matter. */
-static void mark_deletes(struct cleaner *cleaner, struct selection *selection)
+static uint64_t mark_deletes(struct cleaner *cleaner, struct selection *selection)
 {
     const uint64_t deletes = deletes_find(cleaner, selection_bits(selection), false);
     size_t kept = 0;
@@ -142,6 +46,7 @@ static void mark_deletes(struct cleaner *cleaner, struct selection *selection)
             selection->rows[kept++] = selection->rows[i];
     }
     selection->count = kept;
+    return deletes;
 }
 
 static ALWAYS_INLINE bool check_not_null(struct cleaner *cleaner, size_t row,
@@ -223,6 +128,54 @@ static ALWAYS_INLINE bool check_size(struct cleaner *cleaner, size_t row,
                           "SELECT makes the row larger than 16 MiB");
 }
 
+/* A delete says which region it is in, if it has the values. */
+static void clean_regions_of_deletes(struct cleaner *cleaner, uint64_t deletes)
+{
+    const struct binding *binding = cleaner->file.binding;
+    struct selection selection;
+
+    selection_set_bits(&selection, deletes);
+    for (size_t i = 0; i < binding->schema->snapshot_by.count; i++) {
+        const struct bound_column *column = &binding->bound[binding->scope[i]];
+
+        if (!column->is_as_written && !column->is_key && !column->is_sequence)
+            values_clean(cleaner, &selection, binding->scope[i]);
+    }
+}
+
+static bool mentions_region(const struct cleaner *cleaner, size_t row)
+{
+    const struct binding *binding = cleaner->file.binding;
+    bool mentions = !cleaner->rows[row].is_rejected;
+
+    for (size_t i = 0;
+         mentions && cleaner->rows[row].is_delete && i < binding->schema->snapshot_by.count; i++)
+        mentions = cleaner->columns[binding->scope[i]][row].size != 0;
+    return mentions;
+}
+
+static int mention_regions(struct cleaner *cleaner, const struct selection *keyed)
+{
+    struct scope *scope = cleaner->file.scope;
+    struct buffer *name = &cleaner->region_name;
+    int err = 0;
+
+    pthread_mutex_lock(&scope->lock);
+    for (size_t i = 0; i < keyed->count && !err; i++) {
+        const struct clean_row *state = &cleaner->rows[keyed->rows[i]];
+
+        if (!mentions_region(cleaner, keyed->rows[i]))
+            continue;
+        scope_name_values(cleaner->file.binding, cleaner->columns, keyed->rows[i], name);
+        err = name->failed || state->sort_key.failed
+                  ? error_plain(ENOMEM)
+                  : scope_mention(scope, buffer_slice(name),
+                                  slice_after(buffer_slice(&state->sort_key), state->key_size));
+    }
+    pthread_mutex_unlock(&scope->lock);
+    return err;
+}
+
 /* Runs the kernels that may reject. `keyed` gets the rows that have a key, `live` those to store.
  */
 static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct selection *keyed,
@@ -230,6 +183,7 @@ static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct se
 {
     const struct binding *binding = cleaner->file.binding;
     const struct query *query = &binding->schema->query;
+    uint64_t deletes = 0;
     int err = 0;
 
     for (size_t row = from; row < to; row++) {
@@ -249,11 +203,17 @@ static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct se
         where_filter(cleaner, live);
     sort_key_add_key(cleaner, live);
     *keyed = *live;
+    if (cleaner->file.only_counts) {
+        for (; live->count; live->count--)
+            cleaner->rows[live->rows[live->count - 1]].is_rejected = true;
+    }
     if (cleaner->batch->has_faults || query->where)
         drop_rejected(cleaner, live);
     sort_key_add_sequence(cleaner, live);
     if (binding->marker != NO_FIELD || query->delete_when)
-        mark_deletes(cleaner, live);
+        deletes = mark_deletes(cleaner, live);
+    if (deletes && binding->schema->snapshot_by.count)
+        clean_regions_of_deletes(cleaner, deletes);
     check_values(cleaner, live);
     if (binding->lacks_required) {
         for (size_t i = 0; i < live->count && !err; i++)
@@ -288,8 +248,11 @@ static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
     if (cleaner->file.binding->schema->query.expectation_count)
         expectations_count(cleaner, &live);
     infer_rows(&cleaner->inference, cleaner->columns, &live);
-    err = emit_rows(cleaner, &keyed);
-    return err ? err : pass_on_rejects(cleaner, from, to);
+    if (cleaner->file.binding->schema->snapshot_by.count)
+        err = mention_regions(cleaner, &keyed);
+    if (!err)
+        err = emit_rows(cleaner, &keyed);
+    return err || cleaner->file.only_counts ? err : pass_on_rejects(cleaner, from, to);
 }
 
 /*

@@ -9,6 +9,20 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
                   struct clean_output output);
 void cleaner_release(struct cleaner *cleaner);
 
+/* What a cleaner has learned, on its way to that of the next part. Start one as {0}. */
+struct cleaner_findings {
+    uint64_t sequence_kinds;
+    struct buffer highest;
+    struct buffer currencies;
+    struct violations *violations;
+    bool has_unread_key;
+};
+
+/* The first releases the cleaner and leaves it as {0}. The second empties `findings`. */
+void cleaner_hand_over(struct cleaner *cleaner, struct cleaner_findings *findings);
+int cleaner_take_over(struct cleaner *cleaner, struct cleaner_findings *findings);
+void cleaner_findings_release(struct cleaner_findings *findings);
+
 /* For when the rows so far are discarded. */
 void cleaner_forget_violations(struct cleaner *cleaner);
 

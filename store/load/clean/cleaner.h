@@ -14,6 +14,7 @@
 #include "load/clean/currencies.h"
 #include "load/clean/infer.h"
 #include "load/clean/lookups.h"
+#include "load/clean/scope.h"
 #include "load/dedupe/sort_buffer.h"
 #include "storage/table/rejects.h"
 #include "storage/table/version.h"
@@ -24,6 +25,11 @@ struct clean_context {
     const struct binding *binding;
     const struct version *version;
     struct lookups *lookups;
+    struct scope *scope;
+    const char *part;       /* its name, in a batch of parts; else NULL */
+    size_t part_field_size; /* what that name adds to each line of events.csv */
+    uint64_t lines_before;  /* in the batch's earlier parts */
+    bool only_counts;       /* the rows were loaded before, and only take their $occurrence */
     struct slice file_name;
     struct clock_text commit_time;
     struct clock_text event_time;
@@ -56,13 +62,16 @@ struct clean_row_extra {
     struct buffer record;      /* as text */
     struct buffer spelled_key; /* a key that has UUIDs, before they were put in lower case */
     char row_number[24];
+    char place[24];
     char cause[128];
 };
 
 /* The rows that have broken one EXPECT which does not reject them. */
 struct violations {
     uint64_t count;
+    uint64_t first_place;
     uint64_t first_line;
+    const char *first_part;
     uint64_t in_hand; /* the rows of the batch in hand, which are not counted yet */
 };
 
@@ -81,6 +90,7 @@ struct cleaner {
 
     struct number_list checked; /* the bound columns outside the key that have a rule to meet */
     struct finder finder;
+    struct buffer region_name;
 
     /* For a definition that has expressions. */
     struct evaluator evaluator;
@@ -106,6 +116,12 @@ struct cleaner {
 /* Rejects a row, unless it already is, and returns false. `value` is quoted before `cause`. */
 bool cleaner_reject(struct cleaner *cleaner, size_t row, const char *error, struct slice column,
                     struct slice value, const char *cause) __attribute__((cold));
+
+/* A row's line, counted through all the parts of its batch. */
+static inline uint64_t cleaner_place(const struct cleaner *cleaner, size_t row)
+{
+    return cleaner->file.lines_before + cleaner->batch->records[row].line;
+}
 
 /* The error for a value that its column cannot take. */
 static inline const char *cleaner_error_for(const struct bound_column *column)

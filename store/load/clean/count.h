@@ -39,7 +39,8 @@ static inline void row_count_add(struct row_count *count, const struct cleaner *
         const struct record *record = &batch->records[row];
 
         /* Its line number, a comma, its fields and a line end. */
-        bytes += number_digits(record->line) + record->rendered_size + 2;
+        bytes +=
+            cleaner->file.part_field_size + number_digits(record->line) + record->rendered_size + 2;
         if (record->hides_rows && !count->hidden_rows_line)
             count->hidden_rows_line = record->line;
     }

@@ -29,24 +29,43 @@ const char *currencies_settle(struct currencies *currencies, size_t column, stru
     return settled;
 }
 
-int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table, uint64_t id)
+void currencies_unpack(struct currencies *currencies, struct slice bytes)
 {
     const struct binding *binding = currencies->binding;
-    const struct column_set *columns = binding->columns;
-    struct buffer bytes = {0};
 
-    int err = meta_blob_get(kv, table, id, &bytes);
-    for (struct unpack in = unpack_of(buffer_slice(&bytes)); !err && unpack_has_more(&in);) {
+    for (struct unpack in = unpack_of(bytes); unpack_has_more(&in);) {
         const struct slice name = unpack_slice(&in);
-        const size_t column = name_index_find(&columns->names, name);
         const struct slice sign = unpack_slice(&in);
+        const size_t column = name_index_find(&binding->columns->names, name);
 
-        if (column < columns->count)
+        if (column < binding->columns->count)
             currencies_settle(currencies, column, sign);
-        for (size_t i = columns->count; i < binding->bound_count; i++)
+        for (size_t i = binding->columns->count; i < binding->bound_count; i++)
             if (binding->bound[i].is_input && name_matches_loosely(binding->bound[i].name, name))
                 currencies_settle(currencies, i, sign);
     }
+}
+
+void currencies_pack(const struct currencies *currencies, struct buffer *out)
+{
+    const struct binding *binding = currencies->binding;
+
+    for (size_t i = 0; i < binding->bound_count; i++) {
+        if (currencies->signs[i][0] &&
+            (i < binding->columns->count || binding->bound[i].is_input)) {
+            pack_slice(out, binding->bound[i].name);
+            pack_slice(out, slice_of(currencies->signs[i]));
+        }
+    }
+}
+
+int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table, uint64_t id)
+{
+    struct buffer bytes = {0};
+
+    int err = meta_blob_get(kv, table, id, &bytes);
+    if (!err)
+        currencies_unpack(currencies, buffer_slice(&bytes));
     currencies->has_new = false;
     buffer_release(&bytes);
     return err;
@@ -55,18 +74,11 @@ int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table
 int currencies_store(const struct currencies *currencies, struct kv *kv, uint64_t table,
                      uint64_t *id)
 {
-    const struct binding *binding = currencies->binding;
     struct buffer bytes = {0};
 
     if (!currencies->has_new)
         return 0;
-    for (size_t i = 0; i < binding->bound_count; i++) {
-        if (currencies->signs[i][0] &&
-            (i < binding->columns->count || binding->bound[i].is_input)) {
-            pack_slice(&bytes, binding->bound[i].name);
-            pack_slice(&bytes, slice_of(currencies->signs[i]));
-        }
-    }
+    currencies_pack(currencies, &bytes);
 
     int err =
         bytes.failed ? buffer_status(&bytes) : meta_blob_put(kv, table, buffer_slice(&bytes), id);

@@ -20,6 +20,8 @@ void currencies_release(struct currencies *currencies);
 
 /* Their metadata blob has a column's name and then its sign, as two slices, for each that has one.
  */
+void currencies_pack(const struct currencies *currencies, struct buffer *out);
+void currencies_unpack(struct currencies *currencies, struct slice bytes);
 int currencies_load(struct currencies *currencies, struct kv *kv, uint64_t table, uint64_t id);
 int currencies_store(const struct currencies *currencies, struct kv *kv, uint64_t table,
                      uint64_t *id);

@@ -1,7 +1,9 @@
 /* The last kernel: writes rows to the sort buffer, with their text as current.csv would show it. */
 #include "base/error.h"
 #include "format/csv/writer.h"
+#include "load/clean/cells.h"
 #include "load/clean/cleaner.h"
+#include "storage/table/remembered.h"
 
 /* The most that write_text can write. */
 static size_t text_bound(const struct cleaner *cleaner, size_t row)
@@ -62,7 +64,7 @@ static NOINLINE void add_hidden(struct cleaner *cleaner, size_t row)
 static NOINLINE int write_spelling(const struct cleaner *cleaner, size_t row, char *at)
 {
     const struct buffer *spelled_key = &cleaner->extras[row].spelled_key;
-    uint64_t line = htobe64(cleaner->batch->records[row].line);
+    uint64_t line = htobe64(cleaner_place(cleaner, row));
 
     if (!spelled_key->failed)
         slice_put(mempcpy(at, &line, sizeof line), buffer_slice(spelled_key));
@@ -70,7 +72,7 @@ static NOINLINE int write_spelling(const struct cleaner *cleaner, size_t row, ch
 }
 
 static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort_row_kind kind,
-                                  struct bucket *bucket)
+                                  struct bucket *bucket, bool as_cells)
 {
     const struct binding *binding = cleaner->file.binding;
     const struct record *record = &cleaner->batch->records[row];
@@ -79,7 +81,7 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
     const size_t sequence_size = kind == SORT_ROW_PRESENCE ? 0 : state->sort_key.size - key_size;
     const bool is_live = kind == SORT_ROW_LIVE;
     const bool is_verbatim =
-        !is_live || (record->rendered && binding->is_in_order && !state->is_altered);
+        !is_live || (record->rendered && binding->is_in_order && !state->is_altered && !as_cells);
     size_t text_size = 0;
     struct sort_row *emitted;
 
@@ -107,9 +109,9 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
     if (is_verbatim && is_live)
         memcpy(text, record->rendered, text_size);
     else if (is_live)
-        text_size = write_text(cleaner, row, text);
+        text_size = (as_cells ? cells_write : write_text)(cleaner, row, text);
     /* All the bit-fields are set together, so that the compiler need not read cold memory. */
-    emitted->line = record->line;
+    emitted->line = cleaner_place(cleaner, row);
     emitted->has_spelling = spelling_size != 0;
     emitted->key_is_prefix = key_is_prefix;
     emitted->kind = kind;
@@ -123,9 +125,56 @@ static ALWAYS_INLINE int emit_row(struct cleaner *cleaner, size_t row, enum sort
     return spelling_size ? write_spelling(cleaner, row, text + text_size) : 0;
 }
 
+/* A row that has a second place among the versions. A rejected one only takes its occurrence. */
+static NOINLINE int emit_version(struct cleaner *cleaner, size_t row, enum sort_row_kind kind)
+{
+    const struct binding *binding = cleaner->file.binding;
+    const struct clean_row *state = &cleaner->rows[row];
+    struct sort_buffer *sort_buffer = cleaner->output.sort_buffer;
+    char bytes[ENCODED_KEY_MAX + 2] = {REMEMBERED_MARK};
+    struct sort_row *emitted;
+
+    char *end = mempcpy(bytes + 1, state->sort_key.data, state->key_size);
+    end += binding->key_suffix_size;
+    if (kind != SORT_ROW_PRESENCE)
+        end = slice_put(end, slice_after(buffer_slice(&state->sort_key), state->key_size));
+
+    const struct slice key = {bytes, (size_t)(end - bytes)};
+    int err = sort_buffer_reserve(sort_buffer, sort_buffer_bucket_for(sort_buffer, key),
+                                  key.size + (kind == SORT_ROW_LIVE ? text_bound(cleaner, row) : 0),
+                                  &emitted);
+    if (err)
+        return err;
+    *emitted = (struct sort_row){
+        .line = cleaner_place(cleaner, row), .kind = kind, .key_size = (uint16_t)key.size};
+
+    char *text = slice_put(emitted->bytes, key);
+    emitted->text_size = kind == SORT_ROW_LIVE ? (uint32_t)cells_write(cleaner, row, text) : 0;
+    sort_buffer_add(sort_buffer, key.size + emitted->text_size);
+    return 0;
+}
+
+/* For the tables that merge rows in other ways than the usual. */
+static NOINLINE int emit_unusual(struct cleaner *cleaner, size_t row, struct bucket *bucket)
+{
+    const struct schema *schema = cleaner->file.binding->schema;
+    const struct clean_row *state = &cleaner->rows[row];
+    const enum sort_row_kind kind = state->is_rejected ? SORT_ROW_PRESENCE
+                                    : state->is_delete ? SORT_ROW_DELETE
+                                                       : SORT_ROW_LIVE;
+
+    if (state->is_rejected && !schema->has_occurrence)
+        return 0;
+
+    int err = schema->versions ? emit_version(cleaner, row, kind) : 0;
+    return err ? err : emit_row(cleaner, row, kind, bucket, schema->partial);
+}
+
 int emit_rows(struct cleaner *cleaner, const struct selection *selection)
 {
-    const bool is_snapshot = cleaner->file.binding->schema->snapshot;
+    const struct schema *schema = cleaner->file.binding->schema;
+    const bool is_snapshot = schema->snapshot;
+    const bool is_unusual = schema->partial || schema->versions || schema->has_occurrence;
     struct bucket *buckets[RECORD_BATCH_ROWS];
     int err = 0;
 
@@ -143,11 +192,13 @@ int emit_rows(struct cleaner *cleaner, const struct selection *selection)
         const size_t row = selection->rows[i];
         const struct clean_row *state = &cleaner->rows[row];
 
-        if (!state->is_rejected && !state->is_delete)
-            err = emit_row(cleaner, row, SORT_ROW_LIVE, buckets[i]);
+        if (is_unusual)
+            err = emit_unusual(cleaner, row, buckets[i]);
+        else if (!state->is_rejected && !state->is_delete)
+            err = emit_row(cleaner, row, SORT_ROW_LIVE, buckets[i], false);
         else if (!state->is_rejected || is_snapshot)
             err = emit_row(cleaner, row, state->is_rejected ? SORT_ROW_PRESENCE : SORT_ROW_DELETE,
-                           buckets[i]);
+                           buckets[i], false);
     }
     return err;
 }

@@ -34,7 +34,9 @@ void expectations_count(struct cleaner *cleaner, const struct selection *kept)
 
         FOR_EACH_ROW (row, violations->in_hand & rows)
             if (violations->count++ == 0)
-                violations->first_line = cleaner->batch->records[row].line;
+                *violations = (struct violations){1, cleaner_place(cleaner, row),
+                                                  cleaner->batch->records[row].line,
+                                                  cleaner->file.part, violations->in_hand};
     }
 }
 
@@ -48,4 +50,6 @@ void expectations_describe(const struct cleaner *cleaner, size_t rule, struct bu
                   is_one ? "row breaks" : "rows break");
     schema_add_expression(schema, schema->query.expectations[rule].root, out);
     buffer_printf(out, ", %sat line %" PRIu64, is_one ? "" : "the first ", violations->first_line);
+    if (violations->first_part)
+        buffer_printf(out, " of %s", slice_escape(slice_of(violations->first_part)).string);
 }

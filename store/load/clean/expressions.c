@@ -140,7 +140,7 @@ static bool has_key(void *context, const struct call *call, size_t row)
     if (!cleaner->lookup_error && !cleaner->reads_empty)
         cleaner->lookup_error =
             lookups_ask(cleaner->file.lookups, &cleaner->lookup_finders[call->node->index], call,
-                        cleaner->batch->records[row].line, &has);
+                        cleaner_place(cleaner, row), &has);
     return has;
 }
 

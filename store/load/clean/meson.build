@@ -1,4 +1,5 @@
 store_sources += files(
+  'cells.c',
   'clean.c',
   'cleaner.c',
   'currencies.c',
@@ -10,8 +11,10 @@ store_sources += files(
   'live_keys.c',
   'lookups.c',
   'read_value.c',
+  'scope.c',
   'sequence.c',
   'sort_key.c',
+  'start.c',
   'totals.c',
   'values.c',
   'where.c',

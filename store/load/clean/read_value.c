@@ -20,8 +20,13 @@ struct slice read_system_value(struct cleaner *cleaner, size_t row, enum system_
     case SYSTEM_FILE_NAME:
         return cleaner->file.file_name;
     default:
+        /* $occurrence starts as the row's line, until load/read/occurrence.h has sorted the rows.
+         */
+        if (system == SYSTEM_OCCURRENCE)
+            number = cleaner->extras[row].place;
         snprintf(number, sizeof cleaner->extras[row].row_number, "%" PRIu64,
-                 cleaner->first_number + row);
+                 system == SYSTEM_OCCURRENCE ? cleaner_place(cleaner, row)
+                                             : cleaner->first_number + row);
         return slice_of(number);
     }
 }

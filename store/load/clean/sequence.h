@@ -3,19 +3,12 @@
 #define LOAD_CLEAN_SEQUENCE_H
 
 #include "load/bind/binding.h"
+#include "storage/table/sequence_order.h"
 
 /* Whether a sequence column compares by its own type, and not by what its values look like. */
 static inline bool sequence_has_own_order(const struct bound_column *column)
 {
     return column->is_declared || column->system == SYSTEM_FILE_NAME;
-}
-
-/* The type that an undeclared sequence column's first value fixed; TYPE_TEXT if none has yet. */
-static inline enum type_kind sequence_settled_kind(uint64_t kinds, size_t part)
-{
-    static const enum type_kind settled[] = {TYPE_TEXT, TYPE_DECIMAL, TYPE_TIMESTAMP, TYPE_TEXT};
-
-    return settled[kinds >> 2 * part & 3];
 }
 
 static inline uint64_t sequence_settle(uint64_t kinds, size_t part, enum type_kind kind)

@@ -72,7 +72,7 @@ static void add_ordinals(struct cleaner *cleaner, const struct selection *select
     for (size_t i = 0; i < selection->count; i++) {
         struct clean_row *state = &cleaner->rows[selection->rows[i]];
         uint64_t bytes =
-            htobe64(cleaner->file.ordinal_base + cleaner->batch->records[selection->rows[i]].line);
+            htobe64(cleaner->file.ordinal_base + cleaner_place(cleaner, selection->rows[i]));
 
         buffer_add(&state->sort_key, &bytes, sizeof bytes);
         state->key_size = (uint32_t)state->sort_key.size;
@@ -165,6 +165,15 @@ static ALWAYS_INLINE bool add_typed_part(struct cleaner *cleaner, size_t row,
     return true;
 }
 
+/* A version's key is a mark, the row's key and its sequence. */
+static bool check_version_key(struct cleaner *cleaner, size_t row, const struct operand *operand)
+{
+    return 1 + cleaner->rows[row].sort_key.size + cleaner->file.binding->key_suffix_size <=
+               ENCODED_KEY_MAX ||
+           cleaner_reject(cleaner, row, "too_long", operand->bound->name, (struct slice){0},
+                          "with versions, the key and the sequence together can have 480 bytes");
+}
+
 void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection)
 {
     const struct binding *binding = cleaner->file.binding;
@@ -184,4 +193,7 @@ void sort_key_add_sequence(struct cleaner *cleaner, struct selection *selection)
         else
             cleaner_filter(cleaner, selection, add_sequence_part, operand);
     }
+    if (binding->schema->versions)
+        cleaner_filter(cleaner, selection, check_version_key,
+                       cleaner_operand(cleaner, binding->sequence[0]));
 }

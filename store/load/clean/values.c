@@ -127,8 +127,8 @@ void values_clean(struct cleaner *cleaner, struct selection *selection, size_t i
         cleaner_filter(cleaner, selection, clean_bigint, operand);
     } else if (!column->system) {
         cleaner_filter(cleaner, selection, clean_field, operand);
-    } else if (column->system == SYSTEM_ROW_NUMBER || !selection->count ||
-               !clean_system(cleaner, first, &operand)) {
+    } else if (column->system == SYSTEM_ROW_NUMBER || column->system == SYSTEM_OCCURRENCE ||
+               !selection->count || !clean_system(cleaner, first, &operand)) {
         cleaner_filter(cleaner, selection, clean_system, operand);
     } else {
         /* It is the same for the whole file. */

@@ -101,9 +101,8 @@ void txn_note(struct table_txn *txn, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(clause, sizeof clause, format, arguments);
     va_end(arguments);
-    if (txn->message.size)
-        buffer_add_string(&txn->message, "; ");
-    buffer_add_slice(&txn->message, slice_clip(slice_of(clause), sizeof clause - 8));
+    buffer_add_slice(buffer_start_clause(&txn->message),
+                     slice_clip(slice_of(clause), sizeof clause - 8));
 }
 
 int txn_roll_back(struct table_txn *txn, enum batch_status status)
@@ -169,6 +168,10 @@ static void note_view_versions(struct batch_meta *meta, const struct version *ne
         view_versions->columns = meta->number;
     if (has_changes || view_versions->header == meta->number)
         view_versions->current = view_versions->changes = view_versions->history = meta->number;
+    if (version_schema(next) && version_schema(next)->versions &&
+        (state->next_block != old->next_block || state->definition != old->definition ||
+         view_versions->header == meta->number))
+        view_versions->versions = meta->number;
     if (state->expired.changes.rows != old->expired.changes.rows)
         view_versions->changes = meta->number;
     if (state->expired.closed.rows != old->expired.closed.rows)

@@ -1,6 +1,7 @@
 #include "load/convert/conversion.h"
 
 #include "base/memory.h"
+#include "format/part_list.h"
 #include "load/convert/converter.h"
 
 /* Takes the output that the file's last batch kept, unless that has expired. */
@@ -47,6 +48,57 @@ static int recall(struct conversion *conversion, const struct delivery *delivery
                : 0;
 }
 
+/* Adds the output for one part to `archive`, under the part's name. */
+static int convert_part(struct converter_run run, const struct part_file *part,
+                        struct write_buffer *archive)
+{
+    struct buffer bytes = {0};
+
+    run.input.from += part->offset;
+    run.input.to = run.input.from + part->size;
+
+    int err = write_buffer_new(run.blobs, &run.output);
+    if (err)
+        return err;
+    err = converter_run(&run);
+    if (err == EBADMSG)
+        error_prefix(err, "%s: ", slice_escape(slice_of(part->name)).string);
+    if (!err)
+        err = tar_add_header(&bytes, part->name, run.output->size, 0);
+    if (!err)
+        err = write_buffer_add(archive, buffer_slice(&bytes));
+    if (!err)
+        err = content_copy(run.blobs, content_of_write_buffer(run.output), archive);
+    bytes.size = 0;
+    tar_add_padding(&bytes, run.output->size);
+    if (!err)
+        err =
+            bytes.failed ? buffer_status(&bytes) : write_buffer_add(archive, buffer_slice(&bytes));
+    buffer_release(&bytes);
+    write_buffer_destroy(run.output);
+    return err;
+}
+
+/* The output for a directory is again an archive of parts. */
+static int convert_parts(const struct converter_run *run)
+{
+    struct content_reader content;
+    struct part_list parts = {0};
+    struct buffer end = {0};
+
+    int err = part_list_open_tar(
+        &parts, content_reader_init(&content, run->blobs->db, run->blobs, run->input));
+    for (size_t i = 0; i < parts.count && !err; i++)
+        err = convert_part(*run, &parts.items[i], run->output);
+    tar_add_end(&end);
+    if (!err)
+        err = end.failed ? buffer_status(&end) : write_buffer_add(run->output, buffer_slice(&end));
+    buffer_release(&end);
+    part_list_release(&parts);
+    content_reader_release(&content);
+    return err;
+}
+
 static int convert(struct conversion *conversion, const struct delivery *delivery)
 {
     struct store *store = delivery->table->store;
@@ -56,7 +108,7 @@ static int convert(struct conversion *conversion, const struct delivery *deliver
     int err = write_buffer_new(&store->blobs, &conversion->output);
     run.output = conversion->output;
     if (!err)
-        err = converter_run(&run);
+        err = delivery->parts ? convert_parts(&run) : converter_run(&run);
     if (err != EBADMSG)
         return err ? err : write_buffer_sync(conversion->output);
 

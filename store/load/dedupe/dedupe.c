@@ -60,6 +60,7 @@ int dedupe_fork(const struct dedupe *dedupe, struct sort_buffer *sort_buffer)
 {
     sort_buffer_init(sort_buffer, dedupe->sort_buffer.budget,
                      dedupe->sort_buffer.runs.scratch.directory);
+    sort_buffer->runs.combines = dedupe->sort_buffer.runs.combines;
     return dedupe->splitters ? sort_buffer_divide(sort_buffer, dedupe->splitters) : 0;
 }
 

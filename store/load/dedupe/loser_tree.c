@@ -72,7 +72,10 @@ static struct sort_item least(const struct loser_tree *loser_tree)
     return loser_tree->tree[0].run->head;
 }
 
-/* Copies the least key's winner. Its item gets a row pointer later, as the buffer may yet move. */
+/*
+ * Copies the least key's winner, or where rows are combined just the next row. Its item gets a row
+ * pointer later, as the buffer may yet move.
+ */
 static int take_winner(struct loser_tree *loser_tree, struct winners *winners)
 {
     const size_t start = winners->rows.size;
@@ -94,7 +97,7 @@ static int take_winner(struct loser_tree *loser_tree, struct winners *winners)
             return err;
 
         const struct sort_row *copy = (const struct sort_row *)(winners->rows.data + start);
-        if (loser_tree->tree[0].prefix != prefix ||
+        if (loser_tree->runs->combines || loser_tree->tree[0].prefix != prefix ||
             !slice_equal(loser_tree_next_key(loser_tree), sort_row_key(copy)))
             break;
         winner.row = copy;
@@ -108,7 +111,14 @@ static int take_winner(struct loser_tree *loser_tree, struct winners *winners)
 int loser_tree_take(struct loser_tree *loser_tree, size_t size, struct winners *winners)
 {
     winners->rows.size = winners->count = 0;
-    while (least(loser_tree).row && winners->rows.size < size) {
+    for (size_t last = 0; least(loser_tree).row;) {
+        /* The rows of one key stay together. */
+        if (winners->rows.size && winners->rows.size >= size &&
+            !slice_equal(loser_tree_next_key(loser_tree),
+                         sort_row_key((const struct sort_row *)(winners->rows.data + last))))
+            break;
+        last = winners->rows.size;
+
         int err = take_winner(loser_tree, winners);
 
         if (err)
@@ -129,8 +139,8 @@ static int merge_into_run(struct loser_tree *loser_tree)
 
     do {
         err = loser_tree_take(loser_tree, RUN_WINDOW, &winners);
-        for (size_t i = 0; i < winners.count && !err; i++)
-            err = runs_add(loser_tree->runs, winners.items[i]);
+        if (!err)
+            err = runs_add(loser_tree->runs, (struct sort_list){winners.items, winners.count});
     } while (!err && winners.count);
     winners_release(&winners);
     return err ? err : runs_end_run(loser_tree->runs);

@@ -1,5 +1,6 @@
 store_sources += files(
   'bucket.c',
+  'combination.c',
   'dedupe.c',
   'loser_tree.c',
   'runs.c',

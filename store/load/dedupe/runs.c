@@ -29,7 +29,12 @@ void runs_release(struct runs *runs)
     buffer_release(&runs->frame);
     buffer_release(&runs->packed);
     scratch_release(&runs->scratch);
+    combination_release(&runs->combination);
+    number_list_release(&runs->lines);
+
+    const bool combines = runs->combines;
     runs_init(runs, runs->scratch.directory);
+    runs->combines = combines;
 }
 
 static int write_frame(struct runs *runs)
@@ -49,7 +54,7 @@ static int write_frame(struct runs *runs)
     return err ? err : scratch_add(&runs->scratch, stored);
 }
 
-int runs_add(struct runs *runs, struct sort_item winner)
+static int add_row(struct runs *runs, struct sort_item winner)
 {
     const struct sort_row count = {.kind = SORT_ROW_COUNT, .line = winner.duplicates};
     const size_t size = sort_row_size(winner.row);
@@ -59,6 +64,43 @@ int runs_add(struct runs *runs, struct sort_item winner)
     if (winner.duplicates)
         buffer_add(&runs->frame, &count, sizeof count);
     buffer_add(&runs->frame, winner.row, size);
+    return err;
+}
+
+/* The rows that are dropped count as duplicates of the first that is not. */
+static NOINLINE int add_contributors(struct runs *runs, struct sort_list rows, uint64_t duplicates)
+{
+    int err = combination_reset(&runs->combination, 0);
+    if (!err)
+        err = combination_add_rows(&runs->combination, rows);
+    if (!err)
+        err = combination_list_lines(&runs->combination, &runs->lines);
+
+    uint64_t dropped = duplicates + 1;
+    for (size_t i = 0; i < rows.count; i++)
+        dropped -= number_list_has(&runs->lines, rows.items[i].row->line);
+    for (size_t i = 0; i < rows.count && !err; i++) {
+        if (number_list_has(&runs->lines, rows.items[i].row->line)) {
+            err =
+                add_row(runs, (struct sort_item){.duplicates = dropped, .row = rows.items[i].row});
+            dropped = 0;
+        }
+    }
+    return err;
+}
+
+int runs_add(struct runs *runs, struct sort_list rows)
+{
+    int err = 0;
+
+    while (!err && rows.count) {
+        const struct sort_list before = rows;
+        const struct sort_item winner = sort_list_take_winner(&rows);
+
+        err = runs->combines && before.count - rows.count > 1
+                  ? add_contributors(runs, sort_list_taken(before, rows), winner.duplicates)
+                  : add_row(runs, winner);
+    }
     return err;
 }
 

@@ -1,5 +1,6 @@
 /*
- * Sorted runs of winners in scratch files, for a batch that outgrows memory.
+ * Sorted runs of winners in scratch files, for a batch that outgrows memory. Where rows are
+ * combined, a run has all the rows of a key that have a part in their combination.
  *
  * A run is a list of frames, each a struct frame_head and some whole rows. A winner with duplicates
  * comes after a SORT_ROW_COUNT. Frames are compressed once they would overflow the page cache.
@@ -8,6 +9,7 @@
 #define LOAD_DEDUPE_RUNS_H
 
 #include "base/scratch.h"
+#include "load/dedupe/combination.h"
 #include "load/dedupe/sort_row.h"
 
 enum {
@@ -43,6 +45,10 @@ struct runs {
     size_t capacity;
     uint64_t ended; /* where in `scratch` the last finished run ends */
 
+    bool combines; /* set it before the first row; it outlasts runs_release */
+    struct combination combination;
+    struct number_list lines;
+
     struct buffer frame;  /* the rows of the frame that is being filled */
     struct buffer packed; /* room for a compressed frame */
 };
@@ -52,8 +58,8 @@ void runs_init(struct runs *runs, int scratch_directory);
 /* Leaves it empty, and fit to use again. */
 void runs_release(struct runs *runs);
 
-/* Add at least one winner, in key order, and then end the run, which may move `runs->runs`. */
-int runs_add(struct runs *runs, struct sort_item winner);
+/* Add at least one row, in key order, and then end the run, which may move `runs->runs`. */
+int runs_add(struct runs *runs, struct sort_list rows);
 int runs_end_run(struct runs *runs);
 
 /* Takes over all the runs of `other`, which must not itself have absorbed any. */

@@ -61,8 +61,8 @@ static int spill_bucket(struct sort_buffer *sort_buffer, struct bucket *bucket)
 {
     int err = bucket_sort(bucket, 1);
 
-    for (struct sort_list rest = {bucket->items, bucket->count}; !err && rest.count;)
-        err = runs_add(&sort_buffer->runs, sort_list_take_winner(&rest));
+    if (!err)
+        err = runs_add(&sort_buffer->runs, (struct sort_list){bucket->items, bucket->count});
     bucket_release(bucket);
     return err;
 }

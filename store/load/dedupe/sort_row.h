@@ -99,6 +99,12 @@ struct sort_list {
     size_t count;
 };
 
+/* The rows that were taken off `before` to leave `after`. */
+static inline struct sort_list sort_list_taken(struct sort_list before, struct sort_list after)
+{
+    return (struct sort_list){before.items, before.count - after.count};
+}
+
 /* Removes all the rows of the first key from a sorted, non-empty list, and returns the winner. */
 static ALWAYS_INLINE struct sort_item sort_list_take_winner(struct sort_list *list)
 {

@@ -57,7 +57,7 @@ static int recall_line_ends(struct kv *kv, const struct version *base, bool asks
 static bool has_end_marker(const struct file_scan *scan)
 {
     return dialect_shows_end(scan->binding.header) || scan->resolver.options.trailer ||
-           scan->resolver.form->converter || scan->binding.schema->done_marker;
+           scan->resolver.form->converter || scan->binding.schema->done_marker || scan->range.parts;
 }
 
 /* Whether a file that was appended to nothing may start in the middle of a record. */

@@ -13,4 +13,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
 void guards_check_plan(const struct table_txn *txn, const struct load_state *load,
                        struct buffer *trips);
 
+/* The guards that concern one file. They go to the scan's `part_trips`, for guards_check_file. */
+int guards_check_part(const struct table_txn *txn, const struct load_state *load, bool is_last);
+
 #endif

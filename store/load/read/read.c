@@ -4,6 +4,7 @@
 #include "base/thresholds.h"
 #include "load/bind/lacking.h"
 #include "load/clean/clean.h"
+#include "load/read/occurrence.h"
 #include "load/read/scan_workers.h"
 
 /* A file is not large until it has this many bytes for each row of `thresholds.sample` too. */
@@ -43,19 +44,28 @@ static uint64_t count_seen(struct file_scan *scan, const struct record *record, 
 
 static int clean_unless_skipped(struct file_scan *scan, struct clean_request rows)
 {
-    uint64_t first_kept = scan->records_before + scan->skipped + 1;
+    const uint64_t first = scan->part_records + rows.first_number;
+    const uint64_t first_kept = scan->records_before + scan->skipped + 1;
+    int err = 0;
 
-    if (first_kept > rows.first_number + rows.from)
-        rows.from = min(first_kept - rows.first_number, rows.to);
-
-    int err = cleaner_run(&scan->cleaner, &rows);
+    if (first_kept > first)
+        rows.from = min(first_kept - first, rows.to);
+    if (rows.from && scan->binding.schema->has_occurrence) {
+        scan->cleaner.file.only_counts = true;
+        err = cleaner_run(&scan->cleaner,
+                          &(struct clean_request){rows.batch, 0, rows.from, rows.first_number});
+        scan->cleaner.file.only_counts = false;
+    }
+    if (!err)
+        err = cleaner_run(&scan->cleaner, &rows);
     row_count_add(&scan->count, &scan->cleaner, &rows);
     return err;
 }
 
 static int take_batch(struct file_scan *scan, const struct record_batch *batch)
 {
-    struct clean_request rows = {batch, 0, batch->rows, scan->position.records + 1};
+    struct clean_request rows = {batch, 0, batch->rows,
+                                 scan->position.records - scan->part_records + 1};
 
     for (size_t row = 0; row < batch->rows; row++) {
         uint64_t before = scan->position.fingerprint;
@@ -82,8 +92,6 @@ static bool has_sample(const struct file_scan *scan)
 
 static int read_body(struct file_scan *scan, bool may_fork)
 {
-    bool is_large = false;
-
     for (;;) {
         const struct record_batch *batch;
         int err = reader_next_batch(scan->reader, &batch);
@@ -91,11 +99,11 @@ static int read_body(struct file_scan *scan, bool may_fork)
         if (err || !batch->rows)
             return err;
         err = take_batch(scan, batch);
-        if (!err && !is_large && has_sample(scan)) {
-            is_large = true;
+        if (!err && !scan->is_large && has_sample(scan)) {
+            scan->is_large = true;
             err = dedupe_partition_by_sample(&scan->dedupe);
         }
-        if (!err && is_large && may_fork && cleaner_can_fork(&scan->cleaner)) {
+        if (!err && scan->is_large && may_fork && cleaner_can_fork(&scan->cleaner)) {
             may_fork = false;
             err = scan_workers_run(scan);
         }
@@ -123,39 +131,95 @@ static int check_where_had_columns(const struct file_scan *scan)
     const struct bound_column *lacking =
         binding_find_lacking(binding, binding->schema->query.where, false);
 
-    return lacking && scan->count.left_out
-               ? refuse_lacking_input(&scan->resolver, lacking->name, (struct slice){0})
-               : 0;
+    return lacking ? refuse_lacking_input(&scan->resolver, lacking->name, (struct slice){0}) : 0;
 }
 
 static int start_cleaner(struct file_scan *scan, const struct scan_request *request)
 {
     const struct table_state *state = version_state(scan->version);
-    const struct reading *earlier = request->original ? &request->original->reading : NULL;
     const struct clean_context file = {
         .kv = request->kv,
         .binding = &scan->binding,
         .version = scan->version,
         .lookups = &scan->lookups,
-        .file_name = request->path,
+        .scope = &scan->scope,
+        .part = scan->range.parts ? part_cursor_name(&scan->cursor) : NULL,
+        .part_field_size = scan->part_field.size,
+        .lines_before = scan->part_lines,
+        .file_name = scan->path,
         .commit_time = clock_format(request->range.time),
         .event_time = clock_format(request->range.first_time),
         .ordinal_base = state->next_ordinal - request->range.before.lines - 1,
-        .drops_currency =
-            earlier ? earlier->drops_currency : kv_encoding(request->kv) == SERIAL_TAGGED,
+        .drops_currency = request->original ? request->original->reading.drops_currency
+                                            : kv_encoding(request->kv) == SERIAL_TAGGED,
     };
 
-    int err = lookups_start(&scan->lookups,
-                            &(struct lookups_request){request->kv, scan->version,
-                                                      &scan->binding.schema->query,
-                                                      request->range.before.lines + 1, earlier});
-    if (!err)
-        err =
-            cleaner_start(&scan->cleaner, &file,
-                          (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
+    int err =
+        cleaner_start(&scan->cleaner, &file,
+                      (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
     return err ? err
                : currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
                                  state->inferred.currencies);
+}
+
+/* Reads the file in hand, which may be one part of several, to its end. */
+static int read_file(struct file_scan *scan, const struct scan_request *request, bool may_fork)
+{
+    const struct reader_summary *summary = &scan->summary;
+    const uint64_t left_out = scan->count.left_out;
+
+    int err = read_body(scan, may_fork);
+    if (!err)
+        err = scan->reader->methods->finish(scan->reader, &scan->summary);
+    if (!err && scan->count.left_out > left_out)
+        err = check_where_had_columns(scan);
+    if (!err)
+        err = totals_check(&scan->totals, scan->resolver.options.trailer, summary);
+    if (!err)
+        err = scan_finish_rejects(scan);
+    if (!err)
+        err = check_not_all_footer(scan, &request->range);
+    if (!err && scan->range.parts)
+        err = part_readings_add(&scan->part_readings, scan->cursor.index, scan->binding.header,
+                                summary);
+    if (err)
+        return err;
+
+    infer_report(&scan->cleaner.inference, &scan->binding);
+    scan->position.lines = scan->part_lines + summary->lines;
+    /* A header or a footer may be the line that lacks its end. */
+    scan->position.last_size = summary->ended ? 0 : max(scan->position.last_size, 1);
+    if (summary->unended_line.size)
+        buffer_set(&scan->unended_record, summary->unended_line);
+    if (scan->first_reject.failed || scan->cleaner.highest.failed || scan->unended_record.failed)
+        return error_plain(ENOMEM);
+    return 0;
+}
+
+static int move_to_next_part(struct file_scan *scan, const struct scan_request *request)
+{
+    const struct binding *binding = &scan->binding;
+    struct cleaner_findings findings = {0};
+
+    buffer_add_repeated(&scan->was_given, 0, binding->columns->count - scan->was_given.size);
+    for (size_t i = 0; i < scan->was_given.size; i++)
+        if (bound_column_is_given(&binding->bound[i]))
+            scan->was_given.data[i] = true;
+
+    int err = buffer_status(&scan->was_given);
+    if (!err && request->leave_part)
+        err = request->leave_part(request->context, scan);
+    scan->count = (struct row_count){scan->count.rows, scan->count.left_out, scan->count.events};
+    scan->summary = (struct reader_summary){0};
+    cleaner_hand_over(&scan->cleaner, &findings);
+    if (!err)
+        err = scan_open_next_part(scan, request);
+    if (!err)
+        err = start_cleaner(scan, request);
+    if (!err)
+        err = cleaner_take_over(&scan->cleaner, &findings);
+    cleaner_findings_release(&findings);
+    return err;
 }
 
 static int read_once(struct file_scan **made, const struct scan_request *request, bool may_fork)
@@ -165,33 +229,48 @@ static int read_once(struct file_scan **made, const struct scan_request *request
         return err;
 
     struct file_scan *scan = *made;
-    const struct reader_summary *summary = &scan->summary;
+    const struct schema *schema = scan->binding.schema;
+    err = lookups_start(
+        &scan->lookups,
+        &(struct lookups_request){request->kv, scan->version, &schema->query,
+                                  schema->has_occurrence ? 1 : request->range.before.lines + 1,
+                                  request->original ? &request->original->reading : NULL});
+    if (!err)
+        err = start_cleaner(scan, request);
+    if (!err && schema->has_occurrence)
+        err = occurrence_count_earlier(scan, request);
+    for (bool has_next = true; !err && has_next;) {
+        err = read_file(scan, request, may_fork);
+        has_next = false;
+        if (!err && scan->range.parts)
+            err = part_cursor_has_next(&scan->cursor, &has_next);
+        if (!err && has_next)
+            err = move_to_next_part(scan, request);
+    }
+    if (!err)
+        err = scanned_parts_finish(&scan->parts);
+    if (!err)
+        err = scope_finish(&scan->scope, &scan->binding);
+    if (!err)
+        err = scan_workers_finish(scan);
+    if (!err)
+        err = dedupe_finish(&scan->dedupe);
+    return err || !schema->has_occurrence ? err : occurrence_number(scan);
+}
 
-    err = start_cleaner(scan, request);
-    if (!err)
-        err = read_body(scan, may_fork);
-    if (!err)
-        err = scan->reader->methods->finish(scan->reader, &scan->summary);
-    if (!err)
-        err = check_where_had_columns(scan);
-    if (!err)
-        err = totals_check(&scan->totals, scan->resolver.options.trailer, summary);
-    if (!err)
-        err = scan_finish_rejects(scan);
-    if (!err)
-        err = check_not_all_footer(scan, &request->range);
-    if (err)
-        return err;
+/* An archive is taken to have one data file, until that fails. */
+static bool has_unexpected_parts(const struct file_scan *scan, const struct scan_request *request)
+{
+    struct error failure;
 
-    infer_report(&scan->cleaner.inference, &scan->binding);
-    scan->position.lines = summary->lines;
-    /* A header or a footer may be the line that lacks its end. */
-    scan->position.last_size = summary->ended ? 0 : max(scan->position.last_size, 1);
-    if (summary->unended_line.size)
-        buffer_set(&scan->unended_record, summary->unended_line);
-    if (scan->first_reject.failed || scan->cleaner.highest.failed || scan->unended_record.failed)
-        return error_plain(ENOMEM);
-    return dedupe_finish(&scan->dedupe);
+    if (!scan || scan->range.parts || request->original ||
+        scan->resolver.file.archived.archive.kind == ARCHIVE_KIND_NONE)
+        return false;
+    error_save(&failure, EBADMSG);
+
+    const bool has_parts = archive_has_parts(scan->resolver.form, request->input);
+    error_restore(&failure);
+    return has_parts;
 }
 
 int scan_read(struct file_scan **made, const struct scan_request *request)
@@ -202,9 +281,11 @@ int scan_read(struct file_scan **made, const struct scan_request *request)
     for (;;) {
         int err = read_once(made, &again, may_fork);
 
-        if (err != ERESTART)
+        if (err == EBADMSG && has_unexpected_parts(*made, request))
+            again.range.parts = PARTS_OF_ARCHIVE;
+        else if (err != ERESTART)
             return err;
-        if ((*made)->needs_one_thread)
+        else if ((*made)->needs_one_thread)
             may_fork = false;
         else if (!again.finds_all_names)
             again.finds_all_names = true;

@@ -10,7 +10,6 @@
 #define NO_CHUNK UINT64_MAX
 
 enum {
-    WORKERS_MAX = 6, /* more would wait for the one that is cutting a chunk */
     /* Less would leave each worker with runs too short to be worth it. */
     BUDGET_FOR_A_WORKER = 16 << 20,
 };
@@ -26,8 +25,8 @@ struct scan_workers {
     pthread_mutex_t lock; /* guards the members below, and adding to the scan */
     pthread_cond_t moved_on;
     size_t started;
-    uint64_t chunks[WORKERS_MAX]; /* each worker's current chunk, or NO_CHUNK */
-    uint64_t failed;              /* the earliest chunk that has failed */
+    uint64_t chunks[SCAN_WORKERS_MAX]; /* each worker's current chunk, or NO_CHUNK */
+    uint64_t failed;                   /* the earliest chunk that has failed */
     struct error error;
 };
 
@@ -35,8 +34,8 @@ struct scan_worker {
     struct scan_workers *shared;
     uint64_t *chunk;
     struct reader *reader;
-    uint64_t next_number; /* of its next row, if the workers number them */
-    struct sort_buffer sort_buffer;
+    uint64_t next_number;            /* of its next row, if the workers number them */
+    struct sort_buffer *sort_buffer; /* the scan keeps it from one part to the next */
     struct cleaner cleaner;
     struct row_count count;
     struct totals totals;
@@ -57,13 +56,16 @@ static int worker_start(struct scan_worker *worker, struct scan_workers *workers
     struct file_scan *scan = workers->scan;
 
     pthread_mutex_lock(&workers->lock);
-    *worker = (struct scan_worker){workers, &workers->chunks[workers->started++]};
+    const size_t number = workers->started++;
+    *worker = (struct scan_worker){workers, &workers->chunks[number],
+                                   .sort_buffer = &scan->worker_rows[number]};
     worker->totals = totals_fork(&scan->totals);
-    int err = dedupe_fork(&scan->dedupe, &worker->sort_buffer);
+    int err = number < scan->worker_count ? 0 : dedupe_fork(&scan->dedupe, worker->sort_buffer);
+    scan->worker_count = max(scan->worker_count, number + 1);
     if (!err)
-        err = cleaner_fork(
-            &worker->cleaner, &scan->cleaner,
-            (struct clean_output){&worker->sort_buffer, hold_reject, &worker->rejects});
+        err =
+            cleaner_fork(&worker->cleaner, &scan->cleaner,
+                         (struct clean_output){worker->sort_buffer, hold_reject, &worker->rejects});
     pthread_mutex_unlock(&workers->lock);
     return err ? err : scan->reader->methods->fork(scan->reader, &worker->reader);
 }
@@ -72,7 +74,6 @@ static void worker_release(struct scan_worker *worker)
 {
     reader_destroy(worker->reader);
     cleaner_release(&worker->cleaner);
-    sort_buffer_release(&worker->sort_buffer);
     buffer_release(&worker->rejects);
     buffer_release(&worker->records);
 }
@@ -160,7 +161,7 @@ static int clean_chunk(struct scan_worker *worker)
 {
     const bool is_append_only = !worker->cleaner.file.binding->schema->key.count;
     const struct record_batch *batch;
-    int err = sort_buffer_add_gap(&worker->sort_buffer);
+    int err = sort_buffer_add_gap(worker->sort_buffer);
 
     trace_path("chunk");
     while (!err && !(err = reader_next_batch(worker->reader, &batch)) && batch->rows) {
@@ -176,13 +177,10 @@ static int clean_chunk(struct scan_worker *worker)
     return !err && (is_append_only || worker->rejects.size) ? report_in_order(worker) : err;
 }
 
-static int worker_finish(struct scan_worker *worker)
+static void worker_finish(struct scan_worker *worker)
 {
     struct scan_workers *workers = worker->shared;
     struct file_scan *scan = workers->scan;
-
-    /* Once there is a run, all rows must be spilled. Here the workers do that in parallel. */
-    int err = worker->sort_buffer.runs.count ? sort_buffer_spill(&worker->sort_buffer) : 0;
 
     pthread_mutex_lock(&workers->lock);
     scan->reader->methods->join(scan->reader, worker->reader);
@@ -191,10 +189,7 @@ static int worker_finish(struct scan_worker *worker)
     row_count_join(&scan->count, &worker->count);
     if (scan->binding.schema->key.count)
         scan->position.records += worker->count.events.rows;
-    if (!err)
-        err = sort_buffer_absorb(&scan->dedupe.sort_buffer, &worker->sort_buffer);
     pthread_mutex_unlock(&workers->lock);
-    return err;
 }
 
 static int run_worker(void *context)
@@ -207,7 +202,7 @@ static int run_worker(void *context)
         finish_chunk(&worker, err);
     }
     if (!err)
-        err = worker_finish(&worker);
+        worker_finish(&worker);
     finish_chunk(&worker, err);
     worker_release(&worker);
     return 0;
@@ -229,21 +224,21 @@ static size_t count_workers(const struct file_scan *scan)
     if (kv_is_update(scan->cleaner.file.kv))
         return 1;
     /* One more than the processors, since one is often waiting for its turn at the reader. */
-    return min(min(parallel_processors() + 1, WORKERS_MAX), affordable);
+    return min(min(parallel_processors() + 1, SCAN_WORKERS_MAX), affordable);
 }
 
 int scan_workers_run(struct file_scan *scan)
 {
     struct scan_workers workers = {
         .scan = scan,
-        .next_number = scan->position.records + 1,
+        .next_number = scan->position.records - scan->part_records + 1,
         .numbers_rows = needs_row_numbers(&scan->binding),
         .reader_lock = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .moved_on = PTHREAD_COND_INITIALIZER,
     };
 
-    for (size_t i = 0; i < WORKERS_MAX; i++)
+    for (size_t i = 0; i < SCAN_WORKERS_MAX; i++)
         workers.chunks[i] = NO_CHUNK;
     /* Report now, so that the workers skip the columns that are already known to be text. */
     infer_report(&scan->cleaner.inference, &scan->binding);
@@ -254,4 +249,34 @@ int scan_workers_run(struct file_scan *scan)
     if (workers.error.code)
         return error_restore(&workers.error);
     return scan->needs_one_thread ? error_plain(ERESTART) : 0;
+}
+
+struct spilling {
+    struct file_scan *scan;
+    atomic_size_t next;
+};
+
+static int spill_rows(void *context)
+{
+    struct spilling *spilling = context;
+    int err = 0;
+
+    for (size_t i; !err && (i = spilling->next++) < spilling->scan->worker_count;)
+        err = sort_buffer_spill(&spilling->scan->worker_rows[i]);
+    return err;
+}
+
+int scan_workers_finish(struct file_scan *scan)
+{
+    bool has_runs = false;
+
+    for (size_t i = 0; i < scan->worker_count; i++)
+        has_runs |= scan->worker_rows[i].runs.count != 0;
+
+    /* Once there is a run, all rows must be spilled. Here that is done in parallel. */
+    int err = has_runs ? parallel_run(scan->worker_count, spill_rows, &(struct spilling){scan}) : 0;
+    for (; !err && scan->worker_count; scan->worker_count--)
+        err = sort_buffer_absorb(&scan->dedupe.sort_buffer,
+                                 &scan->worker_rows[scan->worker_count - 1]);
+    return err;
 }

@@ -13,4 +13,7 @@
  */
 int scan_workers_run(struct file_scan *scan);
 
+/* Gives the workers' rows to the scan's dedupe. Call it after the last part. */
+int scan_workers_finish(struct file_scan *scan);
+
 #endif

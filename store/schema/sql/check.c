@@ -369,7 +369,11 @@ uint32_t check_expression(struct checker *checker, uint32_t number)
                                   {syntax->op, .index = syntax->index},
                                   memory_zeroed(syntax->argument_count, sizeof(uint32_t))};
     const bool has_letters = signature && signature->arguments;
-    if (parser_check(parser, operation.arguments ? 0 : ENOMEM) && has_letters)
+    if (!operation.arguments) {
+        parser_check(parser, ENOMEM);
+        return 0;
+    }
+    if (has_letters)
         check_count(&operation, signature);
     checker->is_optional |= syntax->op == OP_COALESCE;
     for (size_t i = 0; i < syntax->argument_count && !parser->status; i++)

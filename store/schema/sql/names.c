@@ -33,10 +33,9 @@ static const struct declared_column *find_input_column(const struct checker *che
 static struct type system_type(struct parser *parser, char *name)
 {
     static const enum type_kind kinds[] = {
-        [SYSTEM_COMMIT_TIME] = TYPE_TIMESTAMP,
-        [SYSTEM_EVENT_DATE] = TYPE_DATE,
-        [SYSTEM_FILE_NAME] = TYPE_TEXT,
-        [SYSTEM_ROW_NUMBER] = TYPE_BIGINT,
+        [SYSTEM_COMMIT_TIME] = TYPE_TIMESTAMP, [SYSTEM_EVENT_DATE] = TYPE_DATE,
+        [SYSTEM_FILE_NAME] = TYPE_TEXT,        [SYSTEM_ROW_NUMBER] = TYPE_BIGINT,
+        [SYSTEM_OCCURRENCE] = TYPE_BIGINT,
     };
 
     return (struct type){parser_resolve_system(parser, name) ? kinds[system_column_of(name)]

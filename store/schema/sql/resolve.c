@@ -78,7 +78,8 @@ static void check_key_part(struct parser *parser, const char *name)
     require_selected(parser, name, "in the key");
     for (const struct expr_node *input = NULL;
          item && (input = query_next_input(query, item->root, input));)
-        if (system_column_of(query->inputs[input->index]))
+        if (system_column_of(query->inputs[input->index]) &&
+            system_column_of(query->inputs[input->index]) != SYSTEM_OCCURRENCE)
             parser_refuse(parser, schema_source_of(parser->schema, input).data,
                           "%s comes from the delivery and not from the row, so it cannot be a key; "
                           "use the files' columns",
@@ -98,6 +99,8 @@ static void check_roles(struct parser *parser)
     for (size_t i = 0; i < schema->partitioning.count; i++)
         if (!schema->soft_delete || strcmp(schema->soft_delete, schema->partitioning.items[i]) != 0)
             require_selected(parser, schema->partitioning.items[i], "in PARTITIONED BY");
+    for (size_t i = 0; i < schema->snapshot_by.count; i++)
+        require_selected(parser, schema->snapshot_by.items[i], "in snapshot_by");
     if (soft)
         parser_refuse(parser, schema_builder_origin(soft->name),
                       "soft_delete sets this column; leave it out of SELECT");
@@ -148,8 +151,9 @@ void query_resolve(struct parser *parser)
     uint32_t *item_syntax = memory_zeroed(query->item_count, sizeof *item_syntax);
     struct checker checker = {parser, CLAUSE_SELECT, item_syntax};
 
-    if (parser_check(parser, item_syntax ? 0 : ENOMEM) && parser->syntax.count > 1 &&
-        emit_start(parser)) {
+    if (!item_syntax) {
+        parser_check(parser, ENOMEM);
+    } else if (parser->syntax.count > 1 && emit_start(parser)) {
         for (size_t i = 0; i < query->item_count; i++)
             item_syntax[i] = query->items[i].root;
         check_items(&checker);

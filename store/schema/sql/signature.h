@@ -7,6 +7,7 @@
 struct signature {
     const char *names; /* with | between; "" for an operator */
     enum expr_op op;
+    enum type_kind result;
 
     /*
      * A letter for each argument: t text, n number, b boolean, s timestamp, a any as text, and k a
@@ -14,7 +15,6 @@ struct signature {
      * NULL if the arguments only have to agree with one another.
      */
     const char *arguments;
-    enum type_kind result;
 };
 
 /* Both return NULL if there is none. */

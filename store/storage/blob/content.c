@@ -72,16 +72,29 @@ static int read_from_blob_file(struct source_reader *reader, const struct extent
     return err;
 }
 
+static int find_extent(struct found_extent *found, uint64_t source, uint64_t offset,
+                       struct kv_key *start)
+{
+    size_t prefix = kv_key_of(start, KEYSPACE_EXTENT, source)->size;
+
+    kv_key_add(start, offset + 1);
+    found->end = 0;
+    int err = kv_scan(found->reader->kv, start, prefix, take_extent, found);
+    if (!err && (!found->end || found->end - found->extent.size > offset))
+        err = kv_damaged(kv_key_slice(start), "is missing");
+    return err;
+}
+
 static int load_extent(struct source_reader *reader, uint64_t source, uint64_t offset)
 {
     struct found_extent found = {.reader = reader};
     struct kv_key start;
-    size_t prefix = kv_key_of(&start, KEYSPACE_EXTENT, source)->size;
 
-    kv_key_add(&start, offset + 1);
-    int err = kv_scan(reader->kv, &start, prefix, take_extent, &found);
-    if (!err && (!found.end || found.end - found.extent.size > offset))
-        err = kv_damaged(kv_key_slice(&start), "is missing");
+    int err = find_extent(&found, source, offset, &start);
+    const uint64_t end = found.end;
+    const uint64_t base = found.extent.other_source ? end - found.extent.size : 0;
+    if (!err && found.extent.other_source)
+        err = find_extent(&found, found.extent.other_source, offset - base, &start);
     if (!err && found.extent.blob_file)
         err = read_from_blob_file(reader, &found.extent);
     if (!err && found.extent.is_compressed)
@@ -89,7 +102,8 @@ static int load_extent(struct source_reader *reader, uint64_t source, uint64_t o
     if (!err && reader->bytes.size != found.extent.size)
         err = kv_damaged(kv_key_slice(&start), "has the wrong size");
     reader->source = err ? 0 : source;
-    reader->start = found.end - found.extent.size;
+    reader->start = base + found.end - found.extent.size;
+    reader->bytes.size = min(reader->bytes.size, end - reader->start);
     return err;
 }
 

@@ -20,8 +20,10 @@ static const struct serial_field extent_fields[] = {
     {MEMBER(extent, stored_size)},
     {MEMBER(extent, checksum)},
     {MEMBER(extent, bytes), SERIAL_SLICE},
+    {MEMBER(extent, other_source)},
 };
-const struct serial_type extent_type = {FIELDS(extent, extent_fields), .is_open_ended = true};
+const struct serial_type extent_type = {FIELDS(extent, extent_fields), .is_open_ended = true,
+                                        .tagged_only = 1};
 
 enum {
     INLINE_EXTENT_MAX = 64 << 10,
@@ -128,6 +130,29 @@ int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *s
                               : blob_file_mark_dead(kv, write_buffer->id);
 }
 
+int source_add_source(struct kv *kv, struct blob_store *blobs, uint64_t *source, uint64_t other,
+                      uint64_t size)
+{
+    struct source_record record;
+
+    int err = get_or_make(kv, blobs, source, &record);
+    if (err)
+        return err;
+    record.size += size;
+    err =
+        source_put_extent(kv, *source, record.size, &(struct extent){size, .other_source = other});
+    if (!err)
+        err = source_use(kv, other);
+    return err ? err : put_record(kv, *source, &record);
+}
+
+int source_mark_unused(struct kv *kv, uint64_t source)
+{
+    struct kv_key kv_key;
+
+    return kv_put(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source), (struct slice){0});
+}
+
 int source_use(struct kv *kv, uint64_t source)
 {
     struct source_record record;
@@ -144,13 +169,12 @@ int source_use(struct kv *kv, uint64_t source)
 int source_stop_using(struct kv *kv, uint64_t source)
 {
     struct source_record record;
-    struct kv_key kv_key;
 
     if (!source)
         return 0;
     int err = source_get(kv, source, &record);
     if (!err && --record.users == 0)
-        err = kv_put(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source), (struct slice){0});
+        err = source_mark_unused(kv, source);
     return err ? err : put_record(kv, source, &record);
 }
 
@@ -187,10 +211,11 @@ void source_unpin(struct blob_store *blobs, uint64_t source)
 
 struct listing {
     enum serial_encoding encoding;
+    struct number_list *others;
     struct number_list blob_files;
 };
 
-static int list_blob_file(void *context, struct slice rest, struct slice value)
+static int list_extent(void *context, struct slice rest, struct slice value)
 {
     struct listing *listing = context;
     struct number_list *blob_files = &listing->blob_files;
@@ -198,16 +223,30 @@ static int list_blob_file(void *context, struct slice rest, struct slice value)
     int err = serial_unpack(value, listing->encoding, &extent_type, &extent);
 
     (void)rest;
+    if (!err && extent.other_source)
+        return number_list_add(listing->others, extent.other_source);
     if (err || !extent.blob_file ||
         (blob_files->count && blob_files->items[blob_files->count - 1] == extent.blob_file))
         return err;
     return number_list_add(blob_files, extent.blob_file);
 }
 
+int source_list_others(struct kv *kv, uint64_t source, struct number_list *others)
+{
+    struct listing listing = {kv_encoding(kv), others};
+    struct kv_key kv_key;
+
+    const int err =
+        kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_EXTENT, source), list_extent, &listing);
+    number_list_release(&listing.blob_files);
+    return err;
+}
+
 static int delete_records(struct kv *kv, void *context)
 {
     uint64_t source = *(const uint64_t *)context;
-    struct listing listing = {kv_encoding(kv)};
+    struct number_list others = {0};
+    struct listing listing = {kv_encoding(kv), &others};
     struct source_record record;
     struct kv_key kv_key;
 
@@ -219,10 +258,13 @@ static int delete_records(struct kv *kv, void *context)
         return err;
 
     kv_key_of(&kv_key, KEYSPACE_EXTENT, source);
-    err = kv_scan_all(kv, &kv_key, list_blob_file, &listing);
+    err = kv_scan_all(kv, &kv_key, list_extent, &listing);
     for (size_t i = 0; i < listing.blob_files.count && !err; i++)
         err = blob_file_mark_dead(kv, listing.blob_files.items[i]);
+    for (size_t i = 0; i < others.count && !err; i++)
+        err = source_stop_using(kv, others.items[i]);
     number_list_release(&listing.blob_files);
+    number_list_release(&others);
     if (!err)
         err = kv_delete_all(kv, &kv_key);
     return err ? err : kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source));

@@ -3,7 +3,9 @@
  * record says how many files and batches use it, and its size. When none does, it gets
  * an empty record in KEYSPACE_UNUSED, and is deleted once no reader has it pinned.
  *
- * Its bytes are stored as extents, each keyed by its end offset.
+ * Its bytes are stored as extents, each keyed by its end offset. An extent may instead stand for
+ * the first bytes of another source, which it then uses: a directory's archive is made so, with no
+ * copy.
  */
 #ifndef STORAGE_BLOB_SOURCE_H
 #define STORAGE_BLOB_SOURCE_H
@@ -19,6 +21,7 @@ struct extent {
     uint64_t stored_size;
     uint64_t checksum;
     struct slice bytes;
+    uint64_t other_source; /* if set, only `size` is too */
 };
 
 struct source_record {
@@ -35,11 +38,19 @@ int source_get(struct kv *kv, uint64_t source, struct source_record *record);
 int source_add_bytes(struct kv *kv, struct blob_store *blobs, uint64_t *source, struct slice bytes);
 int source_add_write_buffer(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                             struct write_buffer *write_buffer);
+int source_add_source(struct kv *kv, struct blob_store *blobs, uint64_t *source, uint64_t other,
+                      uint64_t size);
 int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent);
 
 /* Inside an update: these add and remove one user of a source. Both do nothing for source 0. */
 int source_use(struct kv *kv, uint64_t source);
 int source_stop_using(struct kv *kv, uint64_t source);
+
+/* Inside an update: for a new source that only a later update will use. Pin it until then. */
+int source_mark_unused(struct kv *kv, uint64_t source);
+
+/* Adds to `others` the sources that this one uses. */
+int source_list_others(struct kv *kv, uint64_t source, struct number_list *others);
 
 /* Deletes an unused source unless it is pinned, and marks its blob files dead. */
 int source_delete(struct kv *kv, struct blob_store *blobs, uint64_t source);

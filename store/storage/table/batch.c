@@ -49,9 +49,10 @@ static const struct serial_field input_range_fields[] = {
     {MEMBER(input_range, converted)},
     {MEMBER(input_range, converted_size)},
     {MEMBER(input_range, read_under)},
+    {MEMBER(input_range, parts)},
 };
 static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields),
-                                                    .tagged_only = 3};
+                                                    .tagged_only = 4};
 
 static const struct serial_field reading_fields[] = {
     {MEMBER(reading, dialect)},
@@ -64,6 +65,7 @@ static const struct serial_field reading_fields[] = {
     {MEMBER(reading, data.digest)},
     {MEMBER(reading, drops_currency), SERIAL_FLAG},
     {MEMBER(reading, answers)},
+    {MEMBER(reading, parts)},
 };
 static const struct serial_type reading_type = {FIELDS(reading, reading_fields)};
 
@@ -80,12 +82,14 @@ static const struct serial_type inferred_state_type = {
     FIELDS(inferred_state, inferred_state_fields), .tagged_only = 1};
 
 static const struct serial_field view_versions_fields[] = {
-    {MEMBER(view_versions, current)}, {MEMBER(view_versions, plan)},
-    {MEMBER(view_versions, rejects)}, {MEMBER(view_versions, events)},
-    {MEMBER(view_versions, changes)}, {MEMBER(view_versions, history)},
-    {MEMBER(view_versions, columns)}, {MEMBER(view_versions, header)},
+    {MEMBER(view_versions, current)},  {MEMBER(view_versions, plan)},
+    {MEMBER(view_versions, rejects)},  {MEMBER(view_versions, events)},
+    {MEMBER(view_versions, changes)},  {MEMBER(view_versions, history)},
+    {MEMBER(view_versions, columns)},  {MEMBER(view_versions, header)},
+    {MEMBER(view_versions, versions)},
 };
-static const struct serial_type view_versions_type = {FIELDS(view_versions, view_versions_fields)};
+static const struct serial_type view_versions_type = {FIELDS(view_versions, view_versions_fields),
+                                                      .tagged_only = 1};
 
 static const struct serial_field follow_cursor_fields[] = {
     {MEMBER(follow_cursor, leader)},
@@ -319,4 +323,16 @@ int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t sou
             return err;
         }
     }
+}
+
+void batch_add_part_field(struct slice file, const char *part, struct buffer *out)
+{
+    struct buffer path = {0};
+
+    buffer_add_slice(&path, file);
+    buffer_printf(&path, "/%s", part);
+    csv_add_field(out, buffer_slice(&path));
+    buffer_add_char(out, ',');
+    out->failed |= path.failed;
+    buffer_release(&path);
 }

@@ -51,6 +51,13 @@ struct read_position {
     uint64_t is_headless; /* the file has no header line of its own */
 };
 
+/* Whether a batch's bytes are several files. These numbers are stored. */
+enum batch_parts {
+    PARTS_NONE,
+    PARTS_OF_ARCHIVE,   /* its members that are data files */
+    PARTS_OF_DIRECTORY, /* all the members of a tar archive that was made here */
+};
+
 /* What a batch read, so that it can be read again. */
 struct input_range {
     uint64_t source; /* 0 if the bytes were not kept */
@@ -66,6 +73,7 @@ struct input_range {
     uint64_t converted_size;
     /* A metadata blob: the leader's definition, if that says what form the file has; or 0. */
     uint64_t read_under;
+    enum batch_parts parts;
 };
 
 /* The bytes that are parsed. */
@@ -86,6 +94,7 @@ struct reading {
     struct data_layout data;
     bool drops_currency; /* amounts could have a currency sign */
     uint64_t answers;    /* a metadata blob: see load/clean/lookups.h */
+    uint64_t parts;      /* a metadata blob, in place of the first three: see part_readings.h */
 };
 
 /* What batches add to the views that keep history. */
@@ -117,6 +126,7 @@ struct view_versions {
     uint64_t history;
     uint64_t columns;
     uint64_t header; /* the names of the table's columns */
+    uint64_t versions;
 };
 
 struct follow_cursor {
@@ -272,6 +282,9 @@ void batch_add_audit_fields(const struct batch *batch,
 /* Adds `batch,file,`, as lines of rejects.csv and events.csv start. */
 void batch_add_prefix(const struct batch *batch, struct buffer *out);
 size_t batch_prefix_size(const struct batch *batch);
+
+/* Adds what stands for `file,` in the lines of one of a batch's parts. */
+void batch_add_part_field(struct slice file, const char *part, struct buffer *out);
 
 /*
  * Finds a delivery, undone as of batch `head`, that read `source` no further than `end`. Sets

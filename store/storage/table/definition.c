@@ -28,7 +28,8 @@ static bool has_sound_query(const struct schema *schema)
 /* Checks what unpack goes on to rely on. */
 static bool is_sound(const struct schema *schema)
 {
-    bool is_sound = schema->key.count <= SCHEMA_KEY_COLUMNS_MAX && has_sound_query(schema);
+    bool is_sound = schema->key.count <= SCHEMA_KEY_COLUMNS_MAX && has_sound_query(schema) &&
+                    (schema->key.count || !schema->has_occurrence);
 
     for (size_t i = 0; i < schema->key.count; i++)
         is_sound &= schema->key.items[i] != NULL;
@@ -58,12 +59,8 @@ static int unpack(const struct kv *kv, struct buffer packed, struct definition *
         definition_release(definition);
         return err;
     }
-    for (size_t i = 0; i < key->count; i++) {
-        const struct declared_column *column = definition_column(definition, key->items[i]);
-
-        if (column)
-            definition->key_types[i] = column->type;
-    }
+    for (size_t i = 0; i < key->count; i++)
+        definition->key_types[i] = schema_column_type(definition->schema, key->items[i]);
     definition->key_is_text = key->count == 1 && definition->key_types[0].kind == TYPE_TEXT &&
                               !(kv_format(kv).incompatible & KV_FEATURE_TERMINATED_KEYS);
     *unpacked = definition;

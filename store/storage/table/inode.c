@@ -21,8 +21,10 @@ static const struct serial_field inode_meta_fields[] = {
     {MEMBER(inode_meta, is_tainted)},
     {MEMBER(inode_meta, is_append_fragment)},
     {MEMBER(inode_meta, position), SERIAL_STRUCT, &read_position_type},
+    {MEMBER(inode_meta, waits_with_directory), SERIAL_FLAG},
 };
-const struct serial_type inode_meta_type = {FIELDS(inode_meta, inode_meta_fields)};
+const struct serial_type inode_meta_type = {FIELDS(inode_meta, inode_meta_fields),
+                                            .tagged_only = 1};
 
 static const struct serial_field inode_fields[] = {
     {MEMBER(inode, meta), SERIAL_STRUCT, &inode_meta_type},
@@ -72,6 +74,7 @@ void inode_note_event(struct inode *inode, enum file_event event)
     assert(inode->meta.state <= FILE_WAITING);
 
     inode->meta.state = next[event][inode->meta.state];
+    inode->meta.waits_with_directory = false;
 }
 
 void inode_touch(struct inode *inode)
@@ -178,6 +181,18 @@ static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_
     return KV_STOP;
 }
 
+static int add_id(void *ids, const char *name, mode_t type, uint64_t id)
+{
+    (void)name;
+    (void)type;
+    return number_list_add(ids, id);
+}
+
+int inode_list_ids(struct kv *kv, struct table *table, uint64_t directory, struct number_list *ids)
+{
+    return inode_list(kv, table, directory, add_id, ids);
+}
+
 int inode_is_empty(struct kv *kv, struct table *table, uint64_t directory, bool *is_empty)
 {
     *is_empty = true;
@@ -260,8 +275,10 @@ static int add_name(struct kv *kv, struct table *table, const struct inode *inod
 
 static bool is_unapplied(const struct inode *inode)
 {
+    if (inode_is_directory(inode))
+        return inode->meta.state == FILE_WAITING;
     return inode->meta.size && inode->meta.parent != FILE_TABLE &&
-           inode->meta.state != FILE_APPLIED;
+           inode->meta.state != FILE_APPLIED && !inode->meta.waits_with_directory;
 }
 
 int inode_put(struct kv *kv, struct table *table, const struct inode *inode)

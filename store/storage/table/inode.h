@@ -1,7 +1,7 @@
 /*
  * A table's files and directories. Each has an inode, and a name record in its directory. A file
  * under staging/ or review/ that has bytes and is not applied also has an empty record in
- * KEYSPACE_UNAPPLIED, so that status.txt need not scan every file.
+ * KEYSPACE_UNAPPLIED, so that status.txt need not scan every file. So has a directory that waits.
  */
 #ifndef STORAGE_TABLE_INODE_H
 #define STORAGE_TABLE_INODE_H
@@ -41,10 +41,13 @@ struct inode_meta {
     uint64_t size;
 
     uint64_t state;
-    uint64_t batch;                /* the last batch that read it */
-    uint64_t is_tainted;           /* it is unapplied, and its writer died or failed */
-    uint64_t is_append_fragment;   /* it is a header and bytes that were appended to another file */
-    struct read_position position; /* if it is applied */
+    uint64_t batch;              /* the last batch that read it */
+    uint64_t is_tainted;         /* it is unapplied, and its writer died or failed */
+    uint64_t is_append_fragment; /* it is a header and bytes that were appended to another file */
+    /* If it is applied. For a directory, only a `fingerprint`: of the files that its batch found.
+     */
+    struct read_position position;
+    bool waits_with_directory; /* it is unapplied, and its directory's batch stands for it */
 };
 
 struct inode {
@@ -84,6 +87,7 @@ int inode_find(struct kv *kv, struct table *table, struct file_place place, stru
 
 int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *take,
                void *context);
+int inode_list_ids(struct kv *kv, struct table *table, uint64_t directory, struct number_list *ids);
 int inode_is_empty(struct kv *kv, struct table *table, uint64_t directory, bool *is_empty);
 
 /* Sets `path` to something like "staging/a/b.csv". */

@@ -34,7 +34,7 @@ enum load_action {
     ACTION_UNCHANGED = 2,
     ACTION_DELETE_CANDIDATE = 3,
     ACTION_LATE = 4,
-    ACTION_RESHAPE = 5, /* the same row under other columns; no view shows it */
+    ACTION_RESHAPE = 5, /* the same row under other columns, or a version; no view shows it */
 };
 
 struct decision {

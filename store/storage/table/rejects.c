@@ -41,11 +41,11 @@ static int end_chunk(struct rejects *rejects)
     return err;
 }
 
-int rejects_add(struct rejects *rejects, const struct reject *reject)
+int rejects_add(struct rejects *rejects, struct slice lead, const struct reject *reject)
 {
     struct buffer *line = &rejects->room;
 
-    line->size = 0;
+    buffer_set(line, lead);
     buffer_add_number(line, reject->line);
     buffer_add_char(line, ',');
     csv_add_field(line, reject->column);

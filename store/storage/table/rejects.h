@@ -1,6 +1,7 @@
 /*
  * A batch's rejected rows, in chunks numbered from 0. A chunk is a zstd frame of texts, each a line
- * of rejects.csv without its `batch,file,`. They wait in scratch until the batch has its number.
+ * of rejects.csv without its `batch,file,`; or in a batch of parts, without its `batch,`. They wait
+ * in scratch until the batch has its number.
  */
 #ifndef STORAGE_TABLE_REJECTS_H
 #define STORAGE_TABLE_REJECTS_H
@@ -29,7 +30,8 @@ void rejects_init(struct rejects *rejects, int scratch_directory);
 /* Leaves it empty, and fit to use again. */
 void rejects_release(struct rejects *rejects);
 
-int rejects_add(struct rejects *rejects, const struct reject *reject);
+/* `lead` is empty, or the field that names a part. */
+int rejects_add(struct rejects *rejects, struct slice lead, const struct reject *reject);
 int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64_t batch);
 
 /* Adds a chunk's lines, each after `prefix`. ENOENT after the last chunk. */

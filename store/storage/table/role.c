@@ -4,9 +4,9 @@
 
 #include "storage/table/version.h"
 
-static bool is_hidden(const char *path)
+bool path_is_hidden(struct slice path)
 {
-    return strstr(path, "/.") || strstr(path, "/_");
+    return memmem(path.data, path.size, "/.", 2) || memmem(path.data, path.size, "/_", 2);
 }
 
 enum role role_of(struct table *table, const char *path)
@@ -17,13 +17,19 @@ enum role role_of(struct table *table, const char *path)
 
     if (!slash)
         return strcmp(path, "schema.sql") == 0 ? ROLE_DEFINITION : ROLE_PLAIN;
-    if (is_hidden(path))
-        return ROLE_PLAIN;
 
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
     const char *marker = schema ? schema->done_marker : NULL;
-    if (marker && slice_ends_with(slice_of(slash + 1), marker))
+    const bool is_in_parts = schema && schema->directory_marker && strchr(path, '/') != slash;
+    if (is_in_parts && strcmp(slash + 1, schema->directory_marker) == 0)
+        role = path_is_hidden((struct slice){path, (size_t)(slash - path)}) ? ROLE_PLAIN
+                                                                            : ROLE_DIRECTORY_MARKER;
+    else if (path_is_hidden(slice_of(path)))
+        role = ROLE_PLAIN;
+    else if (is_in_parts)
+        role = schema_is_data_name(schema, slash + 1) ? ROLE_PART : ROLE_PLAIN;
+    else if (marker && slice_ends_with(slice_of(slash + 1), marker))
         role = is_staged ? ROLE_MARKER : ROLE_PLAIN;
     else if (schema_is_data_name(schema, slash + 1))
         role = !is_staged ? ROLE_PROPOSAL : marker ? ROLE_UNMARKED : ROLE_DATA;
@@ -82,7 +88,7 @@ const char *role_advise(struct table *table, const char *path)
 {
     const char *slash = strrchr(path, '/');
 
-    if (!slash || is_hidden(path) || role_of(table, path) != ROLE_PLAIN)
+    if (!slash || path_is_hidden(slice_of(path)) || role_of(table, path) != ROLE_PLAIN)
         return NULL;
 
     struct version *version = version_published(table);

@@ -11,6 +11,8 @@ enum role {
     ROLE_DEFINITION, /* schema.sql */
     ROLE_MARKER,     /* a done_marker */
     ROLE_UNMARKED,   /* delivered once its marker comes */
+    ROLE_DIRECTORY_MARKER,
+    ROLE_PART, /* delivered or planned with the rest of its directory, once that has its marker */
 };
 
 /* `path` is like "staging/a.csv". */
@@ -27,6 +29,9 @@ enum area {
 };
 
 enum area path_area(struct slice path);
+
+/* Whether any name in a path, but its first, starts with . or _. */
+bool path_is_hidden(struct slice path);
 
 /* The part of a path after "staging/" or "review/". */
 struct slice path_below_top(struct slice path);
