@@ -5,6 +5,7 @@ manual_pages = {
   'upsertfs-schema.5': [
     '../schema.md',
     '../expressions.md',
+    '../merging.md',
     '../values.md',
     '../formats.md',
     '../csv.md',

@@ -9,6 +9,7 @@
 #include "command/undo.h"
 #include "load/commit/batch_lock.h"
 #include "load/delivery.h"
+#include "load/directory_archive.h"
 #include "storage/table/registry.h"
 
 struct command {
@@ -67,6 +68,7 @@ static int run_approve(struct command *command, struct table_txn *txn)
     struct delivery delivery = {
         .table = table, .origin = ORIGIN_RENAME, .user = command->user, .has_batch_lock = true};
     struct inode *inode = &delivery.file.inode;
+    struct directory_archive archive = {table, version_schema(txn->base), inode};
     struct batch planned = {0};
     struct buffer place = {0};
     struct buffer path = {0};
@@ -89,6 +91,10 @@ static int run_approve(struct command *command, struct table_txn *txn)
         err = find_waiting(table, number, inode);
     if (!err)
         err = inode_path(txn->kv, table, inode_place(inode), &place);
+    if (!err && inode_is_directory(inode))
+        err = directory_archive_make(&archive, &delivery);
+    if (!err && inode_is_directory(inode) && !archive.source)
+        err = error_set(EINVAL, "all the files of that directory have been applied");
     if (!err) {
         /* A held file goes back where it was delivered; a held append goes beside its file. */
         bool was_staged = path_area(planned.file) == AREA_STAGING;
@@ -97,10 +103,12 @@ static int run_approve(struct command *command, struct table_txn *txn)
         buffer_add_slice(&path, path_below_top(was_staged ? planned.file : buffer_slice(&place)));
         delivery.path = buffer_string(&path);
         delivery.file.is_stored = true;
+        delivery.replaces_nothing = inode_is_directory(inode);
         delivery.keeps_file_unless_applied = inode->meta.is_append_fragment;
         err = path.failed ? buffer_status(&path) : delivery_run(&delivery);
         command->is_audited = delivery.state == DELIVERY_RECORDED;
     }
+    directory_archive_release(&archive);
     batch_release(&planned);
     buffer_release(&place);
     buffer_release(&path);

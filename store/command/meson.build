@@ -1,4 +1,6 @@
 store_sources += files(
+  'advice.c',
+  'columns.c',
   'control.c',
   'define.c',
   'follow.c',

@@ -70,6 +70,33 @@ static const char *read_text(struct call *call, struct slice text)
     return cause ? cause : fit_number(call, number);
 }
 
+bool expr_put_decimal_mark(struct expr_arena *arena, const struct value_options *options,
+                           struct slice *number)
+{
+    const char *point = memchr(number->data, '.', number->size);
+
+    if (!point || options->decimal_mark != ',')
+        return true;
+
+    char *copy = expr_arena_take(arena, number->size);
+    if (!copy)
+        return false;
+    memcpy(copy, number->data, number->size);
+    copy[point - number->data] = ',';
+    number->data = copy;
+    return true;
+}
+
+static const char *spell(struct call *call, struct type from, union datum value)
+{
+    const char *cause = datum_spell(call->arena, from, value, &call->result->text);
+
+    if (cause || !call->node->takes_decimal_mark || !type_is_number(from))
+        return cause;
+    return expr_put_decimal_mark(call->arena, call->options, &call->result->text) ? NULL
+                                                                                  : EXPR_TOO_MUCH;
+}
+
 const char *expr_cast(struct call *call)
 {
     const struct type from = call_argument_type(call, 0);
@@ -77,7 +104,7 @@ const char *expr_cast(struct call *call)
     const union datum value = call->arguments[0];
 
     if (to.kind == TYPE_TEXT)
-        return datum_spell(call->arena, from, value, &call->result->text);
+        return spell(call, from, value);
     if (from.kind == TYPE_TEXT)
         return read_text(call, value.text);
     if (type_has_date(to))

@@ -37,4 +37,8 @@ bool cast_is_possible(struct type from, struct type to);
 
 function_fn expr_cast;
 
+/* Respells a number that has a point with the table's mark. False if the arena has no room. */
+bool expr_put_decimal_mark(struct expr_arena *arena, const struct value_options *options,
+                           struct slice *number);
+
 #endif

@@ -94,6 +94,10 @@ struct expr_node {
     bool empty_is_null; /* for a text column */
     bool is_optional;   /* for an input within coalesce, which a file may lack */
 
+    /* These are for an input or a CAST whose text is later read as a value. */
+    bool heeds_null_text;    /* NULL and \N are empty, as in a typed column */
+    bool takes_decimal_mark; /* a number is spelled with the table's, so that it reads back */
+
     /* Its place in the definition's text, for messages. */
     uint32_t source_offset;
     uint32_t source_size;

@@ -10,9 +10,9 @@ void explain_status(const struct load_state *load, struct table_txn *txn, const 
 
     if (load->is_stale)
         txn_note(txn,
-                 "the table has changed since batch %" PRIu64 " planned this file, so "
+                 "the %s has changed since batch %" PRIu64 " planned this file, so "
                  "nothing was applied; this is its new plan",
-                 load->approved.meta.number);
+                 load->has_other_parts ? "directory" : "table", load->approved.meta.number);
     if (status == STATUS_HELD && load->cause.kind == ERROR_INPUT)
         txn_note(txn, "%s", load->cause.message);
     else if (status == STATUS_HELD && *trips)

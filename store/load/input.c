@@ -122,10 +122,9 @@ static int choose_rename(struct kv *kv, struct load_state *load)
     load->is_append_fragment = inode.meta.is_append_fragment;
     if (inode.meta.is_append_fragment)
         load->checkpoint_path = (struct slice){0};
-    /* A directory whose files have changed is not the one that was planned. */
-    if (inode.meta.state != FILE_WAITING ||
-        (parts && parts->fingerprint != inode.meta.position.fingerprint))
+    if (inode.meta.state != FILE_WAITING)
         return 0;
+    load->has_other_parts = parts && parts->fingerprint != inode.meta.position.fingerprint;
 
     err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
     keep_read_under(&load->range, &load->approved.meta.range);

@@ -2,6 +2,7 @@ store_sources += files(
   'classify.c',
   'classify_cells.c',
   'delivery.c',
+  'directory_archive.c',
   'explain.c',
   'input.c',
   'pass.c',

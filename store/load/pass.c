@@ -66,8 +66,9 @@ static bool is_stale(const struct load_state *load, const struct batch_meta *now
 {
     const struct batch_meta *then = &load->approved.meta;
 
-    return then->number && (then->state.definition != now->state.definition ||
-                            then->plan.digest != now->plan.digest);
+    return then->number &&
+           (load->has_other_parts || then->state.definition != now->state.definition ||
+            then->plan.digest != now->plan.digest);
 }
 
 /* Classifies and applies, and settles the status. `trips` gets the guards that trip. */

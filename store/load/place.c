@@ -90,9 +90,9 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
     if (txn->batch.meta.status < STATUS_HELD && !load->is_stale) {
         if (delivery->origin != ORIGIN_RENAME)
             return 0;
-        return inode_move_to_path(txn->kv, table, inode,
-                                  load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
-                                  delivery->keeps_file_unless_applied ? number : 0);
+        return inode_move_to_path(
+            txn->kv, table, inode, load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
+            delivery->keeps_file_unless_applied || delivery->replaces_nothing ? number : 0);
     }
 
     int err = inode_path(txn->kv, table, inode_place(inode), &path);

@@ -57,6 +57,7 @@ struct delivery {
     bool is_stream;      /* a part of what a descriptor that stays open has written */
     bool keeps_file_unless_applied; /* unless it is applied, `file` stays as it was, and review/
                                        gets a copy */
+    bool replaces_nothing;          /* if `path` is taken, the name gets the batch's number */
     /* An append that was copied into `write_buffer`. Its recovery record is deleted too. */
     struct write_buffer *absorbed;
 

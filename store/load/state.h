@@ -34,6 +34,7 @@ struct load_state {
     bool is_detached;             /* an append to a file that is gone */
     uint64_t pinned;
     struct batch approved; /* the batch whose plan it is to carry out, or batch 0 */
+    bool has_other_parts;  /* it is a directory, whose files have changed since that batch */
     struct file_scan *scan;
 
     /* And what came of it. */

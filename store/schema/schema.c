@@ -78,6 +78,8 @@ static const struct serial_field expr_node_fields[] = {
     {MEMBER(expr_node, text), SERIAL_STRING},
     {MEMBER(expr_node, empty_is_null), SERIAL_FLAG},
     {MEMBER(expr_node, is_optional), SERIAL_FLAG},
+    {MEMBER(expr_node, heeds_null_text), SERIAL_FLAG},
+    {MEMBER(expr_node, takes_decimal_mark), SERIAL_FLAG},
     {MEMBER(expr_node, source_offset)},
     {MEMBER(expr_node, source_size)},
 };

@@ -140,3 +140,17 @@ def test_nothing_is_made_until_there_are_rows(mount, delta):
         table.deliver("id\n1\n")
         delta.wait_for(table, publisher)
     assert delta.types() == {"id": "long"}
+
+
+@pytest.mark.parametrize("schema", [
+    "PRIMARY KEY id SEQUENCE BY n WITH (load = 'partial', versions = true, {})",
+    "PRIMARY KEY id SEQUENCE BY n WITH (load = 'snapshot', snapshot_by = 'v', {})",
+    "PRIMARY KEY id, nth MAP_COLUMNS_BY_NAME $occurrence AS nth WITH ({})",
+])
+def test_the_other_ways_to_merge_are_published(mount, delta, schema):
+    table = mount.table(schema.format("directory_marker = '_SUCCESS'"))
+    table.deliver("id,n,v\n1,5,a\n2,5,b\n3,5,b\n")
+    assert delta.publish(table) == "snapshot of 3 rows (the first commit)"
+    table.shell("mkdir staging/d; cd staging/d; printf 'id,n,v,w\\n2,6,b,x\\n' > 0.csv; "
+                "printf 'id,n,v,w\\n2,1,b,y\\n4,6,c,z\\n' > 1.csv; touch _SUCCESS")
+    assert delta.publish(table).startswith("merged")

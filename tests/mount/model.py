@@ -91,7 +91,8 @@ class Rules(NamedTuple):
         """
 
     def listed(self):
-        return DECLARED + ["nth"] * self.numbered + ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
+        computed = ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
+        return DECLARED + ["nth"] * self.numbered + computed
 
     def named(self):
         return self.listed() + [FLAG] * self.soft
@@ -99,8 +100,9 @@ class Rules(NamedTuple):
     def brought(self, header):
         """The columns that a file makes sure the table has."""
         left_out = ["gone", "c"] if self.maps_c_to_b else ["gone"]
+        left_out += [FLAG] * (not self.soft)
         added = [name for name in header if name not in left_out and self.new_columns == "add"]
-        return added + [FLAG] * self.soft
+        return list(dict.fromkeys(added + [FLAG] * self.soft))
 
     def clean(self, row):
         """The values that a record gives, by the name of their column."""
@@ -175,7 +177,8 @@ class Reading(NamedTuple):
         for line, row in [(None, row) for _, row in self.delivery.earlier] + self.delivery.rows:
             if not (self.rules.leaves_out_q and row.get("part") == "q"):
                 seen[row["id"]] += 1
-                rows.append((line, row | {"nth": str(seen[row["id"]])} if self.rules.numbered else row))
+                number = {"nth": str(seen[row["id"]])} if self.rules.numbered else {}
+                rows.append((line, row | number))
         return [(line, row) for line, row in rows if line]
 
     def rivals(self):
@@ -287,8 +290,8 @@ class State:
             return None
         after = filled(values)
         changed = differing(stored, after) if stored else set()
-        return Decision("update" if changed else "unchanged" if stored else "insert", after, changed,
-                        remembered=Remembered(top, given, deleted))
+        action = "update" if changed else "unchanged" if stored else "insert"
+        return Decision(action, after, changed, remembered=Remembered(top, given, deleted))
 
     def versions_after(self, reading):
         """Rows that tie are laid over one another; but only a partial table's, within a batch."""
@@ -455,7 +458,8 @@ class Model:
         lines, last_key, last = [], None, None
         for (key, sequence), version in sorted(self.state.versions.items()):
             last = last if key == last_key else None
-            row = version.values and filled((last if last and version.inherits else defaults) | version.values)
+            base = last if last and version.inherits else defaults
+            row = version.values and filled(base | version.values)
             if not last or not row or differing(last, row) - {"n"}:
                 if last:
                     lines[-1][1] = str(sequence)

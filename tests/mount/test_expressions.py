@@ -45,6 +45,15 @@ LENIENT = "max_reject_percent = 100"
      "b,id\n2,2\n"),
     ("SELECT id, n * 2 AS n WITH (trailer = 'T{sum:n}')", "id,n\na,1\nb,2\nT3\n",
      "id,n\na,2\nb,4\n"),
+    # Text that only passes through reads as it would directly.
+    ("CREATE TABLE t (n int) SELECT coalesce(a, b) AS n", "a,b\nNULL,1\n\\N,2\n ,3\n",
+     "n\n1\n2\n3\n"),
+    ("SELECT coalesce(a, b) + 1 AS n", "a,b\nNULL,1\n", "n\n2\n"),
+    ("PRIMARY KEY k SELECT coalesce(a, b) AS k", "a,b\n\\N,1\n", "k\n1\n"),
+    ("CREATE TABLE t (n decimal(9,3)) SELECT (a + 0.001)::text AS n WITH (decimal_mark = ',')",
+     'a\n"1,5"\n', "n\n1.501\n"),
+    ("PRIMARY KEY id DELETE WHEN at IS NOT NULL OR op = 'D'",
+     "id,at,op\n1,NULL,\n2,\\N,\n3, ,\n4,2026-01-01,\n", "id,at,op\n1,NULL,\n2,\\N,\n3, ,\n"),
     # Words of the language are still names.
     ("CREATE TABLE t (select int, where text, expect text) PRIMARY KEY select SEQUENCE BY expect",
      "select,where,expect\n1,a,b\n", "select,where,expect\n1,a,b\n"),
@@ -268,3 +277,52 @@ def test_an_old_store_needs_an_upgrade_for_expressions(tmp_path):
     with Mount(tmp_path) as mount:
         table = mount.table(name="new")
         assert "upsertfs upgrade" in table.define("WHERE n > 0", "failed")["message"]
+
+
+@pytest.mark.parametrize("number", [
+    "coalesce(a, b)", "trim(a)", "CASE WHEN id <> '' THEN a END", "coalesce(a, b) + 0",
+    "CAST(trim(a) AS decimal)",
+])
+def test_a_number_in_json_keeps_its_point_whatever_the_decimal_mark(mount, number):
+    table = mount.table(f"CREATE TABLE t (n decimal(9,3)) PRIMARY KEY id SELECT id, {number} AS n "
+                        "WITH (decimal_mark = ',', format = 'jsonl')")
+    table.deliver('{"id": 1, "a": 1.250}\n{"id": 2, "a": "1,5"}\n', "staging/a.jsonl")
+    assert table.select("current.csv", "n") == ["1.250", "1.500"]
+
+
+def test_an_object_can_be_read_whole_and_in_parts(mount):
+    table = mount.table("PRIMARY KEY id SELECT coalesce(after.id, before.id) AS id, after AS row, "
+                        "after.a AS a, after.a.b AS b DELETE WHEN after IS NULL "
+                        "WITH (format = 'jsonl')")
+    table.deliver("".join(f'{{"after": {{"id": {key}, "a": {{"b": "x y"}}}}}}\n'
+                          for key in (1, 2, 3)), "staging/a.jsonl")
+    table.deliver('{"before": {"id": 1}, "after": null}\n{"after": {"id": 3, "a": 7}}\n',
+                  "staging/b.jsonl")
+    assert table.rows()[1:] == [["2", '{"id":2,"a":{"b":"x y"}}', '{"b":"x y"}', "x y"],
+                                ["3", '{"id":3,"a":7}', "7", ""]]
+
+
+@pytest.mark.parametrize("schema, says", [
+    ("WHERE day >= '2026-01-01'", "day >= '2026-01-01' compares text"),
+    ("PRIMARY KEY id DELETE WHEN '100' < n", "'100' < n compares text"),
+    ("WHERE a = NULL", "a = NULL is never true or false; write IS NULL"),
+    ("EXPECT email <> ''", "is unknown for an empty value"),
+    ("CREATE TABLE t (a int, b int) SELECT a", 'SELECT does not give the column "b"'),
+    ("PRIMARY KEY id SELECT id, qty DELETE WHEN qty = 0", 'takes "qty" for a marker'),
+    ("CREATE TABLE t (day date) WHERE day >= '2026-01-01' AND name > 'm' AND a <> ''", ""),
+])
+def test_a_definition_that_may_surprise_gets_a_note(mount, schema, says):
+    message = mount.table().define(schema)["message"]
+    assert says in message and bool(says) == bool(message)
+
+
+@pytest.mark.parametrize("schema, remedy", [
+    ("SELECT * EXCEPT (a)", "list the others"),
+    ("WHERE a LIKE 'x' ESCAPE '!'", "put a backslash"),
+    ("WHERE a IS DISTINCT FROM b", "compare coalesce"),
+    ("SELECT a->>'b' AS b", "with dots"),
+    ("SELECT to_date(a, 'YYYY') AS a", "with a FORMAT"),
+    ("SELECT year(a) AS a", "extract(year FROM t)"),
+])
+def test_the_sql_of_other_systems_is_refused_with_a_remedy(mount, schema, remedy):
+    assert remedy in mount.table().define(schema, "failed")["message"]

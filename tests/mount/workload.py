@@ -49,6 +49,16 @@ def rename(old, new):
     return lambda root: (root / old).rename(root / new)
 
 
+def first_part(directory, data):
+    """Nothing is seen of a directory until it has a file."""
+
+    def run(root):
+        (root / directory).mkdir(exist_ok=True)
+        Table(root).write(f"{directory}/part-0.csv", data)
+
+    return run
+
+
 def remove(name):
     return lambda root: (root / name).unlink()
 
@@ -74,10 +84,17 @@ STEPS = [
     write("keyed/staging/a.csv", file_of(20, 7)),  # 14
     command("keyed", "expire 13"),  # 15
     mkdir("daily"),
-    write("daily/schema.sql", "PRIMARY KEY id WITH (load = 'snapshot')"),
+    write("daily/schema.sql",
+          "PRIMARY KEY id WITH (load = 'snapshot', directory_marker = '_SUCCESS')"),
     write("daily/staging/day.csv.gz", gzip.compress(file_of(500, 1).encode(), mtime=0)),
     refused(write("daily/staging/day.csv", file_of(100, 2))),
     rename("daily/review/day.csv", "daily/staging/day.csv"),
+    first_part("daily/staging/d1", file_of(3000, 3)),
+    write("daily/staging/d1/part-1.csv", file_of(10, 3, 3000)),
+    write("daily/staging/d1/_SUCCESS", ""),
+    first_part("daily/staging/d2", file_of(10, 4)),
+    refused(write("daily/staging/d2/_SUCCESS", "")),
+    rename("daily/review/d2", "daily/staging/d2"),
     rename("daily", "weekly"),
     command("weekly", "drop weekly"),
     write("keyed/staging/e.csv", file_of(3000, 8, 10)),
@@ -90,7 +107,7 @@ def digest(data):
 
 
 def observe(root):
-    """Every table's views and files, less their times."""
+    """Every table's views and files, less their times. A marker is stored before its batch."""
     seen = {}
     for name in os.listdir(root):
         table = Table(root / name)
@@ -99,7 +116,8 @@ def observe(root):
         seen[f"{name}/audit.csv"] = table.select("audit.csv", "batch,status,file,rows,table_rows")
         for directory in "staging", "review":
             for file in filter(os.path.isfile, (table / directory).rglob("*")):
-                seen[str(file.relative_to(root))] = digest(file.read_bytes())
+                if file.name != "_SUCCESS":
+                    seen[str(file.relative_to(root))] = digest(file.read_bytes())
     return seen
 
 

@@ -12,6 +12,11 @@ from .measure import seconds, warm
 Load = tuple[Callable[[Path], Engine], Path]
 
 
+def summarize(runs: list[tuple[float, int]]) -> tuple[float, int]:
+    """The median time and the peak heap."""
+    return median(took for took, _ in runs), max(heap for _, heap in runs)
+
+
 def time_loads(loads: list[Load], runs: int, work: Path,
                unchecked: int = 0) -> list[tuple[float, int]]:
     """Each one's median time and peak heap. All but the first `unchecked` must give equal rows."""
@@ -21,11 +26,11 @@ def time_loads(loads: list[Load], runs: int, work: Path,
         for (start, file), results in zip(loads, figures):
             with closing(start(work / "engine")) as engine:
                 engine.settle()
-                warm(file)
+                warm(*(file.iterdir() if file.is_dir() else [file]))
                 results.append((seconds(lambda: engine.load_large(file)), engine.peak.bytes))
                 if run == 0:
                     engine.export(work / "export.csv")
                     prints.append(data.fingerprint(work / "export.csv"))
     if len(set(prints[unchecked:])) != 1:
         raise RuntimeError(f"the loads give different rows: {prints}")
-    return [(median(took for took, _ in each), max(heap for _, heap in each)) for each in figures]
+    return [summarize(each) for each in figures]

@@ -67,22 +67,21 @@ static int on_array_start(void *context)
     return true;
 }
 
-static int on_array_end(void *context)
+/*
+ * Takes the array or object that has just ended. Without white space it is the same text, however
+ * the file was laid out.
+ */
+static int take_whole(struct json_flattener *self, size_t start)
 {
-    struct json_flattener *self = context;
     const size_t end = yajl_get_bytes_consumed(self->parser);
     bool in_string = false;
 
-    if (--self->in_array)
-        return true;
-
-    /* Without white space, the same array is the same text, however the file was laid out. */
-    char *to = buffer_reserve(&self->array, end - self->array_start);
+    char *to = buffer_reserve(&self->array, end - start);
     if (!to) {
         self->error = ENOMEM;
         return false;
     }
-    for (const char *at = self->text.data + self->array_start; at < self->text.data + end; at++) {
+    for (const char *at = self->text.data + start; at < self->text.data + end; at++) {
         in_string ^= *at == '"';
         if (*at == '\\')
             *to++ = *at++;
@@ -93,13 +92,24 @@ static int on_array_end(void *context)
                       (struct slice){self->array.data, (size_t)(to - self->array.data)});
 }
 
+static int on_array_end(void *context)
+{
+    struct json_flattener *self = context;
+
+    return --self->in_array || take_whole(self, self->array_start);
+}
+
+static bool is_kept_as(const struct json_flattener *self, enum json_keeping keeping)
+{
+    return self->objects && self->kept_whole &&
+           name_index_find(self->kept_whole, buffer_slice(&self->path)) == keeping;
+}
+
 static int on_object_start(void *context)
 {
     struct json_flattener *self = context;
 
-    if (self->in_array ||
-        (self->objects && self->kept_whole &&
-         name_index_find(self->kept_whole, buffer_slice(&self->path)) != NAME_UNKNOWN))
+    if (self->in_array || is_kept_as(self, JSON_ONLY_WHOLE))
         return on_array_start(self);
     if (!may_nest(self))
         return false;
@@ -108,6 +118,7 @@ static int on_object_start(void *context)
         buffer_add_char(&self->path, '.');
     }
     self->prefixes[++self->objects] = self->path.size;
+    self->starts[self->objects] = yajl_get_bytes_consumed(self->parser) - 1;
     return true;
 }
 
@@ -138,9 +149,13 @@ static int on_object_end(void *context)
 
     if (self->in_array)
         return on_array_end(self);
-    if (--self->objects == 0)
+    if (--self->objects == 0) {
         self->end = yajl_get_bytes_consumed(self->parser);
-    return true;
+        return true;
+    }
+    self->path.size = self->prefixes[self->objects + 1] - 1;
+    return !is_kept_as(self, JSON_WHOLE_AND_PARTS) ||
+           take_whole(self, self->starts[self->objects + 1]);
 }
 
 /* The code of the escape like \u00e9 that the text starts with, or -1. */

@@ -22,12 +22,17 @@ struct json_value {
     struct slice text; /* if it does not lie in the object's text, it is valid only for the call */
 };
 
+enum json_keeping {
+    JSON_ONLY_WHOLE,     /* as an array is */
+    JSON_WHOLE_AND_PARTS /* its values come first, and then its text */
+};
+
 typedef void json_value_fn(void *context, const struct json_value *value);
 
 /* Start one as {0}. */
 struct json_flattener {
-    const struct name_index
-        *kept_whole; /* the paths whose objects stay JSON, as arrays do; or NULL */
+    /* For each path whose objects are wanted as JSON text, an enum json_keeping. Or NULL. */
+    const struct name_index *kept_whole;
     struct yajl_handle_t *parser;
     struct buffer path;
     struct buffer array;
@@ -39,6 +44,7 @@ struct json_flattener {
     json_value_fn *take;
     void *context;
     size_t prefixes[JSON_DEPTH_MAX + 1]; /* the size of the path of each open object */
+    size_t starts[JSON_DEPTH_MAX + 1];   /* where each starts in the text */
     size_t objects;                      /* how many are open, outside any array */
     size_t in_array; /* how many arrays and objects are open from the first array on */
     size_t array_start;

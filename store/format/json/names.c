@@ -232,16 +232,21 @@ bool json_names_cover_null(const struct json_names *names, struct slice path, bo
            (!names->uncovered.count || name_index_find(&names->uncovered, path) == NAME_UNKNOWN);
 }
 
-int json_list_kept_whole(struct name_index *paths, const struct read_request *request)
+int json_list_kept_whole(struct name_index *paths, const struct read_request *request,
+                         size_t *twice)
 {
     struct name_index parents = {0};
     int error = 0;
 
     for (size_t i = 0; i < request->defined_count && !error; i++)
         error = add_parents(&parents, request->defined_names[i]);
-    for (size_t i = 0; i < request->defined_count && !error; i++)
-        if (name_index_find(&parents, request->defined_names[i]) == NAME_UNKNOWN)
-            error = name_index_add(paths, request->defined_names[i], 0);
+    for (size_t i = 0; i < request->defined_count && !error; i++) {
+        const bool is_parent = name_index_find(&parents, request->defined_names[i]) != NAME_UNKNOWN;
+
+        *twice += is_parent;
+        error = name_index_add(paths, request->defined_names[i],
+                               is_parent ? JSON_WHOLE_AND_PARTS : JSON_ONLY_WHOLE);
+    }
     name_index_release(&parents);
     return error;
 }

@@ -46,7 +46,11 @@ void json_names_release(struct json_names *names);
 /* Whether a null at this path would have added nothing to the survey. */
 bool json_names_cover_null(const struct json_names *names, struct slice path, bool is_field);
 
-/* Lists the names that the definition has, and has none below. An object there is wanted whole. */
-int json_list_kept_whole(struct name_index *paths, const struct read_request *request);
+/*
+ * Lists the paths whose objects are given as text: those that the definition names. Adds to
+ * `*twice` the number of them below which it names values too.
+ */
+int json_list_kept_whole(struct name_index *paths, const struct read_request *request,
+                         size_t *twice);
 
 #endif

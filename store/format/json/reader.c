@@ -19,6 +19,7 @@ struct json_reader {
     enum json_array_state array_state;
     struct json_flattener flattener;
     struct name_index kept_whole;
+    size_t kept_twice; /* how many of those are flattened too */
     struct json_names own_names;
     const struct json_names *names; /* a fork has its parent's */
     bool has_all_names;
@@ -167,8 +168,7 @@ static int decode(struct framed_reader *base, struct record *record)
 
 static size_t text_bound(const struct framed_reader *base, struct slice raw)
 {
-    (void)base;
-    return raw.size;
+    return raw.size * (1 + min(((const struct json_reader *)base)->kept_twice, JSON_DEPTH_MAX));
 }
 
 static int fork_reader(struct framed_reader *fork, const struct framed_reader *parent)
@@ -178,6 +178,7 @@ static int fork_reader(struct framed_reader *fork, const struct framed_reader *p
 
     self->names = model->names;
     self->has_all_names = model->has_all_names;
+    self->kept_twice = model->kept_twice;
     self->flattener.kept_whole = model->flattener.kept_whole;
     return 0;
 }
@@ -206,7 +207,7 @@ static int open_at_data(struct json_reader **made, const struct read_request *re
                                   model ? model->encoding : request->options->encoding);
     *made = (struct json_reader *)base;
     if (!error)
-        error = json_list_kept_whole(&(*made)->kept_whole, request);
+        error = json_list_kept_whole(&(*made)->kept_whole, request, &(*made)->kept_twice);
     if (error)
         return error;
     (*made)->flattener.kept_whole = &(*made)->kept_whole;

@@ -32,6 +32,8 @@ static const char *advise(const struct header_resolver *resolver)
         has_value |= detect_shape(header->names[i]) > SHAPE_TEXT;
         has_known |= name_index_find(&resolver->index, header->names[i]) != NAME_UNKNOWN;
     }
+    if (!resolver->options.header && header->format == FORMAT_CSV && !resolver->leader)
+        return "with header = false, name every field in the option fields; else ";
     if (has_known || header->format == FORMAT_JSONL || header->format == FORMAT_FIXED)
         return "";
     if (slice_starts_with(first, "{") || slice_equal(first, slice_of("[")) ||
@@ -63,11 +65,12 @@ int refuse_lacking(const struct header_resolver *resolver, const char *role, str
                          "CREATE TABLE, at its place among the fields",
                          role, slice_escape(column).string);
     add_name_sample(&found, header->names, header->name_count);
-    error_format("the file lacks the %s column \"%s\"; %s %s; %srename the column, or add "
-                 "MAP_COLUMNS_BY_NAME to schema.sql",
-                 role, slice_escape(column).string,
-                 has_names ? "its records have" : "its header has", buffer_string(&found),
-                 advise(resolver));
+    error_format("the file lacks the %s column \"%s\"; %s %s; %srename the column, or %s", role,
+                 slice_escape(column).string, has_names ? "its records have" : "its header has",
+                 buffer_string(&found), advise(resolver),
+                 !resolver->leader && resolver->form->query.item_count
+                     ? "correct SELECT in schema.sql"
+                     : "add MAP_COLUMNS_BY_NAME to schema.sql");
     buffer_release(&found);
     return EBADMSG;
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "expr/cast.h"
 #include "load/clean/field.h"
 #include "load/clean/read_value.h"
 #include "value/number.h"
@@ -69,10 +70,14 @@ static NOINLINE void read_any_input(struct cleaner *cleaner, size_t row,
         input->field == NO_FIELD || field_is_typed(cleaner->batch, input->field, row);
 
     *value = take_input(cleaner, row, input, node->type.kind);
-    if (cleaner->reads_empty || !value->size)
+    if (cleaner->reads_empty || !value->size ||
+        (node->heeds_null_text && value_is_null_text(slice_trim(*value))))
         *value = slice_of("");
     else if (node->type.kind != TYPE_TEXT)
         read_typed(cleaner, row, node, (struct value_target){input, node->type, is_typed}, value);
+    else if (node->takes_decimal_mark && is_typed && input->field != NO_FIELD &&
+             !expr_put_decimal_mark(&cleaner->evaluator.arena, cleaner->evaluator.options, value))
+        evaluator_fail(&cleaner->evaluator, row, (struct expr_fault){node, EXPR_TOO_MUCH});
 }
 
 /* Whether a value is in its stored spelling already, as most are. False if that is not sure. */

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "load/bind/bind.h"
 #include "load/clean/clean.h"
 
 static int merge_event_names(struct file_scan *scan)

@@ -289,6 +289,8 @@ static void check_cast(struct operation *operation)
     /* A constant is checked now, and a column is read as its file and its options say. */
     if (given->type.kind == TYPE_TEXT && (given->op == OP_CONSTANT || given->op == OP_INPUT))
         convert(operation, 0, type_has_date(to) ? TYPE_TIMESTAMP : to.kind);
+    else if (to.kind != TYPE_TEXT)
+        emit_mark_as_value(operation->parser, operation->arguments[0], to);
 }
 
 static void check_operation(struct operation *operation, const struct signature *signature)

@@ -9,8 +9,12 @@ static bool take_item(struct parser *parser)
     struct query *query = &parser->schema->query;
     const char *start = parser_here(parser);
 
-    if (parser_take(parser, "*"))
+    if (parser_take(parser, "*")) {
+        if (parser_at(parser, "EXCEPT|EXCLUDE"))
+            parser_refuse(parser, parser_here(parser),
+                          "* takes every column; to leave some out, list the others instead");
         return false;
+    }
 
     struct select_item item = {.root = expression_take(parser)};
     const struct syntax_node *syntax = syntax_at(parser, item.root);
@@ -64,7 +68,7 @@ void sql_take_expect(struct parser *parser)
         expectation.action = parser_at(parser, "WARN")   ? VIOLATION_WARN
                              : parser_at(parser, "HOLD") ? VIOLATION_HOLD
                                                          : VIOLATION_REJECT;
-        if (!parser_take(parser, "WARN|HOLD|REJECT|DROP"))
+        if (!parser_take(parser, "WARN|HOLD|REJECT ROW|REJECT|DROP ROW|DROP"))
             parser_expected_among(parser, "REJECT, WARN or HOLD", "REJECT|WARN|HOLD", "");
     }
     add_expectation(parser, expectation);

@@ -100,6 +100,25 @@ void emit_refuse_type(struct parser *parser, uint32_t node, const char *why)
                       emit_describe(emitted_at(parser, node)->type), why);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the expression, whose depth has a limit. */
+void emit_mark_as_value(struct parser *parser, uint32_t number, struct type type)
+{
+    const struct expr_program *program = &parser->schema->query.program;
+    struct expr_node *node = emitted_at(parser, number);
+    const bool chooses = node->op == OP_COALESCE || node->op == OP_CASE || node->op == OP_LEAST ||
+                         node->op == OP_GREATEST;
+    const bool passes_on =
+        node->argument_count == 1 && (node->op == OP_CAST || node->op == OP_TRIM ||
+                                      node->op == OP_LTRIM || node->op == OP_RTRIM);
+
+    if (parser->status || node->type.kind != TYPE_TEXT)
+        return;
+    node->heeds_null_text = true;
+    node->takes_decimal_mark = type_is_number(type);
+    for (size_t i = 0; (chooses || passes_on) && i < node->argument_count; i++)
+        emit_mark_as_value(parser, program->arguments[node->arguments + i], type);
+}
+
 uint32_t emit_as(struct parser *parser, uint32_t node, enum type_kind kind)
 {
     struct expr_node *given = emitted_at(parser, node);
@@ -117,6 +136,7 @@ uint32_t emit_as(struct parser *parser, uint32_t node, enum type_kind kind)
         retype_constant(parser, node, wanted);
         return node;
     }
+    emit_mark_as_value(parser, node, wanted);
     if (given->type.kind == TYPE_TEXT || (given->type.kind == TYPE_DATE && kind == TYPE_TIMESTAMP))
         return emit_around(parser, OP_CAST, wanted, node);
     snprintf(why, sizeof why, "%s is wanted here%s", emit_describe(wanted),

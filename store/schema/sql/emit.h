@@ -35,4 +35,10 @@ const char *emit_describe(struct type type);
 /* "SOURCE is a number, but WHY". */
 void emit_refuse_type(struct parser *parser, uint32_t node, const char *why);
 
+/*
+ * Says that a node's text, if it has that type, will be read as `type`. A column that reaches it
+ * unchanged, as through coalesce or trim, then gives what it would give if it were read directly.
+ */
+void emit_mark_as_value(struct parser *parser, uint32_t number, struct type type);
+
 #endif

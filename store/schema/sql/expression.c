@@ -62,8 +62,25 @@ static const struct infix {
 /* A phrase cannot spell it, since | separates phrases. */
 static const struct infix concatenation = {"", BINDS_OTHER, OP_CONCAT};
 
-static const struct infix *find_infix(const struct parser *parser)
+/* What other dialects of SQL have where an operator could stand, and what to write instead. */
+static const struct {
+    const char *phrases;
+    const char *remedy;
+} foreign_operators[] = {
+    {"IS DISTINCT FROM|IS NOT DISTINCT FROM",
+     "there is no IS DISTINCT FROM; compare coalesce(a, '') with coalesce(b, '')"},
+    {"- >", "there is no -> or ->>; write a path in JSON with dots, as in after.id"},
+    {"ESCAPE", "there is no ESCAPE; in a pattern, put a backslash before % or _"},
+    {"SIMILAR TO|RLIKE|REGEXP", "a regular expression is matched with ~, as in code ~ '^A'"},
+    {"AT TIME ZONE", "there are no time zones; a time with an offset is converted to UTC"},
+    {"GROUP BY|ORDER BY", "rows are taken one by one; there is no GROUP BY or ORDER BY"},
+};
+
+static const struct infix *find_infix(struct parser *parser)
 {
+    for (size_t i = 0; i < COUNT_OF(foreign_operators); i++)
+        if (parser_at(parser, foreign_operators[i].phrases))
+            parser_refuse(parser, parser_here(parser), "%s", foreign_operators[i].remedy);
     if (token_is(&parser->token, slice_of("|")) &&
         token_is((struct token[]){parser_peek(parser, 1)}, slice_of("|")))
         return &concatenation;
@@ -174,8 +191,19 @@ static uint32_t take_trim(struct parser *parser, const char *start)
 
 static void refuse_function(struct parser *parser, struct slice name)
 {
+    static const char *const equivalents[][2] = {
+        {"to_date|to_timestamp|strptime|str_to_date", "declare the column with a FORMAT"},
+        {"year|month|day|hour|date_part", "write extract(year FROM t)"},
+        {"floor|ceil|ceiling|trunc", "to drop the fraction, write x - x % 1"},
+        {"ifnull|nvl|isnull", "write coalesce(a, b)"},
+        {"if|iif|decode", "write CASE WHEN a THEN b ELSE c END"},
+    };
     const struct slice near = signature_suggest(name);
 
+    for (size_t i = 0; i < COUNT_OF(equivalents); i++)
+        if (parser_at(parser, equivalents[i][0]))
+            parser_refuse(parser, name.data, "unknown function \"%s\"; %s",
+                          slice_escape(name).string, equivalents[i][1]);
     if (near.size)
         parser_refuse(parser, name.data, "unknown function \"%s\"; did you mean %s?",
                       slice_escape(name).string, slice_escape(near).string);

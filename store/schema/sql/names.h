@@ -2,7 +2,7 @@
 #ifndef SCHEMA_SQL_NAMES_H
 #define SCHEMA_SQL_NAMES_H
 
-#include "schema/sql/check.h"
+#include "schema/sql/checker.h"
 
 /* A node that reads the file's column, or the system column, that a syntax node names. */
 uint32_t name_emit_input(struct checker *checker, const struct syntax_node *name);

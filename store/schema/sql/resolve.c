@@ -13,8 +13,12 @@ static void check_fits_column(struct parser *parser, const struct select_item *i
     const struct declared_column *column = schema_column(parser->schema, item->name);
     const struct expr_node *root = emitted_at(parser, item->root);
 
+    if (name_list_has(&parser->schema->key, slice_of(item->name)) ||
+        name_list_has(&parser->schema->sequence, slice_of(item->name)))
+        emit_mark_as_value(parser, item->root, (struct type){TYPE_TEXT});
     if (!column || column->type.kind == TYPE_TEXT)
         return;
+    emit_mark_as_value(parser, item->root, column->type);
     if (root->op == OP_CONSTANT && !column->date_format && root->type.kind == TYPE_TEXT &&
         root->text[0])
         emit_as(parser, item->root,
@@ -50,9 +54,16 @@ static void check_items(struct checker *checker)
 
 static void check_condition(struct checker *checker, enum clause clause, uint32_t *root)
 {
+    struct expr_program *program = &checker->parser->schema->query.program;
+    const size_t first = program->node_count;
+
     checker->clause = clause;
     if (*root)
         *root = emit_as(checker->parser, check_expression(checker, *root), TYPE_BOOLEAN);
+
+    /* As in the simple tests: a dump's \N in deleted_at must not delete its row. */
+    for (size_t i = first; clause == CLAUSE_DELETE && i < program->node_count; i++)
+        program->nodes[i].heeds_null_text = true;
 }
 
 static void require_selected(struct parser *parser, const char *name, const char *role)

@@ -1,4 +1,4 @@
-#include "load/bind/binding.h"
+#include "load/bind/bind.h"
 
 #include <errno.h>
 
@@ -384,11 +384,4 @@ void binding_release(struct binding *binding)
     memory_free(binding->bound);
     memory_free(binding->policies);
     *binding = (struct binding){0};
-}
-
-struct slice binding_soft_flag(const struct binding *binding, bool is_live)
-{
-    if (binding->bound[binding->soft_column].type.kind == TYPE_BOOLEAN)
-        return slice_of(is_live ? "true" : "false");
-    return slice_of(is_live ? "1" : "0");
 }
