@@ -155,7 +155,8 @@ static int create_file(struct file *file, fuse_req_t request, struct node *direc
         code = handle_create(directory->table, place, mode, flags, &creator, &file->opened.handle,
                              made);
     if (!code)
-        code = nodes_add_file(&file->opened.fs->nodes, directory->table, made, &file->opened.node);
+        code = nodes_add_file(&file->opened.fs->nodes, directory->table, directory, made,
+                              &file->opened.node);
     if (code && file->opened.handle) {
         session_yield_leader();
         handle_close(file->opened.handle);

@@ -80,13 +80,13 @@ static void reply_entry(fuse_req_t request, struct node *node, const struct attr
         nodes_forget(nodes, node, 1);
 }
 
-void reply_file_entry(fuse_req_t request, int code, struct table *table,
+void reply_file_entry(fuse_req_t request, int code, struct table *table, const struct node *parent,
                       const struct attributes *file)
 {
     struct node *node = NULL;
 
     if (!code)
-        code = nodes_add_file(&request_fs(request)->nodes, table, file, &node);
+        code = nodes_add_file(&request_fs(request)->nodes, table, parent, file, &node);
     if (code)
         request_reply(request, code);
     else
@@ -99,7 +99,7 @@ void reply_table_entry(fuse_req_t request, int code, struct table *table)
 
     if (!code)
         code = file_stat(table, FILE_TABLE, &attributes);
-    reply_file_entry(request, code, table, &attributes);
+    reply_file_entry(request, code, table, NULL, &attributes);
     table_release(table);
 }
 
@@ -152,7 +152,7 @@ static void look_up_in_table(fuse_req_t request, struct node *directory, const c
     if (code == ENOENT && node_has_views(directory))
         look_up_view(request, directory, name);
     else
-        reply_file_entry(request, code, directory->table, &file);
+        reply_file_entry(request, code, directory->table, directory, &file);
 }
 
 void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name)

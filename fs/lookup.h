@@ -10,7 +10,7 @@ void serve_lookup(fuse_req_t request, fuse_ino_t parent, const char *name);
 void serve_forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups);
 
 /* Replies with the entry of a file or directory of the table, or with `code` if that is not 0. */
-void reply_file_entry(fuse_req_t request, int code, struct table *table,
+void reply_file_entry(fuse_req_t request, int code, struct table *table, const struct node *parent,
                       const struct attributes *file);
 
 /* The same for the table's own directory. Releases the table. */

@@ -65,7 +65,7 @@ static void make_directory(fuse_req_t request, struct node *parent, const char *
     int code = request_wait_and_yield(request, parent->table);
     if (!code)
         code = file_make_directory(parent->table, parent->number, name, mode, &creator, &made);
-    reply_file_entry(request, code, parent->table, &made);
+    reply_file_entry(request, code, parent->table, parent, &made);
 }
 
 void serve_mkdir(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode)
@@ -190,6 +190,8 @@ static int rename_in_tables(fuse_req_t request, struct node *from, const char *n
                        (struct file_place){to->number, new_name}, may_replace, &caller);
     if (!code)
         schema_hide(request, from, name);
+    if (!code && S_ISDIR(source.mode))
+        nodes_move_directory(&request_fs(request)->nodes, from, to, source.id);
     if (code == EBADMSG)
         name_linger(request, from, name, source.id);
     return code;

@@ -112,14 +112,20 @@ bool node_is_view(const struct node *node)
 
 static bool nodes_are_same(const struct node *a, const struct node *b)
 {
-    return a->table == b->table && a->number == b->number && strcmp(a->path, b->path) == 0;
+    return a->table == b->table && a->number == b->number && a->parent == b->parent &&
+           strcmp(a->path, b->path) == 0;
+}
+
+static struct node **find_bucket(struct nodes *nodes, uint64_t number, uint64_t inode)
+{
+    return &nodes->buckets[XXH3_64bits_withSeed(&number, sizeof number, inode) %
+                           nodes->bucket_count];
 }
 
 /* The link that points to the node's equal, or the empty one at the end of its bucket. */
 static struct node **find_link(struct nodes *nodes, const struct node *node)
 {
-    uint64_t hash = XXH3_64bits_withSeed(&node->number, sizeof node->number, node->inode);
-    struct node **link = &nodes->buckets[hash % nodes->bucket_count];
+    struct node **link = find_bucket(nodes, node->number, node->inode);
 
     while (*link && !nodes_are_same(*link, node))
         link = &(*link)->next_in_bucket;
@@ -246,14 +252,15 @@ static struct node *add(struct nodes *nodes, struct node *candidate, struct view
     return node;
 }
 
-int nodes_add_file(struct nodes *nodes, struct table *table, const struct attributes *file,
-                   struct node **node)
+int nodes_add_file(struct nodes *nodes, struct table *table, const struct node *parent,
+                   const struct attributes *file, struct node **node)
 {
     struct node *candidate = node_new(S_ISDIR(file->mode) ? NODE_DIRECTORY : NODE_FILE, table, "");
 
     if (!candidate)
         return ENOMEM;
     candidate->number = file->id;
+    candidate->parent = S_ISDIR(file->mode) && file->id > FILE_REVIEW ? node_id(parent) : 0;
     candidate->inode = inode_of_file(table_id(table), file->id);
     *node = add(nodes, candidate, NULL);
     return 0;
@@ -290,6 +297,26 @@ int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, s
     }
     *node = add(nodes, candidate, view);
     return 0;
+}
+
+void nodes_move_directory(struct nodes *nodes, const struct node *from, const struct node *to,
+                          uint64_t directory)
+{
+    const uint64_t inode = inode_of_file(table_id(from->table), directory);
+
+    mutex_lock(&nodes->lock, RANK_NODES);
+    for (struct node *node = *find_bucket(nodes, directory, inode); node;
+         node = node->next_in_bucket) {
+        if (node->inode != inode)
+            continue;
+        /* One that is left from an earlier stay there becomes its own parent, so that none equals
+         * it. */
+        if (node->parent == node_id(from))
+            node->parent = node_id(to);
+        else if (node->parent == node_id(to))
+            node->parent = node_id(node);
+    }
+    mutex_unlock(&nodes->lock);
 }
 
 void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups)

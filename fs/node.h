@@ -68,6 +68,7 @@ struct node {
     /* These are guarded by the lock in struct nodes. */
     struct node *next_in_bucket;
     uint64_t lookups;
+    fuse_ino_t parent; /* of a directory under staging/ or review/, as the kernel has it; else 0 */
     struct view *view;
     struct idle_list *idle_list; /* NULL unless it has a view and no borrowers */
     TAILQ_ENTRY(node) idle_link;
@@ -103,11 +104,19 @@ bool node_is_view(const struct node *node);
 uint64_t inode_of_file(uint64_t table, uint64_t file);
 uint64_t inode_of_view(uint64_t table, struct slice path);
 
-/* Each counts one lookup. The view is taken over, also on failure. */
-int nodes_add_file(struct nodes *nodes, struct table *table, const struct attributes *file,
-                   struct node **node);
+/* Each counts one lookup. The view is taken over, also on failure. `parent` is NULL for a table. */
+int nodes_add_file(struct nodes *nodes, struct table *table, const struct node *parent,
+                   const struct attributes *file, struct node **node);
 int nodes_add_view(struct nodes *nodes, struct table *table, const char *path, struct view *view,
                    struct node **node);
+
+/*
+ * Follows the kernel's own rename of a directory. One that a batch has moved gets a new node
+ * instead: the kernel gives ESTALE if, within a rename, it finds a directory that it knows in
+ * another place.
+ */
+void nodes_move_directory(struct nodes *nodes, const struct node *from, const struct node *to,
+                          uint64_t directory);
 
 /* For handlers. It may yield leadership. */
 void nodes_forget(struct nodes *nodes, struct node *node, uint64_t lookups);

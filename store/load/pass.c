@@ -55,6 +55,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .leave_part = leave_part,
         .context = &(struct pass){load, txn},
     };
+    content.sources.evicts = delivery->parts != NULL;
     load->scan = speculation_take(delivery->speculation, &request);
     err = load->scan ? 0 : scan_read(&load->scan, &request);
     content_reader_release(&content);

@@ -97,6 +97,16 @@ def test_a_directory_is_held_approved_and_undone_as_a_file_is(table):
     assert table.text() == before
 
 
+def test_a_held_directory_can_be_moved_back_at_once_and_stays_a_working_directory(table):
+    deliver(table, "staging/d1", {"a.csv": "id,v\n" + numbered(100)})
+    write_parts(table, "staging/d2", {"a.csv": "id,v\n1,x\n"})
+    with raises_errno(errno.EBADMSG):
+        table.write("staging/d2/_SUCCESS", "")
+    table.approve("d2")
+    moved = table.shell("cd staging/d2; mv ../d2 ../d1/in; ls ../../d1/in > /dev/null; pwd -P")
+    assert moved == f"{table / 'staging/d1/in'}\n"
+
+
 def test_a_plan_does_not_cover_a_part_that_changed_since(table):
     deliver(table, "review/d", {"a.csv": "id\n1\n"}, "proposed")
     table.write("review/d/b.csv", "id\n2\n")

@@ -60,6 +60,8 @@ static int read_from_blob_file(struct source_reader *reader, const struct extent
         err = error_plain(ENOMEM);
     if (!err)
         err = disk_read(reader->fd, stored->data, extent->stored_size, extent->offset);
+    if (!err && reader->evicts)
+        disk_evict(reader->fd, 0, extent->offset + extent->stored_size);
     if (!err) {
         stored->size = extent->stored_size;
         if (hash_slice(buffer_slice(stored), 0) != extent->checksum)

@@ -69,6 +69,7 @@ struct source_reader {
     struct buffer stored;
     uint64_t blob_file;
     int fd;
+    bool evicts; /* what it has read leaves the page cache, to make room for what is made of it */
 };
 
 void source_reader_init(struct source_reader *reader, struct kv *kv, struct blob_store *blobs);

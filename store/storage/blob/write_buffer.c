@@ -136,9 +136,11 @@ static int write_to_blob_file(struct write_buffer *write_buffer, struct slice by
     if (err)
         return err;
     write_buffer->size = max(write_buffer->size, end);
-    if (end / WRITEBACK_INTERVAL > offset / WRITEBACK_INTERVAL)
-        disk_start_writeback(write_buffer->fd, offset / WRITEBACK_INTERVAL * WRITEBACK_INTERVAL,
-                             WRITEBACK_INTERVAL);
+
+    /* Shorter at first, or a file of a few megabytes would do all of its writing in its close. */
+    const uint64_t interval = end <= WRITEBACK_INTERVAL ? BLOB_FILE_FRAME : WRITEBACK_INTERVAL;
+    if (end / interval > offset / interval)
+        disk_start_writeback(write_buffer->fd, offset / interval * interval, interval);
     if (end / SYNC_INTERVAL > offset / SYNC_INTERVAL)
         async_sync_wake(&write_buffer->async_sync, write_buffer->fd);
     if (write_buffer->checksums.count == offset / BLOB_FILE_FRAME)
