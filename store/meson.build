@@ -5,6 +5,7 @@ subdir('format')
 subdir('expr')
 subdir('schema')
 subdir('storage')
+subdir('review')
 subdir('load')
 subdir('command')
 subdir('view')
@@ -24,9 +25,11 @@ store_libraries = [
   dependency('libarchive'),
   dependency('expat'),
   dependency('yajl'),
+  dependency('jansson'),
   dependency('gmp'),
   dependency('libpcre2-8'),
   dependency('libutf8proc'),
+  cc.find_library('m'),
   cc.find_library('bz2', has_headers: 'bzlib.h'),
   cc.find_library('csv', has_headers: 'csv.h'),
 ]

@@ -2,7 +2,7 @@ subdir('cli')
 upsertfs = executable(
   'upsertfs',
   tool_sources,
-  dependencies: [fs_dep, dependency('jansson')],
+  dependencies: fs_dep,
   install: true,
 )
 subdir('converters')

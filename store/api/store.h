@@ -143,7 +143,7 @@ int table_remove(struct store *store, const char *name);
 /* Runs one line written to `control`. An invalid one gives EINVAL and records a failed batch. */
 int table_command(struct table *table, struct slice line, const struct caller *caller);
 
-/* ---- Files: schema.sql, scratch files beside it, and all under staging/ and review/ ---- */
+/* ---- Files: schema.sql, scratch files beside it, and all in the inboxes ---- */
 
 enum {
     FILE_TABLE = 1, /* the table's own directory; its views are not files in this sense */
@@ -165,7 +165,7 @@ int file_resize(struct table *table, uint64_t id, uint64_t size, const struct ca
 int file_make_directory(struct table *table, uint64_t parent, const char *name, mode_t mode,
                         const struct caller *caller, struct attributes *made);
 
-/* unlink or rmdir. Refuses FILE_STAGING, FILE_REVIEW and FILE_SCHEMA with EPERM. */
+/* unlink or rmdir. Refuses schema.sql and the three inboxes with EPERM. */
 int file_remove(struct table *table, uint64_t parent, const char *name, bool is_directory);
 
 struct file_place {
@@ -285,5 +285,10 @@ struct waiting_file {
 /* Lists the files in review/ that have a batch. Escape the strings before printing them. */
 int table_list_waiting(struct table *table,
                        int (*take)(void *context, const struct waiting_file *file), void *context);
+
+/* Gives what report.html shows, as docs/review.md describes it. Batch 0 is the newest with a plan.
+ */
+struct json_t;
+int table_report(struct table *table, uint64_t batch, struct json_t **report);
 
 #endif

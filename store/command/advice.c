@@ -1,5 +1,6 @@
 #include "command/advice.h"
 
+#include "load/guards/hold_when.h"
 #include "value/detect.h"
 
 static bool is_shift_jis(const char *encoding)
@@ -131,6 +132,8 @@ void advice_add_notes(struct table_txn *txn)
     explain_collations(txn);
     explain_comparisons(txn);
     explain_select(txn);
+    if (txn->base->blocks)
+        hold_when_note_unknown(txn);
     if (schema->max_delete.is_set && !schema->snapshot)
         txn_note(txn, "max_delete_percent does nothing without load = 'snapshot'");
     if (is_shift_jis(schema->reading.encoding))

@@ -23,6 +23,8 @@ struct command {
 struct verb {
     const char *words;
     int (*run)(struct command *command, struct table_txn *txn);
+    bool only_plans;
+    bool rereads;
 };
 
 /* Reads the argument as the number of one of the table's batches. */
@@ -83,10 +85,11 @@ static int run_approve(struct command *command, struct table_txn *txn)
                         " failed, and has no plan; mend its file, and move it to staging/",
                         number);
     if (!err && planned.meta.kind == BATCH_RESTORE)
-        err = error_set(EINVAL,
-                        "batch %" PRIu64
-                        " is a restore, and has no file; write \"restore N\" to carry one out",
-                        number);
+        err = error_set(
+            EINVAL,
+            "batch %" PRIu64
+            " is a restore, and has no file; to carry it out, write its command without \"plan\"",
+            number);
     if (!err)
         err = find_waiting(table, number, inode);
     if (!err)
@@ -97,9 +100,9 @@ static int run_approve(struct command *command, struct table_txn *txn)
         err = error_set(EINVAL, "all the files of that directory have been applied");
     if (!err) {
         /* A held file goes back where it was delivered; a held append goes beside its file. */
-        bool was_staged = path_area(planned.file) == AREA_STAGING;
+        bool was_staged = path_area(planned.file) != AREA_REVIEW;
 
-        buffer_add_string(&path, "staging/");
+        buffer_add_string(&path, inode->meta.is_fix ? "fixes/" : "staging/");
         buffer_add_slice(&path, path_below_top(was_staged ? planned.file : buffer_slice(&place)));
         delivery.path = buffer_string(&path);
         delivery.file.is_stored = true;
@@ -121,24 +124,21 @@ static int run_restore(struct command *command, struct table_txn *txn)
     int err = read_batch(command, txn, false, &number);
 
     txn->batch.meta.kind = BATCH_RESTORE;
+    if (command->verb->only_plans)
+        txn->batch.meta.status = STATUS_PROPOSED;
     if (!err)
         err = table_restore(txn, number);
     txn_note(txn, "%s %" PRIu64, command->verb->words, number);
     return err ? err : txn_commit(txn, restore_checkpoints, NULL);
 }
 
-static int run_plan_restore(struct command *command, struct table_txn *txn)
-{
-    txn->batch.meta.status = STATUS_PROPOSED;
-    return run_restore(command, txn);
-}
-
 static int run_undo(struct command *command, struct table_txn *txn)
 {
-    uint64_t number;
-    int err = read_batch(command, txn, false, &number);
+    struct undo_request request = {0, txn->batch.user, command->verb->rereads,
+                                   command->verb->only_plans};
+    int err = read_batch(command, txn, false, &request.batch);
 
-    return err ? err : undo_delivery(command->table, number, txn->batch.user);
+    return err ? err : undo_run(command->table, &request);
 }
 
 static int run_expire(struct command *command, struct table_txn *txn)
@@ -186,8 +186,15 @@ static int run_drop(struct command *command, struct table_txn *txn)
 }
 
 static const struct verb verbs[] = {
-    {"approve", run_approve}, {"restore", run_restore},         {"plan restore", run_plan_restore},
-    {"undo", run_undo},       {"drop column", run_drop_column}, {"expire", run_expire},
+    {"approve", run_approve},
+    {"restore", run_restore},
+    {"plan restore", run_restore, .only_plans = true},
+    {"undo", run_undo},
+    {"plan undo", run_undo, .only_plans = true},
+    {"reread", run_undo, .rereads = true},
+    {"plan reread", run_undo, .only_plans = true, .rereads = true},
+    {"drop column", run_drop_column},
+    {"expire", run_expire},
     {"drop", run_drop},
 };
 
@@ -225,9 +232,9 @@ static int parse(struct command *command, struct slice line)
             return 0;
         }
     }
-    return error_set(EINVAL,
-                     "not a command; they are approve N, restore N, plan restore N, undo N, "
-                     "drop column C, expire N and drop NAME");
+    return error_set(EINVAL, "not a command; they are approve N, restore N, undo N, reread N, the "
+                             "last three after plan, "
+                             "drop column C, expire N and drop NAME");
 }
 
 static int run_command(struct kv *kv, void *context)

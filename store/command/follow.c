@@ -65,19 +65,20 @@ static int follower_range(const struct version *follower, const struct table *le
     *range = meta->range;
     range->time = 0;
     range->skip = meta->skipped;
-    if (version_schema(follower)->snapshot) {
+    if (version_schema_for(follower, range->is_fix)->snapshot) {
         range->from = range->skip = 0;
         range->before = (struct read_position){0};
     }
     range->fallback = meta->after.is_headless && !range->before.dialect ? meta->after.dialect : 0;
 
-    int err =
-        kv_encoding(table->db) == SERIAL_TAGGED ? choose_form(follower, leader, meta, range) : 0;
+    int err = kv_encoding(table->db) == SERIAL_TAGGED && !range->is_fix
+                  ? choose_form(follower, leader, meta, range)
+                  : 0;
     if (err)
         return err;
 
     /* An append is read under the header as the follower itself read it, if it did. */
-    err = checkpoint_get(table->db, table->id, path_below_top(batch->file), &own);
+    err = checkpoint_get(table->db, table->id, path_of_checkpoint(batch->file), &own);
     if (!err && range->before.dialect && own.source == range->source) {
         range->before.dialect = own.position.dialect;
         range->before.fingerprint = own.position.fingerprint;
@@ -104,7 +105,7 @@ static int follow_batch(const struct version *follower, const struct version *le
     follow_cursor.cursor = number;
     err = follower_range(follower, leader->table, batch, &delivery.range);
     if (!delivery.range.before.dialect && batch->checkpoint_path.size)
-        delivery.checkpoint_path = path_below_top(batch->file);
+        delivery.checkpoint_path = path_of_checkpoint(batch->file);
     delivery.is_stream = batch->meta.is_stream;
 
     uint64_t undone = 0;
@@ -114,6 +115,9 @@ static int follow_batch(const struct version *follower, const struct version *le
     if (undone)
         delivery.tainted =
             "as a snapshot it is the leader's whole file, which has rows that were undone there";
+    if (delivery.range.omits_parts && version_schema(follower)->snapshot)
+        delivery.tainted = "it has only the parts that were added to the leader's directory, so it "
+                           "is no whole snapshot";
     delivery.catch_up = undo_resume_locked;
     return err ? err : replay_batch(&delivery, batch);
 }

@@ -4,9 +4,11 @@ store_sources += files(
   'control.c',
   'define.c',
   'follow.c',
+  'net_effect.c',
   'replay.c',
   'retention.c',
   'rewrite.c',
   'submit.c',
   'undo.c',
+  'undo_check.c',
 )

@@ -13,7 +13,9 @@ int replay_batch(struct delivery *delivery, const struct batch *batch)
     snprintf(delivery->user.string, sizeof delivery->user.string, "%.*s", (int)batch->user.size,
              batch->user.data);
 
-    int err = path.failed ? buffer_status(&path) : delivery_run(delivery);
+    int err = path.failed       ? buffer_status(&path)
+              : delivery->trial ? delivery_try(delivery)
+                                : delivery_run(delivery);
     buffer_release(&path);
     return delivery->state == DELIVERY_RECORDED ? 0 : err;
 }

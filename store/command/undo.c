@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "command/net_effect.h"
 #include "command/replay.h"
 #include "command/rewrite.h"
+#include "command/undo_check.h"
 #include "load/commit/batch_lock.h"
-#include "load/read/scan.h"
+#include "load/guards/guards.h"
 
 /*
  * Whether the undone batch added rows to a log that `later` is a copy of, so that the copy must go
@@ -19,34 +21,46 @@ static bool added_to_log(const struct batch *undone, const struct batch *later)
     bool was_cut = meta->after.last_size && later->meta.skipped + 1 == meta->after.records;
 
     return (meta->skipped || meta->range.before.dialect) && !was_cut &&
-           slice_equal(path_below_top(undone->file), later->checkpoint_path);
+           slice_equal(path_of_checkpoint(undone->file), later->checkpoint_path);
 }
 
-static int deliver_again(struct table *table, const struct batch *undone, uint64_t number,
-                         struct undo_cursor undo_cursor)
+/* An append is read under the header that its file now has. */
+static int continue_as_reread(struct delivery *delivery, struct slice file)
 {
-    struct undo_cursor after = {undo_cursor.restore, number, undo_cursor.last};
+    struct input_range *range = &delivery->range;
+    struct checkpoint_record last;
+
+    const int err = trial_get_checkpoint(delivery->trial, delivery->table->db, delivery->table->id,
+                                         path_of_checkpoint(file), &last);
+    if (!err && range->before.dialect && last.source == range->source) {
+        range->before.dialect = last.position.dialect;
+        range->before.fingerprint = last.position.fingerprint;
+    }
+    return err;
+}
+
+/* `delivery` has its table, and its trial or undo cursor. `undone` is NULL for a reread. */
+static int deliver_again(struct delivery delivery, const struct batch *undone, uint64_t number)
+{
+    struct table *table = delivery.table;
     struct version *now = version_working(table);
-    struct original original = {0};
+    struct original original = {.is_reread = !undone};
     struct batch batch = {0};
 
-    if (number == undo_cursor.last)
-        after = (struct undo_cursor){0};
-
     int err = batch_load(&batch, table->db, table->id, number);
+    original.number = batch_original(&batch.meta);
+    delivery.range = batch.meta.range;
+    delivery.checkpoint_path = batch.checkpoint_path;
+    delivery.original = &original;
     if (!err)
-        err = original_load(&original, now->table->db, now, &batch.meta);
+        err = undone ? original_load(&original, table->db, now, &batch.meta)
+                     : continue_as_reread(&delivery, batch.file);
     version_release(now);
 
-    if (!err && added_to_log(undone, &batch))
-        batch.meta.range.skip = batch.meta.skipped;
+    if (!err && undone && added_to_log(undone, &batch))
+        delivery.range.skip = batch.meta.skipped;
     if (!err)
-        err = replay_batch(&(struct delivery){.table = table,
-                                              .range = batch.meta.range,
-                                              .checkpoint_path = batch.checkpoint_path,
-                                              .original = &original,
-                                              .undo_cursor = &after},
-                           &batch);
+        err = replay_batch(&delivery, &batch);
     original_release(&original);
     batch_release(&batch);
     return err;
@@ -70,13 +84,20 @@ static int finish_undo(struct kv *kv, void *context)
     if (!undo_cursor.restore)
         return 0;
     int err = batch_load(&undone, kv, table->id, undo_cursor.restore);
+    const bool rereads = undone.meta.rereads;
     if (!err)
         err = batch_load(&undone, kv, table->id, undone.meta.restored + 1);
     if (!err)
         err = batch_list_in_effect(kv, table->id, undo_cursor.cursor, undo_cursor.restore - 1,
                                    &later);
-    for (size_t i = 0; i < later.count && !err; i++)
-        err = deliver_again(table, &undone, later.items[i], undo_cursor);
+    for (size_t i = 0; i < later.count && !err; i++) {
+        struct undo_cursor after = {undo_cursor.restore, later.items[i], undo_cursor.last};
+
+        if (after.cursor == after.last)
+            after = (struct undo_cursor){0};
+        err = deliver_again((struct delivery){table, .undo_cursor = &after},
+                            rereads ? NULL : &undone, later.items[i]);
+    }
     number_list_release(&later);
     batch_release(&undone);
     return err;
@@ -119,133 +140,165 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
     return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
 }
 
-/* Refuses if `later` includes the undone rows, as an append that reread the whole file does. */
-static int check_not_included(const struct table *table, const struct batch_meta *undone,
-                              const struct batch_meta *later)
-{
-    struct batch_meta first;
-    struct batch_meta extended = {0};
-    bool rereads = later->range.source == undone->range.source && later->range.from == 0 &&
-                   later->range.to > undone->range.to && !later->skipped;
+/* One undo or reread. */
+struct undoing {
+    const struct undo_request *request;
+    struct table_txn txn; /* of its restore, or its proposal */
+    struct number_list in_effect;
+    size_t first;        /* the place in that list of the first file to be delivered again */
+    struct batch target; /* the delivery that the request names */
+};
 
-    int err = batch_load_meta(&first, table->db, table->id, batch_original(later));
-    if (!err && first.extended)
-        err = batch_load_meta(&extended, table->db, table->id, first.extended);
-    if (err || !(rereads || batch_original(&extended) == batch_original(undone)))
-        return err;
-    return error_set(EINVAL,
-                     "batch %" PRIu64 " appended to that file and delivered all of it, so its rows "
-                     "would come back; undo that batch first, or restore %" PRIu64
-                     " and deliver the file again without them",
-                     later->number, undone->number - 1);
+static int restore_before_target(const struct undoing *undoing, struct table_txn *txn)
+{
+    txn->batch.meta.undo = txn_number(txn);
+    txn->batch.meta.rereads = undoing->request->rereads;
+    return table_restore(txn, undoing->target.meta.number - 1);
 }
 
-/* A file that lacked a NOT NULL column was checked against stored values, now dropped. */
-static int check_required_columns(const struct binding *binding)
-{
-    for (size_t i = 0; i < binding->schema->snapshot_by.count; i++)
-        if (binding->scope[i] >= binding->columns->count)
-            return error_set(EBADMSG, "it was a snapshot by \"%s\", which has been dropped",
-                             slice_escape(binding->bound[binding->scope[i]].name).string);
-    for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
-        const struct bound_column *column = &binding->bound[i];
-
-        if (column->not_null && !bound_column_is_given(column) && !column->fixed.size &&
-            !binding->schema->snapshot)
-            return error_set(EBADMSG,
-                             "it lacks the column \"%s\", which was NOT NULL and has been dropped",
-                             slice_escape(column->name).string);
-    }
-    return 0;
-}
-
-static int check_readable(struct version *now, const struct batch_meta *meta)
-{
-    const struct input_range *range = &meta->range;
-    struct original original = {0};
-    struct content_reader content;
-    struct file_scan *scan = NULL;
-    struct scan_request request = {
-        .kv = now->table->db,
-        .version = now,
-        .input = content_reader_init(&content, now->table->db, &now->table->store->blobs,
-                                     input_range_content(range)),
-        .range = *range,
-        .original = &original,
-    };
-
-    int err = original_load(&original, now->table->db, now, meta);
-    if (!err)
-        err = scan_open(&scan, &request);
-    for (bool has_next = true; !err && has_next;) {
-        err = check_required_columns(&scan->binding);
-        if (!err && original.reading.dialect)
-            err = reader_skip_all(scan->reader);
-        has_next = false;
-        if (!err && range->parts)
-            err = part_cursor_has_next(&scan->cursor, &has_next);
-        if (!err && has_next)
-            err = scan_open_next_part(scan, &request);
-    }
-    scan_destroy(scan);
-    content_reader_release(&content);
-    original_release(&original);
-    if (err != EBADMSG)
-        return err;
-    return error_prefix(EINVAL,
-                        "nothing was undone; use restore, since the file of batch %" PRIu64
-                        " cannot be read as it was then: ",
-                        meta->number);
-}
-
-/* An undo that has begun must finish, so whatever would make it go wrong is looked for first. */
-static int check_later(struct version *now, const struct number_list *in_effect, size_t at)
+/* A converter's output is kept, but it says nothing of what another converter would make. */
+static int check_same_converter(const struct version *now, const struct batch_meta *meta)
 {
     const struct table *table = now->table;
-    struct batch_meta undone;
-    struct batch_meta later;
+    const char *converter = version_schema(now)->converter;
+    struct definition *then = NULL;
+    struct batch_meta before;
 
-    int err = batch_load_meta(&undone, table->db, table->id, in_effect->items[at]);
-    while (!err && ++at < in_effect->count) {
-        err = batch_load_meta(&later, table->db, table->id, in_effect->items[at]);
-        if (!err)
-            err = check_not_included(table, &undone, &later);
-        if (!err)
-            err = check_readable(now, &later);
+    if (meta->range.is_fix || meta->range.read_under)
+        return 0;
+
+    int err = batch_load_meta(&before, table->db, table->id, batch_read_as(meta) - 1);
+    if (!err)
+        err = definition_load(table->db, table->id, before.state.definition, &then);
+    if (!err && strcmp(converter ? converter : "",
+                       then->schema->converter ? then->schema->converter : "") != 0)
+        err = error_set(EBADMSG, "the option convert has changed since; restore an earlier batch, "
+                                 "and deliver the file again");
+    definition_release(then);
+    return err;
+}
+
+/* No guard holds a file that has been applied, but a reread must not quietly lose its rows. */
+static int try_reread(struct trial *trial, const struct version *now, uint64_t number)
+{
+    struct table *table = now->table;
+    struct buffer trips = {0};
+    struct batch_meta then;
+
+    int err = batch_load_meta(&then, table->db, table->id, number);
+    if (!err)
+        err = check_same_converter(now, &then);
+    if (!err)
+        err = deliver_again((struct delivery){table, .trial = trial}, NULL, number);
+
+    const struct counts *counts = &trial->version->batch.meta.counts;
+    if (!err && counts->rejected > then.counts.rejected)
+        guards_check_rejects(version_schema(now), counts, &trips);
+    if (trips.size)
+        err =
+            error_set(EBADMSG, "%s; to see why, copy its source to review/", buffer_string(&trips));
+    buffer_release(&trips);
+    return err;
+}
+
+static int run_trial(struct undoing *undoing, struct trial *trial)
+{
+    const struct version *now = undoing->txn.base;
+    struct table_txn restore;
+
+    txn_begin_in(&restore, trial, BATCH_RESTORE, slice_of("control"), undoing->request->user);
+
+    int err = restore_before_target(undoing, &restore);
+    if (!err)
+        err = txn_commit(&restore, NULL, NULL);
+    txn_release(&restore);
+    for (size_t i = undoing->first; i < undoing->in_effect.count && !err; i++) {
+        const uint64_t number = undoing->in_effect.items[i];
+
+        err = undoing->request->rereads
+                  ? try_reread(trial, now, number)
+                  : deliver_again((struct delivery){now->table, .trial = trial}, &undoing->target,
+                                  number);
+        if (err == EBADMSG)
+            err = error_prefix(
+                EINVAL,
+                "nothing has changed, since the file of batch %" PRIu64 " would fail: ", number);
     }
     return err;
 }
 
-int undo_delivery(struct table *table, uint64_t batch, struct slice user)
+/* Runs it all as a trial. For a proposal, the difference that this makes is its plan. */
+static int rehearse(struct undoing *undoing)
 {
-    struct number_list in_effect = {0};
-    struct table_txn txn;
+    struct table_txn *txn = &undoing->txn;
+    struct trial trial = {0};
+
+    int err = trial_start(&trial, txn->base, undoing->target.meta.number - 1);
+    if (!err)
+        err = run_trial(undoing, &trial);
+    if (!err && undoing->request->only_plans)
+        err = net_effect_plan(txn, trial.version);
+    return trial_finish(&trial, txn->base, err);
+}
+
+static int prepare(struct undoing *undoing)
+{
+    const struct undo_request *request = undoing->request;
+    struct version *now = undoing->txn.base;
+    struct table *table = now->table;
     size_t at = 0;
 
-    txn_begin(&txn, table->db, table, BATCH_RESTORE, slice_of("control"), user);
-    uint64_t first = txn_state(&txn)->first_batch;
-    int err =
-        batch_list_in_effect(table->db, table->id, first - 1, version_number(txn.base), &in_effect);
-    if (!err)
-        err = find_in_effect(table, batch, &in_effect, &at);
-    if (!err)
-        err = check_later(txn.base, &in_effect, at);
-    txn.batch.meta.undo = txn_number(&txn);
-    if (!err)
-        err = table_restore(&txn, in_effect.items[at] - 1);
-    if (!err) {
-        size_t later = in_effect.count - at - 1;
+    if (request->rereads && kv_encoding(table->db) != SERIAL_TAGGED)
+        return error_set(
+            EINVAL, "it needs a store of the newest format; unmount it, and run upsertfs upgrade");
 
-        if (later)
-            txn_state(&txn)->undo_cursor = (struct undo_cursor){
-                txn_number(&txn), in_effect.items[at], in_effect.items[in_effect.count - 1]};
-        txn_note(&txn,
-                 "undo %" PRIu64 ": restores batch %" PRIu64
-                 ", and delivers %zu later file%s again",
-                 batch, in_effect.items[at] - 1, later, later == 1 ? "" : "s");
-        err = txn_commit(&txn, restore_checkpoints, NULL);
+    int err = batch_list_in_effect(table->db, table->id, version_state(now)->first_batch - 1,
+                                   version_number(now), &undoing->in_effect);
+    if (!err)
+        err = find_in_effect(table, request->batch, &undoing->in_effect, &at);
+    if (!err)
+        err = batch_load(&undoing->target, table->db, table->id, undoing->in_effect.items[at]);
+    undoing->first = at + !request->rereads;
+    if (!err && !request->rereads)
+        err = undo_check_later(now, &undoing->in_effect, at);
+    return !err && (request->rereads || request->only_plans) ? rehearse(undoing) : err;
+}
+
+static int begin(struct undoing *undoing)
+{
+    const struct undo_request *request = undoing->request;
+    const struct number_list *in_effect = &undoing->in_effect;
+    const uint64_t restored = undoing->target.meta.number - 1;
+    const size_t count = in_effect->count - undoing->first;
+    struct table_txn *txn = &undoing->txn;
+
+    txn_note(txn, "%s%s %" PRIu64 ": restores batch %" PRIu64 ", and %s %zu %sfile%s again",
+             request->only_plans ? "plan " : "", request->rereads ? "reread" : "undo",
+             request->batch, restored, request->rereads ? "reads" : "delivers", count,
+             request->rereads ? "" : "later ", count == 1 ? "" : "s");
+    if (request->only_plans) {
+        txn->batch.meta.status = STATUS_PROPOSED;
+        return txn_commit(txn, NULL, NULL);
     }
-    txn_release(&txn);
-    number_list_release(&in_effect);
+
+    const int err = restore_before_target(undoing, txn);
+    if (count)
+        txn_state(txn)->undo_cursor = (struct undo_cursor){
+            txn_number(txn), restored + !request->rereads, in_effect->items[in_effect->count - 1]};
+    return err ? err : txn_commit(txn, restore_checkpoints, NULL);
+}
+
+int undo_run(struct table *table, const struct undo_request *request)
+{
+    struct undoing undoing = {request};
+
+    txn_begin(&undoing.txn, table->db, table, BATCH_RESTORE, slice_of("control"), request->user);
+
+    int err = prepare(&undoing);
+    if (!err)
+        err = begin(&undoing);
+    txn_release(&undoing.txn);
+    number_list_release(&undoing.in_effect);
+    batch_release(&undoing.target);
     return err ? err : finish_undo(table->db, table);
 }

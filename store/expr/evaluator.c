@@ -310,10 +310,10 @@ static void run_function(const struct step *step)
 static void run(struct step step)
 {
     static void (*const runners[])(const struct step *step) = {
-        [OP_CONSTANT] = run_constant, [OP_INPUT] = run_column, [OP_OUTPUT] = run_column,
-        [OP_AND] = run_and_or,        [OP_OR] = run_and_or,    [OP_CASE] = run_case,
-        [OP_COALESCE] = run_coalesce, [OP_IN] = run_in,        [OP_LEAST] = run_extreme,
-        [OP_GREATEST] = run_extreme,
+        [OP_CONSTANT] = run_constant, [OP_INPUT] = run_column,      [OP_OUTPUT] = run_column,
+        [OP_MEASURE] = run_column,    [OP_AND] = run_and_or,        [OP_OR] = run_and_or,
+        [OP_CASE] = run_case,         [OP_COALESCE] = run_coalesce, [OP_IN] = run_in,
+        [OP_LEAST] = run_extreme,     [OP_GREATEST] = run_extreme,
     };
     const enum expr_op op = step.node->op;
 

@@ -29,8 +29,8 @@ struct vector {
 
 /* Where the values of columns come from. Its functions may call evaluator_fail. */
 struct expr_host {
-    /* For OP_INPUT and OP_OUTPUT: sets each row's `text` to its stored spelling, in the node's
-     * type. */
+    /* For OP_INPUT, OP_OUTPUT and OP_MEASURE: sets each row's `text` to its stored spelling, in the
+     * node's type. */
     void (*read)(void *context, const struct expr_node *node, uint64_t rows, struct vector *out);
     bool (*has_key)(void *context, const struct call *call, size_t row);
     void *context;

@@ -20,6 +20,8 @@ enum expr_op {
     OP_CONSTANT, /* `text`, in its stored spelling */
     OP_INPUT,    /* the file's column that is input number `index` */
     OP_OUTPUT,   /* the value that item number `index` of SELECT has been given */
+    OP_MEASURE,  /* a count of the whole batch: `index` is an enum batch_measure, `text` any column
+                  */
 
     /* These ask only for the arguments that they need. */
     OP_AND,

@@ -335,3 +335,16 @@ const char *expr_bucket(struct call *call)
         decimal_of((int64_t)(hash_slice((struct slice){folded, text.size}, 0) % call->node->index));
     return NULL;
 }
+
+size_t text_put_other_case(struct slice text, char other[static 4])
+{
+    utf8proc_int32_t code = 0;
+
+    utf8proc_iterate((const utf8proc_uint8_t *)text.data, (utf8proc_ssize_t)text.size, &code);
+    if (code <= 0)
+        return 0;
+
+    const utf8proc_int32_t changed =
+        utf8proc_tolower(code) != code ? utf8proc_tolower(code) : utf8proc_toupper(code);
+    return changed == code ? 0 : (size_t)utf8proc_encode_char(changed, (utf8proc_uint8_t *)other);
+}

@@ -16,4 +16,8 @@ function_fn expr_split_part;
 function_fn expr_like;
 function_fn expr_bucket;
 
+/* Writes the first character of UTF-8 text in its other case. Returns its size, or 0 if it has
+ * none. */
+size_t text_put_other_case(struct slice text, char other[static 4]);
+
 #endif

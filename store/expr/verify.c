@@ -11,6 +11,7 @@ static bool has_sound_index(const struct expr_node *node, struct expr_bounds bou
         return node->index < bounds.lookups;
     case OP_BUCKET:
         return node->index > 0;
+    case OP_MEASURE:
     case OP_CONSTANT:
     case OP_MATCH:
     case OP_REGEXP_REPLACE:

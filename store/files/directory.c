@@ -110,7 +110,7 @@ int file_make_directory(struct table *table, uint64_t parent, const char *name, 
 
     int err = role_check_place(place);
     if (!err && parent == FILE_TABLE)
-        err = error_set(EACCES, "directories can be made only under staging/ and review/");
+        err = error_set(EACCES, "directories can be made only under staging/, review/ and fixes/");
     if (!err)
         err = file_init_inode(table, place, S_IFDIR | (mode & 07777), caller, &editing.inode);
     if (!err)
@@ -140,7 +140,7 @@ static int remove_inode(struct kv *kv, void *context)
     const struct inode named = *inode;
 
     int err = inode_find(kv, editing->table, inode_place(&named), inode);
-    if (!err && inode->id <= FILE_SCHEMA)
+    if (!err && inode_is_part_of_table(inode))
         err = error_set(EPERM, "%s is a part of the table", inode->name);
     if (!err && inode_is_directory(inode) != wants_directory)
         err = error_plain(wants_directory ? ENOTDIR : EISDIR);

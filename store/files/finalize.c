@@ -30,8 +30,14 @@ static int read_file_info(struct finalization *finalization)
 {
     int err = open_file_get_info(finalization->file, &finalization->state);
     const char *path = buffer_string(&finalization->state.path);
+    struct inode *inode = &finalization->state.written.inode;
 
+    if (!err && path_area(slice_of(path)) == AREA_REVIEW)
+        inode->meta.is_fix = role_replaces_fix(finalization->table, inode_place(inode));
     finalization->role = role_of(finalization->table, path);
+    if (inode->meta.is_fix && path_area(slice_of(path)) == AREA_REVIEW &&
+        role_of_fix(path) != ROLE_PLAIN)
+        finalization->role = ROLE_PROPOSAL;
     /* A log that was rotated to another name still delivers through descriptors open on it. */
     if (finalization->is_append && finalization->writer_info->delivers &&
         finalization->role == ROLE_PLAIN && path_area(slice_of(path)) == AREA_STAGING)
@@ -57,10 +63,16 @@ static int store_bytes(struct kv *kv, void *context)
     int err = written_file_refresh(kv, finalization->table, &finalization->state.written, &inode);
     if (err)
         return err;
+
+    const uint64_t batch = inode.meta.batch;
     if (!finalization->is_append)
         inode.meta = (struct inode_meta){inode.meta.parent,  inode.meta.mode,
                                          inode.meta.uid,     inode.meta.gid,
                                          inode.meta.seconds, .nanoseconds = inode.meta.nanoseconds};
+    if (finalization->role == ROLE_PART)
+        inode.meta.batch = batch;
+    if (path_area(buffer_slice(&finalization->state.path)) == AREA_REVIEW)
+        inode.meta.is_fix = finalization->state.written.inode.meta.is_fix;
     inode.meta.size += finalization->write_buffer->size;
     inode_note_event(&inode, FILE_GOT_BYTES);
     if (finalization->is_rotated_copy)

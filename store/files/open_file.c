@@ -201,7 +201,11 @@ static int store_inode(struct kv *kv, void *context)
     struct inode inode;
     int err = written_file_refresh(kv, storing->table, storing->file, &inode);
 
-    return err ? err : inode_put(kv, storing->table, &inode);
+    if (!err)
+        err = inode_put(kv, storing->table, &inode);
+    if (!err && inode.id == FILE_STAGING && (storing->file->changes & ~(unsigned)CHANGE_MTIME))
+        err = inode_update_fixes(kv, storing->table);
+    return err;
 }
 
 int open_file_store(struct open_file *file)

@@ -77,7 +77,8 @@ bool parts_are_marked(struct table *table, const struct inode *directory, const 
         directory_has_file(table, directory, schema ? schema->directory_marker : NULL);
 
     version_release(version);
-    return !path_is_hidden(slice_of(path)) && (has_marker || directory->meta.state == FILE_WAITING);
+    return !path_is_hidden(slice_of(path)) && path_area(slice_of(path)) != AREA_FIXES &&
+           (has_marker || directory->meta.state == FILE_WAITING);
 }
 
 int parts_deliver_renamed(struct table *table, const struct inode *directory, const char *from,

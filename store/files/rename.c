@@ -23,7 +23,9 @@ struct renaming {
 
 static bool is_staged(const struct buffer *path)
 {
-    return path_area(buffer_slice(path)) == AREA_STAGING;
+    const enum area area = path_area(buffer_slice(path));
+
+    return area == AREA_STAGING || area == AREA_FIXES;
 }
 
 static bool is_in_review(const struct buffer *path)
@@ -142,6 +144,8 @@ static int choose_role(const struct renaming *renaming, enum role *role)
     struct batch_meta last;
 
     *role = role_of(renaming->table, renaming->to_path.data);
+    if (file->is_fix && role_of_fix(renaming->to_path.data) != ROLE_PLAIN)
+        *role = role_of_fix(renaming->to_path.data);
     if (*role != ROLE_PLAIN || file->state != FILE_WAITING || !is_staged(&renaming->to_path) ||
         strcmp(renaming->inode.name, renaming->to.name) != 0)
         return 0;
@@ -188,6 +192,11 @@ static int rename_file(struct renaming *renaming)
     return err ? err : kv_update(table->db, move, renaming);
 }
 
+static bool is_inbox(const struct inode *inode)
+{
+    return inode_is_part_of_table(inode) && inode_is_directory(inode);
+}
+
 static int check_places(struct renaming *renaming, bool may_replace, bool *is_same)
 {
     const struct inode *inode = &renaming->inode;
@@ -195,10 +204,10 @@ static int check_places(struct renaming *renaming, bool may_replace, bool *is_sa
 
     int err = inode_find(renaming->table->db, renaming->table, renaming->to, &other);
     *is_same = !err && other.id == inode->id;
-    if (inode->id < FILE_SCHEMA || (!err && other.id < FILE_SCHEMA))
-        return error_set(EPERM, "staging/ and review/ are parts of the table");
+    if (is_inbox(inode) || (!err && is_inbox(&other)))
+        return error_set(EPERM, "staging/, review/ and fixes/ are parts of the table");
     if (err == ENOENT && inode_is_directory(inode) && renaming->to.parent == FILE_TABLE)
-        return error_set(EACCES, "directories can be only under staging/ and review/");
+        return error_set(EACCES, "directories can be only under staging/, review/ and fixes/");
     if (err)
         return err == ENOENT ? role_check_place(renaming->to) : err;
     if (!may_replace)
@@ -233,10 +242,13 @@ static int rename_inode(struct renaming *renaming)
         return renaming->to.parent == FILE_TABLE
                    ? kv_update(renaming->table->db, copy_definition, renaming)
                    : error_set(EPERM, "schema.sql is a part of the table");
-    if (!inode_is_directory(&renaming->inode))
-        return rename_file(renaming);
+    if (inode_is_directory(&renaming->inode))
+        return rename_directory(renaming);
 
-    return rename_directory(renaming);
+    /* As when sed -i mends a fix that waits. A file that has had its own batch is what it is. */
+    if (is_in_review(&renaming->to_path) && renaming->inode.meta.state == FILE_UNAPPLIED)
+        renaming->inode.meta.is_fix |= role_replaces_fix(renaming->table, renaming->to);
+    return rename_file(renaming);
 }
 
 int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,

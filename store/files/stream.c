@@ -83,7 +83,8 @@ static int measure(struct handle *handle, uint64_t *size)
     uint64_t meta_blob = state.written.inode.meta.position.dialect;
     bool delivers = handle->writer_info.delivers ? path_area(slice_of(path)) == AREA_STAGING
                                                  : role_of(table, path) == ROLE_DATA;
-    if (!err && delivers && may_stream(version_schema(version))) {
+    if (!err && delivers && !state.written.inode.meta.is_fix &&
+        path_area(slice_of(path)) != AREA_FIXES && may_stream(version_schema(version))) {
         err = meta_blob_get_dialect(table->db, table->id, meta_blob, &dialect);
         if (!err)
             err = measure_records(handle->pending, meta_blob ? &dialect : NULL,

@@ -112,7 +112,8 @@ static void start_speculating(struct open_file *file)
     enum role role =
         open_file_get_info(file, &state) ? ROLE_PLAIN : role_of(file->table, state.path.data);
 
-    if (role == ROLE_DATA || role == ROLE_PROPOSAL)
+    if ((role == ROLE_DATA || role == ROLE_PROPOSAL) &&
+        path_area(buffer_slice(&state.path)) != AREA_FIXES)
         file->speculation = speculation_start(file->table, file->write_buffer,
                                               path_below_top(buffer_slice(&state.path)));
     buffer_release(&state.path);

@@ -219,6 +219,11 @@ static int check_end(struct archive_reader *reader)
                : error;
 }
 
+static bool is_link(struct archive_entry *entry)
+{
+    return archive_entry_filetype(entry) == AE_IFLNK || archive_entry_hardlink(entry);
+}
+
 int archive_reader_next(struct archive_reader *reader)
 {
     const locale_t outer = uselocale(reader->utf8);
@@ -229,7 +234,7 @@ int archive_reader_next(struct archive_reader *reader)
     do
         result = archive_read_next_header(reader->archive, &entry);
     while ((result == ARCHIVE_OK || result == ARCHIVE_WARN) &&
-           archive_entry_filetype(entry) != AE_IFREG);
+           archive_entry_filetype(entry) != AE_IFREG && !is_link(entry));
 
     const bool has_member = result == ARCHIVE_OK || result == ARCHIVE_WARN;
     reader->name = has_member ? archive_entry_pathname(entry) : NULL;
@@ -244,6 +249,7 @@ int archive_reader_next(struct archive_reader *reader)
                          reader->label);
     reader->size = (uint64_t)archive_entry_size(entry);
     reader->size_read = 0;
+    reader->is_link = is_link(entry);
     return 0;
 }
 

@@ -36,6 +36,7 @@ struct archive_reader {
     const char *name; /* NULL after the last */
     uint64_t size;
     uint64_t size_read;
+    bool is_link;
 };
 
 /*

@@ -13,6 +13,19 @@ static const char *base_name(const char *path)
     return name;
 }
 
+/* Where Hadoop and Spark leave the output of attempts that failed, and the like. */
+static bool is_in_hidden_directory(const char *path)
+{
+    for (struct slice rest = {path, (size_t)(base_name(path) - path)}; rest.size;) {
+        const struct slice name = slice_take_item(&rest, '/');
+
+        if (slice_equal(name, slice_of("_temporary")) ||
+            (name.size > 1 && name.data[0] == '.' && name.data[1] != '.'))
+            return true;
+    }
+    return false;
+}
+
 /* Moves to the next data file, or past the last member. `passed` gets the name of one that is not.
  */
 static int find_data_file(struct archived_file *file, struct escaped *passed)
@@ -25,7 +38,13 @@ static int find_data_file(struct archived_file *file, struct escaped *passed)
         if (error || !archive->name)
             return error;
         /* A tar archive has to be read through, so every member counts. */
-        const bool is_data = file->is_data_name(file->context, base_name(archive->name));
+        const bool is_data = file->is_data_name(file->context, base_name(archive->name)) &&
+                             !is_in_hidden_directory(archive->name);
+        if (is_data && archive->is_link)
+            return error_set(EBADMSG,
+                             "the archive has only a link for \"%s\"; pack the file itself, as tar "
+                             "--dereference --hard-dereference does",
+                             slice_escape(slice_of(archive->name)).string);
         if (file->inner.archive_size && (is_data || archive->kind == ARCHIVE_KIND_TAR))
             error = growth_check(file->inner.archive_size, archive->size);
         if (error || is_data)

@@ -92,6 +92,11 @@ int part_list_unpack(struct part_list *list, struct byte_input input, struct arc
     archived_file_close(archive);
     list->whole = scratch_input_start(&list->spool);
     sort_parts(list);
+    for (size_t i = 1; i < list->count && !error; i++)
+        if (strcmp(list->items[i - 1].name, list->items[i].name) == 0)
+            error = error_set(EBADMSG,
+                              "the archive has \"%s\" twice, as after tar --update; pack it afresh",
+                              slice_escape(slice_of(list->items[i].name)).string);
     return error;
 }
 

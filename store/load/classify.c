@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "format/csv/writer.h"
 #include "load/clean/sequence.h"
+#include "review/excerpt.h"
 #include "storage/table/catalog.h"
 #include "storage/table/remembered.h"
 
@@ -27,20 +28,6 @@ void merge_room_release(struct merge_room *room)
     buffer_release(&room->remembered);
 }
 
-static void add_shown_field(struct buffer *reason, struct slice field)
-{
-    size_t start = reason->size;
-
-    if (!field.size)
-        buffer_add_string(reason, "(empty)");
-    csv_add_unquoted(reason, field);
-    if (reason->size - start > VALUE_SHOWN_MAX) {
-        reason->size =
-            start + slice_clip(slice_after(buffer_slice(reason), start), VALUE_SHOWN_MAX).size;
-        buffer_add_string(reason, "...");
-    }
-}
-
 static void note_change(struct merge_room *room, struct slice name, struct slice old,
                         struct slice new)
 {
@@ -55,9 +42,7 @@ static void note_change(struct merge_room *room, struct slice name, struct slice
         buffer_add_string(&room->reason, "; ");
     buffer_add_slice(&room->reason, name);
     buffer_add_string(&room->reason, ": ");
-    add_shown_field(&room->reason, old);
-    buffer_add_string(&room->reason, " -> ");
-    add_shown_field(&room->reason, new);
+    excerpt_add_change(&room->reason, old, new, VALUE_SHOWN_MAX);
     if (room->reason.size > REASON_SIZE_MAX)
         buffer_add_string(&room->reason, "; ...");
 }
@@ -252,17 +237,10 @@ int classify(const struct classifier *classifier, const struct entry *stored,
 /* Whether `names`, joined by semicolons, includes a compared column that has been dropped. */
 static bool names_dropped_column(const struct binding *binding, struct slice names)
 {
-    for (size_t i = binding->columns->count; i < binding->bound_count; i++) {
-        const struct slice name = binding->bound[i].name;
-
-        if (binding->policies[i] != POLICY_COMPARE)
-            continue;
-        for (size_t at = 0, end = name.size; end <= names.size; at++, end++)
-            if ((at == 0 || names.data[at - 1] == ';') &&
-                (end == names.size || names.data[end] == ';') &&
-                slice_equal((struct slice){names.data + at, name.size}, name))
-                return true;
-    }
+    for (size_t i = binding->columns->count; i < binding->bound_count; i++)
+        if (binding->policies[i] == POLICY_COMPARE &&
+            changed_columns_take(&names, binding->bound[i].name))
+            return true;
     return false;
 }
 

@@ -48,11 +48,12 @@ static bool is_small(const struct load_state *load)
         return false;
 
     struct version *version = version_published(delivery->table);
-    const struct schema *schema = version_schema(version);
+    const struct original *original = original_to_follow(delivery->original);
+    const struct definition *definition = original ? original->definition : version->definition;
     size_t limit = SMALL_FILE;
     if (block_index_count(version->blocks) <= SMALL_TABLE_BLOCKS)
         limit = WRITE_BUFFER_MEMORY_MAX;
-    else if ((delivery->original ? delivery->original->definition->schema : schema)->snapshot)
+    else if (definition_for(definition, delivery_is_fix(delivery))->schema->snapshot)
         limit = 0;
     version_release(version);
 
@@ -174,6 +175,18 @@ static int report(struct load_state *load)
                      batch_status_name(load->status), message);
 }
 
+static void load_release(struct load_state *load)
+{
+    batch_release(&load->approved);
+    buffer_release(&load->escaped_path);
+    buffer_release(&load->review_path);
+    buffer_release(&load->head);
+    buffer_release(&load->line_end);
+    resumption_release(&load->resumption);
+    buffer_release(&load->warnings);
+    buffer_release(&load->message);
+}
+
 int delivery_run(struct delivery *delivery)
 {
     struct load_state load = {.delivery = delivery};
@@ -191,12 +204,20 @@ int delivery_run(struct delivery *delivery)
     }
     conversion_release(&load.conversion, &delivery->table->store->blobs,
                        delivery->state == DELIVERY_RECORDED && load.keeps_conversion);
-    batch_release(&load.approved);
-    buffer_release(&load.escaped_path);
-    buffer_release(&load.review_path);
-    buffer_release(&load.head);
-    buffer_release(&load.line_end);
-    resumption_release(&load.resumption);
-    buffer_release(&load.message);
+    load_release(&load);
+    return err;
+}
+
+int delivery_try(struct delivery *delivery)
+{
+    struct load_state load = {.delivery = delivery};
+
+    int err = prepare(&load);
+    if (!err)
+        err = run_large_pass(delivery->table->db, &load);
+    if (err == ECANCELED && load.restart_in == DELIVERY_QUARANTINING)
+        err = error_restore(&load.cause);
+    scan_destroy(load.scan);
+    load_release(&load);
     return err;
 }

@@ -11,4 +11,7 @@
  */
 int delivery_run(struct delivery *delivery);
 
+/* Adds an undo's replay to its `trial`. EBADMSG if the file cannot be read; nothing is recorded. */
+int delivery_try(struct delivery *delivery);
+
 #endif

@@ -150,6 +150,42 @@ bool directory_has_file(struct table *table, const struct inode *directory, cons
            inode_find(table->db, table, (struct file_place){directory->id, name}, &inode) == 0;
 }
 
+/* For a directory that has been applied before: whether it would now bring rows back or twice. */
+static int check_again(struct directory_archive *archive, bool *omits_parts)
+{
+    struct table *table = archive->table;
+    bool has_applied = false;
+    bool has_rewritten = false;
+    struct batch_meta last;
+    uint64_t undone = 0;
+
+    for (size_t i = 0; i < archive->count; i++) {
+        const struct inode_meta *file = &archive->files[i].meta;
+
+        has_applied |= file->state == FILE_APPLIED;
+        has_rewritten |= file->state != FILE_APPLIED && file->batch;
+    }
+    *omits_parts = has_applied && !archive->takes_applied;
+    if (!has_applied || archive->directory->meta.state != FILE_APPLIED)
+        return 0;
+    if (*omits_parts && has_rewritten && archive->schema && !archive->schema->key.count)
+        archive->tainted =
+            "a part that was applied has been written again, so its rows may be added twice";
+    if (*omits_parts)
+        return 0;
+
+    struct version *version = version_published(table);
+    int err = batch_load_meta(&last, table->db, table->id, archive->directory->meta.batch);
+    if (!err)
+        err = batch_find_undone(table->db, table->id, version_number(version), last.range.source,
+                                last.range.to, &undone);
+    version_release(version);
+    if (undone)
+        archive->tainted = "the directory still has the parts of a batch that was undone; remove "
+                           "those that are wrong";
+    return err;
+}
+
 int directory_archive_make(struct directory_archive *archive, struct delivery *delivery)
 {
     const struct schema *schema = archive->schema;
@@ -161,11 +197,13 @@ int directory_archive_make(struct directory_archive *archive, struct delivery *d
     archive->takes_any_name = directory_has_file(table, archive->directory, TOGETHER_MARKER);
     archive->takes_applied |= schema && (schema->snapshot || schema->has_occurrence);
 
-    const int err = kv_update(table->db, make_archive, archive);
-    delivery->parts = &archive->parts;
-    delivery->tainted = archive->tainted;
+    int err = kv_update(table->db, make_archive, archive);
     delivery->range =
         (struct input_range){archive->source, .to = archive->size, .parts = PARTS_OF_DIRECTORY};
+    if (!err)
+        err = check_again(archive, &delivery->range.omits_parts);
+    delivery->parts = &archive->parts;
+    delivery->tainted = archive->tainted;
     return err;
 }
 

@@ -22,8 +22,8 @@ void explain_status(const struct load_state *load, struct table_txn *txn, const 
     else if (status == STATUS_APPLIED && load->approved.meta.number)
         txn_note(txn, "approved, as planned in batch %" PRIu64, load->approved.meta.number);
     if (delivery->original)
-        txn_note(txn, "batch %" PRIu64 "'s file, delivered again by an undo",
-                 delivery->original->number);
+        txn_note(txn, "batch %" PRIu64 "'s file, %s", delivery->original->number,
+                 delivery->original->is_reread ? "reread" : "delivered again by an undo");
 }
 
 void explain_failure(struct load_state *load, struct table_txn *txn)

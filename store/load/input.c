@@ -38,6 +38,9 @@ static int disown_restored(struct kv *kv, const struct version *base, struct sli
     uint64_t undone;
 
     int err = checkpoint_get(kv, table->id, path, &applied);
+    /* After a reread, the file goes on as it was read then. */
+    if (!err && applied.source == inode->meta.source && applied.position.dialect)
+        position->dialect = applied.position.dialect;
     if (err || applied.position.fingerprint == inode->meta.position.fingerprint)
         return err;
     err = batch_find_undone(kv, table->id, version_number(base), inode->meta.source,
@@ -51,7 +54,7 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
                          struct slice path)
 {
     const struct delivery *delivery = load->delivery;
-    const struct schema *schema = version_schema(base);
+    const struct schema *schema = version_schema_for(base, load->range.is_fix);
     struct table *table = delivery->table;
     struct input_range *range = &load->range;
     struct checkpoint_record last;
@@ -66,7 +69,7 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
         return load_restart(load, DELIVERY_NEEDS_WHOLE);
     if (!load->is_detached && inode.meta.size) {
         if (inode.meta.state != FILE_APPLIED || !inode.meta.position.dialect || !schema ||
-            schema->snapshot)
+            schema->snapshot || inode.meta.is_fix != range->is_fix)
             return load_restart(load, DELIVERY_NEEDS_WHOLE);
         range->before = inode.meta.position;
         if (range->before.last_size)
@@ -82,11 +85,14 @@ static int choose_append(struct kv *kv, struct load_state *load, struct version 
     }
     if (range->before.dialect)
         return 0;
-    if (load->is_detached && delivery->file.inode.meta.size && schema && schema->snapshot)
+    if (load->is_detached && delivery->file.inode.meta.size && schema &&
+        (schema->snapshot || schema->has_occurrence))
         return load_restart(load, DELIVERY_NEEDS_WHOLE);
 
     if (!load->is_detached && !delivery->is_stream)
         load->checkpoint_path = path;
+    if (range->is_fix)
+        return 0;
     err = checkpoint_get(kv, table->id, path, &last);
     range->fallback =
         last.position.dialect ? last.position.dialect : version_state(base)->inferred.dialect;
@@ -127,7 +133,8 @@ static int choose_rename(struct kv *kv, struct load_state *load)
     load->has_other_parts = parts && parts->fingerprint != inode.meta.position.fingerprint;
 
     err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
-    keep_read_under(&load->range, &load->approved.meta.range);
+    if (!load->range.is_fix)
+        keep_read_under(&load->range, &load->approved.meta.range);
     if (err || load->approved.meta.status == STATUS_FAILED || load_is_proposal(load)) {
         load->approved.meta.number = 0;
         return err;
@@ -141,11 +148,12 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
 {
     const struct delivery *delivery = load->delivery;
     const struct write_buffer *write_buffer = load->copy ? load->copy : delivery->write_buffer;
-    struct slice path = path_below_top(buffer_slice(&load->escaped_path));
+    struct slice path = path_of_checkpoint(buffer_slice(&load->escaped_path));
     struct input_range *range = &load->range;
     int err = 0;
 
     *range = load->is_quarantined ? (struct input_range){0} : delivery->range;
+    range->is_fix = delivery_is_fix(delivery);
     range->time = range->time ? range->time : txn->batch.meta.time;
     range->first_time = range->first_time ? range->first_time : range->time;
     load->line_end.size = 0;
@@ -177,7 +185,7 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
 {
     struct table *table = load->delivery->table;
     struct version *version = version_published(table);
-    const struct schema *schema = version_schema(version);
+    const struct schema *schema = version_schema_for(version, load->range.is_fix);
     struct definition *leader = NULL;
     struct dialect dialect = {0};
     struct buffer cut_line = load->head;

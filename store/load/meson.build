@@ -8,6 +8,8 @@ store_sources += files(
   'pass.c',
   'place.c',
   'plan.c',
+  'similar_keys.c',
+  'warnings.c',
 )
 subdir('apply')
 subdir('bind')

@@ -4,10 +4,12 @@
 
 #include "load/explain.h"
 #include "load/guards/guards.h"
+#include "load/guards/hold_when.h"
 #include "load/input.h"
 #include "load/place.h"
 #include "load/plan.h"
 #include "load/read/read.h"
+#include "load/warnings.h"
 #include "storage/table/checkpoint.h"
 
 struct pass {
@@ -27,7 +29,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
 {
     const struct delivery *delivery = load->delivery;
     struct table *table = delivery->table;
-    const struct schema *schema = version_schema(txn->base);
+    const struct schema *schema = version_schema_for(txn->base, load->range.is_fix);
     struct checkpoint_record applied = {0};
     struct content_reader content;
 
@@ -38,7 +40,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
                   ? 0
                   : conversion_choose(&load->conversion, converting, &load->content);
     if (!err && schema && !schema->key.count && load->checkpoint_path.size)
-        err = checkpoint_get(txn->kv, table->id, load->checkpoint_path, &applied);
+        err = trial_get_checkpoint(txn->trial, txn->kv, table->id, load->checkpoint_path, &applied);
     if (err)
         return err;
 
@@ -50,7 +52,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .path = path_below_top(buffer_slice(&load->escaped_path)),
         .seen = applied.position,
         .is_append_fragment = load->is_append_fragment,
-        .original = load->is_quarantined ? NULL : delivery->original,
+        .original = load->is_quarantined ? NULL : original_to_follow(delivery->original),
         .file = buffer_slice(&load->escaped_path),
         .leave_part = leave_part,
         .context = &(struct pass){load, txn},
@@ -78,15 +80,23 @@ static int decide(struct load_state *load, struct table_txn *txn, struct buffer 
     const struct delivery *delivery = load->delivery;
     bool is_guarded = !load->approved.meta.number;
     bool proposes = load_is_proposal(load);
+    struct key_sample new_keys;
 
+    txn->batch.meta.counts.rows = load->scan->count.rows;
+    txn->batch.meta.counts.rejected = load->scan->rejects.count;
+    key_sample_init(&new_keys);
     if (delivery->original && !load->is_quarantined)
-        return plan_make(load, txn, true);
+        return plan_make(load, txn, true, NULL);
 
     int err = guards_check_file(txn, load, trips);
     bool is_held =
         delivery->tainted || load->is_quarantined || (trips->size && is_guarded && !proposes);
     if (!err)
-        err = plan_make(load, txn, !is_held && !proposes);
+        err = plan_make(load, txn, !is_held && !proposes, &new_keys);
+    if (!err)
+        err = hold_when_check(txn, trips);
+    if (!err)
+        err = warnings_find(txn, load->scan, &new_keys, &load->warnings);
     if (err)
         return err;
     guards_check_plan(txn, load, trips);
@@ -107,8 +117,6 @@ static int record_scan(struct file_scan *scan, struct table_txn *txn)
         scan->range.parts ? number_digits(meta->number) + 1 : batch_prefix_size(&txn->batch);
 
     meta->range.parts = scan->range.parts;
-    meta->counts.rows = scan->count.rows;
-    meta->counts.rejected = scan->rejects.count;
     meta->after = scan->position;
     meta->skipped = scan->skipped;
     meta->sizes.rejects = scan->rejects.bytes + scan->rejects.count * prefix;
@@ -125,7 +133,8 @@ static int set_aside(struct load_state *load, const struct table_txn *txn)
 {
     struct delivery *delivery = load->delivery;
 
-    load->needs_start = txn->definition && txn->definition->schema->has_occurrence &&
+    load->needs_start = txn->definition &&
+                        version_schema_for(txn->base, load->range.is_fix)->has_occurrence &&
                         load->range.before.dialect && load->range.source;
     if (!load->needs_start || delivery->origin != ORIGIN_APPEND)
         return load_restart(load, DELIVERY_QUARANTINING);
@@ -167,6 +176,8 @@ static int run_stages(struct load_state *load, struct table_txn *txn)
         if (load->is_stale)
             txn->batch.file = buffer_slice(&load->review_path);
         err = record_scan(load->scan, txn);
+        if (load->warnings.size)
+            txn_note(txn, "%s", buffer_string(&load->warnings));
     }
     buffer_release(&trips);
     return err;
@@ -176,10 +187,14 @@ int pass_run(struct kv *kv, void *context)
 {
     struct load_state *load = context;
     const struct delivery *delivery = load->delivery;
+    const struct slice file = buffer_slice(&load->escaped_path);
     struct table_txn txn;
 
-    txn_begin(&txn, kv, delivery->table, BATCH_DELIVERY, buffer_slice(&load->escaped_path),
-              slice_of(delivery->user.string));
+    if (delivery->trial)
+        txn_begin_in(&txn, delivery->trial, BATCH_DELIVERY, file, slice_of(delivery->user.string));
+    else
+        txn_begin(&txn, kv, delivery->table, BATCH_DELIVERY, file, slice_of(delivery->user.string));
+
     struct batch_meta *meta = &txn.batch.meta;
     meta->is_stream = delivery->is_stream;
     if (delivery->original) {

@@ -90,9 +90,15 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
     if (txn->batch.meta.status < STATUS_HELD && !load->is_stale) {
         if (delivery->origin != ORIGIN_RENAME)
             return 0;
-        return inode_move_to_path(
-            txn->kv, table, inode, load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING, below,
-            delivery->keeps_file_unless_applied || delivery->replaces_nothing ? number : 0);
+        struct inode inbox = {.id = load_is_proposal(load) ? FILE_REVIEW : FILE_STAGING};
+        const int err = path_area(slice_of(delivery->path)) == AREA_FIXES
+                            ? inode_find(txn->kv, table, FIXES_PLACE, &inbox)
+                            : 0;
+        return err ? err
+                   : inode_move_to_path(
+                         txn->kv, table, inode, inbox.id, below,
+                         delivery->keeps_file_unless_applied || delivery->replaces_nothing ? number
+                                                                                           : 0);
     }
 
     int err = inode_path(txn->kv, table, inode_place(inode), &path);
@@ -108,12 +114,13 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
 }
 
 /* What a table remembers of an applied file, beside its rows. */
-static int remember(struct kv *kv, struct load_state *load, struct batch_meta *meta)
+static int remember(struct table_txn *txn, struct load_state *load, struct batch_meta *meta)
 {
+    struct kv *kv = txn->kv;
     const struct file_scan *scan = load->scan;
     const struct table *table = load->delivery->table;
     struct inferred_state *inferred = &meta->state.inferred;
-    struct slice path = path_below_top(buffer_slice(&load->escaped_path));
+    struct slice path = path_of_checkpoint(buffer_slice(&load->escaped_path));
 
     int err = meta_blob_put_struct(kv, table->id, &dialect_type, scan->binding.header,
                                    &meta->after.dialect);
@@ -133,11 +140,14 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
         return err;
 
     struct checkpoint_record applied = {meta->range.source, meta->after};
-    inferred->dialect = meta->after.dialect;
     inferred->sequence_kinds = scan->cleaner.sequence_kinds;
-    inferred->marker_was_seen |=
-        schema_has_delete(scan->binding.schema) && !binding_find_lacking_marker(&scan->binding);
-    inferred->footer = scan->summary.footer_size ? 1 + scan->summary.footer_rows : 0;
+    /* A fix says nothing of what the table's own files are like. */
+    if (!meta->range.is_fix) {
+        inferred->dialect = meta->after.dialect;
+        inferred->marker_was_seen |=
+            schema_has_delete(scan->binding.schema) && !binding_find_lacking_marker(&scan->binding);
+        inferred->footer = scan->summary.footer_size ? 1 + scan->summary.footer_rows : 0;
+    }
     if (!scan->binding.schema->key.count)
         meta->state.next_ordinal = scan->cleaner.file.ordinal_base + scan->position.lines + 1;
     if (scan->binding.schema->snapshot) {
@@ -149,9 +159,9 @@ static int remember(struct kv *kv, struct load_state *load, struct batch_meta *m
     bool is_append_fragment =
         !load->checkpoint_path.size && !meta->range.before.dialect && !meta->is_stream;
     if (!err && !load->is_detached && !is_append_fragment)
-        err = checkpoint_put(kv, table->id, path, meta->number, &applied);
+        err = txn_put_checkpoint(txn, path, &applied);
     if (!err && load->checkpoint_path.size && !slice_equal(load->checkpoint_path, path))
-        err = checkpoint_put(kv, table->id, load->checkpoint_path, meta->number, &applied);
+        err = txn_put_checkpoint(txn, load->checkpoint_path, &applied);
     return err;
 }
 
@@ -214,7 +224,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
     if (!err && load->keeps_conversion)
         err = conversion_store(&load->conversion, txn->kv, &table->store->blobs, &meta->range);
     if (!err && is_applied)
-        err = remember(txn->kv, load, meta);
+        err = remember(txn, load, meta);
     if (!err && has_inode) {
         bool is_as_read = delivery->parts || (inode.meta.source == meta->range.source &&
                                               inode.meta.size == meta->range.to);
@@ -224,6 +234,7 @@ int place_file(void *context, struct table_txn *txn, struct batch *batch)
                                               : FILE_WAS_NOT_APPLIED);
         inode.meta.batch = meta->number;
         inode.meta.is_tainted = false;
+        inode.meta.is_fix = delivery_is_fix(delivery);
         inode.meta.is_append_fragment = !is_applied && load->is_append_fragment;
         inode.meta.position = can_continue(load, meta) ? meta->after : (struct read_position){0};
         if (delivery->parts)

@@ -75,12 +75,14 @@ static bool overlaps_scope(void *context, struct slice from, struct slice to)
     return scope_overlaps(&((const struct planning *)context)->scan->scope, from, to);
 }
 
-int plan_make(struct load_state *load, struct table_txn *txn, bool writes_rows)
+int plan_make(struct load_state *load, struct table_txn *txn, bool writes_rows,
+              struct key_sample *new_keys)
 {
     struct file_scan *scan = load->scan;
     const struct binding *binding = &scan->binding;
     const struct schema *schema = binding->schema;
     const struct original *original = load->delivery->original;
+    const bool has_rows = version_state(txn->base)->rows.rows != 0;
     const bool is_usual =
         !schema->snapshot_by.count && !schema->versions && !schema->partial && !scan->parts.count;
     struct planning planning = {
@@ -91,13 +93,17 @@ int plan_make(struct load_state *load, struct table_txn *txn, bool writes_rows)
 
     txn_set_columns(txn, binding->columns);
     return merge_run(
-        txn, &(struct merge_request){
-                 .winners = scan_winners(scan),
-                 .rule = is_usual ? decide_usually : decide_any,
-                 .context = is_usual ? (void *)&planning.classifier : &planning,
-                 .visits_all = schema->snapshot,
-                 .may_visit = schema->snapshot_by.count ? overlaps_scope : NULL,
-                 .writes_rows = writes_rows,
-                 .wants_digest = !writes_rows || schema->snapshot || load->approved.meta.number,
-             });
+        txn,
+        &(struct merge_request){
+            .winners = scan_winners(scan),
+            .rule = is_usual ? decide_usually : decide_any,
+            .context = is_usual ? (void *)&planning.classifier : &planning,
+            .visits_all = schema->snapshot,
+            .may_visit = schema->snapshot_by.count ? overlaps_scope : NULL,
+            .writes_rows = writes_rows,
+            .wants_digest = !writes_rows || schema->snapshot || load->approved.meta.number,
+            .may_be_held = !original && ((schema->snapshot && has_rows) ||
+                                         schema->query.hold_count || load->approved.meta.number),
+            .new_keys = has_rows && schema->key.count ? new_keys : NULL,
+        });
 }

@@ -67,12 +67,25 @@ struct delivery {
     const struct original *original;           /* set by an undo, which also passes the guards */
     const struct follow_cursor *follow_cursor; /* how far this takes a follower */
     const struct undo_cursor *undo_cursor;     /* or an undo */
+    struct trial *trial;                       /* for delivery_try */
 
     /* Results. */
     enum delivery_state state;
     bool file_is_stored;
     const char *why_whole_is_held; /* with DELIVERY_NEEDS_WHOLE, if that must not be applied */
 };
+
+/* A fix stays one wherever it is moved, until another file is written over it in staging/. */
+static inline bool delivery_is_fix(const struct delivery *delivery)
+{
+    const struct inode_meta *file = &delivery->file.inode.meta;
+    const enum area area = path_area(slice_of(delivery->path));
+    const bool keeps_bytes = file->size && (delivery->origin != ORIGIN_WRITE || delivery->absorbed);
+
+    if (delivery->origin == ORIGIN_REPLAY)
+        return delivery->range.is_fix;
+    return area == AREA_FIXES || (file->is_fix && (area == AREA_REVIEW || keeps_bytes));
+}
 
 /* The bytes that are delivered. */
 static inline struct content delivery_content(const struct delivery *delivery)

@@ -41,6 +41,7 @@ struct load_state {
     enum batch_status status;
     bool is_stale;
     bool keeps_conversion;
+    struct buffer warnings;
     struct buffer message;
 };
 

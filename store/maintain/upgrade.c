@@ -315,6 +315,16 @@ static int copy_some(struct kv *kv, void *context)
     return kv_scan(upgrade->old, &start, 0, copy_record, upgrade);
 }
 
+static int add_fixes(struct kv *kv, void *store)
+{
+    int err = 0;
+
+    for (struct table *table = NULL; (table = catalog_next(store, table));)
+        if (!err && !table->is_dropped)
+            err = inode_update_fixes(kv, table);
+    return err;
+}
+
 static int write_database(struct store *store, const char *path, struct kv_format format)
 {
     struct upgrade upgrade = {store, store->db, .has_more = true};
@@ -328,6 +338,8 @@ static int write_database(struct store *store, const char *path, struct kv_forma
         err = kv_open(&db, path, store->directory, KV_CREATE_NEW, format);
     while (!err && upgrade.has_more)
         err = kv_update(db, copy_some, &upgrade);
+    if (!err)
+        err = kv_update(db, add_fixes, store);
     kv_close(db);
     buffer_release(&upgrade.write_batch);
     return err;

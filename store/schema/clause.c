@@ -207,6 +207,7 @@ bool clause_take(struct parser *parser)
         {"SELECT", sql_take_select, parser->select != NULL},
         {"WHERE", sql_take_where, schema->query.where != 0},
         {"EXPECT", sql_take_expect, false},
+        {"HOLD WHEN", sql_take_hold, false},
         {"WITH", option_take_list, false},
     };
 

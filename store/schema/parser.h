@@ -17,7 +17,8 @@
 #include "schema/token.h"
 
 /* The clauses that can be told from any SQL around them by their first words. */
-#define CLAUSE_STARTS "PRIMARY KEY|SEQUENCE BY|DELETE WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
+#define CLAUSE_STARTS                                                                              \
+    "PRIMARY KEY|SEQUENCE BY|DELETE WHEN|HOLD WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
 
 struct parser {
     struct slice text;

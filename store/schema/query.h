@@ -1,5 +1,5 @@
-/* What a definition's SELECT, WHERE, DELETE WHEN and EXPECT say. An expression is its root's
- * number. */
+/* What a definition's SELECT, WHERE, DELETE WHEN, EXPECT and HOLD WHEN say. An expression is its
+ * root's number. */
 #ifndef SCHEMA_QUERY_H
 #define SCHEMA_QUERY_H
 
@@ -21,6 +21,18 @@ struct expectation {
     uint32_t root;
     enum violation_action action;
 };
+
+/* What HOLD WHEN can ask of a batch. These numbers are stored; BATCH_COUNTS start at the last. */
+enum batch_measure {
+    MEASURE_CHANGED,
+    MEASURE_EMPTIED,
+    MEASURE_ROWS_BEFORE,
+};
+
+/* After rows_before, they are in the order of struct counts. */
+#define BATCH_COUNTS                                                                               \
+    "rows_before|rows|inserted|updated|unchanged|deleted|delete_noops|late|duplicates|rejected|"   \
+    "snapshot_deletes|table_rows"
 
 /* A table in which `IN` looks for keys. */
 struct lookup {
@@ -44,6 +56,8 @@ struct query {
     uint32_t delete_when; /* unless it has one of the forms of enum delete_test */
     struct expectation *expectations;
     size_t expectation_count;
+    uint32_t *holds; /* the conditions of HOLD WHEN */
+    size_t hold_count;
 };
 
 /* The item of SELECT that has exactly this name, or NULL. */

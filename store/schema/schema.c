@@ -159,6 +159,7 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, versions), SERIAL_FLAG},
     {MEMBER(schema, has_occurrence), SERIAL_FLAG},
     {MEMBER(schema, directory_marker), SERIAL_STRING},
+    {MEMBER(schema, query.holds), SERIAL_LIST, &argument_type},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 

@@ -182,7 +182,7 @@ static int open_batch(struct view *view, const struct batch *batch, const struct
     struct resolver_request request = {
         table->db,
         table->id,
-        replay->definition,
+        definition_for(replay->definition, range->is_fix),
         replay->columns,
         range,
         content_reader_init(&replay->content, table->db, &table->store->blobs, content),

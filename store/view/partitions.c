@@ -39,8 +39,10 @@ static int find_partitions(struct version *version, struct partitions **found)
 
 void view_cache_destroy(struct view_cache *cache)
 {
-    if (cache)
-        partitions_release(cache->partitions);
+    if (!cache)
+        return;
+    partitions_release(cache->partitions);
+    buffer_release(&cache->changed_lines);
     memory_free(cache);
 }
 

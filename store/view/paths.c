@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "review/planned_batch.h"
 #include "view/view.h"
 
 enum {
@@ -65,8 +66,11 @@ static const struct member table_members[] = {
     {NULL, NULL},
 };
 static const struct member batch_members[] = {
-    {"plan.csv", &plan_view},       {"rejects.csv", &rejects_view}, {"changes.csv", &changes_view},
-    {"current.csv", &earlier_view}, {"source", &source_view},       {NULL, NULL},
+    {"plan.csv", &plan_view},       {"rejects.csv", &rejects_view},
+    {"changes.csv", &changes_view}, {"current.csv", &earlier_view},
+    {"source", &source_view},       {"summary.csv", &summary_view},
+    {"diff.csv", &diff_view},       {"to_fix.csv", &to_fix_view},
+    {"report.html", &report_view},  {NULL, NULL},
 };
 static const struct member key_members[] = {
     {"current.csv", &key_current_view},
@@ -76,14 +80,22 @@ static const struct member key_members[] = {
     {NULL, NULL},
 };
 
-static int list_members(const struct member *member, const struct version *version, list_fn *take,
-                        void *context)
+static bool is_there(const struct view_type *type, const struct view *directory,
+                     const struct version *version)
 {
-    const bool has_versions = version_schema(version) && version_schema(version)->versions;
+    if (type == &versions_view)
+        return version_schema(version) && version_schema(version)->versions;
+    return (type->prepare != view_prepare_planned && type != &report_view) ||
+           batch_has_planned_rows(&directory->batch.meta);
+}
+
+static int list_members(const struct member *member, const struct view *directory,
+                        const struct version *version, list_fn *take, void *context)
+{
     int err = 0;
 
     for (; member->name && !err; member++)
-        if (member->type != &versions_view || has_versions)
+        if (is_there(member->type, directory, version))
             err = take(context, member->name,
                        member->type->kind == VIEW_DIRECTORY ? S_IFDIR : S_IFREG, 0);
     return err;
@@ -91,7 +103,7 @@ static int list_members(const struct member *member, const struct version *versi
 
 static int list_directory(struct view *view, struct version *version, list_fn *take, void *context)
 {
-    return list_members(view->type->members, version, take, context);
+    return list_members(view->type->members, view, version, take, context);
 }
 
 static int list_key(struct view *view, struct version *version, list_fn *take, void *context)
@@ -102,7 +114,8 @@ static int list_key(struct view *view, struct version *version, list_fn *take, v
     int err = finder_find(&finder, view->table->db, view->table->id, version->blocks,
                           buffer_slice(&view->subject), &entry);
     finder_release(&finder);
-    return err ? err : list_members(key_members + !row_is_live(&entry.row), version, take, context);
+    return err ? err
+               : list_members(key_members + !row_is_live(&entry.row), view, version, take, context);
 }
 
 static const struct view_type table_view = {VIEW_DIRECTORY, .list = list_directory,

@@ -121,9 +121,37 @@ static void add_batch(const struct batch *batch, struct slice name, struct buffe
 
 struct sections {
     struct table *table;
+    const struct version *version;
     struct buffer review;
     struct buffer staging;
+    struct buffer old_lines; /* these two are as `changed_lines` in struct view_cache */
+    struct buffer new_lines;
 };
+
+/* Finding it takes a walk through the plan, so the line is remembered, with its batch's number. */
+static int add_most_changed(struct sections *sections, const struct batch_meta *meta,
+                            struct buffer *out)
+{
+    const size_t start = out->size;
+    bool is_known = meta->number < version_state(sections->version)->first_batch;
+    int err = 0;
+
+    for (struct unpack in = unpack_of(buffer_slice(&sections->old_lines));
+         !is_known && unpack_has_more(&in);) {
+        is_known = unpack_number(&in) == meta->number;
+
+        const struct slice line = unpack_slice(&in);
+        if (is_known)
+            buffer_add_slice(out, line);
+    }
+    if (!is_known)
+        err = view_add_most_changed(sections->version, meta, out);
+    if (!err && !out->failed) {
+        pack_number(&sections->new_lines, meta->number);
+        pack_slice(&sections->new_lines, slice_after(buffer_slice(out), start));
+    }
+    return err;
+}
 
 static int add_unapplied(void *context, const struct inode *inode, const char *path,
                          const struct batch *batch)
@@ -135,7 +163,8 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
         [ROLE_DATA] = "stored before it had a data file's name; copy it in again to deliver it",
         [ROLE_PROPOSAL] = "stored before it had a data file's name; copy it in again to plan it",
         [ROLE_UNMARKED] = "waits for its done_marker",
-        [ROLE_PART] = "waits for its directory's directory_marker",
+        [ROLE_PART] =
+            "waits for its directory's directory_marker, or to be moved with that directory",
     };
     struct sections *sections = context;
     struct buffer *out =
@@ -146,7 +175,9 @@ static int add_unapplied(void *context, const struct inode *inode, const char *p
     (void)inode;
     if (batch) {
         add_batch(batch, slice_of(path), out);
-    } else if (causes[role]) {
+        return add_most_changed(sections, &batch->meta, out);
+    }
+    if (causes[role]) {
         buffer_add_string(out, "  ");
         buffer_add_escaped(out, slice_of(path));
         buffer_printf(out, ": %s%s\n", advice ? "not a data file's name; " : causes[role],
@@ -247,10 +278,13 @@ static void add_summary(struct view *view, struct buffer *out)
 static int prepare_status(struct view *view)
 {
     struct view_cache *cache = view->table->view_cache;
-    struct sections sections = {.table = view->table};
+    struct sections sections = {view->table, view->version};
     struct buffer *out = &view->head;
     size_t left_out = 0;
 
+    mutex_lock(&view->table->lock, RANK_VERSIONS);
+    buffer_set(&sections.old_lines, buffer_slice(&cache->changed_lines));
+    mutex_unlock(&view->table->lock);
     add_summary(view, out);
     int err = visit_unapplied(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out);
     if (!err && version_leader(view->version))
@@ -262,6 +296,9 @@ static int prepare_status(struct view *view)
         buffer_printf(out, "\n%zu older files that are not applied are left out.\n", left_out);
     buffer_release(&sections.review);
     buffer_release(&sections.staging);
+    buffer_release(&sections.old_lines);
+    if (err || sections.new_lines.failed)
+        buffer_release(&sections.new_lines);
     if (err)
         return err;
 
@@ -274,6 +311,8 @@ static int prepare_status(struct view *view)
         view->mtime = cache->status_mtime;
     else if (cache->status_stamp && view->mtime <= cache->status_mtime)
         view->mtime = clock_now();
+    buffer_release(&cache->changed_lines);
+    cache->changed_lines = sections.new_lines;
     cache->status_stamp = view->stamp;
     cache->status_mtime = view->mtime;
     mutex_unlock(&view->table->lock);

@@ -267,25 +267,12 @@ static int prepare_versions(struct view *view)
     return schema && schema->versions ? 0 : error_plain(ENOENT);
 }
 
-/* Only rendering it all shows its size. */
 static int fill_versions(struct view *view)
 {
-    struct position position = {0};
-    struct buffer piece = {0};
-    int err = 0;
-
     buffer_add_string(&view->head, "_start,_end");
     buffer_add_char(&view->head, view->version->columns->count ? ',' : '\n');
     column_set_add_header(view->version->columns, &view->head);
-    view->body_size = 0;
-    for (bool more = true; more && !err; view->body_size += piece.size) {
-        piece.size = 0;
-        err = render_versions(view, &position, &piece, &more);
-    }
-    if (!err)
-        err = buffer_status(&piece);
-    buffer_release(&piece);
-    return err;
+    return view_measure(view, &view->body_size);
 }
 
 const struct view_type versions_view = {

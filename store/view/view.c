@@ -5,6 +5,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "review/planned_batch.h"
 #include "storage/table/inode.h"
 
 enum {
@@ -273,26 +274,39 @@ int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_
     return err;
 }
 
-int view_verify(struct view *view)
+int view_measure(struct view *view, uint64_t *size)
 {
     struct position position = {0};
     struct buffer piece = {0};
-    uint64_t size = 0;
     int err = 0;
 
-    for (bool more = true; more && !err; size += piece.size) {
+    *size = 0;
+    for (bool more = true; more && !err; *size += piece.size) {
         piece.size = 0;
         err = view->type->render(view, &position, &piece, &more);
     }
     if (!err)
         err = buffer_status(&piece);
     buffer_release(&piece);
+    return err;
+}
+
+int view_verify(struct view *view)
+{
+    uint64_t size;
+    const int err = view_measure(view, &size);
+
     if (err || size == view->body_size)
         return err;
     return error_set(EUCLEAN,
                      "the store is damaged: its rows come to %" PRIu64
                      " bytes, and not the %" PRIu64 " recorded",
                      size, view->body_size);
+}
+
+int view_prepare_planned(struct view *view)
+{
+    return batch_has_planned_rows(&view->batch.meta) ? 0 : error_plain(ENOENT);
 }
 
 int view_load_columns(struct view *view)

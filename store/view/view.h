@@ -58,7 +58,7 @@ struct view {
 
     /* The batch, key or partition that the view's path names, if any. */
     struct batch batch;    /* number 0: the table as a whole */
-    struct buffer subject; /* an encoded key, or a partition's path */
+    struct buffer subject; /* an encoded key, a partition's path, or where a report's file waits */
 
     uint64_t stamp;
     uint64_t changed_in_batch; /* the batch that last changed its bytes */
@@ -83,6 +83,8 @@ struct view_cache {
     /* Under the table's lock: the hash of status.txt as last rendered, and its mtime then. */
     uint64_t status_stamp;
     uint64_t status_mtime;
+    /* Likewise: the line about the most changed columns, for each batch that was waiting then. */
+    struct buffer changed_lines;
 
     pthread_mutex_t partition_lock; /* held while partitions are made */
     struct partitions *partitions;  /* of the newest version asked for so far */
@@ -92,7 +94,8 @@ void view_cache_destroy(struct view_cache *cache);
 
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
     current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
-    key_history_view, key_plan_view, versions_view, partition_view, partitions_view;
+    key_history_view, key_plan_view, versions_view, partition_view, partitions_view, summary_view,
+    diff_view, to_fix_view, report_view;
 
 /* view_open, for the table as it stands: it runs no load. */
 int view_new(struct table *table, const char *path, struct view **opened);
@@ -142,6 +145,16 @@ int view_render_block(struct view *view, struct position *position, struct buffe
 int history_add_key(struct view *view, struct entry *entry, uint64_t *resume, struct buffer *out);
 int history_add_live(struct view *view, const struct entry *entry, struct buffer *out);
 void history_add_header(const struct column_set *columns, struct buffer *out);
+
+/* Renders the whole body, for a view whose size is known in no other way. */
+int view_measure(struct view *view, uint64_t *size);
+
+/* A `prepare` for the views that a batch has only if it has planned rows. */
+int view_prepare_planned(struct view *view);
+
+/* Adds a line for status.txt about the columns that a batch changes most, if there are any. */
+int view_add_most_changed(const struct version *version, const struct batch_meta *meta,
+                          struct buffer *out);
 
 /* Renders the whole view, and gives EUCLEAN unless that comes to its size. */
 int view_verify(struct view *view);

@@ -169,3 +169,59 @@ def test_approve_keeps_a_directory_that_has_the_same_name(table):
     table.command(f"approve {planned['batch']}")
     assert table.text() == "id\n2\n"
     assert sorted(path.name for path in (table / "staging").rglob("*.csv")) == ["a.csv", "b.csv"]
+
+
+def test_load_together_tells_why_it_was_refused_and_its_parts_stay_together(mount, tmp_path):
+    table = mount.table("PRIMARY KEY id")
+    (tmp_path / "a.csv").write_text("id\n1\n")
+    (tmp_path / "b.csv").write_text("other\n2\n")
+    done = upsertfs("load", "--together", "--name", "d", mount.store, "t", *tmp_path.glob("*.csv"),
+                    text=True)
+    assert done.returncode == 1 and "lacks the key" in done.stdout + done.stderr
+    table.shell("sed -i s/other/id/ review/d/b.csv")
+    assert table.approve("d")["batch"] == "3" and table.text() == "id\n1\n2\n"
+
+
+def test_a_part_that_looks_cut_holds_them_all(table):
+    parts = {"a.csv": ("id,v\n" + numbered(2000, "long"))[:8192 + 1024], "b.csv": "id,v\nz,1\n"}
+    assert "a.csv: its last line" in deliver(table, "staging/d", parts, "held")["message"]
+
+
+def test_a_part_is_not_added_twice_to_a_table_without_a_key(mount):
+    table = mount.table(f"CREATE TABLE t () WITH ({OPTIONS})")
+    deliver(table, "staging/d", {"a.csv": "v\n1\n", "b.csv": "v\n2\n"})
+    assert "twice" in deliver(table, "staging/d", {"b.csv": "v\n2\n3\n"}, "held")["message"]
+    assert table.text() == "v\n1\n2\n"
+
+
+def test_the_parts_of_an_undone_batch_do_not_come_back(table):
+    deliver(table, "staging/d", {"a.csv": "id\n1\n"})
+    deliver(table, "staging/d", {"b.csv": "id\nbad\n"})
+    deliver(table, "staging/d", {"c.csv": "id\n3\n"})
+    with raises_errno(errno.EINVAL):
+        table.command("undo 3")
+    table.command("undo 4")
+    table.command("undo 3")
+    assert "undone" in deliver(table, "staging/d", {"e.csv": "id\n4\n"}, "held")["message"]
+    assert table.text() == "id\n1\n"
+
+
+def test_a_snapshot_follower_does_not_take_a_later_part_for_the_whole(mount):
+    leader = mount.table(f"PRIMARY KEY id WITH ({OPTIONS})")
+    follower = mount.table("PRIMARY KEY id WITH (load = 'snapshot') FROM t", "copy")
+    deliver(leader, "staging/d", {"a.csv": "id\n1\n"})
+    deliver(leader, "staging/d", {"b.csv": "id\n2\n"})
+    assert (follower.text(), follower.last_batch()["status"]) == ("id\n1\n", "held")
+
+
+@pytest.mark.parametrize("script, says", [
+    ("ln -s a.csv b.csv; tar cf x.tar a.csv b.csv", "only a link"),
+    ("ln a.csv b.csv; tar cf x.tar a.csv b.csv", "only a link"),
+    ("tar cf x.tar a.csv; tar rf x.tar a.csv", "twice"),
+    ("mkdir _temporary .old; echo x | tee _temporary/b.csv .old/b.csv; tar cf x.tar ./*v ./_t* .old",
+     ""),
+])
+def test_an_archive_gives_what_unpacking_it_would_or_fails(table, tmp_path, script, says):
+    table.shell(f"cd {tmp_path}; printf 'id\\n1\\n' > a.csv; {script}")
+    data = (tmp_path / "x.tar").read_bytes()
+    assert says in table.deliver(data, "staging/x.tar", "failed" if says else "applied")["message"]

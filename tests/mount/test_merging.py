@@ -95,6 +95,35 @@ def test_with_a_word_for_keep_an_empty_field_empties(mount, name, data):
     assert table.text() == "id,n,a,b,c\n1,2,a,,new\n2,2,,b,c\n"
 
 
+@pytest.mark.parametrize("options, nothing", [("", ""), (", keep = 'SAME'", "SAME")])
+def test_no_value_neither_deletes_nor_is_computed_with(mount, options, nothing):
+    table = mount.table("PRIMARY KEY id SEQUENCE BY n DELETE WHEN state <> 'on' "
+                        "SELECT id, n, a || ' ' || b AS name, coalesce(c, 'none') AS c "
+                        f"WITH (load = 'partial'{options}, files = '*.csv,*.jsonl')")
+    table.deliver("id,n,a,b,c,state\n1,1,Ada,Byron,c,on\n2,1,Bo,Li,c,on\n")
+    table.deliver("id,n,a,b,c,state\n1,2" + f",{nothing}" * 4 + "\n")
+    table.deliver('{"id": 1, "n": 3}\n{"id": 2, "n": 3, "c": "x", "state": "off"}\n',
+                  "staging/b.jsonl")
+    assert table.text() == "id,n,name,c\n1,3,Ada Byron,c\n"
+
+
+def test_with_keep_a_null_object_empties_what_is_within_it(mount):
+    table = mount.table(PARTIAL.format(", keep = 'SAME', format = 'jsonl'"))
+    table.deliver("".join(f'{{"id": {key}, "n": 1, "a": {{"b": 1}}}}\n' for key in "123"),
+                  "staging/a.jsonl")
+    table.deliver('{"id": 1, "n": 2, "a": null}\n{"id": 2, "n": 2, "a": null}\n{"id": 3, "n": 2}\n',
+                  "staging/a.jsonl")
+    assert table.select("current.csv", "a.b") == ["", "", "1"]
+
+
+def test_rows_that_are_appended_to_a_removed_file_are_not_numbered_afresh(mount):
+    table = mount.table(NUMBERED)
+    table.deliver("fare\nbus\n")
+    table.shell("exec 3>> staging/a.csv; rm staging/a.csv; echo bus >&3; exec 3>&-")
+    batch = table.last_batch()
+    assert (batch["status"], counts(batch)) == ("applied", {"inserted": 1, "unchanged": 1})
+
+
 def test_equal_rows_are_numbered_through_appends_and_past_rejects(mount):
     table = mount.table("CREATE TABLE t (fare text, nth bigint, n int) " + NUMBERED)
     table.deliver("fare,n\nbus,1\nbus,bad\ntram,3\n")

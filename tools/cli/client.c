@@ -200,7 +200,8 @@ int client_rename(struct client *client, const char *table, const char *from, co
     if (!code && old.table)
         code = file_rename(old.table, old.place, new.place, true, &user);
     else if (!code && rename(old.mounted, new.mounted) < 0)
-        code = error_system("cannot make %s", new.mounted);
+        code =
+            errno == EBADMSG ? error_plain(EBADMSG) : error_system("cannot make %s", new.mounted);
     table_release(old.table);
     table_release(new.table);
     return code;

@@ -1,10 +1,11 @@
-/* What the upsertfs subcommands (verbs) share: option parsing, help, errors and number formats. */
+/* What the upsertfs subcommands (verbs) share: option parsing, help and errors. */
 #ifndef TOOLS_CLI_COMMAND_H
 #define TOOLS_CLI_COMMAND_H
 
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/phrase.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -48,6 +49,7 @@ extern const struct verb mount_helper_verb;
 extern const struct verb unmount_verb;
 extern const struct verb load_verb;
 extern const struct verb suggest_verb;
+extern const struct verb plan_verb;
 extern const struct verb cat_verb;
 extern const struct verb status_verb;
 extern const struct verb check_verb;
@@ -70,16 +72,5 @@ enum exit_status complain(enum exit_status status);
 
 /* EXIT_DONE for 0; otherwise complains. */
 enum exit_status conclude(int code);
-
-/* Text like "1 row" or "1,200 rows". Returned by value: use `.string` in the same expression. */
-struct phrase {
-    char string[64];
-};
-struct phrase phrase_number(uint64_t number);
-struct phrase phrase_count(uint64_t number, const char *one, const char *many);
-struct phrase phrase_bytes(uint64_t bytes);
-
-/* Whether the stream is a terminal that can do more than print lines. */
-bool is_capable_terminal(FILE *stream);
 
 #endif

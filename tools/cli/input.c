@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "command.h"
+#include "terminal.h"
 
 #define CLEAR_LINE "\r\033[K"
 #define DRAWING_INTERVAL (CLOCK_SECOND / 10)

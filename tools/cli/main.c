@@ -13,7 +13,7 @@
 #include "command.h"
 
 static const struct verb *const verbs[] = {
-    &mount_verb,  &unmount_verb, &load_verb,   &suggest_verb, &cat_verb,
+    &mount_verb,  &unmount_verb, &load_verb,   &plan_verb,    &suggest_verb, &cat_verb,
     &status_verb, &check_verb,   &backup_verb, &compact_verb, &upgrade_verb,
 };
 

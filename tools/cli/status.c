@@ -3,51 +3,23 @@
  * people is drawn from that, so the two cannot disagree.
  */
 #include <errno.h>
-#include <jansson.h>
-#include <locale.h>
-#include <stdlib.h>
-#include <wchar.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "command.h"
 #include "format/csv/writer.h"
 #include "records.h"
+#include "terminal.h"
 
 enum {
     OPTION_JSON
 };
-
-static const char *string_at(const json_t *object, const char *key)
-{
-    const char *string = json_string_value(json_object_get(object, key));
-
-    return string ? string : "";
-}
-
-static uint64_t number_at(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
 
 struct report_builder {
     struct client client;
     json_t *tables;
     size_t needing_attention;
 };
-
-/* JSON cannot carry a name that is not UTF-8, so that is spelled as in messages. */
-static json_t *json_of_text(const char *text)
-{
-    struct buffer shown = {0};
-    json_t *string = json_string(text);
-
-    if (!string) {
-        buffer_add_escaped(&shown, slice_of(text));
-        string = json_string(buffer_string(&shown));
-        buffer_release(&shown);
-    }
-    return string;
-}
 
 static int status_of(int json_result)
 {
@@ -118,7 +90,7 @@ static int add_waiting_files(struct report_builder *builder, const char *name, j
     table_release(table);
     for (size_t i = 0; i < json_array_size(files); i++)
         builder->needing_attention +=
-            strcmp(string_at(json_array_get(files, i), "status"), "proposed") != 0;
+            strcmp(json_string_at(json_array_get(files, i), "status"), "proposed") != 0;
     return code;
 }
 
@@ -183,12 +155,6 @@ enum column {
     COLUMN_COUNT,
 };
 
-#define BOLD "\033[1m"
-#define RED "\033[31m"
-#define GREEN "\033[32m"
-#define YELLOW "\033[33m"
-#define PLAIN "\033[0m"
-
 struct line {
     struct escaped cells[COLUMN_COUNT];
     const char *styles[COLUMN_COUNT];
@@ -206,16 +172,6 @@ static const char *style_of_status(const char *status)
     return strcmp(status, "proposed") == 0 ? YELLOW : RED;
 }
 
-static void print_styled(const char *style, const char *text)
-{
-    const char *no_colour = getenv("NO_COLOR");
-
-    if (style && is_capable_terminal(stdout) && !(no_colour && no_colour[0]))
-        printf("%s%s" PLAIN, style, text);
-    else
-        fputs(text, stdout);
-}
-
 static void set_cell(struct line *line, enum column column, const char *text)
 {
     line->cells[column] = slice_escape(slice_of(text[0] ? text : "-"));
@@ -225,38 +181,28 @@ static struct line line_of(const json_t *table)
 {
     const json_t *batch = json_object_get(table, "last_batch");
     const json_t *waiting = json_object_get(table, "waiting");
-    const char *time = string_at(batch, "time");
+    const char *time = json_string_at(batch, "time");
     char second[sizeof "2026-03-05 10:00:00"] = "";
     struct line line = {0};
 
     if (strlen(time) == CLOCK_TIME_SIZE)
         snprintf(second, sizeof second, "%.10s %.8s", time, time + CLOCK_DATE_SIZE + 1);
-    set_cell(&line, COLUMN_TABLE, string_at(table, "name"));
-    set_cell(&line, COLUMN_ROWS, phrase_number(number_at(table, "rows")).string);
-    set_cell(&line, COLUMN_BATCH, phrase_number(number_at(batch, "batch")).string);
-    set_cell(&line, COLUMN_STATUS, string_at(batch, "status"));
+    set_cell(&line, COLUMN_TABLE, json_string_at(table, "name"));
+    set_cell(&line, COLUMN_ROWS, phrase_number(json_number_at(table, "rows")).string);
+    set_cell(&line, COLUMN_BATCH, phrase_number(json_number_at(batch, "batch")).string);
+    set_cell(&line, COLUMN_STATUS, json_string_at(batch, "status"));
     set_cell(&line, COLUMN_TIME, second);
     set_cell(&line, COLUMN_WAITING, phrase_number(json_array_size(waiting)).string);
     if (json_is_object(batch))
-        line.styles[COLUMN_STATUS] = style_of_status(string_at(batch, "status"));
+        line.styles[COLUMN_STATUS] = style_of_status(json_string_at(batch, "status"));
     return line;
-}
-
-/* How many cells of a terminal the UTF-8 text takes. */
-static int width_of(const struct escaped *text)
-{
-    wchar_t wide[sizeof text->string];
-    size_t count = mbstowcs(wide, text->string, sizeof text->string);
-    int width = count == (size_t)-1 ? -1 : wcswidth(wide, count);
-
-    return width < 0 ? (int)strlen(text->string) : width;
 }
 
 static void widen(int widths[static COLUMN_COUNT], const struct line *line)
 {
     for (int i = 0; i < COLUMN_COUNT; i++) {
-        if (widths[i] < width_of(&line->cells[i]))
-            widths[i] = width_of(&line->cells[i]);
+        if (widths[i] < terminal_width(line->cells[i].string))
+            widths[i] = terminal_width(line->cells[i].string);
     }
 }
 
@@ -264,7 +210,7 @@ static void print_line(const int widths[static COLUMN_COUNT], const struct line 
 {
     for (int i = 0; i < COLUMN_COUNT; i++) {
         bool is_number = i == COLUMN_ROWS || i == COLUMN_BATCH || i == COLUMN_WAITING;
-        int padding = widths[i] - width_of(&line->cells[i]);
+        int padding = widths[i] - terminal_width(line->cells[i].string);
 
         printf("%*s", (i > 0 ? 2 : 0) + (is_number ? padding : 0), "");
         print_styled(line->styles[i], line->cells[i].string);
@@ -277,7 +223,6 @@ static void print_tables(const json_t *tables)
 {
     int widths[COLUMN_COUNT] = {0};
 
-    setlocale(LC_CTYPE, "C.UTF-8");
     widen(widths, &heading);
     for (size_t i = 0; i < json_array_size(tables); i++) {
         struct line line = line_of(json_array_get(tables, i));
@@ -294,23 +239,23 @@ static void print_tables(const json_t *tables)
 
 static void print_waiting_file(const json_t *table, const json_t *file)
 {
-    print_escaped(stdout, slice_of(string_at(table, "name")));
+    print_escaped(stdout, slice_of(json_string_at(table, "name")));
     putchar('/');
-    print_escaped(stdout, slice_of(string_at(file, "file")));
-    printf(": batch %ju ", (uintmax_t)number_at(file, "batch"));
-    print_styled(style_of_status(string_at(file, "status")), string_at(file, "status"));
-    fputs(string_at(file, "message")[0] ? ": " : "", stdout);
-    print_escaped(stdout, slice_of(string_at(file, "message")));
+    print_escaped(stdout, slice_of(json_string_at(file, "file")));
+    printf(": batch %ju ", (uintmax_t)json_number_at(file, "batch"));
+    print_styled(style_of_status(json_string_at(file, "status")), json_string_at(file, "status"));
+    fputs(json_string_at(file, "message")[0] ? ": " : "", stdout);
+    print_escaped(stdout, slice_of(json_string_at(file, "message")));
     putchar('\n');
 }
 
 static void print_for_people(const json_t *report)
 {
     const json_t *tables = json_object_get(report, "tables");
-    const char *mountpoint = string_at(report, "mountpoint");
+    const char *mountpoint = json_string_at(report, "mountpoint");
     const char *gap = "\n";
 
-    print_escaped(stdout, slice_of(string_at(report, "store")));
+    print_escaped(stdout, slice_of(json_string_at(report, "store")));
     fputs(mountpoint[0] ? " is mounted on " : " is not mounted", stdout);
     print_escaped(stdout, slice_of(mountpoint));
     puts(json_array_size(tables) > 0 ? "\n" : ", and has no tables");
@@ -342,7 +287,7 @@ static enum exit_status run(const struct invocation *invocation)
         print_for_people(report);
     }
 
-    bool needs_attention = number_at(report, "held_or_failed") > 0;
+    bool needs_attention = json_number_at(report, "held_or_failed") > 0;
     json_decref(report);
     return needs_attention ? EXIT_REFUSED : EXIT_DONE;
 }

@@ -34,6 +34,7 @@ LAYERS = [
     "store/storage/table/",
     "store/storage/",
     "store/gc/",
+    "store/review/",
     "store/load/bind/",
     "store/load/dedupe/",
     "store/load/clean/",

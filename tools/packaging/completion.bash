@@ -72,7 +72,7 @@ _upsertfs() {
         compopt -o filenames 2>/dev/null
         _upsertfs_offer "$current" < <(findmnt --noheadings --list -t fuse.upsertfs -o TARGET)
         ;;
-    load:1 | cat:1) _upsertfs_offer_tables "$verb" "${operands[0]}" "$current" ;;
+    load:1 | plan:1 | cat:1) _upsertfs_offer_tables "$verb" "${operands[0]}" "$current" ;;
     esac
 }
 

@@ -32,4 +32,11 @@ size_t csv_take_equal_fields(struct slice *row, struct slice *other);
 /* Adds the value of a field that csv_take_field gave. */
 void csv_add_unquoted(struct buffer *out, struct slice field);
 
+/* Such a field without the quotes around it. Those within it stay doubled. */
+static inline struct slice csv_inside_quotes(struct slice field)
+{
+    return field.size >= 2 && field.data[0] == '"' ? (struct slice){field.data + 1, field.size - 2}
+                                                   : field;
+}
+
 #endif

@@ -61,7 +61,7 @@ static bool go_to_parent(struct slice *path)
     return dot != NULL;
 }
 
-static bool is_at_or_below(struct slice name, struct slice path)
+bool json_is_at_or_below(struct slice name, struct slice path)
 {
     while (!name_matches_loosely(name, path))
         if (!go_to_parent(&name))
@@ -93,7 +93,7 @@ static void add_value(void *context, const struct json_value *value)
     survey->error = add_path(survey, value->path, seen_as(value));
     for (size_t i = 0; seen_as(value) != SEEN_VALUE && i < request->known_count && !survey->error;
          i++)
-        if (value->kind == JSON_NULL ? is_at_or_below(request->known_names[i], value->path)
+        if (value->kind == JSON_NULL ? json_is_at_or_below(request->known_names[i], value->path)
                                      : name_matches_loosely(request->known_names[i], value->path))
             survey->error = add_path(survey, request->known_names[i], SEEN_NULL_ABOVE);
 }

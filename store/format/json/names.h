@@ -43,6 +43,9 @@ int json_names_init(struct json_names *names, const struct read_request *request
                     const struct dialect *dialect);
 void json_names_release(struct json_names *names);
 
+/* Whether a name is that of the value at a path, or of one within it. */
+bool json_is_at_or_below(struct slice name, struct slice path);
+
 /* Whether a null at this path would have added nothing to the survey. */
 bool json_names_cover_null(const struct json_names *names, struct slice path, bool is_field);
 

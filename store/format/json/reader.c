@@ -45,6 +45,20 @@ static size_t find_field(const struct json_reader *self, struct slice path)
     return name_index_find_exact(&self->names->fields, path);
 }
 
+/* Tells a field that is empty because an object above it is null from one that a record lacks. */
+static const char null_above[] = "";
+
+static void empty_fields_below(struct json_reader *self, struct slice path)
+{
+    const struct dialect *dialect = self->base.reader.dialect;
+
+    self->has_json_text = true;
+    for (size_t i = 0; i < dialect->name_count; i++)
+        if (json_is_at_or_below(dialect->names[i], path) &&
+            !framed_reader_field(&self->base, i)->data)
+            *framed_reader_field(&self->base, i) = (struct slice){null_above, 0};
+}
+
 static void take_value(void *context, const struct json_value *value)
 {
     struct json_reader *self = context;
@@ -55,6 +69,10 @@ static void take_value(void *context, const struct json_value *value)
         self->has_news |= name_index_find(&self->names->lacking, value->path) != NAME_UNKNOWN;
         return;
     }
+
+    if (value->kind == JSON_NULL &&
+        name_index_find(&self->names->parents, value->path) != NAME_UNKNOWN)
+        empty_fields_below(self, value->path);
 
     const size_t index = find_field(self, value->path);
     if (value->kind == JSON_NULL
@@ -71,7 +89,7 @@ static void take_value(void *context, const struct json_value *value)
 
     struct slice *field = framed_reader_field(base, index);
     self->next_field = index + 1;
-    if (field->data) {
+    if (field->data && field->data != null_above) {
         framed_reader_reject(base, "bad_value", base->reader.dialect->names[index],
                              "the object has this key twice; keep one");
         return;

@@ -64,6 +64,8 @@ static void summarize(struct applier *applier, const struct entry *stored,
 
     summary->bytes += decision_line_size(decision, definition);
     summary->fingerprint += decision->reason.size ? hash_slice(decision->reason, hash) : hash;
+    if (decision->action == ACTION_INSERT && applier->shared->new_keys)
+        key_sample_offer(applier->shared->new_keys, hash, decision->key);
     if (!applier->shared->wants_digest)
         return;
 
@@ -98,7 +100,7 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct m
     decision->previous = stored->batch;
     decision->has_sequence = !slice_equal(stored->sequence, result->sequence);
     decision->sequence = stored->sequence;
-    decision->before = stored->row;
+    decision->before = shared->writes_rows ? stored->row : result->shown;
     if (decision->changes_row)
         decision->after.changed_in = batch;
     decision->leaves_row = decision->changes_row && row_is_live(&decision->after);
@@ -112,8 +114,7 @@ int applier_decide(struct applier *applier, const struct entry *stored, struct m
 
     int err = 0;
     if (!shared->writes_rows)
-        decision->changes_row = decision->leaves_row = decision->has_sequence =
-            decision->has_after = false;
+        decision->has_sequence = false;
     else if (stored->batch && !replaces_row && !decision->has_sequence)
         err = block_writer_touch(&applier->writer, stored, batch);
     else

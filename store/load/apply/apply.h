@@ -7,6 +7,7 @@
 #define LOAD_APPLY_APPLY_H
 
 #include "load/apply/block_writer.h"
+#include "load/apply/key_sample.h"
 #include "load/classify.h"
 #include "storage/table/uuid_key.h"
 
@@ -16,6 +17,7 @@ struct apply_context {
     bool writes_rows; /* if false, only the plan is written */
     bool keeps_new_rows;
     bool wants_digest;
+    struct key_sample *new_keys; /* or NULL */
 };
 
 struct applier {

@@ -240,8 +240,9 @@ static int next_key_range(struct merging *merging, struct key_range *key_range, 
 static int merge_key_ranges(void *context)
 {
     struct merging *merging = context;
+    const struct version *walked = merging->request->walked;
     struct merger merger = {.request = merging->request,
-                            .base = merging->applying.writers.txn->base};
+                            .base = walked ? walked : merging->applying.writers.txn->base};
     bool found;
     int err = 0;
 
@@ -285,8 +286,10 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
                                  .next_block = txn_state(txn)->next_block,
                                  .ids_at_once = is_large ? IDS_AT_ONCE : 1},
                      .writes_rows = request->writes_rows,
-                     .keeps_new_rows = winners && !is_large,
-                     .wants_digest = request->wants_digest},
+                     .keeps_new_rows =
+                         (winners && !is_large) || !request->writes_rows || request->may_be_held,
+                     .wants_digest = request->wants_digest,
+                     .new_keys = request->new_keys},
     };
 
     /* More threads than processors, since some wait to read blocks, or for their next key range. */

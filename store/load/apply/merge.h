@@ -5,6 +5,7 @@
 #ifndef LOAD_APPLY_MERGE_H
 #define LOAD_APPLY_MERGE_H
 
+#include "load/apply/key_sample.h"
 #include "load/classify.h"
 #include "load/commit/txn.h"
 #include "load/dedupe/dedupe.h"
@@ -23,6 +24,10 @@ struct merge_request {
     bool (*may_visit)(void *context, struct slice from, struct slice to);
     bool writes_rows;
     bool wants_digest;
+    bool may_be_held; /* once it is planned; its inserted rows are then nowhere but in the plan */
+    struct key_sample *new_keys; /* if set, it gets a sample of the inserted keys */
+    const struct version
+        *walked; /* if set, its entries take the place of the table's; no rows are written */
 };
 
 /* Adds the plan, its counts and the new blocks to the transaction. */

@@ -10,6 +10,7 @@ struct original {
     uint64_t latest;  /* and the one that last did */
     uint64_t read_as; /* see batch_read_as */
     struct reading reading;
+    bool is_reread; /* it is to be read anew, under today's definition; only `number` is then set */
 
     /* The definition and columns just before batch `read_as`. */
     struct definition *definition;
@@ -17,6 +18,12 @@ struct original {
 
     struct projection to_now; /* maps the columns just after that batch to the current ones */
 };
+
+/* The same, or NULL if the file is not to be read as it was. */
+static inline const struct original *original_to_follow(const struct original *original)
+{
+    return original && !original->is_reread ? original : NULL;
+}
 
 /* `delivery` must be in effect in `now`. Release `original` even if this fails. */
 int original_load(struct original *original, struct kv *kv, const struct version *now,

@@ -1,37 +1,43 @@
 #include "load/clean/cells.h"
 
 #include "format/csv/writer.h"
+#include "load/clean/field.h"
 #include "storage/table/remembered.h"
 
-/* In a partial table that has `keep`: what one field of a record says. */
+/* In a partial table: what one field of a record says. */
 enum field_says {
     SAYS_VALUE = 1,
-    SAYS_NOTHING = 2, /* a JSON object lacks it */
+    SAYS_NOTHING = 2,
     SAYS_KEEP = 4,
 };
 
 static enum field_says ask_field(const struct cleaner *cleaner, size_t row, size_t field)
 {
-    const struct slice raw = record_batch_column(cleaner->batch, field)[row];
+    const struct binding *binding = cleaner->file.binding;
+    const struct slice raw =
+        field == NO_FIELD ? (struct slice){0} : record_batch_column(cleaner->batch, field)[row];
 
-    if (!raw.data && cleaner->file.binding->header->format == FORMAT_JSONL)
+    if (!binding->schema->keep)
+        return raw.size && !field_is_null_word(binding->schema, slice_trim(raw)) ? SAYS_VALUE
+                                                                                 : SAYS_NOTHING;
+    if (field == NO_FIELD || (!raw.data && binding->header->format == FORMAT_JSONL))
         return SAYS_NOTHING;
-    return slice_equal(slice_trim(raw), slice_of(cleaner->file.binding->schema->keep)) ? SAYS_KEEP
-                                                                                       : SAYS_VALUE;
+    return slice_equal(slice_trim(raw), slice_of(binding->schema->keep)) ? SAYS_KEEP : SAYS_VALUE;
 }
 
-/* A computed column gives no value if any of its fields says to keep, or the record has none of
- * them. */
-static NOINLINE bool is_kept(const struct cleaner *cleaner, size_t row,
-                             const struct bound_column *column)
+bool cells_lack_input(const struct cleaner *cleaner, size_t row, uint32_t root)
 {
     const struct binding *binding = cleaner->file.binding;
-    unsigned said = column->field == NO_FIELD ? 0 : ask_field(cleaner, row, column->field);
+    unsigned said = 0;
 
-    for (const struct expr_node *input = NULL;
-         (input = query_next_input(&binding->schema->query, column->expression, input));)
-        if (binding_input(binding, input)->field != NO_FIELD)
-            said |= ask_field(cleaner, row, binding_input(binding, input)->field);
+    for (const struct expr_node *node = NULL;
+         (node = query_next_input(&binding->schema->query, root, node));) {
+        const struct bound_column *input = binding_input(binding, node);
+        const unsigned says = input->system ? 0 : ask_field(cleaner, row, input->field);
+
+        said |=
+            says == SAYS_NOTHING && binding->schema->keep && !node->is_optional ? SAYS_KEEP : says;
+    }
     return (said & SAYS_KEEP) || said == SAYS_NOTHING;
 }
 
@@ -45,9 +51,13 @@ static ALWAYS_INLINE bool gives_value(const struct cleaner *cleaner, size_t row,
         return true;
     if (!bound_column_is_given(column))
         return false;
-    if (binding->schema->keep)
-        return (!is_empty && !column->expression) || !is_kept(cleaner, row, column);
-    return !is_empty || !binding->schema->partial;
+    if (!binding->schema->partial)
+        return true;
+    if (is_empty && !binding->schema->keep)
+        return false;
+    if (column->expression)
+        return !cells_lack_input(cleaner, row, column->expression);
+    return !is_empty || ask_field(cleaner, row, column->field) == SAYS_VALUE;
 }
 
 size_t cells_write(const struct cleaner *cleaner, size_t row, char *start)

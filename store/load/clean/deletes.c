@@ -1,4 +1,5 @@
 /* The kernel that finds the rows for which DELETE WHEN holds. */
+#include "load/clean/cells.h"
 #include "load/clean/expressions.h"
 #include "load/clean/field.h"
 
@@ -68,6 +69,9 @@ static uint64_t test_condition(struct cleaner *cleaner, uint32_t root, uint64_t 
 
     if (binding->header->format != FORMAT_JSONL && binding_find_lacking(binding, root, false))
         return 0;
+    FOR_EACH_ROW (row, binding->schema->keep ? rows : 0)
+        if (cells_lack_input(cleaner, row, root))
+            rows &= ~row_bit(row);
 
     const uint64_t deletes = evaluator_test(&cleaner->evaluator, root, rows, &unknown);
     expressions_reject_failed(cleaner, root, is_trial ? 0 : rows, NULL);

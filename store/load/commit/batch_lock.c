@@ -14,17 +14,23 @@ static int sweep_batches(struct table *table, enum keyspace space, uint64_t from
     return kv_delete_from(table->db, &start, prefix);
 }
 
+int batch_sweep_from(const struct version *newest, uint64_t batch)
+{
+    struct table *table = newest->table;
+
+    int err = manifest_sweep(table->db, table->id, version_state(newest)->next_block);
+    if (!err)
+        err = sweep_batches(table, KEYSPACE_PLAN, batch);
+    return err ? err : sweep_batches(table, KEYSPACE_REJECTS, batch);
+}
+
 static int sweep(struct table *table)
 {
     if (!table->may_have_leftovers)
         return 0;
 
     struct version *version = version_working(table);
-    int err = manifest_sweep(table->db, table->id, version_state(version)->next_block);
-    if (!err)
-        err = sweep_batches(table, KEYSPACE_PLAN, version_number(version) + 1);
-    if (!err)
-        err = sweep_batches(table, KEYSPACE_REJECTS, version_number(version) + 1);
+    int err = batch_sweep_from(version, version_number(version) + 1);
     version_release(version);
     table->may_have_leftovers = err != 0;
     return err;

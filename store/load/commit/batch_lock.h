@@ -26,4 +26,7 @@ int batch_run_locked(struct table *table, enum batch_lock_mode mode, kv_update_f
 /* Deletes any blocks, plans and rejects left behind by a batch that was never published. */
 int batch_lock_sweep(struct table *table);
 
+/* Deletes the blocks that no batch has published, and the plans and rejects from `batch` on. */
+int batch_sweep_from(const struct version *newest, uint64_t batch);
+
 #endif

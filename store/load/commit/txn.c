@@ -43,10 +43,10 @@ static uint64_t time_after(uint64_t last)
     return batch_time_is_wrong(last, now) ? now : max(now, last + 1);
 }
 
-void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum batch_kind kind,
-               struct slice file, struct slice user)
+/* Takes over the reference to `base`. */
+static void begin(struct table_txn *txn, struct kv *kv, struct version *base, enum batch_kind kind,
+                  struct slice file, struct slice user)
 {
-    struct version *base = version_working(table);
     struct batch_meta meta = {
         .number = version_number(base) + 1,
         .time = time_after(base->batch.meta.time),
@@ -57,7 +57,7 @@ void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum b
 
     *txn = (struct table_txn){
         .kv = kv,
-        .table = table,
+        .table = base->table,
         .base = base,
         .batch = {.meta = meta, .file = file, .user = user},
         .started = clock_steady(),
@@ -65,6 +65,19 @@ void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum b
         .columns = column_set_retain(base->columns),
         .event_columns = column_set_retain(base->event_columns),
     };
+}
+
+void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum batch_kind kind,
+               struct slice file, struct slice user)
+{
+    begin(txn, kv, version_working(table), kind, file, user);
+}
+
+void txn_begin_in(struct table_txn *txn, struct trial *trial, enum batch_kind kind,
+                  struct slice file, struct slice user)
+{
+    begin(txn, trial->version->table->db, version_retain(trial->version), kind, file, user);
+    txn->trial = trial;
 }
 
 static void drop_edits(struct table_txn *txn)
@@ -103,6 +116,13 @@ void txn_note(struct table_txn *txn, const char *format, ...)
     va_end(arguments);
     buffer_add_slice(buffer_start_clause(&txn->message),
                      slice_clip(slice_of(clause), sizeof clause - 8));
+}
+
+int txn_put_checkpoint(struct table_txn *txn, struct slice path,
+                       const struct checkpoint_record *applied)
+{
+    return txn->trial ? trial_put_checkpoint(txn->trial, path, applied)
+                      : checkpoint_put(txn->kv, txn->table->id, path, txn_number(txn), applied);
 }
 
 int txn_roll_back(struct table_txn *txn, enum batch_status status)
@@ -227,6 +247,25 @@ static void take_no_effect(const struct version *base, struct batch_meta *meta,
     next->blocks = block_index_retain(base->blocks);
 }
 
+static int advance_trial(struct table_txn *txn, struct batch_meta *meta)
+{
+    struct version next = {.definition = txn->definition,
+                           .columns = txn->columns,
+                           .event_columns = txn->event_columns};
+    struct version *version = NULL;
+
+    int err = block_index_edit(txn->base->blocks, txn->edits, txn->edit_count, &next.blocks);
+    meta->state.rows = block_index_stats(next.blocks);
+    if (!err)
+        err = version_make_unstored(txn->table, meta, &next, &version);
+    block_index_release(next.blocks);
+    if (err)
+        return err;
+    version_release(txn->trial->version);
+    txn->trial->version = version;
+    return 0;
+}
+
 static int write_record(struct table_txn *txn, struct batch *batch)
 {
     struct table *table = txn->table;
@@ -246,6 +285,29 @@ static int write_record(struct table_txn *txn, struct batch *batch)
     return err ? err : batch_store(batch, txn->kv, table->id);
 }
 
+static int record(struct table_txn *txn, struct batch *batch)
+{
+    struct batch_meta *meta = &batch->meta;
+    struct version next = {0};
+    int err = 0;
+
+    if (meta->status == STATUS_APPLIED) {
+        err = take_effect(txn, meta, &next);
+    } else {
+        take_no_effect(txn->base, meta, &next);
+        if (meta->plan.bytes && kv_encoding(txn->kv) == SERIAL_TAGGED)
+            err = column_set_store(txn->columns, txn->kv, txn->table->id, &meta->planned_columns);
+    }
+    if (!err) {
+        note_view_versions(meta, &next, txn->base);
+        err = write_record(txn, batch);
+    }
+    if (!err)
+        err = version_install(txn->kv, txn->table, meta->number, &next);
+    block_index_release(next.blocks);
+    return err;
+}
+
 struct publish_request {
     struct table_txn *txn;
     txn_fn *also;
@@ -258,22 +320,12 @@ static int publish(struct kv *kv, void *context)
     struct table_txn *txn = publish_request->txn;
     struct batch batch = txn->batch;
     struct kv *outer = txn->kv;
-    struct version next = {0};
 
     txn->kv = kv;
     int err =
         publish_request->also ? publish_request->also(publish_request->context, txn, &batch) : 0;
-    if (!err && batch.meta.status == STATUS_APPLIED)
-        err = take_effect(txn, &batch.meta, &next);
-    else if (!err)
-        take_no_effect(txn->base, &batch.meta, &next);
-    if (!err) {
-        note_view_versions(&batch.meta, &next, txn->base);
-        err = write_record(txn, &batch);
-    }
     if (!err)
-        err = version_install(txn->kv, txn->table, batch.meta.number, &next);
-    block_index_release(next.blocks);
+        err = txn->trial ? advance_trial(txn, &batch.meta) : record(txn, &batch);
     txn->kv = outer;
     return err;
 }

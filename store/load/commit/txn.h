@@ -9,7 +9,7 @@
 #ifndef LOAD_COMMIT_TXN_H
 #define LOAD_COMMIT_TXN_H
 
-#include "storage/table/version.h"
+#include "load/commit/trial.h"
 
 struct user_name {
     char string[64];
@@ -23,6 +23,7 @@ struct table_txn {
         *kv; /* the update that it runs in; the database, until the commit, for a large batch */
     struct table *table;
     struct version *base;
+    struct trial *trial;   /* or NULL */
     struct batch batch;    /* the caller owns its strings */
     struct buffer message; /* the batch's message, at commit */
     uint64_t started;
@@ -42,6 +43,10 @@ struct table_txn {
 
 void txn_begin(struct table_txn *txn, struct kv *kv, struct table *table, enum batch_kind kind,
                struct slice file, struct slice user);
+
+/* The same within a trial, whose version its commit then replaces. */
+void txn_begin_in(struct table_txn *txn, struct trial *trial, enum batch_kind kind,
+                  struct slice file, struct slice user);
 void txn_release(struct table_txn *txn);
 
 static inline uint64_t txn_number(const struct table_txn *txn)
@@ -59,6 +64,10 @@ void txn_set_columns(struct table_txn *txn, struct column_set *columns);
 
 /* Adds a clause to the message. */
 void txn_note(struct table_txn *txn, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Call it inside the commit. */
+int txn_put_checkpoint(struct table_txn *txn, struct slice path,
+                       const struct checkpoint_record *applied);
 
 /* Gives the batch a status other than applied, and deletes the blocks that it wrote. */
 int txn_roll_back(struct table_txn *txn, enum batch_status status);

@@ -125,7 +125,8 @@ int conversion_prepare(struct conversion *conversion, const struct delivery *del
 {
     /* An append is delivered again with the rest of its file, and a replay has its output already.
      */
-    if (delivery->origin == ORIGIN_APPEND || delivery->origin == ORIGIN_REPLAY)
+    if (delivery->origin == ORIGIN_APPEND || delivery->origin == ORIGIN_REPLAY ||
+        delivery_is_fix(delivery))
         return 0;
 
     struct version *version = version_published(delivery->table);

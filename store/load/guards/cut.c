@@ -57,7 +57,8 @@ static int recall_line_ends(struct kv *kv, const struct version *base, bool asks
 static bool has_end_marker(const struct file_scan *scan)
 {
     return dialect_shows_end(scan->binding.header) || scan->resolver.options.trailer ||
-           scan->resolver.form->converter || scan->binding.schema->done_marker || scan->range.parts;
+           scan->resolver.form->converter || scan->binding.schema->done_marker ||
+           scan->range.parts == PARTS_OF_ARCHIVE;
 }
 
 /* Whether a file that was appended to nothing may start in the middle of a record. */
@@ -77,7 +78,9 @@ static int guess_if_cut(struct kv *kv, const struct load_state *load, const stru
                         const char **cause)
 {
     const struct delivery *delivery = load->delivery;
-    const uint64_t size = load->content.to - load->content.from;
+    const struct part_cursor *parts = &load->scan->cursor;
+    const uint64_t size = load->scan->range.parts ? parts->list.items[parts->index].size
+                                                  : load->content.to - load->content.from;
     const uint64_t file_size = load->range.from + load->content.head.size + size;
     const char *sign = NULL;
     struct line_ends known;

@@ -17,17 +17,18 @@ static bool exceeds(struct guard_limit limit, uint64_t part, uint64_t whole)
            (double)part * 100 > limit.percent * (double)whole;
 }
 
-static void check_rejects(const struct file_scan *scan, struct buffer *trips)
+void guards_check_rejects(const struct schema *schema, const struct counts *counts,
+                          struct buffer *trips)
 {
-    struct guard_limit limit = scan->binding.schema->max_reject;
-    uint64_t rejected = scan->rejects.count;
+    struct guard_limit limit = schema->max_reject;
+    uint64_t rejected = counts->rejected;
 
-    if (rejected && rejected == scan->count.rows)
+    if (rejected && rejected == counts->rows)
         buffer_add_string(buffer_start_clause(trips), "all of its rows are rejected");
-    else if (exceeds(limit, rejected, scan->count.rows))
+    else if (exceeds(limit, rejected, counts->rows))
         buffer_printf(buffer_start_clause(trips),
                       "%" PRIu64 " of %" PRIu64 " rows are rejected, over max_reject_percent = %g",
-                      rejected, scan->count.rows, limit.percent);
+                      rejected, counts->rows, limit.percent);
 }
 
 static void check_renamed_marker(const struct version *base, const struct file_scan *scan,
@@ -236,7 +237,7 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     if (load->resumption.why_held[0])
         buffer_add_string(buffer_start_clause(trips), load->resumption.why_held);
     if (!load->delivery->is_stream)
-        check_rejects(scan, trips);
+        guards_check_rejects(schema, &txn->batch.meta.counts, trips);
     check_expectations(scan, trips);
     if (!err && schema->snapshot)
         err = check_undone_rows(txn->kv, base, load->delivery, trips);
@@ -306,7 +307,7 @@ void guards_check_plan(const struct table_txn *txn, const struct load_state *loa
     struct guard_limit limit = txn->definition->schema->max_delete;
     uint64_t lacking = txn->batch.meta.counts.snapshot_deletes;
     uint64_t live = version_state(txn->base)->rows.rows - txn->soft_deleted;
-    const bool is_scoped = txn->definition->schema->snapshot_by.count != 0;
+    const bool is_scoped = load->scan->binding.schema->snapshot_by.count != 0;
     const size_t tripped = trips->size;
 
     if (is_scoped)

@@ -16,4 +16,8 @@ void guards_check_plan(const struct table_txn *txn, const struct load_state *loa
 /* The guards that concern one file. They go to the scan's `part_trips`, for guards_check_file. */
 int guards_check_part(const struct table_txn *txn, const struct load_state *load, bool is_last);
 
+/* The part of guards_check_file that needs only the counts. */
+void guards_check_rejects(const struct schema *schema, const struct counts *counts,
+                          struct buffer *trips);
+
 #endif

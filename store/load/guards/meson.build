@@ -1,4 +1,5 @@
 store_sources += files(
   'cut.c',
   'guards.c',
+  'hold_when.c',
 )

@@ -19,6 +19,7 @@ struct examination {
     struct blob_store *blobs;
     const struct inode *inode;
     const struct write_buffer *append;
+    const struct schema *schema;
     struct dialect dialect;
     struct csv_first_record added;
 
@@ -36,7 +37,7 @@ static int measure(const struct examination *exam, struct slice head,
     struct content_reader reader;
 
     content.head = head;
-    int err = csv_measure_first_record(&exam->dialect, &version_schema(exam->version)->reading,
+    int err = csv_measure_first_record(&exam->dialect, &exam->schema->reading,
                                        content_reader_init(&reader, exam->kv, exam->blobs, content),
                                        first);
     content_reader_release(&reader);
@@ -143,7 +144,7 @@ static int examine(struct resumption *resumption, struct examination *exam)
     /* Most appends start with a whole row, after a line that was not cut. */
     bool is_short = exam->added.field_count < dialect->name_count;
     if (!is_short && !exam->last.counts.rejected && !dialect->spare_column &&
-        !version_schema(exam->version)->reading.skip_footer)
+        !exam->schema->reading.skip_footer)
         return 0;
 
     int err = read_last_line(exam);
@@ -170,8 +171,7 @@ static int examine_fixed(struct resumption *resumption, const struct examination
 
     int err = write_buffer_read(exam->append, &first, 1, 0);
     if (!err && first != '\n' && first != '\r' &&
-        !fixed_line_is_whole(&version_schema(exam->version)->reading,
-                             exam->inode->meta.position.last_size))
+        !fixed_line_is_whole(&exam->schema->reading, exam->inode->meta.position.last_size))
         hold(resumption,
              "its first line may be a record, or the rest of the file's last line, which "
              "is short and has no line end; " SEND_AGAIN);
@@ -181,9 +181,9 @@ static int examine_fixed(struct resumption *resumption, const struct examination
 int resumption_examine(struct resumption *resumption, struct kv *kv, struct version *version,
                        const struct inode *inode, const struct write_buffer *append)
 {
-    const struct schema *schema = version_schema(version);
+    const struct schema *schema = version_schema_for(version, inode->meta.is_fix);
     struct table *table = version->table;
-    struct examination exam = {kv, version, &table->store->blobs, inode, append};
+    struct examination exam = {kv, version, &table->store->blobs, inode, append, schema};
 
     if (schema->reading.trailer)
         return 0;

@@ -120,7 +120,8 @@ static int open_first(struct file_scan *scan, const struct scan_request *request
     const struct resolver_request whole = {
         .kv = request->kv,
         .table = version->table->id,
-        .definition = original ? original->definition : version->definition,
+        .definition = definition_for(original ? original->definition : version->definition,
+                                     scan->range.is_fix),
         .columns = original ? original->columns : version->columns,
         .range = &scan->range,
         .input = request->input,
@@ -246,7 +247,8 @@ bool scan_fits(const struct file_scan *scan, const struct scan_request *request)
 
     if (scan->binding.lacks_required && then->view_versions.current != now->view_versions.current)
         return false;
-    return scan->named_format == file_format_of(&scan->resolver.options, request->path) &&
+    return scan->range.is_fix == request->range.is_fix &&
+           scan->named_format == file_format_of(&scan->resolver.options, request->path) &&
            then->inferred.currencies == now->inferred.currencies &&
            then->definition == now->definition && then->columns == now->columns &&
            then->event_columns == now->event_columns && then->next_ordinal == now->next_ordinal &&

@@ -362,6 +362,11 @@ uint32_t check_expression(struct checker *checker, uint32_t number)
         return emit_node(parser, (struct expr_node){OP_NULL}, syntax->source, NULL, 0);
     if (syntax->op == OP_CONSTANT)
         return emit_constant(parser, syntax->type, syntax->text, syntax->source);
+    if (syntax->op == OP_MEASURE || (syntax->op == OP_INPUT && checker->clause == CLAUSE_HOLD))
+        return name_emit_measure(checker, syntax);
+    if (syntax->op == OP_IN_TABLE && checker->clause == CLAUSE_HOLD)
+        parser_refuse(parser, syntax->source.data,
+                      "HOLD WHEN sees no rows; use EXPECT ... ON VIOLATION HOLD");
     if (syntax->op == OP_INPUT)
         return check_name(checker, syntax);
 

@@ -9,6 +9,7 @@ enum clause {
     CLAUSE_SELECT, /* and WHERE */
     CLAUSE_DELETE,
     CLAUSE_EXPECT,
+    CLAUSE_HOLD,
 };
 
 struct checker {

@@ -74,6 +74,15 @@ void sql_take_expect(struct parser *parser)
     add_expectation(parser, expectation);
 }
 
+void sql_take_hold(struct parser *parser)
+{
+    struct query *query = &parser->schema->query;
+    const uint32_t root = expression_take(parser);
+
+    if (parser_make_room(parser, &query->holds, query->hold_count, sizeof root))
+        query->holds[query->hold_count++] = root;
+}
+
 /* A word in capitals, or a single letter, is a value whose quotes were forgotten, and is refused as
  * one. */
 static bool skip_value(struct parser *ahead)

@@ -7,6 +7,7 @@
 
 void sql_take_select(struct parser *parser);
 void sql_take_where(struct parser *parser);
+void sql_take_hold(struct parser *parser);
 void sql_take_expect(struct parser *parser);
 
 /* Whether the test of DELETE WHEN that comes next has one of the forms of enum delete_test. */

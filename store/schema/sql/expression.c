@@ -213,6 +213,25 @@ static void refuse_function(struct parser *parser, struct slice name)
                   slice_escape(name).string);
 }
 
+/* changed(c) or emptied(c). */
+static uint32_t take_measure(struct parser *parser)
+{
+    const char *start = parser_here(parser);
+    const enum batch_measure measure =
+        parser_at(parser, "changed") ? MEASURE_CHANGED : MEASURE_EMPTIED;
+
+    parser_advance(parser);
+    parser_advance(parser);
+
+    char *column = parser_take_name(parser, "a column's name");
+    parser_expect(parser, ")");
+
+    const uint32_t node = syntax_add(parser, OP_MEASURE, start, NULL, 0);
+    syntax_at(parser, node)->index = measure;
+    syntax_at(parser, node)->text = column;
+    return node;
+}
+
 static uint32_t take_call(struct parser *parser)
 {
     const struct slice name = parser->token.source;
@@ -341,6 +360,8 @@ static uint32_t take_operand(struct parser *parser)
     if (kind == TOKEN_NUMBER || kind == TOKEN_STRING || parser_at(parser, "TRUE|FALSE") ||
         (parser_at(parser, "DATE|TIMESTAMP") && next.kind == TOKEN_STRING))
         return take_constant(parser, start);
+    if (parser_at(parser, "changed (|emptied ("))
+        return take_measure(parser);
     if (parser_take(parser, "CAST (")) {
         uint32_t node = expression_take(parser);
 

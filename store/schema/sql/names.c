@@ -1,5 +1,6 @@
 #include "schema/sql/names.h"
 
+#include "base/suggest.h"
 #include "schema/sql/build.h"
 #include "schema/sql/emit.h"
 
@@ -66,6 +67,44 @@ uint32_t name_emit_input(struct checker *checker, const struct syntax_node *name
     /* For the column's FORMAT and NULL IF. */
     node.text = column ? column->name : NULL;
     return emit_node(parser, node, name->source, NULL, 0);
+}
+
+static uint32_t find_count(struct parser *parser, const struct syntax_node *name)
+{
+    struct suggestion near = {.word = slice_of(name->text)};
+    struct slice rest = slice_of(BATCH_COUNTS);
+
+    for (uint32_t measure = MEASURE_ROWS_BEFORE; rest.size; measure++) {
+        const struct slice count = slice_take_item(&rest, '|');
+
+        if (slice_equal_any_case(count, near.word))
+            return measure;
+        suggestion_consider_name(&near, count);
+    }
+    parser_refuse(parser, name->source.data,
+                  "HOLD WHEN sees the counts of audit.csv, rows_before, changed(c) and emptied(c), "
+                  "and not %s%s%s%s",
+                  slice_escape(near.word).string, near.best.size ? "; did you mean " : "",
+                  slice_escape(near.best).string, near.best.size ? "?" : "");
+    return 0;
+}
+
+uint32_t name_emit_measure(struct checker *checker, const struct syntax_node *syntax)
+{
+    struct parser *parser = checker->parser;
+    const struct expr_node node = {OP_MEASURE,
+                                   {TYPE_BIGINT},
+                                   .index = syntax->op == OP_MEASURE ? syntax->index
+                                                                     : find_count(parser, syntax),
+                                   .text = syntax->text};
+
+    if (checker->clause != CLAUSE_HOLD)
+        parser_refuse(parser, syntax->source.data,
+                      "this counts a whole batch, so only HOLD WHEN can use it");
+    if (syntax->op == OP_MEASURE && name_list_has(&parser->schema->key, slice_of(syntax->text)))
+        parser_refuse(parser, syntax->source.data,
+                      "a key never changes; count inserted or deleted instead");
+    return emit_node(parser, node, syntax->source, NULL, 0);
 }
 
 struct type name_item_type(const struct checker *checker, size_t item)

@@ -7,6 +7,9 @@
 /* A node that reads the file's column, or the system column, that a syntax node names. */
 uint32_t name_emit_input(struct checker *checker, const struct syntax_node *name);
 
+/* A node for a count that HOLD WHEN names, or for changed(c) or emptied(c). */
+uint32_t name_emit_measure(struct checker *checker, const struct syntax_node *syntax);
+
 /* The type of the values that an item of SELECT gives its column. */
 struct type name_item_type(const struct checker *checker, size_t item);
 

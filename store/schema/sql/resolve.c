@@ -54,7 +54,8 @@ static void check_items(struct checker *checker)
 
 static void check_condition(struct checker *checker, enum clause clause, uint32_t *root)
 {
-    struct expr_program *program = &checker->parser->schema->query.program;
+    struct schema *schema = checker->parser->schema;
+    struct expr_program *program = &schema->query.program;
     const size_t first = program->node_count;
 
     checker->clause = clause;
@@ -62,8 +63,11 @@ static void check_condition(struct checker *checker, enum clause clause, uint32_
         *root = emit_as(checker->parser, check_expression(checker, *root), TYPE_BOOLEAN);
 
     /* As in the simple tests: a dump's \N in deleted_at must not delete its row. */
-    for (size_t i = first; clause == CLAUSE_DELETE && i < program->node_count; i++)
+    for (size_t i = first; clause == CLAUSE_DELETE && i < program->node_count; i++) {
         program->nodes[i].heeds_null_text = true;
+        /* There an empty field gives no value, so `state <> 'active'` is not known of it. */
+        program->nodes[i].empty_is_null = schema->partial && !schema->keep;
+    }
 }
 
 static void require_selected(struct parser *parser, const char *name, const char *role)
@@ -172,6 +176,8 @@ void query_resolve(struct parser *parser)
         check_condition(&checker, CLAUSE_DELETE, &query->delete_when);
         for (size_t i = 0; i < query->expectation_count; i++)
             check_condition(&checker, CLAUSE_EXPECT, &query->expectations[i].root);
+        for (size_t i = 0; i < query->hold_count; i++)
+            check_condition(&checker, CLAUSE_HOLD, &query->holds[i]);
         if (query->omits_others && parser->schema->new_columns == NEW_COLUMNS_ADD)
             parser->schema->new_columns = NEW_COLUMNS_IGNORE;
         if (!parser->status)

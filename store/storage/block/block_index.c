@@ -302,6 +302,18 @@ int finder_find(struct finder *finder, struct kv *kv, uint64_t table,
     return 0;
 }
 
+int finder_seek(struct finder *finder, struct kv *kv, uint64_t table,
+                const struct block_index *index, struct slice key, struct entry *entry)
+{
+    int err = finder_find(finder, kv, table, index, key, entry);
+
+    if (!err && index && !finder->has_entry && finder->position + 1 < block_index_count(index))
+        err = finder_find(finder, kv, table, index,
+                          block_index_at(index, finder->position + 1)->first_key, entry);
+    *entry = !err && index && finder->has_entry ? finder->entry : (struct entry){0};
+    return err;
+}
+
 void finder_release(struct finder *finder)
 {
     block_release(&finder->block);

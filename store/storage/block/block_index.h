@@ -48,6 +48,10 @@ struct finder {
 /* An unknown key gives an entry with only `key` set. Slices are valid until the next call. */
 int finder_find(struct finder *finder, struct kv *kv, uint64_t table,
                 const struct block_index *index, struct slice key, struct entry *entry);
+
+/* The first entry whose key is not before `key`. Past the last, it has no key. */
+int finder_seek(struct finder *finder, struct kv *kv, uint64_t table,
+                const struct block_index *index, struct slice key, struct entry *entry);
 void finder_release(struct finder *finder);
 
 #endif

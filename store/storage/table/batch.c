@@ -50,9 +50,11 @@ static const struct serial_field input_range_fields[] = {
     {MEMBER(input_range, converted_size)},
     {MEMBER(input_range, read_under)},
     {MEMBER(input_range, parts)},
+    {MEMBER(input_range, omits_parts), SERIAL_FLAG},
+    {MEMBER(input_range, is_fix), SERIAL_FLAG},
 };
 static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields),
-                                                    .tagged_only = 4};
+                                                    .tagged_only = 6};
 
 static const struct serial_field reading_fields[] = {
     {MEMBER(reading, dialect)},
@@ -145,9 +147,11 @@ static const struct serial_field batch_meta_fields[] = {
     {MEMBER(batch_meta, undo)},
     {MEMBER(batch_meta, state), SERIAL_STRUCT, &table_state_type},
     {MEMBER(batch_meta, reading), SERIAL_STRUCT, &reading_type},
+    {MEMBER(batch_meta, rereads), SERIAL_FLAG},
+    {MEMBER(batch_meta, planned_columns)},
 };
 static const struct serial_type batch_meta_type = {FIELDS(batch_meta, batch_meta_fields),
-                                                   .tagged_only = 1};
+                                                   .tagged_only = 3};
 
 static const struct serial_field batch_fields[] = {
     {MEMBER(batch, meta), SERIAL_STRUCT, &batch_meta_type},
@@ -315,7 +319,7 @@ int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t sou
 
         /* An undo leaves earlier undos in effect. A plain restore may take them back. */
         head = meta.undo ? meta.number - 1 : batch_previous_in_effect(&meta);
-        if (!meta.undo)
+        if (!meta.undo || meta.rereads)
             continue;
         err = batch_load_meta(&meta, kv, table, meta.restored + 1);
         if (err || (meta.range.source == source && meta.range.to <= end)) {

@@ -74,6 +74,8 @@ struct input_range {
     /* A metadata blob: the leader's definition, if that says what form the file has; or 0. */
     uint64_t read_under;
     enum batch_parts parts;
+    bool omits_parts; /* its directory has others, which an earlier batch had */
+    bool is_fix;      /* it is read under definition_for_fixes */
 };
 
 /* The bytes that are parsed. */
@@ -195,6 +197,10 @@ struct batch_meta {
     };
     uint64_t original; /* for a file that an undo delivered again: its first batch */
     uint64_t undo;     /* the restore that began that undo; in that restore, its own number */
+    bool rereads;      /* of that restore: it takes out no file, and all are read anew */
+
+    /* A metadata blob: the columns of the rows in a plan that was not applied; 0 if it has none. */
+    uint64_t planned_columns;
 
     struct table_state state;
 };

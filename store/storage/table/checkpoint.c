@@ -51,12 +51,18 @@ static int put_as_of(struct kv *kv, uint64_t table, const uint64_t hashes[static
     return kv_put_struct(kv, &kv_key, &checkpoint_record_type, applied);
 }
 
-int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
-                   struct checkpoint_record *applied)
+int checkpoint_get_as_of(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,
+                         struct checkpoint_record *applied)
 {
     uint64_t hashes[] = {hash_slice(path, 0), hash_slice(path, 1)};
 
-    return get_as_of(kv, table, hashes, UINT64_MAX, applied);
+    return get_as_of(kv, table, hashes, batch, applied);
+}
+
+int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
+                   struct checkpoint_record *applied)
+{
+    return checkpoint_get_as_of(kv, table, path, UINT64_MAX, applied);
 }
 
 int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,

@@ -16,6 +16,8 @@ struct checkpoint_record {
 /* All zeros if nothing was applied there. */
 int checkpoint_get(struct kv *kv, uint64_t table, struct slice path,
                    struct checkpoint_record *applied);
+int checkpoint_get_as_of(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,
+                         struct checkpoint_record *applied);
 
 /* Call these inside an update. */
 int checkpoint_put(struct kv *kv, uint64_t table, struct slice path, uint64_t batch,

@@ -19,6 +19,8 @@ static bool has_sound_query(const struct schema *schema)
         highest = query->items[i].name ? max(highest, query->items[i].root) : SIZE_MAX;
     for (size_t i = 0; i < query->expectation_count; i++)
         highest = max(highest, query->expectations[i].root);
+    for (size_t i = 0; i < query->hold_count; i++)
+        highest = max(highest, query->holds[i]);
     return highest < max(query->program.node_count, 1) &&
            expr_program_is_sound(&query->program,
                                  (struct expr_bounds){query->input_count, query->item_count,
@@ -35,7 +37,51 @@ static bool is_sound(const struct schema *schema)
         is_sound &= schema->key.items[i] != NULL;
     for (size_t i = 0; i < schema->column_count; i++)
         is_sound &= schema->columns[i].name != NULL;
+    for (size_t i = 0; i < schema->mapping_count; i++)
+        is_sound &= schema->mappings[i].source && schema->mappings[i].target;
+    for (size_t i = 0; i < schema->query.input_count; i++)
+        is_sound &= schema->query.inputs[i] != NULL;
     return is_sound;
+}
+
+/* A shallow copy, but for the two lists in which $occurrence becomes a column of the file. */
+struct fix_definition {
+    struct definition definition;
+    struct schema schema;
+};
+
+static int derive_for_fixes(struct definition *definition)
+{
+    const struct schema *own = definition->schema;
+    const size_t mappings_size = own->mapping_count * sizeof *own->mappings;
+    const size_t inputs_size = own->query.input_count * sizeof *own->query.inputs;
+    struct fix_definition *fix = memory_new(sizeof *fix + mappings_size + inputs_size);
+
+    if (!fix)
+        return ENOMEM;
+    *fix = (struct fix_definition){
+        .definition = {.schema = &fix->schema, .key_is_text = definition->key_is_text}, *own};
+    memcpy(fix->definition.key_types, definition->key_types, sizeof definition->key_types);
+    definition->for_fixes = fix;
+
+    struct schema *schema = &fix->schema;
+    schema->reading = (struct read_options){.header = true, .quote = '"', .has_format = true};
+    schema->snapshot = schema->has_occurrence = false;
+    schema->snapshot_by = schema->files = schema->fields = (struct name_list){0};
+    schema->converter = schema->done_marker = schema->directory_marker = NULL;
+    schema->mappings = (struct mapping *)(fix + 1);
+    schema->query.inputs = (char **)(schema->mappings + own->mapping_count);
+    for (size_t i = 0; i < own->mapping_count; i++) {
+        schema->mappings[i] = own->mappings[i];
+        if (system_column_of(own->mappings[i].source) == SYSTEM_OCCURRENCE)
+            schema->mappings[i].source = own->mappings[i].target;
+    }
+    for (size_t i = 0; i < own->query.input_count; i++)
+        schema->query.inputs[i] =
+            own->has_occurrence && system_column_of(own->query.inputs[i]) == SYSTEM_OCCURRENCE
+                ? own->key.items[own->key.count - 1]
+                : own->query.inputs[i];
+    return 0;
 }
 
 /* Takes ownership of `packed`, even on failure. */
@@ -63,8 +109,12 @@ static int unpack(const struct kv *kv, struct buffer packed, struct definition *
         definition->key_types[i] = schema_column_type(definition->schema, key->items[i]);
     definition->key_is_text = key->count == 1 && definition->key_types[0].kind == TYPE_TEXT &&
                               !(kv_format(kv).incompatible & KV_FEATURE_TERMINATED_KEYS);
-    *unpacked = definition;
-    return 0;
+    err = derive_for_fixes(definition);
+    if (err)
+        definition_release(definition);
+    else
+        *unpacked = definition;
+    return err;
 }
 
 /* It goes through the stored form, so that it behaves now as it will when it is loaded again. */
@@ -120,12 +170,18 @@ void definition_release(struct definition *definition)
         return;
     serial_release(&schema_type, definition->schema);
     buffer_release(&definition->packed);
+    memory_free(definition->for_fixes);
     memory_free(definition);
 }
 
 const struct schema *definition_schema(const struct definition *definition)
 {
     return definition ? definition->schema : NULL;
+}
+
+const struct definition *definition_for(const struct definition *definition, bool is_fix)
+{
+    return definition && is_fix ? &definition->for_fixes->definition : definition;
 }
 
 const struct declared_column *definition_column(const struct definition *definition,

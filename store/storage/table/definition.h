@@ -18,6 +18,7 @@ struct definition {
     struct buffer packed;
     struct type key_types[SCHEMA_KEY_COLUMNS_MAX];
     bool key_is_text; /* the encoded key is just the text of its one column */
+    struct fix_definition *for_fixes;
 };
 
 int definition_parse(const struct kv *kv, struct slice text, struct definition **parsed);
@@ -33,6 +34,12 @@ int definition_load(struct kv *kv, uint64_t table, uint64_t id, struct definitio
 struct definition *definition_retain(struct definition *definition);
 void definition_release(struct definition *definition);
 const struct schema *definition_schema(const struct definition *definition);
+
+/*
+ * The definition under which a file is read: this one, or for a fix one with the same rules for
+ * rows, but for plain CSV and upserts. That lasts as long as this one, and has no references.
+ */
+const struct definition *definition_for(const struct definition *definition, bool is_fix);
 
 /* The declared column of exactly this name, or NULL. */
 const struct declared_column *definition_column(const struct definition *definition,

@@ -22,9 +22,10 @@ static const struct serial_field inode_meta_fields[] = {
     {MEMBER(inode_meta, is_append_fragment)},
     {MEMBER(inode_meta, position), SERIAL_STRUCT, &read_position_type},
     {MEMBER(inode_meta, waits_with_directory), SERIAL_FLAG},
+    {MEMBER(inode_meta, is_fix), SERIAL_FLAG},
 };
 const struct serial_type inode_meta_type = {FIELDS(inode_meta, inode_meta_fields),
-                                            .tagged_only = 1};
+                                            .tagged_only = 2};
 
 static const struct serial_field inode_fields[] = {
     {MEMBER(inode, meta), SERIAL_STRUCT, &inode_meta_type},
@@ -399,4 +400,26 @@ int inode_move_to_path(struct kv *kv, struct table *table, struct inode *inode, 
         return err;
     inode_move(inode, (struct file_place){directory.id, name});
     return number ? inode_avoid_name_clash(kv, table, inode, number) : 0;
+}
+
+int inode_update_fixes(struct kv *kv, struct table *table)
+{
+    struct inode staging;
+    struct inode fixes;
+
+    if (kv_encoding(kv) != SERIAL_TAGGED)
+        return 0;
+
+    int err = inode_get(kv, table, FILE_STAGING, &staging);
+    if (err)
+        return err;
+    err = inode_find(kv, table, FIXES_PLACE, &fixes);
+    if (err == ENOENT)
+        inode_init(&fixes, table, FIXES_PLACE, S_IFDIR, &(struct caller){0});
+    else if (err)
+        return err;
+
+    const struct attributes attributes = inode_attributes(&staging);
+    inode_change(&fixes, CHANGE_MODE | CHANGE_UID | CHANGE_GID, &attributes);
+    return inode_put(kv, table, &fixes);
 }

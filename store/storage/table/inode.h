@@ -48,6 +48,7 @@ struct inode_meta {
      */
     struct read_position position;
     bool waits_with_directory; /* it is unapplied, and its directory's batch stands for it */
+    bool is_fix;               /* its last batch read it as one */
 };
 
 struct inode {
@@ -122,5 +123,19 @@ int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *ino
 extern const struct serial_type inode_meta_type;
 extern const struct serial_type inode_type;
 extern const struct serial_type name_record_type;
+
+/* Whether it is the table's directory, schema.sql or an inbox, none of which can be removed. */
+static inline bool inode_is_part_of_table(const struct inode *inode)
+{
+    return inode->id <= FILE_SCHEMA ||
+           (inode->meta.parent == FILE_TABLE && inode_is_directory(inode));
+}
+
+/* It has no fixed id, since tables of formats 1 and 2 get it only with their upgrade. */
+#define FIXES_PLACE ((struct file_place){FILE_TABLE, "fixes"})
+
+/* Inside an update: makes fixes/ if the format has it, or gives it the owner and mode of staging/.
+ */
+int inode_update_fixes(struct kv *kv, struct table *table);
 
 #endif

@@ -37,6 +37,24 @@ static const struct {
     [ACTION_LATE] = {WORDS("late"), WORDS("")},
 };
 
+struct slice action_name(enum load_action action)
+{
+    return actions[action].name;
+}
+
+bool changed_columns_take(struct slice *names, struct slice name)
+{
+    for (size_t at = 0, end = name.size; end <= names->size; at++, end++) {
+        if ((at == 0 || names->data[at - 1] == ';') &&
+            (end == names->size || names->data[end] == ';') &&
+            slice_equal((struct slice){names->data + at, name.size}, name)) {
+            *names = slice_after(*names, min(end + 1, names->size));
+            return true;
+        }
+    }
+    return false;
+}
+
 void plan_add_header(const struct definition *definition, struct buffer *out)
 {
     definition_add_key_names(definition, out);

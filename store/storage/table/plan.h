@@ -49,12 +49,20 @@ struct decision {
     uint64_t previous; /* the batch of the key's decision before this one, or 0 */
     bool has_sequence; /* it changed the remembered sequence; `sequence` is the old one */
     struct slice sequence;
-    bool changes_row;  /* it inserted, updated or deleted the row */
-    struct row before; /* under the columns of the batch before */
+    bool changes_row;  /* it inserted, updated or deleted the row, or would */
+    struct row before; /* under the columns of the batch before, or the planned ones if it is not
+                          applied */
     bool leaves_row;   /* it changed the row, and there is one afterwards */
     bool has_after; /* false for a large batch's inserts, whose rows are looked up in the table */
     struct row after;
 };
+
+/* As in plan.csv. Not for a reshape. */
+struct slice action_name(enum load_action action);
+
+/* Whether a decision's `changed_columns`, or what is left of them, has a name. If so, it is passed.
+ */
+bool changed_columns_take(struct slice *names, struct slice name);
 
 /* Adds a decision's line of plan.csv; nothing for a reshape. */
 void decision_add_line(const struct decision *decision, const struct definition *definition,

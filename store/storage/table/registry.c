@@ -52,6 +52,8 @@ static int store_new_table(struct kv *kv, void *context)
     }
     memcpy(record.name.string, table->name, sizeof table->name);
     if (!err)
+        err = inode_update_fixes(kv, table);
+    if (!err)
         err = table_record_put(kv, table, &record);
     if (!err)
         err = root_put(kv, &root);

@@ -104,24 +104,59 @@ int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64
     return err;
 }
 
-int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
-                   struct slice prefix, struct buffer *out)
+static int load_chunk(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
+                      struct buffer *lines)
 {
     struct buffer frame = {0};
-    struct buffer lines = {0};
     struct kv_key kv_key;
 
     kv_key_add(kv_key_in(&kv_key, KEYSPACE_REJECTS, table, batch), chunk);
     int err = kv_get(kv, &kv_key, &frame);
     if (!err)
-        err = decompress_zstd(buffer_slice(&frame), &lines);
+        err = decompress_zstd(buffer_slice(&frame), lines);
+    buffer_release(&frame);
+    return err;
+}
+
+int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
+                   struct slice prefix, struct buffer *out)
+{
+    struct buffer lines = {0};
+
+    int err = load_chunk(kv, table, batch, chunk, &lines);
     for (struct unpack in = unpack_of(buffer_slice(&lines)); !err && unpack_has_more(&in);) {
         buffer_add_slice(out, prefix);
         buffer_add_slice(out, unpack_slice(&in));
     }
-    buffer_release(&frame);
     buffer_release(&lines);
     return err;
+}
+
+int reject_reader_next(struct reject_reader *reader, struct stored_reject *reject)
+{
+    *reject = (struct stored_reject){0};
+    if (!unpack_has_more(&reader->rest)) {
+        const int err = load_chunk(reader->kv, reader->table, reader->batch->number,
+                                   reader->chunk++, &reader->lines);
+
+        if (err)
+            return err == ENOENT ? 0 : err;
+        reader->rest = unpack_of(buffer_slice(&reader->lines));
+    }
+
+    struct slice line = unpack_slice(&reader->rest);
+    if (reader->batch->range.parts)
+        reject->part = csv_take_field(&line);
+    slice_to_number(csv_take_field(&line), &reject->line);
+    reject->column = csv_take_field(&line);
+    reject->error = csv_take_field(&line);
+    reject->message = csv_take_field(&line);
+    return 0;
+}
+
+void reject_reader_release(struct reject_reader *reader)
+{
+    buffer_release(&reader->lines);
 }
 
 void reject_pack(struct buffer *out, const struct reject *reject)

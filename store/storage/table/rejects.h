@@ -7,7 +7,7 @@
 #define STORAGE_TABLE_REJECTS_H
 
 #include "base/scratch.h"
-#include "storage/kv/kv.h"
+#include "storage/table/batch.h"
 
 struct reject {
     uint64_t line;
@@ -37,6 +37,29 @@ int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64
 /* Adds a chunk's lines, each after `prefix`. ENOENT after the last chunk. */
 int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk,
                    struct slice prefix, struct buffer *out);
+
+/* A line of rejects.csv, as fields of CSV. */
+struct stored_reject {
+    struct slice part; /* its path, in a batch of parts */
+    uint64_t line;
+    struct slice column;
+    struct slice error;
+    struct slice message;
+};
+
+/* Reads a batch's rejects in order. Set the first three members, and zero the rest. */
+struct reject_reader {
+    struct kv *kv;
+    uint64_t table;
+    const struct batch_meta *batch;
+    uint64_t chunk;
+    struct buffer lines;
+    struct unpack rest;
+};
+
+/* After the last, `line` is 0. The reject is valid until the next call. */
+int reject_reader_next(struct reject_reader *reader, struct stored_reject *reject);
+void reject_reader_release(struct reject_reader *reader);
 
 /* For a reject that has to wait in memory. The one that is unpacked points into the bytes. */
 void reject_pack(struct buffer *out, const struct reject *reject);

@@ -1,12 +1,50 @@
 #include "storage/table/role.h"
 
 #include <errno.h>
+#include <stdio.h>
 
+#include "storage/table/inode.h"
 #include "storage/table/version.h"
 
 bool path_is_hidden(struct slice path)
 {
     return memmem(path.data, path.size, "/.", 2) || memmem(path.data, path.size, "/_", 2);
+}
+
+enum role role_of_fix(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (!slash || path_is_hidden(slice_of(path)) || !schema_is_data_name(NULL, slash + 1))
+        return ROLE_PLAIN;
+    return path_area(slice_of(path)) == AREA_REVIEW ? ROLE_PROPOSAL : ROLE_DATA;
+}
+
+bool role_replaces_fix(struct table *table, struct file_place place)
+{
+    char backup[NAME_MAX + 2];
+    struct inode inode;
+
+    snprintf(backup, sizeof backup, "%s~", place.name);
+    return (inode_find(table->db, table, place, &inode) == 0 && inode.meta.is_fix) ||
+           (inode_find(table->db, table, (struct file_place){place.parent, backup}, &inode) == 0 &&
+            inode.meta.is_fix);
+}
+
+/* Whether a path leads through a directory, just below its inbox, that was loaded together. */
+static bool is_together(struct table *table, const char *path)
+{
+    struct slice below = path_below_top(slice_of(path));
+    const struct slice name = slice_take_item(&below, '/');
+    const uint64_t inbox = path_area(slice_of(path)) == AREA_STAGING ? FILE_STAGING : FILE_REVIEW;
+    char directory[NAME_MAX + 1];
+    struct inode inode;
+
+    snprintf(directory, sizeof directory, "%.*s", (int)name.size, name.data);
+    return below.size &&
+           inode_find(table->db, table, (struct file_place){inbox, directory}, &inode) == 0 &&
+           inode_find(table->db, table, (struct file_place){inode.id, TOGETHER_MARKER}, &inode) ==
+               0;
 }
 
 enum role role_of(struct table *table, const char *path)
@@ -17,6 +55,10 @@ enum role role_of(struct table *table, const char *path)
 
     if (!slash)
         return strcmp(path, "schema.sql") == 0 ? ROLE_DEFINITION : ROLE_PLAIN;
+    if (path_area(slice_of(path)) == AREA_FIXES)
+        return role_of_fix(path);
+    if (!path_is_hidden(slice_of(path)) && is_together(table, path))
+        return ROLE_PART;
 
     struct version *version = version_published(table);
     const struct schema *schema = version_schema(version);
@@ -74,6 +116,8 @@ enum area path_area(struct slice path)
 {
     if (slice_starts_with(path, "staging/"))
         return AREA_STAGING;
+    if (slice_starts_with(path, "fixes/"))
+        return AREA_FIXES;
     return slice_starts_with(path, "review/") ? AREA_REVIEW : AREA_TOP;
 }
 
@@ -84,12 +128,22 @@ struct slice path_below_top(struct slice path)
     return slash ? slice_after(path, (size_t)(slash + 1 - path.data)) : path;
 }
 
+struct slice path_of_checkpoint(struct slice path)
+{
+    return path_area(path) == AREA_FIXES ? slice_after(path, strlen("fixes"))
+                                         : path_below_top(path);
+}
+
 const char *role_advise(struct table *table, const char *path)
 {
     const char *slash = strrchr(path, '/');
 
     if (!slash || path_is_hidden(slice_of(path)) || role_of(table, path) != ROLE_PLAIN)
         return NULL;
+    if (path_area(slice_of(path)) == AREA_FIXES)
+        return slice_ends_with(slice_of(path), "~")
+                   ? NULL
+                   : "a fix is plain CSV, and its name ends in .csv";
 
     struct version *version = version_published(table);
     const char *advice = schema_advise_on_name(version_schema(version), slash + 1);

@@ -18,6 +18,12 @@ enum role {
 /* `path` is like "staging/a.csv". */
 enum role role_of(struct table *table, const char *path);
 
+/* The role of a file that is a fix, wherever it is. */
+enum role role_of_fix(const char *path);
+
+/* Whether a file that is put here replaces a fix, or one that an editor has set aside as NAME~. */
+bool role_replaces_fix(struct table *table, struct file_place place);
+
 /* EACCES unless a file of this name may be made in `place`. */
 int role_check_place(struct file_place place);
 
@@ -26,6 +32,7 @@ enum area {
     AREA_TOP,
     AREA_STAGING,
     AREA_REVIEW,
+    AREA_FIXES,
 };
 
 enum area path_area(struct slice path);
@@ -33,8 +40,11 @@ enum area path_area(struct slice path);
 /* Whether any name in a path, but its first, starts with . or _. */
 bool path_is_hidden(struct slice path);
 
-/* The part of a path after "staging/" or "review/". */
+/* The part of a path after its inbox, such as "staging/". */
 struct slice path_below_top(struct slice path);
+
+/* What a file's checkpoint is kept under: that part, but for one in fixes/ with its slash. */
+struct slice path_of_checkpoint(struct slice path);
 
 /* If a file is not loaded because of its name, and yet looks like data: what would load it. */
 const char *role_advise(struct table *table, const char *path);

@@ -155,6 +155,36 @@ static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
     table->store->hooks.on_publish(version);
 }
 
+static void enlist(struct version *version, const struct version *parts)
+{
+    struct table *table = version->table;
+
+    version->definition = definition_retain(parts->definition);
+    version->columns = column_set_retain(parts->columns);
+    version->event_columns = column_set_retain(parts->event_columns);
+    version->blocks = block_index_retain(parts->blocks);
+
+    mutex_lock(&table->lock, RANK_VERSIONS);
+    version->next = table->versions;
+    table->versions = version;
+    mutex_unlock(&table->lock);
+}
+
+int version_make_unstored(struct table *table, const struct batch_meta *meta,
+                          const struct version *parts, struct version **made)
+{
+    struct version *version = memory_zeroed(1, sizeof *version);
+
+    if (!version)
+        return ENOMEM;
+    version->table = table;
+    version->batch.meta = *meta;
+    version->references = 1;
+    enlist(version, parts);
+    *made = version;
+    return 0;
+}
+
 int version_install(struct kv *kv, struct table *table, uint64_t number,
                     const struct version *parts)
 {
@@ -163,17 +193,9 @@ int version_install(struct kv *kv, struct table *table, uint64_t number,
 
     if (err)
         return err;
-    version->definition = definition_retain(parts->definition);
-    version->columns = column_set_retain(parts->columns);
-    version->event_columns = column_set_retain(parts->event_columns);
-    version->blocks = block_index_retain(parts->blocks);
     version->references = 2; /* one for the working slot, one for the hook */
     version->hook.on_finish = publish_or_roll_back;
-
-    mutex_lock(&table->lock, RANK_VERSIONS);
-    version->next = table->versions;
-    table->versions = version;
-    mutex_unlock(&table->lock);
+    enlist(version, parts);
     replace(table, &table->working, version);
     kv_add_hook(kv, &version->hook);
     return 0;

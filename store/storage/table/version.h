@@ -43,6 +43,11 @@ static inline const struct schema *version_schema(const struct version *version)
     return definition_schema(version->definition);
 }
 
+static inline const struct schema *version_schema_for(const struct version *version, bool is_fix)
+{
+    return definition_schema(definition_for(version->definition, is_fix));
+}
+
 /* The id of the table that this one follows, or 0. */
 uint64_t version_leader(const struct version *version);
 
@@ -65,6 +70,10 @@ bool version_any_in_use(struct table *table);
  */
 int version_install(struct kv *kv, struct table *table, uint64_t number,
                     const struct version *parts);
+
+/* Makes a version that has no batch record, and that only the caller can reach. */
+int version_make_unstored(struct table *table, const struct batch_meta *meta,
+                          const struct version *parts, struct version **made);
 
 /*
  * What the garbage collector must keep for the versions in use: the blocks that `batch` replaced
