@@ -110,6 +110,14 @@ size_t slice_escape_character(struct slice text, char spelled[static 8])
         snprintf(spelled, 8, "\\u%04x", (unsigned char)text.data[1]);
         return 2;
     }
+    /* U+202A to U+202E and U+2066 to U+2069 make the text after them run in another direction. */
+    const unsigned code = first == 0xE2 ? 0x2000U | ((unsigned char)text.data[1] & 0x3FU) << 6 |
+                                              ((unsigned char)text.data[2] & 0x3FU)
+                                        : 0;
+    if ((code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
+        snprintf(spelled, 8, "\\u%04x", code);
+        return size;
+    }
     memcpy(spelled, text.data, size);
     spelled[size] = '\0';
     return size;

@@ -85,11 +85,10 @@ static int run_approve(struct command *command, struct table_txn *txn)
                         " failed, and has no plan; mend its file, and move it to staging/",
                         number);
     if (!err && planned.meta.kind == BATCH_RESTORE)
-        err = error_set(
-            EINVAL,
-            "batch %" PRIu64
-            " is a restore, and has no file; to carry it out, write its command without \"plan\"",
-            number);
+        err = error_set(EINVAL,
+                        "batch %" PRIu64 " is a restore, and has no file; write \"restore N\", "
+                                         "\"undo N\" or \"reread N\" to carry one out",
+                        number);
     if (!err)
         err = find_waiting(table, number, inode);
     if (!err)

@@ -140,6 +140,8 @@ static int find_in_effect(struct table *table, uint64_t batch, const struct numb
     return err ? err : error_set(EINVAL, "batch %" PRIu64 " has been taken back already", batch);
 }
 
+#define DELIVER_AGAIN "; restore an earlier batch, and deliver the files again"
+
 /* One undo or reread. */
 struct undoing {
     const struct undo_request *request;
@@ -156,24 +158,34 @@ static int restore_before_target(const struct undoing *undoing, struct table_txn
     return table_restore(txn, undoing->target.meta.number - 1);
 }
 
-/* A converter's output is kept, but it says nothing of what another converter would make. */
-static int check_same_converter(const struct version *now, const struct batch_meta *meta)
+static const char *converter_of(const struct schema *schema)
+{
+    return schema->converter ? schema->converter : "";
+}
+
+/* Refuses what today's definition would read without a fault, and yet wrongly. */
+static int check_can_reread(const struct version *now, const struct batch *batch)
 {
     const struct table *table = now->table;
-    const char *converter = version_schema(now)->converter;
+    const struct input_range *range = &batch->meta.range;
+    const struct schema *schema = version_schema(now);
+    const bool is_whole =
+        !range->before.dialect && !range->omits_parts && batch->checkpoint_path.size;
     struct definition *then = NULL;
     struct batch_meta before;
 
-    if (meta->range.is_fix || meta->range.read_under)
+    if (range->is_fix)
         return 0;
 
-    int err = batch_load_meta(&before, table->db, table->id, batch_read_as(meta) - 1);
+    int err = batch_load_meta(&before, table->db, table->id, batch_read_as(&batch->meta) - 1);
     if (!err)
         err = definition_load(table->db, table->id, before.state.definition, &then);
-    if (!err && strcmp(converter ? converter : "",
-                       then->schema->converter ? then->schema->converter : "") != 0)
-        err = error_set(EBADMSG, "the option convert has changed since; restore an earlier batch, "
-                                 "and deliver the file again");
+    if (!err && !range->read_under && strcmp(converter_of(schema), converter_of(then->schema)) != 0)
+        err = error_set(EBADMSG, "the option convert has changed since" DELIVER_AGAIN);
+    else if (!err && schema->snapshot && !then->schema->snapshot && !is_whole)
+        err = error_set(
+            EBADMSG,
+            "it was only added to a file or a directory, and is no snapshot" DELIVER_AGAIN);
     definition_release(then);
     return err;
 }
@@ -183,20 +195,21 @@ static int try_reread(struct trial *trial, const struct version *now, uint64_t n
 {
     struct table *table = now->table;
     struct buffer trips = {0};
-    struct batch_meta then;
+    struct batch then = {0};
 
-    int err = batch_load_meta(&then, table->db, table->id, number);
+    int err = batch_load(&then, table->db, table->id, number);
     if (!err)
-        err = check_same_converter(now, &then);
+        err = check_can_reread(now, &then);
     if (!err)
         err = deliver_again((struct delivery){table, .trial = trial}, NULL, number);
 
     const struct counts *counts = &trial->version->batch.meta.counts;
-    if (!err && counts->rejected > then.counts.rejected)
+    if (!err && counts->rejected > then.meta.counts.rejected)
         guards_check_rejects(version_schema(now), counts, &trips);
     if (trips.size)
         err =
             error_set(EBADMSG, "%s; to see why, copy its source to review/", buffer_string(&trips));
+    batch_release(&then);
     buffer_release(&trips);
     return err;
 }

@@ -83,6 +83,9 @@ static int spell_combination(const struct binding *binding, bool was_live, struc
 {
     const struct combination *combination = &room->combination;
     const size_t count = binding->columns->count;
+    /* Without a sequence nothing remembers which columns were emptied, so a delete resets all. */
+    const bool starts_afresh =
+        !combination->top.sequence.size && !rank_is_stored(combination->deleted);
 
     room->combined.size = room->cells.size = room->sequences.size = 0;
     pack_slice(&room->sequences, combination->top.sequence);
@@ -92,7 +95,7 @@ static int spell_combination(const struct binding *binding, bool was_live, struc
             buffer_add_char(&room->combined, ',');
             buffer_add_char(&room->cells, ',');
         }
-        add_column(&binding->bound[i], &combination->cells[i], was_live, room);
+        add_column(&binding->bound[i], &combination->cells[i], was_live && !starts_afresh, room);
     }
 
     /* Without a sequence, whatever comes later wins. */

@@ -173,20 +173,43 @@ static int take_file(struct gathering *gathering, const struct resolver_request 
     return err;
 }
 
+/* Rejects name a part under the batch's file; or, after an approval that failed, under its aim. */
+static void find_directory(const struct gathering *gathering, const struct part_list *parts,
+                           struct buffer *directory)
+{
+    const struct slice file = gathering->view->batch.file;
+    size_t longest = 0;
+
+    csv_add_unquoted(directory, gathering->next.part);
+    if (!gathering->next.line || slice_shared_size(buffer_slice(directory), file) == file.size) {
+        buffer_set(directory, file);
+        return;
+    }
+    for (size_t i = 0; i < parts->count; i++) {
+        const size_t size = strlen(parts->items[i].name) + 1;
+
+        if (size < directory->size && directory->data[directory->size - size] == '/' &&
+            slice_ends_with(buffer_slice(directory), parts->items[i].name))
+            longest = max(longest, size);
+    }
+    directory->size -= longest;
+}
+
 static int take_parts(struct gathering *gathering, const struct resolver_request *whole)
 {
     struct part_cursor parts = {0};
+    struct buffer directory = {0};
     struct resolver_request request;
     bool has_next = true;
 
     int err = part_cursor_open(&parts, whole);
+    find_directory(gathering, &parts.list, &directory);
     while (!err && has_next) {
         err = part_cursor_next(&parts, &request);
         if (err)
             break;
         gathering->part.size = 0;
-        batch_add_part_field(gathering->view->batch.file, part_cursor_name(&parts),
-                             &gathering->part);
+        batch_add_part_field(buffer_slice(&directory), part_cursor_name(&parts), &gathering->part);
         gathering->part.size -= min(gathering->part.size, 1);
         if (has_reject_in_file(gathering) || !gathering->view->batch.meta.counts.rejected)
             err = take_file(gathering, &request);
@@ -194,6 +217,9 @@ static int take_parts(struct gathering *gathering, const struct resolver_request
         if (!err && gathering->next.line)
             err = part_cursor_has_next(&parts, &has_next);
     }
+    if (!err && (directory.failed || gathering->part.failed))
+        err = error_plain(ENOMEM);
+    buffer_release(&directory);
     part_cursor_release(&parts);
     return err;
 }

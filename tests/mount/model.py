@@ -5,124 +5,7 @@ import dataclasses
 import itertools
 from typing import NamedTuple
 
-BAD_NUMBER = "many"
-NULL_WORD = "x"
-SLASHED_DATE = "03/04/2026"
-DECLARED = ["id", "n", "part", "a", "day"]
-FLAG = "live"
-OWN_NULL_WORD = "y"
-KEEP_WORD = "k"
-PART_LINES = 10**6  # a row's line in the model is its line in its part, plus this for each before
-WIDTHS = {"gone": 1, "id": 3, "n": 4, "part": 1, "a": 2500, "day": 10}  # in fixed width
-
-
-class Rules(NamedTuple):
-    """A definition. `sequenced`, `form` and the last three stay as they are for a table's life."""
-
-    sequenced: bool
-    snapshot: bool = False
-    soft: bool = False
-    default: str = "none"
-    date_order: str = "dmy"
-    has_null_word: bool = False
-    maps_c_to_b: bool = False
-    new_columns: str = "add"
-    a_has_null_word: bool = False
-    form: str = "named"  # or "fixed", or "converted"
-    leaves_out_q: bool = False
-    computes_tag: bool = False  # which a definition that maps cannot
-    looks_up_n: bool = False
-    partial: bool = False
-    has_keep_word: bool = False
-    takes_parts: bool = True
-    scoped: bool = False  # a snapshot is by `part`
-    versions: bool = False
-    numbered: bool = False  # the key ends with $occurrence
-
-    def for_old_store(self):
-        return Rules(*self[:self._fields.index("leaves_out_q")], takes_parts=False)
-
-    def made_sensible(self):
-        snapshot = self.snapshot and not self.versions
-        partial = self.partial and not snapshot
-        return self._replace(snapshot=snapshot, partial=partial, soft=self.soft and not partial,
-                             has_keep_word=self.has_keep_word and partial, takes_parts=True)
-
-    def is_by_part(self):
-        return self.scoped and self.snapshot
-
-    def has_tag(self):
-        return self.computes_tag and not self.maps_c_to_b
-
-    def schema(self):
-        own_null = f"NULL IF '{OWN_NULL_WORD}'" * self.a_has_null_word
-        default = f"DEFAULT '{self.default}'" * bool(self.default)
-        types = {"id": "int", "n": "int", "part": "text",
-                 "a": f"text {default} {own_null}", "day": "date"}
-        form = {"named": "", "converted": "convert = 'swap',",
-                "fixed": f"format = 'fixed', record_length = {sum(WIDTHS.values())},"}[self.form]
-        if self.form == "fixed":
-            types["gone"] = "text"
-            for name, end in zip(WIDTHS, itertools.accumulate(WIDTHS.values())):
-                types[name] += f" POSITION({end - WIDTHS[name] + 1}:{end})"
-        types |= {"nth": "bigint"} if self.numbered else {}
-        occurrence = ["$occurrence AS nth"] * self.numbered
-        tag = ["concat(upper(coalesce(part, '-')), n * 2) AS tag"]
-        mapped = ["c AS b"] * self.maps_c_to_b + occurrence * (not self.has_tag())
-        load = "snapshot" if self.snapshot else "partial" if self.partial else "upsert"
-        return f"""
-            CREATE TABLE t ({", ".join(f"{name} {kind}" for name, kind in types.items())})
-            PRIMARY KEY id{", nth" * self.numbered} {"SEQUENCE BY n" if self.sequenced else ""}
-            DELETE WHEN gone
-            {"MAP_COLUMNS_BY_NAME " + ", ".join(mapped) if mapped else ""}
-            {("SELECT *, " + ", ".join(tag + occurrence)) * self.has_tag()}
-            {"WHERE coalesce(part, '') <> 'q'" * self.leaves_out_q}
-            {"EXPECT n IN allowed  EXPECT n <> 3 ON VIOLATION WARN" * self.looks_up_n}
-            PARTITIONED BY part
-            WITH (load = '{load}', {"snapshot_by = 'part'," * self.is_by_part()}
-                  {f"keep = '{KEEP_WORD}'," * self.has_keep_word}
-                  {"versions = true," * self.versions}
-                  {"directory_marker = '_SUCCESS'," * self.takes_parts}
-                  {form} files = '*.csv,*.jsonl,*.xlsx,*.zip,*.tar',
-                  soft_delete = '{FLAG if self.soft else ""}',
-                  null = '{NULL_WORD if self.has_null_word else ""}',
-                  date_order = '{self.date_order}', new_columns = '{self.new_columns}',
-                  max_reject_percent = 100, max_delete_percent = 100)
-        """
-
-    def listed(self):
-        computed = ["b"] * self.maps_c_to_b + ["tag"] * self.has_tag()
-        return DECLARED + ["nth"] * self.numbered + computed
-
-    def named(self):
-        return self.listed() + [FLAG] * self.soft
-
-    def brought(self, header):
-        """The columns that a file makes sure the table has."""
-        left_out = ["gone", "c"] if self.maps_c_to_b else ["gone"]
-        left_out += [FLAG] * (not self.soft)
-        added = [name for name in header if name not in left_out and self.new_columns == "add"]
-        return list(dict.fromkeys(added + [FLAG] * self.soft))
-
-    def clean(self, row):
-        """The values that a record gives, by the name of their column."""
-        row = dict(row)
-        if self.has_null_word:
-            row = {name: "" if value == NULL_WORD else value for name, value in row.items()}
-        if self.a_has_null_word and row.get("a") == OWN_NULL_WORD:
-            row["a"] = ""
-        if row.get("day") == SLASHED_DATE:
-            row["day"] = "2026-04-03" if self.date_order == "dmy" else "2026-03-04"
-        if self.maps_c_to_b and "c" in row:
-            row["b"] = row["c"]
-        if self.has_tag():
-            row["tag"] = (row.get("part") or "-").upper() + str(int(row["n"]) * 2)
-        return row | ({FLAG: "1"} if self.soft else {})
-
-    def given(self, row):
-        """The same, less those that a partial table takes for no value."""
-        nothing = KEEP_WORD if self.has_keep_word else "" if self.partial else None
-        return {name: value for name, value in self.clean(row).items() if value != nothing}
+from model_rules import BAD_NUMBER, DECLARED, FLAG, Rules
 
 
 class Column(NamedTuple):
@@ -137,6 +20,7 @@ class Delivery(NamedTuple):
     rows: list  # of (line, {name: value})
     extends: int | None = None  # for an append that delivers its whole file: that file's batch
     earlier: list = []  # for any other append: the rows that its file had
+    is_fix: bool = False
 
 
 class Remembered(NamedTuple):
@@ -172,13 +56,16 @@ class Reading(NamedTuple):
     allowed: frozenset  # the keys of the table that EXPECT looks in
     earlier_plan: dict | None = None
 
+    def is_snapshot(self):
+        return self.rules.snapshot and not self.delivery.is_fix
+
     def rows(self):
         rows, seen = [], collections.Counter()
         for line, row in [(None, row) for _, row in self.delivery.earlier] + self.delivery.rows:
             if not (self.rules.leaves_out_q and row.get("part") == "q"):
                 seen[row["id"]] += 1
                 number = {"nth": str(seen[row["id"]])} if self.rules.numbered else {}
-                rows.append((line, row | number))
+                rows.append((line, number | row))
         return [(line, row) for line, row in rows if line]
 
     def rivals(self):
@@ -202,8 +89,11 @@ class Reading(NamedTuple):
             return True
         return self.rules.looks_up_n and row["gone"] != "1" and int(row["n"]) not in self.allowed
 
+    def count_rejected(self):
+        return sum(self.is_rejected(row) for _, row in self.rows())
+
     def rejects_all(self):
-        return bool(self.rows()) and all(self.is_rejected(row) for _, row in self.rows())
+        return 0 < self.count_rejected() == len(self.rows())
 
     def values(self, named):
         return {self.columns[name]: named[name] for name in named if self.columns.get(name)}
@@ -250,7 +140,7 @@ class State:
             if reading.rules.partial:
                 decision = self.combine(reading, key, rivals) or decision
             plan[key] = decision._replace(line=line, duplicates=len(rivals) - 1)
-        if reading.rules.snapshot:
+        if reading.is_snapshot():
             present = {key_of(row) for _, row in reading.rows() if row["id"]}
             if reading.rules.scoped:
                 regions = reading.regions()
@@ -277,6 +167,7 @@ class State:
                 continue
             if row["gone"] == "1":
                 deleted, keeps = sequence, True
+                values = values if reading.rules.sequenced else dict(reading.defaults())
                 for column in [column for column in given if given[column] <= sequence]:
                     values[column] = reading.defaults().get(column, "")
                     del given[column]
@@ -311,7 +202,7 @@ class State:
             return Decision("late", stored)
         if row["gone"] == "1":
             return self.delete(reading, key)
-        lacking = reading.defaults() if stored is None or reading.rules.snapshot else stored
+        lacking = reading.defaults() if stored is None or reading.is_snapshot() else stored
         after = filled(lacking | reading.values(reading.rules.clean(row)))
         if stored is None:
             return Decision("insert", after)
@@ -398,8 +289,8 @@ class Model:
         return Reading(delivery, self.rules, {each.name: each for each in columns}, self.batch + 1,
                        self.allowed)
 
-    def deliver(self, delivery):
-        reading = self.read(delivery)
+    def deliver(self, delivery, original=None):
+        reading = self.read(delivery)._replace(original=original or self.batch + 1)
         self.columns = list(reading.columns.values())
         self.add_batch(*self.state.apply(self.batch + 1, reading))
 
@@ -440,6 +331,25 @@ class Model:
         self.add_batch(state, self.state.differences(state))
         for later in applied[at + 1:]:
             self.add_batch(*self.state.apply(self.batch + 1, later.reading))
+
+    def since(self, batch):
+        return list(itertools.dropwhile(lambda each: each.batch != batch, self.state.applied))
+
+    def can_reread(self, first):
+        for each in self.since(first):
+            then, now = each.reading, self.read(each.reading.delivery)
+            if now.rejects_all() and len(now.rows()) > then.count_rejected():
+                return False
+            if now.is_snapshot() and not then.is_snapshot() and then.delivery.earlier:
+                return False
+        return True
+
+    def reread(self, first):
+        again = self.since(first)
+        state = dataclasses.replace(again[0].before, applied=self.state.applied[:-len(again)])
+        self.add_batch(state, self.state.differences(state))
+        for each in again:
+            self.deliver(each.reading.delivery, each.reading.original)
 
     def fields(self, row, columns=None):
         return [row.get(column, "") for column in columns or self.columns]

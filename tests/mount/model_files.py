@@ -6,7 +6,8 @@ import shutil
 from formats import fixed_width, json_lines, tarred, workbook, zipped
 from harness import format_csv
 from hypothesis import strategies as st
-from model import BAD_NUMBER, FLAG, KEEP_WORD, PART_LINES, SLASHED_DATE, WIDTHS, Delivery
+from model import Delivery
+from model_rules import BAD_NUMBER, FLAG, KEEP_WORD, PART_LINES, SLASHED_DATE, WIDTHS
 
 # Most values are a text and a count of repeats. Long ones spread a table over many blocks.
 VALUES = st.sampled_from([("", 1), ("x", 1), ("y", 1), (KEEP_WORD, 1),

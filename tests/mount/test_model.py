@@ -1,6 +1,7 @@
 """Random lives of a table, with every view compared with the model's after every step."""
 
 import contextlib
+import copy
 import errno
 import pathlib
 import tempfile
@@ -17,8 +18,10 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import PART_LINES, SLASHED_DATE, WIDTHS, Model, Rules
+from model import Model
 from model_files import HEADERS, NAMES, RUNS, VALUES, File, Parts, contents, remove
+from model_review import changes_between, changes_of_plan, check_review, count_emptied
+from model_rules import PART_LINES, SLASHED_DATE, WIDTHS, Rules
 
 OPTIONS = st.fixed_dictionaries(
     {},
@@ -35,6 +38,7 @@ OPTIONS = st.fixed_dictionaries(
         "looks_up_n": st.booleans(),
         "partial": st.booleans(),
         "has_keep_word": st.booleans(),
+        "holds_emptying": st.booleans(),
         "new_columns": st.sampled_from(["add", "ignore"]),
     },
 )
@@ -101,6 +105,13 @@ class TableLife(RuleBasedStateMachine):
         batch = self.table.last_batch()
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
         assert int(batch["rows"]) == len(reading.rows())
+        if batch["status"] == "applied" or not self.is_old:
+            check_review(self.table, self.changes(delivery), reading.columns)
+            assert len(self.table.rows("batches/latest/to_fix.csv")[1:]) == len(rejected)
+
+    def changes(self, delivery):
+        state = self.model.state
+        return changes_of_plan(state.rows, state.plan(self.model.read(delivery)))
 
     def note_applied(self, delivery):
         self.check_plan(delivery)
@@ -115,21 +126,22 @@ class TableLife(RuleBasedStateMachine):
         file.batch = self.model.batch
         self.staged[name] = file
 
-    def write(self, name, data, mode, delivery, in_review):
+    def write(self, path, data, mode, delivery, in_review):
         """Tells whether the delivery was applied. Else `in_review` is held, and thrown away."""
-        all_rejected = self.model.read(delivery).rejects_all()
+        is_held = self.model.read(delivery).rejects_all() or (
+            self.model.rules.holds_emptying and count_emptied(self.changes(delivery), "a") > 2)
         try:
-            self.put(f"staging/{name}", data, mode)
+            self.put(path, data, mode)
         except OSError as error:
             assert (error.errno, self.table.last_batch()["status"]) == (errno.EBADMSG, "held")
-            assert all_rejected or self.model.rules.snapshot
+            assert is_held or self.model.read(delivery).is_snapshot()
             self.check_plan(in_review.delivery)
             self.model.add_batch()
             (held,) = set(self.table.names("review")) - self.proposed.keys()
             assert contents(self.table / "review" / held) == in_review.data
             remove(self.table / "review" / held)
             return False
-        assert not all_rejected
+        assert not is_held
         self.note_applied(delivery)
         return True
 
@@ -160,8 +172,18 @@ class TableLife(RuleBasedStateMachine):
     def deliver(self, name, header, runs):
         name, file = self.make_file(name, header, runs)
         self.staged.pop(name, None)
-        if self.write(name, file.data, "wb", file.delivery, file):
+        if self.write(f"staging/{name}", file.data, "wb", file.delivery, file):
             self.note_staged(name, file)
+
+    @precondition(lambda self: not self.is_old and not self.has_numbered_table())
+    @rule(header=HEADERS, runs=RUNS)
+    def fix(self, header, runs):
+        file = File("csv", header, has_currency=True).plus(runs)
+        file.delivery = file.delivery._replace(is_fix=True)
+        self.write("fixes/f.csv", file.data, "wb", file.delivery, file)
+
+    def has_numbered_table(self):
+        return any(model and model.rules.numbered for model in (self.model, self.follower_model))
 
     def appendable(self):
         return sorted(name for name, file in self.staged.items()
@@ -181,7 +203,8 @@ class TableLife(RuleBasedStateMachine):
             in_review = File(old.kind, delivery.header, has_currency=old.has_currency).plus(runs)
         if self.model.rules.numbered:
             in_review = new
-        if self.write(name, new.data.removeprefix(old.data), "ab", delivery, in_review):
+        if self.write(f"staging/{name}", new.data.removeprefix(old.data), "ab", delivery,
+                      in_review):
             self.note_staged(name, new)
         elif self.model.rules.numbered and not (self.table / "staging" / name).exists():
             del self.staged[name]
@@ -275,8 +298,9 @@ class TableLife(RuleBasedStateMachine):
     @precondition(lambda self: not self.follower and self.model.first_kept == 1)
     @rule(options=OPTIONS, sequenced=st.booleans(), numbered=st.booleans())
     def add_follower(self, options, sequenced, numbered):
+        numbered &= not any(each.reading.delivery.is_fix for each in self.model.state.applied)
         rules = Rules(sequenced, **options, versions=sequenced, numbered=numbered)
-        rules = self.fit_store(rules._replace(snapshot=False))
+        rules = self.fit_store(rules._replace(snapshot=False, holds_emptying=False))
         self.follower = self.mount.table(name="follower")
         self.follower.write("schema.sql", rules.schema() + "FROM t")
         self.follower_model = Model(rules)
@@ -301,15 +325,26 @@ class TableLife(RuleBasedStateMachine):
     @precondition(undoable)
     @rule(data=st.data())
     def undo(self, data):
+        """Or rereads, which is much the same; and perhaps plans that first."""
         batch = data.draw(st.sampled_from(self.undoable()))
-        if self.model.can_undo(batch):
-            self.table.command(f"undo {batch}")
-            self.model.undo(batch)
-            self.has_taken_back = bool(self.follower)
-        else:
+        verb = "undo" if self.is_old else data.draw(st.sampled_from(["undo", "undo", "reread"]))
+        if not getattr(self.model, f"can_{verb}")(batch):
             with raises_errno(errno.EINVAL):
-                self.table.command(f"undo {batch}")
+                self.table.command(f"{verb} {batch}")
             self.model.add_batch()
+            return
+        if not self.is_old and data.draw(st.booleans()):
+            outcome = copy.deepcopy(self.model)
+            getattr(outcome, verb)(batch)
+            planned = self.table.command(f"plan {verb} {batch}")
+            assert (planned["status"], int(planned["table_rows"])) == (
+                "proposed", len(outcome.state.rows))
+            check_review(self.table, changes_between(self.model.state.rows, outcome.state.rows),
+                         outcome.names())
+            self.model.add_batch()
+        self.table.command(f"{verb} {batch}")
+        getattr(self.model, verb)(batch)
+        self.has_taken_back = bool(self.follower)
 
     @precondition(undoable)
     @rule(data=st.data(), options=OPTIONS, header=HEADERS, runs=RUNS)

@@ -99,6 +99,9 @@ STEPS = [
     command("weekly", "drop weekly"),
     write("keyed/staging/e.csv", file_of(3000, 8, 10)),
     command("copy", "drop copy"),
+    write("keyed/fixes/f.csv", file_of(2, 9)),  # 17
+    command("keyed", "plan undo 14"),
+    command("keyed", "reread 14"),
 ]
 
 
@@ -114,7 +117,7 @@ def observe(root):
         for view in VIEWS.split():
             seen[f"{name}/{view}"] = digest(TIME.sub(b"", (table / view).read_bytes()))
         seen[f"{name}/audit.csv"] = table.select("audit.csv", "batch,status,file,rows,table_rows")
-        for directory in "staging", "review":
+        for directory in "staging", "review", "fixes":
             for file in filter(os.path.isfile, (table / directory).rglob("*")):
                 if file.name != "_SUCCESS":
                     seen[str(file.relative_to(root))] = digest(file.read_bytes())

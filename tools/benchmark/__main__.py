@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import chart, expressions, formats, merge, scale, speed
+from . import chart, expressions, formats, merge, review, scale, speed
 
-PARTS = ("main", "shapes", "formats", "expressions", "merge", "memory", "history", "space",
-         "partitions")
+PARTS = ("main", "shapes", "formats", "expressions", "merge", "review", "memory", "history",
+         "space", "partitions")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,6 +39,8 @@ def run_part(part: str, arguments: argparse.Namespace, work: Path) -> Iterable[s
         return figure_lines(expressions.compare(rows, arguments.runs, work))
     if part == "merge":
         return figure_lines(merge.compare(rows, arguments.runs, work))
+    if part == "review":
+        return figure_lines(review.compare(rows, arguments.runs, work))
     if part == "memory":
         return figure_lines(scale.memory(rows, work))
     if part == "history":

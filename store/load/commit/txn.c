@@ -295,7 +295,7 @@ static int record(struct table_txn *txn, struct batch *batch)
         err = take_effect(txn, meta, &next);
     } else {
         take_no_effect(txn->base, meta, &next);
-        if (meta->plan.bytes && kv_encoding(txn->kv) == SERIAL_TAGGED)
+        if (meta->status != STATUS_FAILED && kv_encoding(txn->kv) == SERIAL_TAGGED)
             err = column_set_store(txn->columns, txn->kv, txn->table->id, &meta->planned_columns);
     }
     if (!err) {
