@@ -1,7 +1,7 @@
 manual_pages = {
   'upsertfs.1': ['../command.md', '../service.md'],
   'upsertfs-delta.1': ['../lake.md'],
-  'upsertfs.5': ['../tables.md'],
+  'upsertfs.5': ['../tables.md', '../review.md'],
   'upsertfs-schema.5': [
     '../schema.md',
     '../expressions.md',

@@ -3,6 +3,12 @@
 #include "load/similar_keys.h"
 #include "storage/table/meta_blob.h"
 
+enum {
+    ROWS_OF_SMALL_BATCH = 4096,
+    BLOCKS_OF_SMALL_TABLE = 256,
+    KEYS_IN_BRIEF = 3,
+};
+
 static bool has_name(const struct dialect *header, struct slice name)
 {
     for (size_t i = 0; i < header->name_count; i++)
@@ -70,13 +76,17 @@ static int warn_of_similar_keys(const struct table_txn *txn, const struct key_sa
         [DIFFERS_IN_SPACES] = "invisible spaces",
         [DIFFERS_IN_CASE | DIFFERS_IN_SPACES] = "letter case or invisible spaces",
     };
+    /* Each key costs a few blocks, which a small batch for a large table would feel. */
+    const bool is_brief = txn->batch.meta.counts.rows < ROWS_OF_SMALL_BATCH &&
+                          block_index_count(txn->base->blocks) > BLOCKS_OF_SMALL_TABLE;
+    const size_t tried = min(sample->count, is_brief ? KEYS_IN_BRIEF : KEY_SAMPLE_SIZE);
     struct key_search search = {txn->kv, txn->base};
     struct buffer example = {0};
     unsigned differences = 0;
     size_t count = 0;
     int err = 0;
 
-    for (size_t i = 0; i < sample->count && !err; i++) {
+    for (size_t i = 0; i < tried && !err; i++) {
         const struct slice key = {sample->keys[i].bytes, sample->keys[i].size};
 
         err = key_search_run(&search, key);
@@ -92,7 +102,7 @@ static int warn_of_similar_keys(const struct table_txn *txn, const struct key_sa
     if (count)
         buffer_printf(buffer_start_clause(warnings),
                       "%zu of %zu new keys looked at differ%s from a stored key only in %s: %s",
-                      count, sample->count, count == 1 ? "s" : "", ways[differences],
+                      count, tried, count == 1 ? "s" : "", ways[differences],
                       buffer_string(&example));
     key_search_release(&search);
     buffer_release(&example);

@@ -41,6 +41,7 @@ static const char style[] =
     "th{font-size:.85rem;font-weight:500;text-align:left;white-space:nowrap}\n"
     "td,th{padding:.22rem .8rem .22rem 0;vertical-align:baseline}td{border-top:1px solid "
     "var(--rule)}\n"
+    "tr.update code:empty::before{content:'(empty)';color:var(--faint)}\n"
     "td.same{border:0}td:first-child{min-width:7rem}td.word{white-space:nowrap}\n"
     ".number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
     ".bar{display:flex;width:9rem;height:.7rem}.bar span{background:currentColor;min-width:2px}\n"
@@ -193,8 +194,10 @@ static void add_chart(struct buffer *out, const json_t *report)
             CHART_TOP + level + 4, phrase_number(level ? 0 : scale).string);
     for (size_t i = 0; i <= count; i++)
         add_bar(out, i < count ? json_array_get(recent, i) : report, i, scale, i == count);
-    buffer_printf(out, "</svg>\n<p class=faint>This batch beside the %s before it.</p>\n",
-                  phrase_count(count, "that was applied", "that were applied").string);
+    buffer_printf(out,
+                  "</svg>\n<p class=faint>The rows that this batch changes or rejects, beside "
+                  "those of the %s before it.</p>\n",
+                  phrase_count(count, "applied batch", "applied batches").string);
 }
 
 static void add_column(struct buffer *out, const json_t *column, uint64_t most, bool has_sums)
@@ -272,14 +275,18 @@ static void add_sample(struct buffer *out, const json_t *sample)
     const char *action = json_string_at(sample, "action");
     const char *word = action[0] == 'i' ? "inserted" : action[0] == 'u' ? "updated" : "deleted";
 
-    add_markup(out, sample, "<tr><td><code>{key}</code>");
-    buffer_printf(out, "<td class='word %s'>%s", word, word);
-    for (size_t i = 0; i < max(json_array_size(changes), 1); i++)
+    for (size_t i = 0; i < max(json_array_size(changes), 1); i++) {
+        add_markup(out, sample,
+                   i ? "<tr class={action}><td class=same><td class=same>"
+                     : "<tr class={action}><td><code>{key}</code>");
+        if (!i)
+            buffer_printf(out, "<td class='word %s'>%s", word, word);
         add_markup(
             out, json_array_get(changes, i),
-            i ? "<tr><td class=same><td class=same><td class=same><bdi>{column}</bdi><td "
-                "class=same><code>{before}</code><td class=same><code>{after}</code></tr>\n"
+            i ? "<td class=same><bdi>{column}</bdi><td class=same><code>{before}</code><td "
+                "class=same><code>{after}</code></tr>\n"
               : "<td><bdi>{column}</bdi><td><code>{before}</code><td><code>{after}</code></tr>\n");
+    }
     if (more)
         buffer_printf(
             out, "<tr><td class=same><td class=same><td class='same faint' colspan=3>and %s</tr>\n",

@@ -20,7 +20,8 @@ def test_a_batch_keeps_its_plan_rejects_changes_and_source(mount, table):
     table.deliver("id,n\n2,1\n,3\n")
     (table / "staging/a.csv").unlink()
     mount.remount()
-    assert table.names("batches/2") == sorted([*views, "current.csv", "source"])
+    assert table.names("batches/2") == sorted([*views, "current.csv", "source", "summary.csv",
+                                               "diff.csv", "to_fix.csv", "report.html"])
     assert {view: table.text(f"batches/2/{view}") for view in views} == views
     assert table.text("batches/2/source") == data
 

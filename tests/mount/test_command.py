@@ -5,7 +5,8 @@ import re
 import pytest
 from harness import upsertfs
 
-VERBS = ["mount", "unmount", "load", "cat", "status", "check", "backup", "compact", "upgrade"]
+VERBS = ["mount", "unmount", "load", "plan", "cat", "status", "check", "backup", "compact",
+         "upgrade"]
 
 
 def test_help_lists_every_verb():

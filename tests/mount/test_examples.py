@@ -50,7 +50,7 @@ def without_times(text):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/undo.md", "docs/recipes.md",
-                                  "docs/expressions.md", "docs/merging.md"])
+                                  "docs/expressions.md", "docs/merging.md", "docs/review.md"])
 def test_the_examples_print_what_the_page_shows(page, tmp_path):
     examples = examples_of(page)
     for example, printed in zip(examples, run_examples(examples, tmp_path), strict=True):
