@@ -16,6 +16,7 @@
 #include "names.h"
 #include "opened.h"
 #include "process.h"
+#include "prune.h"
 
 enum {
     /* With this many outstanding, the kernel holds RELEASEs back, and lookups overtake them. */

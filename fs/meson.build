@@ -14,6 +14,7 @@ fs_dep = declare_dependency(
       'node.c',
       'opened.c',
       'process.c',
+      'prune.c',
       'request.c',
       'session.c',
       'view_file.c',

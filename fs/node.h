@@ -31,6 +31,7 @@
 #include <sys/queue.h>
 
 #include "api/store.h"
+#include "base/numbers.h"
 #include "libfuse.h"
 
 enum node_kind {
@@ -128,11 +129,7 @@ void nodes_return_view(struct nodes *nodes, struct node *node, struct view *view
 /* Closes the idle views that are superseded, long unused or beyond the budget. */
 void nodes_sweep(struct nodes *nodes);
 
-/*
- * Asks the kernel to forget the nodes that are beyond the budget. Left alone it does that only when
- * the machine is short of memory, so a reader that goes through millions of keys would leave a node
- * for each. Does nothing before Linux 6.18. For one thread only.
- */
-void nodes_prune(struct nodes *nodes, int device);
+/* Lists the ids of the nodes that could go, if the nodes are beyond the budget. */
+int nodes_list_surplus(struct nodes *nodes, struct number_list *ids);
 
 #endif

@@ -123,6 +123,24 @@ static void explain_select(struct table_txn *txn)
     }
 }
 
+static void explain_holds(struct table_txn *txn)
+{
+    const struct schema *schema = txn->definition->schema;
+
+    for (size_t i = 0;
+         schema->snapshot && !schema_has_delete(schema) && i < schema->query.program.node_count;
+         i++) {
+        const struct expr_node *node = &schema->query.program.nodes[i];
+
+        if (node->op == OP_MEASURE && node->index >= MEASURE_ROWS_BEFORE &&
+            slice_equal_any_case(slice_of(node->text), slice_of("deleted")))
+            txn_note(txn,
+                     "the rows that a snapshot lacks count in snapshot_deletes, not in deleted");
+    }
+    if (txn->base->blocks)
+        hold_when_note_unknown(txn);
+}
+
 void advice_add_notes(struct table_txn *txn)
 {
     const struct schema *schema = txn->definition->schema;
@@ -132,8 +150,7 @@ void advice_add_notes(struct table_txn *txn)
     explain_collations(txn);
     explain_comparisons(txn);
     explain_select(txn);
-    if (txn->base->blocks)
-        hold_when_note_unknown(txn);
+    explain_holds(txn);
     if (schema->max_delete.is_set && !schema->snapshot)
         txn_note(txn, "max_delete_percent does nothing without load = 'snapshot'");
     if (is_shift_jis(schema->reading.encoding))

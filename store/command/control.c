@@ -86,8 +86,8 @@ static int run_approve(struct command *command, struct table_txn *txn)
                         number);
     if (!err && planned.meta.kind == BATCH_RESTORE)
         err = error_set(EINVAL,
-                        "batch %" PRIu64 " is a restore, and has no file; write \"restore N\", "
-                                         "\"undo N\" or \"reread N\" to carry one out",
+                        "batch %" PRIu64
+                        " has no file; write \"restore N\", \"undo N\" or \"reread N\"",
                         number);
     if (!err)
         err = find_waiting(table, number, inode);

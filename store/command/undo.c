@@ -147,8 +147,9 @@ struct undoing {
     const struct undo_request *request;
     struct table_txn txn; /* of its restore, or its proposal */
     struct number_list in_effect;
-    size_t first;        /* the place in that list of the first file to be delivered again */
-    struct batch target; /* the delivery that the request names */
+    size_t first;           /* the place in that list of the first file to be delivered again */
+    struct batch target;    /* the delivery that the request names */
+    uint64_t more_rejected; /* by a reread than at first */
 };
 
 static int restore_before_target(const struct undoing *undoing, struct table_txn *txn)
@@ -191,8 +192,9 @@ static int check_can_reread(const struct version *now, const struct batch *batch
 }
 
 /* No guard holds a file that has been applied, but a reread must not quietly lose its rows. */
-static int try_reread(struct trial *trial, const struct version *now, uint64_t number)
+static int try_reread(struct undoing *undoing, struct trial *trial, uint64_t number)
 {
+    const struct version *now = undoing->txn.base;
     struct table *table = now->table;
     struct buffer trips = {0};
     struct batch then = {0};
@@ -204,8 +206,10 @@ static int try_reread(struct trial *trial, const struct version *now, uint64_t n
         err = deliver_again((struct delivery){table, .trial = trial}, NULL, number);
 
     const struct counts *counts = &trial->version->batch.meta.counts;
-    if (!err && counts->rejected > then.meta.counts.rejected)
+    if (!err && counts->rejected > then.meta.counts.rejected) {
+        undoing->more_rejected += counts->rejected - then.meta.counts.rejected;
         guards_check_rejects(version_schema(now), counts, &trips);
+    }
     if (trips.size)
         err =
             error_set(EBADMSG, "%s; to see why, copy its source to review/", buffer_string(&trips));
@@ -229,7 +233,7 @@ static int run_trial(struct undoing *undoing, struct trial *trial)
         const uint64_t number = undoing->in_effect.items[i];
 
         err = undoing->request->rereads
-                  ? try_reread(trial, now, number)
+                  ? try_reread(undoing, trial, number)
                   : deliver_again((struct delivery){now->table, .trial = trial}, &undoing->target,
                                   number);
         if (err == EBADMSG)
@@ -289,6 +293,8 @@ static int begin(struct undoing *undoing)
              request->only_plans ? "plan " : "", request->rereads ? "reread" : "undo",
              request->batch, restored, request->rereads ? "reads" : "delivers", count,
              request->rereads ? "" : "later ", count == 1 ? "" : "s");
+    if (undoing->more_rejected)
+        txn_note(txn, "it rejects %" PRIu64 " more of their rows", undoing->more_rejected);
     if (request->only_plans) {
         txn->batch.meta.status = STATUS_PROPOSED;
         return txn_commit(txn, NULL, NULL);

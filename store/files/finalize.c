@@ -140,6 +140,9 @@ static int deliver_bytes(struct finalization *finalization)
         .tainted = writer_info->tainted[0] ? writer_info->tainted : NULL,
         .write_error = writer_info->write_error,
         .exit_is_hidden = writer_info->exit_is_hidden,
+        .replaces_fix =
+            !finalization->is_append &&
+            role_replaces_fix(finalization->table, inode_place(&finalization->state.written.inode)),
         .is_stream = writer_info->is_stream,
         .keeps_file_unless_applied = finalization->absorbed != NULL,
         .absorbed = finalization->absorbed,

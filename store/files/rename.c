@@ -179,13 +179,15 @@ static int rename_file(struct renaming *renaming)
     if (loads && role == ROLE_DATA && inode->meta.state == FILE_UNAPPLIED)
         err = rotated_copy_check(table, renaming->to, content, &renaming->is_rotated_copy);
     if (!err && loads && !renaming->is_rotated_copy)
-        return submit_delivery(&(struct delivery){.table = table,
-                                                  .origin = ORIGIN_RENAME,
-                                                  .user = user_name(renaming->caller->uid),
-                                                  .path = renaming->to_path.data,
-                                                  .file = file,
-                                                  .tainted = inode_why_tainted(inode),
-                                                  .exit_is_hidden = hidden_exit_has(table, inode)});
+        return submit_delivery(
+            &(struct delivery){.table = table,
+                               .origin = ORIGIN_RENAME,
+                               .user = user_name(renaming->caller->uid),
+                               .path = renaming->to_path.data,
+                               .file = file,
+                               .tainted = inode_why_tainted(inode),
+                               .exit_is_hidden = hidden_exit_has(table, inode),
+                               .replaces_fix = role_replaces_fix(table, renaming->to)});
     if (role == ROLE_PLAIN && inode->meta.state == FILE_UNAPPLIED && is_staged(&renaming->to_path))
         role_report_ignored(table, renaming->to_path.data);
     renaming->role = role;
@@ -245,9 +247,12 @@ static int rename_inode(struct renaming *renaming)
     if (inode_is_directory(&renaming->inode))
         return rename_directory(renaming);
 
-    /* As when sed -i mends a fix that waits. A file that has had its own batch is what it is. */
-    if (is_in_review(&renaming->to_path) && renaming->inode.meta.state == FILE_UNAPPLIED)
-        renaming->inode.meta.is_fix |= role_replaces_fix(renaming->table, renaming->to);
+    /* As when sed -i mends a fix that waits. */
+    if (is_in_review(&renaming->to_path) && !renaming->inode.meta.is_fix &&
+        role_replaces_fix(renaming->table, renaming->to)) {
+        renaming->inode.meta.is_fix = true;
+        inode_note_event(&renaming->inode, FILE_GOT_BYTES);
+    }
     return rename_file(renaming);
 }
 

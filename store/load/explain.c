@@ -8,7 +8,16 @@ void explain_status(const struct load_state *load, struct table_txn *txn, const 
     const struct delivery *delivery = load->delivery;
     uint64_t status = txn->batch.meta.status;
 
-    if (load->is_stale)
+    if (load->range.is_fix &&
+        (status != STATUS_APPLIED || path_area(txn->batch.file) != AREA_FIXES))
+        txn_note(txn, "it is a fix%s",
+                 status == STATUS_APPLIED ? "" : ", and is approved by a move to fixes/");
+    if (load->is_stale && load->range.is_fix != load->approved.meta.range.is_fix)
+        txn_note(txn,
+                 "batch %" PRIu64
+                 " did not plan it as one, so nothing was applied; this is its new plan",
+                 load->approved.meta.number);
+    else if (load->is_stale)
         txn_note(txn,
                  "the %s has changed since batch %" PRIu64 " planned this file, so "
                  "nothing was applied; this is its new plan",

@@ -101,7 +101,8 @@ int plan_make(struct load_state *load, struct table_txn *txn, bool writes_rows,
             .visits_all = schema->snapshot,
             .may_visit = schema->snapshot_by.count ? overlaps_scope : NULL,
             .writes_rows = writes_rows,
-            .wants_digest = !writes_rows || schema->snapshot || load->approved.meta.number,
+            .wants_digest = !writes_rows || schema->snapshot || schema->query.hold_count ||
+                            load->approved.meta.number,
             .may_be_held = !original && ((schema->snapshot && has_rows) ||
                                          schema->query.hold_count || load->approved.meta.number),
             .new_keys = has_rows && schema->key.count ? new_keys : NULL,

@@ -54,6 +54,7 @@ struct delivery {
     const char *tainted; /* why it is to be held, if it is */
     int write_error;     /* if that is because a write failed */
     bool exit_is_hidden; /* its writer exited with it open, and the exit status cannot be seen */
+    bool replaces_fix;   /* see role_replaces_fix */
     bool is_stream;      /* a part of what a descriptor that stays open has written */
     bool keeps_file_unless_applied; /* unless it is applied, `file` stays as it was, and review/
                                        gets a copy */

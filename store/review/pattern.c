@@ -1,5 +1,6 @@
 #include "review/pattern.h"
 
+#include "base/memory.h"
 #include "format/csv/writer.h"
 #include "value/datetime.h"
 
@@ -66,6 +67,27 @@ static bool has_lost_zeros(struct slice before, struct slice after)
     return slice_equal(before, after);
 }
 
+static bool is_zero(struct slice text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] != '0' && (i == 0 || (text.data[i] != '.' && text.data[i] != ',')))
+            return false;
+    return true;
+}
+
+/* What programs write when they have lost a value. */
+static bool stands_for_nothing(struct slice text)
+{
+    static const char *const words[] = {"",          "null", "\\N",   "nan",    "none",
+                                        "undefined", "#N/A", "#REF!", "#VALUE!"};
+
+    text = slice_trim(text);
+    for (size_t i = 0; i < COUNT_OF(words) && text.size <= strlen("undefined"); i++)
+        if (slice_equal_any_case(text, slice_of(words[i])))
+            return true;
+    return false;
+}
+
 static bool has_text(struct slice text, const char *part)
 {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
@@ -100,11 +122,15 @@ enum pattern pattern_of(struct slice before, struct slice after)
     after = csv_inside_quotes(after);
     if (!before.size || !after.size)
         return PATTERN_OTHER;
+    if (stands_for_nothing(after))
+        return stands_for_nothing(before) ? PATTERN_OTHER : PATTERN_BLANKED;
     if (has_lost_zeros(before, after))
         return PATTERN_LOST_ZEROS;
     if (read_significand(before, &old)) {
         if (read_significand(after, &new))
             return compare_numbers(&old, &new);
+        if (is_zero(after))
+            return PATTERN_ZEROED;
         if (char_is_digit(after.data[0]) && has_text(after, "E+"))
             return PATTERN_EXPONENT;
     }
@@ -127,6 +153,8 @@ const char *pattern_describe(enum pattern pattern, bool is_one)
     }
     static const char *const phrases[PATTERN_COUNT][2] = {
         [PATTERN_EMPTIED] = WAS("emptied"),
+        [PATTERN_BLANKED] = WAS("replaced by a blank or a word like NULL"),
+        [PATTERN_ZEROED] = WAS("set to zero"),
         [PATTERN_LOST_ZEROS] = {"lost their leading zeros", "lost its leading zero"},
         [PATTERN_TIMES_1000] = WAS("multiplied by 1,000"),
         [PATTERN_TIMES_100] = WAS("multiplied by 100"),

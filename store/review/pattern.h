@@ -7,6 +7,7 @@
 /* From the most telling down. */
 enum pattern {
     PATTERN_EMPTIED,
+    PATTERN_BLANKED,
     PATTERN_LOST_ZEROS,
     PATTERN_TIMES_1000,
     PATTERN_TIMES_100,
@@ -16,6 +17,7 @@ enum pattern {
     PATTERN_SWAPPED_DATE,
     PATTERN_EXPONENT,
     PATTERN_NEGATED,
+    PATTERN_ZEROED,
     PATTERN_TIMES_10,
     PATTERN_OVER_10,
     PATTERN_CUT,

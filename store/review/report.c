@@ -99,7 +99,13 @@ static json_t *make_next_step(struct reporting *reporting, const char *waiting)
     struct slice message = batch->message;
     struct buffer *text = &reporting->text;
 
-    if (meta->status == STATUS_APPLIED) {
+    if (meta->status == STATUS_APPLIED && meta->undo) {
+        buffer_printf(text,
+                      "This is one step of the undo or reread that batch %" PRIu64
+                      " began. To take all of that back, write \"restore %" PRIu64
+                      "\" to the table's file control.",
+                      meta->undo, meta->undo - 1);
+    } else if (meta->status == STATUS_APPLIED) {
         buffer_printf(text,
                       "To take it back, write \"%s %" PRIu64 "\" to the table's file control.",
                       meta->kind == BATCH_DELIVERY ? "undo" : "restore",

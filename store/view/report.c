@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/hash.h"
 #include "review/page.h"
@@ -82,17 +81,17 @@ static int find_batch(const struct version *version, uint64_t *number)
 
 int table_report(struct table *table, uint64_t batch, json_t **report)
 {
-    struct version *version = version_published(table);
-    struct view *view = NULL;
-    char path[64];
+    struct view view = {.table = table, .version = version_published(table)};
 
-    int err = find_batch(version, &batch);
-    version_release(version);
-    snprintf(path, sizeof path, "batches/%" PRIu64 "/report.html", batch);
+    int err = find_batch(view.version, &batch);
     if (!err)
-        err = view_new(table, path, &view);
+        err = batch_load(&view.batch, table->db, table->id, batch);
     if (!err)
-        err = report_make(view->version, &view->batch, buffer_string(&view->subject), report);
-    view_close(view);
+        err = prepare_report(&view);
+    if (!err)
+        err = report_make(view.version, &view.batch, buffer_string(&view.subject), report);
+    batch_release(&view.batch);
+    buffer_release(&view.subject);
+    version_release(view.version);
     return err;
 }

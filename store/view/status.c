@@ -240,7 +240,7 @@ static int add_leaders_restores(const struct version *version, struct buffer *ou
     buffer_printf(
         &title,
         "Its leader, %s, was restored or undone after this table followed it. This table keeps\n"
-        "those files' rows, unless they are undone here too. The batch numbers are the leader's:",
+        "those files' rows, unless the same is done here too. The batch numbers are the leader's:",
         slice_escape(slice_of(table_name(leader).string)).string);
     add_section(buffer_string(&title), &restores, out);
     out->failed |= title.failed;

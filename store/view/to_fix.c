@@ -59,7 +59,7 @@ static void add_value(struct gathering *gathering, const struct record_batch *ba
     if (!value.data && schema->keep && (is_json || field >= batch->width))
         value = slice_of(schema->keep);
 
-    const char *point = value.size ? memchr(value.data, '.', value.size) : NULL;
+    const char *point = value.data ? memchr(value.data, '.', value.size) : NULL;
     if (point && schema->values.decimal_mark == ',' && field_is_typed(batch, field, row) &&
         !memchr(value.data, ':', value.size) && is_read_as_value(&gathering->binding, field))
         buffer_printf(line, "\"%.*s,%.*s\"", (int)(point - value.data), value.data,

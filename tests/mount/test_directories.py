@@ -218,8 +218,7 @@ def test_a_snapshot_follower_does_not_take_a_later_part_for_the_whole(mount):
     ("ln -s a.csv b.csv; tar cf x.tar a.csv b.csv", "only a link"),
     ("ln a.csv b.csv; tar cf x.tar a.csv b.csv", "only a link"),
     ("tar cf x.tar a.csv; tar rf x.tar a.csv", "twice"),
-    ("mkdir _temporary .old; echo x | tee _temporary/b.csv .old/b.csv; tar cf x.tar ./*v ./_t* .old",
-     ""),
+    ("mkdir _temporary .o; echo x | tee _temporary/b.csv .o/b.csv; tar cf x.tar ./*v _t* .o", ""),
 ])
 def test_an_archive_gives_what_unpacking_it_would_or_fails(table, tmp_path, script, says):
     table.shell(f"cd {tmp_path}; printf 'id\\n1\\n' > a.csv; {script}")

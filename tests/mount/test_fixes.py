@@ -20,7 +20,8 @@ MENDED = "id,n,name\n1,1.00,Bo\n2,2.00,José\n"
      '{"id": 1, "n": 1, "name": "Bo"}\n{"id": 2, "n": "x", "name": "Jos\\u00e9"}\n'),
     ("format = 'xlsx'", "a.xlsx",
      workbook([["id", "n", "name"], ["1", "1", "Bo"], ["2", "x", "José"]])),
-    ("files = '*.zip'", "a.zip", zipped({"a.csv": "name,n,id\nBo,1,1\n", "b.csv": "id,n,name\n2,x,José"})),
+    ("files = '*.zip'", "a.zip",
+     zipped({"a.csv": "name,n,id\nBo,1,1\n", "b.csv": "id,n,name\n2,x,José"})),
     ("convert = 'swap'", "a.csv", "ID,N,NAME\n1,1,bO\n2,X,jOSé\n"),
 ], ids=["encoded", "headless", "json", "workbook", "parts", "converted"])
 @pytest.mark.parametrize("batch", [2, 3], ids=["proposed", "applied"])
@@ -78,6 +79,8 @@ def table(mount):
 
 
 @pytest.mark.parametrize("edit", [
+    "sed -i.bak s/,y,/,2,/ review/f.csv",
+    "sed s/,y,/,2,/ review/f.csv > review/g.csv || true; mv review/g.csv review/f.csv",
     "sed -i s/,y,/,2,/ review/f.csv", "sed s/,y,/,2,/ batches/3/source > review/f.csv",
     "mv review/f.csv review/f.csv~; sed s/,y,/,2,/ review/f.csv~ > review/f.csv; rm review/f.csv~",
 ])
@@ -89,12 +92,15 @@ def test_a_fix_stays_one_through_review(table, edit, approve):
     assert table.text() == MENDED
 
 
-def test_a_file_that_is_written_over_an_approved_fix_is_none(table):
+def test_a_snapshot_that_replaces_an_approved_fix_is_held(mount):
+    table = mount.table(f"{TYPED} WITH (load = 'snapshot')")
+    table.deliver("id,n,name\n1,1,Bo\n")
     table.write("fixes/.f", "id,n,name\n2,2,José\n")
     table.shell("mv fixes/.f fixes/f.csv; mv fixes/f.csv review/; mv review/f.csv staging/")
     assert table.text() == MENDED
-    table.deliver(b"id;n;name\n3;3;c\nEND\n", "staging/f.csv")
-    assert table.select("current.csv", "id") == ["3"]
+    table.shell("! sed -i s/,2,/,3,/ staging/f.csv")
+    assert "replaces a fix" in table.last_batch()["message"] and table.text() == MENDED
+    table.deliver("id,n,name\n3,3,c\n", "staging/f.csv", "held")
 
 
 def test_a_fix_stays_one_through_appends_undo_reread_and_from(mount, table):

@@ -71,9 +71,10 @@ def run_in_chromium(page, script, tmp_path):
         f'onload="document.body.textContent = JSON.stringify((page => {script})(contentDocument))">'
         "</iframe>")
     shown = subprocess.run(
-        ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files",
-         "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-         f"--user-data-dir={tmp_path}/profile", "--dump-dom", tmp_path / "frame.html"],
+        ["chromium", "--headless", "--no-sandbox", "--disable-gpu",
+         "--allow-file-access-from-files", "--disable-background-networking",
+         "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile",
+         "--dump-dom", tmp_path / "frame.html"],
         capture_output=True, text=True, check=True, timeout=100).stdout
     return json.loads(html.unescape(shown.partition("<body>")[2].rpartition("</body>")[0]))
 
@@ -117,6 +118,7 @@ def test_colour_is_only_for_a_terminal(mount, table, no_colour):
     ("2026-03-04", "2026-04-03", "day and month"), ("José", "JosÃ©", "garbled"),
     ("4006381333931", "4.00638E+12", "exponent"), ("7", "-7", "sign"), ("1.50", "1.5", "spelled"),
     ("Lovelace", "Love", "cut short"), ("a", "a ", "spaces"), ("Ada", "ADA", "letter case"),
+    ("Ada", "NULL", "a word like NULL"), ("Ada", " ", "a blank"), ("9.50", "0.00", "set to zero"),
 ])
 def test_each_kind_of_accident_is_named(mount, table, before, after, says):
     table.deliver(format_csv([["id", "v"], [1, before]]))
@@ -196,6 +198,12 @@ def test_hold_when(mount, condition, says):
     table.define(f"PRIMARY KEY id HOLD WHEN {condition}")
     assert says in table.append("1,\n2,x\n3,y\n", status="held")["message"]
     assert table.command("approve 4")["updated"] == "3"
+
+
+def test_a_file_that_hold_when_stopped_is_approved_at_the_first_try(mount):
+    table = mount.table("PRIMARY KEY id HOLD WHEN inserted > 0")
+    table.deliver("id\n1\n", status="held")
+    assert table.approve()["inserted"] == "1"
 
 
 @pytest.mark.parametrize("clause, says", [

@@ -32,6 +32,6 @@ def compare(rows: int, runs: int, work: Path) -> Figures:
             for name, file in files.items():
                 times[name].append(time_review(engine, file))
     for name, each in times.items():
-        load, summary, plan = map(median, zip(*each))
+        load, summary, plan = (median(run[step] for run in each) for step in range(3))
         yield name, (f"{load:.2f} s; its summary {summary:.2f} s, {summary / load:.2f} × as long; "
                      f"`upsertfs plan` {plan:.2f} s")

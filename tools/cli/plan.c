@@ -95,7 +95,7 @@ static void print_column(const json_t *column, uint64_t most)
            phrase_number(json_number_at(column, "emptied")).string,
            phrase_number(json_number_at(column, "filled")).string, changed ? "  " : "", bar);
     if (!json_equal(json_object_get(column, "sum_before"), json_object_get(column, "sum_after")))
-        say(FAINT, 6, column, "sum: {sum_before} -> {sum_after}");
+        say(FAINT, 6, column, "sum over the rows that change: {sum_before} -> {sum_after}");
     say(FAINT, 6, column, "{example}");
 }
 

@@ -20,8 +20,9 @@ static enum field_says ask_field(const struct cleaner *cleaner, size_t row, size
     if (!binding->schema->keep)
         return raw.size && !field_is_null_word(binding->schema, slice_trim(raw)) ? SAYS_VALUE
                                                                                  : SAYS_NOTHING;
-    if (field == NO_FIELD || (!raw.data && binding->header->format == FORMAT_JSONL))
-        return SAYS_NOTHING;
+    if (!raw.data)
+        return field == NO_FIELD || binding->header->format == FORMAT_JSONL ? SAYS_NOTHING
+                                                                            : SAYS_VALUE;
     return slice_equal(slice_trim(raw), slice_of(binding->schema->keep)) ? SAYS_KEEP : SAYS_VALUE;
 }
 

@@ -239,6 +239,11 @@ int guards_check_file(const struct table_txn *txn, const struct load_state *load
     if (!load->delivery->is_stream)
         guards_check_rejects(schema, &txn->batch.meta.counts, trips);
     check_expectations(scan, trips);
+    /* Someone who edits an approved fix where it lies does not mean it to be the whole table. */
+    if (schema->snapshot && load->delivery->replaces_fix)
+        buffer_add_string(
+            buffer_start_clause(trips),
+            "it replaces a fix, and would be a snapshot; if it is a fix, move it to fixes/");
     if (!err && schema->snapshot)
         err = check_undone_rows(txn->kv, base, load->delivery, trips);
     if (err || !schema->snapshot || schema->snapshot_by.count || !version_state(base)->rows.rows)

@@ -141,7 +141,7 @@ static int number_row(struct numbering *numbering, const struct sort_row *row)
     const struct slice part = find_last_part(numbering->binding, key);
     const struct slice rest = {key.data, (size_t)(part.data - key.data)};
 
-    if (!slice_equal(rest, buffer_slice(&numbering->rest))) {
+    if (!numbering->rest.data || !slice_equal(rest, buffer_slice(&numbering->rest))) {
         buffer_set(&numbering->rest, rest);
         numbering->count = 0;
     }

@@ -13,9 +13,9 @@ int scanned_parts_add(struct scanned_parts *parts, const struct binding *binding
     if (memory_grow(&parts->items, &parts->capacity, parts->count + 1, sizeof *parts->items))
         return ENOMEM;
 
-    const struct scanned_part *last = parts->count ? &parts->items[parts->count - 1] : NULL;
-    const bool is_same =
-        last && last->width == part.width && memcmp(last->policies, binding->policies, size) == 0;
+    const struct scanned_part *last = &parts->items[max(parts->count, 1) - 1];
+    const bool is_same = parts->count && last->width == part.width &&
+                         memcmp(last->policies, binding->policies, size) == 0;
     part.policies = is_same ? last->policies : (void *)memory_copy(binding->policies, size);
     if (!part.policies)
         return ENOMEM;

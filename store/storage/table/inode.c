@@ -173,6 +173,15 @@ int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *
                        &listing);
 }
 
+int inode_list_named_like(struct kv *kv, struct table *table, struct file_place start,
+                          list_fn *take, void *context)
+{
+    struct listing listing = {kv_encoding(kv), take, context};
+    struct kv_key prefix;
+
+    return kv_scan_all(kv, name_kv_key(&prefix, table, start), list_name, &listing);
+}
+
 static int note_not_empty(void *is_empty, const char *name, mode_t type, uint64_t id)
 {
     (void)name;

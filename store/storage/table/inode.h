@@ -88,6 +88,9 @@ int inode_find(struct kv *kv, struct table *table, struct file_place place, stru
 
 int inode_list(struct kv *kv, struct table *table, uint64_t directory, list_fn *take,
                void *context);
+/* Lists the names that start with that of `start`. Each is given without that start. */
+int inode_list_named_like(struct kv *kv, struct table *table, struct file_place start,
+                          list_fn *take, void *context);
 int inode_list_ids(struct kv *kv, struct table *table, uint64_t directory, struct number_list *ids);
 int inode_is_empty(struct kv *kv, struct table *table, uint64_t directory, bool *is_empty);
 

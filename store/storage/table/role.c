@@ -20,15 +20,30 @@ enum role role_of_fix(const char *path)
     return path_area(slice_of(path)) == AREA_REVIEW ? ROLE_PROPOSAL : ROLE_DATA;
 }
 
+static int note_namesake(void *ids, const char *suffix, mode_t type, uint64_t id)
+{
+    (void)suffix;
+    return S_ISREG(type) ? number_list_add(ids, id) : 0;
+}
+
 bool role_replaces_fix(struct table *table, struct file_place place)
 {
-    char backup[NAME_MAX + 2];
+    struct number_list ids = {0};
     struct inode inode;
+    bool replaces = false;
 
-    snprintf(backup, sizeof backup, "%s~", place.name);
-    return (inode_find(table->db, table, place, &inode) == 0 && inode.meta.is_fix) ||
-           (inode_find(table->db, table, (struct file_place){place.parent, backup}, &inode) == 0 &&
-            inode.meta.is_fix);
+    inode_list_named_like(table->db, table, place, note_namesake, &ids);
+    /* The name itself comes first. If a file there has had a batch, its backups no longer matter.
+     */
+    for (size_t i = 0; i < ids.count && !replaces; i++) {
+        if (inode_get(table->db, table, ids.items[i], &inode) != 0)
+            continue;
+        replaces = inode.meta.is_fix;
+        if (inode.meta.batch && strcmp(inode.name, place.name) == 0)
+            break;
+    }
+    number_list_release(&ids);
+    return replaces;
 }
 
 /* Whether a path leads through a directory, just below its inbox, that was loaded together. */

@@ -21,7 +21,7 @@ enum role role_of(struct table *table, const char *path);
 /* The role of a file that is a fix, wherever it is. */
 enum role role_of_fix(const char *path);
 
-/* Whether a file that is put here replaces a fix, or one that an editor has set aside as NAME~. */
+/* Whether a file that is put here replaces a fix, or one set aside as NAME~ or NAME.bak. */
 bool role_replaces_fix(struct table *table, struct file_place place);
 
 /* EACCES unless a file of this name may be made in `place`. */
