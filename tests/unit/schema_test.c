@@ -203,7 +203,7 @@ static void bad_options_are_refused(void **state)
         {"WITH (sep = ';')", "did you mean delimiter?"},
         {"PRIMARY KEY a; SET load = 'snapshot'", "write WITH (load = ...)"},
         {"CREATE TABLE t (); ALTER TABLE t SET (trim = true)", "write WITH (trim = ...)"},
-        {"WITH (colour = 1)", "the options are load, max_delete_percent, "},
+        {"WITH (colour = 1)", "the options are load, snapshot_by, "},
         {"WITH (trim = true, TRIM = true)", "column 20: trim is given twice"},
         {"WITH (trim = true header = true)", "expected a comma"},
         {"WITH (trim)", "expected ="},
