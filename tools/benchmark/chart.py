@@ -4,7 +4,7 @@ from html import escape
 
 from .speed import ENGINES, Results
 
-COLOURS = ("#1b7f5c", "#d9a400", "#5b7db1")
+COLOURS = ("#1b7f5c", "#d9a400", "#a05bb1", "#5b7db1")
 BAR = 15
 LEFT = 90
 WIDTH = 480

@@ -1,4 +1,4 @@
-"""The three ways to keep the table, each driven as a cron job would: a process for each file."""
+"""The four ways to keep the table, each driven as a cron job would: a process for each file."""
 
 import os
 import shutil
@@ -70,15 +70,14 @@ class Peer(Engine):
 
 
 class DuckDB(Peer):
-    """Typed columns, no index, and MERGE over a row_number() dedupe."""
+    """Typed columns and no index. After the first load, a join drops stale rows before a MERGE."""
 
     name = "DuckDB"
 
     def __init__(self, shape: Shape, directory: Path) -> None:
         super().__init__(shape, directory)
         self.command = ["duckdb", str(directory / "orders.duckdb"), "-c"]
-        columns = ", ".join(f"{column.name} {column.type}" for column in shape.columns)
-        subprocess.run([*self.command, f"CREATE TABLE t ({columns})"], check=True)
+        self.has_table = False
 
     def reader(self, file: Path) -> str:
         types = "".join(f"{column.name}: '{column.type}', " for column in self.shape.columns)
@@ -88,22 +87,44 @@ class DuckDB(Peer):
         return f"{reader}({sql_string(file)}, {options}, columns = {{{types} {MARKER}: 'int'}})"
 
     def load_command(self, file: Path) -> list[str]:
+        key = self.shape.key_list
+        newest = f"row_number() OVER (PARTITION BY {key} ORDER BY {SEQUENCE} DESC) = 1"
+        had_table, self.has_table = self.has_table, True
+        if not had_table:
+            return [*self.command, f"""
+                CREATE TABLE t AS SELECT * EXCLUDE {MARKER} FROM {self.reader(file)}
+                QUALIFY {newest} AND {MARKER} = 0"""]
         changes = ", ".join(f"{name} = s.{name}" for name in self.names[len(self.shape.key):])
+        same_key = " AND ".join(f"t.{each.name} = f.{each.name}" for each in self.shape.key)
         return [*self.command, f"""
             MERGE INTO t USING (
-                SELECT * FROM {self.reader(file)}
-                QUALIFY row_number() OVER (PARTITION BY {self.shape.key_list}
-                                           ORDER BY {SEQUENCE} DESC) = 1) s
-            USING ({self.shape.key_list})
-            WHEN MATCHED AND s.{SEQUENCE} >= t.{SEQUENCE} AND s.{MARKER} = 1 THEN DELETE
-            WHEN MATCHED AND s.{SEQUENCE} >= t.{SEQUENCE}
-                AND ({self.differences("t", "s", "IS DISTINCT FROM")}) THEN UPDATE SET {changes}
+                FROM (SELECT f.* FROM {self.reader(file)} f LEFT JOIN t ON {same_key}
+                      WHERE t.{SEQUENCE} IS NULL OR f.{SEQUENCE} > t.{SEQUENCE})
+                QUALIFY {newest}) s
+            USING ({key})
+            WHEN MATCHED AND s.{MARKER} = 1 THEN DELETE
+            WHEN MATCHED AND ({self.differences("t", "s", "IS DISTINCT FROM")})
+                THEN UPDATE SET {changes}
             WHEN NOT MATCHED AND s.{MARKER} = 0
                 THEN INSERT VALUES ({", ".join("s." + name for name in self.names)})"""]
 
     def export_command(self) -> list[str]:
         return [*self.command, f"COPY (FROM t ORDER BY {self.shape.key_list})"
                                " TO '/dev/stdout' (HEADER)"]
+
+
+class Polars(Peer):
+    """See polars_table.py."""
+
+    name = "Polars"
+
+    def export_command(self) -> list[str]:
+        return [os.environ["PEERS_PYTHON"], "-P", str(Path(__file__).with_name("polars_table.py")),
+                str(self.directory), self.shape.key_list.replace(" ", ""), SEQUENCE, MARKER]
+
+    def load_command(self, file: Path) -> list[str]:
+        columns = [f"{column.name}:{column.type}" for column in self.shape.columns]
+        return [*self.export_command(), str(file), *columns, f"{MARKER}:int"]
 
 
 class SQLite(Peer):

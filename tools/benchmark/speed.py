@@ -10,10 +10,10 @@ from statistics import median
 
 from . import data
 from .data import Shape
-from .engines import DuckDB, Engine, SQLite, Upsertfs
+from .engines import DuckDB, Engine, Polars, SQLite, Upsertfs
 from .measure import MIB, seconds, shell, warm
 
-ENGINES: tuple[type[Engine], ...] = (Upsertfs, DuckDB, SQLite)
+ENGINES: tuple[type[Engine], ...] = (Upsertfs, DuckDB, Polars, SQLite)
 SMALL_FILES = 30
 
 
@@ -96,7 +96,7 @@ def in_small_writes(file: Path) -> Step:
 
 
 def append_and_read(files: Iterable[Path]) -> Step:
-    """Each file has one row. It goes in, and is then read back by its key."""
+    """Each file has one row. It goes in, and is then read back by its key, except in Polars."""
     def step(engine: Engine) -> None:
         for file in files:
             row = file.read_text().splitlines()[1]
@@ -108,6 +108,8 @@ def append_and_read(files: Iterable[Path]) -> Step:
                 query = f"SELECT * FROM t WHERE order_id = '{key}'"
                 engine.load(file)
                 shell('"$@"', *engine.command, query)
+            else:
+                engine.load(file)
     return Step(step)
 
 
@@ -137,14 +139,14 @@ def other_shapes(rows: int, runs: int, work: Path, results: Results) -> None:
 
 
 def speedup(times: dict[str, float]) -> float:
-    """How many times as fast as the faster peer upsertfs is."""
-    return min(times[DuckDB.name], times[SQLite.name]) / times[Upsertfs.name]
+    """How many times as fast as the fastest peer upsertfs is."""
+    return min(times[kind.name] for kind in ENGINES[1:]) / times[Upsertfs.name]
 
 
 def table_lines(results: Results) -> Iterator[str]:
     names = [kind.name for kind in ENGINES]
-    yield f"| Workload | {' | '.join(names)} | Speed against the faster peer |"
-    yield "|---|---:|---:|---:|---:|"
+    yield f"| Workload | {' | '.join(names)} | Speed against the fastest peer |"
+    yield "|---|" + "---:|" * (len(names) + 1)
     notes = []
     for workload, times in results.medians():
         if Upsertfs.name in times:

@@ -109,11 +109,6 @@ static inline const struct bound_column *binding_find_lacking_marker(const struc
 }
 
 /* The value of the soft_delete column in a live row, or in a deleted one. */
-static inline struct slice binding_soft_flag(const struct binding *binding, bool is_live)
-{
-    if (binding->bound[binding->soft_column].type.kind == TYPE_BOOLEAN)
-        return slice_of(is_live ? "true" : "false");
-    return slice_of(is_live ? "1" : "0");
-}
+struct slice binding_soft_flag(const struct binding *binding, bool is_live);
 
 #endif

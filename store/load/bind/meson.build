@@ -1,6 +1,7 @@
 store_sources += files(
   'bind.c',
   'binder.c',
+  'binding.c',
   'header_resolver.c',
   'lacking.c',
   'original.c',
