@@ -219,7 +219,7 @@ static bool fits(struct match *match, const char *pattern, const struct trailer_
 static int refuse_fact(const struct match *match, const char *pattern, uint64_t line,
                        struct slice said)
 {
-    struct slice columns[TRAILER_SUMS_MAX];
+    struct slice columns[TRAILER_SUMS_MAX] = {0};
     uint64_t count = 0;
 
     if (match->checked == 1) {
@@ -241,7 +241,7 @@ static int refuse_fact(const struct match *match, const char *pattern, uint64_t 
 int trailer_check(const char *pattern, const struct trailer_line *last,
                   const struct trailer_facts *facts)
 {
-    struct slice columns[TRAILER_SUMS_MAX];
+    struct slice columns[TRAILER_SUMS_MAX] = {0};
     const size_t fact_count = 1 + (facts->sums ? trailer_list_sums(pattern, columns) : 0);
     struct match match = {.facts = facts};
     struct slice said = {0};

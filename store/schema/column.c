@@ -143,7 +143,7 @@ void column_clean_default(struct parser *parser, struct declared_column *column)
 
     if (column->type.kind != TYPE_TEXT)
         raw = slice_trim(raw);
-    if (raw.size == 0) {
+    if (!literal || raw.size == 0) {
         column->default_value = NULL;
         return;
     }

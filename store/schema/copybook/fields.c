@@ -45,7 +45,8 @@ static void nest(struct copybook *copybook, const struct cobol_entry *entries)
         struct cobol_entry *entry = &item->entry;
 
         *entry = *entries++;
-        for (item->parent = item - 1; item->parent->entry.level >= entry->level;)
+        item->parent = item - 1;
+        while (item->parent->parent && item->parent->entry.level >= entry->level)
             item->parent = item->parent->parent;
         for (struct item *group = item; group; group = group->parent)
             group->end = item + 1;
