@@ -278,21 +278,28 @@ uint64_t archive_reader_offset(const struct archive_reader *reader)
     return (uint64_t)archive_filter_bytes(reader->archive, 0);
 }
 
-static la_ssize_t add_written(struct archive *archive, void *out, const void *bytes, size_t size)
+/* `context` points to the buffer's address, which is NULL once nothing more is wanted. */
+static la_ssize_t add_written(struct archive *archive, void *context, const void *bytes,
+                              size_t size)
 {
+    struct buffer *wanted = *(struct buffer **)context;
+
     (void)archive;
-    buffer_add(out, bytes, size);
+    if (!wanted)
+        return -1;
+    buffer_add(wanted, bytes, size);
     return (la_ssize_t)size;
 }
 
 /* GNU's form has no limit on a name's length or a member's size, and takes names as bytes. */
 int tar_add_header(struct buffer *out, const char *name, uint64_t size, uint64_t seconds)
 {
+    struct buffer *wanted = out;
     struct archive *archive = archive_write_new();
     struct archive_entry *entry = archive_entry_new();
     bool is_written = archive && entry && !archive_write_set_format_gnutar(archive) &&
                       !archive_write_set_bytes_per_block(archive, 0) &&
-                      !archive_write_open(archive, out, NULL, add_written, NULL);
+                      !archive_write_open(archive, &wanted, NULL, add_written, NULL);
 
     if (is_written) {
         archive_entry_copy_pathname(entry, name);
@@ -301,9 +308,8 @@ int tar_add_header(struct buffer *out, const char *name, uint64_t size, uint64_t
         archive_entry_set_mtime(entry, (time_t)seconds, 0);
         is_written = archive_write_header(archive, entry) >= ARCHIVE_WARN;
     }
-    /* Otherwise freeing it would write the member, as zeros. */
-    if (archive)
-        archive_write_fail(archive);
+    /* Freeing it would write the member, as zeros. archive_write_fail prevents that, but leaks. */
+    wanted = NULL;
     archive_write_free(archive);
     archive_entry_free(entry);
     return is_written ? buffer_status(out) : error_plain(ENOMEM);
