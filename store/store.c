@@ -2,13 +2,14 @@
 #include <errno.h>
 
 #include "base/memory.h"
+#include "base/thresholds.h"
 #include "command/follow.h"
 #include "command/retention.h"
 #include "command/undo.h"
 #include "files/recover.h"
 #include "files/stream.h"
+#include "gc/compaction.h"
 #include "gc/gc.h"
-#include "gc/recompress.h"
 #include "load/commit/batch_lock.h"
 #include "storage/store_dir.h"
 #include "view/view.h"
@@ -28,17 +29,12 @@ static uint64_t delay_after(struct store *store, struct table *table, int err, c
 
 static uint64_t collect_garbage(void *store)
 {
-    return delay_after(store, NULL, gc_collect(store), "freeing space", CLOCK_SECOND);
+    return delay_after(store, NULL, gc_collect(store), "freeing space", thresholds.pause / 2);
 }
 
-static uint64_t recompress(void *context)
+static uint64_t compact(void *store)
 {
-    struct store *store = context;
-    int err = atomic_exchange(&store->blobs.has_raw, false) ? recompress_all(store, true) : 0;
-
-    if (err && err != EUCLEAN)
-        store->blobs.has_raw = true;
-    return delay_after(store, NULL, err, "compressing delivered files", 2 * CLOCK_SECOND);
+    return delay_after(store, NULL, compaction_run(store, true), "compacting", thresholds.pause);
 }
 
 static uint64_t maintain_tables(void *context)
@@ -78,7 +74,7 @@ static int start_tasks(struct store *store)
     int err = periodic_task_start(&store->collector, collect_garbage, store);
 
     if (!err)
-        err = periodic_task_start(&store->recompressor, recompress, store);
+        err = periodic_task_start(&store->compactor, compact, store);
     if (!err)
         err = periodic_task_start(&store->catch_up, maintain_tables, store);
     return err ? err : periodic_task_start(&store->streamer, stream_start_due, store);
@@ -169,11 +165,13 @@ void store_close(struct store *store)
             store_report(store, table, "catching up");
     periodic_task_stop(&store->streamer);
     periodic_task_stop(&store->catch_up);
-    periodic_task_stop(&store->recompressor);
+    periodic_task_stop(&store->compactor);
     periodic_task_stop(&store->collector);
     catalog_unload(store);
     blob_store_release(&store->blobs);
     store_dir_close(store);
+    number_list_release(&store->damaged_blobs);
+    number_list_release(&store->damaged_segments);
     memory_free(store);
 }
 

@@ -4,7 +4,7 @@
 
 enum {
     MIB = 1 << 20,
-    BUFFERS_FOR_A_THREAD = 3,
+    BUFFERS_FOR_A_THREAD = 3, /* its own, what it commits, and LMDB's copy of that */
     THREADS_MIN = 4,
 };
 
@@ -18,11 +18,6 @@ void budget_init(struct budget *budget, size_t total)
         .for_rows = total - for_buffers,
         .buffer_size = buffer_size,
         .threads = threads,
-        /*
-         * Each thread keeps one buffer. The rest of its share is split three ways: the write queue,
-         * the commit in progress, and LMDB's copy of that commit.
-         */
-        .queue_size = threads * (BUFFERS_FOR_A_THREAD - 1) * buffer_size / 3,
         .slots = max(for_buffers / (threads * BUFFERS_FOR_A_THREAD * buffer_size), 2),
         .cache_size = total / 8,
     };

@@ -22,7 +22,6 @@ struct budget {
     size_t for_rows;
     size_t buffer_size; /* bytes that each thread of a large load handles at a time */
     size_t threads;     /* the most threads that one large load may use */
-    size_t queue_size;  /* bytes of a load's output that may wait to be committed */
     size_t slots;       /* how many large loads, and how many speculative parses, run at once */
     size_t cache_size;  /* the most that one cache for reads may hold */
     atomic_size_t used;

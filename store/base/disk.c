@@ -164,3 +164,8 @@ void disk_evict(int fd, uint64_t offset, uint64_t size)
 {
     posix_fadvise(fd, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
 }
+
+void disk_punch_hole(int fd, uint64_t offset, uint64_t size)
+{
+    fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+}

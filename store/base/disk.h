@@ -58,4 +58,7 @@ void disk_prefetch(int fd, uint64_t offset, uint64_t size);
 /* Drops a range from the page cache. Pages that are not on disk yet stay cached. */
 void disk_evict(int fd, uint64_t offset, uint64_t size);
 
+/* Frees a range, which then reads as zeros. A filesystem that cannot do so keeps the bytes. */
+void disk_punch_hole(int fd, uint64_t offset, uint64_t size);
+
 #endif

@@ -2,6 +2,7 @@ store_sources += files(
   'async_sync.c',
   'budget.c',
   'buffer.c',
+  'byte_planes.c',
   'clock.c',
   'compress.c',
   'cpu.c',

@@ -33,8 +33,16 @@ void number_list_sort(struct number_list *list)
         qsort(list->items, list->count, sizeof *list->items, compare_numbers);
 }
 
+size_t number_list_find(const struct number_list *list, uint64_t number)
+{
+    const uint64_t *found =
+        list->count ? bsearch(&number, list->items, list->count, sizeof number, compare_numbers)
+                    : NULL;
+
+    return found ? (size_t)(found - list->items) : list->count;
+}
+
 bool number_list_has(const struct number_list *list, uint64_t number)
 {
-    return list->count &&
-           bsearch(&number, list->items, list->count, sizeof number, compare_numbers);
+    return number_list_find(list, number) < list->count;
 }

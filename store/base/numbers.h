@@ -20,4 +20,7 @@ void number_list_sort(struct number_list *list);
 /* The list must be sorted. */
 bool number_list_has(const struct number_list *list, uint64_t number);
 
+/* The index of a number in a sorted list, or the list's count if it lacks it. */
+size_t number_list_find(const struct number_list *list, uint64_t number);
+
 #endif

@@ -9,15 +9,26 @@
 #include "base/slice.h"
 
 struct thresholds thresholds = {
-    .small = SIZE_MAX, .sample = 4096, .chunk = SIZE_MAX, .spill = SIZE_MAX, .block = SIZE_MAX};
+    .small = SIZE_MAX,
+    .sample = 4096,
+    .chunk = SIZE_MAX,
+    .spill = SIZE_MAX,
+    .block = SIZE_MAX,
+    .segment = 256 << 10,
+    .delta = 16 << 10,
+    .trim = SIZE_MAX,
+    .pause = 2000000,
+};
 
 int thresholds_read_environment(void)
 {
-    char *const names[] = {"small", "sample", "chunk", "spill", "block", NULL};
+    char *const names[] = {"small",   "sample", "chunk", "spill", "block",
+                           "segment", "delta",  "trim",  "pause", NULL};
     size_t *const members[] = {&thresholds.small, &thresholds.sample, &thresholds.chunk,
-                               &thresholds.spill, &thresholds.block};
+                               &thresholds.spill, &thresholds.block,  &thresholds.segment,
+                               &thresholds.delta, &thresholds.trim,   &thresholds.pause};
     const char *given = secure_getenv("UPSERTFS_THRESHOLDS");
-    char list[128];
+    char list[256];
 
     snprintf(list, sizeof list, "%s", given ? given : "");
     for (char *rest = list, *value; *rest;) {

@@ -96,9 +96,25 @@ static inline struct slice unpack_bytes(struct unpack *in, uint64_t size)
     return (struct slice){in->at - size, size};
 }
 
+static inline struct slice unpack_rest(struct unpack *in)
+{
+    return unpack_bytes(in, (size_t)(in->end - in->at));
+}
+
 static inline struct slice unpack_slice(struct unpack *in)
 {
     return unpack_bytes(in, unpack_number(in));
+}
+
+/* Zigzag encoding of `to - from`: a small step in either direction gives a small number. */
+static inline uint64_t zigzag_between(uint64_t from, uint64_t to)
+{
+    return (to - from) << 1 ^ (0 - ((to - from) >> 63));
+}
+
+static inline uint64_t zigzag_apply(uint64_t from, uint64_t step)
+{
+    return from + (step >> 1 ^ (0 - (step & 1)));
 }
 
 #endif

@@ -7,8 +7,10 @@
 #include "base/memory.h"
 #include "storage/blob/source.h"
 #include "storage/block/manifest.h"
+#include "storage/kv/segment.h"
 #include "storage/table/catalog.h"
 #include "storage/table/inode.h"
+#include "storage/table/key_list.h"
 #include "storage/table/version.h"
 
 /* How much one update deletes, so that batches are not kept waiting. */
@@ -126,9 +128,9 @@ static int delete_inodes(struct kv *kv, void *context)
 static int purge(struct table *table)
 {
     static const enum keyspace spaces[] = {
-        KEYSPACE_BLOCK,     KEYSPACE_MANIFEST,   KEYSPACE_GARBAGE, KEYSPACE_PLAN,
-        KEYSPACE_REJECTS,   KEYSPACE_CHECKPOINT, KEYSPACE_NAME,    KEYSPACE_META_BLOB,
-        KEYSPACE_UNAPPLIED, KEYSPACE_BATCH,
+        KEYSPACE_BLOCK,     KEYSPACE_MANIFEST,       KEYSPACE_GARBAGE,  KEYSPACE_PLAN,
+        KEYSPACE_REJECTS,   KEYSPACE_CHECKPOINT,     KEYSPACE_NAME,     KEYSPACE_META_BLOB,
+        KEYSPACE_UNAPPLIED, KEYSPACE_KEY_LIST_CHUNK, KEYSPACE_KEY_LIST, KEYSPACE_BATCH,
     };
     struct kv_key prefix;
     uint64_t last;
@@ -154,8 +156,11 @@ static bool is_being_read(struct table *table)
 static int reclaim_table(struct table *table)
 {
     int err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_GARBAGE, delete_garbage);
+    const uint64_t first_kept = version_first_kept(table);
 
-    return err ? err : reclaim_batches(table, version_first_kept(table));
+    if (!err)
+        err = reclaim_batches(table, first_kept);
+    return err ? err : key_list_reclaim(table->db, table->id, first_kept);
 }
 
 /* The unlink is synced before the record is deleted, so no file is left without a record. */
@@ -172,6 +177,19 @@ static int remove_dead_blob_files(struct store *store)
         err = disk_sync(store->blobs.directory);
         for (size_t i = 0; i < dead.count && !err; i++)
             err = kv_delete_all(store->db, kv_key_of(&kv_key, KEYSPACE_BLOB_FILE, dead.items[i]));
+    }
+    number_list_release(&dead);
+    return err;
+}
+
+static int remove_dead_segments(struct store *store)
+{
+    struct number_list dead = {0};
+
+    int err = segment_list(store->db, false, &dead);
+    if (!err && dead.count && flock(store->removal_lock_fd, LOCK_EX | LOCK_NB) == 0) {
+        err = segment_remove(store->db, &dead);
+        flock(store->removal_lock_fd, LOCK_UN);
     }
     number_list_release(&dead);
     return err;
@@ -206,6 +224,8 @@ int gc_collect_sources(struct store *store)
                                                       min(unused.count - i, RECORDS_IN_AN_UPDATE)});
     if (!err)
         err = remove_dead_blob_files(store);
+    if (!err)
+        err = remove_dead_segments(store);
     mutex_unlock(&store->gc_lock);
     number_list_release(&unused);
     return err;
@@ -232,6 +252,8 @@ int gc_collect(struct store *store)
     }
 
     int err = gc_collect_sources(store);
+    if (!err)
+        err = kv_trim(store->db);
     kv_refill_reserve(store->db);
     return first.code ? error_restore(&first) : err;
 }

@@ -9,7 +9,7 @@
 
 int gc_collect(struct store *store);
 
-/* Collects only unused sources and dead blob files. */
+/* Collects only unused sources, and dead blob files and segments. */
 int gc_collect_sources(struct store *store);
 
 #endif

@@ -1,4 +1,10 @@
 store_sources += files(
+  'compaction.c',
   'gc.c',
-  'recompress.c',
+  'pace.c',
+  'plan_rewrite.c',
+  'segment_rewrite.c',
+  'source_diff.c',
+  'source_pairing.c',
+  'source_rewrite.c',
 )

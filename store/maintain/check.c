@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "storage/blob/source.h"
+#include "storage/kv/segment.h"
 #include "storage/table/catalog.h"
 #include "storage/table/inode.h"
 #include "view/view.h"
@@ -201,6 +202,7 @@ static int check_source(struct store_checker *checker, struct source_reader *rea
                         uint64_t source, uint64_t uses)
 {
     struct source_record record;
+    struct source_record base = {.dependant = source};
     struct kv_key kv_key;
     struct slice bytes;
 
@@ -208,6 +210,11 @@ static int check_source(struct store_checker *checker, struct source_reader *rea
     if (!err && record.users != uses)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "miscounts the files and batches that use it");
+    if (!err && record.base)
+        err = source_get(reader->kv, record.base, &base);
+    if (!err && base.dependant != source)
+        err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, record.base)),
+                         "does not name the file that depends on it");
     for (uint64_t offset = 0; !err && offset < record.size; offset += bytes.size) {
         bytes.size = 0;
         err = source_peek(reader, source, offset, &bytes);
@@ -258,6 +265,8 @@ static int check_store(struct store_checker *checker)
     }
 
     int err = check_sources(checker);
+    if (!err)
+        err = segment_check_all(store->db);
     return err ? err : kv_scan_all(store->db, &(struct kv_key){0}, count_record, checker->totals);
 }
 

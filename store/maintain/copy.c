@@ -8,8 +8,9 @@
 
 #include "base/disk.h"
 #include "base/memory.h"
+#include "gc/compaction.h"
 #include "gc/gc.h"
-#include "gc/recompress.h"
+#include "storage/kv/segment.h"
 #include "storage/store_dir.h"
 
 static int copy_records(struct kv *kv, int directory, const char *name)
@@ -41,23 +42,34 @@ static int copy_bytes(int from, int to, char *chunk)
     }
 }
 
-static int copy_blob_file(struct blob_store *from, struct blob_store *to, uint64_t id)
+static int copy_file(int from, int to, const char *name)
 {
     char *chunk = memory_new(BLOB_FILE_FRAME);
     int from_fd = -1;
     int to_fd = -1;
 
-    int err = chunk ? blob_file_open(from, id, O_RDONLY, &from_fd) : ENOMEM;
+    int err = chunk ? disk_open(from, name, O_RDONLY, &from_fd) : ENOMEM;
     if (err)
         error_prefix(err, "cannot copy from the store: ");
     else
-        err = blob_file_open(to, id, O_WRONLY | O_CREAT | O_TRUNC, &to_fd);
+        err = disk_create(to, name, O_WRONLY | O_TRUNC, store_dir_owner(to), &to_fd);
     if (!err)
         err = copy_bytes(from_fd, to_fd, chunk);
     disk_close(&from_fd);
     disk_close(&to_fd);
     memory_free(chunk);
     return err;
+}
+
+static int copy_segments(struct kv *copy, int from, int to)
+{
+    struct number_list ids = {0};
+
+    int err = segment_list(copy, true, &ids);
+    for (size_t i = 0; i < ids.count && !err; i++)
+        err = copy_file(from, to, segment_name(ids.items[i]).string);
+    number_list_release(&ids);
+    return err ? err : disk_sync(to);
 }
 
 /* Copies the blob files that the copied records name. The removal lock keeps them in place. */
@@ -73,7 +85,7 @@ static int copy_blob_files(struct blob_store *from, struct blob_store *to)
     if (!err)
         err = kv_list_numbers(to->db, kv_key_of_keyspace(&prefix, KEYSPACE_WRITE_BUFFER), &ids);
     for (size_t i = 0; i < ids.count && !err; i++) {
-        err = copy_blob_file(from, to, ids.items[i]);
+        err = copy_file(from->directory, to->directory, blob_file_name(ids.items[i]).string);
         /* A write buffer has no file if its bytes are in its record, or it was discarded since. */
         if (err == ENOENT && i >= needed)
             err = 0;
@@ -99,6 +111,8 @@ static int write_backup(struct store *store, const char *destination)
         err = blob_store_open(&blobs, copy, directory);
     if (!err)
         err = copy_blob_files(&store->blobs, &blobs);
+    if (!err)
+        err = copy_segments(copy, store->directory, directory);
     /* The directory changes owner last, so nobody else can alter the copy while root writes it. */
     if (!err)
         err = disk_set_owner(directory, store_dir_owner(directory));
@@ -138,7 +152,7 @@ static uint64_t measure_directory(int directory)
 
     for (int i = 0; i < count; i++) {
         if (fstatat(directory, entries[i]->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            bytes += (uint64_t)status.st_size;
+            bytes += min((uint64_t)status.st_size, (uint64_t)status.st_blocks * S_BLKSIZE);
         memory_free(entries[i]);
     }
     if (count >= 0)
@@ -156,7 +170,7 @@ static int compact(struct store *store)
     int err = gc_collect(store);
 
     if (!err)
-        err = recompress_all(store, false);
+        err = compaction_run(store, false);
     if (!err)
         err = gc_collect_sources(store);
     if (!err)

@@ -63,6 +63,7 @@ int planned_batch_walk(struct planned_batch *planned, change_fn *visit, void *co
     int err = 0;
 
     plan_reader_start(plan, planned->kv, planned->version->table->id, planned->meta.number);
+    plan->wants_changes = true;
     while (has_chunk && !err) {
         err = plan_reader_load_after(plan, buffer_slice(&plan->last_key), &has_chunk);
         for (const struct decision *decision; !err && (decision = plan_reader_next(plan));)

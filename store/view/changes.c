@@ -42,7 +42,7 @@ static void add_change(struct slice type, struct slice stamp, const struct row *
 }
 
 /*
- * Adds the changes of the loaded plan chunk, skipping its first `*done` decisions. A chunk of
+ * Adds the changes of the loaded plan chunk, skipping its first `*done`. A chunk of
  * inserts holds only keys, so its rendered rows can fill more than one piece. Sets `*done` to where
  * to resume, or to 0 once the chunk is complete.
  */
@@ -63,7 +63,7 @@ static int add_chunk(struct view *view, const struct batch_meta *meta, uint64_t 
         struct row before;
         struct row after;
 
-        *done = decision ? *done + 1 : 0;
+        *done = decision ? *done + decision->changes_row : 0;
         if (!decision)
             break;
         if (*done <= skipped || !decision->changes_row)
@@ -89,6 +89,7 @@ static int render_changes(struct view *view, struct position *position, struct b
     int err = view_batch_at(view, position, &batch, more);
     struct position next = *position;
     next.item = 0;
+    view->plan.wants_changes = true;
     if (!err && *more && batch.meta.sizes.changes.rows)
         err = view_next_chunk(view, position->batch, &next, &found);
     if (!err && found)

@@ -1,5 +1,4 @@
-/* diff.csv: each value that a batch changes. A position's `item` counts a chunk's decisions done.
- */
+/* diff.csv: each value that a batch changes. A position's `item` counts a chunk's changes done. */
 #include <errno.h>
 
 #include "base/memory.h"
@@ -65,12 +64,14 @@ static int render_diff(struct view *view, struct position *position, struct buff
     struct buffer start = {0};
     uint64_t done = 0;
 
+    view->plan.wants_changes = true;
+
     int err = open_diff(view);
     if (!err)
         err = view_next_chunk(view, view->batch.meta.number, &next, more);
     while (!err && (decision = plan_reader_next(&view->plan)) &&
            !seek_index_piece_is_full(out, first))
-        if (done++ >= position->item && decision->changes_row)
+        if (decision->changes_row && done++ >= position->item)
             err = add_change(view->own, decision, &start, out);
     buffer_release(&start);
     if (!decision)

@@ -160,5 +160,5 @@ int applier_finish(struct applier *applier)
     meta->state.changed_in_digits += applier->changed_in_digits;
     view_sizes_add(&meta->sizes, &applier->sizes);
     pthread_mutex_unlock(&applier->shared->writers.lock);
-    return async_writer_send(applier->shared->writers.async_writer, &applier->writer.write_batch);
+    return bulk_writer_send(applier->shared->writers.bulk_writer, &applier->writer.write_batch);
 }

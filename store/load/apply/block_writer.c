@@ -34,7 +34,7 @@ int block_writer_send_if_full(struct block_writer *writer)
     size_t limit = kv_is_update(writer->shared->txn->kv) ? 0 : WRITE_BATCH_SIZE;
 
     return writer->write_batch.size > limit
-               ? async_writer_send(writer->shared->async_writer, &writer->write_batch)
+               ? bulk_writer_send(writer->shared->bulk_writer, &writer->write_batch)
                : 0;
 }
 

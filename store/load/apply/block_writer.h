@@ -8,12 +8,12 @@
 
 #include "load/commit/txn.h"
 #include "storage/block/delta.h"
-#include "storage/kv/async_writer.h"
+#include "storage/kv/bulk_writer.h"
 
 /* What the block writers of one batch share. */
 struct block_writers {
     struct table_txn *txn;
-    struct async_writer *async_writer;
+    struct bulk_writer *bulk_writer;
     _Atomic uint64_t next_block;
     uint64_t ids_at_once;
     pthread_mutex_t lock; /* for adding to the transaction */

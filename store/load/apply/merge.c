@@ -278,11 +278,11 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
     bool is_large = winners && (winners->sort_buffer.runs.count ||
                                 winners->sort_buffer.count >= thresholds.sample);
     const struct budget *budget = &txn->table->store->budget;
-    struct async_writer async_writer;
+    struct bulk_writer bulk_writer = {txn->kv, budget->buffer_size};
     struct merging merging = {
         .request = request,
         .applying = {.writers = {.txn = txn,
-                                 .async_writer = &async_writer,
+                                 .bulk_writer = &bulk_writer,
                                  .next_block = txn_state(txn)->next_block,
                                  .ids_at_once = is_large ? IDS_AT_ONCE : 1},
                      .writes_rows = request->writes_rows,
@@ -297,8 +297,7 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
         is_large && !kv_is_update(txn->kv) ? min(parallel_processors() + 2, budget->threads) : 1;
     if (threads > 1)
         trace_path("merge threads");
-    async_writer_init(&async_writer, txn->kv, budget->buffer_size, budget->queue_size);
-    int err = async_writer_finish(&async_writer, parallel_run(threads, merge_key_ranges, &merging));
+    int err = bulk_writer_finish(&bulk_writer, parallel_run(threads, merge_key_ranges, &merging));
     txn_state(txn)->next_block = merging.applying.writers.next_block;
     if (!err && txn->edit_count)
         qsort(txn->edits, txn->edit_count, sizeof *txn->edits, compare_edits);

@@ -21,7 +21,7 @@ const struct serial_type blob_file_type = {FIELDS(blob_file, blob_file_fields)};
 
 void blob_store_init(struct blob_store *blobs)
 {
-    *blobs = (struct blob_store){.directory = -1, .has_raw = true};
+    *blobs = (struct blob_store){.directory = -1};
     pthread_mutex_init(&blobs->lock, NULL);
 }
 

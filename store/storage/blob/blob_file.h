@@ -37,7 +37,6 @@ struct blob_store {
     struct kv *db;
     int directory;
     _Atomic uint64_t next_id; /* one sequence of ids for all three */
-    atomic_bool has_raw;      /* set when there may be a new raw blob file to compress */
 
     pthread_mutex_t lock;
     struct number_list pinned; /* sources that open files are reading */

@@ -7,18 +7,36 @@
 #include "base/disk.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "storage/blob/source.h"
+
+enum {
+    RETRIES_MAX = 3
+};
 
 void source_reader_init(struct source_reader *reader, struct kv *kv, struct blob_store *blobs)
 {
     *reader = (struct source_reader){.kv = kv, .blobs = blobs, .fd = -1};
 }
 
-void source_reader_release(struct source_reader *reader)
+static void release_own(struct source_reader *reader)
 {
     buffer_release(&reader->bytes);
     buffer_release(&reader->stored);
     disk_close(&reader->fd);
+    reader->source = 0;
+}
+
+void source_reader_release(struct source_reader *reader)
+{
+    release_own(reader);
+    while (reader->base_reader) {
+        struct source_reader *next = reader->base_reader;
+
+        reader->base_reader = next->base_reader;
+        release_own(next);
+        memory_free(next);
+    }
 }
 
 struct found_extent {
@@ -94,39 +112,86 @@ static int load_extent(struct source_reader *reader, uint64_t source, uint64_t o
 
     int err = find_extent(&found, source, offset, &start);
     const uint64_t end = found.end;
-    const uint64_t base = found.extent.other_source ? end - found.extent.size : 0;
+    const uint64_t shift = found.extent.other_source ? end - found.extent.size : 0;
     if (!err && found.extent.other_source)
-        err = find_extent(&found, found.extent.other_source, offset - base, &start);
+        err = find_extent(&found, found.extent.other_source, offset - shift, &start);
     if (!err && found.extent.blob_file)
         err = read_from_blob_file(reader, &found.extent);
     if (!err && found.extent.is_compressed)
         err = decompress_zstd(buffer_slice(&reader->stored), &reader->bytes);
-    if (!err && reader->bytes.size != found.extent.size)
+    if (!err && !found.extent.base && reader->bytes.size != found.extent.size)
         err = kv_damaged(kv_key_slice(&start), "has the wrong size");
     reader->source = err ? 0 : source;
-    reader->start = base + found.end - found.extent.size;
-    reader->bytes.size = min(reader->bytes.size, end - reader->start);
+    reader->start = shift + found.end - found.extent.size;
+    reader->end = min(reader->start + found.extent.size, end);
+    reader->base = found.extent.base;
+    reader->delta = source_delta_start(buffer_slice(&reader->bytes));
     return err;
+}
+
+static int make_base_reader(struct source_reader *reader)
+{
+    if (reader->base_reader)
+        return 0;
+    reader->base_reader = memory_new(sizeof *reader->base_reader);
+    if (!reader->base_reader)
+        return ENOMEM;
+    source_reader_init(reader->base_reader, reader->kv, reader->blobs);
+    reader->base_reader->evicts = reader->evicts;
+    return 0;
+}
+
+/* Follows the chain of bases until one has the byte at `offset` itself. */
+static int peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct slice *bytes)
+{
+    uint64_t limit = UINT64_MAX;
+
+    for (size_t depth = 0;; depth++) {
+        const bool is_loaded =
+            source && reader->source == source && offset >= reader->start && offset < reader->end;
+        struct source_delta_step step = {0};
+        struct kv_key kv_key;
+
+        int err = is_loaded ? 0 : load_extent(reader, source, offset);
+        if (err == ENOENT)
+            return error_set(EUCLEAN,
+                             "the store is damaged: " BLOB_FILE_DIRECTORY "/%" PRIu64 " is missing",
+                             reader->blob_file);
+        if (err)
+            return err;
+        if (!reader->base)
+            step.literal = slice_after(buffer_slice(&reader->bytes), offset - reader->start);
+        else if (depth == SOURCE_DEPTH_MAX ||
+                 !source_delta_seek(&reader->delta, offset - reader->start, &step))
+            return kv_damaged(
+                kv_key_slice(kv_key_in(&kv_key, KEYSPACE_EXTENT, source, reader->end)),
+                "is malformed");
+        limit = min(limit, reader->end - offset);
+        if (step.literal.size) {
+            *bytes = (struct slice){step.literal.data, min(step.literal.size, limit)};
+            return 0;
+        }
+
+        err = make_base_reader(reader);
+        if (err)
+            return err;
+        limit = min(limit, step.size);
+        source = reader->base;
+        offset = step.from;
+        reader = reader->base_reader;
+    }
 }
 
 int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset, struct slice *bytes)
 {
-    if (!source || reader->source != source || offset < reader->start ||
-        offset - reader->start >= reader->bytes.size) {
-        int err = load_extent(reader, source, offset);
+    int err = peek(reader, source, offset, bytes);
 
-        /* The blob file may just have been replaced by its compressed copy. */
-        if (err == ENOENT)
-            err = load_extent(reader, source, offset);
-        if (err == ENOENT)
-            err = error_set(EUCLEAN,
-                            "the store is damaged: " BLOB_FILE_DIRECTORY "/%" PRIu64 " is missing",
-                            reader->blob_file);
-        if (err)
-            return err;
+    /* Compaction may just have replaced a blob file or a base that the reader was told of. */
+    for (size_t tries = 0; err == EUCLEAN && tries < RETRIES_MAX; tries++) {
+        source_reader_release(reader);
+        err = peek(reader, source, offset, bytes);
     }
-    *bytes = slice_after(buffer_slice(&reader->bytes), offset - reader->start);
-    return 0;
+    return err;
 }
 
 int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,

@@ -7,10 +7,12 @@
 #include "base/lock.h"
 
 static const struct serial_field source_record_fields[] = {
-    {MEMBER(source_record, users)},
-    {MEMBER(source_record, size)},
+    {MEMBER(source_record, users)}, {MEMBER(source_record, size)},
+    {MEMBER(source_record, base)},  {MEMBER(source_record, dependant)},
+    {MEMBER(source_record, depth)},
 };
-const struct serial_type source_record_type = {FIELDS(source_record, source_record_fields)};
+const struct serial_type source_record_type = {FIELDS(source_record, source_record_fields),
+                                               .tagged_only = 3};
 
 static const struct serial_field extent_fields[] = {
     {MEMBER(extent, size)},
@@ -21,22 +23,32 @@ static const struct serial_field extent_fields[] = {
     {MEMBER(extent, checksum)},
     {MEMBER(extent, bytes), SERIAL_SLICE},
     {MEMBER(extent, other_source)},
+    {MEMBER(extent, base)},
 };
 const struct serial_type extent_type = {FIELDS(extent, extent_fields), .is_open_ended = true,
-                                        .tagged_only = 1};
+                                        .tagged_only = 2};
 
 enum {
     INLINE_EXTENT_MAX = 64 << 10,
     WORTH_COMPRESSING = 512,
 };
 
+int source_find(struct kv *kv, uint64_t source, struct source_record *record)
+{
+    struct kv_key kv_key;
+
+    return kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), &source_record_type,
+                         record);
+}
+
 int source_get(struct kv *kv, uint64_t source, struct source_record *record)
 {
     struct kv_key kv_key;
-    int err =
-        kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source), &source_record_type, record);
+    const int err = source_find(kv, source, record);
 
-    return err == ENOENT ? kv_damaged(kv_key_slice(&kv_key), "is missing") : err;
+    return err == ENOENT
+               ? kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)), "is missing")
+               : err;
 }
 
 static int put_record(struct kv *kv, uint64_t source, const struct source_record *record)
@@ -211,18 +223,24 @@ void source_unpin(struct blob_store *blobs, uint64_t source)
 
 struct listing {
     enum serial_encoding encoding;
+    uint64_t to;
     struct number_list *others;
     struct number_list blob_files;
+    struct number_list ends;
 };
 
 static int list_extent(void *context, struct slice rest, struct slice value)
 {
     struct listing *listing = context;
     struct number_list *blob_files = &listing->blob_files;
+    const uint64_t end = kv_key_take(&rest);
     struct extent extent;
-    int err = serial_unpack(value, listing->encoding, &extent_type, &extent);
 
-    (void)rest;
+    if (end > listing->to)
+        return KV_STOP;
+    int err = serial_unpack(value, listing->encoding, &extent_type, &extent);
+    if (!err)
+        err = number_list_add(&listing->ends, end);
     if (!err && extent.other_source)
         return number_list_add(listing->others, extent.other_source);
     if (err || !extent.blob_file ||
@@ -231,42 +249,90 @@ static int list_extent(void *context, struct slice rest, struct slice value)
     return number_list_add(blob_files, extent.blob_file);
 }
 
+static int list_extents(struct kv *kv, uint64_t source, uint64_t from, struct listing *listing)
+{
+    struct kv_key start;
+    const size_t prefix = kv_key_of(&start, KEYSPACE_EXTENT, source)->size;
+
+    kv_key_add(&start, from + 1);
+    return kv_scan(kv, &start, prefix, list_extent, listing);
+}
+
+static void listing_release(struct listing *listing)
+{
+    number_list_release(&listing->blob_files);
+    number_list_release(&listing->ends);
+}
+
 int source_list_others(struct kv *kv, uint64_t source, struct number_list *others)
 {
-    struct listing listing = {kv_encoding(kv), others};
-    struct kv_key kv_key;
+    struct listing listing = {kv_encoding(kv), UINT64_MAX, others};
+    const int err = list_extents(kv, source, 0, &listing);
 
-    const int err =
-        kv_scan_all(kv, kv_key_of(&kv_key, KEYSPACE_EXTENT, source), list_extent, &listing);
-    number_list_release(&listing.blob_files);
+    listing_release(&listing);
     return err;
 }
 
-static int delete_records(struct kv *kv, void *context)
+int source_delete_extents(struct kv *kv, uint64_t source, uint64_t from, uint64_t to)
 {
-    uint64_t source = *(const uint64_t *)context;
     struct number_list others = {0};
-    struct listing listing = {kv_encoding(kv), &others};
-    struct source_record record;
+    struct listing listing = {kv_encoding(kv), to, &others};
     struct kv_key kv_key;
 
-    int err = source_get(kv, source, &record);
-    if (!err)
-        err = kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source));
-    /* An update may have dropped the source's last user and then added another. */
-    if (err || record.users)
-        return err;
-
-    kv_key_of(&kv_key, KEYSPACE_EXTENT, source);
-    err = kv_scan_all(kv, &kv_key, list_extent, &listing);
+    int err = list_extents(kv, source, from, &listing);
     for (size_t i = 0; i < listing.blob_files.count && !err; i++)
         err = blob_file_mark_dead(kv, listing.blob_files.items[i]);
     for (size_t i = 0; i < others.count && !err; i++)
         err = source_stop_using(kv, others.items[i]);
-    number_list_release(&listing.blob_files);
+    for (size_t i = 0; i < listing.ends.count && !err; i++)
+        err = kv_delete(kv, kv_key_in(&kv_key, KEYSPACE_EXTENT, source, listing.ends.items[i]));
+    listing_release(&listing);
     number_list_release(&others);
+    return err;
+}
+
+static int set_dependant(struct kv *kv, uint64_t base, uint64_t dependant, uint64_t depth)
+{
+    struct source_record record;
+
+    if (!base)
+        return 0;
+    const int err = source_get(kv, base, &record);
+    record.dependant = dependant;
+    record.depth = depth;
+    return err ? err : put_record(kv, base, &record);
+}
+
+int source_set_base(struct kv *kv, uint64_t source, uint64_t base)
+{
+    struct source_record record;
+
+    int err = source_get(kv, source, &record);
     if (!err)
-        err = kv_delete_all(kv, &kv_key);
+        err = set_dependant(kv, record.base, 0, 0);
+    if (!err)
+        err = set_dependant(kv, base, source, record.depth + 1);
+    record.base = base;
+    return err ? err : put_record(kv, source, &record);
+}
+
+static int delete_records(struct kv *kv, void *context)
+{
+    const uint64_t source = *(const uint64_t *)context;
+    struct source_record record;
+    struct kv_key kv_key;
+
+    int err = source_get(kv, source, &record);
+    if (err || (record.dependant && !record.users))
+        return err;
+    err = kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_UNUSED, source));
+    /* An update may have dropped the source's last user and then added another. */
+    if (err || record.users)
+        return err;
+
+    err = source_delete_extents(kv, source, 0, UINT64_MAX);
+    if (!err)
+        err = set_dependant(kv, record.base, 0, 0);
     return err ? err : kv_delete(kv, kv_key_of(&kv_key, KEYSPACE_SOURCE, source));
 }
 

@@ -6,12 +6,21 @@
  * Its bytes are stored as extents, each keyed by its end offset. An extent may instead stand for
  * the first bytes of another source, which it then uses: a directory's archive is made so, with no
  * copy.
+ *
+ * Compaction may store a source as a delta of a later one, its base: see source_delta.h. A base has
+ * one dependant, and may itself become a delta, so they form chains with the newest at the end. A
+ * dependant is no user, but a source that has one cannot be deleted yet.
  */
 #ifndef STORAGE_BLOB_SOURCE_H
 #define STORAGE_BLOB_SOURCE_H
 
 #include "format/input.h"
+#include "storage/blob/source_delta.h"
 #include "storage/blob/write_buffer.h"
+
+enum {
+    SOURCE_DEPTH_MAX = 15 /* how many sources may depend on one, and so be lost with it */
+};
 
 struct extent {
     uint64_t size;
@@ -22,13 +31,19 @@ struct extent {
     uint64_t checksum;
     struct slice bytes;
     uint64_t other_source; /* if set, only `size` is too */
+    uint64_t base;         /* if set, the stored bytes are a delta of that source */
 };
 
 struct source_record {
     uint64_t users;
     uint64_t size;
+    uint64_t base;
+    uint64_t dependant;
+    uint64_t depth; /* how many sources have come to depend on it, directly or not */
 };
 
+/* If there is no such source, source_find gives ENOENT and source_get EUCLEAN. */
+int source_find(struct kv *kv, uint64_t source, struct source_record *record);
 int source_get(struct kv *kv, uint64_t source, struct source_record *record);
 
 /*
@@ -42,6 +57,15 @@ int source_add_source(struct kv *kv, struct blob_store *blobs, uint64_t *source,
                       uint64_t size);
 int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct extent *extent);
 
+/*
+ * Inside an update: deletes the extents that end in (from, to], and marks their blob files dead.
+ * No blob file may have other extents too.
+ */
+int source_delete_extents(struct kv *kv, uint64_t source, uint64_t from, uint64_t to);
+
+/* Inside an update: notes that a source now has this base, or with 0 that it has none. */
+int source_set_base(struct kv *kv, uint64_t source, uint64_t base);
+
 /* Inside an update: these add and remove one user of a source. Both do nothing for source 0. */
 int source_use(struct kv *kv, uint64_t source);
 int source_stop_using(struct kv *kv, uint64_t source);
@@ -52,7 +76,7 @@ int source_mark_unused(struct kv *kv, uint64_t source);
 /* Adds to `others` the sources that this one uses. */
 int source_list_others(struct kv *kv, uint64_t source, struct number_list *others);
 
-/* Deletes an unused source unless it is pinned, and marks its blob files dead. */
+/* Deletes an unused source unless it is pinned or a base, and marks its blob files dead. */
 int source_delete(struct kv *kv, struct blob_store *blobs, uint64_t source);
 
 /* Keeps a source from deletion. That may race, so check afterwards that it is still in use. */
@@ -64,18 +88,24 @@ struct source_reader {
     struct kv *kv;
     struct blob_store *blobs;
     uint64_t source;
-    uint64_t start; /* the offset of `bytes` in the source */
+    uint64_t start; /* the extent's range in the source */
+    uint64_t end;
     struct buffer bytes;
     struct buffer stored;
     uint64_t blob_file;
     int fd;
     bool evicts; /* what it has read leaves the page cache, to make room for what is made of it */
+
+    /* If `bytes` is a delta. */
+    uint64_t base;
+    struct source_delta_cursor delta;
+    struct source_reader *base_reader;
 };
 
 void source_reader_init(struct source_reader *reader, struct kv *kv, struct blob_store *blobs);
 void source_reader_release(struct source_reader *reader);
 
-/* Gives the bytes from `offset` to the end of their extent. They are valid until the next call. */
+/* Gives one or more bytes from `offset` on. They are valid until the next call. */
 int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset,
                 struct slice *bytes);
 int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,

@@ -51,8 +51,6 @@ void write_buffer_detach(struct write_buffer *write_buffer)
 {
     if (!write_buffer)
         return;
-    if (write_buffer->fd >= 0)
-        write_buffer->blobs->has_raw = true;
     async_sync_end(&write_buffer->async_sync);
     disk_close(&write_buffer->fd);
     buffer_release(&write_buffer->bytes);

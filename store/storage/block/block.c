@@ -64,7 +64,7 @@ int block_record_open(const struct kv *kv, enum block_type type, struct slice *r
         return 0;
     }
     if (record->size < 2 || record->data[0] != (char)type ||
-        (unsigned char)record->data[1] > BLOCK_LZ4)
+        (unsigned char)record->data[1] > BLOCK_ZSTD)
         return error_set(EUCLEAN, "the store is damaged: a block has the wrong type or codec");
     *codec = (enum block_codec)record->data[1];
     *record = slice_after(*record, 2);
@@ -99,10 +99,33 @@ static int unpack_record(void *context, struct slice record)
         buffer_set(loader->bytes, record);
         return buffer_status(loader->bytes);
     }
+    if (codec == BLOCK_ZSTD)
+        return decompress_zstd(record, loader->bytes);
 
     struct unpack in = unpack_of(record);
     uint64_t size = unpack_number(&in);
-    return decompress_lz4(unpack_bytes(&in, (size_t)(in.end - in.at)), size, loader->bytes);
+    return decompress_lz4(unpack_rest(&in), size, loader->bytes);
+}
+
+int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
+                               const struct kv_key *kv_key, struct slice record)
+{
+    struct buffer bytes = {0};
+    struct buffer frame = {0};
+    int err = 0;
+
+    if (record.size > 2 && record.data[0] == BLOCK_WHOLE && record.data[1] != BLOCK_ZSTD) {
+        err = unpack_record(&(struct loader){kv, BLOCK_WHOLE, &bytes}, record);
+        if (!err)
+            err = compress_zstd(buffer_slice(&bytes), COMPRESS_QUICK, &frame);
+    }
+    if (frame.size && frame.size + 2 < record.size)
+        block_record_add(kv, write_batch, kv_key, BLOCK_WHOLE, BLOCK_ZSTD, buffer_slice(&frame));
+    else
+        write_batch_add(write_batch, kv_key, &record, 1);
+    buffer_release(&bytes);
+    buffer_release(&frame);
+    return err ? err : buffer_status(write_batch);
 }
 
 static int load(struct kv *kv, uint64_t table, uint64_t id, enum block_type type,

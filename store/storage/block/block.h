@@ -23,8 +23,8 @@
  *
  *   byte    its enum block_type
  *   byte    its enum block_codec
- *   number  the size of its bytes, if they are compressed
- *   bytes   its bytes; compressed only where that takes fewer of LMDB's pages
+ *   number  the size of its bytes, if the codec is LZ4
+ *   bytes   its bytes. A load uses LZ4, where that takes fewer pages, and compaction zstd
  *
  * Formats 1 and 2 lack the first two. There the record of a whole block starts with a 0, which the
  * size of the entries never is, if it is compressed.
@@ -44,6 +44,7 @@ enum block_type {
 enum block_codec {
     BLOCK_PLAIN = 0,
     BLOCK_LZ4 = 1,
+    BLOCK_ZSTD = 2,
 };
 
 enum {
@@ -116,6 +117,10 @@ int block_record_open(const struct kv *kv, enum block_type type, struct slice *r
 /* Adds a record to a write batch, given what follows its type and codec. */
 void block_record_add(const struct kv *kv, struct buffer *write_batch, const struct kv_key *kv_key,
                       enum block_type type, enum block_codec codec, struct slice body);
+
+/* Adds a block's record to a write batch again, compressed as far as it can be. */
+int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
+                               const struct kv_key *kv_key, struct slice record);
 
 /* Starts reading a block from disk. Use it for isolated blocks, which read-ahead would miss. */
 void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref);

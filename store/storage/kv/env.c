@@ -209,7 +209,7 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
     if (!env)
         return ENOMEM;
     env->db.env = env;
-    env->directory = directory;
+    env->directory = env->segments.directory = directory;
     env->format = format;
     env->is_writable = mode != KV_READ && mode != KV_SNAPSHOT;
     env->reads_ahead = env->is_writable && mode != KV_REWRITE;
@@ -223,6 +223,8 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
                                : open_to_read(env, path, mode, joins);
     if (!err)
         err = open_database(env, mode);
+    if (!err && env->is_writable && mode != KV_CREATE_NEW)
+        err = segment_recover(&env->db);
     if (err) {
         kv_close(&env->db);
         return err;
@@ -239,6 +241,7 @@ void kv_close(struct kv *kv)
     struct kv_env *env = kv->env;
     if (env->db.txn)
         mdb_txn_abort(env->db.txn);
+    segment_files_release(&env->segments);
     reader_table_release(&env->readers);
     if (env->mdb)
         mdb_env_close(env->mdb);

@@ -4,12 +4,15 @@
 
 #include <lmdb.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "storage/kv/checksum.h"
 #include "storage/kv/kv.h"
 #include "storage/kv/pages.h"
 #include "storage/kv/prefetch.h"
 #include "storage/kv/reader_table.h"
+#include "storage/kv/segment.h"
+#include "storage/kv/segment_files.h"
 
 struct kv {
     struct kv_env *env;
@@ -27,12 +30,23 @@ struct kv_env {
     bool is_writable;
     bool reads_ahead; /* prefetch.h does the read-ahead, and the kernel's is off */
     struct prefetch prefetch;
+    struct segment_files segments;
+    _Atomic uint64_t next_segment;
+
+    /* The reads that are running, counted by the parity of the epoch in which each began. */
+    atomic_uint epoch;
+    atomic_size_t reads[2];
+    pthread_mutex_t epoch_lock;
 
     pthread_mutex_t lock;
     struct update *waiting;
     struct update **waiting_end;
     bool is_committing;
     bool has_reserve;
+
+    /* Held by the thread that is committing, or trimming. */
+    pthread_mutex_t commit_lock;
+    size_t trimmed; /* the pages that were freed up to this transaction are holes */
 
     /* Used only by the thread that is committing. */
     struct kv_hook *hooks;
@@ -64,5 +78,27 @@ static inline bool env_has_prefix(MDB_val key, const struct kv_key *kv_key, size
 {
     return key.mv_size >= prefix && memcmp(key.mv_data, kv_key->data, prefix) == 0;
 }
+
+/* Brackets a read that is not part of an update. Reads may nest. */
+unsigned env_start_reading(struct kv_env *env);
+void env_stop_reading(struct kv_env *env, unsigned epoch);
+
+/* Returns once every read that began before the call has ended. */
+void env_wait_for_readers(struct kv_env *env);
+
+/* Gives a pointer to segment 0 if the key has no record, or has it in LMDB. */
+int env_find_pointer(struct kv *kv, struct slice kv_key, struct pointer *pointer);
+int env_visit_pointers(struct kv *kv, int (*visit)(void *context, struct pointer pointer),
+                       void *context);
+
+/* Inside an update: puts a value that already has its checksum. */
+int env_put(struct kv *kv, struct slice kv_key, struct slice value);
+
+/* Inside an update: see the invariants in segment.h. */
+int segment_put(struct kv *kv, uint64_t id, const struct segment_record *record);
+int segment_drop_pointer(struct kv *kv, struct pointer pointer);
+
+/* For the writer's start: removes the segments that a crash left, and finds the next id. */
+int segment_recover(struct kv *db);
 
 #endif

@@ -119,7 +119,9 @@ static void lead_group(struct kv_env *env)
     pthread_mutex_unlock(&env->lock);
 
     env->hooks_end = &env->hooks;
+    pthread_mutex_lock(&env->commit_lock);
     int err = commit_group(env, group);
+    pthread_mutex_unlock(&env->commit_lock);
     for (struct update *update = group; err && update; update = update->next)
         if (!update->error.code)
             error_save(&update->error, err);

@@ -1,5 +1,5 @@
 /*
- * LMDB, with what it lacks: a checksum on every value, and group commit.
+ * LMDB, with what it lacks: a checksum on every value, group commit, and ways to give space back.
  *
  * A stored value is the record, then 8 bytes of XXH3 over it, seeded with the XXH3 of its KV key.
  * The low 16 bits come from the seed alone, to detect a damaged KV key that would hide the record.
@@ -82,7 +82,10 @@ static inline enum serial_encoding kv_encoding(const struct kv *kv)
 /* Verifies LMDB's own pages, including those of large values, which kv_open leaves unread. */
 int kv_check_pages(struct kv *kv);
 
-/* Writes a consistent copy, without free pages. The caller must sync `fd`. */
+/* Gives free pages back to the filesystem, if there are many. One thread at a time. */
+int kv_trim(struct kv *db);
+
+/* Writes a consistent copy of data.mdb, without free pages. The caller must sync `fd`. */
 int kv_copy(struct kv *kv, int fd);
 
 /* ---- Reading ---- */

@@ -12,24 +12,27 @@
 
 enum keyspace {
     /* Each comment lists what follows the letter, then the record's header under storage/. */
-    KEYSPACE_ROOT = 'A',         /* the format number less 1: table/catalog.h */
-    KEYSPACE_TABLE = 'T',        /* table: table/catalog.h */
-    KEYSPACE_BATCH = 'b',        /* table, batch: table/batch.h */
-    KEYSPACE_META_BLOB = 'd',    /* table, metadata blob: table/meta_blob.h */
-    KEYSPACE_GARBAGE = 'g',      /* table, batch: block/manifest.h */
-    KEYSPACE_MANIFEST = 'i',     /* table, block: block/manifest.h */
-    KEYSPACE_BLOCK = 'k',        /* table, block: block/block.h */
-    KEYSPACE_NAME = 'm',         /* table, directory, name: table/inode.h */
-    KEYSPACE_INODE = 'n',        /* table, file: table/inode.h */
-    KEYSPACE_UNAPPLIED = 'o',    /* table, file: table/inode.h */
-    KEYSPACE_CHECKPOINT = 'p',   /* table, hash, hash, batch: table/checkpoint.h */
-    KEYSPACE_PLAN = 'q',         /* table, batch, last key: table/plan.h */
-    KEYSPACE_REJECTS = 'r',      /* table, batch, chunk: table/rejects.h */
-    KEYSPACE_WRITE_BUFFER = 'D', /* write buffer: blob/write_buffer.h */
-    KEYSPACE_EXTENT = 'E',       /* source, end: blob/source.h */
-    KEYSPACE_BLOB_FILE = 'F',    /* blob file: blob/blob_file.h */
-    KEYSPACE_SOURCE = 'S',       /* source: blob/source.h */
-    KEYSPACE_UNUSED = 'U',       /* source: blob/source.h */
+    KEYSPACE_ROOT = 'A',           /* the format number less 1: table/catalog.h */
+    KEYSPACE_TABLE = 'T',          /* table: table/catalog.h */
+    KEYSPACE_BATCH = 'b',          /* table, batch: table/batch.h */
+    KEYSPACE_META_BLOB = 'd',      /* table, metadata blob: table/meta_blob.h */
+    KEYSPACE_GARBAGE = 'g',        /* table, batch: block/manifest.h */
+    KEYSPACE_MANIFEST = 'i',       /* table, block: block/manifest.h */
+    KEYSPACE_BLOCK = 'k',          /* table, block: block/block.h */
+    KEYSPACE_NAME = 'm',           /* table, directory, name: table/inode.h */
+    KEYSPACE_INODE = 'n',          /* table, file: table/inode.h */
+    KEYSPACE_UNAPPLIED = 'o',      /* table, file: table/inode.h */
+    KEYSPACE_CHECKPOINT = 'p',     /* table, hash, hash, batch: table/checkpoint.h */
+    KEYSPACE_PLAN = 'q',           /* table, batch, last key: table/plan.h */
+    KEYSPACE_REJECTS = 'r',        /* table, batch, chunk: table/rejects.h */
+    KEYSPACE_KEY_LIST = 'x',       /* table, batch: table/key_list.h */
+    KEYSPACE_KEY_LIST_CHUNK = 'y', /* table, batch, last key: table/key_list.h */
+    KEYSPACE_WRITE_BUFFER = 'D',   /* write buffer: blob/write_buffer.h */
+    KEYSPACE_EXTENT = 'E',         /* source, end: blob/source.h */
+    KEYSPACE_BLOB_FILE = 'F',      /* blob file: blob/blob_file.h */
+    KEYSPACE_SOURCE = 'S',         /* source: blob/source.h */
+    KEYSPACE_UNUSED = 'U',         /* source: blob/source.h */
+    KEYSPACE_SEGMENT = 'V',        /* segment: kv/segment.h */
 };
 
 enum {

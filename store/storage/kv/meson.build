@@ -1,12 +1,16 @@
 store_sources += files(
-  'async_writer.c',
+  'bulk_writer.c',
   'checksum.c',
   'env.c',
   'file_locks.c',
   'group_commit.c',
   'pages.c',
+  'pointer.c',
   'prefetch.c',
   'read.c',
   'reader_table.c',
+  'segment.c',
+  'segment_files.c',
+  'trim.c',
   'write.c',
 )

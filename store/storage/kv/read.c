@@ -2,11 +2,16 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "storage/kv/env.h"
+
+enum {
+    READERS_POLL_MICROSECONDS = 200
+};
 
 /* For error messages: what each keyspace's records, and the first two numbers of its keys, are. */
 static const struct keyspace_words {
@@ -27,6 +32,9 @@ static const struct keyspace_words {
     {KEYSPACE_CHECKPOINT, "an applied path's record", {"table", NULL}},
     {KEYSPACE_PLAN, "a part of a plan", {"table", "batch"}},
     {KEYSPACE_REJECTS, "a part of the rejects", {"table", "batch"}},
+    {KEYSPACE_KEY_LIST, "a key list's record", {"table", "batch"}},
+    {KEYSPACE_KEY_LIST_CHUNK, "a part of a key list", {"table", "batch"}},
+    {KEYSPACE_SEGMENT, "a segment's record", {"segment", NULL}},
     {KEYSPACE_WRITE_BUFFER, "an unfinished file's record", {"write buffer", NULL}},
     {KEYSPACE_EXTENT, "a part of a delivered file", {"source", "up to byte"}},
     {KEYSPACE_BLOB_FILE, "a blob file's record", {"blob file", NULL}},
@@ -34,7 +42,7 @@ static const struct keyspace_words {
     {KEYSPACE_UNUSED, "an unused source's mark", {"source", NULL}},
 };
 
-int kv_damaged(struct slice kv_key, const char *is)
+static int damaged_in(const char *file, struct slice kv_key, const char *is)
 {
     const struct keyspace_words *words = NULL;
     char place[96] = "";
@@ -49,29 +57,69 @@ int kv_damaged(struct slice kv_key, const char *is)
     for (size_t i = 0; i < COUNT_OF(words->numbers) && words->numbers[i]; i++)
         snprintf(place + strlen(place), sizeof place - strlen(place), ", %s %" PRIu64,
                  words->numbers[i], kv_key_take(&rest));
-    return error_set(EUCLEAN, "the store is damaged: %s (" KV_FILE "%s) %s", words->record, place,
-                     is);
+    return error_set(EUCLEAN, "the store is damaged: %s (%s%s) %s", words->record, file, place, is);
 }
 
-static int open_record(struct kv *kv, MDB_val key, MDB_val value, struct slice *record)
+int kv_damaged(struct slice kv_key, const char *is)
 {
-    uint64_t stored;
+    return damaged_in(KV_FILE, kv_key, is);
+}
 
-    if (value.mv_size < CHECKSUM_SIZE)
-        return kv_damaged(env_slice(key), "has no checksum");
-    env_note_read(kv->env, value);
-    *record = (struct slice){value.mv_data, value.mv_size - CHECKSUM_SIZE};
-    memcpy(&stored, record->data + record->size, sizeof stored);
-    if (stored != checksum_of(env_slice(key), *record))
-        return kv_damaged(env_slice(key), "fails its checksum");
-    return 0;
+unsigned env_start_reading(struct kv_env *env)
+{
+    const unsigned epoch = env->epoch;
+
+    env->reads[epoch % 2]++;
+    return epoch;
+}
+
+void env_stop_reading(struct kv_env *env, unsigned epoch)
+{
+    env->reads[epoch % 2]--;
+}
+
+/* It ends two epochs, since a read may have looked at the epoch long before it was counted. */
+void env_wait_for_readers(struct kv_env *env)
+{
+    pthread_mutex_lock(&env->epoch_lock);
+    for (size_t i = 0; i < COUNT_OF(env->reads); i++)
+        for (const unsigned ended = env->epoch++; env->reads[ended % 2];)
+            usleep(READERS_POLL_MICROSECONDS);
+    pthread_mutex_unlock(&env->epoch_lock);
 }
 
 struct read_txn {
     MDB_txn *txn;
     MDB_cursor *cursor;
-    bool owns_txn;
+    struct kv_env *env; /* set if it owns the transaction */
+    unsigned epoch;
+    struct buffer from_segment;
 };
+
+static int open_record(struct kv *kv, struct read_txn *read_txn, MDB_val key, MDB_val value,
+                       struct slice *record)
+{
+    struct pointer pointer = {0};
+    uint64_t stored;
+
+    *record = env_slice(value);
+    env_note_read(kv->env, value);
+    if (pointer_unpack(env_slice(key), *record, &pointer)) {
+        const int err = segment_files_read(&kv->env->segments, pointer, &read_txn->from_segment);
+
+        if (err)
+            return err;
+        *record = buffer_slice(&read_txn->from_segment);
+    }
+    if (record->size < CHECKSUM_SIZE)
+        return kv_damaged(env_slice(key), "has no checksum");
+    record->size -= CHECKSUM_SIZE;
+    memcpy(&stored, record->data + record->size, sizeof stored);
+    if (stored == checksum_of(env_slice(key), *record))
+        return 0;
+    return damaged_in(pointer.segment ? segment_name(pointer.segment).string : KV_FILE,
+                      env_slice(key), "fails its checksum");
+}
 
 static int read_txn_begin(struct kv *kv, struct read_txn *read_txn, bool with_cursor)
 {
@@ -81,8 +129,9 @@ static int read_txn_begin(struct kv *kv, struct read_txn *read_txn, bool with_cu
     if (!read_txn->txn) {
         /* A snapshot would miss what the update, and those before it in its group, have written. */
         assert(!lock_is_held(kv->env) && "an update must read through its own handle");
+        read_txn->env = kv->env;
+        read_txn->epoch = env_start_reading(kv->env);
         result = mdb_txn_begin(kv->env->mdb, NULL, MDB_RDONLY, &read_txn->txn);
-        read_txn->owns_txn = !result;
     }
     if (!result && with_cursor)
         result = mdb_cursor_open(read_txn->txn, kv->env->dbi, &read_txn->cursor);
@@ -93,8 +142,11 @@ static void read_txn_end(struct read_txn *read_txn)
 {
     if (read_txn->cursor)
         mdb_cursor_close(read_txn->cursor);
-    if (read_txn->owns_txn)
+    if (read_txn->env && read_txn->txn)
         mdb_txn_abort(read_txn->txn);
+    if (read_txn->env)
+        env_stop_reading(read_txn->env, read_txn->epoch);
+    buffer_release(&read_txn->from_segment);
 }
 
 static int find_record(struct kv *kv, const struct kv_key *kv_key,
@@ -111,7 +163,7 @@ static int find_record(struct kv *kv, const struct kv_key *kv_key,
 
     int err = result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(kv->env, result);
     if (!err)
-        err = open_record(kv, key, found, &record);
+        err = open_record(kv, &read_txn, key, found, &record);
     if (!err)
         err = take(context, record);
     read_txn_end(&read_txn);
@@ -145,14 +197,51 @@ int kv_need(struct kv *kv, const struct kv_key *kv_key, struct buffer *value)
 void kv_prefetch(struct kv *kv, const struct kv_key *kv_key)
 {
     struct read_txn read_txn;
+    struct pointer pointer;
     MDB_val key = env_value(kv_key_slice(kv_key));
     MDB_val found;
 
-    /* A small record is stored in the leaf page, which the lookup has just read. */
     if (!read_txn_begin(kv, &read_txn, false) &&
-        !mdb_get(read_txn.txn, kv->env->dbi, &key, &found) && found.mv_size > KV_PAGE / 4)
-        prefetch_fetch(env_slice(found));
+        !mdb_get(read_txn.txn, kv->env->dbi, &key, &found)) {
+        /* A small record is stored in the leaf page, which the lookup has just read. */
+        if (found.mv_size > KV_PAGE / 4)
+            prefetch_fetch(env_slice(found));
+        else if (pointer_unpack(env_slice(key), env_slice(found), &pointer))
+            segment_files_prefetch(&kv->env->segments, pointer);
+    }
     read_txn_end(&read_txn);
+}
+
+int env_find_pointer(struct kv *kv, struct slice kv_key, struct pointer *pointer)
+{
+    struct read_txn read_txn;
+    MDB_val key = env_value(kv_key);
+    MDB_val found;
+
+    int result = read_txn_begin(kv, &read_txn, false);
+    if (!result)
+        result = mdb_get(read_txn.txn, kv->env->dbi, &key, &found);
+    if (result || !pointer_unpack(kv_key, env_slice(found), pointer))
+        *pointer = (struct pointer){0};
+    read_txn_end(&read_txn);
+    return result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
+}
+
+int env_visit_pointers(struct kv *kv, int (*visit)(void *context, struct pointer pointer),
+                       void *context)
+{
+    struct read_txn read_txn;
+    struct pointer pointer;
+    MDB_val key;
+    MDB_val value;
+    int err = 0;
+
+    int result = read_txn_begin(kv, &read_txn, true);
+    while (!result && !err && !(result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_NEXT)))
+        if (pointer_unpack(env_slice(key), env_slice(value), &pointer))
+            err = visit(context, pointer);
+    read_txn_end(&read_txn);
+    return err || result == MDB_NOTFOUND ? err : env_error(kv->env, result);
 }
 
 int kv_unpack(const struct kv *kv, const struct kv_key *kv_key, struct slice record,
@@ -175,11 +264,11 @@ int kv_get_struct(struct kv *kv, const struct kv_key *kv_key, const struct seria
     return err;
 }
 
-static int visit_record(struct kv *kv, MDB_val key, MDB_val value, size_t prefix,
-                        kv_visit_fn *visit, void *context)
+static int visit_record(struct kv *kv, struct read_txn *read_txn, MDB_val key, MDB_val value,
+                        size_t prefix, kv_visit_fn *visit, void *context)
 {
     struct slice record = {0};
-    int err = open_record(kv, key, value, &record);
+    int err = open_record(kv, read_txn, key, value, &record);
 
     return err ? err : visit(context, slice_after(env_slice(key), prefix), record);
 }
@@ -197,7 +286,7 @@ int kv_scan(struct kv *kv, const struct kv_key *start, size_t prefix, kv_visit_f
         result =
             mdb_cursor_get(read_txn.cursor, &key, &value, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
     while (!result && env_has_prefix(key, start, prefix)) {
-        err = visit_record(kv, key, value, prefix, visit, context);
+        err = visit_record(kv, &read_txn, key, value, prefix, visit, context);
         if (err)
             break;
         result = mdb_cursor_get(read_txn.cursor, &key, &value, MDB_NEXT);
@@ -230,7 +319,7 @@ int kv_visit_last(struct kv *kv, const struct kv_key *limit, size_t prefix, kv_v
 
     int err = result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
     if (!result && env_has_prefix(key, limit, prefix))
-        err = visit_record(kv, key, value, prefix, visit, context);
+        err = visit_record(kv, &read_txn, key, value, prefix, visit, context);
     read_txn_end(&read_txn);
     return err;
 }

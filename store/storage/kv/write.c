@@ -8,13 +8,34 @@ enum {
     DELETES_IN_AN_UPDATE = 4096
 };
 
+/* Call it before a key's value is deleted or replaced. */
+static int drop_any_pointer(struct kv *kv, struct slice kv_key)
+{
+    struct pointer pointer = {0};
+
+    assert(kv_is_update(kv));
+    const int err = pointer_is_allowed(kv_key) ? env_find_pointer(kv, kv_key, &pointer) : 0;
+    return err || !pointer.segment ? err : segment_drop_pointer(kv, pointer);
+}
+
+int env_put(struct kv *kv, struct slice kv_key, struct slice value)
+{
+    MDB_val key = env_value(kv_key);
+    MDB_val bytes = env_value(value);
+    const int err = drop_any_pointer(kv, kv_key);
+
+    return err ? err : env_error(kv->env, mdb_put(kv->txn, kv->env->dbi, &key, &bytes, 0));
+}
+
 int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value)
 {
     MDB_val key = env_value(kv_key_slice(kv_key));
     MDB_val room = {value.size + CHECKSUM_SIZE, NULL};
     uint64_t checksum = checksum_of(kv_key_slice(kv_key), value);
 
-    assert(kv_is_update(kv));
+    int err = drop_any_pointer(kv, kv_key_slice(kv_key));
+    if (err)
+        return err;
     int result = mdb_put(kv->txn, kv->env->dbi, &key, &room, MDB_RESERVE);
     if (result)
         return env_error(kv->env, result);
@@ -47,7 +68,9 @@ int kv_delete(struct kv *kv, const struct kv_key *kv_key)
 {
     MDB_val key = env_value(kv_key_slice(kv_key));
 
-    assert(kv_is_update(kv));
+    int err = drop_any_pointer(kv, kv_key_slice(kv_key));
+    if (err)
+        return err;
     int result = mdb_del(kv->txn, kv->env->dbi, &key, NULL);
     return result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);
 }
@@ -56,6 +79,7 @@ struct deletion {
     const struct kv_key *start;
     size_t prefix;
     bool has_more;
+    struct pointer next; /* what the next record to delete is; segment 0 if it is no pointer */
 };
 
 /* Moves to the next record to delete, and sets `has_more`. Checksums are not verified. */
@@ -69,6 +93,8 @@ static int seek_next_to_delete(struct kv *kv, struct deletion *deletion, MDB_cur
     /* Deleting a large value reads its first page. */
     if (deletion->has_more)
         env_note_read(kv->env, value);
+    if (!deletion->has_more || !pointer_unpack(env_slice(key), env_slice(value), &deletion->next))
+        deletion->next.segment = 0;
     return result == MDB_NOTFOUND ? 0 : result;
 }
 
@@ -76,18 +102,20 @@ static int delete_some(struct kv *kv, void *context)
 {
     struct deletion *deletion = context;
     MDB_cursor *cursor;
-    int result = mdb_cursor_open(kv->txn, kv->env->dbi, &cursor);
 
-    if (result)
-        return env_error(kv->env, result);
-    result = seek_next_to_delete(kv, deletion, cursor);
-    for (size_t i = 0; !result && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
-        result = mdb_cursor_del(cursor, 0);
-        if (!result)
-            result = seek_next_to_delete(kv, deletion, cursor);
+    int err = env_error(kv->env, mdb_cursor_open(kv->txn, kv->env->dbi, &cursor));
+    if (err)
+        return err;
+    err = env_error(kv->env, seek_next_to_delete(kv, deletion, cursor));
+    for (size_t i = 0; !err && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
+        err = env_error(kv->env, mdb_cursor_del(cursor, 0));
+        if (!err && deletion->next.segment)
+            err = segment_drop_pointer(kv, deletion->next);
+        if (!err)
+            err = env_error(kv->env, seek_next_to_delete(kv, deletion, cursor));
     }
     mdb_cursor_close(cursor);
-    return env_error(kv->env, result);
+    return err;
 }
 
 int kv_delete_from(struct kv *kv, const struct kv_key *start, size_t prefix)
@@ -127,15 +155,14 @@ void write_batch_add(struct buffer *write_batch, const struct kv_key *kv_key,
 static int put_write_batch(struct kv *kv, void *write_batch)
 {
     struct unpack in = unpack_of(buffer_slice(write_batch));
-    int result = 0;
+    int err = 0;
 
-    while (!result && unpack_has_more(&in)) {
-        MDB_val key = env_value(unpack_slice(&in));
-        MDB_val value = env_value(unpack_slice(&in));
+    while (!err && unpack_has_more(&in)) {
+        const struct slice key = unpack_slice(&in);
 
-        result = mdb_put(kv->txn, kv->env->dbi, &key, &value, 0);
+        err = env_put(kv, key, unpack_slice(&in));
     }
-    return env_error(kv->env, result);
+    return err;
 }
 
 int write_batch_commit(struct kv *kv, struct buffer *write_batch)

@@ -14,13 +14,12 @@ static const struct serial_field root_record_fields[] = {
 static const struct serial_type root_record_type = {FIELDS(root_record, root_record_fields)};
 
 static const struct serial_field table_record_fields[] = {
-    {MEMBER(table_record, is_dropped)},
-    {MEMBER(table_record, reclaimed)},
-    {MEMBER(table_record, created)},
-    {MEMBER(table_record, name.string), SERIAL_CHARS},
+    {MEMBER(table_record, is_dropped)}, {MEMBER(table_record, reclaimed)},
+    {MEMBER(table_record, created)},    {MEMBER(table_record, name.string), SERIAL_CHARS},
+    {MEMBER(table_record, compacted)},
 };
 const struct serial_type table_record_type = {FIELDS(table_record, table_record_fields),
-                                              .is_open_ended = true};
+                                              .tagged_only = 1, .is_open_ended = true};
 
 /* The key depends on the format, so that a store is never read as one of another. */
 static const struct kv_key *root_kv_key(struct kv_key *kv_key, const struct kv *kv)

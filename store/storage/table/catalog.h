@@ -14,6 +14,7 @@ struct table_record {
     uint64_t reclaimed;
     uint64_t created;
     struct table_name name;
+    uint64_t compacted;
 };
 
 int root_get(struct kv *kv, struct root_record *root);

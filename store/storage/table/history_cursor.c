@@ -341,7 +341,7 @@ static int measure_chunk(struct history_cursor *history, struct plan_reader *rea
 int history_measure(struct history_cursor *history, struct batch_meta *meta)
 {
     const struct table *table = history->version->table;
-    struct plan_reader reader = {0};
+    struct plan_reader reader = {.wants_changes = true};
     bool has_chunk = meta->sizes.changes.rows != 0;
     int err = 0;
 

@@ -4,6 +4,7 @@
 
 #include "base/compress.h"
 #include "base/error.h"
+#include "base/thresholds.h"
 #include "format/csv/writer.h"
 
 enum {
@@ -201,11 +202,7 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
 
     if (!at)
         return error_plain(ENOMEM);
-    assert(key.size <= sizeof writer->key);
-
-    size_t shared = slice_shared_size((struct slice){writer->key, writer->key_size}, key);
-    at = pack_number_at(at, shared);
-    at = pack_slice_at(at, (struct slice){key.data + shared, key.size - shared});
+    at = prefixed_key_pack_at(at, &writer->key, key);
     at = pack_number_at(at, flags);
     at = pack_number_at(at, line);
     if (previous)
@@ -226,11 +223,9 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
         writer->text_size +=
             details & (HAS_REASON | HAS_BEFORE | HAS_AFTER) ? chunk->size - start : 0;
     }
-    slice_put(writer->key, key);
-    writer->key_size = key.size;
     if (chunk->failed)
         return error_plain(ENOMEM);
-    return chunk->size < CHUNK_SIZE ? 0 : plan_writer_flush(writer);
+    return chunk->size < min(CHUNK_SIZE, thresholds.block) ? 0 : plan_writer_flush(writer);
 }
 
 int plan_writer_flush(struct plan_writer *writer)
@@ -247,10 +242,10 @@ int plan_writer_flush(struct plan_writer *writer)
 
     struct slice frame = buffer_slice(&writer->frame);
     kv_key_in(&kv_key, KEYSPACE_PLAN, writer->table, writer->batch);
-    kv_key_add_bytes(&kv_key, (struct slice){writer->key, writer->key_size});
+    kv_key_add_bytes(&kv_key, prefixed_key_slice(&writer->key));
     write_batch_add(writer->write_batch, &kv_key, &frame, 1);
     writer->chunk.size = 0;
-    writer->key_size = writer->text_size = 0;
+    writer->key.size = writer->text_size = 0;
     return buffer_status(writer->write_batch);
 }
 
@@ -282,23 +277,36 @@ size_t plan_reader_footprint(const struct plan_reader *reader)
     return reader->chunk.capacity + reader->after.capacity + reader->last_key.capacity;
 }
 
-static int take_chunk(void *context, struct slice last_key, struct slice frame)
+void plan_reader_rewind(struct plan_reader *reader)
+{
+    reader->rest = unpack_of(buffer_slice(&reader->chunk));
+    reader->key.size = 0;
+    reader->decision.key = prefixed_key_slice(&reader->key);
+}
+
+static int take_chunk(void *context, struct slice last_key, struct slice record)
 {
     struct plan_reader *reader = context;
-    int err = decompress_zstd(frame, &reader->chunk);
+    uint64_t usual = 0;
+    const bool is_delta = plan_delta_open(record, &usual);
 
+    reader->is_partial &= is_delta && (usual & ACTION_MASK) == ACTION_UNCHANGED;
+
+    int err = is_delta ? plan_delta_expand(reader->kv, reader->table, record, !reader->is_partial,
+                                           &reader->chunk)
+                       : decompress_zstd(record, &reader->chunk);
     if (!err && !reader->omits_after && !buffer_reserve(&reader->after, reader->chunk.size))
         err = error_plain(ENOMEM);
     if (err)
         return err;
     buffer_set(&reader->last_key, last_key);
-    reader->rest = unpack_of(buffer_slice(&reader->chunk));
-    reader->decision.key = (struct slice){reader->key, 0};
+    plan_reader_rewind(reader);
     return reader->last_key.failed ? buffer_status(&reader->last_key) : KV_STOP;
 }
 
 /* Loads the first chunk whose last key is at least `key`, or with `is_past` greater than it. */
-static int load_chunk(struct plan_reader *reader, struct slice key, bool is_past)
+static int load_chunk(struct plan_reader *reader, struct slice key, bool is_past,
+                      bool may_be_partial)
 {
     struct kv_key start;
     size_t prefix = kv_key_in(&start, KEYSPACE_PLAN, reader->table, reader->batch)->size;
@@ -308,12 +316,13 @@ static int load_chunk(struct plan_reader *reader, struct slice key, bool is_past
         kv_key_add_bytes(&start, (struct slice){"", 1});
     reader->last_key.size = 0;
     reader->rest = (struct unpack){0};
+    reader->is_partial = may_be_partial;
     return kv_scan(reader->kv, &start, prefix, take_chunk, reader);
 }
 
 int plan_reader_load_after(struct plan_reader *reader, struct slice key, bool *found)
 {
-    int err = load_chunk(reader, key, true);
+    int err = load_chunk(reader, key, true, reader->wants_changes);
 
     *found = reader->last_key.size != 0;
     return err;
@@ -328,14 +337,10 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
         return NULL;
     reader->decision_at = in->at;
 
-    uint64_t shared = unpack_number(in);
-    struct slice rest = unpack_slice(in);
-    if (shared > decision->key.size || shared + rest.size > sizeof reader->key)
-        return NULL;
-    memcpy(reader->key + shared, rest.data, rest.size);
+    prefixed_key_unpack(in, &reader->key);
 
     uint64_t flags = unpack_number(in);
-    decision->key = (struct slice){reader->key, shared + rest.size};
+    decision->key = prefixed_key_slice(&reader->key);
     decision->action = (enum load_action)(flags & ACTION_MASK);
     decision->changes_row = flags & CHANGES_ROW;
     decision->leaves_row = flags & LEAVES_ROW;
@@ -355,6 +360,19 @@ const struct decision *plan_reader_next(struct plan_reader *reader)
     return in->failed ? NULL : decision;
 }
 
+struct packed_decision plan_reader_packed(const struct plan_reader *reader)
+{
+    struct unpack in = {reader->decision_at, reader->rest.at};
+    struct packed_decision packed = {reader->decision.key};
+
+    unpack_number(&in);
+    unpack_slice(&in);
+    packed.flags = unpack_number(&in);
+    packed.line = unpack_number(&in);
+    packed.details = unpack_rest(&in);
+    return packed;
+}
+
 /* Moves on to the first decision whose key is not before `key`. NULL if the chunk has none. */
 static const struct decision *skip_to(struct plan_reader *reader, struct slice key)
 {
@@ -365,23 +383,34 @@ static const struct decision *skip_to(struct plan_reader *reader, struct slice k
     return decision;
 }
 
+static int load_and_skip_to(struct plan_reader *reader, struct slice key, bool may_be_partial,
+                            const struct decision **decision)
+{
+    const int err = load_chunk(reader, key, false, may_be_partial);
+
+    *decision = err ? NULL : skip_to(reader, key);
+    return err;
+}
+
+static bool is_about(const struct decision *decision, struct slice key)
+{
+    return decision && slice_equal(decision->key, key);
+}
+
 int plan_reader_look_up(struct plan_reader *reader, struct slice key,
                         const struct decision **decision)
 {
-    bool is_ahead = slice_compare(key, buffer_slice(&reader->last_key)) <= 0 &&
-                    slice_compare(key, reader->decision.key) >= 0;
+    const bool is_ahead = slice_compare(key, buffer_slice(&reader->last_key)) <= 0 &&
+                          slice_compare(key, reader->decision.key) >= 0;
 
+    /* Most lookups are for a change, which a partial chunk has. */
     *decision = is_ahead ? skip_to(reader, key) : NULL;
-    if (!*decision) {
-        int err = load_chunk(reader, key, false);
-
-        if (err)
-            return err;
-        *decision = skip_to(reader, key);
-    }
-    if (*decision && !slice_equal((*decision)->key, key))
+    int err = *decision ? 0 : load_and_skip_to(reader, key, true, decision);
+    if (!err && reader->is_partial && !is_about(*decision, key))
+        err = load_and_skip_to(reader, key, false, decision);
+    if (!is_about(*decision, key))
         *decision = NULL;
-    return 0;
+    return err;
 }
 
 int plan_reader_find(struct plan_reader *reader, struct slice key, const struct decision **decision)

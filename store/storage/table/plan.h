@@ -20,12 +20,15 @@
  *   slice   spelling
  *
  * A row is two numbers, changed_in and fields, then, if it has fields, two slices, text and hidden.
+ *
+ * Compaction may store a chunk in a shorter form, which reads the same: see plan_delta.h.
  */
 #ifndef STORAGE_TABLE_PLAN_H
 #define STORAGE_TABLE_PLAN_H
 
 #include "storage/block/block.h"
 #include "storage/table/definition.h"
+#include "storage/table/plan_delta.h"
 
 /* These numbers are stored. */
 enum load_action {
@@ -81,8 +84,7 @@ struct plan_writer {
     struct buffer chunk;
     size_t text_size; /* how much of the chunk is rows and reasons */
     struct buffer frame;
-    size_t key_size;
-    char key[ENCODED_KEY_MAX];
+    struct prefixed_key key;
 };
 
 int plan_writer_add(struct plan_writer *writer, const struct decision *decision);
@@ -96,15 +98,17 @@ struct plan_reader {
     struct kv *kv;
     uint64_t table;
     uint64_t batch;
-    bool omits_after; /* set it to save memory; the text of after rows is then not to be used */
+    bool omits_after;   /* set it to save memory; the text of after rows is then not to be used */
+    bool wants_changes; /* set it to save time; plan_reader_load_after may then omit `unchanged` */
 
     struct buffer chunk;
     struct buffer after;    /* room for any after row of the chunk */
     struct buffer last_key; /* of the chunk; empty if none is loaded */
+    bool is_partial;        /* some of the chunk's decisions are omitted */
     struct unpack rest;
     const char *decision_at; /* in `chunk` */
     struct decision decision;
-    char key[ENCODED_KEY_MAX];
+    struct prefixed_key key;
 };
 
 void plan_reader_start(struct plan_reader *reader, struct kv *kv, uint64_t table, uint64_t batch);
@@ -118,6 +122,12 @@ int plan_reader_load_after(struct plan_reader *reader, struct slice key, bool *f
 
 /* The chunk's next decision, or NULL. */
 const struct decision *plan_reader_next(struct plan_reader *reader);
+
+/* The decision that plan_reader_next last gave, as it is stored. */
+struct packed_decision plan_reader_packed(const struct plan_reader *reader);
+
+/* Goes back to the start of the chunk. */
+void plan_reader_rewind(struct plan_reader *reader);
 
 /* The decision about a key, quickly if keys ascend. NULL if the plan has none. */
 int plan_reader_look_up(struct plan_reader *reader, struct slice key,

@@ -20,6 +20,7 @@ struct table {
     atomic_bool is_dropped;
     _Atomic uint64_t next_file;
     _Atomic uint64_t followed; /* the last of its leader's batches that it has examined */
+    uint64_t compacted;        /* the last batch that compaction has examined; only it uses this */
     struct error *damage;      /* why it could not be opened, or NULL */
 
     /* Under the store's lock. */
@@ -54,7 +55,7 @@ struct store {
     struct table_hooks hooks;
     int directory;
     int lock_fd;
-    int removal_lock_fd; /* no blob file is removed while a process has a shared lock on it */
+    int removal_lock_fd; /* no file is removed while a process has a shared lock on it */
     struct kv *db;
     struct blob_store blobs;
     struct budget budget;
@@ -67,7 +68,9 @@ struct store {
     pthread_mutex_t gc_lock;
     atomic_size_t garbage; /* blocks replaced since the garbage collector last ran */
     struct periodic_task collector;
-    struct periodic_task recompressor;
+    struct periodic_task compactor;
+    struct number_list damaged_blobs; /* these two are sorted, and only compaction uses them */
+    struct number_list damaged_segments;
     struct periodic_task catch_up; /* feeds followers, finishes undos and applies retain_days */
     struct periodic_task streamer;
 };

@@ -1,0 +1,170 @@
+#include "gc/source_pairing.h"
+
+#include <errno.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/thresholds.h"
+#include "gc/source_rewrite.h"
+
+enum {
+    BATCHES_BACK_MAX = 4096, /* a nightly dump is found among a small file each minute */
+    SIMILAR_BATCHES_MAX = 128,
+    SIZE_RATIO_MAX = 2,
+    TRIES_MAX = 3,
+};
+
+/* A delivered file, a part of a directory, or a converter's output. */
+struct candidate {
+    uint64_t source; /* 0 once it has been paired */
+    uint64_t size;
+    uint64_t place; /* among its batch's sources */
+    uint64_t name;  /* a hash of its batch's file name */
+};
+
+struct candidates {
+    struct candidate *items;
+    size_t count;
+    size_t capacity;
+};
+
+static bool starts_file(const struct batch_meta *meta)
+{
+    return meta->kind == BATCH_DELIVERY && meta->range.source && !meta->range.from &&
+           input_range_content(&meta->range).to >= thresholds.delta;
+}
+
+static bool are_of_a_size(uint64_t a, uint64_t b)
+{
+    return max(a, b) / SIZE_RATIO_MAX <= min(a, b);
+}
+
+static int add_candidate(struct candidates *candidates, struct candidate candidate)
+{
+    if (memory_grow(&candidates->items, &candidates->capacity, candidates->count + 1,
+                    sizeof *candidates->items))
+        return ENOMEM;
+    candidates->items[candidates->count++] = candidate;
+    return 0;
+}
+
+/* Adds those of a batch's sources that can become a base, or else those that can get one. */
+static int add_sources(struct kv *db, const struct batch *batch, bool as_bases,
+                       struct candidates *candidates)
+{
+    const struct input_range *range = &batch->meta.range;
+    struct number_list sources = {0};
+
+    int err = range->parts == PARTS_OF_DIRECTORY ? source_list_others(db, range->source, &sources)
+                                                 : number_list_add(&sources, range->source);
+    if (!err && range->converted)
+        err = number_list_add(&sources, range->converted);
+    for (size_t i = 0; i < sources.count && !err; i++) {
+        struct source_record record;
+
+        err = source_get(db, sources.items[i], &record);
+        if (!err && record.size >= thresholds.delta && !record.base &&
+            (as_bases ? !record.dependant : record.depth < SOURCE_DEPTH_MAX))
+            err = add_candidate(candidates, (struct candidate){sources.items[i], record.size, i,
+                                                               hash_slice(batch->file, 0)});
+    }
+    number_list_release(&sources);
+    return err;
+}
+
+/* Lists the newest first. */
+static int list_earlier(const struct version *version, const struct batch_meta *later,
+                        struct candidates *candidates)
+{
+    const struct table *table = version->table;
+    const uint64_t first = max(version_state(version)->first_batch,
+                               later->number - min(later->number, BATCHES_BACK_MAX));
+    struct batch batch = {0};
+    size_t similar = 0;
+    int err = 0;
+
+    for (uint64_t number = later->number - 1;
+         number >= first && similar < SIMILAR_BATCHES_MAX && !err; number--) {
+        err = batch_load(&batch, table->db, table->id, number);
+        if (err || !starts_file(&batch.meta) ||
+            !are_of_a_size(batch.meta.range.to, later->range.to))
+            continue;
+        similar++;
+        err = add_sources(table->db, &batch, false, candidates);
+    }
+    batch_release(&batch);
+    return err;
+}
+
+/* Lower is better: the same place in its batch, then the same name, then the nearest size. */
+static uint64_t measure_distance(const struct candidate *a, const struct candidate *b)
+{
+    return (uint64_t)(a->place != b->place) << 63 | (uint64_t)(a->name != b->name) << 62 |
+           (max(a->size, b->size) - min(a->size, b->size));
+}
+
+static struct candidate *find_nearest(const struct candidates *earlier,
+                                      const struct candidate *base, const struct number_list *tried)
+{
+    struct candidate *nearest = NULL;
+
+    for (struct candidate *each = earlier->items; each < earlier->items + earlier->count; each++)
+        if (each->source && each->source != base->source && are_of_a_size(each->size, base->size) &&
+            !number_list_has(tried, each->source) &&
+            (!nearest || measure_distance(each, base) < measure_distance(nearest, base)))
+            nearest = each;
+    return nearest;
+}
+
+/* Several batches can have one source, so the lists may be out of date. */
+static int can_pair(struct kv *db, uint64_t source, uint64_t base, bool *can)
+{
+    struct source_record earlier;
+    struct source_record later;
+
+    int err = source_get(db, source, &earlier);
+    if (!err)
+        err = source_get(db, base, &later);
+    *can = !err && !earlier.base && earlier.depth < SOURCE_DEPTH_MAX && !later.base &&
+           !later.dependant;
+    return err;
+}
+
+static int pair(struct pace *pace, struct candidates *earlier, const struct candidate *base)
+{
+    struct number_list tried = {0};
+    struct candidate *nearest;
+    bool is_made = false;
+    int err = 0;
+
+    while (!err && !is_made && tried.count < TRIES_MAX &&
+           (nearest = find_nearest(earlier, base, &tried))) {
+        bool can = false;
+
+        err = number_list_add(&tried, nearest->source);
+        number_list_sort(&tried);
+        if (!err)
+            err = can_pair(pace->store->db, nearest->source, base->source, &can);
+        if (can)
+            err = source_make_delta(pace, nearest->source, base->source, &is_made);
+        if (is_made)
+            nearest->source = 0;
+    }
+    number_list_release(&tried);
+    return err;
+}
+
+int source_pair_batch(struct pace *pace, const struct version *version, const struct batch *batch)
+{
+    struct candidates bases = {0};
+    struct candidates earlier = {0};
+
+    int err = starts_file(&batch->meta) ? add_sources(version->table->db, batch, true, &bases) : 0;
+    if (!err && bases.count)
+        err = list_earlier(version, &batch->meta, &earlier);
+    for (size_t i = 0; i < bases.count && earlier.count && !err; i++)
+        err = pair(pace, &earlier, &bases.items[i]);
+    memory_free(bases.items);
+    memory_free(earlier.items);
+    return err;
+}
