@@ -4,13 +4,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
 #include "base/disk.h"
 #include "base/error.h"
 #include "base/lock.h"
@@ -19,9 +17,6 @@
 enum {
     REQUEST_MAX = SESSION_TRANSFER_MAX + 4096,
     FOLLOWERS_MAX = 4,
-    /* A client's next request tends to come sooner than a sleeping thread can be woken. */
-    SPIN_MICROSECONDS = 100,
-    SPIN_REST_MICROSECONDS = 100000,
     STOPPING_POLL_MILLISECONDS = 2,
 };
 
@@ -40,7 +35,6 @@ struct session {
     int stop_signal;
     int end_signal;
     atomic_bool is_stopping;
-    uint64_t spin_resumes; /* by clock_steady; only the leader uses it */
 
     pthread_mutex_t lock;
     pthread_cond_t needs_leader; /* there is no leader, or the session has ended */
@@ -96,28 +90,10 @@ static void sleep_until_request(struct session *session)
         poll(sources, COUNT_OF(sources), -1);
 }
 
-/*
- * Spinning pays only on an otherwise idle processor. A slow sched_yield shows that it is busy, and
- * then spinning is suspended for a while.
- */
-static void await_request(struct session *session, uint64_t idle_since)
-{
-    uint64_t now = clock_steady();
-
-    if (now >= idle_since + SPIN_MICROSECONDS || now < session->spin_resumes) {
-        sleep_until_request(session);
-        return;
-    }
-    sched_yield();
-    if (clock_steady() > now + 5 * SPIN_MICROSECONDS)
-        session->spin_resumes = now + SPIN_REST_MICROSECONDS;
-}
-
 /* Waits for the next request and handles it. False if there will be no more. */
 static bool serve_request(struct worker *worker)
 {
     struct session *session = worker->session;
-    uint64_t idle_since = clock_steady();
 
     for (;;) {
         ssize_t size = read(session->device, worker->request, REQUEST_MAX);
@@ -132,7 +108,7 @@ static bool serve_request(struct worker *worker)
             return false;
         if (session->is_stopping && !has_yielded_handlers(session))
             return false;
-        await_request(session, idle_since);
+        sleep_until_request(session);
     }
 }
 

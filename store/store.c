@@ -14,7 +14,8 @@
 #include "storage/store_dir.h"
 #include "view/view.h"
 
-#define DEFAULT_MEMORY ((size_t)1 << 30)
+#define DEFAULT_MEMORY_MIN ((size_t)16 << 20)
+#define DEFAULT_MEMORY_MAX ((size_t)1 << 30)
 #define RETRY_DELAY (30 * CLOCK_SECOND)
 
 /* The delay before a periodic task's next run. A real error is reported, and gives RETRY_DELAY. */
@@ -115,6 +116,12 @@ static void announce(const struct version *version)
     buffer_release(&values);
 }
 
+/* A third, since the caches for reads, and the kernel's for what is being written, come on top. */
+static size_t default_memory(void)
+{
+    return min(max(memory_available() / 3, DEFAULT_MEMORY_MIN), DEFAULT_MEMORY_MAX);
+}
+
 static struct store *store_new(const struct store_options *options)
 {
     struct store *store = memory_zeroed(1, sizeof *store);
@@ -127,7 +134,7 @@ static struct store *store_new(const struct store_options *options)
     store->options.create &= !store->options.read_only;
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
     blob_store_init(&store->blobs);
-    budget_init(&store->budget, options->memory ? options->memory : DEFAULT_MEMORY);
+    budget_init(&store->budget, options->memory ? options->memory : default_memory());
     return store;
 }
 

@@ -65,7 +65,7 @@ static int refuse_record(void)
     return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
 }
 
-int decompress_zstd(struct slice frame, struct buffer *out)
+int decompress_zstd(struct slice frames, struct buffer *out)
 {
     pthread_once(&once, make_keys);
     ZSTD_DCtx *context = pthread_getspecific(decompressor_key);
@@ -74,15 +74,22 @@ int decompress_zstd(struct slice frame, struct buffer *out)
         pthread_setspecific(decompressor_key, context);
     }
 
-    unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
-    if (size > UINT32_MAX)
-        return error_set(EUCLEAN, "the store is damaged: a compressed record has no size");
     out->size = 0;
-    if (!context || !buffer_reserve(out, size))
-        return error_plain(ENOMEM);
-    if (ZSTD_decompressDCtx(context, out->data, size, frame.data, frame.size) != size)
-        return refuse_record();
-    out->size = size;
+    do {
+        const unsigned long long size = ZSTD_getFrameContentSize(frames.data, frames.size);
+        const size_t stored = ZSTD_findFrameCompressedSize(frames.data, frames.size);
+
+        if (size > UINT32_MAX || ZSTD_isError(stored))
+            return refuse_record();
+
+        char *end = context ? buffer_reserve(out, size) : NULL;
+        if (!end)
+            return error_plain(ENOMEM);
+        if (ZSTD_decompressDCtx(context, end, size, frames.data, stored) != size)
+            return refuse_record();
+        out->size += size;
+        frames = slice_after(frames, stored);
+    } while (frames.size);
     return 0;
 }
 

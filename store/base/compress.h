@@ -12,7 +12,7 @@ enum compress_effort {
 
 /* Both replace the contents of `out`. A frame that cannot be decoded gives EUCLEAN. */
 int compress_zstd(struct slice plain, enum compress_effort effort, struct buffer *out);
-int decompress_zstd(struct slice frame, struct buffer *out);
+int decompress_zstd(struct slice frames, struct buffer *out);
 
 /* Appends an LZ4 block, which is larger than zstd's output but faster. False on failure. */
 bool compress_lz4(struct slice plain, struct buffer *out);

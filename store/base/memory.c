@@ -7,7 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "base/error.h"
+#include "base/slice.h"
 
 static bool (*_Atomic fault)(void);
 
@@ -112,11 +114,12 @@ void memory_unmap(void *pages, size_t size)
         munmap(pages, size);
 }
 
-uint64_t memory_of_machine(void)
+uint64_t memory_available(void)
 {
     static _Atomic uint64_t size;
 
     if (!size)
-        size = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+        size = min((uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
+                   cgroup_limits().memory);
     return size;
 }

@@ -41,8 +41,8 @@ static inline void memory_prefault(const char *end)
     __builtin_prefetch(end + 192, 1);
 }
 
-/* The size of the machine's physical memory, in bytes. */
-uint64_t memory_of_machine(void);
+/* The bytes of the machine's physical memory, or the limit of the cgroup if that is less. */
+uint64_t memory_available(void);
 
 /* For tests: `fails` is called before each allocation, on any thread, and true makes it fail. */
 void memory_set_fault(bool (*fails)(void));

@@ -3,6 +3,7 @@ store_sources += files(
   'budget.c',
   'buffer.c',
   'byte_planes.c',
+  'cgroup.c',
   'clock.c',
   'compress.c',
   'cpu.c',

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "base/cgroup.h"
 #include "base/error.h"
 #include "base/slice.h"
 
@@ -19,7 +20,7 @@ size_t parallel_processors(void)
 
     if (sched_getaffinity(0, sizeof allowed, &allowed))
         return 1;
-    return min((size_t)CPU_COUNT(&allowed), PARALLEL_MAX);
+    return min(min((size_t)CPU_COUNT(&allowed), cgroup_limits().processors), PARALLEL_MAX);
 }
 
 static void *run_worker(void *argument)

@@ -150,7 +150,9 @@ int compaction_run(struct store *store, bool is_in_background)
     struct number_list segments = {0};
     struct kv_key prefix;
 
-    int err = blob_file_list(&store->blobs, BLOB_FILE_RAW, &raw);
+    int err = pace_yield(&compaction.pace);
+    if (!err)
+        err = blob_file_list(&store->blobs, BLOB_FILE_RAW, &raw);
     if (!err)
         err = compact_histories(&compaction);
     if (!err)

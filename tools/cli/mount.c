@@ -196,7 +196,7 @@ const struct verb mount_verb = {
                "mountpoint if need be, and replaces a mount whose daemon has died.\n\n"
                "Mount options:\n"
                "  ro                     read only\n"
-               "  memory=SIZE            for all loads together (default 1G)\n"
+               "  memory=SIZE            for all loads together (default up to 1G)\n"
                "  on_batch=PROGRAM       run after each batch, with its line of audit.csv in\n"
                "                         UPSERTFS_TABLE, UPSERTFS_STATUS, UPSERTFS_FILE ...\n"
                "  converters=DIR         the programs that a table's option convert may name\n"

@@ -14,7 +14,7 @@ enum {
 
 void runs_init(struct runs *runs, int scratch_directory)
 {
-    *runs = (struct runs){.plain_limit = memory_of_machine() / PLAIN_SHARE_OF_MEMORY};
+    *runs = (struct runs){.plain_limit = memory_available() / PLAIN_SHARE_OF_MEMORY};
     scratch_init(&runs->scratch, scratch_directory);
 }
 

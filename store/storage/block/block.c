@@ -107,6 +107,24 @@ static int unpack_record(void *context, struct slice record)
     return decompress_lz4(unpack_rest(&in), size, loader->bytes);
 }
 
+/* Entries and rows have little in common, so a frame for each is smaller and faster to read. */
+static int compress_block(struct slice bytes, struct buffer *frames)
+{
+    struct unpack in = unpack_of(bytes);
+    struct buffer frame = {0};
+
+    unpack_slice(&in);
+
+    const struct slice rows = unpack_rest(&in);
+    int err =
+        compress_zstd((struct slice){bytes.data, bytes.size - rows.size}, COMPRESS_QUICK, frames);
+    if (!err)
+        err = compress_zstd(rows, COMPRESS_QUICK, &frame);
+    buffer_add_slice(frames, buffer_slice(&frame));
+    buffer_release(&frame);
+    return err ? err : buffer_status(frames);
+}
+
 int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
                                const struct kv_key *kv_key, struct slice record)
 {
@@ -117,9 +135,9 @@ int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
     if (record.size > 2 && record.data[0] == BLOCK_WHOLE && record.data[1] != BLOCK_ZSTD) {
         err = unpack_record(&(struct loader){kv, BLOCK_WHOLE, &bytes}, record);
         if (!err)
-            err = compress_zstd(buffer_slice(&bytes), COMPRESS_QUICK, &frame);
+            err = compress_block(buffer_slice(&bytes), &frame);
     }
-    if (frame.size && frame.size + 2 < record.size)
+    if (!err && frame.size && frame.size + 2 < record.size)
         block_record_add(kv, write_batch, kv_key, BLOCK_WHOLE, BLOCK_ZSTD, buffer_slice(&frame));
     else
         write_batch_add(write_batch, kv_key, &record, 1);
