@@ -104,15 +104,23 @@ bool compress_lz4(struct slice plain, struct buffer *out)
     return size > 0;
 }
 
+int decompress_lz4_at(struct slice block, char *into, size_t size)
+{
+    return max(size, block.size) <= LZ4_MAX_INPUT_SIZE &&
+                   LZ4_decompress_safe(block.data, into, (int)block.size, (int)size) == (int)size
+               ? 0
+               : refuse_record();
+}
+
 int decompress_lz4(struct slice block, uint64_t size, struct buffer *out)
 {
-    if (max(size, block.size) > LZ4_MAX_INPUT_SIZE)
+    if (size > LZ4_MAX_INPUT_SIZE)
         return refuse_record();
     out->size = 0;
     if (!buffer_reserve(out, size))
         return error_plain(ENOMEM);
-    if (LZ4_decompress_safe(block.data, out->data, (int)block.size, (int)size) != (int)size)
-        return refuse_record();
-    out->size = size;
-    return 0;
+
+    const int err = decompress_lz4_at(block, out->data, size);
+    out->size = err ? 0 : size;
+    return err;
 }

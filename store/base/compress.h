@@ -19,5 +19,6 @@ bool compress_lz4(struct slice plain, struct buffer *out);
 
 /* Replaces the contents of `out` with the `size` bytes that the block was made of. */
 int decompress_lz4(struct slice block, uint64_t size, struct buffer *out);
+int decompress_lz4_at(struct slice block, char *into, size_t size);
 
 #endif

@@ -169,3 +169,8 @@ void disk_punch_hole(int fd, uint64_t offset, uint64_t size)
 {
     fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
+
+void disk_stop_read_ahead(int fd)
+{
+    posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+}

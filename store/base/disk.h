@@ -61,4 +61,7 @@ void disk_evict(int fd, uint64_t offset, uint64_t size);
 /* Frees a range, which then reads as zeros. A filesystem that cannot do so keeps the bytes. */
 void disk_punch_hole(int fd, uint64_t offset, uint64_t size);
 
+/* Turns the kernel's own read-ahead off for a descriptor. */
+void disk_stop_read_ahead(int fd);
+
 #endif

@@ -68,6 +68,8 @@ int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_
 
 void scratch_prefetch(const struct scratch *scratch, uint64_t offset, uint64_t size)
 {
-    if (scratch->fd >= 0)
-        disk_prefetch(scratch->fd, offset, size);
+    if (scratch->fd < 0)
+        return;
+    disk_stop_read_ahead(scratch->fd);
+    disk_prefetch(scratch->fd, offset, size);
 }

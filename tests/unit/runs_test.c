@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "load/dedupe/loser_tree.h"
+#include "load/dedupe/run_ranges.h"
 
 enum {
     KEYS = 3000,
@@ -28,12 +28,12 @@ static uint64_t line_of(size_t run, size_t key)
 
 static void add_run(struct runs *runs, size_t run)
 {
-    struct sort_row *row = calloc(1, sort_row_room((size_t)3 * RUN_WINDOW));
+    struct sort_row *row = calloc(1, sort_row_room((size_t)3 * FRAME_SIZE));
 
     assert_non_null(row);
     for (size_t key = 0; key < KEYS; key++) {
         *row = (struct sort_row){.line = line_of(run, key),
-                                 .text_size = key % 1000 ? 200 : 2 * RUN_WINDOW};
+                                 .text_size = key % 1000 ? 200 : 2 * FRAME_SIZE};
         row->key_size = (uint16_t)snprintf(row->bytes, 32, "%02zu-shared-%04zu", key / 100, key);
         memset(row->bytes + row->key_size, (int)key, row->text_size);
         if (has_key(run, key))
@@ -63,8 +63,10 @@ static void expect_winner(struct sort_item winner, size_t key)
 static void merge_with_room_for(size_t most, uint64_t plain_limit)
 {
     int directory = open(".", O_RDONLY | O_DIRECTORY);
-    struct loser_tree loser_tree = {0};
-    struct winners winners = {0};
+    struct run_ranges ranges = {0};
+    struct run_range range = {0};
+    struct buffer from = {0};
+    struct buffer to = {0};
     struct runs runs[2];
     size_t key = 0;
 
@@ -74,17 +76,24 @@ static void merge_with_room_for(size_t most, uint64_t plain_limit)
     for (size_t run = 0; run < RUNS; run++)
         add_run(&runs[run % 2], run);
     assert_int_equal(runs_absorb(&runs[0], &runs[1]), 0);
-    assert_int_equal(loser_tree_start(&loser_tree, &runs[0], most * MEMORY_FOR_A_RUN), 0);
-    assert_in_range(loser_tree.count, 1, most);
+    assert_int_equal(run_ranges_start(&ranges, &runs[0], 50000, most * MEMORY_FOR_A_RUN), 0);
+    assert_in_range(ranges.count, 1, most);
     do {
-        assert_int_equal(loser_tree_take(&loser_tree, 50000, &winners), 0);
-        for (size_t i = 0; i < winners.count; i++)
-            expect_winner(winners.items[i], key++);
-    } while (winners.count);
+        struct sort_list rows;
+
+        buffer_set(&from, buffer_slice(&to));
+        assert_int_equal(run_ranges_next(&ranges, &to, &range), 0);
+        assert_in_range(range.bytes, 1, 2 * most * MEMORY_FOR_A_RUN);
+        assert_int_equal(run_range_load(&range, buffer_slice(&from), buffer_slice(&to), &rows), 0);
+        while (rows.count)
+            expect_winner(sort_list_take_winner(&rows), key++);
+    } while (to.size);
     assert_int_equal(key, KEYS);
 
-    winners_release(&winners);
-    loser_tree_release(&loser_tree);
+    buffer_release(&from);
+    buffer_release(&to);
+    run_range_release(&range);
+    run_ranges_release(&ranges);
     runs_release(&runs[0]);
     close(directory);
 }

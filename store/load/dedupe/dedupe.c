@@ -27,7 +27,7 @@ void dedupe_init(struct dedupe *dedupe, struct budget *budget, int scratch_direc
 
 void dedupe_release(struct dedupe *dedupe)
 {
-    loser_tree_release(&dedupe->loser_tree);
+    run_ranges_release(&dedupe->run_ranges);
     sort_buffer_release(&dedupe->sort_buffer);
     memory_free(dedupe->splitters);
     buffer_release(&dedupe->bound);
@@ -59,23 +59,35 @@ int dedupe_partition_by_sample(struct dedupe *dedupe)
 int dedupe_fork(const struct dedupe *dedupe, struct sort_buffer *sort_buffer)
 {
     sort_buffer_init(sort_buffer, dedupe->sort_buffer.budget,
-                     dedupe->sort_buffer.runs.scratch.directory);
+                     dedupe->sort_buffer.runs.own.frames.directory);
     sort_buffer->runs.combines = dedupe->sort_buffer.runs.combines;
     return dedupe->splitters ? sort_buffer_divide(sort_buffer, dedupe->splitters) : 0;
+}
+
+static int finish_runs(struct dedupe *dedupe)
+{
+    struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
+    const struct budget *budget = sort_buffer->budget;
+
+    const int err = sort_buffer_spill(sort_buffer);
+    if (err)
+        return err;
+
+    const size_t wanted = max(2 * sort_buffer->runs.count * MEMORY_FOR_A_RUN, budget->buffer_size);
+    const size_t share =
+        sort_buffer_borrow(sort_buffer, min(wanted * budget->threads, budget->for_rows)) /
+        budget->threads;
+    return run_ranges_start(&dedupe->run_ranges, &sort_buffer->runs,
+                            min(budget->buffer_size, thresholds.spill),
+                            min(share, thresholds.spill));
 }
 
 int dedupe_finish(struct dedupe *dedupe)
 {
     struct sort_buffer *sort_buffer = &dedupe->sort_buffer;
 
-    if (sort_buffer->runs.count) {
-        int err = sort_buffer_spill(sort_buffer);
-
-        return err ? err
-                   : loser_tree_start(&dedupe->loser_tree, &sort_buffer->runs,
-                                      sort_buffer_borrow(sort_buffer, sort_buffer->runs.count *
-                                                                          MEMORY_FOR_A_RUN));
-    }
+    if (sort_buffer->runs.count)
+        return finish_runs(dedupe);
     /* Keep the buckets only if they are balanced: the sample may have been unlike the rest. */
     if (sort_buffer->splitters &&
         sort_buffer_fullest(sort_buffer) <= sort_buffer->count / sort_buffer->budget->threads)
@@ -123,16 +135,6 @@ static void take_from_bucket(struct dedupe *dedupe, struct key_range *key_range)
     buffer_set(&dedupe->bound, end < count ? sort_row_key(items[end].row) : (struct slice){0});
 }
 
-static int take_from_runs(struct dedupe *dedupe, struct key_range *key_range)
-{
-    int err = loser_tree_take(&dedupe->loser_tree, dedupe->sort_buffer.budget->buffer_size,
-                              &key_range->own);
-
-    key_range->rows = (struct sort_list){key_range->own.items, key_range->own.count};
-    buffer_set(&dedupe->bound, err ? (struct slice){0} : loser_tree_next_key(&dedupe->loser_tree));
-    return err;
-}
-
 int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bool *found)
 {
     int err = 0;
@@ -143,7 +145,7 @@ int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bo
     dedupe->has_split = true;
     buffer_set(&key_range->bounds, buffer_slice(&dedupe->bound));
     if (dedupe->sort_buffer.runs.count)
-        err = take_from_runs(dedupe, key_range);
+        err = run_ranges_next(&dedupe->run_ranges, &dedupe->bound, &key_range->spilled);
     else if (dedupe->sort_buffer.splitters)
         err = take_buckets(dedupe, key_range);
     else
@@ -158,6 +160,9 @@ int dedupe_next_key_range(struct dedupe *dedupe, struct key_range *key_range, bo
 
 int key_range_sort(struct key_range *key_range)
 {
+    if (key_range->spilled.frame_count)
+        return run_range_load(&key_range->spilled, key_range->from, key_range->to,
+                              &key_range->rows);
     if (!key_range->bucket.count)
         return 0;
 
@@ -176,6 +181,6 @@ void key_range_clear(struct key_range *key_range)
 void key_range_release(struct key_range *key_range)
 {
     key_range_clear(key_range);
-    winners_release(&key_range->own);
+    run_range_release(&key_range->spilled);
     buffer_release(&key_range->bounds);
 }

@@ -6,19 +6,19 @@
  *
  * The rows of a large batch are partitioned into buckets by key as they arrive. Each bucket is then
  * sorted and merged while it is in the CPU cache, and freed as soon as that is done. If any rows
- * have been spilled to disk, so are the rest, and the runs are merged.
+ * have been spilled to disk, so are the rest, and the key ranges are read back from the runs.
  */
 #ifndef LOAD_DEDUPE_DEDUPE_H
 #define LOAD_DEDUPE_DEDUPE_H
 
-#include "load/dedupe/loser_tree.h"
+#include "load/dedupe/run_ranges.h"
 #include "load/dedupe/sort_buffer.h"
 
 /* It must not move. */
 struct dedupe {
     struct sort_buffer sort_buffer;
     struct splitters *splitters;
-    struct loser_tree loser_tree; /* if there are runs */
+    struct run_ranges run_ranges; /* if there are runs */
 
     bool has_split;
     size_t next;         /* the first row, or bucket, not yet given to a key range */
@@ -48,7 +48,7 @@ struct key_range {
     /* The memory behind the members above, unless the dedupe owns it. */
     struct buffer bounds;
     struct bucket bucket;
-    struct winners own;
+    struct run_range spilled;
 };
 
 /*

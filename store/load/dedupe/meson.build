@@ -2,7 +2,7 @@ store_sources += files(
   'bucket.c',
   'combination.c',
   'dedupe.c',
-  'loser_tree.c',
+  'run_ranges.c',
   'runs.c',
   'sort.c',
   'sort_buffer.c',

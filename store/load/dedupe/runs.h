@@ -2,8 +2,10 @@
  * Sorted runs of winners in scratch files, for a batch that outgrows memory. Where rows are
  * combined, a run has all the rows of a key that have a part in their combination.
  *
- * A run is a list of frames, each a struct frame_head and some whole rows. A winner with duplicates
- * comes after a SORT_ROW_COUNT. Frames are compressed once they would overflow the page cache.
+ * A run is a list of frames, each with all the rows of some keys. A winner with duplicates comes
+ * after a SORT_ROW_COUNT. Frames are compressed once they would overflow the page cache. A second
+ * file has a struct frame_head for each, followed by its first and last keys, so that the frames of
+ * a key range can be found without reading any.
  */
 #ifndef LOAD_DEDUPE_RUNS_H
 #define LOAD_DEDUPE_RUNS_H
@@ -13,44 +15,51 @@
 #include "load/dedupe/sort_row.h"
 
 enum {
-    RUN_WINDOW = 16 << 10 /* the most that a frame holds, unless one winner needs more */
+    FRAME_SIZE = 8 << 10 /* a frame ends with the key that fills it to this size */
 };
 
 struct frame_head {
+    uint64_t offset;
     uint32_t size;        /* of the rows */
     uint32_t stored_size; /* less than `size` if the rows are LZ4-compressed */
+    uint32_t rows;
+    uint16_t first_key_size;
+    uint16_t last_key_size;
+};
+
+struct run_files {
+    struct scratch frames;
+    struct scratch heads;
 };
 
 struct run {
-    size_t file;   /* 0 for `runs->scratch`; otherwise 1 + an index into `runs->absorbed` */
-    uint64_t next; /* the offset in that file of its first unread byte */
-    uint64_t end;
-
-    /* While it is being read. */
-    uint64_t fetched;         /* how far the disk has been asked to read */
-    struct frame_head coming; /* the next frame's head; zeros if there is none */
-    struct buffer window;     /* the rows of a frame */
-    size_t used;
-    struct sort_item head; /* the current winner, in `window`; its row is NULL at the end */
+    size_t files;        /* 0 for `runs->own`; otherwise 1 + an index into `runs->absorbed` */
+    uint64_t heads_from; /* the range that its heads take */
+    uint64_t heads_to;
+    uint64_t frames_to;
 };
 
 struct runs {
-    struct scratch scratch;
-    uint64_t plain_limit;     /* bytes written to it before compression starts */
-    struct scratch *absorbed; /* scratch files taken over from other threads */
+    struct run_files own;
+    uint64_t plain_limit;       /* bytes of frames written to them before compression starts */
+    struct run_files *absorbed; /* taken over from other threads */
     size_t absorbed_count;
     size_t absorbed_capacity;
     struct run *runs;
     size_t count;
     size_t capacity;
-    uint64_t ended; /* where in `scratch` the last finished run ends */
+    uint64_t ended; /* where the heads of the last finished run end */
 
     bool combines; /* set it before the first row; it outlasts runs_release */
     struct combination combination;
     struct number_list lines;
 
-    struct buffer frame;  /* the rows of the frame that is being filled */
-    struct buffer packed; /* room for a compressed frame */
+    /* The frame that is being filled. */
+    struct buffer frame;
+    uint32_t frame_rows;
+    size_t first_row; /* two offsets in it */
+    size_t last_row;
+    struct buffer packed; /* room for it compressed */
 };
 
 void runs_init(struct runs *runs, int scratch_directory);
@@ -65,7 +74,9 @@ int runs_end_run(struct runs *runs);
 /* Takes over all the runs of `other`, which must not itself have absorbed any. */
 int runs_absorb(struct runs *runs, struct runs *other);
 
-/* Sets a run's head to its first winner, or its next. One thread at a time, for all the runs. */
-int runs_advance(struct runs *runs, struct run *run);
+static inline const struct run_files *runs_files(const struct runs *runs, const struct run *run)
+{
+    return run->files ? &runs->absorbed[run->files - 1] : &runs->own;
+}
 
 #endif
