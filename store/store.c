@@ -1,5 +1,6 @@
 /* Opening and closing a store, and the periodic tasks that run while it is open. */
 #include <errno.h>
+#include <sys/resource.h>
 
 #include "base/memory.h"
 #include "base/thresholds.h"
@@ -16,6 +17,7 @@
 
 #define DEFAULT_MEMORY_MIN ((size_t)16 << 20)
 #define DEFAULT_MEMORY_MAX ((size_t)1 << 30)
+#define COMPACTOR_NICENESS 10 /* more could starve it while it leads a commit */
 #define RETRY_DELAY (30 * CLOCK_SECOND)
 
 /* The delay before a periodic task's next run. A real error is reported, and gives RETRY_DELAY. */
@@ -33,9 +35,17 @@ static uint64_t collect_garbage(void *store)
     return delay_after(store, NULL, gc_collect(store), "freeing space", thresholds.pause / 2);
 }
 
-static uint64_t compact(void *store)
+/* It pauses first, since a command that has the store open for a moment would only cancel it. */
+static uint64_t compact(void *context)
 {
-    return delay_after(store, NULL, compaction_run(store, true), "compacting", thresholds.pause);
+    struct store *store = context;
+
+    if (store->compactor.runs)
+        return delay_after(store, NULL, compaction_run(store, true), "compacting",
+                           thresholds.pause);
+    /* Linux applies it to this thread alone. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + COMPACTOR_NICENESS);
+    return thresholds.pause;
 }
 
 static uint64_t maintain_tables(void *context)

@@ -12,6 +12,9 @@ enum {
     LZ4_FAST_ACCELERATION = 4, /* compresses rows a sixth faster than 1 does, but 7% larger */
 };
 
+static const int levels[] = {
+    [COMPRESS_NEARBY] = 1, [COMPRESS_QUICK] = 1, [COMPRESS_THOROUGH] = 3, [COMPRESS_LASTING] = 5};
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t compressor_key;
 static pthread_key_t decompressor_key;
@@ -47,7 +50,7 @@ int compress_zstd(struct slice plain, enum compress_effort effort, struct buffer
         return error_plain(ENOMEM);
 
     ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, effort == COMPRESS_THOROUGH ? 3 : 1);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, levels[effort]);
     if (effort == COMPRESS_NEARBY)
         ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, NEARBY_HASH_BITS);
     /* In rows, short matches are mostly chance, and cost more time and space than they save. */

@@ -8,6 +8,7 @@ enum compress_effort {
     COMPRESS_NEARBY,   /* for data whose repeats lie close together */
     COMPRESS_QUICK,    /* for work that a caller is waiting on */
     COMPRESS_THOROUGH, /* for background work */
+    COMPRESS_LASTING,  /* for background work on what is small and kept for long */
 };
 
 /* Both replace the contents of `out`. A frame that cannot be decoded gives EUCLEAN. */

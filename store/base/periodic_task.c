@@ -16,6 +16,7 @@ static void *repeat(void *argument)
                                     (long)(due % CLOCK_SECOND * 1000)};
         int result = 0;
 
+        task->runs++;
         pthread_mutex_lock(&task->lock);
         while (!task->is_woken && result != ETIMEDOUT)
             result = pthread_cond_clockwait(&task->wake, &task->lock, CLOCK_MONOTONIC, &deadline);

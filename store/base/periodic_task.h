@@ -16,6 +16,7 @@ struct periodic_task {
     void *context;
     pthread_t thread;
     bool is_started;
+    uint64_t runs;           /* how many have ended; only `run` may read it */
     atomic_bool is_stopping; /* a long-running `run` should poll this */
 
     pthread_mutex_t lock;

@@ -12,9 +12,9 @@ enum {
     INDEX_BITS = 16,
     REPEATED = UINT16_MAX,
 
-    /* The more of the base a match passes over, the longer it must be, up to MATCH_SURE. */
+    /* The more bytes a match passes over, the longer it must be, up to MATCH_SURE. */
     MATCH_MIN = STRING_SIZE + STRIDE,
-    MATCH_SURE = 256,
+    MATCH_SURE = 2 << 10,
     SKIPPED_FOR_A_BYTE = 8,
 
     REACH_FOR_A_MISS = 16 * STRETCH,
@@ -92,8 +92,9 @@ struct search {
     uint64_t to;
     size_t length_min;
 
+    /* The match that passes over the fewest bytes of both. Finding one brings `to` nearer. */
     bool is_found;
-    size_t text_at; /* where the match starts */
+    size_t text_at;
     uint64_t base_at;
 };
 
@@ -109,28 +110,30 @@ static void try_match(struct search *search, size_t text_at, struct slice base, 
 
     const struct slice passed = {search->text.data + search->done, text_at - search->done};
     const size_t back = slice_shared_end_size(passed, (struct slice){base.data, offset});
+    const uint64_t skipped = start + offset - back - search->from;
+    const uint64_t distance = skipped + passed.size - back;
+    if (back + length < min(search->length_min + distance / SKIPPED_FOR_A_BYTE, MATCH_SURE) ||
+        (search->is_found && search->from + distance >= search->to))
+        return;
+    search->is_found = true;
     search->text_at = text_at - back;
-    search->base_at = start + offset - back;
-
-    const uint64_t skipped = search->base_at - search->from;
-    search->is_found =
-        back + length >= min(search->length_min + skipped / SKIPPED_FOR_A_BYTE, MATCH_SURE);
+    search->base_at = search->from + skipped;
+    search->to = search->from + distance;
 }
 
 static int scan_base(struct source_diff *diff, struct search *search)
 {
     uint64_t start = search->from;
 
-    while (!search->is_found && start < search->to && start + STRING_SIZE <= diff->base_size) {
+    while (start < search->to && start + STRING_SIZE <= diff->base_size) {
         struct slice base;
         const int err = view_base(diff, start, &base);
         if (err)
             return err;
 
         const size_t margin = start + base.size < diff->base_size ? MATCH_SURE : STRING_SIZE - 1;
-        const size_t end = min(base.size - margin, search->to - start);
         size_t offset = 0;
-        for (; offset < end && !search->is_found; offset += STRIDE) {
+        for (; offset < base.size - margin && start + offset < search->to; offset += STRIDE) {
             const size_t slot = *slot_for(diff, base.data + offset);
 
             if (slot > search->done && slot != REPEATED)
@@ -159,10 +162,12 @@ static int measure_match(struct source_diff *diff, struct slice bytes, uint64_t 
     return 0;
 }
 
-/* Looks far only at the first miss, the second, the fourth and so on. */
+/* Looks far after 1, 2, 3, 4, 6, 8, 12 ... misses. */
 static uint64_t choose_reach(uint64_t misses)
 {
-    return misses && (misses & (misses - 1)) == 0 ? misses * REACH_FOR_A_MISS : STRETCH;
+    const bool looks_far = misses && misses >> __builtin_ctzll(misses) <= 3;
+
+    return looks_far ? misses * REACH_FOR_A_MISS : STRETCH;
 }
 
 /*

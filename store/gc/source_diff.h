@@ -3,9 +3,9 @@
  * delta. It knows nothing of lines, so it serves every format.
  *
  * Where the two part, it indexes the next stretch of the source by its 16-byte strings and scans
- * the base for one of them. Only a string that occurs once in the stretch counts, as in a patience
- * diff: text that every row repeats would pair the wrong rows. It looks further ahead in the base
- * the longer it finds nothing, so its time stays linear.
+ * the base for the nearest of them. Only a string that occurs once in the stretch counts, as in a
+ * patience diff: text that every row repeats would pair the wrong rows. It looks further ahead in
+ * the base the longer it finds nothing, so its time stays linear.
  */
 #ifndef GC_SOURCE_DIFF_H
 #define GC_SOURCE_DIFF_H

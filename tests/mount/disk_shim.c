@@ -188,6 +188,20 @@ int ftruncate64(int fd, off64_t size)
     return (int)leave(result);
 }
 
+/* The daemon only punches holes with it, and a hole reads as if zeros had been written. */
+int fallocate64(int fd, int mode, off64_t offset, off64_t size)
+{
+    if (!is_watched(fd))
+        return (int)syscall(SYS_fallocate, fd, mode, offset, size);
+
+    void *zeros = calloc((size_t)size, 1);
+    long result = enter() && zeros ? syscall(SYS_fallocate, fd, mode, offset, size) : -1;
+    if (result == 0)
+        note(KIND_WRITE, fd, (uint64_t)offset, zeros, (size_t)size);
+    free(zeros);
+    return (int)leave(result);
+}
+
 int fsync(int fd)
 {
     if (!is_watched(fd))

@@ -18,6 +18,9 @@ BINARY = os.path.abspath(os.environ.get("UPSERTFS", REPOSITORY / "build/tools/up
 # The counts of audit.csv that add up to a delivery's `rows`.
 ROW_COUNTS = "inserted updated unchanged deleted delete_noops late duplicates rejected".split()
 
+# Thresholds with which compaction runs all the time, and takes on the smallest batches.
+EAGER = "segment=600,delta=1,trim=8,pause=20000"
+
 csv.field_size_limit(1 << 30)
 
 
@@ -250,20 +253,35 @@ class Mount:
         self.stop()
         self.start(options, environment)
 
+    def run(self, verb, *words, environment=None):
+        """Runs a command on the store, under the mount's thresholds."""
+        tuning = {"UPSERTFS_THRESHOLDS": self.thresholds, "UPSERTFS_TRACE": str(self.trace)}
+        return upsertfs(verb, self.store, *words, env=os.environ | tuning | (environment or {}))
+
     def upgrade(self):
-        tuning = {"UPSERTFS_THRESHOLDS": self.thresholds}
-        upgraded = upsertfs("upgrade", self.store, env=os.environ | tuning)
+        upgraded = self.run("upgrade")
         assert upgraded.returncode == 0, upgraded.stderr.decode()
+
+    def compact(self):
+        compacted = self.run("compact")
+        assert compacted.returncode == 0, compacted.stderr.decode()
 
     def check(self):
         checked = upsertfs("check", self.store)
         assert checked.returncode == 0, (checked.stdout + checked.stderr).decode()
 
+    def disk_used(self):
+        sizes = []
+        for path in self.store.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                sizes.append(path.stat().st_blocks * 512)
+        return sum(sizes)
+
     def output(self):
         return self.log.read_text(errors="replace")
 
     def paths_taken(self):
-        """Which of a load's large paths have run since this was last asked."""
+        """Which paths of large loads and of compaction have run since this was last asked."""
         paths = set(self.trace.read_text().splitlines())
         self.trace.write_text("")
         return paths

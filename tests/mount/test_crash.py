@@ -11,7 +11,7 @@ import threading
 import pytest
 import workload
 from disk_shim import Shim
-from harness import Mount, counts, numbered, raises_errno, upsertfs, wait_until
+from harness import EAGER, Mount, counts, numbered, raises_errno, upsertfs, wait_until
 
 KILLS = int(os.environ.get("UPSERTFS_KILLS", 200))
 SEED = int(os.environ.get("UPSERTFS_SEED", 1))
@@ -61,7 +61,7 @@ def test_a_kill_leaves_the_last_acknowledged_state_or_the_next(tmp_path, share):
     with Mount(tmp_path / "rehearsal") as rehearsal:
         states = workload.rehearse(rehearsal.root)
     dice = random.Random(SEED * SHARES + share)
-    mount = Mount(tmp_path)
+    mount = Mount(tmp_path, EAGER if share else "")
     shim = Shim(mount.store)
     done = 0
     with mount:

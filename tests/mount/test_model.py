@@ -7,7 +7,7 @@ import pathlib
 import tempfile
 
 import pytest
-from harness import ROW_COUNTS, Mount, add_converter, format_csv, raises_errno, thaw
+from harness import EAGER, ROW_COUNTS, Mount, add_converter, format_csv, raises_errno, thaw
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -58,6 +58,7 @@ class TableLife(RuleBasedStateMachine):
         self.model = Model(rules)
         self.staged = {}  # name -> File
         self.proposed = {}  # name -> (File, the grounds of its plan)
+        self.first_read = {}  # batch -> {view: bytes}, which compaction must not change
         self.follower = self.follower_model = None
         self.has_taken_back = False  # since the follower came
 
@@ -105,9 +106,14 @@ class TableLife(RuleBasedStateMachine):
         batch = self.table.last_batch()
         assert int(batch["rows"]) == sum(int(batch[name]) for name in ROW_COUNTS)
         assert int(batch["rows"]) == len(reading.rows())
+        self.first_read[batch["batch"]] = self.read_batch(batch["batch"])
         if batch["status"] == "applied" or not self.is_old:
             check_review(self.table, self.changes(delivery), reading.columns)
             assert len(self.table.rows("batches/latest/to_fix.csv")[1:]) == len(rejected)
+
+    def read_batch(self, batch):
+        paths = [self.table / "batches" / batch / view for view in ("plan.csv", "source")]
+        return {path.name: path.read_bytes() for path in paths}
 
     def changes(self, delivery):
         state = self.model.state
@@ -188,6 +194,14 @@ class TableLife(RuleBasedStateMachine):
     def appendable(self):
         return sorted(name for name, file in self.staged.items()
                       if file.kind not in ("xlsx", "zip", "parts", "tar"))
+
+    @precondition(appendable)
+    @rule(data=st.data(), runs=RUNS)
+    def deliver_again_with_more(self, data, runs):
+        name = data.draw(st.sampled_from(self.appendable()))
+        file = self.staged.pop(name).plus(runs[:1])
+        if self.write(f"staging/{name}", file.data, "wb", file.delivery, file):
+            self.note_staged(name, file)
 
     @precondition(appendable)
     @rule(data=st.data(), runs=RUNS)
@@ -447,6 +461,7 @@ class TableLife(RuleBasedStateMachine):
             batch = line["batch"]
             wanted = format_csv(self.model.table_after(int(batch)))
             assert self.table.text(f"batches/{batch}/current.csv") == wanted
+            assert batch not in self.first_read or self.read_batch(batch) == self.first_read[batch]
             if line["status"] == "applied":
                 plan = self.table.rows(f"batches/{batch}/plan.csv")
                 decisions += [[batch, line["file"], *row] for row in plan
@@ -458,13 +473,14 @@ class TableLife(RuleBasedStateMachine):
 
 
 def run_lives(rules, is_shrunk):
-    thresholds = "small=1,sample=2,chunk=200,spill=20000,block=600" if is_shrunk else ""
+    thresholds = f"small=1,sample=2,chunk=200,spill=20000,block=600,{EAGER}" if is_shrunk else ""
     paths = set()
     run_state_machine_as_test(
         lambda: TableLife(rules, thresholds, paths),
         settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
     )
-    assert not is_shrunk or paths >= {"large", "chunk", "merge threads"}
+    assert not is_shrunk or paths >= {"large", "chunk", "merge threads", "segment rewrite",
+                                      "plan delta", "trim"}
 
 
 @pytest.mark.threads

@@ -20,7 +20,7 @@ class Recording:
 
     def __init__(self, folder):
         self.acknowledgements = []
-        with Mount(folder) as mount:
+        with Mount(folder, "segment=20000") as mount:
             self.journal = start_recording(mount)
             self.states = workload.rehearse(mount.root, self.acknowledge)
             wait_for_compression(mount)
@@ -74,8 +74,10 @@ def test_a_power_cut_leaves_the_last_acknowledged_state_or_the_next(recording, t
         (Kind.WRITE_THROUGH, "data.mdb"),
         (Kind.SYNC, r"sources/\d+"),
         (Kind.SYNC, "sources"),
+        (Kind.SYNC, r"segment-\d+"),
+        (Kind.SYNC, r"\."),
     ],
-    ids=["pages", "meta page", "delivered file", "its name"],
+    ids=["pages", "meta page", "delivered file", "its name", "segment", "segment's name"],
 )
 def test_the_replay_fails_when_a_sync_is_dropped(recording, tmp_path, kind, path):
     def weaken(call):

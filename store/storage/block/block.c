@@ -117,9 +117,9 @@ static int compress_block(struct slice bytes, struct buffer *frames)
 
     const struct slice rows = unpack_rest(&in);
     int err =
-        compress_zstd((struct slice){bytes.data, bytes.size - rows.size}, COMPRESS_QUICK, frames);
+        compress_zstd((struct slice){bytes.data, bytes.size - rows.size}, COMPRESS_LASTING, frames);
     if (!err)
-        err = compress_zstd(rows, COMPRESS_QUICK, &frame);
+        err = compress_zstd(rows, COMPRESS_LASTING, &frame);
     buffer_add_slice(frames, buffer_slice(&frame));
     buffer_release(&frame);
     return err ? err : buffer_status(frames);

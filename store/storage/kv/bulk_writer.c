@@ -61,8 +61,10 @@ static int start_segment(struct kv_env *env, struct bulk_part *part)
 static int add(struct bulk_writer *writer, struct slice write_batch)
 {
     struct bulk_part *part = &writer->part;
+    /* Nobody waits for compaction's two more syncs. */
+    const size_t worth_a_file = thresholds.segment / (writer->is_compacting ? 8 : 1);
     const bool needs_segment = !part->segment && kv_encoding(writer->kv) == SERIAL_TAGGED &&
-                               part->records.size + write_batch.size >= thresholds.segment;
+                               part->records.size + write_batch.size >= worth_a_file;
 
     int err = needs_segment ? start_segment(writer->kv->env, part) : 0;
     if (err || part->segment)

@@ -14,7 +14,7 @@
 enum {
     FREE_DBI = 0, /* as mdb_stat -f reads it */
     /* Writing into a hole is slower than overwriting, so everyday churn is left alone. */
-    WORTH_TRIMMING = 2 << 20,
+    WORTH_TRIMMING = 1 << 20,
     WORTH_TRIMMING_SHARE = 16,
     PAGES_AT_ONCE = 4096, /* since commits wait meanwhile */
 };
