@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import chart, expressions, formats, merge, review, scale, speed
+from . import chart, expressions, formats, merge, review, scale, space, speed
 
 PARTS = ("main", "shapes", "formats", "expressions", "merge", "review", "memory", "history",
          "space", "partitions")
@@ -18,7 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--batches", type=int, default=100_000, help="for the history part")
     parser.add_argument("--runs", type=int, default=3, help="of which the median is taken")
     parser.add_argument("--directory", type=Path, default=Path("/var/tmp"),
-                        help="on the disk to measure; the memory part needs 25 GB")
+                        help="on the disk to measure; the memory part needs 25 GB, and root")
     parser.add_argument("--chart", type=Path, help="where to write the main part as SVG")
     arguments = parser.parse_args()
     for part in arguments.parts:
@@ -48,7 +48,7 @@ def run_part(part: str, arguments: argparse.Namespace, work: Path) -> Iterable[s
     if part == "partitions":
         return figure_lines(scale.partitions(rows, work))
     if part == "space":
-        return figure_lines(scale.space(rows // 10, work))
+        return figure_lines(space.compare(rows, work))
 
     results = speed.Results()
     if part == "shapes":

@@ -15,11 +15,13 @@ def draw(results: Results) -> str:
     parts = []
     y = 4
     for workload, times in results.medians():
-        if len(times) < len(ENGINES):
+        if len(times) < 2:
             continue
         y += 22
         parts.append(f'<text x="8" y="{y - 6}" font-weight="bold">{escape(workload)}</text>')
         for kind, colour in zip(ENGINES, COLOURS):
+            if kind.name not in times:
+                continue
             length = WIDTH * times[kind.name] / max(times.values())
             parts += [
                 f'<text x="16" y="{y + 11}">{kind.name}</text>',

@@ -75,10 +75,11 @@ def write_rows(shape: Shape, path: Path, rows: str) -> Path:
     return path
 
 
-def write_full(shape: Shape, path: Path, day: int = 0) -> Path:
+def write_full(shape: Shape, path: Path, day: int = 0, is_shuffled: bool = False) -> Path:
     """The whole table on some day. Each day changes another 1% of it."""
+    order = f"ORDER BY hash(range, {day} + 100)" if is_shuffled else ""
     return write_rows(shape, path, f"SELECT range AS id, (range % 100 < {day})::int AS edition,"
-                                   f" 0 AS {MARKER} FROM range({shape.rows})")
+                                   f" 0 AS {MARKER} FROM range({shape.rows}) {order}")
 
 
 def write_mixed(shape: Shape, path: Path, rows: int, number: int) -> Path:

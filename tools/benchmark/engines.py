@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 from .data import MARKER, SEQUENCE, Shape, sql_string
@@ -169,8 +170,9 @@ class Upsertfs(Engine):
     name = "upsertfs"
 
     def __init__(self, shape: Shape, directory: Path, mount_options: str = "rw",
-                 clauses: str = "", columns: str = "") -> None:
+                 clauses: str = "", columns: str = "", launcher: Sequence[str] = ()) -> None:
         super().__init__(shape, directory)
+        self.launcher = launcher  # the words before the daemon's command
         self.mount_options = mount_options
         self.store = directory / "store"
         self.mountpoint = directory / "tables"
@@ -186,8 +188,9 @@ class Upsertfs(Engine):
             + f" {clauses}")
 
     def mount(self) -> None:
-        self.daemon = subprocess.Popen([os.environ["UPSERTFS"], "mount", self.store,
-                                        self.mountpoint, "-f", "-o", self.mount_options])
+        self.daemon = subprocess.Popen([*self.launcher, os.environ["UPSERTFS"], "mount",
+                                        self.store, self.mountpoint, "-f", "-o",
+                                        self.mount_options])
         while not self.mountpoint.is_mount():
             if self.daemon.poll() is not None:
                 raise RuntimeError("upsertfs could not mount")
@@ -213,12 +216,17 @@ class Upsertfs(Engine):
         return ["cat", str(self.table / "current.csv")]
 
     def settle(self) -> None:
-        # Compression starts within two seconds of a large delivery.
+        # Compaction starts within two seconds of a large delivery.
         wait_until_idle(self.daemon.pid, 2.2 if any(self.store.glob("sources/*")) else 0.1)
 
     def disk_used(self) -> int:
         return disk_used(self.store)
 
+    def stored_files(self) -> list[Path]:
+        """Those that have the table's rows."""
+        return [self.store / "data.mdb", *self.store.glob("segment-*")]
+
     def close(self) -> None:
-        self.unmount()
+        if self.daemon.poll() is None:
+            self.unmount()
         super().close()

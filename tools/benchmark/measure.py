@@ -1,11 +1,13 @@
 """Clocks and gauges."""
 
 import os
+import shutil
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,19 +44,29 @@ def process_figure(pid: int, file: str, name: str) -> int:
     return next((int(line.split()[1]) for line in lines if line.startswith(name + ":")), 0)
 
 
+def processor_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def filesystem_used(path: Path) -> int:
+    """Unlike disk_used, this counts scratch files, which have no name."""
+    return shutil.disk_usage(path).used
+
+
 @dataclass
 class Peak:
     bytes: int = 0
 
 
 @contextmanager
-def watching_heap(pid: int, peak: Peak) -> Iterator[None]:
-    """Raises `peak` to the most anonymous memory that the process is seen to have."""
+def watching(gauge: Callable[[], int], peak: Peak) -> Iterator[None]:
+    """Raises `peak` to the most that the gauge is seen to show."""
     done = threading.Event()
 
     def watch() -> None:
         while not done.wait(0.02):
-            peak.bytes = max(peak.bytes, process_figure(pid, "status", "RssAnon") * 1024)
+            peak.bytes = max(peak.bytes, gauge())
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -65,9 +77,31 @@ def watching_heap(pid: int, peak: Peak) -> Iterator[None]:
         watcher.join()
 
 
+def watching_heap(pid: int, peak: Peak) -> AbstractContextManager[None]:
+    return watching(lambda: process_figure(pid, "status", "RssAnon") * 1024, peak)
+
+
 def wait_until_idle(pid: int, patience: float) -> None:
-    """Returns once a process has written nothing for `patience` seconds, and all is on disk."""
-    written = -1
-    while written != (written := process_figure(pid, "io", "wchar")):
+    """Returns once a process has done next to nothing for `patience` seconds, and all is synced."""
+    while True:
+        written, used = process_figure(pid, "io", "wchar"), processor_seconds(pid)
         time.sleep(patience)
+        if process_figure(pid, "io", "wchar") == written and processor_seconds(pid) < used + 0.03:
+            break
     os.sync()
+
+
+@contextmanager
+def memory_capped(size: int) -> Iterator[list[str]]:
+    """Gives the words that run a command with that much memory, its page cache included."""
+    groups = dict(line.split(":", 2)[1:]
+                  for line in Path("/proc/self/cgroup").read_text().splitlines())
+    if "memory" not in groups:
+        yield ["systemd-run", "--quiet", "--scope", f"--property=MemoryMax={size}"]
+        return
+    group = Path(tempfile.mkdtemp(dir=f"/sys/fs/cgroup/memory{groups['memory']}"))
+    try:
+        (group / "memory.limit_in_bytes").write_text(str(size))
+        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]
+    finally:
+        group.rmdir()

@@ -1,8 +1,7 @@
-"""How upsertfs bears less memory, more rows, a long history and the passing of days."""
+"""How upsertfs bears less memory, more rows, a long history and many partitions."""
 
 import os
 import subprocess
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -11,14 +10,13 @@ from statistics import median
 from . import data
 from .data import Shape
 from .engines import Upsertfs
-from .measure import MIB, process_figure, seconds, shell, warm
+from .measure import MIB, memory_capped, process_figure, seconds, shell, warm
 
 Figures = Iterator[tuple[str, str]]
-DAYS = 30
 PARTITIONS = 1000
 SMALL_BATCHES = 30
 APPENDS = 200
-PAUSE = 8  # seconds
+MEMORY_CAP = 128 * MIB  # far less than the smaller load writes
 
 
 def in_turn(works: Iterable[Callable[[], object]], times: int) -> list[float]:
@@ -29,20 +27,19 @@ def in_turn(works: Iterable[Callable[[], object]], times: int) -> list[float]:
 
 
 class Bounded(Upsertfs):
-    """A table that is loaded with little memory."""
+    """A table that is loaded with little memory, and as little page cache."""
 
-    def __init__(self, shape: Shape, directory: Path) -> None:
-        super().__init__(shape, directory, "memory=64M")
+    def __init__(self, shape: Shape, directory: Path, launcher: list[str]) -> None:
+        super().__init__(shape, directory, "memory=64M", launcher=launcher)
         self.small_files: list[Path] = []
 
     def time_first_load(self, file: Path) -> float:
+        """Leaves the store unmounted, so that its compaction cannot slow the next load."""
         os.sync()
-        # On a virtual machine, memory that has just been freed costs much less to use again, and
-        # there would be enough of it for a small load only.
-        time.sleep(PAUSE)
         warm(file)
         took = seconds(lambda: self.load_large(file))
-        self.settle()
+        self.unmount()
+        self.launcher = []
         return took
 
     def make_small_files(self, count: int) -> None:
@@ -54,7 +51,8 @@ class Bounded(Upsertfs):
 
     def evict(self) -> None:
         self.unmount()
-        shell('dd if="$1" iflag=nocache count=0 status=none', self.store / "data.mdb")
+        for path in self.stored_files():
+            shell('dd if="$1" iflag=nocache count=0 status=none', path)
         self.mount()
 
 
@@ -64,7 +62,7 @@ def small_batches(few: Bounded, many: Bounded) -> Figures:
     for state in ("in", "evicted from"):
         for engine in (many, few):
             if state == "in":
-                warm(engine.store / "data.mdb")
+                warm(*engine.stored_files())
             else:
                 engine.evict()
         one, ten = in_turn((few.load_small_file, many.load_small_file), SMALL_BATCHES)
@@ -75,9 +73,9 @@ def small_batches(few: Bounded, many: Bounded) -> Figures:
 def memory(rows: int, work: Path) -> Figures:
     small = data.write_full(Shape(rows), work / "small.csv")
     large = data.write_full(Shape(10 * rows), work / "large.csv")
-    with ExitStack() as stack:
+    with memory_capped(MEMORY_CAP) as launcher, ExitStack() as stack:
         def table(size: int, name: str) -> Bounded:
-            return stack.enter_context(closing(Bounded(Shape(size), work / name)))
+            return stack.enter_context(closing(Bounded(Shape(size), work / name, launcher)))
 
         before = table(rows, "before").time_first_load(small)
         many = table(10 * rows, "many")
@@ -90,6 +88,10 @@ def memory(rows: int, work: Path) -> Figures:
                f"{one:.1f} s, {few.peak.bytes / MIB:.0f} MiB of heap")
         yield (f"{10 * rows:,} rows under `memory=64M`",
                f"{ten:.1f} s ({ten / one:.1f} ×), {many.peak.bytes / MIB:.0f} MiB of heap")
+        for engine in (few, many):
+            engine.mount()
+        for engine in (few, many):
+            engine.settle()
         yield from small_batches(few, many)
 
 
@@ -121,7 +123,7 @@ def history(rows: int, batches: int, work: Path) -> Figures:
         young_appender = Appender(young, work, APPENDS)
         for settling in (young, engine):
             settling.settle()
-        warm(young.store / "data.mdb", engine.store / "data.mdb")
+        warm(*young.stored_files(), *engine.stored_files())
 
         written = process_figure(young.daemon.pid, "io", "wchar")
         early, late = in_turn((young_appender.append, appender.append), APPENDS)
@@ -139,35 +141,6 @@ def history(rows: int, batches: int, work: Path) -> Figures:
             paths = [engine.table / "keys" / key / view for key in appender.keys]
             [took] = in_turn([lambda: paths.pop().read_bytes()], len(paths))
             yield f"a key's `{view}`", f"{took:.2f} ms"
-
-
-def daily_sizes(engine: Upsertfs, work: Path) -> tuple[int, list[int]]:
-    """The bytes delivered, and the store's size after each ten days."""
-    delivered = 0
-    sizes = []
-    for day in range(DAYS):
-        file = data.write_full(engine.shape, work / "day.csv", day)
-        delivered += file.stat().st_size
-        subprocess.run(["cp", file, engine.table / "staging/dump.csv"], check=True)
-        if day % 10 == 9:
-            engine.settle()
-            sizes.append(engine.disk_used())
-    return delivered, sizes
-
-
-def space(rows: int, work: Path) -> Figures:
-    clauses = "WITH (load = 'snapshot')"
-    with closing(Upsertfs(Shape(rows), work / "upsertfs", clauses=clauses)) as engine:
-        delivered, sizes = daily_sizes(engine, work)
-    yield (f"{DAYS} snapshots of {rows:,} rows, 1% changed each day",
-           f"{sizes[-1] / MIB:.0f} MiB, {sizes[-1] / delivered:.0%} of the bytes delivered")
-
-    # No day passes here, so the table is told to keep none.
-    clauses = "WITH (load = 'snapshot', retain_days = 0)"
-    with closing(Upsertfs(Shape(rows), work / "upsertfs", clauses=clauses)) as engine:
-        _, sizes = daily_sizes(engine, work)
-    yield ("the same with `retain_days`, after 10, 20 and 30",
-           ", ".join(f"{size / MIB:.0f}" for size in sizes) + " MiB")
 
 
 def partitions(rows: int, work: Path) -> Figures:

@@ -15,6 +15,7 @@ from .measure import MIB, seconds, shell, warm
 
 ENGINES: tuple[type[Engine], ...] = (Upsertfs, DuckDB, Polars, SQLite)
 SMALL_FILES = 30
+UNTIMED = "a step that only prepares for the next"
 
 
 @dataclass
@@ -44,15 +45,17 @@ def loading(*files: Path) -> Step:
 
 
 def run_steps(shape: Shape, steps: dict[str, Step], work: Path, results: Results,
-              keeps_sizes: bool = False) -> None:
+              keeps_sizes: bool = False, engines: tuple[type[Engine], ...] = ENGINES) -> None:
     """Takes each engine through the steps, and checks that all end with the same rows."""
     prints = {}
-    for kind in ENGINES:
+    for kind in engines:
         with closing(kind(shape, work / kind.name)) as engine:
             for workload, step in steps.items():
                 engine.settle()
                 warm(*step.inputs)
-                results.times[workload][kind.name].append(seconds(lambda: step.run(engine)))
+                took = seconds(lambda: step.run(engine))
+                if workload != UNTIMED:
+                    results.times[workload][kind.name].append(took)
             if keeps_sizes:
                 engine.settle()
                 results.sizes["peak heap"][kind.name] = engine.peak.bytes
@@ -71,10 +74,14 @@ def main_workloads(rows: int, runs: int, work: Path, results: Results) -> None:
         "the full file again, 1% changed": loading(data.write_full(shape, work / "again.csv", 1)),
         f"{rows // 10:,} mixed rows":
             loading(data.write_mixed(shape, work / "mixed.csv", rows // 10, 0)),
-        f"{SMALL_FILES} files of 100 mixed rows":
-            loading(*(data.write_mixed(shape, work / f"small{number}.csv", 100, number)
-                      for number in range(1, SMALL_FILES + 1))),
         "the sorted table through wc -l": Step(Engine.count_lines),
+    }
+    smaller = Shape(rows // 5)
+    small_steps = {
+        UNTIMED: loading(data.write_full(smaller, work / "smaller.csv")),
+        f"{SMALL_FILES} files of 100 mixed rows into {smaller.rows:,}":
+            loading(*(data.write_mixed(smaller, work / f"small{number}.csv", 100, number)
+                      for number in range(1, SMALL_FILES + 1))),
     }
     for _ in range(runs):
         os.sync()
@@ -82,7 +89,9 @@ def main_workloads(rows: int, runs: int, work: Path, results: Results) -> None:
         results.times["cp and sync of that file, to the disk"]["cp"].append(
             seconds(lambda: shell('cp "$1" "$2" && sync "$2"', first, work / "copy.csv")))
         (work / "copy.csv").unlink()
-        run_steps(shape, steps, work, results, keeps_sizes=True)
+        # SQLite is many times slower than the others on large files, and Polars on small ones.
+        run_steps(shape, steps, work, results, True, (Upsertfs, DuckDB, Polars))
+        run_steps(smaller, small_steps, work, results, False, (Upsertfs, DuckDB, SQLite))
 
 
 def in_small_writes(file: Path) -> Step:
@@ -140,7 +149,7 @@ def other_shapes(rows: int, runs: int, work: Path, results: Results) -> None:
 
 def speedup(times: dict[str, float]) -> float:
     """How many times as fast as the fastest peer upsertfs is."""
-    return min(times[kind.name] for kind in ENGINES[1:]) / times[Upsertfs.name]
+    return min(took for name, took in times.items() if name != Upsertfs.name) / times[Upsertfs.name]
 
 
 def table_lines(results: Results) -> Iterator[str]:
@@ -151,10 +160,11 @@ def table_lines(results: Results) -> Iterator[str]:
     for workload, times in results.medians():
         if Upsertfs.name in times:
             figures = " | ".join(f"{times[name]:.{2 if times[name] >= 1 else 3}f} s"
-                                 for name in names)
+                                 if name in times else "" for name in names)
             yield f"| {workload} | {figures} | {speedup(times):.1f} × |"
         else:
             notes.append(f"\nA bare {workload} took {times['cp']:.2f} s.")
     for gauge, sizes in results.sizes.items():
-        yield f"| {gauge} | {' | '.join(f'{sizes[name] / MIB:,.0f} MiB' for name in names)} | |"
+        cells = (f"{sizes[name] / MIB:,.0f} MiB" if name in sizes else "" for name in names)
+        yield f"| {gauge} | {' | '.join(cells)} | |"
     yield from notes

@@ -17,9 +17,9 @@ static enum exit_status run(const struct invocation *invocation)
 const struct verb compact_verb = {
     .name = "compact",
     .operands = {"STORE"},
-    .summary = "give an unmounted store's free space back",
-    .details = "A store reuses the space that it frees, but does not shrink by itself. This\n"
-               "rewrites an unmounted store without that space, and needs room for the copy.",
+    .summary = "make an unmounted store as small as it can be",
+    .details = "A mounted store compresses its history and frees space by itself. This does\n"
+               "all of that at once, and rewrites data.mdb; it needs room for the copy.",
     .example = "upsertfs unmount ~/tables && upsertfs compact ~/store",
     .run = run,
 };
