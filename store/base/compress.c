@@ -13,7 +13,7 @@ enum {
 };
 
 static const int levels[] = {
-    [COMPRESS_NEARBY] = 1, [COMPRESS_QUICK] = 1, [COMPRESS_THOROUGH] = 3, [COMPRESS_LASTING] = 5};
+    [COMPRESS_NEARBY] = 1, [COMPRESS_HASTY] = -4, [COMPRESS_QUICK] = 1, [COMPRESS_THOROUGH] = 3};
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_key_t compressor_key;
@@ -68,7 +68,7 @@ static int refuse_record(void)
     return error_set(EUCLEAN, "the store is damaged: a compressed record cannot be read");
 }
 
-int decompress_zstd(struct slice frames, struct buffer *out)
+int decompress_zstd_at(struct slice frame, char *into, size_t size)
 {
     pthread_once(&once, make_keys);
     ZSTD_DCtx *context = pthread_getspecific(decompressor_key);
@@ -76,24 +76,30 @@ int decompress_zstd(struct slice frames, struct buffer *out)
         context = ZSTD_createDCtx();
         pthread_setspecific(decompressor_key, context);
     }
+    if (!context)
+        return error_plain(ENOMEM);
+    return ZSTD_decompressDCtx(context, into, size, frame.data, frame.size) == size
+               ? 0
+               : refuse_record();
+}
 
+int decompress_zstd_append(struct slice frame, struct buffer *out)
+{
+    const unsigned long long size = ZSTD_getFrameContentSize(frame.data, frame.size);
+
+    if (size > UINT32_MAX)
+        return error_set(EUCLEAN, "the store is damaged: a compressed record has no size");
+
+    char *end = buffer_reserve(out, size);
+    const int err = end ? decompress_zstd_at(frame, end, size) : error_plain(ENOMEM);
+    out->size += err ? 0 : size;
+    return err;
+}
+
+int decompress_zstd(struct slice frame, struct buffer *out)
+{
     out->size = 0;
-    do {
-        const unsigned long long size = ZSTD_getFrameContentSize(frames.data, frames.size);
-        const size_t stored = ZSTD_findFrameCompressedSize(frames.data, frames.size);
-
-        if (size > UINT32_MAX || ZSTD_isError(stored))
-            return refuse_record();
-
-        char *end = context ? buffer_reserve(out, size) : NULL;
-        if (!end)
-            return error_plain(ENOMEM);
-        if (ZSTD_decompressDCtx(context, end, size, frames.data, stored) != size)
-            return refuse_record();
-        out->size += size;
-        frames = slice_after(frames, stored);
-    } while (frames.size);
-    return 0;
+    return decompress_zstd_append(frame, out);
 }
 
 bool compress_lz4(struct slice plain, struct buffer *out)

@@ -3,9 +3,10 @@
 #include <errno.h>
 
 #include "base/thresholds.h"
-#include "storage/block/block.h"
+#include "storage/block/block_compaction.h"
 #include "storage/kv/bulk_writer.h"
 #include "storage/kv/segment.h"
+#include "storage/table/plan.h"
 
 enum {
     GARBAGE_SHARE_MAX = 3,
@@ -34,7 +35,9 @@ static int copy_record(void *context, struct slice key, struct slice record)
     kv_key.size = 0;
     kv_key_add_bytes(&kv_key, key);
     if (is_block)
-        err = block_record_add_compacted(output->writer.kv, &output->write_batch, &kv_key, record);
+        err = block_compact(output->writer.kv, &output->write_batch, &kv_key, record);
+    else if (key.data[0] == KEYSPACE_PLAN)
+        err = plan_compact_chunk(&output->write_batch, &kv_key, record);
     else
         write_batch_add(&output->write_batch, &kv_key, &record, 1);
     if (!err && output->write_batch.size >= WRITE_BATCH_SIZE)

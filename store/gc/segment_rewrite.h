@@ -1,4 +1,4 @@
-/* Copies what is live in a segment to new ones, compressing blocks harder, so that it can go. */
+/* Copies what is live in a segment to new ones, compressed harder, so that it can go. */
 #ifndef GC_SEGMENT_REWRITE_H
 #define GC_SEGMENT_REWRITE_H
 

@@ -10,6 +10,7 @@
 #include "base/compress.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "storage/block/row_codec.h"
 #include "storage/table/batch.h"
 #include "storage/table/inode.h"
 #include "storage/table/meta_blob.h"
@@ -82,7 +83,7 @@ static void try_block(struct kv *kv, struct slice record)
     block_record_open(kv, BLOCK_WHOLE, &body, &codec);
     struct unpack in = unpack_of(body);
     /* A compressed block's claimed size is allocated, which could pass libFuzzer's limit. */
-    if (codec == BLOCK_LZ4 && unpack_number(&in) > CLAIMED_SIZE_MAX)
+    if (codec > BLOCK_LZ4 || (codec == BLOCK_LZ4 && unpack_number(&in) > CLAIMED_SIZE_MAX))
         return;
     put(kv, KEYSPACE_BLOCK, 1, record);
     read_block(kv, (struct block_ref){.id = 1});
@@ -195,11 +196,21 @@ static void try_inode(struct kv *kv, struct slice record)
         touch(slice_of(inode.name));
 }
 
+static void try_packed_rows(struct kv *kv, struct slice record)
+{
+    struct buffer rows = {0};
+
+    (void)kv;
+    if (is_decoded(row_codec_unpack(record, &rows)))
+        touch(buffer_slice(&rows));
+    buffer_release(&rows);
+}
+
 static int try_input(struct kv *kv, void *context)
 {
     static void (*const decoders[])(struct kv *, struct slice) = {
         try_block,   try_delta,   try_plan,       try_batch, try_column_set,
-        try_dialect, try_rejects, try_definition, try_inode,
+        try_dialect, try_rejects, try_definition, try_inode, try_packed_rows,
     };
     const struct slice *input = context;
     const unsigned choice = (unsigned char)input->data[0];

@@ -74,10 +74,22 @@ def copy(uncompacted, tmp_path):
 
 def test_every_view_reads_as_before(uncompacted, copy):
     copy.compact()
-    assert copy.paths_taken() >= {"source delta", "key list", "shared key list", "segment rewrite"}
+    assert copy.paths_taken() >= {"source delta", "key list", "shared key list", "packed rows"}
     uncompacted.check(copy)
     copy.compact()
     assert copy.paths_taken() <= {"trim"}
+
+
+def test_rows_of_free_text_are_left_to_zstd(tmp_path):
+    text = "id,note\n" + "".join(f"{key:04},{'some words ' * (key % 40)}\n" for key in range(500))
+    mount = Mount(tmp_path, THRESHOLDS)
+    with mount:
+        table = mount.table("PRIMARY KEY id WITH (trim = false)")
+        table.deliver(text)
+    mount.compact()
+    assert "zstd rows" in mount.paths_taken()
+    with mount:
+        assert table.text() == text
 
 
 @pytest.mark.slow

@@ -480,7 +480,7 @@ def run_lives(rules, is_shrunk):
         settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
     )
     assert not is_shrunk or paths >= {"large", "chunk", "merge threads", "segment rewrite",
-                                      "plan delta", "trim"}
+                                      "plan delta", "packed rows", "trim"}
 
 
 @pytest.mark.threads

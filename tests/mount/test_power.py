@@ -20,7 +20,7 @@ class Recording:
 
     def __init__(self, folder):
         self.acknowledgements = []
-        with Mount(folder, "segment=20000") as mount:
+        with Mount(folder, "segment=40000") as mount:
             self.journal = start_recording(mount)
             self.states = workload.rehearse(mount.root, self.acknowledge)
             wait_for_compression(mount)

@@ -25,6 +25,7 @@ unit_tests = [
   'reader_table',
   'registry',
   'role',
+  'row_codec',
   'runs',
   'schema',
   'serial',

@@ -2,14 +2,6 @@
 #include "gc/source_diff.h"
 #include "storage_support.h"
 
-static uint64_t dice = 1;
-
-static size_t roll(size_t sides)
-{
-    dice = dice * 6364136223846793005U + 1442695040888963407U;
-    return (dice >> 33) % sides;
-}
-
 /* Few letters give many false matches. */
 static void add_letters(struct buffer *out, size_t size, size_t letters)
 {

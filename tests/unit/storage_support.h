@@ -170,6 +170,15 @@ static inline bool has_record(struct kv *kv, const struct kv_key *kv_key)
     return err == 0;
 }
 
+/* A random number below `sides`. Each run gets the same ones. */
+static inline size_t roll(size_t sides)
+{
+    static uint64_t dice = 1;
+
+    dice = dice * 6364136223846793005U + 1442695040888963407U;
+    return (dice >> 33) % sides;
+}
+
 /* Adds bytes that do not compress, and are the same on each run. */
 static inline void add_noise(struct buffer *out, size_t size)
 {

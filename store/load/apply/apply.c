@@ -9,7 +9,8 @@ void applier_init(struct applier *applier, struct apply_context *shared)
 
     *applier = (struct applier){
         .shared = shared,
-        .plan = {txn->table->id, txn_number(txn), .write_batch = &applier->writer.write_batch},
+        .plan = {txn->table->id, txn_number(txn), &applier->writer.write_batch,
+                 shared->is_large && kv_encoding(txn->kv) == SERIAL_TAGGED},
     };
     block_writer_init(&applier->writer, &shared->writers);
     uuid_key_init(&applier->uuids, txn->definition, txn->columns);

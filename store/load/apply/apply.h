@@ -15,6 +15,7 @@
 struct apply_context {
     struct block_writers writers;
     bool writes_rows; /* if false, only the plan is written */
+    bool is_large;
     bool keeps_new_rows;
     bool wants_digest;
     struct key_sample *new_keys; /* or NULL */

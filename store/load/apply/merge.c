@@ -286,6 +286,7 @@ int merge_run(struct table_txn *txn, const struct merge_request *request)
                                  .next_block = txn_state(txn)->next_block,
                                  .ids_at_once = is_large ? IDS_AT_ONCE : 1},
                      .writes_rows = request->writes_rows,
+                     .is_large = is_large,
                      .keeps_new_rows =
                          (winners && !is_large) || !request->writes_rows || request->may_be_held,
                      .wants_digest = request->wants_digest,

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "storage/block/delta.h"
+#include "storage/block/row_codec.h"
 
 enum {
     TARGET_SIZE_MIN = BLOCK_SIZE * 3 / 4,
@@ -64,7 +65,7 @@ int block_record_open(const struct kv *kv, enum block_type type, struct slice *r
         return 0;
     }
     if (record->size < 2 || record->data[0] != (char)type ||
-        (unsigned char)record->data[1] > BLOCK_ZSTD)
+        (unsigned char)record->data[1] > BLOCK_PACKED)
         return error_set(EUCLEAN, "the store is damaged: a block has the wrong type or codec");
     *codec = (enum block_codec)record->data[1];
     *record = slice_after(*record, 2);
@@ -81,6 +82,27 @@ void block_record_add(const struct kv *kv, struct buffer *write_batch, const str
     write_batch_add(write_batch, kv_key, parts, COUNT_OF(parts));
 }
 
+int block_decode(enum block_codec codec, struct slice body, struct buffer *bytes)
+{
+    struct unpack in = unpack_of(body);
+
+    if (codec == BLOCK_PLAIN) {
+        buffer_set(bytes, body);
+        return buffer_status(bytes);
+    }
+    if (codec == BLOCK_LZ4) {
+        const uint64_t size = unpack_number(&in);
+
+        return decompress_lz4(unpack_rest(&in), size, bytes);
+    }
+
+    const int err = decompress_zstd(unpack_slice(&in), bytes);
+    if (err)
+        return err;
+    return codec == BLOCK_PACKED ? row_codec_unpack(unpack_rest(&in), bytes)
+                                 : decompress_zstd_append(unpack_rest(&in), bytes);
+}
+
 struct loader {
     const struct kv *kv;
     enum block_type type;
@@ -91,59 +113,9 @@ static int unpack_record(void *context, struct slice record)
 {
     const struct loader *loader = context;
     enum block_codec codec;
+    const int err = block_record_open(loader->kv, loader->type, &record, &codec);
 
-    int err = block_record_open(loader->kv, loader->type, &record, &codec);
-    if (err)
-        return err;
-    if (codec == BLOCK_PLAIN) {
-        buffer_set(loader->bytes, record);
-        return buffer_status(loader->bytes);
-    }
-    if (codec == BLOCK_ZSTD)
-        return decompress_zstd(record, loader->bytes);
-
-    struct unpack in = unpack_of(record);
-    uint64_t size = unpack_number(&in);
-    return decompress_lz4(unpack_rest(&in), size, loader->bytes);
-}
-
-/* Entries and rows have little in common, so a frame for each is smaller and faster to read. */
-static int compress_block(struct slice bytes, struct buffer *frames)
-{
-    struct unpack in = unpack_of(bytes);
-    struct buffer frame = {0};
-
-    unpack_slice(&in);
-
-    const struct slice rows = unpack_rest(&in);
-    int err =
-        compress_zstd((struct slice){bytes.data, bytes.size - rows.size}, COMPRESS_LASTING, frames);
-    if (!err)
-        err = compress_zstd(rows, COMPRESS_LASTING, &frame);
-    buffer_add_slice(frames, buffer_slice(&frame));
-    buffer_release(&frame);
-    return err ? err : buffer_status(frames);
-}
-
-int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
-                               const struct kv_key *kv_key, struct slice record)
-{
-    struct buffer bytes = {0};
-    struct buffer frame = {0};
-    int err = 0;
-
-    if (record.size > 2 && record.data[0] == BLOCK_WHOLE && record.data[1] != BLOCK_ZSTD) {
-        err = unpack_record(&(struct loader){kv, BLOCK_WHOLE, &bytes}, record);
-        if (!err)
-            err = compress_block(buffer_slice(&bytes), &frame);
-    }
-    if (!err && frame.size && frame.size + 2 < record.size)
-        block_record_add(kv, write_batch, kv_key, BLOCK_WHOLE, BLOCK_ZSTD, buffer_slice(&frame));
-    else
-        write_batch_add(write_batch, kv_key, &record, 1);
-    buffer_release(&bytes);
-    buffer_release(&frame);
-    return err ? err : buffer_status(write_batch);
+    return err ? err : block_decode(codec, record, loader->bytes);
 }
 
 static int load(struct kv *kv, uint64_t table, uint64_t id, enum block_type type,

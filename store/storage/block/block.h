@@ -23,8 +23,7 @@
  *
  *   byte    its enum block_type
  *   byte    its enum block_codec
- *   number  the size of its bytes, if the codec is LZ4
- *   bytes   its bytes. A load uses LZ4, where that takes fewer pages, and compaction zstd
+ *   bytes   its bytes, in that codec
  *
  * Formats 1 and 2 lack the first two. There the record of a whole block starts with a 0, which the
  * size of the entries never is, if it is compressed.
@@ -42,9 +41,13 @@ enum block_type {
 };
 
 enum block_codec {
+    /* A load writes these, and compresses only where that takes fewer of LMDB's pages. */
     BLOCK_PLAIN = 0,
-    BLOCK_LZ4 = 1,
-    BLOCK_ZSTD = 2,
+    BLOCK_LZ4 = 1, /* a number, their size, and an LZ4 block */
+
+    /* Compaction writes these: a slice with a zstd frame of all before the rows, and the rows. */
+    BLOCK_ZSTD = 2,   /* as another frame */
+    BLOCK_PACKED = 3, /* as in row_codec.h */
 };
 
 enum {
@@ -118,9 +121,8 @@ int block_record_open(const struct kv *kv, enum block_type type, struct slice *r
 void block_record_add(const struct kv *kv, struct buffer *write_batch, const struct kv_key *kv_key,
                       enum block_type type, enum block_codec codec, struct slice body);
 
-/* Adds a block's record to a write batch again, compressed as far as it can be. */
-int block_record_add_compacted(const struct kv *kv, struct buffer *write_batch,
-                               const struct kv_key *kv_key, struct slice record);
+/* Replaces `bytes` with a block's, given what follows its record's type and codec. */
+int block_decode(enum block_codec codec, struct slice body, struct buffer *bytes);
 
 /* Starts reading a block from disk. Use it for isolated blocks, which read-ahead would miss. */
 void block_prefetch(struct kv *kv, uint64_t table, const struct block_ref *ref);

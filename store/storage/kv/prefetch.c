@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 enum {
-    REGION_SIZE = 1 << 20,
     SCAN_THRESHOLD = 4,
     /* Advise again after this many reads: it may be a new scan, and the pages may be evicted. */
     REPEAT_INTERVAL = 256,
@@ -20,9 +19,8 @@ void prefetch_fetch(struct slice record)
         madvise(start + done, min(lead + record.size - done, ADVICE_MAX), MADV_WILLNEED);
 }
 
-void prefetch_note(struct prefetch *prefetch, struct slice record)
+bool prefetch_is_due(struct prefetch *prefetch, uintptr_t stretch, unsigned threshold)
 {
-    uintptr_t stretch = (uintptr_t)record.data / REGION_SIZE;
     atomic_uintptr_t *recent = &prefetch->recent[stretch % PREFETCH_PLACES].stretch;
     atomic_uint *reads = &prefetch->recent[stretch % PREFETCH_PLACES].reads;
 
@@ -30,11 +28,15 @@ void prefetch_note(struct prefetch *prefetch, struct slice record)
         atomic_store_explicit(recent, stretch, memory_order_relaxed);
         atomic_store_explicit(reads, 0, memory_order_relaxed);
     }
+    return (atomic_fetch_add_explicit(reads, 1, memory_order_relaxed) + 1) % REPEAT_INTERVAL ==
+           threshold;
+}
 
-    unsigned count = atomic_fetch_add_explicit(reads, 1, memory_order_relaxed) + 1;
-    if (count % REPEAT_INTERVAL == SCAN_THRESHOLD)
-        prefetch_fetch((struct slice){record.data - (uintptr_t)record.data % REGION_SIZE,
-                                      (size_t)2 * REGION_SIZE});
+void prefetch_note(struct prefetch *prefetch, struct slice record)
+{
+    if (prefetch_is_due(prefetch, (uintptr_t)record.data / PREFETCH_REGION, SCAN_THRESHOLD))
+        prefetch_fetch((struct slice){record.data - (uintptr_t)record.data % PREFETCH_REGION,
+                                      (size_t)2 * PREFETCH_REGION});
     else if (record.size > ADVICE_MAX / 4)
         prefetch_fetch(record);
 }

@@ -11,6 +11,7 @@
 #include "base/slice.h"
 
 enum {
+    PREFETCH_REGION = 1 << 20,
     PREFETCH_PLACES = 16
 };
 
@@ -27,5 +28,8 @@ void prefetch_note(struct prefetch *prefetch, struct slice record);
 
 /* Starts reading a record from the disk, unless it is in memory. */
 void prefetch_fetch(struct slice record);
+
+/* Counts a read in a region. True if it is the `threshold`th lately, and so part of a scan. */
+bool prefetch_is_due(struct prefetch *prefetch, uintptr_t stretch, unsigned threshold);
 
 #endif

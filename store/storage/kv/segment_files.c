@@ -8,6 +8,12 @@
 #include "base/error.h"
 #include "storage/kv/segment.h"
 
+enum {
+    SCAN_THRESHOLD = 16,
+    REGIONS_AHEAD = 3,
+    SEGMENTS_APART = 1009, /* more regions than a segment has, and prime */
+};
+
 static void empty_place(struct segment_file *file)
 {
     if (file->segment)
@@ -57,6 +63,19 @@ static void give_back(struct segment_files *files, uint64_t segment, int fd)
     pthread_mutex_unlock(&files->lock);
 }
 
+/* Several threads wrote a segment's records and several read them, which the kernel cannot follow.
+ */
+static void read_ahead(struct segment_files *files, int fd, struct pointer pointer)
+{
+    const uint64_t region = pointer.offset / PREFETCH_REGION;
+
+    if (!prefetch_is_due(&files->prefetch, pointer.segment * SEGMENTS_APART + region,
+                         SCAN_THRESHOLD))
+        return;
+    for (uint64_t next = region; next < region + REGIONS_AHEAD; next++)
+        disk_prefetch(fd, next * PREFETCH_REGION, PREFETCH_REGION);
+}
+
 int segment_files_read(struct segment_files *files, struct pointer pointer, struct buffer *bytes)
 {
     int fd;
@@ -66,6 +85,7 @@ int segment_files_read(struct segment_files *files, struct pointer pointer, stru
         return error_plain(ENOMEM);
     int err = borrow(files, pointer.segment, &fd);
     if (!err) {
+        read_ahead(files, fd, pointer);
         err = disk_read(fd, bytes->data, pointer.size, pointer.offset);
         give_back(files, pointer.segment, fd);
     }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "storage/kv/pointer.h"
+#include "storage/kv/prefetch.h"
 
 enum {
     SEGMENT_FILES_KEPT = 32
@@ -13,6 +14,7 @@ enum {
 /* Set `directory`, and zero the rest. Any thread may use it. */
 struct segment_files {
     int directory;
+    struct prefetch prefetch;
     pthread_mutex_t lock;
     struct segment_file {
         uint64_t segment; /* 0 if the place is empty */

@@ -235,8 +235,9 @@ int plan_writer_flush(struct plan_writer *writer)
     if (writer->chunk.size == 0)
         return 0;
     bool is_mostly_keys = writer->text_size < writer->chunk.size / 8;
+    const enum compress_effort for_rows = writer->is_hasty ? COMPRESS_HASTY : COMPRESS_QUICK;
     int err = compress_zstd(buffer_slice(&writer->chunk),
-                            is_mostly_keys ? COMPRESS_NEARBY : COMPRESS_QUICK, &writer->frame);
+                            is_mostly_keys ? COMPRESS_NEARBY : for_rows, &writer->frame);
     if (err)
         return err;
 
@@ -253,6 +254,25 @@ void plan_writer_release(struct plan_writer *writer)
 {
     buffer_release(&writer->chunk);
     buffer_release(&writer->frame);
+}
+
+int plan_compact_chunk(struct buffer *write_batch, const struct kv_key *kv_key, struct slice record)
+{
+    struct buffer chunk = {0};
+    struct buffer frame = {0};
+    int err = 0;
+
+    if (!plan_delta_open(record, &(uint64_t){0})) {
+        err = decompress_zstd(record, &chunk);
+        if (!err)
+            err = compress_zstd(buffer_slice(&chunk), COMPRESS_THOROUGH, &frame);
+        record = buffer_slice(&frame);
+    }
+    if (!err)
+        write_batch_add(write_batch, kv_key, &record, 1);
+    buffer_release(&chunk);
+    buffer_release(&frame);
+    return err ? err : buffer_status(write_batch);
 }
 
 void plan_reader_start(struct plan_reader *reader, struct kv *kv, uint64_t table, uint64_t batch)

@@ -75,11 +75,12 @@ size_t decision_line_size(const struct decision *decision, const struct definiti
 /* Adds plan.csv's header. `definition` may be NULL. */
 void plan_add_header(const struct definition *definition, struct buffer *out);
 
-/* Writes a key range of a plan to a write batch. Set the first three members; zero the rest. */
+/* Writes a key range of a plan to a write batch. Set the first four members; zero the rest. */
 struct plan_writer {
     uint64_t table;
     uint64_t batch;
     struct buffer *write_batch;
+    bool is_hasty; /* its chunks go to a segment, so compaction will see them */
 
     struct buffer chunk;
     size_t text_size; /* how much of the chunk is rows and reasons */
@@ -92,6 +93,10 @@ int plan_writer_add(struct plan_writer *writer, const struct decision *decision)
 /* Ends the current chunk. The writer may then start another key range, earlier or later. */
 int plan_writer_flush(struct plan_writer *writer);
 void plan_writer_release(struct plan_writer *writer);
+
+/* Adds a chunk's record to a write batch again, compressed harder unless it is a delta. */
+int plan_compact_chunk(struct buffer *write_batch, const struct kv_key *kv_key,
+                       struct slice record);
 
 /* Reads a plan. Start one as {0}. A decision lasts until the next call. */
 struct plan_reader {
