@@ -156,8 +156,9 @@ class TableLife(RuleBasedStateMachine):
         header=HEADERS,
         value=VALUES,
         options=OPTIONS,
+        width=st.sampled_from([7, 700]),
     )
-    def fill(self, start, header, value, options):
+    def fill(self, start, header, value, options, width):
         rules = self.model.rules
         self.is_old = start.startswith("format") and rules == Rules(rules.sequenced, rules.snapshot)
         if self.is_old:
@@ -171,8 +172,10 @@ class TableLife(RuleBasedStateMachine):
         self.allow({7})
         self.table = self.mount.table(self.model.rules.schema())
         run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
-        self.deliver("a.csv", header, [run | {"values": [("f", 700), value, value, value]}])
+        self.deliver("a.csv", header, [run | {"values": [("f", width), value, value, value]}])
         self.redefine(options)
+        if self.mount.thresholds:
+            self.compact()
 
     @rule(name=NAMES, header=HEADERS, runs=RUNS)
     def deliver(self, name, header, runs):
@@ -284,6 +287,12 @@ class TableLife(RuleBasedStateMachine):
     @rule()
     def remount(self):
         self.mount.remount()
+
+    @rule()
+    def compact(self):
+        self.mount.stop()
+        self.mount.compact()
+        self.mount.start()
 
     @rule()
     def upgrade(self):
@@ -475,9 +484,11 @@ class TableLife(RuleBasedStateMachine):
 def run_lives(rules, is_shrunk):
     thresholds = f"small=1,sample=2,chunk=200,spill=20000,block=600,{EAGER}" if is_shrunk else ""
     paths = set()
+    # Hypothesis keeps its first ten examples to a step or two.
+    count = 10 + settings().max_examples // 6
     run_state_machine_as_test(
         lambda: TableLife(rules, thresholds, paths),
-        settings=settings(max_examples=settings().max_examples // 4, stateful_step_count=30),
+        settings=settings(max_examples=count, stateful_step_count=30),
     )
     assert not is_shrunk or paths >= {"large", "chunk", "merge threads", "segment rewrite",
                                       "plan delta", "packed rows", "trim"}

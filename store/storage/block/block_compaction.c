@@ -10,7 +10,9 @@
 #include "storage/block/row_codec.h"
 
 enum {
-    ZSTD_SAVES_SHARE = 8 /* it is chosen only if it saves an eighth, since it is slower to read */
+    /* zstd is slower to read, so it must save an eighth, and at least so many bytes. */
+    ZSTD_SAVES_SHARE = 8,
+    ZSTD_SAVES_MIN = 128,
 };
 
 struct compaction {
@@ -65,7 +67,8 @@ static int encode(struct compaction *work, enum block_codec *codec)
         err = compress_zstd(rows, COMPRESS_QUICK, &work->zstd);
     if (!err)
         err = pack_rows(&work->block, &work->packed);
-    if (work->zstd.size < work->packed.size - work->packed.size / ZSTD_SAVES_SHARE)
+    if (work->zstd.size + max(work->packed.size / ZSTD_SAVES_SHARE, ZSTD_SAVES_MIN) <
+        work->packed.size)
         work->packed.size = 0;
     if (!err && work->packed.size)
         err = drop_unless_exact(&work->packed, rows, &work->body);

@@ -9,12 +9,12 @@
 enum {
     SEGMENT_SIZE = 64 << 20,
     WRITEBACK_INTERVAL = 2 << 20,
-    WORTH_A_POINTER = 256,
 };
 
 /* Appends a write batch to the segment as it is, and notes what LMDB is to have of it. */
 static int append(struct bulk_part *part, struct slice write_batch)
 {
+    const size_t worth_a_pointer = thresholds.segment >> 10; /* normally 256 bytes */
     const uint64_t start = part->size;
 
     int err = disk_write(part->fd, write_batch.data, write_batch.size, start);
@@ -33,7 +33,7 @@ static int append(struct bulk_part *part, struct slice write_batch)
         const struct slice value = unpack_slice(&in);
         const uint64_t offset = start + (uint64_t)(value.data - write_batch.data);
 
-        if (value.size >= min(WORTH_A_POINTER, thresholds.segment) && pointer_is_allowed(key))
+        if (value.size >= worth_a_pointer && pointer_is_allowed(key))
             pointer_add(&part->records, key, (struct pointer){part->segment, offset, value.size});
         else
             buffer_add(&part->records, record, (size_t)(in.at - record));
