@@ -143,6 +143,8 @@ def test_readers_and_backups_run_beside_it(tmp_path):
         def deliver(dump):
             table.deliver(dump)
             plans.append((table / "plan.csv").read_bytes())
+            if len(plans) % 4 == 0:  # or it would keep giving way to the loads
+                wait_until(lambda: mount.trace.read_text().count(" delta\n") > len(plans) / 2)
 
         deliver(dumps[0])
         with concurrent.futures.ThreadPoolExecutor() as pool:
