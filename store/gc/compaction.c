@@ -48,8 +48,8 @@ static int compact_batch(struct compaction *compaction, const struct version *ve
     *is_large =
         max(batch.meta.plan.bytes, batch.meta.range.to - batch.meta.range.from) >= thresholds.delta;
     if (!err)
-        err = note_damage(compaction, source_pair_batch(&compaction->pace, version, &batch));
-    if (!err)
+        err = note_damage(compaction, source_pair_batch(&compaction->pace, version->table, &batch));
+    if (!err && number >= version_state(version)->first_batch)
         err = plan_rewrite(&compaction->pace, version, &batch.meta);
     batch_release(&batch);
     return note_damage(compaction, err);
@@ -73,11 +73,10 @@ static int compact_history(struct compaction *compaction, struct table *table)
 
         /* A dropped table is purged only while no version is in use. */
         version = version_published(table);
-        const uint64_t number = max(table->compacted + 1, version_state(version)->first_batch);
-        if (!table->is_dropped && number <= last)
-            err = compact_batch(compaction, version, number, &is_large);
+        if (!table->is_dropped)
+            err = compact_batch(compaction, version, table->compacted + 1, &is_large);
         if (!err)
-            table->compacted = table->is_dropped ? last : min(number, last);
+            table->compacted = table->is_dropped ? last : table->compacted + 1;
         if (!err && !table->is_dropped &&
             (is_large || table->compacted - record.compacted >= UNNOTED_BATCHES_MAX)) {
             record.compacted = table->compacted;

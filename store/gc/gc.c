@@ -155,12 +155,16 @@ static bool is_being_read(struct table *table)
 
 static int reclaim_table(struct table *table)
 {
-    int err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_GARBAGE, delete_garbage);
     const uint64_t first_kept = version_first_kept(table);
+    uint64_t reclaimed = first_kept;
 
+    int err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_GARBAGE, delete_garbage);
     if (!err)
-        err = reclaim_batches(table, first_kept);
-    return err ? err : key_list_reclaim(table->db, table->id, first_kept);
+        err = catalog_get_reclaimed(table->db, table, &reclaimed);
+    if (err || reclaimed >= first_kept)
+        return err;
+    err = key_list_reclaim(table->db, table->id, first_kept);
+    return err ? err : reclaim_batches(table, first_kept);
 }
 
 /* The unlink is synced before the record is deleted, so no file is left without a record. */

@@ -7,6 +7,8 @@
 #include "storage/table/plan.h"
 
 enum {
+    LISTS_PROBED_MAX = 128, /* the newest */
+    KEYS_PROBED = 8,
     LISTS_TRIED_MAX = 3,
     LIST_LACKS_SHARE = 8, /* a list is used if it lacks at most an eighth of the usual keys */
     LIST_SIZE_RATIO_MAX = 2,
@@ -14,7 +16,7 @@ enum {
 
 struct known_list {
     struct key_list_reader reader;
-    uint64_t distance; /* between its count and the plan's */
+    uint64_t distance; /* see measure_distance */
     uint64_t shared;   /* how many of the plan's usual keys it has */
 };
 
@@ -97,27 +99,61 @@ static void offer_list(struct rewrite *rewrite, uint64_t id, uint64_t distance)
     rewrite->known_count = min(rewrite->known_count + 1, LISTS_TRIED_MAX);
 }
 
+/* Lower is better: it has most of the plan's first keys, and then a near count. */
+static int measure_distance(struct rewrite *rewrite, uint64_t id, uint64_t count,
+                            uint64_t *distance)
+{
+    struct key_list_reader list = {rewrite->table->db, rewrite->table->id, id};
+    const struct decision *decision;
+    size_t lacking = 0;
+    int err = 0;
+
+    plan_reader_rewind(&rewrite->plan);
+    for (size_t i = 0; i < KEYS_PROBED && !err && (decision = plan_reader_next(&rewrite->plan));
+         i++) {
+        err = key_list_reader_seek(&list, decision->key);
+        lacking += !slice_equal(prefixed_key_slice(&list.key), decision->key);
+    }
+    key_list_reader_release(&list);
+    *distance = (uint64_t)(lacking > KEYS_PROBED / 2) << 63 |
+                (max(count, rewrite->keys) - min(count, rewrite->keys));
+    return err;
+}
+
 /* A list whose users have all expired may be deleted at any moment, so it is left out. */
+static int consider_list(struct rewrite *rewrite, uint64_t id, uint64_t first_batch, bool is_recent)
+{
+    struct key_list_record list;
+    uint64_t distance;
+
+    int err = key_list_get(rewrite->table->db, rewrite->table->id, id, &list);
+    if (err || !list.count || list.last_user < first_batch)
+        return err == ENOENT ? 0 : err;
+    /* After a crash, the plan goes on with its list, which must never be made a second time. */
+    if (list.last_user == rewrite->batch || id == rewrite->batch)
+        rewrite->list = id;
+    if (!is_recent || list.users >= KEY_LIST_USERS_MAX ||
+        list.count / LIST_SIZE_RATIO_MAX > rewrite->keys ||
+        list.count < rewrite->keys / LIST_SIZE_RATIO_MAX)
+        return 0;
+    err = measure_distance(rewrite, id, list.count, &distance);
+    if (!err)
+        offer_list(rewrite, id, distance);
+    return err;
+}
+
 static int find_lists(struct rewrite *rewrite, uint64_t first_batch)
 {
-    const uint64_t keys = rewrite->keys;
     const struct table *table = rewrite->table;
     struct number_list ids = {0};
 
-    int err = key_list_find_all(table->db, table->id, &ids);
-    for (size_t i = 0; i < ids.count && !err; i++) {
-        struct key_list_record list;
+    plan_reader_start(&rewrite->plan, table->db, table->id, rewrite->batch);
 
-        err = key_list_get(table->db, table->id, ids.items[i], &list);
-        /* After a crash, the plan goes on with its list, which must never be made a second time. */
-        if (!err && list.count &&
-            (list.last_user == rewrite->batch || ids.items[i] == rewrite->batch))
-            rewrite->list = ids.items[i];
-        if (!err && list.count && list.count / LIST_SIZE_RATIO_MAX <= keys &&
-            list.users < KEY_LIST_USERS_MAX && list.last_user >= first_batch)
-            offer_list(rewrite, ids.items[i], max(list.count, keys) - min(list.count, keys));
-        err = err == ENOENT ? 0 : err;
-    }
+    int err = plan_reader_load_after(&rewrite->plan, (struct slice){0}, &(bool){false});
+    if (!err)
+        err = key_list_find_all(table->db, table->id, &ids);
+    for (size_t i = 0; i < ids.count && !err; i++)
+        err = consider_list(rewrite, ids.items[i], first_batch, ids.count - i <= LISTS_PROBED_MAX);
     number_list_release(&ids);
     return err;
 }

@@ -12,6 +12,10 @@ enum {
     SIMILAR_BATCHES_MAX = 128,
     SIZE_RATIO_MAX = 2,
     TRIES_MAX = 3,
+
+    SKETCHED_SIZE = 64 << 10,
+    SKETCH_BYTES = 8,
+    SHINGLE_SIZE = 24,
 };
 
 /* A delivered file, a part of a directory, or a converter's output. */
@@ -20,6 +24,7 @@ struct candidate {
     uint64_t size;
     uint64_t place; /* among its batch's sources */
     uint64_t name;  /* a hash of its batch's file name */
+    uint64_t sketch;
 };
 
 struct candidates {
@@ -48,7 +53,25 @@ static int add_candidate(struct candidates *candidates, struct candidate candida
     return 0;
 }
 
-/* Adds those of a batch's sources that can become a base, or else those that can get one. */
+/*
+ * Whether a source can become a base, or else get one. An expired batch's source may be gone, and
+ * its id may even be another's by now, which is harmless unless that is a directory's archive.
+ */
+static int is_free(struct kv *db, uint64_t source, bool as_base, struct source_record *record,
+                   bool *is)
+{
+    struct number_list others = {0};
+
+    int err = source_find(db, source, record);
+    *is = !err && record->users && record->size >= thresholds.delta && !record->base &&
+          (as_base ? !record->dependant : record->depth < SOURCE_DEPTH_MAX);
+    if (*is && !record->sketch)
+        err = source_list_others(db, source, &others);
+    *is &= !err && !others.count;
+    number_list_release(&others);
+    return err == ENOENT ? 0 : err;
+}
+
 static int add_sources(struct kv *db, const struct batch *batch, bool as_bases,
                        struct candidates *candidates)
 {
@@ -61,30 +84,75 @@ static int add_sources(struct kv *db, const struct batch *batch, bool as_bases,
         err = number_list_add(&sources, range->converted);
     for (size_t i = 0; i < sources.count && !err; i++) {
         struct source_record record;
+        bool is = false;
 
-        err = source_get(db, sources.items[i], &record);
-        if (!err && record.size >= thresholds.delta && !record.base &&
-            (as_bases ? !record.dependant : record.depth < SOURCE_DEPTH_MAX))
-            err = add_candidate(candidates, (struct candidate){sources.items[i], record.size, i,
-                                                               hash_slice(batch->file, 0)});
+        err = is_free(db, sources.items[i], as_bases, &record, &is);
+        if (is)
+            err = add_candidate(candidates,
+                                (struct candidate){sources.items[i], record.size, i,
+                                                   hash_slice(batch->file, 0), record.sketch});
     }
     number_list_release(&sources);
     return err;
 }
 
+/* MinHash: each byte is from the least hash in one eighth of the text's shingles. Never 0. */
+static uint64_t sketch_of(struct slice text)
+{
+    uint64_t least[SKETCH_BYTES];
+    uint64_t sketch = 0;
+
+    memset(least, UINT8_MAX, sizeof least);
+    for (size_t i = 0; i + SHINGLE_SIZE <= text.size; i++) {
+        const uint64_t hash = hash_slice((struct slice){text.data + i, SHINGLE_SIZE}, 0);
+
+        least[hash % SKETCH_BYTES] = min(least[hash % SKETCH_BYTES], hash / SKETCH_BYTES);
+    }
+    for (size_t i = 0; i < SKETCH_BYTES; i++)
+        sketch = sketch << 8 | max(least[i] & UINT8_MAX, 1);
+    return sketch;
+}
+
+static int put_sketches(struct kv *kv, void *context)
+{
+    const struct candidates *candidates = context;
+    int err = 0;
+
+    for (size_t i = 0; i < candidates->count && !err; i++)
+        err = source_set_sketch(kv, candidates->items[i].source, candidates->items[i].sketch);
+    return err;
+}
+
+static int make_sketches(struct pace *pace, struct candidates *candidates)
+{
+    struct blob_store *blobs = &pace->store->blobs;
+    struct buffer start = {0};
+    int err = 0;
+
+    for (struct candidate *each = candidates->items;
+         each < candidates->items + candidates->count && !err; each++) {
+        const struct content content = {.source = each->source, .to = each->size};
+
+        start.size = 0;
+        err = source_unless_deleted(blobs->db, each->source,
+                                    content_load(blobs->db, blobs, content, SKETCHED_SIZE, &start));
+        each->sketch = sketch_of(buffer_slice(&start));
+    }
+    buffer_release(&start);
+    return err ? err : kv_update(blobs->db, put_sketches, candidates);
+}
+
 /* Lists the newest first. */
-static int list_earlier(const struct version *version, const struct batch_meta *later,
+static int list_earlier(const struct table *table, const struct batch_meta *later,
                         struct candidates *candidates)
 {
-    const struct table *table = version->table;
-    const uint64_t first = max(version_state(version)->first_batch,
-                               later->number - min(later->number, BATCHES_BACK_MAX));
+    const uint64_t floor = later->number - min(later->number, BATCHES_BACK_MAX);
     struct batch batch = {0};
     size_t similar = 0;
     int err = 0;
 
     for (uint64_t number = later->number - 1;
-         number >= first && similar < SIMILAR_BATCHES_MAX && !err; number--) {
+         number > floor && similar < SIMILAR_BATCHES_MAX && !err; number--) {
         err = batch_load(&batch, table->db, table->id, number);
         if (err || !starts_file(&batch.meta) ||
             !are_of_a_size(batch.meta.range.to, later->range.to))
@@ -96,11 +164,17 @@ static int list_earlier(const struct version *version, const struct batch_meta *
     return err;
 }
 
-/* Lower is better: the same place in its batch, then the same name, then the nearest size. */
+/* Lower is better: a like start, then the same place in its batch and name, then a near size. */
 static uint64_t measure_distance(const struct candidate *a, const struct candidate *b)
 {
-    return (uint64_t)(a->place != b->place) << 63 | (uint64_t)(a->name != b->name) << 62 |
-           (max(a->size, b->size) - min(a->size, b->size));
+    uint64_t unlike = 0;
+
+    for (uint64_t difference = a->sketch ^ b->sketch; difference; difference >>= 8)
+        unlike += (difference & UINT8_MAX) != 0;
+    /* A few bytes agree by chance, or through text that every file has. */
+    unlike = min(unlike, SKETCH_BYTES * 5 / 8);
+    return unlike << 60 | (uint64_t)(a->place != b->place) << 59 |
+           (uint64_t)(a->name != b->name) << 58 | (max(a->size, b->size) - min(a->size, b->size));
 }
 
 static struct candidate *find_nearest(const struct candidates *earlier,
@@ -119,15 +193,10 @@ static struct candidate *find_nearest(const struct candidates *earlier,
 /* Several batches can have one source, so the lists may be out of date. */
 static int can_pair(struct kv *db, uint64_t source, uint64_t base, bool *can)
 {
-    struct source_record earlier;
-    struct source_record later;
+    struct source_record record;
+    const int err = is_free(db, source, false, &record, can);
 
-    int err = source_get(db, source, &earlier);
-    if (!err)
-        err = source_get(db, base, &later);
-    *can = !err && !earlier.base && earlier.depth < SOURCE_DEPTH_MAX && !later.base &&
-           !later.dependant;
-    return err;
+    return *can ? is_free(db, base, true, &record, can) : err;
 }
 
 static int pair(struct pace *pace, struct candidates *earlier, const struct candidate *base)
@@ -154,14 +223,16 @@ static int pair(struct pace *pace, struct candidates *earlier, const struct cand
     return err;
 }
 
-int source_pair_batch(struct pace *pace, const struct version *version, const struct batch *batch)
+int source_pair_batch(struct pace *pace, const struct table *table, const struct batch *batch)
 {
     struct candidates bases = {0};
     struct candidates earlier = {0};
 
-    int err = starts_file(&batch->meta) ? add_sources(version->table->db, batch, true, &bases) : 0;
+    int err = starts_file(&batch->meta) ? add_sources(table->db, batch, true, &bases) : 0;
     if (!err && bases.count)
-        err = list_earlier(version, &batch->meta, &earlier);
+        err = make_sketches(pace, &bases);
+    if (!err && bases.count)
+        err = list_earlier(table, &batch->meta, &earlier);
     for (size_t i = 0; i < bases.count && earlier.count && !err; i++)
         err = pair(pace, &earlier, &bases.items[i]);
     memory_free(bases.items);

@@ -3,9 +3,9 @@
 #define GC_SOURCE_PAIRING_H
 
 #include "gc/pace.h"
-#include "storage/table/version.h"
+#include "storage/table/batch.h"
 
-/* `version` must have the batch, unexpired. Holding it keeps the sources from deletion. */
-int source_pair_batch(struct pace *pace, const struct version *version, const struct batch *batch);
+/* Expired batches count too, since their files may still be in staging/. */
+int source_pair_batch(struct pace *pace, const struct table *table, const struct batch *batch);
 
 #endif

@@ -252,8 +252,7 @@ static int run(struct rewrite *rewrite, bool *is_done)
     return err;
 }
 
-/* A source that was deleted while it was being read looks damaged, but is not. */
-static int unless_deleted(struct kv *db, uint64_t source, int err)
+int source_unless_deleted(struct kv *db, uint64_t source, int err)
 {
     struct source_record record;
     struct error cause;
@@ -275,7 +274,7 @@ int source_compress_blob_file(struct pace *pace, uint64_t id)
         return err == ENOENT ? 0 : err;
 
     struct rewrite rewrite = {pace, NULL, raw.source, raw.start, raw.size, .raw_file = id};
-    return unless_deleted(db, raw.source, run(&rewrite, &is_done));
+    return source_unless_deleted(db, raw.source, run(&rewrite, &is_done));
 }
 
 static int rewrite_source(struct pace *pace, uint64_t source, struct source_diff *diff,
@@ -286,7 +285,7 @@ static int rewrite_source(struct pace *pace, uint64_t source, struct source_diff
     int err = source_get(pace->store->db, source, &record);
     if (!err)
         err = run(&(struct rewrite){pace, NULL, source, 0, record.size, .diff = diff}, is_done);
-    return unless_deleted(pace->store->db, source, err);
+    return source_unless_deleted(pace->store->db, source, err);
 }
 
 int source_make_delta(struct pace *pace, uint64_t source, uint64_t base, bool *is_made)
@@ -301,7 +300,7 @@ int source_make_delta(struct pace *pace, uint64_t source, uint64_t base, bool *i
     source_diff_release(&diff);
     if (*is_made)
         trace_path("source delta");
-    return err;
+    return source_unless_deleted(pace->store->db, base, err);
 }
 
 int source_make_whole(struct pace *pace, uint64_t source)

@@ -20,4 +20,7 @@ int source_make_delta(struct pace *pace, uint64_t source, uint64_t base, bool *i
 /* Makes a delta whole again, so that its base can be deleted. */
 int source_make_whole(struct pace *pace, uint64_t source);
 
+/* Gives `err`, or 0 if that only says that a source, which was deleted meanwhile, is damaged. */
+int source_unless_deleted(struct kv *db, uint64_t source, int err);
+
 #endif

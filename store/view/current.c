@@ -74,7 +74,8 @@ static int read_current(struct view *view, char *into, size_t size, uint64_t off
     return err;
 }
 
-const struct view_type current_view = {VIEW_FIXED, prepare_current, .read = read_current};
+const struct view_type current_view = {VIEW_FIXED, prepare_current, .read = read_current,
+                                       .shows_only_rows = true};
 
 int view_render_block(struct view *view, struct position *position, struct buffer *out, bool *more)
 {

@@ -200,6 +200,9 @@ int view_new(struct table *table, const char *path, struct view **opened)
         version_release(view->version);
         view->version = NULL;
     }
+    view->keeps_only_rows = view->type->shows_only_rows;
+    if (view->keeps_only_rows)
+        version_keep_only_rows(view->version, true);
     *opened = view;
     return 0;
 }

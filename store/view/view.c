@@ -46,6 +46,8 @@ void view_close(struct view *view)
     batch_release(&view->batch);
     buffer_release(&view->subject);
     buffer_release(&view->head);
+    if (view->keeps_only_rows)
+        version_keep_only_rows(view->version, false);
     version_release(view->version);
     table_release(view->table);
     memory_free(view);

@@ -39,6 +39,8 @@ struct view_type {
     /* These shrink and free `own`. After `trim` the view can still be read. */
     void (*trim)(struct view *view);
     void (*release)(struct view *view);
+
+    bool shows_only_rows; /* it is fixed, and reads no plan or source */
 };
 
 /* What a view knows of the chain that it walked last: see chain.h. */
@@ -55,6 +57,7 @@ struct view {
     const struct view_type *type;
     struct table *table;
     struct version *version;
+    bool keeps_only_rows; /* of that version */
 
     /* The batch, key or partition that the view's path names, if any. */
     struct batch batch;    /* number 0: the table as a whole */

@@ -20,7 +20,7 @@ def mount(tmp_path):
 
 
 def shrinks_to(mount, size):
-    wait_until(lambda: mount.disk_used() - RESERVE <= size, 120)
+    wait_until(lambda: mount.disk_used() - RESERVE <= size)
 
 
 def written_by(mount):
@@ -136,12 +136,34 @@ def test_each_part_of_a_directory_is_paired_with_its_own(mount):
 
 def test_feeds_that_take_turns_are_told_apart(mount):
     table = mount.table("PRIMARY KEY order_id")
-    feeds = [Orders(count, count) for count in (20_000, 20_100, 20_200, 50)]
-    for night in range(6):
+    feeds = [*(Orders(5000, seed) for seed in range(10)), Orders(50)]
+    for night in range(4):
         for number, feed in enumerate(feeds):
             table.deliver(feed.dump(), f"staging/{number}-{night}.csv")
             feed.pass_night()
-    shrinks_to(mount, 1.3 * sum(len(feed.dump()) for feed in feeds))
+    for path in "source delta", "shared key list":
+        wait_until(lambda: mount.trace.read_text().count(path) == 10 * 3)
+
+
+def test_expired_dumps_that_are_still_staged_become_deltas_too(mount):
+    table = mount.table(SCHEMA.replace(")", ", retain_days = 0)"))
+    dumps = list(Orders(30_000).dumps(8))
+    for night, dump in enumerate(dumps):
+        table.deliver(dump, f"staging/{night}.csv")
+    shrinks_to(mount, 1.5 * len(dumps[0]))
+    assert [(table / f"staging/{night}.csv").read_bytes() for night in range(8)] == dumps
+
+
+def test_a_reader_of_the_table_keeps_no_history(mount):
+    table = mount.table(SCHEMA.replace(")", ", retain_days = 0)"))
+    orders = Orders(30_000)
+    table.deliver(orders.dump())
+    with open(table / "current.csv") as reader:
+        for _ in range(8):
+            orders.dice.shuffle(orders.lines)
+            table.deliver(orders.dump())
+        shrinks_to(mount, 1.5 * len(orders.dump()))
+        assert reader.read() == HEADER + "".join(sorted(orders.lines))
 
 
 @pytest.mark.parametrize("rows", [100, 3000], ids=["in the database", "in files"])

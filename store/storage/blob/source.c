@@ -9,10 +9,10 @@
 static const struct serial_field source_record_fields[] = {
     {MEMBER(source_record, users)}, {MEMBER(source_record, size)},
     {MEMBER(source_record, base)},  {MEMBER(source_record, dependant)},
-    {MEMBER(source_record, depth)},
+    {MEMBER(source_record, depth)}, {MEMBER(source_record, sketch)},
 };
 const struct serial_type source_record_type = {FIELDS(source_record, source_record_fields),
-                                               .tagged_only = 3};
+                                               .tagged_only = 4};
 
 static const struct serial_field extent_fields[] = {
     {MEMBER(extent, size)},
@@ -314,6 +314,17 @@ int source_set_base(struct kv *kv, uint64_t source, uint64_t base)
         err = set_dependant(kv, base, source, record.depth + 1);
     record.base = base;
     return err ? err : put_record(kv, source, &record);
+}
+
+int source_set_sketch(struct kv *kv, uint64_t source, uint64_t sketch)
+{
+    struct source_record record;
+    const int err = source_find(kv, source, &record);
+
+    if (err)
+        return err == ENOENT ? 0 : err;
+    record.sketch = sketch;
+    return put_record(kv, source, &record);
 }
 
 static int delete_records(struct kv *kv, void *context)

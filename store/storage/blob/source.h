@@ -39,7 +39,8 @@ struct source_record {
     uint64_t size;
     uint64_t base;
     uint64_t dependant;
-    uint64_t depth; /* how many sources have come to depend on it, directly or not */
+    uint64_t depth;  /* how many sources have come to depend on it, directly or not */
+    uint64_t sketch; /* of its first bytes, or 0: see gc/source_pairing.c */
 };
 
 /* If there is no such source, source_find gives ENOENT and source_get EUCLEAN. */
@@ -62,6 +63,9 @@ int source_put_extent(struct kv *kv, uint64_t source, uint64_t end, const struct
  * No blob file may have other extents too.
  */
 int source_delete_extents(struct kv *kv, uint64_t source, uint64_t from, uint64_t to);
+
+/* Inside an update. It does nothing if the source is gone. */
+int source_set_sketch(struct kv *kv, uint64_t source, uint64_t sketch);
 
 /* Inside an update: notes that a source now has this base, or with 0 that it has none. */
 int source_set_base(struct kv *kv, uint64_t source, uint64_t base);

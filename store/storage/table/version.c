@@ -121,6 +121,13 @@ void version_release(struct version *version)
         version_destroy(version);
 }
 
+void version_keep_only_rows(struct version *version, bool keeps_only_rows)
+{
+    mutex_lock(&version->table->lock, RANK_VERSIONS);
+    version->references_for_rows += keeps_only_rows ? 1 : -1;
+    mutex_unlock(&version->table->lock);
+}
+
 bool version_any_in_use(struct table *table)
 {
     mutex_lock(&table->lock, RANK_VERSIONS);
@@ -219,7 +226,8 @@ uint64_t version_first_kept(struct table *table)
 
     mutex_lock(&table->lock, RANK_VERSIONS);
     for (const struct version *version = table->versions; version; version = version->next)
-        first = min(first, version_state(version)->first_batch);
+        if (version->references > version->references_for_rows)
+            first = min(first, version_state(version)->first_batch);
     mutex_unlock(&table->lock);
     return first;
 }

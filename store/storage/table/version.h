@@ -25,6 +25,7 @@ struct version {
 
     /* Under the table's lock. */
     size_t references;
+    size_t references_for_rows; /* how many of them will read no plan or source */
     struct version *next;
 };
 
@@ -60,6 +61,9 @@ struct version *version_published(struct table *table);
 struct version *version_working(struct table *table);
 struct version *version_retain(struct version *version);
 void version_release(struct version *version);
+
+/* Says that one reference needs only the blocks. Take that back before releasing it. */
+void version_keep_only_rows(struct version *version, bool keeps_only_rows);
 
 /* Whether anyone but the table itself has a reference to one of its versions. */
 bool version_any_in_use(struct table *table);
