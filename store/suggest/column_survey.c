@@ -162,7 +162,9 @@ struct value_options column_survey_options(const struct column_survey *surveys, 
     unsigned only = 0; /* what some column fits, when it does not fit the other choice */
     bool needs_mark = false;
 
-    for (const struct column_survey *survey = surveys; survey < surveys + count; survey++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct column_survey *survey = &surveys[i];
+
         if (fits(survey, FIT_POINT) != fits(survey, FIT_COMMA))
             only |= fits(survey, FIT_POINT) ? FIT_POINT : FIT_COMMA;
         if (fits(survey, FIT_DMY) != fits(survey, FIT_MDY))
