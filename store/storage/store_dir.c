@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "storage/kv/segment.h"
 
 #define LOCK_FILE "lock"
 #define REMOVAL_LOCK_FILE "removal.lock"
@@ -225,6 +226,8 @@ int store_dir_open(struct store *store, const char *path)
                  : kv_open(&store->db, path, store->directory, mode_for(options), format);
     if (!err)
         err = settle_upgrade(store, format);
+    if (!err && !options->read_only)
+        err = segment_recover(store->db);
     if (!err)
         kv_refill_reserve(store->db);
     return err;

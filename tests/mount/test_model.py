@@ -497,11 +497,13 @@ def run_lives(rules, is_shrunk):
 @pytest.mark.threads
 @pytest.mark.parametrize("snapshot", [False, True], ids=["upsert", "snapshot"])
 @pytest.mark.parametrize("sequenced", [True, False], ids=["sequenced", "by arrival"])
-@pytest.mark.parametrize("is_shrunk", [False, True], ids=["usual", "shrunk"])
+@pytest.mark.parametrize("is_shrunk", [pytest.param(False, marks=pytest.mark.slow), True],
+                         ids=["usual", "shrunk"])
 def test_a_table_follows_the_model(sequenced, snapshot, is_shrunk):
     run_lives(Rules(sequenced, snapshot), is_shrunk)
 
 
+@pytest.mark.slow
 @pytest.mark.threads
 @pytest.mark.parametrize("rules", [
     Rules(True, snapshot=True, scoped=True),

@@ -46,6 +46,7 @@ static int start_segment(struct kv_env *env, struct bulk_part *part)
     const uint64_t id = atomic_fetch_add(&env->next_segment, 1);
     struct buffer earlier = part->records;
 
+    assert(id && "segment_recover comes first");
     int err = disk_create(env->directory, segment_name(id).string, O_WRONLY | O_TRUNC,
                           disk_owner_of(env->directory, KV_FILE), &part->fd);
     if (err)
@@ -102,7 +103,8 @@ static int put_part(struct kv *kv, void *context)
         err = env_put(kv, key, value);
         segment.live += new.size;
     }
-    return err || !commit->part->segment ? err : segment_put(kv, commit->part->segment, &segment);
+    return err || !commit->part->segment ? err
+                                         : env_put_segment(kv, commit->part->segment, &segment);
 }
 
 /* Commits a part if `outcome` is 0, and releases it. */

@@ -223,8 +223,6 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
                                : open_to_read(env, path, mode, joins);
     if (!err)
         err = open_database(env, mode);
-    if (!err && env->is_writable && mode != KV_CREATE_NEW)
-        err = segment_recover(&env->db);
     if (err) {
         kv_close(&env->db);
         return err;

@@ -11,8 +11,8 @@
 #include "storage/kv/pages.h"
 #include "storage/kv/prefetch.h"
 #include "storage/kv/reader_table.h"
-#include "storage/kv/segment.h"
 #include "storage/kv/segment_files.h"
+#include "storage/kv/segment_record.h"
 
 struct kv {
     struct kv_env *env;
@@ -95,10 +95,6 @@ int env_visit_pointers(struct kv *kv, int (*visit)(void *context, struct pointer
 int env_put(struct kv *kv, struct slice kv_key, struct slice value);
 
 /* Inside an update: see the invariants in segment.h. */
-int segment_put(struct kv *kv, uint64_t id, const struct segment_record *record);
-int segment_drop_pointer(struct kv *kv, struct pointer pointer);
-
-/* For the writer's start: removes the segments that a crash left, and finds the next id. */
-int segment_recover(struct kv *db);
+int env_put_segment(struct kv *kv, uint64_t id, const struct segment_record *record);
 
 #endif

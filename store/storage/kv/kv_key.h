@@ -32,7 +32,7 @@ enum keyspace {
     KEYSPACE_BLOB_FILE = 'F',      /* blob file: blob/blob_file.h */
     KEYSPACE_SOURCE = 'S',         /* source: blob/source.h */
     KEYSPACE_UNUSED = 'U',         /* source: blob/source.h */
-    KEYSPACE_SEGMENT = 'V',        /* segment: kv/segment.h */
+    KEYSPACE_SEGMENT = 'V',        /* segment: kv/segment_record.h */
 };
 
 enum {

@@ -11,6 +11,7 @@ store_sources += files(
   'reader_table.c',
   'segment.c',
   'segment_files.c',
+  'segment_record.c',
   'trim.c',
   'write.c',
 )

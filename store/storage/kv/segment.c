@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/disk.h"
@@ -11,28 +10,9 @@
 #include "base/memory.h"
 #include "storage/kv/env.h"
 
-#define NAME_PREFIX "segment-"
-
 enum {
     RECORD_HEAD_MAX = 2 * PACK_NUMBER_MAX + KV_KEY_MAX /* a key, and the size of its value */
 };
-
-static const struct serial_field segment_record_fields[] = {
-    {MEMBER(segment_record, size)},
-    {MEMBER(segment_record, values)},
-    {MEMBER(segment_record, live)},
-    {MEMBER(segment_record, is_compacted)},
-};
-static const struct serial_type segment_record_type = {
-    FIELDS(segment_record, segment_record_fields)};
-
-struct segment_name segment_name(uint64_t id)
-{
-    struct segment_name name;
-
-    snprintf(name.string, sizeof name.string, NAME_PREFIX "%" PRIu64, id);
-    return name;
-}
 
 int segment_get(struct kv *kv, uint64_t id, struct segment_record *record)
 {
@@ -42,33 +22,12 @@ int segment_get(struct kv *kv, uint64_t id, struct segment_record *record)
                          record);
 }
 
-int segment_put(struct kv *kv, uint64_t id, const struct segment_record *record)
-{
-    struct kv_key kv_key;
-
-    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_SEGMENT, id), &segment_record_type,
-                         record);
-}
-
 static int refuse_count(uint64_t id)
 {
     struct kv_key kv_key;
 
     return kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SEGMENT, id)),
                       "miscounts the bytes that are in use");
-}
-
-int segment_drop_pointer(struct kv *kv, struct pointer pointer)
-{
-    struct segment_record record;
-    int err = segment_get(kv, pointer.segment, &record);
-
-    if (err == ENOENT || (!err && record.live < pointer.size))
-        return refuse_count(pointer.segment);
-    if (err)
-        return err;
-    record.live -= pointer.size;
-    return segment_put(kv, pointer.segment, &record);
 }
 
 struct listing {
@@ -190,8 +149,8 @@ static int sweep_file(struct kv *db, const char *name)
     struct segment_record record;
     uint64_t id;
 
-    if (!slice_starts_with(slice_of(name), NAME_PREFIX) ||
-        !slice_to_number(slice_of(name + strlen(NAME_PREFIX)), &id))
+    if (!slice_starts_with(slice_of(name), SEGMENT_NAME_PREFIX) ||
+        !slice_to_number(slice_of(name + strlen(SEGMENT_NAME_PREFIX)), &id))
         return 0;
 
     const int err = segment_get(db, id, &record);

@@ -15,18 +15,10 @@
 #define STORAGE_KV_SEGMENT_H
 
 #include "storage/kv/kv.h"
+#include "storage/kv/segment_record.h"
 
-struct segment_record {
-    uint64_t size;
-    uint64_t values; /* the total size of the values that it was written for */
-    uint64_t live;
-    uint64_t is_compacted; /* compaction wrote it, and not a load */
-};
-
-struct segment_name {
-    char string[32];
-};
-struct segment_name segment_name(uint64_t id);
+/* For the writer's start: removes the segments that a crash left, and finds the next id. */
+int segment_recover(struct kv *db);
 
 int segment_get(struct kv *kv, uint64_t id, struct segment_record *record);
 

@@ -6,7 +6,7 @@
 
 #include "base/disk.h"
 #include "base/error.h"
-#include "storage/kv/segment.h"
+#include "storage/kv/segment_record.h"
 
 enum {
     SCAN_THRESHOLD = 16,

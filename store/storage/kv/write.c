@@ -8,6 +8,29 @@ enum {
     DELETES_IN_AN_UPDATE = 4096
 };
 
+int env_put_segment(struct kv *kv, uint64_t id, const struct segment_record *record)
+{
+    struct kv_key kv_key;
+
+    return kv_put_struct(kv, kv_key_of(&kv_key, KEYSPACE_SEGMENT, id), &segment_record_type,
+                         record);
+}
+
+static int drop_pointer(struct kv *kv, struct pointer pointer)
+{
+    struct segment_record record;
+    struct kv_key kv_key;
+    const int err = kv_get_struct(kv, kv_key_of(&kv_key, KEYSPACE_SEGMENT, pointer.segment),
+                                  &segment_record_type, &record);
+
+    if (err == ENOENT || (!err && record.live < pointer.size))
+        return kv_damaged(kv_key_slice(&kv_key), "has fewer bytes than are in use");
+    if (err)
+        return err;
+    record.live -= pointer.size;
+    return env_put_segment(kv, pointer.segment, &record);
+}
+
 /* Call it before a key's value is deleted or replaced. */
 static int drop_any_pointer(struct kv *kv, struct slice kv_key)
 {
@@ -15,7 +38,7 @@ static int drop_any_pointer(struct kv *kv, struct slice kv_key)
 
     assert(kv_is_update(kv));
     const int err = pointer_is_allowed(kv_key) ? env_find_pointer(kv, kv_key, &pointer) : 0;
-    return err || !pointer.segment ? err : segment_drop_pointer(kv, pointer);
+    return err || !pointer.segment ? err : drop_pointer(kv, pointer);
 }
 
 int env_put(struct kv *kv, struct slice kv_key, struct slice value)
@@ -110,7 +133,7 @@ static int delete_some(struct kv *kv, void *context)
     for (size_t i = 0; !err && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
         err = env_error(kv->env, mdb_cursor_del(cursor, 0));
         if (!err && deletion->next.segment)
-            err = segment_drop_pointer(kv, deletion->next);
+            err = drop_pointer(kv, deletion->next);
         if (!err)
             err = env_error(kv->env, seek_next_to_delete(kv, deletion, cursor));
     }
