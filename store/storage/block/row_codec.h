@@ -1,6 +1,6 @@
 /*
- * Packs the rows of one block, for compaction. zstd makes them as small, but takes four times as
- * long as LZ4 to unpack them, which every read and load would pay. This takes about as long as LZ4.
+ * Packs the rows of one block, for compaction. zstd makes them about as small, but takes three
+ * times as long as LZ4 to unpack them, which every read and load would pay. This takes under twice.
  * It leaves free text to zstd, and handles what rows mostly have: numbers, dates and a few words.
  *
  * What all of a column's values start or end with is stored once. What is left of them is stored
