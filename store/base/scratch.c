@@ -66,10 +66,14 @@ int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_
     return disk_read(scratch->fd, into, on_disk, offset);
 }
 
+void scratch_stop_read_ahead(const struct scratch *scratch)
+{
+    if (scratch->fd >= 0)
+        disk_stop_read_ahead(scratch->fd);
+}
+
 void scratch_prefetch(const struct scratch *scratch, uint64_t offset, uint64_t size)
 {
-    if (scratch->fd < 0)
-        return;
-    disk_stop_read_ahead(scratch->fd);
-    disk_prefetch(scratch->fd, offset, size);
+    if (scratch->fd >= 0)
+        disk_prefetch(scratch->fd, offset, size);
 }

@@ -27,7 +27,9 @@ int scratch_flush(struct scratch *scratch);
 /* Several threads may read at once, while none adds. */
 int scratch_read(const struct scratch *scratch, void *into, size_t size, uint64_t offset);
 
-/* Starts prefetching a range that will soon be read. The kernel then reads no more than asked. */
+/* Has the kernel read no more than is asked for or prefetched. */
+void scratch_stop_read_ahead(const struct scratch *scratch);
+/* Starts reading a range that will soon be wanted. */
 void scratch_prefetch(const struct scratch *scratch, uint64_t offset, uint64_t size);
 
 #endif

@@ -6,12 +6,18 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/thresholds.h"
+#include "base/varint.h"
 #include "load/dedupe/sort.h"
+#include "storage/kv/kv_key.h"
 
 enum {
     RUNS_AT_ONCE_MIN = 4,
     READ_AGAIN_SHARE = 8, /* if memory allows, a range is this many times what it reads again */
-    FETCH_SIZE = 128 << 10,
+    HEADS_AT_ONCE = 4 << 10,
+    /* What is read ahead must stay in the page cache until it is wanted. */
+    FETCH_SHARE_OF_MEMORY = 16,
+    FETCH_SIZE_MIN = 16 << 10,
+    FETCH_SIZE_MAX = 128 << 10,
 };
 
 struct frame_place {
@@ -26,7 +32,9 @@ struct keyed_head {
 
 struct run_cursor {
     struct run rest;
-    uint64_t fetched; /* how far the disk has been asked to read the frames */
+    uint64_t fetched;     /* how far the disk has been asked to read the frames */
+    struct buffer heads;  /* some that come before `rest` */
+    struct unpack unread; /* in those */
     struct keyed_head taken;
     struct keyed_head next;
 };
@@ -41,31 +49,47 @@ static struct slice last_key(const struct keyed_head *frame)
     return slice_after(buffer_slice(&frame->keys), frame->head.first_key_size);
 }
 
-static int read_head(const struct scratch *heads, uint64_t *offset, struct keyed_head *frame)
+/* Has at least one whole head in `unread`, unless the run has none left. */
+static int read_heads(const struct scratch *heads, struct run_cursor *cursor)
 {
-    int err = scratch_read(heads, &frame->head, sizeof frame->head, *offset);
-    const size_t size = (size_t)frame->head.first_key_size + frame->head.last_key_size;
+    struct run *rest = &cursor->rest;
+    const size_t unread = (size_t)(cursor->unread.end - cursor->unread.at);
 
-    frame->keys.size = 0;
-    if (!err && !buffer_reserve(&frame->keys, size))
-        err = error_plain(ENOMEM);
-    if (!err)
-        err = scratch_read(heads, frame->keys.data, size, *offset + sizeof frame->head);
-    frame->keys.size = err ? 0 : size;
-    *offset += sizeof frame->head + size;
+    if (unread >= sizeof(struct frame_head) + (size_t)2 * ENCODED_KEY_MAX ||
+        rest->heads_from == rest->heads_to)
+        return 0;
+
+    const size_t size = min(HEADS_AT_ONCE - unread, rest->heads_to - rest->heads_from);
+    buffer_drop(&cursor->heads, cursor->heads.size - unread);
+
+    char *end = buffer_reserve(&cursor->heads, size);
+    const int err = end ? scratch_read(heads, end, size, rest->heads_from) : error_plain(ENOMEM);
+    cursor->heads.size += err ? 0 : size;
+    cursor->unread = unpack_of(buffer_slice(&cursor->heads));
+    rest->heads_from += size;
+    scratch_prefetch(heads, rest->heads_from, HEADS_AT_ONCE);
     return err;
 }
 
+static int take_head(struct unpack *in, struct keyed_head *frame)
+{
+    slice_put((char *)&frame->head, unpack_bytes(in, sizeof frame->head));
+    buffer_set(&frame->keys,
+               unpack_bytes(in, (size_t)frame->head.first_key_size + frame->head.last_key_size));
+    assert(!in->failed);
+    return buffer_status(&frame->keys);
+}
+
 /* Explicit read-ahead: the kernel cannot see that interleaved reads are sequential in each run. */
-static void fetch_ahead(const struct scratch *frames, struct run_cursor *cursor)
+static void fetch_ahead(const struct scratch *frames, size_t fetch_size, struct run_cursor *cursor)
 {
     const struct frame_head *head = &cursor->next.head;
 
-    if (cursor->fetched >= min(head->offset + FETCH_SIZE / 4, cursor->rest.frames_to))
+    if (cursor->fetched >= min(head->offset + fetch_size, cursor->rest.frames_to))
         return;
     cursor->fetched = max(cursor->fetched, head->offset);
 
-    const uint64_t size = min(FETCH_SIZE, cursor->rest.frames_to - cursor->fetched);
+    const uint64_t size = min(fetch_size, cursor->rest.frames_to - cursor->fetched);
     scratch_prefetch(frames, cursor->fetched, size);
     cursor->fetched += size;
 }
@@ -76,12 +100,13 @@ static int advance(struct run_ranges *ranges, struct run_cursor *cursor)
     const struct run_files *files = runs_files(ranges->runs, &cursor->rest);
     size_t low = 0;
 
-    if (cursor->rest.heads_from == cursor->rest.heads_to)
-        return 0;
-    const int err = read_head(&files->heads, &cursor->rest.heads_from, &cursor->next);
+    int err = read_heads(&files->heads, cursor);
+    if (err || !unpack_has_more(&cursor->unread))
+        return err;
+    err = take_head(&cursor->unread, &cursor->next);
     if (err)
         return err;
-    fetch_ahead(&files->frames, cursor);
+    fetch_ahead(&files->frames, ranges->fetch_size, cursor);
 
     for (size_t high = ranges->queued; low < high;) {
         const size_t middle = low + (high - low) / 2;
@@ -100,6 +125,7 @@ static int advance(struct run_ranges *ranges, struct run_cursor *cursor)
 void run_ranges_release(struct run_ranges *ranges)
 {
     for (size_t i = 0; i < ranges->count; i++) {
+        buffer_release(&ranges->cursors[i].heads);
         buffer_release(&ranges->cursors[i].taken.keys);
         buffer_release(&ranges->cursors[i].next.keys);
     }
@@ -118,7 +144,14 @@ static int start_among(struct run_ranges *ranges, size_t first, size_t count)
     if (!ranges->cursors || !ranges->queue)
         return ENOMEM;
     ranges->count = count;
+    ranges->fetch_size =
+        min(max(memory_available() / FETCH_SHARE_OF_MEMORY / max(count, 1), FETCH_SIZE_MIN),
+            FETCH_SIZE_MAX);
     for (size_t i = 0; i < count && !err; i++) {
+        const struct run_files *files = runs_files(ranges->runs, &ranges->runs->runs[first + i]);
+
+        scratch_stop_read_ahead(&files->frames);
+        scratch_stop_read_ahead(&files->heads);
         ranges->cursors[i].rest = ranges->runs->runs[first + i];
         err = advance(ranges, &ranges->cursors[i]);
     }

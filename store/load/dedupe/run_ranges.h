@@ -18,6 +18,7 @@ struct run_ranges {
     const struct runs *runs;
     size_t size_min; /* of a range in memory */
     size_t size_max;
+    size_t fetch_size; /* how far each run is read ahead */
     struct run_cursor *cursors;
     size_t count;
     struct run_cursor **queue; /* those with frames left; the last has the least key next */
