@@ -23,6 +23,7 @@ store_libraries = [
   dependency('zlib'),
   dependency('liblzma'),
   dependency('libarchive'),
+  dependency('nettle'),
   dependency('expat'),
   dependency('yajl'),
   dependency('jansson'),

@@ -159,7 +159,7 @@ int store_open(struct store **opened, const char *path, const struct store_optio
         err = blob_store_open(&store->blobs, store->db, store->directory);
     if (!err)
         err = catalog_load(store);
-    if (!err && !store->options.read_only)
+    if (!err && !store->options.read_only && !options->is_bare)
         err = recover(store);
     if (!err && !store->options.read_only && !options->without_tasks)
         err = start_tasks(store);

@@ -17,6 +17,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/progress.h"
 
 struct store;
 struct table;
@@ -64,6 +65,8 @@ struct store_options {
     bool read_only;         /* every change gives EROFS */
     bool observe;           /* read-only, also beside a mount: the store as it was when opened */
     bool without_tasks;     /* start no background threads, so nothing streams or is reclaimed */
+    bool is_bare;           /* with that: finish nothing that a crash cut short */
+    bool is_unfinished;     /* with that: a repair is making it, so it has only "format.new" */
     bool is_for_copying;    /* the whole store is about to be read */
     size_t memory;          /* see base/budget.h; 0 for the default */
     const char *converters; /* the folder of the programs that `convert` may name; or NULL */
@@ -94,20 +97,52 @@ int store_space(struct store *store, struct statvfs *space);
 int store_stat(struct store *store, struct attributes *attributes);
 int store_change(struct store *store, unsigned which, const struct attributes *wanted);
 
-/*
- * These take a store that this process has not opened. Checks and backups may run while another
- * process has it mounted; compacting gives EBUSY then. Damage gives EUCLEAN and names the place.
- */
+/* ---- Maintenance: these take a store that this process has not opened ---- */
+
+/* Any member may be zero. */
+struct maintenance {
+    progress_fn *show_progress;
+    /* Is told of each fault, loss or deleted file. The line is safe to print. */
+    void (*report)(void *context, const char *line);
+    void *context;
+    size_t memory; /* as in struct store_options */
+};
+
 struct check_totals {
     uint64_t tables;
     uint64_t rows;
     uint64_t batches;
     uint64_t bytes;
 };
-int store_check(const char *path, struct check_totals *totals);
-int store_backup(const char *path, const char *destination);
-int store_compact(const char *path, uint64_t *bytes_before, uint64_t *bytes_after);
-int store_upgrade(const char *path, unsigned *version_before, unsigned *version_after);
+
+/*
+ * These two may run while another process has the store mounted; the others give EBUSY then.
+ * Damage gives EUCLEAN, with the first fault as its message. `bytes` is how many were copied.
+ */
+int store_check(const char *path, const struct maintenance *job, struct check_totals *totals);
+int store_backup(const char *path, const char *destination, bool updates,
+                 const struct maintenance *job, uint64_t *bytes);
+
+int store_compact(const char *path, const struct maintenance *job, uint64_t *bytes_before,
+                  uint64_t *bytes_after);
+int store_upgrade(const char *path, const struct maintenance *job, unsigned *version_before,
+                  unsigned *version_after);
+
+struct erase_request {
+    const char *table;
+    const char *column;
+    char *const *values;
+    size_t value_count;
+    bool only_plans; /* it may then run beside a mount */
+};
+
+/* It reports what goes from each table. */
+int store_erase(const char *path, const struct erase_request *request,
+                const struct maintenance *job);
+
+/* It reports what it has rebuilt, and each loss. `destination` is then sound. */
+int store_repair(const char *path, const char *destination, const struct maintenance *job,
+                 uint64_t *losses);
 
 /* ---- Without a store ---- */
 

@@ -20,6 +20,7 @@ store_sources += files(
   'scratch.c',
   'serial.c',
   'slice.c',
+  'slice_set.c',
   'spawn.c',
   'state_machine.c',
   'suggest.c',

@@ -82,7 +82,7 @@ static int check_leader(struct kv *kv, const struct define_request *request, str
         err = error_set(EBADMSG, "that would make a cycle: this table would feed itself");
     if (!err && state->expired.events.rows && follow_cursor->cursor + 1 < state->first_batch)
         err = error_set(EBADMSG, "its first files have expired, so they cannot be delivered here; "
-                                 "copy its current.csv to staging/ instead");
+                                 "leave FROM out, and copy its current.csv to staging/");
     version_release(version);
     return err;
 }
@@ -207,6 +207,8 @@ static int check_fits_store(const struct kv *kv, const struct schema *schema)
         {"snapshot_by", schema->snapshot_by.count != 0},
         {"load = 'partial'", schema->partial},
         {"versions", schema->versions},
+        {"FORMERLY", schema->rename_count != 0},
+        {"AS READ", schema->is_from_as_read},
         {"$occurrence", schema->has_occurrence},
         {"directory_marker", schema->directory_marker != NULL},
         {"convert", schema->converter != NULL},

@@ -11,6 +11,12 @@
 #include "storage/table/checkpoint.h"
 #include "storage/table/meta_blob.h"
 
+static bool takes_as_read(const struct schema *follower, const struct schema *leader)
+{
+    return follower->is_from_as_read || leader->converter ||
+           (leader->reading.has_format && !follower->reading.has_format);
+}
+
 /*
  * A follower reads plain CSV by its own options, and a format that it sets itself. It reads any
  * other file by the definition that its leader read it by.
@@ -21,11 +27,11 @@ static bool is_read_as_leader(const struct schema *follower, const struct schema
     const bool is_archived = dialect->is_archived || parts == PARTS_OF_ARCHIVE;
     const bool is_packed = is_archived || dialect->compression > COMPRESSION_ZSTD;
 
-    if (follower->converter || leader->converter || (is_packed && !follower->files.count))
+    if (takes_as_read(follower, leader) || follower->converter ||
+        (is_packed && !follower->files.count))
         return true;
-    return !follower->reading.has_format &&
-           (dialect->format != FORMAT_CSV || is_archived || leader->reading.has_format ||
-            leader->fields.count || dialect->delimiter_rest[0]);
+    return !follower->reading.has_format && (dialect->format != FORMAT_CSV || is_archived ||
+                                             leader->fields.count || dialect->delimiter_rest[0]);
 }
 
 static int choose_form(const struct version *follower, const struct table *leader,
@@ -46,6 +52,7 @@ static int choose_form(const struct version *follower, const struct table *leade
                                                   &dialect, range->parts)
                             ? form
                             : 0;
+    range->is_approved &= !err && takes_as_read(version_schema(follower), definition->schema);
     if (range->read_under && !definition->schema->reading.header)
         range->fallback = meta->after.dialect;
     definition_release(definition);
@@ -65,6 +72,7 @@ static int follower_range(const struct version *follower, const struct table *le
     *range = meta->range;
     range->time = 0;
     range->skip = meta->skipped;
+    range->is_approved &= !range->is_fix || version_schema(follower)->is_from_as_read;
     if (version_schema_for(follower, range->is_fix)->snapshot) {
         range->from = range->skip = 0;
         range->before = (struct read_position){0};
@@ -74,6 +82,8 @@ static int follower_range(const struct version *follower, const struct table *le
     int err = kv_encoding(table->db) == SERIAL_TAGGED && !range->is_fix
                   ? choose_form(follower, leader, meta, range)
                   : 0;
+    if (!err)
+        err = meta_blob_copy(table->db, leader->id, table->id, &range->edits);
     if (err)
         return err;
 
@@ -86,6 +96,20 @@ static int follower_range(const struct version *follower, const struct table *le
         err = meta_blob_copy(table->db, leader->id, table->id, &range->before.dialect);
     }
     return err ? err : meta_blob_copy(table->db, leader->id, table->id, &range->fallback);
+}
+
+/* AS READ finds no header or footer anew, so it cannot find another. */
+static int copy_reading(const struct table *leader, const struct batch_meta *meta,
+                        struct delivery *delivery)
+{
+    struct reading *reading = &delivery->reading;
+    uint64_t *const blobs[] = {&reading->dialect, &reading->other_lines, &reading->parts};
+    int err = 0;
+
+    *reading = meta->reading;
+    for (size_t i = 0; i < COUNT_OF(blobs) && !err; i++)
+        err = meta_blob_copy(leader->db, leader->id, delivery->table->id, blobs[i]);
+    return err;
 }
 
 static int follow_batch(const struct version *follower, const struct version *leader,
@@ -107,6 +131,13 @@ static int follow_batch(const struct version *follower, const struct version *le
     if (!delivery.range.before.dialect && batch->checkpoint_path.size)
         delivery.checkpoint_path = path_of_checkpoint(batch->file);
     delivery.is_stream = batch->meta.is_stream;
+
+    if (!err && version_schema(follower)->is_from_as_read &&
+        delivery.range.from == batch->meta.range.from)
+        err = copy_reading(leader->table, &batch->meta, &delivery);
+    if (delivery.range.edits && delivery.range.from != batch->meta.range.from)
+        delivery.tainted = "since an erasure it has only the rows that were appended to the "
+                           "leader's file, so it is no whole snapshot";
 
     uint64_t undone = 0;
     if (!err && delivery.range.from < batch->meta.range.from)

@@ -1,20 +1,34 @@
 #include "command/rewrite.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/memory.h"
+#include "format/csv/writer.h"
 #include "load/apply/merge.h"
+#include "load/clean/retype.h"
 #include "storage/table/checkpoint.h"
 #include "storage/table/history_cursor.h"
 #include "storage/table/lineage.h"
 #include "storage/table/remembered.h"
 
+/* The columns whose types differ from those that some rows were stored under. */
+struct retypes {
+    struct retype *items; /* in the order of the columns */
+    size_t count;
+    struct buffer row;
+    struct buffer value;
+};
+
 struct rewriting {
+    const struct definition *definition;
     const struct column_set *columns; /* the columns after this batch */
     uint64_t target;                  /* the batch whose rows are to be restored */
     struct history_cursor history;
     struct projection from_base; /* each is left empty if padding the rows is enough */
     struct projection from_target;
+    struct retypes retypes; /* of the rows of `target` */
+    bool retypes_all;       /* the types change now, and not between `target` and now */
     struct buffer shown;
     struct buffer wanted;
     struct buffer shown_sequence;
@@ -29,6 +43,79 @@ static int project(struct projection *projection, struct entry *entry, struct bu
     return err || !projection->count
                ? err
                : remembered_project(projection, &entry->sequence, sequence_room);
+}
+
+static int retypes_init(struct retypes *retypes, const struct table_txn *txn,
+                        const struct column_set *old, const struct projection *projection)
+{
+    const struct column_set *columns = txn->columns;
+
+    retypes->items = memory_zeroed(columns->count, sizeof *retypes->items);
+    if (!retypes->items)
+        return ENOMEM;
+    for (size_t i = 0; i < columns->count; i++) {
+        const size_t origin = projection->count ? projection->origins[i] : i;
+
+        if (origin < old->count && !type_equal(old->items[origin].type, columns->items[i].type))
+            retypes->items[retypes->count++] =
+                retype_of(old->items[origin].type, &columns->items[i], txn->definition->schema);
+    }
+    return 0;
+}
+
+static int refuse_row(const struct rewriting *rewriting, struct slice key)
+{
+    struct buffer values = {0};
+
+    if (!rewriting->definition->schema->key.count)
+        return EBADMSG;
+    definition_add_key(rewriting->definition, key, &values);
+    values.size -= values.size != 0;
+    error_prefix(EBADMSG, "in the row of the key \"%s\", ",
+                 slice_escape(buffer_slice(&values)).string);
+    buffer_release(&values);
+    return EBADMSG;
+}
+
+static int retype_field(struct retypes *retypes, const struct retype *retype, struct slice field)
+{
+    char scratch[VALUE_MAX];
+    struct slice clean;
+
+    retypes->value.size = 0;
+    csv_add_unquoted(&retypes->value, field);
+
+    const char *cause = retype_value(retype, buffer_slice(&retypes->value), scratch, &clean);
+    if (cause)
+        return retype_refuse(retype, buffer_slice(&retypes->value), cause);
+    csv_add_field(&retypes->row, clean);
+    return buffer_status(&retypes->value);
+}
+
+/* The row's text then points into the retypes. */
+static int retype_row(struct rewriting *rewriting, struct entry *entry)
+{
+    struct retypes *retypes = &rewriting->retypes;
+    struct slice rest = entry->row.text;
+    size_t next = 0;
+    int err = 0;
+
+    if (!retypes->count || !row_is_live(&entry->row))
+        return 0;
+    retypes->row.size = 0;
+    for (size_t i = 0; i < entry->row.fields && !err; i++) {
+        const struct slice field = csv_take_field(&rest);
+
+        buffer_add_string(&retypes->row, i ? "," : "");
+        if (next < retypes->count && retypes->items[next].to == &rewriting->columns->items[i])
+            err = retype_field(retypes, &retypes->items[next++], field);
+        else
+            buffer_add_slice(&retypes->row, field);
+    }
+    entry->row.text = buffer_slice(&retypes->row);
+    return err == EBADMSG ? refuse_row(rewriting, entry->key)
+           : err          ? err
+                          : buffer_status(&retypes->row);
 }
 
 static int compare_rows(const struct rewriting *rewriting, const struct row *wanted,
@@ -68,11 +155,13 @@ static int rewrite_key(void *context, const struct entry *stored, const struct s
     int err = project(&rewriting->from_base, &shown, &rewriting->shown, &rewriting->shown_sequence);
     result->shown = shown.row;
     result->sequence = shown.sequence;
-    if (!err && stored->batch > rewriting->target) {
+    if (!err && (stored->batch > rewriting->target || rewriting->retypes_all)) {
         err = history_seek_as_of(&rewriting->history, &wanted, rewriting->target);
         if (!err)
             err = project(&rewriting->from_target, &wanted, &rewriting->wanted,
                           &rewriting->wanted_sequence);
+        if (!err)
+            err = retype_row(rewriting, &wanted);
         if (!err)
             err = compare_rows(rewriting, &wanted.row, room, result);
         result->sequence = wanted.sequence;
@@ -122,23 +211,29 @@ static int measure_again(struct table_txn *txn)
     return err;
 }
 
-/* `then` is the column set of batch `target`, or NULL if that is the newest. */
+/* `then` is the column set of batch `target`. */
 static int rewrite(struct table_txn *txn, uint64_t target, const struct column_set *then)
 {
     const struct version *base = txn->base;
     bool is_applied = txn->batch.meta.status == STATUS_APPLIED;
     bool moves_columns = base->blocks && !column_set_extends(txn->columns, base->columns);
-    struct rewriting rewriting = {.columns = txn->columns, .target = target};
+    const bool is_restore = txn->batch.meta.kind == BATCH_RESTORE;
+    struct rewriting rewriting = {txn->definition, txn->columns, target};
     int err = 0;
 
     history_init(&rewriting.history, txn->kv, base);
     if (moves_columns)
         err = projection_init(&rewriting.from_base, base->columns, txn->columns, false);
-    if (!err && then && !column_set_extends(txn->columns, then))
+    if (!err && base->blocks && !column_set_extends(txn->columns, then))
         err = txn->batch.meta.undo
                   ? lineage_trace(txn->kv, base, target, &rewriting.from_target)
-                  : projection_init(&rewriting.from_target, then, txn->columns, true);
-    if (!err && base->blocks && (then || moves_columns))
+                  : projection_init(&rewriting.from_target, then, txn->columns, is_restore);
+    if (!err && base->blocks)
+        err = retypes_init(&rewriting.retypes, txn, then, &rewriting.from_target);
+    rewriting.retypes_all = rewriting.retypes.count && !is_restore;
+    if (rewriting.retypes_all)
+        txn_state(txn)->retyped = txn_number(txn);
+    if (!err && base->blocks && (is_restore || moves_columns || rewriting.retypes_all))
         err = merge_run(txn, &(struct merge_request){.rule = rewrite_key,
                                                      .context = &rewriting,
                                                      .visits_all = true,
@@ -146,6 +241,9 @@ static int rewrite(struct table_txn *txn, uint64_t target, const struct column_s
     history_release(&rewriting.history);
     projection_release(&rewriting.from_base);
     projection_release(&rewriting.from_target);
+    memory_free(rewriting.retypes.items);
+    buffer_release(&rewriting.retypes.row);
+    buffer_release(&rewriting.retypes.value);
     buffer_release(&rewriting.shown);
     buffer_release(&rewriting.wanted);
     buffer_release(&rewriting.shown_sequence);
@@ -156,7 +254,10 @@ static int rewrite(struct table_txn *txn, uint64_t target, const struct column_s
 int table_reshape(struct table_txn *txn, struct column_set *columns)
 {
     txn_set_columns(txn, columns);
-    return rewrite(txn, version_number(txn->base), NULL);
+
+    const int err = rewrite(txn, version_number(txn->base), txn->base->columns);
+    txn->batch.meta.counts.rows = txn->batch.meta.counts.updated;
+    return err;
 }
 
 /* The position in `columns` of an earlier column, by id or else by name; or NAME_UNKNOWN. */
@@ -220,7 +321,10 @@ int table_restore(struct table_txn *txn, uint64_t target)
     meta->state.inferred = old.state.inferred;
     meta->counts.rows = meta->counts.inserted + meta->counts.updated + meta->counts.unchanged +
                         meta->counts.deleted;
-    return err;
+    return err == EBADMSG
+               ? error_prefix(EINVAL, "nothing has changed, since after batch %" PRIu64 ", ",
+                              target)
+               : err;
 }
 
 int restore_checkpoints(void *context, struct table_txn *txn, struct batch *batch)

@@ -4,7 +4,8 @@
 
 #include "load/commit/txn.h"
 
-/* Gives the table these columns. Rows are rewritten only if one is dropped or moved. */
+/* Gives the table these columns. Rows are rewritten only if one is dropped or moved, or a new type
+ * spells their values otherwise. EBADMSG if a value does not fit its column's new type. */
 int table_reshape(struct table_txn *txn, struct column_set *columns);
 
 /*

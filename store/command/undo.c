@@ -278,7 +278,11 @@ static int prepare(struct undoing *undoing)
     undoing->first = at + !request->rereads;
     if (!err && !request->rereads)
         err = undo_check_later(now, &undoing->in_effect, at);
-    return !err && (request->rereads || request->only_plans) ? rehearse(undoing) : err;
+    /* An old value may not fit a column's new type, and an erased file may not be enough. */
+    const bool may_fail =
+        request->rereads || max(version_state(now)->retyped, version_state(now)->erased) >
+                                batch_original(&undoing->target.meta);
+    return !err && (may_fail || request->only_plans) ? rehearse(undoing) : err;
 }
 
 static int begin(struct undoing *undoing)

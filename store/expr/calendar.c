@@ -6,19 +6,6 @@ enum {
     MILLISECOND = 1000000 /* in nanoseconds */
 };
 
-/* `text` is a date or a timestamp in its stored spelling. */
-static struct datetime datetime_of_text(struct slice text)
-{
-    struct datetime time = datetime_of_date(text.data);
-
-    for (size_t at = DATETIME_DATE_SIZE + 1; at < min(text.size, DATETIME_SECONDS_SIZE);
-         at += sizeof "00:" - 1)
-        time.second = 60 * time.second + datetime_two_digits(text.data + at);
-    if (text.size > DATETIME_SECONDS_SIZE)
-        time.nanosecond = datetime_read_fraction(slice_after(text, DATETIME_SECONDS_SIZE + 1));
-    return time;
-}
-
 /* Also makes it midnight. False if that is outside the calendar. */
 static bool add_days(struct datetime *time, int64_t days)
 {

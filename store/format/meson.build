@@ -6,6 +6,8 @@ store_sources += files(
   'codec.c',
   'compression.c',
   'dialect.c',
+  'edited_file.c',
+  'edited_writer.c',
   'encoding.c',
   'file_name.c',
   'file_reader.c',

@@ -51,6 +51,8 @@ struct record_batch {
     size_t width;
     size_t capacity;
     bool has_faults;
+    bool
+        is_erased; /* its records only count, and have nothing but their lines: see edited_file.h */
     struct slice *fields;
 
     /*

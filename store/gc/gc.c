@@ -60,16 +60,58 @@ static int delete_garbage(struct kv *kv, void *context)
     return err;
 }
 
+static int load_and_mask(struct kv *kv, const struct table *table, uint64_t number,
+                         struct batch *batch)
+{
+    const int err = batch_load(batch, kv, table->id, number);
+
+    return !err && batch_mask_message(batch) ? batch_store(batch, kv, table->id) : err;
+}
+
+static int scrub_some(struct kv *kv, void *context)
+{
+    struct sweep *sweep = context;
+    struct batch batch = {0};
+    int err = 0;
+
+    for (const uint64_t end = min(sweep->end, sweep->done + BLOCKS_IN_AN_UPDATE);
+         !err && sweep->done < end; sweep->done++) {
+        struct kv_key edits;
+
+        err = load_and_mask(kv, sweep->table, sweep->done, &batch);
+        if (!err && batch.meta.range.edits &&
+            !number_list_has(&sweep->numbers, batch.meta.range.edits))
+            err = kv_delete(kv, kv_key_in(&edits, KEYSPACE_META_BLOB, sweep->table->id,
+                                          batch.meta.range.edits));
+    }
+    batch_release(&batch);
+    return err;
+}
+
+int gc_scrub_expired(struct table *table)
+{
+    struct sweep sweep = {table, .done = 1};
+
+    int err = catalog_get_reclaimed(table->db, table, &sweep.end);
+    if (!err && sweep.end > 1)
+        err = batch_list_edits(table->db, table->id, sweep.end, &sweep.numbers);
+    while (!err && sweep.done < sweep.end)
+        err = kv_update(table->db, scrub_some, &sweep);
+    number_list_release(&sweep.numbers);
+    return err;
+}
+
 static int delete_batch(struct kv *kv, struct table *table, uint64_t number)
 {
-    struct batch_meta meta;
+    struct batch batch = {0};
     struct kv_key prefix;
 
-    int err = batch_load_meta(&meta, kv, table->id, number);
+    int err = load_and_mask(kv, table, number, &batch);
     if (!err)
-        err = source_stop_using(kv, meta.range.source);
+        err = source_stop_using(kv, batch.meta.range.source);
     if (!err)
-        err = source_stop_using(kv, meta.range.converted);
+        err = source_stop_using(kv, batch.meta.range.converted);
+    batch_release(&batch);
     if (!err)
         err = kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_PLAN, table->id, number));
     return err ? err : kv_delete_all(kv, kv_key_in(&prefix, KEYSPACE_REJECTS, table->id, number));
@@ -125,13 +167,24 @@ static int delete_inodes(struct kv *kv, void *context)
     return err;
 }
 
-static int purge(struct table *table)
+int gc_delete_table_records(struct kv *db, uint64_t table)
 {
     static const enum keyspace spaces[] = {
         KEYSPACE_BLOCK,     KEYSPACE_MANIFEST,       KEYSPACE_GARBAGE,  KEYSPACE_PLAN,
         KEYSPACE_REJECTS,   KEYSPACE_CHECKPOINT,     KEYSPACE_NAME,     KEYSPACE_META_BLOB,
-        KEYSPACE_UNAPPLIED, KEYSPACE_KEY_LIST_CHUNK, KEYSPACE_KEY_LIST, KEYSPACE_BATCH,
+        KEYSPACE_UNAPPLIED, KEYSPACE_KEY_LIST_CHUNK, KEYSPACE_KEY_LIST, KEYSPACE_ERASED,
+        KEYSPACE_INODE,     KEYSPACE_BATCH,
     };
+    struct kv_key prefix;
+    int err = 0;
+
+    for (size_t i = 0; i < COUNT_OF(spaces) && !err; i++)
+        err = kv_delete_all(db, kv_key_of(&prefix, spaces[i], table));
+    return err;
+}
+
+static int purge(struct table *table)
+{
     struct kv_key prefix;
     uint64_t last;
 
@@ -140,11 +193,9 @@ static int purge(struct table *table)
         err = reclaim_batches(table, last + 1);
     if (!err)
         err = run_sweep(&(struct sweep){.table = table}, KEYSPACE_INODE, delete_inodes);
-    for (size_t i = 0; i < COUNT_OF(spaces) && !err; i++)
-        err = table->store->collector.is_stopping
-                  ? error_plain(ECANCELED)
-                  : kv_delete_all(table->db, kv_key_of(&prefix, spaces[i], table->id));
-    return err;
+    if (!err && table->store->collector.is_stopping)
+        err = error_plain(ECANCELED);
+    return err ? err : gc_delete_table_records(table->db, table->id);
 }
 
 /* A mere reference does not count: the kernel may cache a dropped table's names for days. */

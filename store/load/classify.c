@@ -26,6 +26,7 @@ void merge_room_release(struct merge_room *room)
     buffer_release(&room->sequences);
     buffer_release(&room->cells);
     buffer_release(&room->remembered);
+    buffer_release(&room->erased);
 }
 
 static void note_change(struct merge_room *room, struct slice name, struct slice old,

@@ -45,6 +45,7 @@ struct merge_room {
     struct buffer sequences;
     struct buffer cells;
     struct buffer remembered;
+    struct buffer erased; /* the sequence that an erased key had */
 };
 
 void merge_room_release(struct merge_room *room);

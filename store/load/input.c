@@ -135,12 +135,17 @@ static int choose_rename(struct kv *kv, struct load_state *load)
     err = batch_load(&load->approved, kv, table->id, inode.meta.batch);
     if (!load->range.is_fix)
         keep_read_under(&load->range, &load->approved.meta.range);
+    if (load->conversion.kept && load->approved.meta.range.edits) {
+        load->range.edits = load->approved.meta.range.edits;
+        load->range.parts = load->approved.meta.range.parts;
+    }
     if (err || load->approved.meta.status == STATUS_FAILED || load_is_proposal(load)) {
         load->approved.meta.number = 0;
         return err;
     }
     load->checkpoint_path = load->approved.checkpoint_path;
     load->range.first_time = load->approved.meta.range.first_time;
+    load->range.is_approved = true;
     return 0;
 }
 
@@ -164,6 +169,8 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
 
     if (load->is_quarantined) {
         keep_read_under(range, &delivery->range);
+        range->edits = delivery->range.edits;
+        range->parts = range->edits ? delivery->range.parts : range->parts;
         range->converted = delivery->range.converted;
         range->converted_size = delivery->range.converted_size;
         load->checkpoint_path = load->is_append_fragment ? (struct slice){0} : path;
@@ -197,8 +204,7 @@ static int make_head(struct load_state *load, uint64_t meta_blob)
 
     if (!err && schema) {
         const struct read_options options =
-            leader ? read_options_inherit(&schema->reading, &leader->schema->reading)
-                   : schema->reading;
+            leader ? schema_options_under(schema, leader->schema) : schema->reading;
 
         err = file_add_head(&dialect, &options, &load->head);
     }
@@ -223,15 +229,17 @@ int input_quarantine(struct load_state *load)
         dialect = range->fallback;
     load->is_quarantined = true;
     load->is_append_fragment = dialect != 0;
-    if (dialect)
+    if (dialect && !range->edits)
         err = make_head(load, dialect);
     if (err || delivery->write_buffer)
         return err;
 
     err = write_buffer_new(blobs, &load->copy);
     if (!err)
-        err = content_copy(blobs,
-                           (struct content){.source = range->source, .from = from, .to = range->to},
-                           load->copy);
+        err = content_copy(
+            blobs,
+            range->edits ? input_range_content(range)
+                         : (struct content){.source = range->source, .from = from, .to = range->to},
+            load->copy);
     return err ? err : write_buffer_sync(load->copy);
 }

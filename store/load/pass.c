@@ -49,6 +49,7 @@ static int read_file(struct load_state *load, const struct table_txn *txn)
         .version = txn->base,
         .input = content_reader_init(&content, txn->kv, &table->store->blobs, load->content),
         .range = load->range,
+        .reading = load->is_quarantined ? (struct reading){0} : delivery->reading,
         .path = path_below_top(buffer_slice(&load->escaped_path)),
         .seen = applied.position,
         .is_append_fragment = load->is_append_fragment,
@@ -78,7 +79,7 @@ static bool is_stale(const struct load_state *load, const struct batch_meta *now
 static int decide(struct load_state *load, struct table_txn *txn, struct buffer *trips)
 {
     const struct delivery *delivery = load->delivery;
-    bool is_guarded = !load->approved.meta.number;
+    bool is_guarded = !load->range.is_approved;
     bool proposes = load_is_proposal(load);
     struct key_sample new_keys;
 
@@ -112,11 +113,10 @@ static int decide(struct load_state *load, struct table_txn *txn, struct buffer 
 static int record_scan(struct file_scan *scan, struct table_txn *txn)
 {
     struct batch_meta *meta = &txn->batch.meta;
-    /* A part's lines have its name already. */
-    size_t prefix =
-        scan->range.parts ? number_digits(meta->number) + 1 : batch_prefix_size(&txn->batch);
 
     meta->range.parts = scan->range.parts;
+
+    const size_t prefix = batch_lead_size(&txn->batch);
     meta->after = scan->position;
     meta->skipped = scan->skipped;
     meta->sizes.rejects = scan->rejects.bytes + scan->rejects.count * prefix;

@@ -64,6 +64,7 @@ struct delivery {
 
     /* For a replay; and the dialect, for an append that a crash left. */
     struct input_range range;
+    struct reading reading; /* the leader's, for AS READ */
     struct slice checkpoint_path;
     const struct original *original;           /* set by an undo, which also passes the guards */
     const struct follow_cursor *follow_cursor; /* how far this takes a follower */

@@ -1,20 +1,61 @@
 /* Verifies every checksum, key order and count in a consistent snapshot of a store. */
-#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "storage/blob/source.h"
+#include "base/disk.h"
+#include "base/error.h"
+#include "maintain/job.h"
+#include "maintain/verify.h"
+#include "storage/format_file.h"
+#include "storage/kv/salvage.h"
 #include "storage/kv/segment.h"
 #include "storage/table/catalog.h"
 #include "storage/table/inode.h"
-#include "view/view.h"
+
+enum {
+    FAULTS_SHOWN_MAX = 100
+};
 
 struct store_checker {
+    struct job job;
     struct store *store;
+    struct table *table; /* that is being checked, or NULL */
     struct check_totals *totals;
     struct number_list uses; /* a source's id for each file and batch that uses it */
+    bool lacks_uses;
+
+    uint64_t faults;
+    struct error first;
+    struct error last;
 };
+
+/* Reports damage, unless that repeats the last report, so that the check can go on. */
+static int note(struct store_checker *checker, int err)
+{
+    if (err != EUCLEAN)
+        return err;
+    if (checker->table)
+        error_prefix(err, "table %s: ", slice_escape(slice_of(checker->table->name)).string);
+    if (strcmp(error_message(), checker->last.message) == 0)
+        return 0;
+    error_save(&checker->last, err);
+    if (!checker->faults)
+        checker->first = checker->last;
+    else if (checker->faults < FAULTS_SHOWN_MAX)
+        job_report(&checker->job, "%s", checker->last.message);
+    checker->faults++;
+    return 0;
+}
+
+static void note_page(void *context, const char *fault)
+{
+    struct store_checker *checker = context;
+
+    /* The first is that which kept the store from opening. */
+    if (checker->faults++ && checker->faults <= FAULTS_SHOWN_MAX)
+        job_report(&checker->job, "the store is damaged: %s", fault);
+}
 
 static int count_record(void *totals, struct slice kv_key, struct slice value)
 {
@@ -23,75 +64,25 @@ static int count_record(void *totals, struct slice kv_key, struct slice value)
     return 0;
 }
 
-/* What one pass over a table's blocks has seen so far. */
-struct row_check {
-    const struct version *version;
-    struct block block;
-    struct buffer last_key;
-    uint64_t changed_in_digits;
-};
-
-static const char *find_fault(struct row_check *check, const struct block_ref *ref)
+static int check_rows(struct store_checker *checker, const struct version *version)
 {
-    const struct version *version = check->version;
-    struct csv_stats stats = {0};
-    struct entry entry;
-
-    for (bool is_first = true; block_next(&check->block, &entry); is_first = false) {
-        if (is_first && !slice_equal(entry.key, ref->first_key))
-            return "does not start with the key that the index has";
-        if (slice_compare(buffer_slice(&check->last_key), entry.key) >= 0)
-            return "has a key out of order";
-        if (entry.row.changed_in > entry.batch || entry.batch > version_number(version) ||
-            entry.row.fields > version->columns->count)
-            return "has a row that the table cannot have";
-        buffer_set(&check->last_key, entry.key);
-        if (row_is_live(&entry.row)) {
-            csv_stats_add(&stats, csv_stats_of_line(entry.row.text.size, entry.row.fields));
-            check->changed_in_digits += number_digits(entry.row.changed_in);
-        }
-    }
-    if (check->block.entries.failed || check->block.rows.failed || block_rows(&check->block).size)
-        return "is malformed";
-    return memcmp(&stats, &ref->stats, sizeof stats) == 0 ? NULL
-                                                          : "has other rows than the index counts";
-}
-
-static int check_rows(const struct version *version)
-{
-    const struct table *table = version->table;
-    struct row_check check = {.version = version};
+    const uint64_t earlier_faults = checker->faults;
+    struct row_check check = {version};
     struct kv_key kv_key;
     int err = 0;
 
+    progress_start(&checker->job.progress, "checking rows", block_index_count(version->blocks));
     for (size_t position = 0; position < block_index_count(version->blocks) && !err; position++) {
-        const struct block_ref *ref = block_index_at(version->blocks, position);
-
-        err = block_load(&check.block, table->db, table->id, ref);
-        const char *fault = err ? NULL : find_fault(&check, ref);
-        if (fault)
-            err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BLOCK, table->id, ref->id)),
-                             fault);
+        err = note(checker, verify_block(&check, position));
+        progress_add(&checker->job.progress, 1);
     }
-    if (!err && check.changed_in_digits != version_state(version)->changed_in_digits)
-        err = kv_damaged(
-            kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BATCH, table->id, version_number(version))),
-            "miscounts the rows' history");
-    block_release(&check.block);
-    buffer_release(&check.last_key);
+    if (!err && checker->faults == earlier_faults &&
+        check.changed_in_digits != version_state(version)->changed_in_digits)
+        err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BATCH, version->table->id,
+                                                version_number(version))),
+                         "miscounts the rows' history");
+    row_check_release(&check);
     return err;
-}
-
-static int check_view(struct table *table, const char *path)
-{
-    struct view *view;
-    int err = view_open(table, path, &view);
-
-    if (!err) {
-        err = view_verify(view);
-        view_close(view);
-    }
-    return err ? error_prefix(err, "%s: ", path) : 0;
 }
 
 static int check_batch(struct table *table, const struct batch_meta *meta)
@@ -101,11 +92,11 @@ static int check_batch(struct table *table, const struct batch_meta *meta)
 
     if (meta->plan.bytes) {
         snprintf(path, sizeof path, "batches/%" PRIu64 "/plan.csv", meta->number);
-        err = check_view(table, path);
+        err = verify_view(table, path);
     }
     if (!err && meta->sizes.rejects && meta->status != STATUS_APPLIED) {
         snprintf(path, sizeof path, "batches/%" PRIu64 "/rejects.csv", meta->number);
-        err = check_view(table, path);
+        err = verify_view(table, path);
     }
     return err;
 }
@@ -135,16 +126,21 @@ static int check_batches(struct store_checker *checker, struct table *table,
     int err = catalog_get_reclaimed(table->db, table, &number);
     if (!err)
         err = kv_last_number(table->db, kv_key_of(&prefix, KEYSPACE_BATCH, table->id), &last);
+    progress_start(&checker->job.progress, "checking batches", last + 1 - min(number, last));
     for (; number <= last && !err; number++) {
         struct batch_meta meta;
 
         err = batch_load_meta(&meta, table->db, table->id, number);
+        /* After an erasure, the source only tells which batches had the same file. */
         if (!err)
-            err = note_use(checker, meta.range.source, meta.range.to);
+            err = note_use(checker, meta.range.source, meta.range.edits ? 0 : meta.range.to);
         if (!err)
             err = note_use(checker, meta.range.converted, meta.range.converted_size);
+        checker->lacks_uses |= err != 0;
         if (!err && version && number >= version_state(version)->first_batch)
             err = check_batch(table, &meta);
+        err = note(checker, err);
+        progress_add(&checker->job.progress, 1);
     }
     return err;
 }
@@ -177,18 +173,22 @@ static int check_table(struct store_checker *checker, struct table *table)
 {
     static const char *const views[] = {"audit.csv", "rejects.csv", "events.csv", "changes.csv",
                                         "history.csv"};
+    struct version *version = table_is_usable(table) ? version_published(table) : NULL;
 
-    if (table->damage)
-        return error_restore(table->damage);
-
-    struct version *version = table->is_dropped ? NULL : version_published(table);
-    int err = version ? check_rows(version) : 0;
+    int err = note(checker, table->damage ? error_restore(table->damage)
+                            : version     ? check_rows(checker, version)
+                                          : 0);
+    const uint64_t earlier_faults = checker->faults;
     if (!err)
-        err = check_batches(checker, table, version);
+        err = note(checker, check_batches(checker, table, version));
     if (!err)
-        err = check_files(checker, table);
-    for (size_t i = 0; version && i < sizeof views / sizeof *views && !err; i++)
-        err = check_view(table, views[i]);
+        err = note(checker, check_files(checker, table));
+    checker->lacks_uses |= checker->faults != earlier_faults;
+    progress_start(&checker->job.progress, "checking views", COUNT_OF(views));
+    for (size_t i = 0; version && i < COUNT_OF(views) && !err; i++) {
+        err = note(checker, verify_view(table, views[i]));
+        progress_add(&checker->job.progress, 1);
+    }
     if (version) {
         checker->totals->tables++;
         checker->totals->rows += version_state(version)->rows.rows;
@@ -201,13 +201,12 @@ static int check_table(struct store_checker *checker, struct table *table)
 static int check_source(struct store_checker *checker, struct source_reader *reader,
                         uint64_t source, uint64_t uses)
 {
-    struct source_record record;
+    struct source_record record = {0};
     struct source_record base = {.dependant = source};
     struct kv_key kv_key;
-    struct slice bytes;
 
-    int err = source_get(reader->kv, source, &record);
-    if (!err && record.users != uses)
+    int err = verify_source(reader, source, &record);
+    if (!err && record.users != uses && !checker->lacks_uses)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, source)),
                          "miscounts the files and batches that use it");
     if (!err && record.base)
@@ -215,11 +214,8 @@ static int check_source(struct store_checker *checker, struct source_reader *rea
     if (!err && base.dependant != source)
         err = kv_damaged(kv_key_slice(kv_key_of(&kv_key, KEYSPACE_SOURCE, record.base)),
                          "does not name the file that depends on it");
-    for (uint64_t offset = 0; !err && offset < record.size; offset += bytes.size) {
-        bytes.size = 0;
-        err = source_peek(reader, source, offset, &bytes);
-        checker->totals->bytes += bytes.size;
-    }
+    checker->totals->bytes += record.size;
+    progress_add(&checker->job.progress, 1);
     return err;
 }
 
@@ -237,12 +233,13 @@ static int check_sources(struct store_checker *checker)
     for (size_t i = 0; i < sources.count && !err; i++)
         err = source_list_others(checker->store->db, sources.items[i], uses);
     number_list_sort(uses);
+    progress_start(&checker->job.progress, "checking files", sources.count);
     for (size_t i = 0; i < sources.count && !err; i++) {
         size_t first = next;
 
         while (next < uses->count && uses->items[next] == sources.items[i])
             next++;
-        err = check_source(checker, &reader, sources.items[i], next - first);
+        err = note(checker, check_source(checker, &reader, sources.items[i], next - first));
     }
     source_reader_release(&reader);
     number_list_release(&sources);
@@ -252,36 +249,53 @@ static int check_sources(struct store_checker *checker)
 static int check_store(struct store_checker *checker)
 {
     struct store *store = checker->store;
+    int err = 0;
 
-    for (struct table *table = NULL; (table = catalog_next(store, table));) {
-        int err = check_table(checker, table);
-
-        if (err) {
-            error_prefix(err,
-                         "table %s: ", slice_escape(slice_of(table_name(table).string)).string);
-            table_release(table);
-            return err;
-        }
-    }
-
-    int err = check_sources(checker);
+    while ((checker->table = catalog_next(store, checker->table)))
+        if (!err)
+            err = check_table(checker, checker->table);
     if (!err)
-        err = segment_check_all(store->db);
-    return err ? err : kv_scan_all(store->db, &(struct kv_key){0}, count_record, checker->totals);
+        err = note(checker, check_sources(checker));
+    if (!err)
+        err = note(checker, segment_check_all(store->db));
+    /* This finds the records that nothing has read yet, and would repeat any other fault. */
+    if (!err && !checker->faults)
+        err = note(checker,
+                   kv_scan_all(store->db, &(struct kv_key){0}, count_record, checker->totals));
+    return err ? err : checker->faults ? error_restore(&checker->first) : 0;
 }
 
-int store_check(const char *path, struct check_totals *totals)
+/* LMDB cannot be trusted with a damaged page, so all that can be said is which others there are. */
+static int list_damaged_pages(struct store_checker *checker, const char *path)
 {
-    struct store_checker checker = {.totals = totals};
+    struct salvage *salvage = NULL;
+    int directory = -1;
+
+    error_save(&checker->first, EUCLEAN);
+    if (!disk_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, &directory))
+        salvage_open(&salvage, directory, &(struct kv_format){0}, note_page, checker);
+    salvage_close(salvage);
+    disk_close(&directory);
+    return error_restore(&checker->first);
+}
+
+int store_check(const char *path, const struct maintenance *options, struct check_totals *totals)
+{
+    struct store_checker checker = {job_of(options), .totals = totals};
 
     *totals = (struct check_totals){0};
-    int err = store_open(&checker.store, path, &(struct store_options){.observe = true});
+    int err = store_open(&checker.store, path,
+                         &(struct store_options){.observe = true, .memory = options->memory});
     if (err)
-        return err;
+        return err == EUCLEAN ? list_damaged_pages(&checker, path) : err;
     err = kv_check_pages(checker.store->db);
+    /* Opening has verified the tree, so this fault is of one large value, which has a checksum. */
+    err = note(&checker, err);
     if (!err)
         err = check_store(&checker);
+    if (checker.faults > FAULTS_SHOWN_MAX)
+        job_report(&checker.job, "and %" PRIu64 " more faults", checker.faults - FAULTS_SHOWN_MAX);
     number_list_release(&checker.uses);
     store_close(checker.store);
-    return err ? error_prefix(err, "%s: ", slice_escape(slice_of(path)).string) : 0;
+    return job_conclude(err, path);
 }

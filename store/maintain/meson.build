@@ -1,5 +1,13 @@
 store_sources += files(
+  'backup.c',
   'check.c',
-  'copy.c',
+  'compact.c',
+  'copier.c',
+  'file_copy.c',
+  'job.c',
+  'recount.c',
   'upgrade.c',
+  'verify.c',
 )
+subdir('erase')
+subdir('repair')

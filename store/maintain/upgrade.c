@@ -11,8 +11,8 @@
 
 #include "base/memory.h"
 #include "base/thresholds.h"
-#include "gc/gc.h"
 #include "load/bind/header_resolver.h"
+#include "maintain/copier.h"
 #include "storage/blob/source.h"
 #include "storage/block/manifest.h"
 #include "storage/store_dir.h"
@@ -31,6 +31,7 @@ typedef int copy_blob_fn(struct upgrade *upgrade, uint64_t *id);
 
 struct upgrade {
     struct store *store;
+    struct progress *progress;
     struct kv *old;
     struct kv *txn; /* of the new database */
 
@@ -196,6 +197,10 @@ static int convert_batch(struct upgrade *upgrade, void *record)
     };
     int err = batch_is_applied_delivery(meta) ? resolve_reading(upgrade, meta) : 0;
 
+    /* An approval takes this time from its proposal, and a follower from its leader. */
+    meta->range.is_approved = meta->status == STATUS_APPLIED &&
+                              meta->range.first_time != meta->range.time &&
+                              !state->follow_cursor.leader;
     for (size_t i = 0; i < COUNT_OF(blobs) && !err; i++)
         err = copy_blob(upgrade, blobs[i].copy, blobs[i].id);
     return err;
@@ -292,6 +297,7 @@ static int copy_record(void *context, struct slice key, struct slice value)
         return KV_STOP;
     upgrade->update_size += key.size + value.size + KV_RECORD_OVERHEAD;
     upgrade->table = kv_key_take(&numbers);
+    progress_add(upgrade->progress, 1);
 
     for (size_t i = 0; i < COUNT_OF(conversions); i++)
         if (conversions[i].space == space)
@@ -325,61 +331,54 @@ static int add_fixes(struct kv *kv, void *store)
     return err;
 }
 
-static int write_database(struct store *store, const char *path, struct kv_format format)
+static int write_database(struct store *store, const char *path, struct kv_format format,
+                          struct progress *progress)
 {
-    struct upgrade upgrade = {store, store->db, .has_more = true};
-    struct kv *db = NULL;
-    int fd = -1;
+    struct upgrade upgrade = {store, progress, store->db, .has_more = true};
+    struct copier copier;
 
-    int err = disk_create(store->directory, KV_FILE_NEW, O_WRONLY | O_TRUNC,
-                          store_dir_owner(store->directory), &fd);
-    disk_close(&fd);
-    if (!err)
-        err = kv_open(&db, path, store->directory, KV_CREATE_NEW, format);
+    progress_start(progress, "upgrading", kv_count_records(store->db));
+
+    int err = copier_start_replacement(&copier, path, store, format, progress);
     while (!err && upgrade.has_more)
-        err = kv_update(db, copy_some, &upgrade);
+        err = kv_update(copier.db, copy_some, &upgrade);
     if (!err)
-        err = kv_update(db, add_fixes, store);
-    kv_close(db);
+        err = kv_update(copier.db, add_fixes, store);
     buffer_release(&upgrade.write_batch);
-    return err;
+    return copier_finish(&copier, err);
 }
 
-static int upgrade_store(struct store *store, const char *path)
+struct upgrade_request {
+    struct job job;
+    unsigned *version_before;
+};
+
+static int upgrade_store(struct store *store, const char *path, void *context)
 {
+    struct upgrade_request *request = context;
     struct kv_format format = kv_format(store->db);
 
+    *request->version_before = format.version;
+    if (format.version == KV_VERSION_LATEST)
+        return 0;
     format.version = KV_VERSION_LATEST;
-    /* This also finishes removing dropped tables, whose records may no longer fit together. */
-    int err = gc_collect(store);
+
+    int err = store_dir_exclude_observers(store);
     if (!err)
-        err = store_dir_exclude_observers(store);
-    if (!err)
-        err = kv_check_pages(store->db);
-    if (!err)
-        err = write_database(store, path, format);
+        err = write_database(store, path, format, &request->job.progress);
     if (!err)
         err = format_file_prepare(store->directory, format, store_dir_owner(store->directory));
-    if (!err && renameat(store->directory, KV_FILE_NEW, store->directory, KV_FILE))
-        err = error_system("cannot replace " KV_FILE);
     if (!err)
-        return format_file_commit(store->directory);
-    unlinkat(store->directory, KV_FILE_NEW, 0);
-    return error_prefix(err, "nothing was upgraded: ");
+        err = kv_replace(store->directory);
+    return err ? error_prefix(err, "nothing was upgraded: ") : format_file_commit(store->directory);
 }
 
-int store_upgrade(const char *path, unsigned *version_before, unsigned *version_after)
+int store_upgrade(const char *path, const struct maintenance *options, unsigned *version_before,
+                  unsigned *version_after)
 {
-    struct store *store;
-    int err = store_open(&store, path,
-                         &(struct store_options){.without_tasks = true, .is_for_copying = true});
+    struct upgrade_request request = {job_of(options)};
 
-    if (err)
-        return err;
-    *version_before = kv_format(store->db).version;
+    request.version_before = version_before;
     *version_after = KV_VERSION_LATEST;
-    if (*version_before < *version_after)
-        err = upgrade_store(store, path);
-    store_close(store);
-    return err ? error_prefix(err, "%s: ", slice_escape(slice_of(path)).string) : 0;
+    return copier_rewrite_store(path, &request.job, upgrade_store, &request);
 }

@@ -4,7 +4,7 @@
 
 bool batch_has_planned_rows(const struct batch_meta *meta)
 {
-    return (meta->kind == BATCH_DELIVERY || meta->kind == BATCH_RESTORE) &&
+    return (meta->kind == BATCH_DELIVERY || meta->kind == BATCH_RESTORE || meta->plan.bytes) &&
            meta->status != STATUS_FAILED && meta->state.definition &&
            (meta->status == STATUS_APPLIED || meta->planned_columns || !meta->plan.bytes);
 }

@@ -186,6 +186,7 @@ static void take_from(struct parser *parser)
                       "\"%s\" is not a table's name; give the name of its directory, with no path",
                       name_escape(name).string);
     parser->schema->from = name;
+    parser->schema->is_from_as_read = parser_take(parser, "AS READ");
 }
 
 bool clause_take(struct parser *parser)

@@ -18,7 +18,7 @@
 
 #define CONSTRAINT_STARTS                                                                          \
     "NOT NULL|PRIMARY KEY|DEFAULT|UNIQUE|CHECK|REFERENCES|FOREIGN KEY|COLLATE|GENERATED|AS|"       \
-    "IDENTITY|AUTO_INCREMENT|AUTOINCREMENT|ON UPDATE|POSITION|FORMAT"
+    "IDENTITY|AUTO_INCREMENT|AUTOINCREMENT|ON UPDATE|POSITION|FORMAT|FORMERLY"
 
 #define COLUMN_ENDS ",|)|;|GO|FOR|SEQUENCE BY|DELETE WHEN|MAP_COLUMNS_BY_NAME|PARTITIONED BY"
 
@@ -255,6 +255,28 @@ static void take_null_words(struct parser *parser, struct declared_column *colum
     buffer_release(&words);
 }
 
+static void take_former_names(struct parser *parser, const struct declared_column *column)
+{
+    struct schema *schema = parser->schema;
+    const bool bracketed = parser_take(parser, "(");
+
+    do {
+        const struct mapping rename = {parser_take_name(parser, "the column's earlier name"),
+                                       column->name};
+
+        if (schema->rename_count == COLUMNS_MAX)
+            parser_refuse(
+                parser, parser_here(parser),
+                "FORMERLY can give %d names in all; remove those that no file has any more",
+                COLUMNS_MAX);
+        if (!parser->status &&
+            parser_make_room(parser, &schema->renames, schema->rename_count, sizeof rename))
+            schema->renames[schema->rename_count++] = rename;
+    } while (bracketed && parser_take(parser, ","));
+    if (bracketed)
+        parser_expect(parser, ")");
+}
+
 static void take_constraint(struct parser *parser, struct declared_column *column)
 {
     const char *start = parser_here(parser);
@@ -281,6 +303,8 @@ static void take_constraint(struct parser *parser, struct declared_column *colum
         layout_take_position(parser, column);
     } else if (parser_take(parser, "FORMAT")) {
         take_date_format(parser, column, start);
+    } else if (parser_take(parser, "FORMERLY")) {
+        take_former_names(parser, column);
     } else if (parser_take(parser, "NULL IF|NULLIF")) {
         take_null_words(parser, column, start);
     } else if (skip_unenforced_constraint(parser)) {

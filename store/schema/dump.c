@@ -30,7 +30,7 @@ static bool at_from_clause(const struct parser *parser)
         parser_advance(&ahead);
         parser_advance(&ahead);
     } while (parser_at(&ahead, ".|-") && !parser_at(&ahead, ". FROM|- FROM"));
-    return parser_at_end(&ahead) || parser_at(&ahead, ";|WITH (|" CLAUSE_STARTS);
+    return parser_at_end(&ahead) || parser_at(&ahead, ";|WITH (|AS READ|" CLAUSE_STARTS);
 }
 
 void dump_skip_until(struct parser *parser, const char *phrases)

@@ -149,6 +149,26 @@ static void resolve_names(struct resolver *resolver)
         resolve_reference(resolver, &schema->ignore_changes.items[i]);
 }
 
+/* An earlier name must stand for one column, and for nothing else. */
+static void check_renames(const struct resolver *resolver)
+{
+    const struct schema *schema = resolver->schema;
+
+    for (size_t i = 0; i < schema->rename_count; i++) {
+        const struct mapping *rename = &schema->renames[i];
+        const size_t place = name_index_find(&resolver->places, slice_of(rename->source));
+        const char *first = schema_new_name(schema, slice_of(rename->source));
+
+        if (system_column_of(rename->source) || strcmp(first, rename->target) != 0 ||
+            (place != NAME_UNKNOWN && (place == NAME_AMBIGUOUS ||
+                                       strcmp(resolver->names.items[place], rename->target) != 0)))
+            parser_refuse(resolver->parser, schema_builder_origin(rename->source),
+                          "%s cannot be an earlier name of %s, since the definition has another "
+                          "use for it; call a renamed column by its new name everywhere else",
+                          name_escape(rename->source).string, name_escape(rename->target).string);
+    }
+}
+
 static void check_comes_from_files(const struct resolver *resolver, const char *name,
                                    const char *role)
 {
@@ -265,6 +285,7 @@ void resolve_definition(struct parser *parser)
     if (!parser->status) {
         if (schema->key.count == 0)
             check_append_only(parser);
+        check_renames(&resolver);
         check_roles(&resolver);
         file_options_check(parser);
         query_resolve(parser);

@@ -160,6 +160,8 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, has_occurrence), SERIAL_FLAG},
     {MEMBER(schema, directory_marker), SERIAL_STRING},
     {MEMBER(schema, query.holds), SERIAL_LIST, &argument_type},
+    {MEMBER(schema, renames), SERIAL_LIST, &mapping_type},
+    {MEMBER(schema, is_from_as_read), SERIAL_FLAG},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 
@@ -228,16 +230,21 @@ const struct declared_column *schema_column(const struct schema *schema, const c
     return NULL;
 }
 
+static const char *const system_names[] = {
+    [SYSTEM_COMMIT_TIME] = "$commit_time", [SYSTEM_EVENT_DATE] = "$event_date",
+    [SYSTEM_FILE_NAME] = "$file_name",     [SYSTEM_ROW_NUMBER] = "$row_number",
+    [SYSTEM_OCCURRENCE] = "$occurrence",
+};
+
+const char *system_column_name(enum system_column system)
+{
+    return system_names[system];
+}
+
 enum system_column system_column_of(const char *name)
 {
-    static const char *const names[] = {
-        [SYSTEM_COMMIT_TIME] = "$commit_time", [SYSTEM_EVENT_DATE] = "$event_date",
-        [SYSTEM_FILE_NAME] = "$file_name",     [SYSTEM_ROW_NUMBER] = "$row_number",
-        [SYSTEM_OCCURRENCE] = "$occurrence",
-    };
-
-    for (size_t i = SYSTEM_NONE + 1; name[0] == '$' && i < COUNT_OF(names); i++) {
-        if (slice_equal_any_case(slice_of(name), slice_of(names[i])))
+    for (size_t i = SYSTEM_NONE + 1; name[0] == '$' && i < COUNT_OF(system_names); i++) {
+        if (slice_equal_any_case(slice_of(name), slice_of(system_names[i])))
             return (enum system_column)i;
     }
     return SYSTEM_NONE;
@@ -315,4 +322,18 @@ bool schema_ignores_changes(const struct schema *schema, struct slice column)
         ignores |= slice_equal(slice_of(schema->query.items[i].name), column) &&
                    reads_only_system_columns(&schema->query, schema->query.items[i].root);
     return ignores;
+}
+
+const char *schema_new_name(const struct schema *schema, struct slice former)
+{
+    for (size_t i = 0; i < schema->rename_count; i++)
+        if (name_matches_loosely(slice_of(schema->renames[i].source), former))
+            return schema->renames[i].target;
+    return NULL;
+}
+
+struct read_options schema_options_under(const struct schema *follower, const struct schema *leader)
+{
+    return follower->is_from_as_read ? leader->reading
+                                     : read_options_inherit(&follower->reading, &leader->reading);
 }

@@ -84,12 +84,15 @@ struct schema {
     size_t column_count;
     struct mapping *mappings;
     size_t mapping_count;
+    struct mapping *renames; /* FORMERLY: from an earlier name to a declared column */
+    size_t rename_count;
 
     struct name_list key; /* empty: the table is append-only */
     struct name_list sequence;
     struct name_list partitioning;
     char *from; /* the last part of FROM's name, or NULL */
 
+    bool is_from_as_read;
     enum delete_test delete_test;
     char *delete_column;
     struct name_list delete_values;
@@ -155,6 +158,7 @@ static inline struct slice schema_source_of(const struct schema *schema,
 const struct declared_column *schema_column(const struct schema *schema, const char *name);
 
 enum system_column system_column_of(const char *name);
+const char *system_column_name(enum system_column system);
 
 /* Adds an expression to a message, as the definition writes it but on one line. */
 void schema_add_expression(const struct schema *schema, uint32_t root, struct buffer *out);
@@ -170,5 +174,12 @@ bool schema_ignores_changes(const struct schema *schema, struct slice column);
 
 /* Whether one of the names matches, if only loosely. */
 bool name_list_has(const struct name_list *list, struct slice name);
+
+/* The column whose earlier name this is, if only loosely; or NULL. */
+const char *schema_new_name(const struct schema *schema, struct slice former);
+
+/* The options by which a follower reads a file that its leader has read. */
+struct read_options schema_options_under(const struct schema *follower,
+                                         const struct schema *leader);
 
 #endif

@@ -169,7 +169,8 @@ int store_dir_exclude_observers(struct store *store)
 
 static int inspect(const struct store *store, bool *is_new, struct kv_format *format)
 {
-    int err = format_file_read(store->directory, FORMAT_FILE, format);
+    int err = format_file_read(
+        store->directory, store->options.is_unfinished ? FORMAT_FILE_NEW : FORMAT_FILE, format);
 
     *is_new = err == ENOENT;
     if (*is_new && !store->options.create)
@@ -224,7 +225,7 @@ int store_dir_open(struct store *store, const char *path)
         return err;
     err = is_new ? create_store(store, path)
                  : kv_open(&store->db, path, store->directory, mode_for(options), format);
-    if (!err)
+    if (!err && !options->is_unfinished)
         err = settle_upgrade(store, format);
     if (!err && !options->read_only)
         err = segment_recover(store->db);

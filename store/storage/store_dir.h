@@ -5,9 +5,10 @@
  *   lock          locked by the one process that has the store open; holds the mountpoint
  *   removal.lock  shared by checks and backups; no blob file is removed while one of them has it
  *   data.mdb      LMDB's records; storage/kv/file_locks.h tells how processes share it
- *   sources/      the bytes of large files
+ *     data.meta      see storage/kv/meta_copy.h
+ *     sources/      the bytes of large files
  *   reserve       space set aside for getting out of a full disk
- *   data.mdb.new  its replacement, while a compaction or an upgrade is writing that
+ *   data.mdb.new  its replacement, while the copier is writing that
  *
  * The store's owner is the owner of "format". Files that root makes in it are given to that user.
  */

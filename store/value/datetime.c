@@ -169,3 +169,15 @@ unsigned datetime_read_fraction(struct slice digits)
         nanoseconds = nanoseconds * 10 + (i < digits.size ? (unsigned)(digits.data[i] - '0') : 0);
     return nanoseconds;
 }
+
+struct datetime datetime_of_text(struct slice text)
+{
+    struct datetime time = datetime_of_date(text.data);
+
+    for (size_t at = DATETIME_DATE_SIZE + 1; at < min(text.size, DATETIME_SECONDS_SIZE);
+         at += sizeof "00:" - 1)
+        time.second = 60 * time.second + datetime_two_digits(text.data + at);
+    if (text.size > DATETIME_SECONDS_SIZE)
+        time.nanosecond = datetime_read_fraction(slice_after(text, DATETIME_SECONDS_SIZE + 1));
+    return time;
+}

@@ -51,6 +51,9 @@ struct slice datetime_spell_date(const struct datetime *datetime,
                                  char out[static DATETIME_SIZE_MAX]);
 struct slice datetime_spell(const struct datetime *datetime, char out[static DATETIME_SIZE_MAX]);
 
+/* `text` is a date or a timestamp in its stored spelling. */
+struct datetime datetime_of_text(struct slice text);
+
 /* Converts the digits after a decimal point to nanoseconds, ignoring any past the ninth. */
 unsigned datetime_read_fraction(struct slice digits);
 

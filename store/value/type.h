@@ -41,6 +41,11 @@ struct value_options {
     unsigned century_from; /* the first of the hundred years that two digits stand for; or 0 */
 };
 
+static inline bool type_equal(struct type a, struct type b)
+{
+    return a.kind == b.kind && a.precision == b.precision && a.scale == b.scale;
+}
+
 static inline bool type_is_number(struct type type)
 {
     return type.kind == TYPE_BIGINT || type.kind == TYPE_DECIMAL || type.kind == TYPE_DOUBLE;

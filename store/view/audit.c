@@ -28,6 +28,8 @@ static int render_audit(struct view *view, struct position *position, struct buf
     if (!*more)
         return 0;
     int err = batch_load(&batch, view->table->db, view->table->id, position->batch++);
+    if (!err && batch.meta.number < version_state(view->version)->first_batch)
+        batch_mask_message(&batch);
     if (!err)
         batch_add_audit_line(&batch, out);
     batch_release(&batch);

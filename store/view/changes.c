@@ -8,6 +8,13 @@ static uint64_t size_after(const struct view *view, const struct table_state *st
                           view->columns->count);
 }
 
+void changes_add_header(const struct column_set *columns, struct buffer *out)
+{
+    buffer_add_string(out, "_change_type,_commit_version,_commit_timestamp");
+    buffer_add_char(out, columns->count ? ',' : '\n');
+    column_set_add_header(columns, out);
+}
+
 static int prepare_changes(struct view *view)
 {
     const struct table_state *state = version_state(view->version);
@@ -15,9 +22,7 @@ static int prepare_changes(struct view *view)
 
     if (err)
         return err;
-    buffer_add_string(&view->head, "_change_type,_commit_version,_commit_timestamp");
-    buffer_add_char(&view->head, view->columns->count ? ',' : '\n');
-    column_set_add_header(view->columns, &view->head);
+    changes_add_header(view->columns, &view->head);
     if (view_is_of_batch(view)) {
         view->history.columns = view->columns;
         view->history.reshaped = view->batch.meta.state.reshaped;
@@ -41,6 +46,20 @@ static void add_change(struct slice type, struct slice stamp, const struct row *
     row_add_padded(out, row, width);
 }
 
+void changes_add_stamp(const struct batch_meta *meta, struct buffer *out)
+{
+    buffer_add_char(out, ',');
+    buffer_add_number(out, meta->number);
+    buffer_printf(out, ",%s,", clock_format(meta->time).string);
+}
+
+void changes_add_lines(struct slice stamp, const struct row *before, const struct row *after,
+                       size_t width, struct buffer *out)
+{
+    add_change(change_type_before(after), stamp, before, width, out);
+    add_change(change_type_after(before), stamp, after, width, out);
+}
+
 /*
  * Adds the changes of the loaded plan chunk, skipping its first `*done`. A chunk of
  * inserts holds only keys, so its rendered rows can fill more than one piece. Sets `*done` to where
@@ -53,9 +72,7 @@ static int add_chunk(struct view *view, const struct batch_meta *meta, uint64_t 
     const uint64_t skipped = *done;
     struct buffer stamp = {0};
 
-    buffer_add_char(&stamp, ',');
-    buffer_add_number(&stamp, meta->number);
-    buffer_printf(&stamp, ",%s,", clock_format(meta->time).string);
+    changes_add_stamp(meta, &stamp);
 
     int err = buffer_status(&stamp);
     for (*done = 0; !err && !seek_index_piece_is_full(out, start);) {
@@ -69,12 +86,8 @@ static int add_chunk(struct view *view, const struct batch_meta *meta, uint64_t 
         if (*done <= skipped || !decision->changes_row)
             continue;
         err = history_change(&view->history, meta->number, decision, &before, &after);
-        if (err)
-            break;
-        add_change(change_type_before(&after), buffer_slice(&stamp), &before, view->columns->count,
-                   out);
-        add_change(change_type_after(&before), buffer_slice(&stamp), &after, view->columns->count,
-                   out);
+        if (!err)
+            changes_add_lines(buffer_slice(&stamp), &before, &after, view->columns->count, out);
     }
     buffer_release(&stamp);
     return err;

@@ -134,7 +134,7 @@ static int open_part(struct view *view, const struct batch *batch, uint64_t pass
 
     header_resolver_release(&replay->resolver);
     while (!(err = part_cursor_has_next(&replay->parts, found)) && *found &&
-           !(err = part_cursor_next(&replay->parts, &request)) &&
+           !(err = part_cursor_next(&replay->parts, &request)) && request.known &&
            replay->item + request.known->data.records <= passed)
         replay->item += request.known->data.records;
     if (err || !*found)
@@ -252,7 +252,7 @@ static int add_piece(struct view *view, const struct batch *batch, struct positi
             return err;
         }
         for (size_t row = 0; row < records->rows; row++)
-            if (++replay->item > max(batch->meta.skipped, position->item))
+            if (++replay->item > max(batch->meta.skipped, position->item) && !records->is_erased)
                 add_event(replay, records, row, view->version->event_columns->count, out);
     }
     position->item = replay->item;

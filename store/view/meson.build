@@ -1,8 +1,10 @@
 store_sources += files(
+  'at.c',
   'audit.c',
   'chain.c',
   'changes.c',
   'columns.c',
+  'create.c',
   'current.c',
   'diff.c',
   'events.c',
@@ -16,6 +18,7 @@ store_sources += files(
   'rejects.c',
   'report.c',
   'seek_index.c',
+  'since.c',
   'source.c',
   'split.c',
   'status.c',

@@ -19,6 +19,8 @@ struct member {
 
 static const struct view_type control_view = {.kind = VIEW_CONTROL};
 static const struct view_type keys_view = {.kind = VIEW_DIRECTORY};
+static const struct view_type times_view = {.kind = VIEW_DIRECTORY};
+static const struct view_type starts_view = {.kind = VIEW_DIRECTORY};
 
 static int prepare_latest(struct view *view)
 {
@@ -62,6 +64,9 @@ static const struct member table_members[] = {
     {"keys", &keys_view},
     {"partitions", &partitions_view},
     {"control", &control_view},
+    {"at", &times_view},
+    {"since", &starts_view},
+    {"create.sql", &create_view},
     {"versions.csv", &versions_view},
     {NULL, NULL},
 };
@@ -72,6 +77,8 @@ static const struct member batch_members[] = {
     {"diff.csv", &diff_view},       {"to_fix.csv", &to_fix_view},
     {"report.html", &report_view},  {NULL, NULL},
 };
+static const struct member start_members[] = {{"changes.csv", &since_view}, {NULL, NULL}};
+
 static const struct member key_members[] = {
     {"current.csv", &key_current_view},
     {"history.csv", &key_history_view},
@@ -83,6 +90,8 @@ static const struct member key_members[] = {
 static bool is_there(const struct view_type *type, const struct view *directory,
                      const struct version *version)
 {
+    if (type == &create_view)
+        return version->columns->count != 0;
     if (type == &versions_view)
         return version_schema(version) && version_schema(version)->versions;
     return (type->prepare != view_prepare_planned && type != &report_view) ||
@@ -122,6 +131,8 @@ static const struct view_type table_view = {VIEW_DIRECTORY, .list = list_directo
                                             .members = table_members};
 static const struct view_type batch_view = {VIEW_DIRECTORY, .list = list_directory,
                                             .members = batch_members};
+static const struct view_type start_view = {VIEW_DIRECTORY, .list = list_directory,
+                                            .members = start_members};
 static const struct view_type key_view = {VIEW_DIRECTORY, .list = list_key, .members = key_members};
 
 /* An empty name is the directory itself. */
@@ -160,6 +171,16 @@ static int resolve_batch(struct view *view, struct slice path)
     return err;
 }
 
+static int resolve_start(struct view *view, struct slice path)
+{
+    const struct slice name = slice_take_item(&path, '/');
+
+    if (!slice_to_number(name, &view->since) || (name.data[0] == '0' && name.size > 1) ||
+        !view_reaches_back_to(view->version, view->since))
+        return error_plain(ENOENT);
+    return resolve_member(view, &start_view, path);
+}
+
 static int resolve(struct view *view, struct slice path)
 {
     int err = resolve_member(view, &table_view, slice_take_item(&path, '/'));
@@ -168,6 +189,13 @@ static int resolve(struct view *view, struct slice path)
         return err;
     if (view->type == &batches_view)
         return resolve_batch(view, path);
+    if (view->type == &starts_view)
+        return resolve_start(view, path);
+    if (view->type == &times_view) {
+        view->type = &at_link_view;
+        buffer_set(&view->subject, path);
+        return buffer_status(&view->subject);
+    }
     if (view->type == &partitions_view)
         return view_resolve_partition(view, path);
     if (view->type != &keys_view)

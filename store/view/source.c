@@ -3,21 +3,31 @@
 
 #include "view/view.h"
 
-static int prepare_source(struct view *view)
+/* After an erasure, they are the other records. */
+static struct content content_of(const struct view *view)
 {
     const struct input_range *range = &view->batch.meta.range;
 
-    view->body_size = range->source ? range->to - range->from : 0;
+    return range->edits
+               ? input_range_content(range)
+               : (struct content){.source = range->source, .from = range->from, .to = range->to};
+}
+
+static int prepare_source(struct view *view)
+{
+    const struct content content = content_of(view);
+
+    view->body_size = content.source ? content.to - content.from : 0;
     return 0;
 }
 
 static int read_source(struct view *view, char *into, size_t size, uint64_t offset)
 {
-    const struct input_range *range = &view->batch.meta.range;
+    const struct content content = content_of(view);
     struct source_reader reader;
 
     source_reader_init(&reader, view->table->db, &view->table->store->blobs);
-    int err = source_read(&reader, range->source, into, size, range->from + offset);
+    int err = source_read(&reader, content.source, into, size, content.from + offset);
     source_reader_release(&reader);
     return err;
 }

@@ -7,10 +7,11 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "format/csv/writer.h"
+#include "storage/table/hidden_order.h"
 #include "view/hive.h"
 
 enum {
-    HIDDEN = COLUMNS_MAX, /* as a column: the next of the row's hidden values */
+    HIDDEN = COLUMNS_MAX, /* as a column: the first of the row's hidden values */
     BUFFERS_KEPT = 4096,  /* above this many partitions, buffers are freed once written */
     BLOCKS_WORTH_A_THREAD = 128,
     FOUND_OVERHEAD = 512, /* bytes for a partition's struct, slots and smallest buffers */
@@ -122,15 +123,14 @@ static int add_partition(struct splitting *splitting, struct slice values)
 /* The row's partition values as CSV. The result points into the row or `splitting->values`. */
 static struct slice gather_values(struct splitting *splitting, const struct row *row)
 {
-    struct slice hidden = row->hidden;
-
     splitting->values.size = 0;
     for (size_t i = 0; i < splitting->names->count; i++) {
         size_t column = splitting->columns[i];
         struct slice field = {0};
 
-        if (column <= HIDDEN)
-            field = column == HIDDEN ? csv_take_field(&hidden) : csv_field_at(row->text, column);
+        if (column < NAME_AMBIGUOUS)
+            field = column >= HIDDEN ? csv_field_at(row->hidden, column - HIDDEN)
+                                     : csv_field_at(row->text, column);
         if (splitting->names->count == 1)
             return field;
         buffer_add_slice(&splitting->values, field);
@@ -249,9 +249,12 @@ static int split(struct splitting *splitting)
     for (size_t i = 0; i < splitting->names->count; i++) {
         const char *name = splitting->names->items[i];
 
-        splitting->columns[i] = system_column_of(name)
-                                    ? HIDDEN
-                                    : name_index_find(&version->columns->names, slice_of(name));
+        splitting->columns[i] =
+            system_column_of(name)
+                ? HIDDEN +
+                      hidden_order_find(hidden_order_of(version->columns, version_schema(version)),
+                                        system_column_of(name))
+                : name_index_find(&version->columns->names, slice_of(name));
     }
 
     int err = grow_slots(splitting);

@@ -159,12 +159,10 @@ static void start_row_key(struct view *view, struct slice key, struct buffer *ou
 {
     const struct definition *definition = view->version->definition;
     struct walk *walk = view->own;
-    struct slice rest = slice_after(key, 1);
-    char scratch[VALUE_MAX];
+    struct slice rest;
 
     close_version(walk, (struct slice){0}, out);
-    for (size_t i = 0; i < definition->schema->key.count; i++)
-        key_take_part(&rest, definition->key_types[i], scratch);
+    definition_split_version_key(definition, key, &rest);
     walk->row_key_size = key.size - rest.size;
     walk->position = (struct position){.key_size = min(key.size, sizeof walk->position.key)};
     memcpy(walk->position.key, key.data, walk->position.key_size);

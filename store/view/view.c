@@ -78,6 +78,9 @@ static bool grow(struct view *view)
         struct version *older = view->version;
 
         is_same_file = true;
+        /* Expiry masks messages of audit.csv. */
+        if (version_state(older)->first_batch != version_state(newest.version)->first_batch)
+            seek_index_trim(&view->seek_index);
         view->version = newest.version;
         view->body_size = newest.body_size;
         view->changed_in_batch = newest.changed_in_batch;

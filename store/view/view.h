@@ -61,7 +61,9 @@ struct view {
 
     /* The batch, key or partition that the view's path names, if any. */
     struct batch batch;    /* number 0: the table as a whole */
-    struct buffer subject; /* an encoded key, a partition's path, or where a report's file waits */
+    struct buffer subject; /* such as an encoded key, a time, or a partition's path */
+    uint64_t since;        /* the N of since/N */
+    uint64_t first_block;  /* the first that was made after that batch */
 
     uint64_t stamp;
     uint64_t changed_in_batch; /* the batch that last changed its bytes */
@@ -98,7 +100,7 @@ void view_cache_destroy(struct view_cache *cache);
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
     current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
     key_history_view, key_plan_view, versions_view, partition_view, partitions_view, summary_view,
-    diff_view, to_fix_view, report_view;
+    diff_view, to_fix_view, report_view, at_link_view, since_view, create_view;
 
 /* view_open, for the table as it stands: it runs no load. */
 int view_new(struct table *table, const char *path, struct view **opened);
@@ -161,5 +163,14 @@ int view_add_most_changed(const struct version *version, const struct batch_meta
 
 /* Renders the whole view, and gives EUCLEAN unless that comes to its size. */
 int view_verify(struct view *view);
+
+/* What changes.csv and since/ share. A stamp is the batch and its time, with commas around them. */
+void changes_add_header(const struct column_set *columns, struct buffer *out);
+void changes_add_stamp(const struct batch_meta *meta, struct buffer *out);
+void changes_add_lines(struct slice stamp, const struct row *before, const struct row *after,
+                       size_t width, struct buffer *out);
+
+/* Whether since/ has this batch. */
+bool view_reaches_back_to(const struct version *version, uint64_t batch);
 
 #endif

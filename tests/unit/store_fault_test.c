@@ -281,7 +281,7 @@ static int compact(void)
     uint64_t after;
 
     close_store();
-    return store_compact("store", &before, &after);
+    return store_compact("store", &(struct maintenance){0}, &before, &after);
 }
 
 /* ---- The sweep ---- */
@@ -378,7 +378,8 @@ static const char *score_line(const struct trial *trial, const struct fault *fau
     if (err && now.rows != after.rows && (trial->act() || observe().rows != after.rows))
         return "it cannot be tried again";
     close_store();
-    return store_check("store", &totals) ? "the store fails its check" : NULL;
+    return store_check("store", &(struct maintenance){0}, &totals) ? "the store fails its check"
+                                                                   : NULL;
 }
 
 static void every_fault_leaves_all_or_nothing(void **state)

@@ -1,10 +1,12 @@
 #include "api/store.h"
-#include "command.h"
+#include "maintenance.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {
     struct check_totals totals = {0};
-    int code = store_check(invocation->operands[0], &totals);
+    const struct maintenance job = maintenance_on(stderr);
+    int code = maintenance_finish(store_check(invocation->operands[0], &job, &totals),
+                                  invocation->operands[0]);
 
     if (!code)
         printf("ok: %s, %s, %s, %s\n", phrase_count(totals.tables, "table", "tables").string,
@@ -19,7 +21,7 @@ const struct verb check_verb = {
     .operands = {"STORE"},
     .summary = "verify every checksum, order and count",
     .details = "Reads the whole store, mounted or not, and verifies every checksum, order and\n"
-               "count. On damage, names the place and exits with 1. Changes nothing.",
+               "count. On damage, names each place and exits with 1; see repair. Changes nothing.",
     .example = "upsertfs check ~/store",
     .run = run,
 };

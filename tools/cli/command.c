@@ -65,7 +65,7 @@ void verb_add_synopsis(const struct verb *verb, struct buffer *out)
     for (size_t i = 0; i < operands_needed(verb); i++)
         buffer_printf(out, " %s", verb->operands[i]);
     if (verb->more_operands)
-        buffer_printf(out, " %s", verb->more_operands);
+        buffer_printf(out, "%s%s", verb->more_operands[0] == '.' ? "" : " ", verb->more_operands);
 }
 
 static void show_option(const struct verb_option *option)

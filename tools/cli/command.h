@@ -15,7 +15,7 @@ enum exit_status {
 
 enum {
     VERB_OPTIONS_MAX = 6,
-    VERB_OPERANDS_MAX = 3,
+    VERB_OPERANDS_MAX = 4,
 };
 
 struct verb_option {
@@ -56,6 +56,8 @@ extern const struct verb check_verb;
 extern const struct verb backup_verb;
 extern const struct verb compact_verb;
 extern const struct verb upgrade_verb;
+extern const struct verb erase_verb;
+extern const struct verb repair_verb;
 
 /* Parses the arguments after `words[0]`, and runs the verb or shows its help. */
 enum exit_status verb_run(const struct verb *verb, int count, char **words);

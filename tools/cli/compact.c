@@ -1,12 +1,12 @@
-#include "command.h"
-#include "mounts.h"
+#include "maintenance.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {
     const char *store = invocation->operands[0];
     uint64_t before = 0;
     uint64_t after = 0;
-    int code = mount_explain_busy(store_compact(store, &before, &after), store);
+    const struct maintenance job = maintenance_on(stderr);
+    int code = maintenance_finish(store_compact(store, &job, &before, &after), store);
 
     if (!code)
         printf("compacted from %s to %s\n", phrase_bytes(before).string,
@@ -19,7 +19,7 @@ const struct verb compact_verb = {
     .operands = {"STORE"},
     .summary = "make an unmounted store as small as it can be",
     .details = "A mounted store compresses its history and frees space by itself. This does\n"
-               "all of that at once, and rewrites data.mdb; it needs room for the copy.",
+               "all of that at once, and copies what is in use, so that no freed byte is left.",
     .example = "upsertfs unmount ~/tables && upsertfs compact ~/store",
     .run = run,
 };

@@ -4,18 +4,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "command.h"
-#include "terminal.h"
-
-#define CLEAR_LINE "\r\033[K"
-#define DRAWING_INTERVAL (CLOCK_SECOND / 10)
+#include "progress_bar.h"
 
 enum {
-    PIECE_SIZE = 1 << 20,
-    NAME_WIDTH = 24,
-    BAR_WIDTH = 24,
+    PIECE_SIZE = 1 << 20
 };
 
 static bool is_standard_input(const char *path)
@@ -71,31 +65,17 @@ void input_close(struct input *input)
     memory_free(input->room);
 }
 
-/* Draws on standard error. Piped input has no known size, and so gets no bar. */
+/* Piped input has no known size, and so gets no bar. */
 static void draw_progress(const struct input *input, uint64_t done, const char *activity)
 {
-    uint64_t total = (uint64_t)input->file.st_size;
-    struct buffer line = {0};
+    char note[sizeof(struct phrase) + 16];
 
-    buffer_add_escaped(&line, slice_clip(slice_of(input->label), NAME_WIDTH));
-    if (total > 0) {
-        double share = done < total ? (double)done / (double)total : 1;
-        size_t filled = (size_t)(share * BAR_WIDTH);
-
-        buffer_add_string(&line, " [");
-        buffer_add_repeated(&line, '#', filled);
-        buffer_add_repeated(&line, '.', BAR_WIDTH - filled);
-        buffer_printf(&line, "] %3d%%", (int)(share * 100));
-    }
-    fprintf(stderr, CLEAR_LINE "%s %s %s", buffer_string(&line), phrase_bytes(done).string,
-            activity);
-    buffer_release(&line);
+    snprintf(note, sizeof note, "%s %s", phrase_bytes(done).string, activity);
+    progress_bar_draw(slice_of(input->label), done, (uint64_t)input->file.st_size, note);
 }
 
 int input_copy(struct input *input, struct client *client, const char *table, const char *path)
 {
-    bool shows_progress = is_capable_terminal(stderr);
-    uint64_t next_drawing = 0;
     struct client_file file;
     int code = client_open_file(client, table, path, CLIENT_WRITE, &file);
 
@@ -105,21 +85,18 @@ int input_copy(struct input *input, struct client *client, const char *table, co
         bool is_last = input->piece.size < PIECE_SIZE;
 
         code = client_write(&file, input->piece);
-        if (shows_progress && clock_steady() >= next_drawing) {
-            draw_progress(input, file.size, "");
-            next_drawing = clock_steady() + DRAWING_INTERVAL;
-        }
+        draw_progress(input, file.size, "");
         input->piece.size = 0;
         if (!code && !is_last)
             code = read_piece(input);
     }
-    if (!code && shows_progress)
+    progress_bar_clear();
+    if (!code)
         draw_progress(input, file.size, "committing");
     if (code)
         client_abandon(&file);
     else
         code = client_finish(&file);
-    if (shows_progress)
-        fputs(CLEAR_LINE, stderr);
+    progress_bar_clear();
     return code;
 }

@@ -13,8 +13,9 @@
 #include "command.h"
 
 static const struct verb *const verbs[] = {
-    &mount_verb,  &unmount_verb, &load_verb,   &plan_verb,    &suggest_verb, &cat_verb,
-    &status_verb, &check_verb,   &backup_verb, &compact_verb, &upgrade_verb,
+    &mount_verb,   &unmount_verb, &load_verb,   &plan_verb,   &suggest_verb,
+    &cat_verb,     &status_verb,  &check_verb,  &backup_verb, &compact_verb,
+    &upgrade_verb, &erase_verb,   &repair_verb,
 };
 
 static void show_help(FILE *stream)

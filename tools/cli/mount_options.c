@@ -62,15 +62,23 @@ static bool read_size(struct slice text, uint64_t *size)
     return !__builtin_mul_overflow(*size, UINT64_C(1) << 10 * (unit - units + 1), size);
 }
 
+int mount_options_read_memory(struct slice value, size_t *memory)
+{
+    uint64_t size;
+
+    if (!read_size(value, &size) || size < MEMORY_MIN || size > SIZE_MAX)
+        return error_set(EINVAL, "memory=%s: give a size of 16M or more, like 512M or 2G",
+                         slice_escape(value).string);
+    *memory = size;
+    return 0;
+}
+
 static int take_own_option(struct mount_options *options, struct slice name, struct slice value)
 {
     uint64_t size = 0;
 
     if (slice_equal(name, slice_of("memory"))) {
-        if (!read_size(value, &size) || size < MEMORY_MIN || size > SIZE_MAX)
-            return error_set(EINVAL, "memory=%s: give a size of 16M or more, like 512M or 2G",
-                             slice_escape(value).string);
-        options->memory = size;
+        return mount_options_read_memory(value, &options->memory);
     } else if (slice_equal(name, slice_of("max_read"))) {
         if (!read_size(value, &size) || size < MAX_READ_MIN || size > INT_MAX)
             return error_set(EINVAL, "max_read=%s: give a size from 4K to 1G",

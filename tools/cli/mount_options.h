@@ -21,4 +21,7 @@ struct mount_options {
 int mount_options_parse(struct mount_options *options, const char *list);
 void mount_options_release(struct mount_options *options);
 
+/* Reads the value of `memory`, which other commands take too. */
+int mount_options_read_memory(struct slice value, size_t *memory);
+
 #endif

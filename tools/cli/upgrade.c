@@ -1,12 +1,12 @@
-#include "command.h"
-#include "mounts.h"
+#include "maintenance.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {
     const char *store = invocation->operands[0];
     unsigned before = 0;
     unsigned after = 0;
-    int code = mount_explain_busy(store_upgrade(store, &before, &after), store);
+    const struct maintenance job = maintenance_on(stderr);
+    int code = maintenance_finish(store_upgrade(store, &job, &before, &after), store);
 
     if (!code && before == after)
         printf("the store has format %u already\n", after);

@@ -21,6 +21,7 @@ LAYERS = [
     "store/value/",
     "store/format/",
     "store/format/csv/",
+    "store/format/edited_",
     "store/format/framed_reader",
     "store/format/fixed/",
     "store/format/json/",

@@ -58,13 +58,10 @@ static void summarize(struct applier *applier, const struct entry *stored,
 {
     const struct definition *definition = applier->shared->writers.txn->definition;
     struct plan_summary *summary = &applier->summary;
-    /* An append-only table's keys are hidden and shift with every batch, so leave them out. */
-    struct slice key = definition->schema->key.count ? decision->key : (struct slice){0};
-    uint64_t hash =
-        hash_slice(key, (decision->line * 8 + decision->action) ^ decision->duplicates << 44);
+    uint64_t hash = decision_hash(decision, definition);
 
     summary->bytes += decision_line_size(decision, definition);
-    summary->fingerprint += decision->reason.size ? hash_slice(decision->reason, hash) : hash;
+    summary->fingerprint += decision_fingerprint(decision, hash);
     if (decision->action == ACTION_INSERT && applier->shared->new_keys)
         key_sample_offer(applier->shared->new_keys, hash, decision->key);
     if (!applier->shared->wants_digest)

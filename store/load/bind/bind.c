@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "load/bind/lacking.h"
 #include "load/bind/query.h"
+#include "storage/table/hidden_order.h"
 
 static int add_column(struct binder *binder, struct slice name, size_t field, size_t known)
 {
@@ -176,10 +177,9 @@ static int bind_roles(struct binder *binder)
         if (!bound_column_is_given(column))
             return refuse_lacking(binder->resolver, "snapshot_by", name_lacking(binding, column));
     }
-    for (size_t i = 0; i < schema->partitioning.count; i++)
-        if (system_column_of(schema->partitioning.items[i]))
-            binding->hidden[binding->hidden_count++] =
-                binder_bind_name(binder, schema->partitioning.items[i]);
+    for (uint64_t rest = hidden_order_of(binding->columns, schema); rest;)
+        binding->hidden[binding->hidden_count++] =
+            binder_bind_name(binder, system_column_name(hidden_order_take(&rest)));
     if (schema->delete_column)
         bind_marker(binder);
     return 0;
@@ -264,7 +264,7 @@ int binding_init(struct binding *binding, const struct header_resolver *resolver
     size_t known_names = resolver->known_count;
     const struct schema *schema = definition->schema;
     size_t bound_max = known_names + header->name_count + schema->sequence.count +
-                       schema->partitioning.count + schema->query.input_count + 1;
+                       SYSTEM_OCCURRENCE + schema->query.input_count + 1;
     size_t *notes = memory_new((2 * known_names + header->name_count) * sizeof *notes);
 
     *binding = (struct binding){
@@ -332,6 +332,11 @@ static void move_bound(struct binding *moved, const struct binding *old, const s
             places[i] = moved->bound_count++;
         moved->bound[places[i]] = old->bound[i];
         moved->policies[places[i]] = i < old->columns->count ? old->policies[i] : POLICY_IGNORE;
+        if (places[i] < moved->columns->count &&
+            !type_equal(old->bound[i].type, moved->columns->items[places[i]].type)) {
+            moved->has_retyped = moved->bound[places[i]].is_retyped = true;
+            moved->bound[places[i]].is_as_written = false;
+        }
         moved->compares_dropped |=
             places[i] >= moved->columns->count && moved->policies[places[i]] == POLICY_COMPARE;
     }

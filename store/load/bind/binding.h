@@ -22,6 +22,7 @@ struct bound_column {
     bool not_null;
     bool is_key;
     bool is_sequence;
+    bool is_retyped;     /* in an undo: the table's column has another type by now */
     bool is_as_written;  /* its field is its value, with nothing to check or change */
     bool is_of_delivery; /* it is computed from system columns, and from no field */
     bool is_input;       /* it is read by expressions or as the delete marker, and is not cleaned */
@@ -77,6 +78,7 @@ struct binding {
     bool is_in_order;      /* the first fields are exactly the columns */
     bool key_is_prefix;    /* a row starts with its key, unless that needs quotes */
     bool lacks_required;   /* the file lacks a NOT NULL column that has no default */
+    bool has_retyped;
     bool compares_dropped; /* a column that the file would compare has been dropped since */
 };
 

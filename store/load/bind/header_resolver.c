@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "format/edited_file.h"
 #include "storage/table/meta_blob.h"
 
 static int add_known_name(struct header_resolver *resolver, struct slice name)
@@ -85,6 +86,19 @@ static void mark_key_part(struct header_resolver *resolver, const struct query *
     }
 }
 
+static int add_former_names(struct header_resolver *resolver, const struct schema *schema)
+{
+    int err = 0;
+
+    for (size_t i = 0; i < schema->rename_count && !err; i++) {
+        err = add_names(resolver, &schema->renames[i].target, 1);
+        if (!err)
+            err = name_index_add(&resolver->index, slice_of(schema->renames[i].source),
+                                 header_resolver_find(resolver, schema->renames[i].target));
+    }
+    return err;
+}
+
 static int gather_known_names(struct header_resolver *resolver, const struct schema *schema,
                               const struct column_set *columns)
 {
@@ -99,6 +113,8 @@ static int gather_known_names(struct header_resolver *resolver, const struct sch
 
     for (size_t i = 0; i < columns->count && !err; i++)
         err = add_known_name(resolver, columns->items[i].name);
+    if (!err)
+        err = add_former_names(resolver, schema);
     for (size_t i = 0; i < COUNT_OF(lists) && !err; i++)
         err = add_names(resolver, lists[i].items, lists[i].count);
     for (size_t i = 0; i < schema->mapping_count && !err; i++)
@@ -183,11 +199,19 @@ static size_t list_inputs(const struct schema *schema, struct slice *names)
     return list_names(&(struct name_list){schema->query.inputs, schema->query.input_count}, names);
 }
 
+static size_t list_former(const struct schema *schema, struct slice *names)
+{
+    for (size_t i = 0; i < schema->rename_count; i++)
+        names[i] = slice_of(schema->renames[i].source);
+    return schema->rename_count;
+}
+
 static size_t list_defined(const struct schema *schema, struct slice *names)
 {
     size_t count = list_names(&schema->key, names);
 
     count += list_inputs(schema, names + count);
+    count += list_former(schema, names + count);
     for (size_t i = 0; i < schema->column_count; i++)
         names[count++] = slice_of(schema->columns[i].name);
     for (size_t i = 0; i < schema->mapping_count; i++)
@@ -230,7 +254,8 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
     struct read_request *request = &resolver->request;
     const size_t most = 2 * resolver->known_count + 2 * schema->key.count + schema->fields.count +
                         schema->column_count + schema->mapping_count +
-                        2 * schema->query.input_count + schema->snapshot_by.count + 3;
+                        2 * schema->query.input_count + schema->snapshot_by.count +
+                        2 * schema->rename_count + 3;
     struct slice *end = resolver->names = memory_new(most * sizeof *end);
 
     if (!end)
@@ -238,6 +263,7 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
     request->known_names = end;
     for (size_t i = 0; i < resolver->known_count; i++)
         end[request->known_count++] = resolver->known_names[i].name;
+    request->known_count += list_former(schema, end + request->known_count);
     request->defined_names = end += request->known_count;
     request->defined_count = list_defined(schema, end);
     request->least_names = end += request->defined_count;
@@ -247,7 +273,7 @@ static int share_names(struct header_resolver *resolver, const struct schema *sc
         resolver->options.format == FORMAT_JSONL)
         return 0;
 
-    if (resolver->leader && schema->reading.header) {
+    if (resolver->leader && (schema->reading.header || schema->is_from_as_read)) {
         request->names = resolver->fallback.names;
         request->name_count = resolver->fallback.name_count;
     } else {
@@ -278,6 +304,8 @@ static int load_stored(struct header_resolver *resolver, const struct resolver_r
     if (!err)
         err = meta_blob_get_compressed(request->kv, request->table, reading->other_lines,
                                        &resolver->other_lines);
+    if (!err)
+        err = meta_blob_get_compressed(request->kv, request->table, range->edits, &resolver->edits);
     resolver->known.data = reading->data;
     resolver->known.other_lines = buffer_slice(&resolver->other_lines);
     return err;
@@ -304,13 +332,15 @@ int header_resolver_open(struct header_resolver *resolver, const struct resolver
 
     const struct schema *form = resolver->form =
         resolver->leader ? resolver->leader->schema : schema;
-    resolver->options =
-        resolver->leader ? read_options_inherit(&schema->reading, &form->reading) : schema->reading;
+    resolver->options = resolver->leader ? schema_options_under(schema, form) : schema->reading;
     resolver->options.has_format |= is_old_store;
-    if (request->is_only_start) {
+    if (request->is_only_start || range->edits) {
         resolver->options.trailer = NULL;
         resolver->options.skip_footer = 0;
     }
+    if (range->edits)
+        return edited_reader_open(&resolver->file.reader, request->input,
+                                  buffer_slice(&resolver->edits), request->part);
     resolver->request = (struct read_request){
         .input = request->input,
         .options = &resolver->options,
@@ -350,6 +380,7 @@ void header_resolver_release(struct header_resolver *resolver)
     dialect_release(&resolver->fallback);
     dialect_release(&resolver->known.dialect);
     buffer_release(&resolver->other_lines);
+    buffer_release(&resolver->edits);
     name_index_release(&resolver->index);
     memory_free(resolver->known_names);
     memory_free(resolver->names);

@@ -38,6 +38,7 @@ struct header_resolver {
     struct dialect fallback;
     struct known_reading known;
     struct buffer other_lines;
+    struct buffer edits;
     struct read_request request;
     struct file_reader file;
 };
@@ -51,6 +52,7 @@ struct resolver_request {
     struct byte_input input;
     struct reading reading;            /* if it is known */
     const struct known_reading *known; /* or this, for a part */
+    size_t part;                       /* its place in the list of parts */
     struct slice path;
     int scratch_directory;
     bool is_append_fragment;

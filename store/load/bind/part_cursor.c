@@ -24,7 +24,7 @@ static int unpack_archive(struct part_cursor *cursor)
 
 int part_cursor_open(struct part_cursor *cursor, const struct resolver_request *whole)
 {
-    const bool is_archive = whole->range->parts == PARTS_OF_ARCHIVE;
+    const bool is_archive = whole->range->parts == PARTS_OF_ARCHIVE && !whole->range->edits;
     bool has_next = false;
 
     cursor->whole = *whole;
@@ -105,6 +105,7 @@ int part_cursor_next(struct part_cursor *cursor, struct resolver_request *reques
     buffer_set(&cursor->path, cursor->whole.path);
     buffer_printf(&cursor->path, "/%s", part_cursor_name(cursor));
     *request = cursor->whole;
+    request->part = cursor->index;
     request->reading = (struct reading){0};
     request->known = cursor->is_known ? &cursor->readings.known : NULL;
     request->path = buffer_slice(&cursor->path);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "format/csv/writer.h"
+#include "load/clean/retype.h"
 #include "load/clean/sequence.h"
 
 static void reject_faults(struct cleaner *cleaner, const struct selection *selection)
@@ -176,6 +177,29 @@ static int mention_regions(struct cleaner *cleaner, const struct selection *keye
     return err;
 }
 
+/* For an undo: the values have passed as their old type, and are now to be stored as the new. */
+static int retype_column(struct cleaner *cleaner, const struct selection *selection, size_t index)
+{
+    const struct operand operand = cleaner_operand(cleaner, index);
+    const struct retype retype =
+        retype_of(operand.bound->type, &cleaner->file.binding->columns->items[index],
+                  version_schema(cleaner->file.version));
+
+    for (size_t i = 0; i < selection->count; i++) {
+        struct slice *value = &operand.values[selection->rows[i]];
+        const struct slice old =
+            bound_column_is_given(operand.bound) ? *value : operand.bound->fixed;
+        char *scratch = cleaner->scratch + cleaner->scratch_used;
+        const char *cause = retype_value(&retype, old, scratch, value);
+
+        if (cause)
+            return retype_refuse(&retype, old, cause);
+        cleaner->scratch_used += VALUE_MAX;
+        cleaner->rows[selection->rows[i]].is_altered = true;
+    }
+    return 0;
+}
+
 /* Runs the kernels that may reject. `keyed` gets the rows that have a key, `live` those to store.
  */
 static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct selection *keyed,
@@ -224,6 +248,9 @@ static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct se
         cleaner_filter(cleaner, live, check_size, (struct operand){0});
     if (query->expectation_count)
         expectations_check(cleaner, live);
+    for (size_t i = 0; binding->has_retyped && i < binding->columns->count && !err; i++)
+        if (binding->bound[i].is_retyped)
+            err = retype_column(cleaner, live, i);
     if (!err && cleaner->evaluator.arena.failed)
         err = error_plain(ENOMEM);
     return err ? err : cleaner->lookup_error;
@@ -245,6 +272,8 @@ static int clean_rows(struct cleaner *cleaner, size_t from, size_t to)
         note_unread_keys(cleaner, from, to);
     if (!cleaner->rows[to - 1].is_rejected)
         cleaner->sequence_kinds = cleaner->tentative_kinds;
+    if (cleaner->output.inspect)
+        return cleaner->output.inspect(cleaner->output.context, cleaner, from, to);
     if (cleaner->file.binding->schema->query.expectation_count)
         expectations_count(cleaner, &live);
     infer_rows(&cleaner->inference, cleaner->columns, &live);

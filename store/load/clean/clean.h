@@ -46,7 +46,7 @@ struct clean_request {
     uint64_t first_number; /* the $row_number of the batch's row 0 */
 };
 
-/* Gives each row to the output. An error is the system's, never a record's. */
+/* Gives each row to the output. A record gives an error only in an undo: see is_retyped. */
 int cleaner_run(struct cleaner *cleaner, const struct clean_request *request);
 
 #endif

@@ -37,11 +37,15 @@ struct clean_context {
     bool drops_currency;
 };
 
+struct cleaner;
+
 /* Where a cleaner's results go. Rejects come in the order of the file. */
 struct clean_output {
     struct sort_buffer *sort_buffer;
     int (*take_reject)(void *context, const struct reject *reject);
     void *context;
+    /* If set, it is shown some checked rows of the batch in hand, and nothing else is passed on. */
+    int (*inspect)(void *context, const struct cleaner *cleaner, size_t from, size_t to);
 };
 
 /* What has been made of one record of the batch in hand. */

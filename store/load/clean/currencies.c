@@ -34,8 +34,10 @@ void currencies_unpack(struct currencies *currencies, struct slice bytes)
     const struct binding *binding = currencies->binding;
 
     for (struct unpack in = unpack_of(bytes); unpack_has_more(&in);) {
-        const struct slice name = unpack_slice(&in);
+        const struct slice stored_name = unpack_slice(&in);
         const struct slice sign = unpack_slice(&in);
+        const char *new_name = schema_new_name(binding->schema, stored_name);
+        const struct slice name = new_name ? slice_of(new_name) : stored_name;
         const size_t column = name_index_find(&binding->columns->names, name);
 
         if (column < binding->columns->count)

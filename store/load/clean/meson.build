@@ -11,6 +11,7 @@ store_sources += files(
   'live_keys.c',
   'lookups.c',
   'read_value.c',
+  'retype.c',
   'scope.c',
   'sequence.c',
   'sort_key.c',

@@ -13,7 +13,7 @@ int cleaner_start(struct cleaner *cleaner, const struct clean_context *file,
     size_t typed = binding->schema->sequence.count;
 
     for (size_t i = 0; i < binding->bound_count; i++)
-        typed += binding->bound[i].type.kind != TYPE_TEXT;
+        typed += (binding->bound[i].type.kind != TYPE_TEXT) + binding->bound[i].is_retyped;
     cleaner->file = *file;
     cleaner->output = output;
     cleaner->sequence_kinds = version_state(file->version)->inferred.sequence_kinds;

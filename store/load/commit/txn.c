@@ -160,16 +160,19 @@ static bool have_same_types(const struct column_set *a, const struct column_set 
     return true;
 }
 
-static bool have_same_key_names(const struct schema *a, const struct schema *b)
+static bool are_same_lists(struct name_list a, struct name_list b)
 {
-    size_t count = a ? a->key.count : 0;
-
-    if (count != (b ? b->key.count : 0))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(a->key.items[i], b->key.items[i]) != 0)
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (strcmp(a.items[i], b.items[i]) != 0)
             return false;
-    return true;
+    return a.count == b.count;
+}
+
+static const struct schema *schema_or_empty(const struct version *version)
+{
+    static const struct schema empty;
+
+    return version->definition ? version_schema(version) : &empty;
 }
 
 /* Notes which views the batch changes, given the table that it leaves. */
@@ -188,7 +191,10 @@ static void note_view_versions(struct batch_meta *meta, const struct version *ne
         view_versions->columns = meta->number;
     if (has_changes || view_versions->header == meta->number)
         view_versions->current = view_versions->changes = view_versions->history = meta->number;
-    if (version_schema(next) && version_schema(next)->versions &&
+    if (base->blocks &&
+        !are_same_lists(schema_or_empty(next)->partitioning, schema_or_empty(base)->partitioning))
+        view_versions->current = meta->number;
+    if (schema_or_empty(next)->versions &&
         (state->next_block != old->next_block || state->definition != old->definition ||
          view_versions->header == meta->number))
         view_versions->versions = meta->number;
@@ -204,7 +210,7 @@ static void note_view_versions(struct batch_meta *meta, const struct version *ne
         state->event_columns != old->event_columns)
         view_versions->events = meta->number;
     if (meta->plan.bytes != old_plan->bytes || meta->plan.fingerprint != old_plan->fingerprint ||
-        !have_same_key_names(version_schema(next), version_schema(base)))
+        !are_same_lists(schema_or_empty(next)->key, schema_or_empty(base)->key))
         view_versions->plan = meta->number;
 }
 

@@ -42,7 +42,7 @@ static int recall(struct conversion *conversion, const struct delivery *delivery
     }
     if (err || !last.range.converted || last.range.source != file->source)
         return err;
-    return last.range.read_under ||
+    return last.range.read_under || last.range.edits ||
                    (last.status != STATUS_FAILED && last.state.definition == definition)
                ? reuse(conversion, table, &last.range)
                : 0;

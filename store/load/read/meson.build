@@ -7,4 +7,5 @@ store_sources += files(
   'scan_workers.c',
   'scanned_parts.c',
   'speculation.c',
+  'visit.c',
 )

@@ -38,6 +38,10 @@ int occurrence_count_earlier(struct file_scan *scan, const struct scan_request *
     if (!range->before.dialect || !range->source)
         return 0;
 
+    if (range->edits)
+        return error_set(EBADMSG, "it was appended to a file that an erasure has changed, so "
+                                  "$occurrence cannot be counted from its start");
+
     int err = source_get(request->kv, range->source, &source);
     if (err)
         return err;
@@ -47,6 +51,7 @@ int occurrence_count_earlier(struct file_scan *scan, const struct scan_request *
     start.range =
         (struct input_range){.fallback = range->before.is_headless ? range->before.dialect : 0,
                              .read_under = range->read_under};
+    start.reading = (struct reading){0};
     start.finds_all_names = start.is_only_start = true;
     if (request->original) {
         original = *request->original;

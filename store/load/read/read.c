@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/thresholds.h"
+#include "format/edited_file.h"
 #include "load/bind/lacking.h"
 #include "load/clean/clean.h"
 #include "load/read/occurrence.h"
@@ -67,6 +68,10 @@ static int take_batch(struct file_scan *scan, const struct record_batch *batch)
     struct clean_request rows = {batch, 0, batch->rows,
                                  scan->position.records - scan->part_records + 1};
 
+    if (batch->is_erased) {
+        scan->position.records += batch->rows;
+        return 0;
+    }
     for (size_t row = 0; row < batch->rows; row++) {
         uint64_t before = scan->position.fingerprint;
 
@@ -136,30 +141,8 @@ static int check_where_had_columns(const struct file_scan *scan)
 
 static int start_cleaner(struct file_scan *scan, const struct scan_request *request)
 {
-    const struct table_state *state = version_state(scan->version);
-    const struct clean_context file = {
-        .kv = request->kv,
-        .binding = &scan->binding,
-        .version = scan->version,
-        .lookups = &scan->lookups,
-        .scope = &scan->scope,
-        .part = scan->range.parts ? part_cursor_name(&scan->cursor) : NULL,
-        .part_field_size = scan->part_field.size,
-        .lines_before = scan->part_lines,
-        .file_name = scan->path,
-        .commit_time = clock_format(request->range.time),
-        .event_time = clock_format(request->range.first_time),
-        .ordinal_base = state->next_ordinal - request->range.before.lines - 1,
-        .drops_currency = request->original ? request->original->reading.drops_currency
-                                            : kv_encoding(request->kv) == SERIAL_TAGGED,
-    };
-
-    int err =
-        cleaner_start(&scan->cleaner, &file,
-                      (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
-    return err ? err
-               : currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
-                                 state->inferred.currencies);
+    return scan_start_cleaner(
+        scan, request, (struct clean_output){&scan->dedupe.sort_buffer, scan_keep_reject, scan});
 }
 
 /* Reads the file in hand, which may be one part of several, to its end. */
@@ -230,11 +213,14 @@ static int read_once(struct file_scan **made, const struct scan_request *request
 
     struct file_scan *scan = *made;
     const struct schema *schema = scan->binding.schema;
-    err = lookups_start(
-        &scan->lookups,
-        &(struct lookups_request){request->kv, scan->version, &schema->query,
-                                  schema->has_occurrence ? 1 : request->range.before.lines + 1,
-                                  request->original ? &request->original->reading : NULL});
+    const struct edited_log log =
+        edits_read_log(buffer_slice(&scan->resolver.edits), scan->seen.fingerprint);
+
+    if (scan->range.edits) {
+        scan->skipped = max(scan->skipped, scan->seen.records ? log.skip : 0);
+        scan->seen = (struct read_position){0};
+    }
+    err = scan_start_lookups(scan, request);
     if (!err)
         err = start_cleaner(scan, request);
     if (!err && schema->has_occurrence)
@@ -247,6 +233,11 @@ static int read_once(struct file_scan **made, const struct scan_request *request
         if (!err && has_next)
             err = move_to_next_part(scan, request);
     }
+    if (scan->range.edits) {
+        scan->position.last_size = log.last_size;
+        scan->position.fingerprint =
+            schema->key.count ? scan->position.fingerprint : log.fingerprint;
+    }
     if (!err)
         err = scanned_parts_finish(&scan->parts);
     if (!err)
@@ -258,30 +249,15 @@ static int read_once(struct file_scan **made, const struct scan_request *request
     return err || !schema->has_occurrence ? err : occurrence_number(scan);
 }
 
-/* An archive is taken to have one data file, until that fails. */
-static bool has_unexpected_parts(const struct file_scan *scan, const struct scan_request *request)
-{
-    struct error failure;
-
-    if (!scan || scan->range.parts || request->original ||
-        scan->resolver.file.archived.archive.kind == ARCHIVE_KIND_NONE)
-        return false;
-    error_save(&failure, EBADMSG);
-
-    const bool has_parts = archive_has_parts(scan->resolver.form, request->input);
-    error_restore(&failure);
-    return has_parts;
-}
-
 int scan_read(struct file_scan **made, const struct scan_request *request)
 {
     struct scan_request again = *request;
-    bool may_fork = true;
+    bool may_fork = !request->range.edits;
 
     for (;;) {
         int err = read_once(made, &again, may_fork);
 
-        if (err == EBADMSG && has_unexpected_parts(*made, request))
+        if (err == EBADMSG && scan_has_unexpected_parts(*made, request))
             again.range.parts = PARTS_OF_ARCHIVE;
         else if (err != ERESTART)
             return err;

@@ -125,7 +125,7 @@ static int open_first(struct file_scan *scan, const struct scan_request *request
         .columns = original ? original->columns : version->columns,
         .range = &scan->range,
         .input = request->input,
-        .reading = original ? original->reading : (struct reading){0},
+        .reading = original ? original->reading : request->reading,
         .path = request->path,
         .scratch_directory = version->table->store->blobs.directory,
         .is_append_fragment = request->is_append_fragment,
@@ -206,6 +206,58 @@ int scan_open(struct file_scan **made, const struct scan_request *request)
     dedupe_init(&scan->numbered, &store->budget, store->blobs.directory);
     rejects_init(&scan->rejects, store->blobs.directory);
     return open_first(scan, request);
+}
+
+int scan_start_cleaner(struct file_scan *scan, const struct scan_request *request,
+                       struct clean_output output)
+{
+    const struct table_state *state = version_state(scan->version);
+    const struct clean_context file = {
+        .kv = request->kv,
+        .binding = &scan->binding,
+        .version = scan->version,
+        .lookups = &scan->lookups,
+        .scope = &scan->scope,
+        .part = scan->range.parts ? part_cursor_name(&scan->cursor) : NULL,
+        .part_field_size = scan->part_field.size,
+        .lines_before = scan->part_lines,
+        .file_name = scan->path,
+        .commit_time = clock_format(request->range.time),
+        .event_time = clock_format(request->range.first_time),
+        .ordinal_base = state->next_ordinal - request->range.before.lines - 1,
+        .drops_currency = request->original ? request->original->reading.drops_currency
+                                            : kv_encoding(request->kv) == SERIAL_TAGGED,
+    };
+
+    int err = cleaner_start(&scan->cleaner, &file, output);
+    return err ? err
+               : currencies_load(&scan->cleaner.currencies, request->kv, scan->version->table->id,
+                                 state->inferred.currencies);
+}
+
+int scan_start_lookups(struct file_scan *scan, const struct scan_request *request)
+{
+    const struct schema *schema = scan->binding.schema;
+
+    return lookups_start(
+        &scan->lookups,
+        &(struct lookups_request){request->kv, scan->version, &schema->query,
+                                  schema->has_occurrence ? 1 : request->range.before.lines + 1,
+                                  request->original ? &request->original->reading : NULL});
+}
+
+bool scan_has_unexpected_parts(const struct file_scan *scan, const struct scan_request *request)
+{
+    struct error failure;
+
+    if (!scan || scan->range.parts || request->original ||
+        scan->resolver.file.archived.archive.kind == ARCHIVE_KIND_NONE)
+        return false;
+    error_save(&failure, EBADMSG);
+
+    const bool has_parts = archive_has_parts(scan->resolver.form, request->input);
+    error_restore(&failure);
+    return has_parts;
 }
 
 void scan_destroy(struct file_scan *scan)

@@ -24,7 +24,8 @@ struct scan_request {
     struct version *version;
     struct byte_input input;
     struct input_range range;
-    struct slice path; /* under staging/ */
+    struct reading reading; /* if it is known, and there is no `original` */
+    struct slice path;      /* under staging/ */
     /* In an append-only table: the applied records, skipped if the file repeats them. */
     struct read_position seen;
     /* If set, the file is read as it was when first delivered. It must outlive the scan. */
@@ -98,6 +99,14 @@ struct file_scan {
  */
 int scan_open(struct file_scan **made, const struct scan_request *request);
 void scan_destroy(struct file_scan *scan);
+
+/* Both come after scan_open, and the second also after each scan_open_next_part. */
+int scan_start_lookups(struct file_scan *scan, const struct scan_request *request);
+int scan_start_cleaner(struct file_scan *scan, const struct scan_request *request,
+                       struct clean_output output);
+
+/* After EBADMSG. An archive is taken to have one data file, until that fails. */
+bool scan_has_unexpected_parts(const struct file_scan *scan, const struct scan_request *request);
 
 /* Closes the part in hand, whose cleaner must have been released, and opens the next. */
 int scan_open_next_part(struct file_scan *scan, const struct scan_request *request);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,6 +13,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "storage/kv/file_locks.h"
+#include "storage/kv/meta_copy.h"
+#include "storage/kv/page_format.h"
 #include "storage/kv/pages.h"
 
 #define MAP_SIZE_MIN ((size_t)1 << 26)
@@ -200,6 +203,27 @@ int kv_check_pages(struct kv *kv)
     return err;
 }
 
+void env_copy_meta(struct kv_env *env)
+{
+    MDB_envinfo info;
+
+    mdb_env_info(env->mdb, &info);
+    meta_copy_write(env->meta_copy_fd, env->fd, env->page_size, info.me_last_txnid);
+}
+
+/* A new data.mdb gets its copy when it is first opened under that name. */
+static void prepare_to_write(struct kv_env *env, enum kv_mode mode)
+{
+    MDB_stat status;
+
+    mdb_env_stat(env->mdb, &status);
+    env->page_size = status.ms_psize;
+    if (mode != KV_CREATE_NEW && env->format.version >= KV_VERSION_TAGGED &&
+        !disk_create(env->directory, META_COPY_FILE, O_WRONLY,
+                     disk_owner_of(env->directory, KV_FILE), &env->meta_copy_fd))
+        env_copy_meta(env);
+}
+
 int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mode,
             struct kv_format format)
 {
@@ -210,6 +234,7 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
         return ENOMEM;
     env->db.env = env;
     env->directory = env->segments.directory = directory;
+    env->meta_copy_fd = -1;
     env->format = format;
     env->is_writable = mode != KV_READ && mode != KV_SNAPSHOT;
     env->reads_ahead = env->is_writable && mode != KV_REWRITE;
@@ -227,6 +252,8 @@ int kv_open(struct kv **opened, const char *path, int directory, enum kv_mode mo
         kv_close(&env->db);
         return err;
     }
+    if (env->is_writable)
+        prepare_to_write(env, mode);
     *opened = &env->db;
     return 0;
 }
@@ -243,6 +270,7 @@ void kv_close(struct kv *kv)
     reader_table_release(&env->readers);
     if (env->mdb)
         mdb_env_close(env->mdb);
+    disk_close(&env->meta_copy_fd);
     disk_close(&env->fd);
     memory_free(env);
 }
@@ -268,11 +296,18 @@ bool kv_is_in_doubt(struct kv *kv)
     return result != 0;
 }
 
-int kv_copy(struct kv *kv, int fd)
+int kv_replace(int directory)
 {
-    struct kv_env *env = kv->env;
-    int result = mdb_env_copyfd2(env->mdb, fd, MDB_CP_COMPACT);
+    unlinkat(directory, META_COPY_FILE, 0);
+    if (renameat(directory, KV_FILE_NEW, directory, KV_FILE))
+        return error_system("cannot replace " KV_FILE);
+    return 0;
+}
 
-    return result > 0 ? error_prefix(error_plain(result), "cannot write the copy: ")
-                      : env_error(env, result);
+uint64_t kv_count_records(struct kv *db)
+{
+    MDB_stat status = {0};
+
+    mdb_env_stat(db->env->mdb, &status);
+    return status.ms_entries / (kv_encoding(db) == SERIAL_TAGGED ? 2 : 1);
 }

@@ -25,7 +25,9 @@ struct kv_env {
     MDB_env *mdb;
     MDB_dbi dbi;
     int directory;
-    int fd; /* of data.mdb, for its locks */
+    int fd;           /* of data.mdb, for its locks */
+    int meta_copy_fd; /* or -1 */
+    size_t page_size;
     struct kv_format format;
     bool is_writable;
     bool reads_ahead; /* prefetch.h does the read-ahead, and the kernel's is off */
@@ -78,6 +80,8 @@ static inline bool env_has_prefix(MDB_val key, const struct kv_key *kv_key, size
 {
     return key.mv_size >= prefix && memcmp(key.mv_data, kv_key->data, prefix) == 0;
 }
+
+void env_copy_meta(struct kv_env *env);
 
 /* Brackets a read that is not part of an update. Reads may nest. */
 unsigned env_start_reading(struct kv_env *env);

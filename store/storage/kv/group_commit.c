@@ -121,6 +121,8 @@ static void lead_group(struct kv_env *env)
     env->hooks_end = &env->hooks;
     pthread_mutex_lock(&env->commit_lock);
     int err = commit_group(env, group);
+    if (!err)
+        env_copy_meta(env);
     pthread_mutex_unlock(&env->commit_lock);
     for (struct update *update = group; err && update; update = update->next)
         if (!update->error.code)

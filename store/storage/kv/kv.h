@@ -57,7 +57,7 @@ enum kv_mode {
     KV_CREATE,
     KV_CREATE_NEW, /* the same, in data.mdb.new */
     KV_WRITE,
-    KV_REWRITE,  /* as KV_WRITE, with the kernel's read-ahead, because kv_copy will read it all */
+    KV_REWRITE,  /* as KV_WRITE, with the kernel's read-ahead, because it will all be read */
     KV_READ,     /* no other process may write meanwhile */
     KV_SNAPSHOT, /* another process may write; reads see one snapshot, one thread at a time */
 };
@@ -85,8 +85,9 @@ int kv_check_pages(struct kv *kv);
 /* Gives free pages back to the filesystem, if there are many. One thread at a time. */
 int kv_trim(struct kv *db);
 
-/* Writes a consistent copy of data.mdb, without free pages. The caller must sync `fd`. */
-int kv_copy(struct kv *kv, int fd);
+/* Renames data.mdb.new, which must be closed, to data.mdb. The caller syncs the directory. */
+int kv_replace(int directory);
+uint64_t kv_count_records(struct kv *db);
 
 /* ---- Reading ---- */
 
@@ -94,6 +95,8 @@ int kv_copy(struct kv *kv, int fd);
 int kv_get(struct kv *kv, const struct kv_key *kv_key, struct buffer *value);
 int kv_need(struct kv *kv, const struct kv_key *kv_key, struct buffer *value);
 
+/* Gives 0 or ENOENT, without reading the record. */
+int kv_find(struct kv *kv, const struct kv_key *kv_key);
 /* As kv_need, but lends the record to a function, which must not write. */
 int kv_peek(struct kv *kv, const struct kv_key *kv_key,
             int (*take)(void *context, struct slice record), void *context);

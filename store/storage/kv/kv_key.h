@@ -16,6 +16,7 @@ enum keyspace {
     KEYSPACE_TABLE = 'T',          /* table: table/catalog.h */
     KEYSPACE_BATCH = 'b',          /* table, batch: table/batch.h */
     KEYSPACE_META_BLOB = 'd',      /* table, metadata blob: table/meta_blob.h */
+    KEYSPACE_ERASED = 'e',         /* table, hash: table/erased_keys.h */
     KEYSPACE_GARBAGE = 'g',        /* table, batch: block/manifest.h */
     KEYSPACE_MANIFEST = 'i',       /* table, block: block/manifest.h */
     KEYSPACE_BLOCK = 'k',          /* table, block: block/block.h */

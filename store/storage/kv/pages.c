@@ -1,4 +1,3 @@
-/* The structs and numbers here are those of LMDB's file format, version 1. */
 #include "storage/kv/pages.h"
 
 #include <errno.h>
@@ -10,65 +9,8 @@
 #include "base/memory.h"
 #include "storage/kv/checksum.h"
 #include "storage/kv/kv.h"
-
-#define MAGIC 0xBEEFC0DE
-#define NO_PAGE SIZE_MAX
-
-enum {
-    FORMAT_VERSION = 1,
-    PAGE_SIZE_MIN = 4 << 10,
-    PAGE_SIZE_MAX = 32 << 10,
-    DEPTH_MAX = 32,
-    KEY_SIZE_MAX = 511,
-
-    PAGE_BRANCH = 1,
-    PAGE_LEAF = 2,
-    PAGE_OVERFLOW = 4,
-    PAGE_META = 8,
-    SLOT_OVERFLOWS = 1,
-};
-
-/* In a branch or a leaf, the 16-bit offsets of its slots follow, in key order. */
-struct page_head {
-    size_t number;
-    uint16_t unused;
-    uint16_t kind;
-    union {
-        struct {
-            uint16_t gap_start; /* the slots fill the page from the gap's end on */
-            uint16_t gap_end;
-        };
-        uint32_t overflow_count;
-    };
-};
-
-/* Its key follows; and then, in a leaf, the value or the number of its first overflow page. */
-struct slot {
-    uint32_t size;  /* of the value; in a branch, the low part of the child's page number */
-    uint16_t flags; /* in a branch, the high part */
-    uint16_t key_size;
-};
-
-struct tree_head {
-    uint32_t page_size; /* only in the tree of free pages */
-    uint16_t flags;
-    uint16_t depth;
-    size_t page_counts[3];
-    size_t records;
-    size_t root;
-};
-
-struct meta_page {
-    struct page_head head;
-    uint32_t magic;
-    uint32_t version;
-    void *address;
-    size_t map_size;
-    struct tree_head free_tree; /* by transaction: a count, and that many page numbers */
-    struct tree_head main_tree;
-    size_t last_page;
-    size_t transaction;
-};
+#include "storage/kv/mirror.h"
+#include "storage/kv/page_format.h"
 
 struct walk {
     int fd;
@@ -99,25 +41,13 @@ static int read_page(int fd, void *into, size_t size, size_t page, size_t page_s
     return err == EUCLEAN ? damaged(page, "is missing: the file is cut short") : err;
 }
 
-static bool is_meta_page(const struct meta_page *meta, size_t number)
-{
-    size_t page_size = meta->free_tree.page_size;
-
-    return meta->head.number == number && meta->head.kind == PAGE_META && meta->magic == MAGIC &&
-           meta->version == FORMAT_VERSION && page_size >= PAGE_SIZE_MIN &&
-           page_size <= PAGE_SIZE_MAX && (page_size & (page_size - 1)) == 0 &&
-           meta->free_tree.flags == MDB_INTEGERKEY && meta->main_tree.flags == 0 &&
-           meta->free_tree.depth <= DEPTH_MAX && meta->main_tree.depth <= DEPTH_MAX &&
-           meta->last_page > 0 && meta->last_page < MAP_SIZE_MAX / page_size;
-}
-
 static int read_metas_once(int fd, struct meta_page metas[2])
 {
     int err = 0;
 
     for (size_t i = 0; i < 2 && !err; i++) {
         err = read_page(fd, &metas[i], sizeof *metas, i, i ? metas[0].free_tree.page_size : 0);
-        if (!err && !is_meta_page(&metas[i], i))
+        if (!err && !page_is_meta(&metas[i], i))
             err = damaged(i, "is not a meta page");
     }
     return err;
@@ -140,18 +70,9 @@ static int read_metas(int fd, struct meta_page metas[2])
 int pages_check_head(int fd)
 {
     struct meta_page metas[2];
-    int err = read_metas(fd, metas);
+    const int err = read_metas(fd, metas);
 
-    if (err)
-        return err;
-
-    /* Commits alternate between the two meta pages, and every store has had a commit. */
-    size_t even = metas[0].transaction;
-    size_t odd = metas[1].transaction;
-    if (even % 2 || (odd != even + 1 && odd + 1 != even) ||
-        metas[0].free_tree.page_size != metas[1].free_tree.page_size)
-        return damaged(1, "does not agree with page 0");
-    return 0;
+    return err || page_metas_agree(metas) ? err : damaged(1, "does not agree with page 0");
 }
 
 /* Marks pages as used, which each may be only once. `referrer` is the page that points to them. */
@@ -169,14 +90,6 @@ static int claim(struct walk *walk, size_t referrer, size_t first, size_t count)
     return 0;
 }
 
-static size_t number_at(const char *bytes)
-{
-    size_t number;
-
-    memcpy(&number, bytes, sizeof number);
-    return number;
-}
-
 static bool is_free_tree(const struct walk *walk)
 {
     return walk->tree == &walk->meta.free_tree;
@@ -187,11 +100,11 @@ static bool is_next_key(struct walk *walk, struct slice key, bool is_bound)
     int order = slice_compare((struct slice){walk->last_key, walk->last_key_size}, key);
 
     if (is_free_tree(walk)) {
-        size_t last = walk->last_key_size ? number_at(walk->last_key) : 0;
+        size_t last = walk->last_key_size ? page_number_at(walk->last_key) : 0;
 
-        if (key.size != sizeof last || number_at(key.data) > walk->meta.transaction)
+        if (key.size != sizeof last || page_number_at(key.data) > walk->meta.transaction)
             return false;
-        order = (last > number_at(key.data)) - (last < number_at(key.data));
+        order = (last > page_number_at(key.data)) - (last < page_number_at(key.data));
     }
     if (order > 0 || (order == 0 && !walk->last_key_is_bound))
         return false;
@@ -206,17 +119,17 @@ static int claim_free_list(struct walk *walk, size_t leaf, struct slice list)
     size_t room = list.size / sizeof(size_t);
     int err = 0;
 
-    if (room == 0 || number_at(list.data) >= room)
+    if (room == 0 || page_number_at(list.data) >= room)
         return damaged(leaf, "has a malformed list of free pages");
-    for (size_t i = 1; i <= number_at(list.data) && !err; i++)
-        err = claim(walk, leaf, number_at(list.data + i * sizeof(size_t)), 1);
-    walk->free_pages += number_at(list.data);
+    for (size_t i = 1; i <= page_number_at(list.data) && !err; i++)
+        err = claim(walk, leaf, page_number_at(list.data + i * sizeof(size_t)), 1);
+    walk->free_pages += page_number_at(list.data);
     return err;
 }
 
 static int check_overflow(struct walk *walk, size_t leaf, size_t first, size_t size)
 {
-    size_t count = (sizeof(struct page_head) + size + walk->page_size - 1) / walk->page_size;
+    size_t count = page_count_overflow(size, walk->page_size);
     struct page_head head;
 
     int err = claim(walk, leaf, first, count);
@@ -249,47 +162,13 @@ static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct 
 
     walk->records++;
     if (slot.flags == SLOT_OVERFLOWS)
-        return check_overflow(walk, leaf, number_at(value.data), slot.size);
+        return check_overflow(walk, leaf, page_number_at(value.data), slot.size);
     if (is_free_tree(walk))
         return claim_free_list(walk, leaf, value);
-    return checksum_is_for_key(key, value) ? 0 : damaged(leaf, "has a record under the wrong key");
-}
-
-static size_t count_slots(const struct page_head *head)
-{
-    return (head->gap_start - sizeof *head) / sizeof(uint16_t);
-}
-
-static size_t slot_offset(const struct page_head *head, size_t index)
-{
-    return ((const uint16_t *)(head + 1))[index];
-}
-
-/* Whether the slots lie within the page, and take up all of it after the gap. */
-static bool has_sound_slots(const struct walk *walk, const struct page_head *head)
-{
-    size_t taken = 0;
-
-    if (head->gap_start <= sizeof *head || head->gap_start % 2 || head->gap_start > head->gap_end ||
-        head->gap_end > walk->page_size)
-        return false;
-    for (size_t i = 0; i < count_slots(head); i++) {
-        size_t offset = slot_offset(head, i);
-        struct slot slot;
-
-        if (offset < head->gap_end || offset % 2 || offset + sizeof slot > walk->page_size)
-            return false;
-        memcpy(&slot, (const char *)head + offset, sizeof slot);
-
-        uint64_t size = sizeof slot + slot.key_size;
-        if (head->kind == PAGE_LEAF)
-            size += slot.flags == SLOT_OVERFLOWS ? sizeof(size_t) : slot.size;
-        if (offset + size > walk->page_size || slot.key_size > KEY_SIZE_MAX ||
-            (head->kind == PAGE_LEAF && slot.flags > SLOT_OVERFLOWS))
-            return false;
-        taken += size + size % 2;
-    }
-    return taken == walk->page_size - head->gap_end;
+    struct kv_key original;
+    return checksum_is_for_key(mirror_original(key, &original), value)
+               ? 0
+               : damaged(leaf, "has a record under the wrong key");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEPTH_MAX. */
@@ -305,22 +184,20 @@ static int check_page(struct walk *walk, size_t parent, size_t number, size_t le
     if (err)
         return err;
     if (head->number != number || head->kind != (is_leaf ? PAGE_LEAF : PAGE_BRANCH) ||
-        !has_sound_slots(walk, head))
+        !page_has_sound_slots(head, walk->page_size))
         return damaged(number, "is malformed");
 
-    for (size_t i = 0; i < count_slots(head) && !err; i++) {
-        const char *at = page + slot_offset(head, i);
-        struct slot slot;
+    for (size_t i = 0; i < page_count_slots(head) && !err; i++) {
+        struct slice key;
+        const struct slot slot = page_slot(head, i, &key);
 
-        memcpy(&slot, at, sizeof slot);
-        struct slice key = {at + sizeof slot, slot.key_size};
         /* A branch's first key is never looked at. */
         if ((is_leaf || i > 0) && !is_next_key(walk, key, !is_leaf))
             err = damaged(number, "has a key out of order");
         else if (is_leaf)
             err = check_value(walk, number, slot, key);
         else
-            err = check_page(walk, number, slot.size | (uint64_t)slot.flags << 32, level + 1);
+            err = check_page(walk, number, slot_child(slot), level + 1);
     }
     return err;
 }

@@ -8,9 +8,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The largest size that data.mdb may have. */
-#define MAP_SIZE_MAX ((size_t)1 << (sizeof(size_t) > 4 ? 42 : 30))
-
 /* Verifies the two meta pages, which are all that LMDB reads to open the file. */
 int pages_check_head(int fd);
 

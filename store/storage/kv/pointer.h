@@ -1,7 +1,6 @@
 /*
  * What LMDB holds in place of a value that is in a segment: three numbers, as in the struct below.
- * Its checksum has some bits inverted, which is what tells it from a record. Private to
- * storage/kv/.
+ * Its checksum has some bits inverted, which is what tells it from a record.
  */
 #ifndef STORAGE_KV_POINTER_H
 #define STORAGE_KV_POINTER_H

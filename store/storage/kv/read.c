@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "storage/kv/env.h"
+#include "storage/kv/mirror.h"
 
 enum {
     READERS_POLL_MICROSECONDS = 200
@@ -34,6 +35,7 @@ static const struct keyspace_words {
     {KEYSPACE_REJECTS, "a part of the rejects", {"table", "batch"}},
     {KEYSPACE_KEY_LIST, "a key list's record", {"table", "batch"}},
     {KEYSPACE_KEY_LIST_CHUNK, "a part of a key list", {"table", "batch"}},
+    {KEYSPACE_ERASED, "an erased key's hash", {"table", NULL}},
     {KEYSPACE_SEGMENT, "a segment's record", {"segment", NULL}},
     {KEYSPACE_WRITE_BUFFER, "an unfinished file's record", {"write buffer", NULL}},
     {KEYSPACE_EXTENT, "a part of a delivered file", {"source", "up to byte"}},
@@ -176,6 +178,19 @@ static int copy_record(void *value, struct slice record)
     return buffer_status(value);
 }
 
+int kv_find(struct kv *kv, const struct kv_key *kv_key)
+{
+    struct read_txn read_txn;
+    MDB_val key = env_value(kv_key_slice(kv_key));
+    MDB_val found;
+
+    int result = read_txn_begin(kv, &read_txn, false);
+    if (!result)
+        result = mdb_get(read_txn.txn, kv->env->dbi, &key, &found);
+    read_txn_end(&read_txn);
+    return result == MDB_NOTFOUND ? error_plain(ENOENT) : env_error(kv->env, result);
+}
+
 int kv_get(struct kv *kv, const struct kv_key *kv_key, struct buffer *value)
 {
     return find_record(kv, kv_key, copy_record, value);
@@ -285,7 +300,7 @@ int kv_scan(struct kv *kv, const struct kv_key *start, size_t prefix, kv_visit_f
     if (!result)
         result =
             mdb_cursor_get(read_txn.cursor, &key, &value, key.mv_size ? MDB_SET_RANGE : MDB_FIRST);
-    while (!result && env_has_prefix(key, start, prefix)) {
+    while (!result && env_has_prefix(key, start, prefix) && !kv_key_is_mirror(env_slice(key))) {
         err = visit_record(kv, &read_txn, key, value, prefix, visit, context);
         if (err)
             break;

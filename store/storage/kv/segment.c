@@ -218,3 +218,8 @@ int segment_check_all(struct kv *db)
     memory_free(tally.live);
     return err;
 }
+
+void segment_number_after(struct kv *new_db, const struct kv *old_db)
+{
+    new_db->env->next_segment = old_db->env->next_segment;
+}

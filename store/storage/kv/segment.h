@@ -20,6 +20,9 @@
 /* For the writer's start: removes the segments that a crash left, and finds the next id. */
 int segment_recover(struct kv *db);
 
+/* For data.mdb.new, in place of that: its segments are numbered after those of data.mdb. */
+void segment_number_after(struct kv *new_db, const struct kv *old_db);
+
 int segment_get(struct kv *kv, uint64_t id, struct segment_record *record);
 
 /* Adds the ids of the segments that pointers lead to, or else of those that none does. */

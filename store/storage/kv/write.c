@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "storage/kv/env.h"
+#include "storage/kv/mirror.h"
 
 enum {
     DELETES_IN_AN_UPDATE = 4096
@@ -45,8 +46,12 @@ int env_put(struct kv *kv, struct slice kv_key, struct slice value)
 {
     MDB_val key = env_value(kv_key);
     MDB_val bytes = env_value(value);
-    const int err = drop_any_pointer(kv, kv_key);
+    const size_t record_size = value.size - CHECKSUM_SIZE;
 
+    int err = drop_any_pointer(kv, kv_key);
+    if (!err)
+        err = mirror_put(kv, kv_key, (struct slice){value.data, record_size},
+                         slice_after(value, record_size));
     return err ? err : env_error(kv->env, mdb_put(kv->txn, kv->env->dbi, &key, &bytes, 0));
 }
 
@@ -57,6 +62,9 @@ int kv_put(struct kv *kv, const struct kv_key *kv_key, struct slice value)
     uint64_t checksum = checksum_of(kv_key_slice(kv_key), value);
 
     int err = drop_any_pointer(kv, kv_key_slice(kv_key));
+    if (!err)
+        err = mirror_put(kv, kv_key_slice(kv_key), value,
+                         (struct slice){(const char *)&checksum, sizeof checksum});
     if (err)
         return err;
     int result = mdb_put(kv->txn, kv->env->dbi, &key, &room, MDB_RESERVE);
@@ -92,6 +100,8 @@ int kv_delete(struct kv *kv, const struct kv_key *kv_key)
     MDB_val key = env_value(kv_key_slice(kv_key));
 
     int err = drop_any_pointer(kv, kv_key_slice(kv_key));
+    if (!err)
+        err = mirror_delete(kv, kv_key_slice(kv_key));
     if (err)
         return err;
     int result = mdb_del(kv->txn, kv->env->dbi, &key, NULL);
@@ -102,6 +112,7 @@ struct deletion {
     const struct kv_key *start;
     size_t prefix;
     bool has_more;
+    struct kv_key next_key;
     struct pointer next; /* what the next record to delete is; segment 0 if it is no pointer */
 };
 
@@ -114,8 +125,11 @@ static int seek_next_to_delete(struct kv *kv, struct deletion *deletion, MDB_cur
 
     deletion->has_more = !result && env_has_prefix(key, deletion->start, deletion->prefix);
     /* Deleting a large value reads its first page. */
-    if (deletion->has_more)
+    if (deletion->has_more) {
         env_note_read(kv->env, value);
+        deletion->next_key.size = 0;
+        kv_key_add_bytes(&deletion->next_key, env_slice(key));
+    }
     if (!deletion->has_more || !pointer_unpack(env_slice(key), env_slice(value), &deletion->next))
         deletion->next.segment = 0;
     return result == MDB_NOTFOUND ? 0 : result;
@@ -132,6 +146,8 @@ static int delete_some(struct kv *kv, void *context)
     err = env_error(kv->env, seek_next_to_delete(kv, deletion, cursor));
     for (size_t i = 0; !err && deletion->has_more && i < DELETES_IN_AN_UPDATE; i++) {
         err = env_error(kv->env, mdb_cursor_del(cursor, 0));
+        if (!err)
+            err = mirror_delete(kv, kv_key_slice(&deletion->next_key));
         if (!err && deletion->next.segment)
             err = drop_pointer(kv, deletion->next);
         if (!err)

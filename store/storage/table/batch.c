@@ -52,9 +52,11 @@ static const struct serial_field input_range_fields[] = {
     {MEMBER(input_range, parts)},
     {MEMBER(input_range, omits_parts), SERIAL_FLAG},
     {MEMBER(input_range, is_fix), SERIAL_FLAG},
+    {MEMBER(input_range, is_approved), SERIAL_FLAG},
+    {MEMBER(input_range, edits)},
 };
 static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields),
-                                                    .tagged_only = 6};
+                                                    .tagged_only = 8};
 
 static const struct serial_field reading_fields[] = {
     {MEMBER(reading, dialect)},
@@ -126,8 +128,11 @@ static const struct serial_field table_state_fields[] = {
     {MEMBER(table_state, view_versions), SERIAL_STRUCT, &view_versions_type},
     {MEMBER(table_state, follow_cursor), SERIAL_STRUCT, &follow_cursor_type},
     {MEMBER(table_state, undo_cursor), SERIAL_STRUCT, &undo_cursor_type},
+    {MEMBER(table_state, retyped)},
+    {MEMBER(table_state, erased)},
 };
-static const struct serial_type table_state_type = {FIELDS(table_state, table_state_fields)};
+static const struct serial_type table_state_type = {FIELDS(table_state, table_state_fields),
+                                                    .tagged_only = 2};
 
 static const struct serial_field batch_meta_fields[] = {
     {MEMBER(batch_meta, number)},
@@ -234,6 +239,36 @@ int batch_list_in_effect(struct kv *kv, uint64_t table, uint64_t floor, uint64_t
     return err;
 }
 
+static int list_edits(void *blobs, struct slice rest, struct slice value)
+{
+    struct batch batch;
+    const int err = serial_unpack(value, SERIAL_TAGGED, &batch_type, &batch);
+
+    (void)rest;
+    return err || !batch.meta.range.edits ? err : number_list_add(blobs, batch.meta.range.edits);
+}
+
+int batch_list_edits(struct kv *kv, uint64_t table, uint64_t first, struct number_list *blobs)
+{
+    struct kv_key start;
+    const size_t prefix = kv_key_of(&start, KEYSPACE_BATCH, table)->size;
+
+    kv_key_add(&start, first);
+
+    const int err =
+        kv_encoding(kv) == SERIAL_TAGGED ? kv_scan(kv, &start, prefix, list_edits, blobs) : 0;
+    number_list_sort(blobs);
+    return err;
+}
+
+void view_sizes_subtract(struct view_sizes *sizes, const struct view_sizes *less)
+{
+    sizes->rejects -= less->rejects;
+    csv_stats_subtract(&sizes->events, less->events);
+    csv_stats_subtract(&sizes->changes, less->changes);
+    csv_stats_subtract(&sizes->closed, less->closed);
+}
+
 void view_sizes_add(struct view_sizes *sizes, const struct view_sizes *more)
 {
     sizes->rejects += more->rejects;
@@ -246,10 +281,7 @@ struct view_sizes view_sizes_left(const struct view_sizes *added, const struct t
 {
     struct view_sizes left = *added;
 
-    left.rejects -= state->expired.rejects;
-    csv_stats_subtract(&left.events, state->expired.events);
-    csv_stats_subtract(&left.changes, state->expired.changes);
-    csv_stats_subtract(&left.closed, state->expired.closed);
+    view_sizes_subtract(&left, &state->expired);
     return left;
 }
 
@@ -339,4 +371,37 @@ void batch_add_part_field(struct slice file, const char *part, struct buffer *ou
     buffer_add_char(out, ',');
     out->failed |= path.failed;
     buffer_release(&path);
+}
+
+/* Where the first quoted text starts that is not a column's name; or the message's size. */
+static size_t find_first_value(struct slice message)
+{
+    for (size_t at = 0; at < message.size; at++) {
+        if (message.data[at] != '"')
+            continue;
+
+        const char *end = memchr(message.data + at + 1, '"', message.size - at - 1);
+        if (!end || !slice_ends_with((struct slice){message.data, at}, "column "))
+            return at;
+        at = (size_t)(end - message.data);
+    }
+    return message.size;
+}
+
+bool batch_mask_message(struct batch *batch)
+{
+    const struct batch_meta *meta = &batch->meta;
+    char *text = (char *)batch->message.data; /* it is in the batch's own storage */
+    size_t end = batch->message.size;
+    bool is_changed = false;
+
+    if (meta->kind != BATCH_DELIVERY && meta->status != STATUS_FAILED)
+        return false;
+    while (end && text[end - 1] != '"')
+        end--;
+    for (size_t at = find_first_value(batch->message); at < end; at++) {
+        is_changed |= text[at] != '"' && text[at] != '*';
+        text[at] = text[at] == '"' ? '"' : '*';
+    }
+    return is_changed;
 }

@@ -1,6 +1,7 @@
 /*
  * A batch's record: its line of audit.csv, what it read, and the whole state of the table after it.
- * Writing this record is what publishes a batch, and it never changes afterwards.
+ * Writing this record is what publishes a batch, and afterwards only its message changes, when it
+ * expires.
  */
 #ifndef STORAGE_TABLE_BATCH_H
 #define STORAGE_TABLE_BATCH_H
@@ -76,6 +77,10 @@ struct input_range {
     enum batch_parts parts;
     bool omits_parts; /* its directory has others, which an earlier batch had */
     bool is_fix;      /* it is read under definition_for_fixes */
+    bool
+        is_approved; /* here or by a leader, so a follower that takes it AS READ does not hold it */
+    /* A metadata blob, if an erasure has left only `converted`: see format/edited_file.h. Or 0. */
+    uint64_t edits;
 };
 
 /* The bytes that are parsed. */
@@ -155,6 +160,8 @@ struct table_state {
     uint64_t first_batch;  /* the oldest that has not expired */
     uint64_t reshaped;     /* the last batch that dropped or moved a column */
     uint64_t last_restore;
+    uint64_t retyped; /* the last batch that changed the type of a column with rows */
+    uint64_t erased;  /* the last batch that erased rows */
 
     struct csv_stats rows;      /* how many current.csv has, and their size */
     uint64_t changed_in_digits; /* of all live rows together, for the size of history.csv */
@@ -265,7 +272,11 @@ static inline uint64_t batch_previous_in_effect(const struct batch_meta *meta)
 int batch_list_in_effect(struct kv *kv, uint64_t table, uint64_t floor, uint64_t head,
                          struct number_list *list);
 
+/* Lists, sorted, the metadata blobs that are the edits of the batches from `first` on. */
+int batch_list_edits(struct kv *kv, uint64_t table, uint64_t first, struct number_list *blobs);
+
 void view_sizes_add(struct view_sizes *sizes, const struct view_sizes *more);
+void view_sizes_subtract(struct view_sizes *sizes, const struct view_sizes *less);
 
 /* How much of `added` is still in the views, after subtracting what has expired in `state`. */
 struct view_sizes view_sizes_left(const struct view_sizes *added, const struct table_state *state);
@@ -289,6 +300,14 @@ void batch_add_audit_fields(const struct batch *batch,
 void batch_add_prefix(const struct batch *batch, struct buffer *out);
 size_t batch_prefix_size(const struct batch *batch);
 
+/* What each stored reject and event lacks of its line. That of a part has its file's name already.
+ */
+static inline size_t batch_lead_size(const struct batch *batch)
+{
+    return batch->meta.range.parts ? number_digits(batch->meta.number) + 1
+                                   : batch_prefix_size(batch);
+}
+
 /* Adds what stands for `file,` in the lines of one of a batch's parts. */
 void batch_add_part_field(struct slice file, const char *part, struct buffer *out);
 
@@ -301,5 +320,12 @@ int batch_find_undone(struct kv *kv, uint64_t table, uint64_t head, uint64_t sou
 
 extern const struct serial_type read_position_type;
 extern const struct serial_type batch_type;
+
+/*
+ * Puts an asterisk for each byte of a loaded batch's message that may be a row's: from its first
+ * quote to its last, but for the names of columns before them. Its line of audit.csv keeps its
+ * size. Returns whether that changes it.
+ */
+bool batch_mask_message(struct batch *batch);
 
 #endif

@@ -134,6 +134,7 @@ void table_destroy(struct table *table)
     pthread_mutex_destroy(&table->lock);
 
     pthread_rwlock_destroy(&table->batch_lock);
+    erased_keys_release(&table->erased_keys);
     memory_free(table->damage);
     memory_free(table);
 }
@@ -172,6 +173,8 @@ static int load_table(struct store *store, uint64_t id)
     err = kv_last_number(store->db, kv_key_of(&prefix, KEYSPACE_INODE, id), &last_file);
     table->next_file = last_file + 1;
     table->may_have_leftovers = true;
+    if (!err)
+        err = erased_keys_load(&table->erased_keys, table->db, id);
     if (!err)
         err = version_load(table->db, table);
     if (err != EUCLEAN && err != ENOTSUP)

@@ -22,9 +22,10 @@ static const struct serial_type column_type = {FIELDS(column, column_fields)};
 static const struct serial_field column_set_fields[] = {
     {MEMBER(column_set, next_id)},
     {MEMBER(column_set, items), SERIAL_LIST, &column_type},
+    {MEMBER(column_set, hidden_order)},
 };
 static const struct serial_type column_set_type = {FIELDS(column_set, column_set_fields),
-                                                   .is_open_ended = true};
+                                                   .tagged_only = 1, .is_open_ended = true};
 
 int column_set_new(const struct column_set *model, struct column_set **columns)
 {
@@ -33,6 +34,7 @@ int column_set_new(const struct column_set *model, struct column_set **columns)
         return ENOMEM;
     atomic_init(&(*columns)->references, 1);
     (*columns)->next_id = model ? model->next_id : 1;
+    (*columns)->hidden_order = model ? model->hidden_order : 0;
     return 0;
 }
 
@@ -182,7 +184,7 @@ static size_t find_origin(const struct column_set *from, const struct column *co
     if (position != NAME_UNKNOWN)
         return position;
     if (by_name && named < from->count && slice_equal(from->items[named].name, column->name) &&
-        memcmp(&from->items[named].type, &column->type, sizeof column->type) == 0)
+        type_equal(from->items[named].type, column->type))
         return named;
     return NAME_UNKNOWN;
 }

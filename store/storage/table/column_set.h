@@ -22,13 +22,14 @@ struct column {
 struct column_set {
     atomic_size_t references;
     uint64_t next_id;
+    uint64_t hidden_order; /* before the partitioning last changed: see hidden_order.h */
     struct column *items;
     size_t count;
     size_t capacity;
     struct name_index names; /* gives positions */
 };
 
-/* Both take `next_id` from `model`. The first also copies its columns; the second starts empty. */
+/* Both take the numbers of `model`. The first also copies its columns; the second starts empty. */
 int column_set_copy(const struct column_set *model, struct column_set **copy);
 int column_set_new(const struct column_set *model, struct column_set **columns);
 

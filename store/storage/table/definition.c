@@ -244,3 +244,15 @@ size_t definition_key_size(const struct definition *definition, struct slice key
 {
     return definition->key_is_text ? csv_field_size(key) + 1 : size_by_parts(definition, key);
 }
+
+struct slice definition_split_version_key(const struct definition *definition, struct slice key,
+                                          struct slice *sequence)
+{
+    char scratch[VALUE_MAX];
+
+    *sequence = key = slice_after(key, 1);
+    for (size_t i = 0; i < definition->schema->key.count; i++)
+        key_take_part(sequence, definition->key_types[i], scratch);
+    key.size -= min(key.size, sequence->size + definition_key_suffix_size(definition));
+    return key;
+}

@@ -65,4 +65,8 @@ void definition_add_key(const struct definition *definition, struct slice key, s
 /* How many bytes definition_add_key adds. */
 size_t definition_key_size(const struct definition *definition, struct slice key);
 
+/* For the key of a version (see remembered.h): that of its row, and the sequence after it. */
+struct slice definition_split_version_key(const struct definition *definition, struct slice key,
+                                          struct slice *sequence);
+
 #endif

@@ -4,6 +4,8 @@ store_sources += files(
   'checkpoint.c',
   'column_set.c',
   'definition.c',
+  'erased_keys.c',
+  'hidden_order.c',
   'history_cursor.c',
   'inode.c',
   'key_list.c',

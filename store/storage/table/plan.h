@@ -26,6 +26,7 @@
 #ifndef STORAGE_TABLE_PLAN_H
 #define STORAGE_TABLE_PLAN_H
 
+#include "base/hash.h"
 #include "storage/block/block.h"
 #include "storage/table/definition.h"
 #include "storage/table/plan_delta.h"
@@ -71,6 +72,20 @@ bool changed_columns_take(struct slice *names, struct slice name);
 void decision_add_line(const struct decision *decision, const struct definition *definition,
                        struct buffer *out);
 size_t decision_line_size(const struct decision *decision, const struct definition *definition);
+
+/* An append-only table's keys are hidden and shift with every batch, so they are left out. */
+static inline uint64_t decision_hash(const struct decision *decision,
+                                     const struct definition *definition)
+{
+    return hash_slice(definition->schema->key.count ? decision->key : (struct slice){0},
+                      (decision->line * 8 + decision->action) ^ decision->duplicates << 44);
+}
+
+/* What a decision adds to the fingerprint of its plan, given its hash. */
+static inline uint64_t decision_fingerprint(const struct decision *decision, uint64_t hash)
+{
+    return decision->reason.size ? hash_slice(decision->reason, hash) : hash;
+}
 
 /* Adds plan.csv's header. `definition` may be NULL. */
 void plan_add_header(const struct definition *definition, struct buffer *out);

@@ -41,6 +41,16 @@ static int end_chunk(struct rejects *rejects)
     return err;
 }
 
+int rejects_add_stored(struct rejects *rejects, struct slice text)
+{
+    pack_slice(&rejects->chunk, text);
+    if (rejects->chunk.failed)
+        return error_plain(ENOMEM);
+    rejects->count++;
+    rejects->bytes += text.size;
+    return rejects->chunk.size < CHUNK_SIZE ? 0 : end_chunk(rejects);
+}
+
 int rejects_add(struct rejects *rejects, struct slice lead, const struct reject *reject)
 {
     struct buffer *line = &rejects->room;
@@ -56,13 +66,7 @@ int rejects_add(struct rejects *rejects, struct slice lead, const struct reject 
     buffer_add_char(line, ',');
     csv_add_field(line, reject->record);
     buffer_add_char(line, '\n');
-    pack_slice(&rejects->chunk, buffer_slice(line));
-    if (line->failed || rejects->chunk.failed)
-        return error_plain(ENOMEM);
-
-    rejects->count++;
-    rejects->bytes += line->size;
-    return rejects->chunk.size < CHUNK_SIZE ? 0 : end_chunk(rejects);
+    return line->failed ? buffer_status(line) : rejects_add_stored(rejects, buffer_slice(line));
 }
 
 static int read_frame(struct rejects *rejects, uint64_t *offset, struct slice *frame)
@@ -144,7 +148,7 @@ int reject_reader_next(struct reject_reader *reader, struct stored_reject *rejec
         reader->rest = unpack_of(buffer_slice(&reader->lines));
     }
 
-    struct slice line = unpack_slice(&reader->rest);
+    struct slice line = reject->text = unpack_slice(&reader->rest);
     if (reader->batch->range.parts)
         reject->part = csv_take_field(&line);
     slice_to_number(csv_take_field(&line), &reject->line);

@@ -32,6 +32,7 @@ void rejects_release(struct rejects *rejects);
 
 /* `lead` is empty, or the field that names a part. */
 int rejects_add(struct rejects *rejects, struct slice lead, const struct reject *reject);
+int rejects_add_stored(struct rejects *rejects, struct slice text);
 int rejects_store(struct rejects *rejects, struct kv *kv, uint64_t table, uint64_t batch);
 
 /* Adds a chunk's lines, each after `prefix`. ENOENT after the last chunk. */
@@ -40,6 +41,7 @@ int rejects_render(struct kv *kv, uint64_t table, uint64_t batch, uint64_t chunk
 
 /* A line of rejects.csv, as fields of CSV. */
 struct stored_reject {
+    struct slice text; /* all of it, as it is stored */
     struct slice part; /* its path, in a batch of parts */
     uint64_t line;
     struct slice column;

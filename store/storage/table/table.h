@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/periodic_task.h"
 #include "storage/blob/blob_file.h"
+#include "storage/table/erased_keys.h"
 
 struct table {
     struct store *store;
@@ -21,7 +22,8 @@ struct table {
     _Atomic uint64_t next_file;
     _Atomic uint64_t followed; /* the last of its leader's batches that it has examined */
     uint64_t compacted;        /* the last batch that compaction has examined; only it uses this */
-    struct error *damage;      /* why it could not be opened, or NULL */
+    struct erased_keys erased_keys;
+    struct error *damage; /* why it could not be opened, or NULL */
 
     /* Under the store's lock. */
     struct table *next;

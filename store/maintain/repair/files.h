@@ -1,0 +1,10 @@
+/* Makes a table's directory whole again, without the files whose bytes are lost. */
+#ifndef UPSERTFS_MAINTAIN_REPAIR_FILES_H
+#define UPSERTFS_MAINTAIN_REPAIR_FILES_H
+
+#include "maintain/repair/repair.h"
+
+/* `version` is the table's newest. */
+int files_mend(struct repair *repair, const struct version *version);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * Makes a table's blocks and plans anew, by running each of its applied batches again under its own
+ * number. Each must come to the plan and the rows that its record has counted.
+ */
+#ifndef UPSERTFS_MAINTAIN_REPAIR_REBUILD_H
+#define UPSERTFS_MAINTAIN_REPAIR_REBUILD_H
+
+#include "maintain/repair/repair.h"
+
+/*
+ * The table must have all its batches, unexpired. The new blocks have ids from `*next_block` on,
+ * and no old one is touched. The rejects of the batches in `damaged` are written too.
+ * EUCLEAN if a batch comes out otherwise; the plans up to that one are then not to be used.
+ */
+int rebuild_table(struct repair *repair, const struct version *newest,
+                  const struct number_list *damaged, uint64_t *next_block,
+                  struct block_index **blocks);
+
+#endif
