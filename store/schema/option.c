@@ -254,6 +254,16 @@ static void set_retain_days(const struct setting *setting)
         setting_refuse(setting, "a whole number of days up to 1000000; leave it out to keep all");
 }
 
+static void set_settle(const struct setting *setting)
+{
+    setting->schema->settle = setting_duration(setting);
+}
+
+static void set_expect_every(const struct setting *setting)
+{
+    setting->schema->expect_every = setting_duration(setting);
+}
+
 static const struct option {
     const char *name;
     void (*set)(const struct setting *setting);
@@ -287,6 +297,8 @@ static const struct option {
     {"trailer", set_trailer, ""},
     {"done_marker", set_done_marker, ""},
     {"directory_marker", set_directory_marker, ""},
+    {"settle", set_settle, "debounce|quiet_period"},
+    {"expect_every", set_expect_every, "freshness|max_age"},
     {"short_rows", set_short_rows, "null_padding"},
     {"trim", set_trim, "strip"},
     {"null", set_null, "na_values"},

@@ -120,6 +120,8 @@ struct schema {
     struct name_list null_words;
     bool expires;
     uint64_t retain_days;
+    uint64_t settle;       /* how long a file must be unchanged to be delivered; 0: at its close */
+    uint64_t expect_every; /* how long until a table with no delivery is overdue; 0: never */
 
     struct query query;
     struct read_options reading;

@@ -1,6 +1,11 @@
 #include "schema/setting.h"
 
+#include "base/clock.h"
 #include "value/number.h"
+
+enum {
+    DURATION_COUNT_MAX = 1000000
+};
 
 void setting_refuse(const struct setting *setting, const char *wanted)
 {
@@ -43,6 +48,31 @@ uint64_t setting_count(const struct setting *setting)
     if (!slice_to_number(slice_of(setting->value), &count) || count > UINT32_MAX)
         setting_refuse(setting, "a whole number from 0 to 4294967295");
     return count;
+}
+
+uint64_t setting_duration(const struct setting *setting)
+{
+    static const struct {
+        const char *name;
+        uint64_t seconds;
+    } units[] = {{"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
+    const struct slice text = slice_trim(slice_of(setting->value));
+    const size_t digits = text.size ? strspn(text.data, "0123456789") : 0;
+    const struct slice unit = slice_trim((struct slice){text.data + digits, text.size - digits});
+    uint64_t count = 0;
+
+    if (text.size == 0)
+        return 0;
+    if (slice_to_number((struct slice){text.data, digits}, &count) && count > 0 &&
+        count <= DURATION_COUNT_MAX) {
+        for (size_t i = 0; i < COUNT_OF(units); i++) {
+            if (slice_equal(unit, slice_of(units[i].name)))
+                return count * units[i].seconds * CLOCK_SECOND;
+        }
+    }
+    setting_refuse(setting, "a whole number from 1 to 1000000 and a unit in single quotes, like "
+                            "'30s', '5m', '26h' or '8d'");
+    return 0;
 }
 
 struct guard_limit setting_percent(const struct setting *setting)

@@ -23,6 +23,10 @@ char *setting_optional(const struct setting *setting);
 
 bool setting_flag(const struct setting *setting);
 uint64_t setting_count(const struct setting *setting);
+
+/* A length of time like '30s', '5m', '26h' or '8d', in microseconds; 0 if it is blank. */
+uint64_t setting_duration(const struct setting *setting);
+
 struct guard_limit setting_percent(const struct setting *setting);
 void setting_list(const struct setting *setting, struct name_list *list);
 
