@@ -1,9 +1,10 @@
 manual_pages = {
-  'upsertfs.1': ['../command.md', '../service.md'],
+  'upsertfs.1': ['../command.md', '../service.md', '../erase.md', '../repair.md'],
   'upsertfs-delta.1': ['../lake.md'],
-  'upsertfs.5': ['../tables.md', '../review.md'],
+  'upsertfs.5': ['../tables.md', '../review.md', '../reading-back.md'],
   'upsertfs-schema.5': [
     '../schema.md',
+    '../changing.md',
     '../expressions.md',
     '../merging.md',
     '../values.md',

@@ -43,7 +43,7 @@ _upsertfs() {
         return
     fi
     case $previous in
-    --schema | --name | --converters | --converter-timeout | =) return ;;
+    --schema | --name | --converters | --converter-timeout | --memory | =) return ;;
     -o | --options)
         compopt -o nospace 2>/dev/null
         local earlier=${current%"${current##*,}"}
@@ -62,7 +62,7 @@ _upsertfs() {
 
     for ((i = 2; i < COMP_CWORD; i++)); do
         case ${COMP_WORDS[i]} in
-        --schema | --name | --converters | --converter-timeout | -o | --options | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++)) ;;
+        --schema | --name | --converters | --converter-timeout | --memory | -o | --options | =) [[ ${COMP_WORDS[i + 1]} == = ]] || ((i++)) ;;
         -?*) ;;
         *) operands+=("${COMP_WORDS[i]}") ;;
         esac
@@ -72,7 +72,7 @@ _upsertfs() {
         compopt -o filenames 2>/dev/null
         _upsertfs_offer "$current" < <(findmnt --noheadings --list -t fuse.upsertfs -o TARGET)
         ;;
-    load:1 | plan:1 | cat:1) _upsertfs_offer_tables "$verb" "${operands[0]}" "$current" ;;
+    load:1 | plan:1 | cat:1 | erase:1) _upsertfs_offer_tables "$verb" "${operands[0]}" "$current" ;;
     esac
 }
 
