@@ -162,6 +162,8 @@ static const struct serial_field schema_fields[] = {
     {MEMBER(schema, query.holds), SERIAL_LIST, &argument_type},
     {MEMBER(schema, renames), SERIAL_LIST, &mapping_type},
     {MEMBER(schema, is_from_as_read), SERIAL_FLAG},
+    {MEMBER(schema, settle), SERIAL_NUMBER},
+    {MEMBER(schema, expect_every), SERIAL_NUMBER},
 };
 const struct serial_type schema_type = {FIELDS(schema, schema_fields)};
 
@@ -185,10 +187,10 @@ bool schema_is_default_name(const struct schema *schema, const char *name)
            !has_unusual_compression(slice_of(name));
 }
 
-/* Hidden and temporary files, markers, and what Excel keeps beside a workbook that is open. */
+/* Hidden and temporary files, markers, and what Office keeps beside a file that is open. */
 static bool is_never_data(const struct schema *schema, const char *name)
 {
-    return name[0] == '.' || name[0] == '_' || fnmatch("~$*.xls?", name, FNM_CASEFOLD) == 0 ||
+    return name[0] == '.' || name[0] == '_' || slice_starts_with(slice_of(name), "~$") ||
            (schema && schema->done_marker && slice_ends_with(slice_of(name), schema->done_marker));
 }
 
