@@ -58,7 +58,9 @@ static struct stat stat_of(const struct node *node, const struct attributes *att
 /* Every lookup brings new attributes, so this matters only for open files and cached names. */
 static double attribute_timeout(const struct node *node)
 {
-    if (node->kind == NODE_GROWING_VIEW)
+    /* A table directory's times move with each batch. */
+    if (node->kind == NODE_GROWING_VIEW ||
+        (node->kind == NODE_DIRECTORY && node->number == FILE_TABLE))
         return 0;
     return node->kind == NODE_FIXED_VIEW ? LONG_TIMEOUT : SHORT_TIMEOUT;
 }

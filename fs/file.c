@@ -110,17 +110,27 @@ static int wait_to_open(fuse_req_t request, struct table *table, int flags)
     return commits ? request_wait_and_yield(request, table) : request_wait(request, table);
 }
 
+/* Call it once, before the file is opened. */
+static struct caller note_opener(struct file *file, fuse_req_t request)
+{
+    struct caller caller = request_caller(request);
+
+    writers_init(&file->writers, request_thread(request));
+    caller.process = file->writers.opener;
+    return caller;
+}
+
 static int open_file(struct opened *opened, fuse_req_t request, int flags)
 {
     struct file *file = (struct file *)opened;
     struct table *table = opened->node->table;
-    struct caller caller = request_caller(request);
+    const struct caller caller = note_opener(file, request);
 
-    int code = wait_to_open(request, table, flags);
+    /* Opening a file to write may have to wait for a commit of what it held before. */
+    int code = (flags & O_ACCMODE) == O_RDONLY ? request_wait(request, table)
+                                               : request_wait_and_yield(request, table);
     if (!code)
         code = handle_open(table, opened->node->number, flags, &caller, &opened->handle);
-    if (!code)
-        writers_init(&file->writers, request_thread(request));
     /* It was removed after its lookup. On ESTALE the kernel looks again, and may create it. */
     return code == ENOENT && !table_is_dropped(table) ? ESTALE : code;
 }
@@ -145,7 +155,7 @@ const struct opened_type *file_type(int flags)
 static int create_file(struct file *file, fuse_req_t request, struct node *directory,
                        const char *name, mode_t mode, int flags, struct attributes *made)
 {
-    struct caller creator = request_caller(request);
+    const struct caller creator = note_opener(file, request);
     struct file_place place = {directory->number, name};
 
     int code = wait_to_open(request, directory->table, flags);
@@ -182,7 +192,6 @@ void serve_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_
     }
     struct node *node = file->opened.node;
     struct fuse_entry_param entry = attributes_entry(node, &made);
-    writers_init(&file->writers, request_thread(request));
     opened_add(&file->opened, info);
     if (fuse_reply_create(request, &entry, info) == -ENOENT) {
         opened_cancel(&file->opened);
@@ -196,8 +205,10 @@ static int resize_file(fuse_req_t request, struct node *node, struct fuse_file_i
 {
     struct caller caller = request_caller(request);
 
-    if (!info)
+    if (!info) {
+        caller.process = process_of(request_thread(request));
         return file_resize(node->table, node->number, size, &caller);
+    }
 
     struct file *file = (struct file *)opened_of(info);
     int code = note_write(file, request);

@@ -16,7 +16,7 @@ struct caller request_caller(fuse_req_t request)
 {
     const struct fuse_ctx *context = fuse_req_ctx(request);
 
-    return (struct caller){context->uid, context->gid};
+    return (struct caller){.uid = context->uid, .gid = context->gid};
 }
 
 pid_t request_thread(fuse_req_t request)

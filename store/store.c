@@ -8,6 +8,7 @@
 #include "command/retention.h"
 #include "command/undo.h"
 #include "files/recover.h"
+#include "files/settle.h"
 #include "files/stream.h"
 #include "gc/compaction.h"
 #include "gc/gc.h"
@@ -88,6 +89,8 @@ static int start_tasks(struct store *store)
         err = periodic_task_start(&store->compactor, compact, store);
     if (!err)
         err = periodic_task_start(&store->catch_up, maintain_tables, store);
+    if (!err)
+        err = periodic_task_start(&store->settler, settle_due_files, store);
     return err ? err : periodic_task_start(&store->streamer, stream_start_due, store);
 }
 
@@ -173,6 +176,9 @@ int store_open(struct store **opened, const char *path, const struct store_optio
 
 void store_close(struct store *store)
 {
+    periodic_task_stop(&store->settler);
+    settle_stop(store);
+
     /*
      * Followers catch up first, so that a closed store is up to date when it is opened read-only.
      */

@@ -28,6 +28,7 @@ struct view;
 struct caller {
     uid_t uid;
     gid_t gid;
+    pid_t process; /* 0 if it is not known */
 };
 
 struct attributes {
@@ -148,6 +149,9 @@ int store_repair(const char *path, const char *destination, const struct mainten
 
 /* Like ".csv": a suffix that gives a data file's name under this definition, by default. */
 const char *definition_text_suffix(struct slice text);
+
+/* Whether a close leaves a file to settle under this definition, so that it takes a rename. */
+bool definition_text_settles(struct slice text);
 
 /* Adds a definition under which all the files would load, with its doubts as comments. */
 int definition_suggest(char *const *paths, size_t count, struct buffer *out);

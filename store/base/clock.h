@@ -3,6 +3,7 @@
 #define BASE_CLOCK_H
 
 #include <stdint.h>
+#include <time.h>
 
 #define CLOCK_SECOND UINT64_C(1000000)
 #define CLOCK_DAY (86400 * CLOCK_SECOND)
@@ -17,6 +18,11 @@ uint64_t clock_now(void);
 
 /* The time since an arbitrary starting point. It never goes backwards. */
 uint64_t clock_steady(void);
+
+static inline struct timespec clock_to_timespec(uint64_t time)
+{
+    return (struct timespec){(time_t)(time / CLOCK_SECOND), (long)(time % CLOCK_SECOND * 1000)};
+}
 
 /* A system time as views show it: always CLOCK_TIME_SIZE characters. */
 struct clock_text {

@@ -6,6 +6,19 @@
 #include "gc/gc.h"
 #include "storage/table/role.h"
 
+/* Clients of NFS and SMB look a name up again only if its directory's time has moved. */
+static struct attributes attributes_of(struct table *table, const struct inode *inode)
+{
+    struct attributes attributes = inode_attributes(inode);
+    const struct timespec changed = clock_to_timespec(table->views_changed);
+
+    if (inode->id == FILE_TABLE &&
+        (changed.tv_sec > attributes.mtime.tv_sec ||
+         (changed.tv_sec == attributes.mtime.tv_sec && changed.tv_nsec > attributes.mtime.tv_nsec)))
+        attributes.mtime = changed;
+    return attributes;
+}
+
 /* The lock is held throughout, so that a file is never missed on its way from open to stored. */
 int file_find(struct table *table, uint64_t parent, const char *name, struct attributes *found)
 {
@@ -43,7 +56,7 @@ int file_stat(struct table *table, uint64_t id, struct attributes *attributes)
         err = 0;
     }
     if (!err)
-        *attributes = inode_attributes(&inode);
+        *attributes = attributes_of(table, &inode);
     if (!err && file)
         open_file_overlay(file, attributes);
     mutex_unlock(&table->files->lock);

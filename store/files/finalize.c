@@ -313,8 +313,9 @@ static void finalize_deferred(struct open_file *file)
     }
 }
 
-int finalize_write_buffer(struct open_file *file, const struct writer_info *writer_info)
+int finalize_write_buffer(struct open_file *file)
 {
+    const struct writer_info *writer_info = &file->writer_info;
     struct finalization finalization = {file, file->table, writer_info,
                                         .write_buffer = file->write_buffer};
     struct error outcome;
@@ -338,6 +339,7 @@ int finalize_write_buffer(struct open_file *file, const struct writer_info *writ
     finalize_release(&finalization);
     file->write_buffer = NULL;
     file->base = 0;
+    file->writer_info = (struct writer_info){0};
 
     mutex_lock(&file->table->files->lock, RANK_FILES);
     open_file_enter(file, WRITE_IDLE);
@@ -424,7 +426,7 @@ int finalize_copy_stored_bytes(struct open_file *file, uint64_t limit)
     buffer_release(&state.path);
     if (!err && file->write_buffer->has_record)
         err = finalize_persist(file, whole, false,
-                               &(struct caller){(uid_t)state.written.inode.meta.uid, 0});
+                               &(struct caller){.uid = (uid_t)state.written.inode.meta.uid});
     if (err) {
         write_buffer_destroy(whole);
         return err;

@@ -5,10 +5,10 @@
 #include "files/open_file.h"
 
 /*
- * Commits the writer's write buffer, and then any appends that were waiting for it. The caller
+ * Commits the writers' write buffer, and then any appends that were waiting for it. The caller
  * holds the file's `write_lock` exclusively. The write buffer is consumed, even on failure.
  */
-int finalize_write_buffer(struct open_file *file, const struct writer_info *writer_info);
+int finalize_write_buffer(struct open_file *file);
 
 /* Commits an appender's write buffer, and takes it over. The caller must not hold `write_lock`. */
 int finalize_append(struct open_file *file, struct write_buffer *write_buffer,

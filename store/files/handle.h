@@ -9,7 +9,12 @@ struct handle {
     struct table *table;
     uint64_t id;
     bool appends;
-    bool is_counted; /* among the file's appenders; under the table's files->lock */
+    uint64_t settle;    /* if not 0, it leaves what it writes to be committed by settle.c */
+    bool writes_at_end; /* it has O_APPEND and settles, so it is a writer and not an appender */
+
+    /* Under the table's files->lock. */
+    bool is_counted; /* among the file's appenders */
+    atomic_bool is_writer;
 
     pthread_mutex_t commit_lock; /* keeps its commits in order; taken before `lock` */
     atomic_bool has_work;
@@ -34,10 +39,7 @@ struct handle {
 /* Makes a new handle the file's writer, or one of its appenders, and carries out O_TRUNC. */
 int handle_start_writing(struct handle *handle, int flags);
 
-/*
- * Stops counting a finished handle as a writer or appender, so that others need not wait for it to
- * be closed.
- */
-void handle_drop_claim(struct handle *handle);
+/* Stops counting the handle as a writer or appender, unless it must be finished first. */
+bool handle_drop_idle_claim(struct handle *handle);
 
 #endif

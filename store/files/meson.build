@@ -8,6 +8,7 @@ store_sources += files(
   'recover.c',
   'rename.c',
   'rotated_copy.c',
+  'settle.c',
   'stream.c',
   'table_files.c',
   'write.c',

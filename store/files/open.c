@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "files/directory.h"
+#include "files/settle.h"
 #include "files/stream.h"
 
 /* Takes over the caller's reference to the open file. */
@@ -20,12 +21,17 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     }
     handle->file = file;
     handle->table = file->table;
-    handle->appends = writes && (flags & O_APPEND);
     handle->writer_info.caller = *caller;
     source_reader_init(&handle->reader, file->table->db, &file->table->store->blobs);
 
     int err = open_file_get_info(file, &state);
     handle->id = state.written.inode.id;
+    handle->settle = writes ? settle_period(file->table, buffer_string(&state.path)) : 0;
+    handle->appends = writes && (flags & O_APPEND) && !handle->settle;
+    handle->writes_at_end = (flags & O_APPEND) && handle->settle;
+    /* A file that was left to settle under an earlier definition comes before any new bytes. */
+    if (!err && writes && !handle->settle && file->settles_at)
+        settle_in_background(file);
     if (!err && inode_is_directory(&state.written.inode))
         err = error_plain(EISDIR);
     if (!err && writes)
@@ -39,10 +45,11 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
         return err;
     }
     handle->writer_info.delivers = role == ROLE_DATA;
-    handle->is_touched =
-        (flags & O_CREAT) || (writes && (role == ROLE_MARKER || role == ROLE_DIRECTORY_MARKER));
+    handle->is_touched = (flags & O_CREAT) || (writes && role_is_marker(role));
     if (handle->is_touched)
         handle->has_work = true;
+    if (writes && handle->settle && role_is_marker(role))
+        settle_open_marker(file, &handle->writer_info);
     *opened = handle;
     return 0;
 }
@@ -112,10 +119,9 @@ void handle_close(struct handle *handle)
     if (handle->appends)
         stream_unwatch(handle);
 
-    int err = handle->has_work ? handle_finish(handle) : 0;
+    int err = handle_drop_idle_claim(handle) ? 0 : handle_finish(handle);
     if (err && err != EBADMSG && !handle->table->is_dropped)
         store_report(handle->table->store, handle->table, "finishing a file after its last close");
-    handle_drop_claim(handle);
     source_reader_release(&handle->reader);
     open_file_leave(handle->file);
     memory_free(handle);

@@ -22,11 +22,25 @@ void open_file_stop_speculating(struct open_file *file)
     file->speculation = NULL;
 }
 
+void open_file_note_writer(struct open_file *file, const struct writer_info *writer)
+{
+    struct writer_info *all = &file->writer_info;
+
+    all->caller = writer->caller;
+    all->delivers |= writer->delivers;
+    all->is_stream |= writer->is_stream;
+    all->exit_is_hidden |= writer->exit_is_hidden;
+    if (!all->tainted[0])
+        memcpy(all->tainted, writer->tainted, sizeof all->tainted);
+    if (!all->write_error)
+        all->write_error = writer->write_error;
+}
+
 struct open_file *open_file_by_id(struct table *table, uint64_t id)
 {
     struct open_file *file = table->files->open_files;
 
-    while (file && file->known.inode.id != id)
+    while (file && file->id != id)
         file = file->next;
     return file;
 }
@@ -67,6 +81,7 @@ static struct open_file *add_file(struct table *table, const struct written_file
     if (!file)
         return NULL;
     file->table = table_retain(table);
+    file->id = known->inode.id;
     file->handles = 1;
     file->known = *known;
     rwlock_init(&file->write_lock);

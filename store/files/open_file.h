@@ -2,8 +2,9 @@
  * The state that all handles on one file share. A new file's inode is not stored until the file is
  * first finished, which saves a commit. Until then it exists only here.
  *
- * At most one handle is the file's writer, and changes `write_buffer`. Appenders each have a write
- * buffer of their own, and add whole records to the file only when they commit.
+ * The file's writers share `write_buffer`. They are handles of one process, or with the option
+ * settle of any. Appenders each have a write buffer of their own, and add whole records to the file
+ * only when they commit.
  */
 #ifndef FILES_OPEN_FILE_H
 #define FILES_OPEN_FILE_H
@@ -37,14 +38,16 @@ enum write_state {
 
 struct open_file {
     struct table *table;
+    uint64_t id;
 
-    /* Under the table's files->lock, though the two atomic members may be read without it. */
+    /* Under the table's files->lock, though the atomic member may be read without it. */
     struct open_file *next;
     size_t handles;
     struct written_file known; /* as it was last seen, with any changes that are not stored */
     struct buffer path;        /* likewise */
     bool is_removed;
-    const struct handle *_Atomic writer;
+    size_t writers;
+    pid_t writing_process;
     size_t appenders;
     _Atomic enum write_state write_state;
     uint64_t size; /* unless it is idle */
@@ -58,6 +61,11 @@ struct open_file {
     uint64_t base; /* how many of the stored bytes come before the write buffer's */
     struct speculation *speculation;
     struct deferred_append *deferred;
+    struct writer_info writer_info; /* of all who have changed `write_buffer` */
+
+    /* For settle.c. The first changes under `write_lock`, and the second under the store's lock. */
+    _Atomic uint64_t settles_at; /* by clock_steady; 0 unless it is among the store's `settling` */
+    struct open_file *next_settling;
 };
 
 /* The caller holds the table's files->lock. */
@@ -68,8 +76,11 @@ static inline bool open_file_is_buffered(const struct open_file *file)
     return file->write_state != WRITE_IDLE;
 }
 
-/* The caller holds `write_lock` exclusively. */
+/* The caller of these two holds `write_lock` exclusively. */
 void open_file_stop_speculating(struct open_file *file);
+
+/* Adds a writer's troubles to the file's `writer_info`, and names it as the last writer. */
+void open_file_note_writer(struct open_file *file, const struct writer_info *writer);
 
 /* Both take a reference, counted in `handles`, which open_file_leave drops. */
 int open_file_join(struct table *table, uint64_t id, struct open_file **file);

@@ -4,10 +4,10 @@
 #include "command/define.h"
 #include "command/submit.h"
 #include "files/directory.h"
-#include "files/marker.h"
 #include "files/open_file.h"
 #include "files/parts.h"
 #include "files/rotated_copy.h"
+#include "files/settle.h"
 #include "storage/table/role.h"
 
 struct renaming {
@@ -256,6 +256,23 @@ static int rename_inode(struct renaming *renaming)
     return rename_file(renaming);
 }
 
+/*
+ * A file that is waiting to settle is committed under its new name, unless that is no data file's,
+ * as when a job renames a.csv to a.csv.sent. NFS gives a hidden name to a file that it removes.
+ */
+static int settle_under_old_name(const struct renaming *renaming)
+{
+    struct table *table = renaming->table;
+
+    if (inode_is_directory(&renaming->inode))
+        return settle_directory(table, inode_place(&renaming->inode));
+    if (role_of(table, renaming->from_path.data) != ROLE_DATA ||
+        role_of(table, renaming->to_path.data) != ROLE_PLAIN ||
+        path_is_hidden(buffer_slice(&renaming->to_path)))
+        return 0;
+    return settle_now(table, renaming->inode.id);
+}
+
 int file_rename(struct table *table, struct file_place from, struct file_place to, bool may_replace,
                 const struct caller *caller)
 {
@@ -268,6 +285,12 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = open_file_store_at(table, to);
     if (!err)
         err = inode_find(table->db, table, from, &renaming.inode);
+    if (!err)
+        err = inode_path(table->db, table, from, &renaming.from_path);
+    if (!err)
+        err = inode_path(table->db, table, to, &renaming.to_path);
+    if (!err)
+        err = settle_under_old_name(&renaming);
 
     /* A commit that is under way has read the old name, and may yet move the file to review/. */
     if (!err)
@@ -276,15 +299,13 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = inode_find(table->db, table, from, &renaming.inode);
     if (!err)
         err = check_places(&renaming, may_replace, &is_same);
-    if (!err)
-        err = inode_path(table->db, table, from, &renaming.from_path);
-    if (!err)
-        err = inode_path(table->db, table, to, &renaming.to_path);
     if (!err && !is_same)
         err = rename_inode(&renaming);
     open_file_unlock_shared(paused);
     if (!err)
-        err = marker_deliver(table, renaming.role, to, caller);
+        err = settle_now(table, renaming.inode.id);
+    if (!err)
+        err = settle_deliver_marker(table, renaming.role, to, caller);
     buffer_release(&renaming.from_path);
     buffer_release(&renaming.to_path);
     return err;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "files/finalize.h"
-#include "files/marker.h"
+#include "files/settle.h"
 #include "files/stream.h"
 #include "storage/table/role.h"
 
@@ -13,14 +13,20 @@ static int refuse_second_writer(void)
     return error_set(EBUSY, "the file has another writer; only appenders can share a file");
 }
 
-/* The caller of these three holds the table's files->lock. A claim lasts until the next finish. */
+/* The caller of these four holds the table's files->lock. A claim lasts until the next finish. */
 static int claim(struct handle *handle, bool beside_appenders)
 {
     struct open_file *file = handle->file;
+    const pid_t process = handle->writer_info.caller.process;
+    const bool may_share = handle->settle || (process && process == file->writing_process);
 
-    if (file->writer != handle && (file->writer || (file->appenders && !beside_appenders)))
+    if (handle->is_writer)
+        return 0;
+    if ((file->appenders && !beside_appenders) || (file->writers && !may_share))
         return refuse_second_writer();
-    file->writer = handle;
+    file->writers++;
+    file->writing_process = process;
+    handle->is_writer = true;
     return 0;
 }
 
@@ -28,6 +34,13 @@ static void count_appender(struct handle *handle, bool is_counted)
 {
     handle->file->appenders += (size_t)is_counted - (size_t)handle->is_counted;
     handle->is_counted = is_counted;
+}
+
+static void drop_claim(struct handle *handle)
+{
+    count_appender(handle, false);
+    handle->file->writers -= handle->is_writer;
+    handle->is_writer = false;
 }
 
 static void note_buffered(struct open_file *file, uint64_t size)
@@ -41,7 +54,8 @@ static void note_buffered(struct open_file *file, uint64_t size)
 
 int handle_start_writing(struct handle *handle, int flags)
 {
-    bool truncates = (flags & O_TRUNC) && !handle->appends;
+    struct open_file *file = handle->file;
+    const bool truncates = flags & O_TRUNC;
     int err = 0;
 
     mutex_lock(&handle->table->files->lock, RANK_FILES);
@@ -50,23 +64,36 @@ int handle_start_writing(struct handle *handle, int flags)
         count_appender(handle, true);
     else
         err = claim(handle, (flags & O_ACCMODE) == O_RDWR && !truncates);
-    if (!err && truncates) {
-        note_buffered(handle->file, 0);
+
+    /* A lone writer need not wait for `write_lock`: it has no write buffer to empty. */
+    const bool is_alone =
+        !handle->appends && !handle->settle && file->writers == 1 && !file->settles_at;
+    if (!err && truncates && is_alone) {
+        note_buffered(file, 0);
         handle->has_work = true;
     }
     mutex_unlock(&handle->table->files->lock);
     if (handle->appends)
         stream_watch(handle);
-    return !err && handle->appends && (flags & O_TRUNC) ? handle_resize(handle, 0) : err;
+    return !err && truncates && !is_alone ? handle_resize(handle, 0) : err;
 }
 
-void handle_drop_claim(struct handle *handle)
+/* Lets others write the file without waiting for a finished handle to be closed. */
+static void stop_writing(struct handle *handle)
 {
     mutex_lock(&handle->table->files->lock, RANK_FILES);
-    count_appender(handle, false);
-    if (handle->file->writer == handle)
-        handle->file->writer = NULL;
+    drop_claim(handle);
     mutex_unlock(&handle->table->files->lock);
+}
+
+bool handle_drop_idle_claim(struct handle *handle)
+{
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
+    const bool is_idle = !handle_has_work(handle);
+    if (is_idle)
+        drop_claim(handle);
+    mutex_unlock(&handle->table->files->lock);
+    return is_idle;
 }
 
 /*
@@ -83,27 +110,33 @@ static int start_write_buffer(struct handle *handle, bool beside_appenders)
     int err = file->appenders && !beside_appenders && !was_truncated ? refuse_second_writer()
                                                                      : claim(handle, true);
     mutex_unlock(&handle->table->files->lock);
+    if (!err)
+        handle->has_work = true;
     if (err || file->write_buffer)
         return err;
 
     err = open_file_get_info(file, &state);
     if (!err)
         err = write_buffer_new(&handle->table->store->blobs, &file->write_buffer);
-    if (!err) {
+    if (!err)
         file->base = was_truncated ? 0 : state.written.inode.meta.size;
-        handle->has_work = true;
-    }
     buffer_release(&state.path);
     return err;
 }
 
-static void publish_size(struct open_file *file)
+/* The caller holds the handle's lock, and `write_lock` exclusively. */
+static void publish_change(struct handle *handle)
 {
+    struct open_file *file = handle->file;
+
     if (!file->write_buffer)
         return;
     mutex_lock(&file->table->files->lock, RANK_FILES);
     note_buffered(file, file->base + file->write_buffer->size);
     mutex_unlock(&file->table->files->lock);
+    open_file_note_writer(file, &handle->writer_info);
+    if (handle->settle)
+        settle_after(file, handle->settle);
 }
 
 static void start_speculating(struct open_file *file)
@@ -124,6 +157,8 @@ static int write_buffered(struct handle *handle, struct slice bytes, uint64_t of
     struct open_file *file = handle->file;
 
     int err = start_write_buffer(handle, false);
+    if (!err && handle->writes_at_end)
+        offset = file->base + file->write_buffer->size;
     if (!err && offset < file->base)
         err = finalize_copy_stored_bytes(file, UINT64_MAX);
     if (err)
@@ -192,7 +227,7 @@ int handle_write(struct handle *handle, const void *data, size_t size, uint64_t 
         rwlock_write(&handle->file->write_lock, RANK_WRITE_LOCK);
         err = note_outcome(handle, write_buffered(handle, bytes, offset));
         if (err != EBUSY)
-            publish_size(handle->file);
+            publish_change(handle);
         rwlock_unlock(&handle->file->write_lock);
     }
     mutex_unlock(&handle->lock);
@@ -234,7 +269,12 @@ static int resize_write_buffer(struct handle *handle, uint64_t size)
         err = finalize_copy_stored_bytes(file, size);
     if (!err)
         err = write_buffer_resize(file->write_buffer, size - file->base);
-    publish_size(file);
+    /* Nothing is left of what an earlier writer failed to complete. */
+    if (!err && size == 0)
+        file->writer_info = (struct writer_info){0};
+    if (!handle->appends)
+        note_outcome(handle, err);
+    publish_change(handle);
     return err;
 }
 
@@ -250,12 +290,14 @@ int handle_resize(struct handle *handle, uint64_t size)
     err = resize_write_buffer(handle, size);
     if (!handle->appends) {
         note_outcome(handle, err);
+    } else if (handle->is_writer && handle->file->writers > 1) {
+        stop_writing(handle); /* another descriptor of the process commits the change */
     } else if (err != EBUSY && handle->file->write_buffer && handle->has_work) {
-        int outcome = finalize_write_buffer(handle->file, &handle->writer_info);
+        int outcome = finalize_write_buffer(handle->file);
 
         err = err ? err : outcome;
         handle->is_touched = true; /* so that a marker delivers at its close */
-        handle_drop_claim(handle);
+        stop_writing(handle);
     }
     rwlock_unlock(&handle->file->write_lock);
     mutex_unlock(&handle->lock);
@@ -273,7 +315,7 @@ int handle_persist(struct handle *handle)
     mutex_lock(&handle->lock, RANK_HANDLE);
     if (handle->pending) {
         err = finalize_persist(file, handle->pending, true, caller);
-    } else if (file->writer == handle) {
+    } else if (handle->is_writer || file->settles_at) {
         rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
         if (file->write_buffer)
             err = finalize_persist(file, file->write_buffer, file->base != 0, caller);
@@ -314,26 +356,13 @@ void handle_note_hidden_exit(struct handle *handle)
 
 bool handle_has_work(struct handle *handle)
 {
-    return handle->has_work;
+    return handle->has_work || (handle->is_writer && open_file_is_buffered(handle->file));
 }
 
-/* If the finished file is a marker, delivers its data files. The caller holds no `write_lock`. */
-static int finish_marker(struct handle *handle)
-{
-    struct file_info state = {0};
-
-    if (handle->writer_info.tainted[0] || !marker_is_required(handle->table))
-        return 0;
-
-    int err = open_file_get_info(handle->file, &state);
-    if (!err && !state.is_removed)
-        err = marker_deliver(handle->table, role_of(handle->table, state.path.data),
-                             inode_place(&state.written.inode), &handle->writer_info.caller);
-    buffer_release(&state.path);
-    return err;
-}
-
-/* The caller holds the handle's lock. */
+/*
+ * The last writer commits the write buffer, unless that is left to settle. Any other only makes it
+ * survive a crash. The caller holds the handle's lock.
+ */
 static int finish_write_buffer(struct handle *handle, bool *had_bytes)
 {
     struct open_file *file = handle->file;
@@ -344,9 +373,22 @@ static int finish_write_buffer(struct handle *handle, bool *had_bytes)
     if (*had_bytes) {
         /* A file that was only truncated has no write buffer yet. */
         err = start_write_buffer(handle, true);
+        open_file_note_writer(file, &handle->writer_info);
+    }
 
-        int outcome = finalize_write_buffer(file, &handle->writer_info);
+    mutex_lock(&handle->table->files->lock, RANK_FILES);
+    const bool is_last = file->writers == 1 && !handle->settle;
+    if (!is_last)
+        drop_claim(handle);
+    mutex_unlock(&handle->table->files->lock);
+
+    if (*had_bytes && is_last) {
+        const int outcome = finalize_write_buffer(file);
         err = err ? err : outcome;
+    } else if (*had_bytes && !err) {
+        err = note_outcome(handle, finalize_persist(file, file->write_buffer, file->base != 0,
+                                                    &handle->writer_info.caller));
+        open_file_note_writer(file, &handle->writer_info);
     }
     rwlock_unlock(&file->write_lock);
     return err;
@@ -366,14 +408,15 @@ int handle_finish(struct handle *handle)
         err = finalize_append(handle->file, handle->pending, &handle->writer_info);
     } else {
         write_buffer_discard(handle->pending);
-        if (handle->file->writer == handle)
+        if (handle->is_writer)
             err = finish_write_buffer(handle, &had_bytes);
     }
     /* A file that was only made, or touched, has its inode to store and nothing more. */
     if (!had_bytes && handle->is_touched)
         err = open_file_store(handle->file);
-    if (!err && (had_bytes || handle->is_touched))
-        err = finish_marker(handle);
+    if (!err && (had_bytes || handle->is_touched) && !handle->writer_info.tainted[0])
+        err = handle->settle ? settle_if_marker(handle->file)
+                             : settle_deliver_marked(handle->file, &handle->writer_info.caller);
     if (!err && handle->writer_info.write_error)
         err = error_plain(handle->writer_info.write_error);
     if (!err)
@@ -384,7 +427,7 @@ int handle_finish(struct handle *handle)
     handle->writer_info.tainted[0] = '\0';
     handle->writer_info.write_error = 0;
     handle->writer_info.exit_is_hidden = false;
-    handle_drop_claim(handle);
+    stop_writing(handle);
     handle->has_work = false;
     mutex_unlock(&handle->lock);
     mutex_unlock(&handle->commit_lock);

@@ -78,6 +78,46 @@ static int find_file(struct kv *kv, struct load_state *load, const struct batch 
     return err;
 }
 
+/* Whether `other` is what an earlier attempt to deliver the same bytes left in review/. One that
+ * cannot be read is not. */
+static bool is_earlier_attempt(struct kv *kv, struct table *table, const struct inode *inode,
+                               const struct inode *other)
+{
+    bool is_same = false;
+    const bool is_alike = !inode_is_directory(other) && other->meta.state == FILE_WAITING &&
+                          !other->meta.is_append_fragment &&
+                          other->meta.is_fix == inode->meta.is_fix &&
+                          other->meta.size == inode->meta.size;
+    return is_alike &&
+           !source_compare(kv, &table->store->blobs, inode->meta.source, other->meta.source,
+                           inode->meta.size, &is_same) &&
+           is_same;
+}
+
+/*
+ * A job that retries a refused file must not fill review/, so the file takes the place of an
+ * identical one of its name. Otherwise it gets a name that is free. Held appends all count.
+ */
+static int move_to_review(struct kv *kv, struct table *table, struct inode *inode,
+                          struct slice path, uint64_t number)
+{
+    struct number_list namesakes = {0};
+    bool is_same = false;
+    struct inode other;
+
+    int err = inode_move_to_path(kv, table, inode, FILE_REVIEW, path, 0);
+    if (!err && !inode_is_directory(inode) && !inode->meta.is_append_fragment)
+        err = inode_list_numbered(kv, table, inode_place(inode), &namesakes);
+    for (size_t i = 0; i < namesakes.count && !err && !is_same; i++) {
+        err = inode_get(kv, table, namesakes.items[i], &other);
+        is_same = !err && is_earlier_attempt(kv, table, inode, &other);
+    }
+    number_list_release(&namesakes);
+    if (!err && is_same)
+        inode_move(inode, inode_place(&other));
+    return err || is_same ? err : inode_avoid_name_clash(kv, table, inode, number);
+}
+
 /* Applied files go to, or stay in, staging/; all others review/. */
 static int move_file(struct load_state *load, struct table_txn *txn, struct inode *inode)
 {
@@ -103,7 +143,7 @@ static int move_file(struct load_state *load, struct table_txn *txn, struct inod
 
     int err = inode_path(txn->kv, table, inode_place(inode), &path);
     if (!err && (!inode->name[0] || path_area(buffer_slice(&path)) != AREA_REVIEW)) {
-        err = inode_move_to_path(txn->kv, table, inode, FILE_REVIEW, below, number);
+        err = move_to_review(txn->kv, table, inode, below, number);
         if (!err)
             err = inode_path(txn->kv, table, inode_place(inode), &path);
     }

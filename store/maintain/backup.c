@@ -22,7 +22,9 @@ struct backup {
     struct store *store;
     struct store *earlier; /* the backup that is being updated, or NULL */
     uint64_t bytes;
-    bool has_clash; /* that uses a file whose name the store has given to other bytes */
+
+    /* That has another format, or erased bytes, or a file whose name now stands for other bytes. */
+    bool must_replace;
 };
 
 /* A file that the store's records name. The removal lock keeps it in place. */
@@ -87,7 +89,7 @@ static int note_clash(struct backup *backup, const struct needed_file *file, con
         kv_key_of(&kv_key, file->space == KEYSPACE_SEGMENT ? KEYSPACE_SEGMENT : KEYSPACE_BLOB_FILE,
                   file->id));
 
-    backup->has_clash |= !err && faccessat(directory_of(to, file), file->name, F_OK, 0) == 0;
+    backup->must_replace |= !err && faccessat(directory_of(to, file), file->name, F_OK, 0) == 0;
     return err == ENOENT ? 0 : err;
 }
 
@@ -148,7 +150,7 @@ static int write_new(struct backup *backup, const char *destination)
 }
 
 /* `is_shared` is set if the store has the table, and left as it is if it has dropped that. */
-static int check_table_is_earlier(const struct backup *backup, struct table *table, bool *is_shared)
+static int check_table_is_earlier(struct backup *backup, struct table *table, bool *is_shared)
 {
     struct table *own = table_look_up(backup->store, table->id, NULL);
     const struct batch_meta *newest = table->published ? &table->published->batch.meta : NULL;
@@ -161,6 +163,8 @@ static int check_table_is_earlier(const struct backup *backup, struct table *tab
     if (own)
         *is_shared = is_earlier =
             own->created == table->created && (!newest || meta.time == newest->time);
+    if (own && newest && own->published)
+        backup->must_replace |= version_state(own->published)->erased != newest->state.erased;
     table_release(own);
     return err || is_earlier ? err
                              : error_set(EEXIST,
@@ -170,7 +174,7 @@ static int check_table_is_earlier(const struct backup *backup, struct table *tab
 }
 
 /* An update overwrites all that is there, so that must be nothing but the store's own past. */
-static int check_is_earlier(const struct backup *backup)
+static int check_is_earlier(struct backup *backup)
 {
     bool has_table = false;
     bool is_shared = false;
@@ -230,14 +234,14 @@ static int update(struct backup *backup, const char *destination)
 {
     struct store *earlier = backup->earlier;
 
-    backup->has_clash = kv_format(earlier->db).version != kv_format(backup->store->db).version;
+    backup->must_replace = kv_format(earlier->db).version != kv_format(backup->store->db).version;
 
     int err = check_is_earlier(backup);
     if (!err)
         err = store_dir_exclude_observers(earlier);
     if (!err)
         err = visit_needed(backup, note_clash, earlier);
-    if (err || backup->has_clash)
+    if (err || backup->must_replace)
         return err ? err : replace_earlier(backup, destination);
     err = copy_store(backup, earlier, true);
     if (!err)

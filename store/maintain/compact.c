@@ -71,6 +71,6 @@ int store_compact(const char *path, const struct maintenance *options, uint64_t 
     *bytes_before = measure_store(path);
 
     const int err = copier_rewrite_store(path, &job, compact, &job);
-    *bytes_after = measure_store(path);
+    *bytes_after = err ? *bytes_before : measure_store(path);
     return err;
 }

@@ -248,3 +248,12 @@ const char *definition_text_suffix(struct slice text)
     schema_destroy(schema);
     return file_format_suffix(format);
 }
+
+bool definition_text_settles(struct slice text)
+{
+    struct schema *schema;
+    const bool settles = !schema_parse(&schema, text) && schema->settle;
+
+    schema_destroy(schema);
+    return settles;
+}

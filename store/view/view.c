@@ -186,8 +186,7 @@ int view_stat(struct view *view, struct attributes *attributes)
     attributes->mode =
         modes[view_kind(view)].type | (attributes->mode & modes[view_kind(view)].permitted);
     attributes->size = size;
-    attributes->mtime =
-        (struct timespec){(time_t)(mtime / CLOCK_SECOND), (long)(mtime % CLOCK_SECOND * 1000)};
+    attributes->mtime = clock_to_timespec(mtime);
     return 0;
 }
 

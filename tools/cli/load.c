@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
 #include "command.h"
@@ -29,28 +30,6 @@ struct load {
     struct store_options options;
 };
 
-static int deliver(struct load *load, struct input *input, const char *path)
-{
-    struct delivery delivery = {&load->client, load->table, path, input->label, 0};
-    struct error copying;
-    int code = outcome_prepare(&delivery);
-
-    if (code)
-        return code;
-    error_save(&copying, input_copy(input, &load->client, load->table, path));
-    if (copying.code && copying.code != EBADMSG)
-        return copying.code;
-
-    code = outcome_report(&delivery);
-    if (code == ENODATA && copying.code)
-        return error_restore(&copying);
-    if (code == ENODATA)
-        error_format("%s was stored as %s/%s but not loaded: it awaits its done_marker, or that "
-                     "is not a data file's name (give it one with --name)",
-                     input->label, load->table, path);
-    return code;
-}
-
 static int read_definition(struct load *load, struct buffer *text)
 {
     struct client_file file;
@@ -63,6 +42,55 @@ static int read_definition(struct load *load, struct buffer *text)
     code = room ? client_read(&file, room, file.size, 0) : ENOMEM;
     text->size = code ? 0 : file.size;
     client_finish(&file);
+    return code;
+}
+
+static bool settles(struct load *load)
+{
+    struct buffer definition = {0};
+    const bool has_option = read_definition(load, &definition) == 0 &&
+                            definition_text_settles(buffer_slice(&definition));
+
+    buffer_release(&definition);
+    return has_option;
+}
+
+/* A table with the option settle would wait, unless the file comes by a rename. */
+static int copy_in(struct load *load, struct input *input, const char *path)
+{
+    char hidden[64];
+    struct error outcome;
+
+    if (!strchr(path, '/') || !settles(load))
+        return input_copy(input, &load->client, load->table, path);
+    snprintf(hidden, sizeof hidden, "%s/.load-%" PRIu64, load->folder, clock_now());
+
+    const int code = input_copy(input, &load->client, load->table, hidden);
+    error_save(&outcome, code ? code : client_rename(&load->client, load->table, hidden, path));
+    if (code)
+        client_remove(&load->client, load->table, hidden, false);
+    return error_restore(&outcome);
+}
+
+static int deliver(struct load *load, struct input *input, const char *path)
+{
+    struct delivery delivery = {&load->client, load->table, path, input->label, 0};
+    struct error copying;
+    int code = outcome_prepare(&delivery);
+
+    if (code)
+        return code;
+    error_save(&copying, copy_in(load, input, path));
+    if (copying.code && copying.code != EBADMSG)
+        return copying.code;
+
+    code = outcome_report(&delivery);
+    if (code == ENODATA && copying.code)
+        return error_restore(&copying);
+    if (code == ENODATA)
+        error_format("%s was stored as %s/%s but not loaded: it awaits its done_marker, or that "
+                     "is not a data file's name (give it one with --name)",
+                     input->label, load->table, path);
     return code;
 }
 

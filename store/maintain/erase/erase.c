@@ -46,8 +46,8 @@ static void describe(const struct erasure *erasure, const struct member *member,
     buffer_printf(out, " and %s of its batches' files",
                   phrase_count(member->records, "record", "records").string);
     if (member->files_deleted)
-        buffer_printf(out, "; %s deleted",
-                      phrase_count(member->files_deleted, "file is", "files are").string);
+        buffer_printf(out, "; %s %s", erasure->request->only_plans ? "would delete" : "deleted",
+                      phrase_count(member->files_deleted, "file", "files").string);
 }
 
 static void report(const struct erasure *erasure, const struct member *member)

@@ -210,6 +210,31 @@ int source_read(struct source_reader *reader, uint64_t source, void *into, size_
     return 0;
 }
 
+int source_compare(struct kv *kv, struct blob_store *blobs, uint64_t one, uint64_t other,
+                   uint64_t size, bool *is_same)
+{
+    struct source_reader readers[2];
+    int err = 0;
+
+    source_reader_init(&readers[0], kv, blobs);
+    source_reader_init(&readers[1], kv, blobs);
+    *is_same = true;
+    for (uint64_t done = 0; done < size && *is_same && !err;) {
+        struct slice left = {0};
+        struct slice right = {0};
+
+        err = source_peek(&readers[0], one, done, &left);
+        if (!err)
+            err = source_peek(&readers[1], other, done, &right);
+        left.size = right.size = min(min(left.size, right.size), size - done);
+        *is_same = !err && slice_equal(left, right);
+        done += left.size;
+    }
+    source_reader_release(&readers[0]);
+    source_reader_release(&readers[1]);
+    return err;
+}
+
 static int read_content(void *context, void *into, size_t room, size_t *got)
 {
     struct content_reader *reader = context;

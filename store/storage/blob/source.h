@@ -115,6 +115,10 @@ int source_peek(struct source_reader *reader, uint64_t source, uint64_t offset,
 int source_read(struct source_reader *reader, uint64_t source, void *into, size_t size,
                 uint64_t offset);
 
+/* Whether two sources begin with the same `size` bytes. */
+int source_compare(struct kv *kv, struct blob_store *blobs, uint64_t one, uint64_t other,
+                   uint64_t size, bool *is_same);
+
 /* The bytes of `head`, then a range of `write_buffer` or, if that is NULL, of `source`. */
 struct content {
     struct slice head;

@@ -369,6 +369,37 @@ int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *ino
     }
 }
 
+struct numbered {
+    struct slice extension;
+    struct number_list *ids;
+};
+
+/* `rest` is what follows the stem. */
+static int add_if_numbered(void *context, const char *rest, mode_t type, uint64_t id)
+{
+    const struct numbered *numbered = context;
+    const size_t tag_size = rest[0] == '.' ? 1 + strspn(rest + 1, "0123456789-") : 0;
+
+    (void)type;
+    return slice_equal(slice_of(rest), numbered->extension) ||
+                   (tag_size > 1 && slice_equal(slice_of(rest + tag_size), numbered->extension))
+               ? number_list_add(numbered->ids, id)
+               : 0;
+}
+
+int inode_list_numbered(struct kv *kv, struct table *table, struct file_place place,
+                        struct number_list *ids)
+{
+    const struct slice name = slice_of(place.name);
+    const size_t stem_size = name_stem_size(name);
+    char stem[NAME_MAX + 1];
+
+    snprintf(stem, sizeof stem, "%.*s", (int)stem_size, name.data);
+    return inode_list_named_like(kv, table, (struct file_place){place.parent, stem},
+                                 add_if_numbered,
+                                 &(struct numbered){slice_after(name, stem_size), ids});
+}
+
 /* Steps from a directory into the one called `name`, making it if need be. */
 static int enter_directory(struct kv *kv, struct table *table, struct inode *directory,
                            const char *name)

@@ -119,6 +119,10 @@ int inode_move_to_path(struct kv *kv, struct table *table, struct inode *inode, 
 /* How long a name is without its ".csv" or ".csv.gz". */
 size_t name_stem_size(struct slice name);
 
+/* Lists the file at `place`, and those whose name is its name with such a number. */
+int inode_list_numbered(struct kv *kv, struct table *table, struct file_place place,
+                        struct number_list *ids);
+
 /* If another file has the inode's name, inserts `number` into the name to make it unique. */
 int inode_avoid_name_clash(struct kv *kv, struct table *table, struct inode *inode,
                            uint64_t number);

@@ -15,6 +15,11 @@ enum role {
     ROLE_PART, /* delivered or planned with the rest of its directory, once that has its marker */
 };
 
+static inline bool role_is_marker(enum role role)
+{
+    return role == ROLE_MARKER || role == ROLE_DIRECTORY_MARKER;
+}
+
 /* `path` is like "staging/a.csv". */
 enum role role_of(struct table *table, const char *path);
 

@@ -20,8 +20,9 @@ struct table {
     atomic_size_t open_file_count;
     atomic_bool is_dropped;
     _Atomic uint64_t next_file;
-    _Atomic uint64_t followed; /* the last of its leader's batches that it has examined */
-    uint64_t compacted;        /* the last batch that compaction has examined; only it uses this */
+    _Atomic uint64_t views_changed; /* when a version was last published */
+    _Atomic uint64_t followed;      /* the last of its leader's batches that it has examined */
+    uint64_t compacted; /* the last batch that compaction has examined; only it uses this */
     struct erased_keys erased_keys;
     struct error *damage; /* why it could not be opened, or NULL */
 
@@ -66,6 +67,7 @@ struct store {
     pthread_mutex_t lock;
     struct table *tables; /* in order of id, including dropped tables */
     struct handle *streams;
+    struct open_file *settling;
 
     pthread_mutex_t gc_lock;
     atomic_size_t garbage; /* blocks replaced since the garbage collector last ran */
@@ -75,6 +77,7 @@ struct store {
     struct number_list damaged_segments;
     struct periodic_task catch_up; /* feeds followers, finishes undos and applies retain_days */
     struct periodic_task streamer;
+    struct periodic_task settler;
 };
 
 static inline bool table_is_usable(const struct table *table)

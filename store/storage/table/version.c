@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "storage/block/manifest.h"
 
@@ -68,6 +69,7 @@ int version_load(struct kv *kv, struct table *table)
     }
     version->references = 2;
     table->published = table->working = table->versions = version;
+    table->views_changed = version->batch.meta.time;
     return 0;
 }
 
@@ -159,6 +161,7 @@ static void publish_or_roll_back(struct kv_hook *hook, bool is_durable)
         return;
     }
     replace(table, &table->published, version);
+    table->views_changed = clock_now();
     table->store->hooks.on_publish(version);
 }
 
