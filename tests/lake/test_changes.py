@@ -52,7 +52,7 @@ def test_a_new_column_keeps_its_type(table, delta):
 
 def test_a_dropped_column_goes_and_a_restore_brings_it_back(table, delta):
     table.command("drop column v")
-    assert delta.publish(table) == "snapshot of 3 rows (a column was dropped or moved)"
+    assert delta.publish(table) == "snapshot of 3 rows (a column was dropped, moved or renamed)"
     table.command("restore 2")
     delta.publish(table)
     assert "v" in delta.types()
@@ -154,3 +154,31 @@ def test_the_other_ways_to_merge_are_published(mount, delta, schema):
     table.shell("mkdir staging/d; cd staging/d; printf 'id,n,v,w\\n2,6,b,x\\n' > 0.csv; "
                 "printf 'id,n,v,w\\n2,1,b,y\\n4,6,c,z\\n' > 1.csv; touch _SUCCESS")
     assert delta.publish(table).startswith("merged")
+
+@pytest.mark.parametrize("old, new", [("v", "value"), ("region", "area"), ("id", "code")])
+def test_a_rename_is_followed(table, delta, old, new):
+    names = {"id": "id", "region": "region", "v": "v"} | {old: new}
+    columns = ", ".join(f"{name} text" + f" FORMERLY {old}" * (name == new)
+                        for name in names.values())
+    table.define(f"CREATE TABLE t ({columns}) PRIMARY KEY {names['id']} DELETE WHEN gone "
+                 f"PARTITIONED BY {names['region']}")
+    assert delta.publish(table) == "snapshot of 3 rows (a column was dropped, moved or renamed)"
+    table.append("1,west,x,0\n")
+    assert delta.publish(table) == "merged 1 keys"
+
+
+def test_a_change_of_type_is_followed(mount, delta):
+    table = mount.table("CREATE TABLE t (id int, total decimal(4,1)) PRIMARY KEY id")
+    table.deliver("id,total\n1,12.5\n")
+    delta.publish(table)
+    table.define("CREATE TABLE t (id int, total decimal(12,1)) PRIMARY KEY id")
+    table.append("2,123456.5\n")
+    assert delta.publish(table) == "snapshot of 2 rows (a column's type was changed)"
+    assert delta.types()["total"] == "decimal(12,1)"
+
+
+def test_an_erasure_is_followed(mount, table, delta):
+    mount.stop()
+    assert mount.run("erase", "t", "id", "2").returncode == 0
+    mount.start()
+    assert delta.publish(table).startswith("snapshot of 2 rows (rows were erased")

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 from typing import NamedTuple
 
-from model_rules import BAD_NUMBER, DECLARED, FLAG, Rules
+from model_rules import BAD_NUMBER, DECLARED, FLAG, Rules, spell_day
 
 
 class Column(NamedTuple):
@@ -54,6 +54,8 @@ class Reading(NamedTuple):
     columns: dict  # name -> Column, or None once that has been dropped
     original: int  # the batch that first delivered it
     allowed: frozenset  # the keys of the table that EXPECT looks in
+    day_type: str  # the table's, which a replay may find changed
+    erased: dict  # likewise: key -> the highest sequence that it had
     earlier_plan: dict | None = None
 
     def is_snapshot(self):
@@ -96,7 +98,16 @@ class Reading(NamedTuple):
         return 0 < self.count_rejected() == len(self.rows())
 
     def values(self, named):
-        return {self.columns[name]: named[name] for name in named if self.columns.get(name)}
+        values = {self.columns[name]: named[name] for name in named if self.columns.get(name)}
+        return retyped(values, self.day_type)
+
+    def without(self, key):
+        def others(rows):
+            return [(line, row) for line, row in rows if row["id"] != str(key[0])]
+
+        delivery = self.delivery
+        return self._replace(
+            delivery=delivery._replace(rows=others(delivery.rows), earlier=others(delivery.earlier)))
 
 
 class Applied(NamedTuple):
@@ -111,6 +122,15 @@ def key_of(row):
 
 def moved(row, targets):
     return {targets[column]: row[column] for column in row if column in targets}
+
+
+def retyped(row, day_type):
+    return {column: spell_day(value, day_type) if column.name == "day" else value
+            for column, value in row.items()}
+
+
+def without(by_key, key):
+    return {other: each for other, each in by_key.items() if other != key}
 
 
 def filled(row):
@@ -134,11 +154,17 @@ class State:
         plan = {}
         for key, rivals in reading.rivals().items():
             sequence, line, row = rivals[-1]
-            decision = self.classify(reading, key, sequence, row)
+            state, erased = self, reading.erased.get(key, -1)
+            if erased >= max(self.remembered.get(key, Remembered()).sequence, 0):
+                if sequence <= erased:
+                    plan[key] = Decision("late", self.rows.get(key), set(), line, len(rivals) - 1)
+                    continue
+                state = dataclasses.replace(self, remembered={key: Remembered(erased)})
+            decision = state.classify(reading, key, sequence, row)
             if decision.action != "late":
                 decision = decision._replace(remembered=Remembered(sequence))
             if reading.rules.partial:
-                decision = self.combine(reading, key, rivals) or decision
+                decision = state.combine(reading, key, rivals) or decision
             plan[key] = decision._replace(line=line, duplicates=len(rivals) - 1)
         if reading.is_snapshot():
             present = {key_of(row) for _, row in reading.rows() if row["id"]}
@@ -190,6 +216,8 @@ class State:
         for key, rivals in reading.rivals().items() if reading.rules.versions else []:
             last = {rival[0]: rival for rival in rivals}
             for sequence, _, row in rivals if reading.rules.partial else last.values():
+                if sequence <= reading.erased.get(key, -1):
+                    continue
                 old = versions.get((key, sequence), Version({}))
                 values = (old.values or {}) | reading.values(reading.rules.given(row))
                 versions[key, sequence] = Version(None if row["gone"] == "1" else values,
@@ -232,6 +260,19 @@ class State:
     def differences(self, other):
         return {key for key in self.rows | other.rows if self.rows.get(key) != other.rows.get(key)}
 
+    def retyped(self, day_type):
+        rows = {key: retyped(row, day_type) for key, row in self.rows.items()}
+        return dataclasses.replace(self, rows=rows)
+
+    def without(self, key):
+        return State(
+            without(self.rows, key),
+            without(self.remembered, key),
+            {place: each for place, each in self.versions.items() if place[0] != key},
+            tuple(each._replace(reading=each.reading.without(key), before=each.before.without(key))
+                  for each in self.applied),
+        )
+
     def moved(self, targets):
         """The same state, with each column's values in its target. Without one, they go."""
 
@@ -262,6 +303,8 @@ class Model:
         self.changed = {1: set()}
         self.first_kept = 1
         self.allowed = frozenset()
+        self.erased = {}
+        self.last_erasure = 0
 
     @property
     def batch(self):
@@ -287,7 +330,7 @@ class Model:
     def read(self, delivery):
         columns = self.columns_with(self.rules.brought(delivery.header))
         return Reading(delivery, self.rules, {each.name: each for each in columns}, self.batch + 1,
-                       self.allowed)
+                       self.allowed, self.rules.day_type, self.erased)
 
     def deliver(self, delivery, original=None):
         reading = self.read(delivery)._replace(original=original or self.batch + 1)
@@ -298,7 +341,29 @@ class Model:
         self.rules = rules
         columns = {each.name: each for each in self.columns_with(rules.listed())}
         self.columns = [*map(columns.pop, rules.listed()), *columns.values()]
-        self.add_batch()
+        self.go_to(self.state)
+
+    def go_to(self, state):
+        state = state.retyped(self.rules.day_type)
+        self.add_batch(state, self.state.differences(state))
+
+    def erase(self, key):
+        past = [self.states[batch] for batch in self.states if batch >= self.first_kept - 1]
+        sequences = [state.remembered[key].sequence for state in past if key in state.remembered]
+        if self.rules.sequenced:
+            self.erased = self.erased | {key: max([self.erased.get(key, -1), *sequences])}
+        self.states = {batch: state.without(key) for batch, state in self.states.items()}
+        self.changed = {batch: keys - {key} for batch, keys in self.changed.items()}
+
+    def net_changes(self, batch):
+        """The lines of since/N/changes.csv, without their stamps."""
+        old, new = self.states[batch].rows if batch else {}, self.state.rows
+        for key in sorted(old | new):
+            before, after = (key in rows and self.fields(rows[key]) for rows in (old, new))
+            if before and before != after:
+                yield ["update_preimage" if after else "delete", *before]
+            if after and before != after:
+                yield ["update_postimage" if before else "insert", *after]
 
     def drop_column(self, name):
         self.columns = [column for column in self.columns if column.name != name]
@@ -315,8 +380,7 @@ class Model:
             place = max(place, self.names().index(name) + 1)
         now = dict(zip(self.names(), self.columns))
         targets = {each: now[each.name] for each in then if each.name in now}
-        state = self.states[batch].moved(targets)
-        self.add_batch(state, self.state.differences(state))
+        self.go_to(self.states[batch].moved(targets))
 
     def can_undo(self, undone):
         applied = self.state.applied
@@ -327,10 +391,10 @@ class Model:
         """Goes back to just before a file, and applies the later ones as they were read."""
         applied = self.state.applied
         at = [each.batch for each in applied].index(undone)
-        state = dataclasses.replace(applied[at].before, applied=applied[:at])
-        self.add_batch(state, self.state.differences(state))
+        self.go_to(dataclasses.replace(applied[at].before, applied=applied[:at]))
         for later in applied[at + 1:]:
-            self.add_batch(*self.state.apply(self.batch + 1, later.reading))
+            reading = later.reading._replace(day_type=self.rules.day_type, erased=self.erased)
+            self.add_batch(*self.state.apply(self.batch + 1, reading))
 
     def since(self, batch):
         return list(itertools.dropwhile(lambda each: each.batch != batch, self.state.applied))
@@ -346,8 +410,7 @@ class Model:
 
     def reread(self, first):
         again = self.since(first)
-        state = dataclasses.replace(again[0].before, applied=self.state.applied[:-len(again)])
-        self.add_batch(state, self.state.differences(state))
+        self.go_to(dataclasses.replace(again[0].before, applied=self.state.applied[:-len(again)]))
         for each in again:
             self.deliver(each.reading.delivery, each.reading.original)
 

@@ -14,6 +14,10 @@ PART_LINES = 10**6  # a row's line in the model is its line in its part, plus th
 WIDTHS = {"gone": 1, "id": 3, "n": 4, "part": 1, "a": 2500, "day": 10}  # in fixed width
 
 
+def spell_day(value, day_type):
+    return value and value[:10] + " 00:00:00" * (day_type == "timestamp")
+
+
 class Rules(NamedTuple):
     """A definition. `sequenced`, `form` and the last three stay as they are for a table's life."""
 
@@ -33,6 +37,8 @@ class Rules(NamedTuple):
     partial: bool = False
     has_keep_word: bool = False
     holds_emptying: bool = False
+    renames_day: bool = False  # to "due", which the test reads as "day"
+    day_type: str = "date"
     takes_parts: bool = True
     scoped: bool = False  # a snapshot is by `part`
     versions: bool = False
@@ -57,7 +63,7 @@ class Rules(NamedTuple):
         own_null = f"NULL IF '{OWN_NULL_WORD}'" * self.a_has_null_word
         default = f"DEFAULT '{self.default}'" * bool(self.default)
         types = {"id": "int", "n": "int", "part": "text",
-                 "a": f"text {default} {own_null}", "day": "date"}
+                 "a": f"text {default} {own_null}", "day": self.day_type}
         form = {"named": "", "converted": "convert = 'swap',",
                 "fixed": f"format = 'fixed', record_length = {sum(WIDTHS.values())},"}[self.form]
         if self.form == "fixed":
@@ -65,6 +71,9 @@ class Rules(NamedTuple):
             for name, end in zip(WIDTHS, itertools.accumulate(WIDTHS.values())):
                 types[name] += f" POSITION({end - WIDTHS[name] + 1}:{end})"
         types |= {"nth": "bigint"} if self.numbered else {}
+        types["day"] += " FORMERLY day" if self.renames_day else " FORMERLY due" * self.takes_parts
+        types = {"due" if name == "day" and self.renames_day else name: types[name]
+                 for name in types}
         occurrence = ["$occurrence AS nth"] * self.numbered
         tag = ["concat(upper(coalesce(part, '-')), n * 2) AS tag"]
         mapped = ["c AS b"] * self.maps_c_to_b + occurrence * (not self.has_tag())

@@ -6,7 +6,7 @@ import pytest
 from harness import upsertfs
 
 VERBS = ["mount", "unmount", "load", "plan", "cat", "status", "check", "backup", "compact",
-         "upgrade"]
+         "upgrade", "erase", "repair"]
 
 
 def test_help_lists_every_verb():

@@ -109,21 +109,12 @@ def cut_short(data, page, dice):
     del data[page + dice.choice([0, 100]):]
 
 
+DAMAGES = [flip_anywhere, flip_in_page_header, flip_in_node_header, flip_in_a_key_at_an_edge,
+           flip_in_meta_page, zero_page, scramble_page, misplace_page, cut_short]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "damage",
-    [
-        flip_anywhere,
-        flip_in_page_header,
-        flip_in_node_header,
-        flip_in_a_key_at_an_edge,
-        flip_in_meta_page,
-        zero_page,
-        scramble_page,
-        misplace_page,
-        cut_short,
-    ],
-)
+@pytest.mark.parametrize("damage", DAMAGES)
 def test_damage_to_the_database(original, copy, tmp_path, damage):
     store, views = original
     (tmp_path / "more.csv").write_text("id,v\nmore,rows\n")

@@ -118,13 +118,10 @@ def test_anything_may_change_before_the_first_row(mount):
         ("PRIMARY KEY id SEQUENCE BY n", ""),
         ("BY n", "BY v"),
         ("SEQUENCE BY n", ""),
-        ("BY day", "BY v"),
-        ("v int", "v text"),
-        ("v int", "v int, extra date"),
         ("id int", "id decimal"),
     ],
 )
-def test_key_sequence_partitioning_and_types_are_fixed_by_rows(mount, old, new):
+def test_the_key_and_the_sequence_are_fixed_by_rows(mount, old, new):
     schema = "CREATE TABLE t (id int, v int) PRIMARY KEY id SEQUENCE BY n PARTITIONED BY day"
     table = mount.table(schema)
     table.deliver("id,v,n,day,extra\n1,2,3,monday,x\n")

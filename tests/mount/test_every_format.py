@@ -148,8 +148,10 @@ def test_rejects_plans_guards_events_undo_and_from(form, tmp_path):
         follower = mount.table(name="follower")
         follower.write("schema.sql",
                        f"{COLUMNS} PRIMARY KEY id FROM t WITH (max_reject_percent = 40)")
-        assert follower.select("current.csv", "id") == ["1", "3", "4"]
-        follower.approve(form.name)
+        # Otherwise it is followed AS READ, and needs no second approval.
+        if "format" not in form.options and "convert" not in form.options:
+            assert follower.select("current.csv", "id") == ["1", "3", "4"]
+            follower.approve(form.name)
         assert follower.text() == table.text()
         assert follower.select("events.csv", "id,name") == table.select("events.csv", "id,name")
 

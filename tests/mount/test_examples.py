@@ -49,8 +49,10 @@ def without_times(text):
     return SYSTEM_TIME.sub("TIME", text)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/undo.md", "docs/recipes.md",
-                                  "docs/expressions.md", "docs/merging.md", "docs/review.md"])
+@pytest.mark.parametrize("page", [
+    "README.md", "docs/undo.md", "docs/changing.md", "docs/reading-back.md", "docs/erase.md",
+    "docs/repair.md", "docs/recipes.md", "docs/expressions.md", "docs/merging.md", "docs/review.md",
+])
 def test_the_examples_print_what_the_page_shows(page, tmp_path):
     examples = examples_of(page)
     for example, printed in zip(examples, run_examples(examples, tmp_path), strict=True):

@@ -4,10 +4,22 @@ import contextlib
 import copy
 import errno
 import pathlib
+import re
+import shutil
 import tempfile
 
 import pytest
-from harness import EAGER, ROW_COUNTS, Mount, add_converter, format_csv, raises_errno, thaw
+from harness import (
+    EAGER,
+    ROW_COUNTS,
+    Mount,
+    Table,
+    add_converter,
+    format_csv,
+    raises_errno,
+    thaw,
+    upsertfs,
+)
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -39,9 +51,18 @@ OPTIONS = st.fixed_dictionaries(
         "partial": st.booleans(),
         "has_keep_word": st.booleans(),
         "holds_emptying": st.booleans(),
+        "renames_day": st.booleans(),
+        "day_type": st.sampled_from(["date", "timestamp"]),
         "new_columns": st.sampled_from(["add", "ignore"]),
     },
 )
+
+
+class RenamedTable(Table):
+    """The model knows a column by one name, whichever the table has for it."""
+
+    def text(self, view="current.csv"):
+        return re.sub(r"\bdue\b", "day", super().text(view))
 
 
 class TableLife(RuleBasedStateMachine):
@@ -61,6 +82,7 @@ class TableLife(RuleBasedStateMachine):
         self.first_read = {}  # batch -> {view: bytes}, which compaction must not change
         self.follower = self.follower_model = None
         self.has_taken_back = False  # since the follower came
+        self.has_erased = False
 
     def teardown(self):
         self.cleanup.close()
@@ -170,7 +192,7 @@ class TableLife(RuleBasedStateMachine):
         self.allowed = self.mount.table(
             "CREATE TABLE allowed (n int PRIMARY KEY) DELETE WHEN gone", "allowed")
         self.allow({7})
-        self.table = self.mount.table(self.model.rules.schema())
+        self.table = RenamedTable(self.mount.table(self.model.rules.schema()).path)
         run = {"keys": range(100), "kind": "live", "n": 3, "part": "p", "day": SLASHED_DATE}
         self.deliver("a.csv", header, [run | {"values": [("f", width), value, value, value]}])
         self.redefine(options)
@@ -294,6 +316,48 @@ class TableLife(RuleBasedStateMachine):
         self.mount.compact()
         self.mount.start()
 
+    @precondition(lambda self: not self.is_old and not self.has_numbered_table())
+    @rule(number=st.integers(0, 8))
+    def erase(self, number):
+        for inbox in "staging", "review":
+            for name in self.table.names(inbox):
+                remove(self.table / inbox / name)
+        self.staged, self.proposed, self.first_read = {}, {}, {}
+        was_known = (self.table / f"keys/{number}").exists()
+        self.mount.stop()
+        erased = self.mount.run("erase", "t", "id", number)
+        assert erased.returncode == 0, erased.stderr
+        self.mount.start()
+        for model in filter(None, [self.model, self.follower_model]):
+            model.erase((number,))
+        self.model.add_batch()
+        self.model.last_erasure = self.model.batch if was_known else self.model.last_erasure
+        self.has_erased = True
+
+    @rule(dice=st.randoms(use_true_random=True))
+    def repair(self, dice):
+        """A copy is damaged, and takes the store's place if its repair says that all is there."""
+        store = self.mount.store
+        damaged, repaired = store.with_name("damaged"), store.with_name("repaired")
+        self.mount.stop()
+        shutil.copytree(store, damaged)
+        with open(dice.choice([damaged / "data.mdb", *sorted(damaged.glob("segment-*"))]),
+                  "r+b") as file:
+            size = file.seek(0, 2)
+            start = file.seek(dice.randrange(0, size, 4096))
+            file.write(bytes(min(4096, size - start)))
+        done = upsertfs("repair", damaged, repaired)
+        assert done.returncode == (b"lost: " in done.stdout), done.stdout + done.stderr
+        assert b"fails its check" not in done.stderr and b"run again" not in done.stdout
+        shutil.rmtree(damaged)
+        if done.returncode == 0:
+            store.rename(damaged)
+            repaired.rename(store)
+        shutil.rmtree(repaired if done.returncode else damaged)
+        self.mount.start()
+        if int(self.table.last_batch()["batch"]) > self.model.batch:
+            self.model.add_batch()
+
     @rule()
     def upgrade(self):
         self.mount.stop()
@@ -319,13 +383,15 @@ class TableLife(RuleBasedStateMachine):
         self.model.drop_column(name)
 
     @precondition(lambda self: not self.follower and self.model.first_kept == 1)
-    @rule(options=OPTIONS, sequenced=st.booleans(), numbered=st.booleans())
-    def add_follower(self, options, sequenced, numbered):
+    @rule(options=OPTIONS, sequenced=st.booleans(), numbered=st.booleans(), as_read=st.booleans())
+    def add_follower(self, options, sequenced, numbered, as_read):
+        as_read &= not self.is_old
+        numbered &= not self.has_erased
         numbered &= not any(each.reading.delivery.is_fix for each in self.model.state.applied)
         rules = Rules(sequenced, **options, versions=sequenced, numbered=numbered)
         rules = self.fit_store(rules._replace(snapshot=False, holds_emptying=False))
-        self.follower = self.mount.table(name="follower")
-        self.follower.write("schema.sql", rules.schema() + "FROM t")
+        self.follower = RenamedTable(self.mount.table(name="follower").path)
+        self.follower.write("schema.sql", rules.schema() + "FROM t" + " AS READ" * as_read)
         self.follower_model = Model(rules)
         self.follower_model.allowed = self.model.allowed
         for applied in self.model.state.applied:
@@ -417,6 +483,24 @@ class TableLife(RuleBasedStateMachine):
                 rows[key] = fields
         assert order == sorted(order)
         assert [rows[key] for key in sorted(rows)] == self.table.rows()[1:]
+
+    @invariant()
+    def the_column_has_its_name(self):
+        header = (self.table / "create.sql").read_text()
+        assert ('"due"' in header, '"day"' in header) == (self.model.rules.renames_day,
+                                                          not self.model.rules.renames_day)
+
+    @rule(data=st.data())
+    def ask_what_changed(self, data):
+        batch = data.draw(st.integers(0, self.model.batch))
+        view = f"since/{batch}/changes.csv"
+        if 0 < batch < max(self.model.first_kept - 1, self.model.last_erasure):
+            assert not (self.table / view).exists()
+            return
+        lines = self.table.rows(view)[1:]
+        assert [[kind, *fields] for kind, _, _, *fields in lines] == list(
+            self.model.net_changes(batch))
+        assert {line[1] for line in lines} <= {str(self.model.batch)}
 
     @invariant()
     def the_history_is_the_models(self):

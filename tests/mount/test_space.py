@@ -44,7 +44,7 @@ def test_a_load_writes_its_file_and_little_else(tmp_path):
 
 def test_a_first_dump_takes_less_than_its_size_and_later_ones_what_changed(mount):
     table = mount.table(SCHEMA)
-    first, *later = Orders(100_000).dumps(18)
+    first, *later = Orders(200_000).dumps(18)
     table.deliver(first)
     shrinks_to(mount, 0.7 * len(first))
     for dump in later:
@@ -57,8 +57,8 @@ def test_a_first_dump_takes_less_than_its_size_and_later_ones_what_changed(mount
 @pytest.mark.parametrize("schema", ["PRIMARY KEY order_id", "CREATE TABLE t ()"])
 def test_a_log_that_is_copied_again_as_it_grows(mount, schema):
     table = mount.table(schema)
-    lines = Orders(600 * 8).lines
-    copies = [(HEADER + "".join(lines[:8 * count])).encode() for count in range(1, 601)]
+    lines = Orders(600 * 16).lines
+    copies = [(HEADER + "".join(lines[:16 * count])).encode() for count in range(1, 601)]
     for copy in copies:
         table.write("staging/log.csv", copy)
     shrinks_to(mount, 20 * len(copies[-1]))

@@ -8,8 +8,9 @@ import subprocess
 import pytest
 from harness import Table, raises_errno
 
-ENTRIES = """audit.csv batches changes.csv columns.csv control current.csv events.csv fixes
-history.csv keys partitions plan.csv rejects.csv review schema.sql staging status.txt""".split()
+ENTRIES = """at audit.csv batches changes.csv columns.csv control current.csv events.csv fixes
+history.csv keys partitions plan.csv rejects.csv review schema.sql since staging status.txt
+""".split()
 
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
@@ -46,7 +47,8 @@ def test_a_table_lists_its_files_and_views(mount):
     table = mount.table("PRIMARY KEY id PARTITIONED BY day")
     assert table.names() == ENTRIES
     directories = [name for name in ENTRIES if (table / name).is_dir()]
-    assert directories == ["batches", "fixes", "keys", "partitions", "review", "staging"]
+    assert directories == [
+        "at", "batches", "fixes", "keys", "partitions", "review", "since", "staging"]
 
 
 def test_an_undefined_table_can_be_read_all_through(mount):

@@ -47,16 +47,20 @@ def check_names(schema: pa.Schema, others: list[str]) -> None:
             raise Refusal(f"Delta Lake cannot tell column {name!r} from {twin!r}; rename one")
 
 
+def find_retyped(target: Target, schema: pa.Schema) -> list[str]:
+    """The columns that have another type in the Delta table."""
+    theirs = {field.name: field.type for field in target.schema}
+    return [field.name for field in schema if theirs.get(field.name, field.type) != field.type]
+
+
 def check_types(target: Target, schema: pa.Schema) -> None:
     """Left to itself, deltalake would cast values to the types that it has."""
     remedy = "all shards must agree" if target.address.shard else "overwrite it with --replace"
-    theirs = {field.name: field.type for field in target.schema}
-    for field in schema:
-        if theirs.get(field.name, field.type) != field.type:
-            raise Refusal(
-                f"column {field.name!r} is {field.type} here but {theirs[field.name]} in "
-                f"{target.address.uri}; {remedy}"
-            )
+    for name in find_retyped(target, schema):
+        raise Refusal(
+            f"column {name!r} is {schema.field(name).type} here but "
+            f"{target.schema.field(name).type} in {target.address.uri}; {remedy}"
+        )
 
 
 def choose_partitioning(names: list[str], schema: pa.Schema) -> list[str]:

@@ -39,7 +39,10 @@ def take_snapshot(backlog: Backlog, target: Target, reason: str) -> str:
     if target.address.shard:
         fit.check_names(schema, target.schema.names)
         fit.check_types(target, schema)
-    partitioning = [] if target.delta else fit.choose_partitioning(table.partitioning(), schema)
+    keeps_partitioning = target.keeps_partitioning(schema)
+    partitioning = (
+        [] if keeps_partitioning else fit.choose_partitioning(table.partitioning(), schema)
+    )
     current, mark = table.view(backlog.newest, "current.csv"), backlog.newest.mark
     try:
         target.replace(rows.read_current(current, schema), schema, mark, partitioning)
@@ -54,8 +57,13 @@ def send_changes(backlog: Backlog, target: Target) -> str:
     """Raises FileNotFoundError if a batch has expired."""
     assert backlog.start
     schema, mark = backlog.schema, backlog.newest.mark
+    files = {batch.file for batch in backlog.applied}
+    if files & {"erase", "repair"}:
+        return take_snapshot(backlog, target, "rows were erased, or the store was repaired")
     if not backlog.columns_only_grew():
-        return take_snapshot(backlog, target, "a column was dropped or moved")
+        return take_snapshot(backlog, target, "a column was dropped, moved or renamed")
+    if "schema.sql" in files and fit.find_retyped(target, schema):
+        return take_snapshot(backlog, target, "a column's type was changed")
     fit.check_names(schema, target.schema.names)
     fit.check_types(target, schema)
 

@@ -33,6 +33,7 @@ class Batch:
     mark: Mark
     is_applied: bool
     only_inserts: bool
+    file: str
     table_rows: int
     offset: int = field(compare=False)
 
@@ -95,6 +96,7 @@ class Table:
                 mark=Mark(int(line["batch"]), age // timedelta(microseconds=1)),
                 is_applied=is_applied,
                 only_inserts=removed == 0,
+                file=line["file"],
                 table_rows=table_rows,
                 offset=offset,
             )

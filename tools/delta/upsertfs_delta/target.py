@@ -115,8 +115,8 @@ class Target:
     def replace(
         self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
     ) -> None:
-        """Makes these the publisher's only rows. `partitioning` is for a table that is new."""
-        self._write(rows, schema, mark, "overwrite", self._partitioning(partitioning))
+        """Makes these the publisher's only rows. `partitioning` is for a table that needs one."""
+        self._write(rows, schema, mark, "overwrite", self._partitioning(partitioning, schema))
 
     def replace_with_short_names(
         self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
@@ -124,7 +124,7 @@ class Target:
         """The same on a local path, for rows with which `replace` raises NameTooLong."""
         directory = self.address.directory
         assert directory
-        partitioning = self._partitioning(partitioning)
+        partitioning = self._partitioning(partitioning, schema)
         files = [
             file
             for part in rows
@@ -179,8 +179,15 @@ class Target:
         if self.address.directory:
             local.sync(self.address.directory)
 
-    def _partitioning(self, if_new: list[str]) -> list[str]:
-        if self.delta:
+    def keeps_partitioning(self, schema: pa.Schema) -> bool:
+        """Not if the Delta table is new, or is partitioned by a column that has gone."""
+        if not self.delta:
+            return False
+        lacking = set(self.delta.metadata().partition_columns) - set(schema.names)
+        return not lacking or bool(self.address.shard)
+
+    def _partitioning(self, if_new: list[str], schema: pa.Schema) -> list[str]:
+        if self.delta and self.keeps_partitioning(schema):
             return list(self.delta.metadata().partition_columns)
         return [SHARD, *if_new] if self.address.shard else if_new
 
