@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "base/thresholds.h"
 #include "command/follow.h"
+#include "command/overdue.h"
 #include "command/retention.h"
 #include "command/undo.h"
+#include "files/being_written.h"
 #include "files/recover.h"
 #include "files/settle.h"
 #include "files/stream.h"
@@ -68,6 +70,20 @@ static uint64_t maintain_tables(void *context)
     return delay;
 }
 
+/* It pauses first, so that the mount is ready for an on_batch program that reads it. */
+static uint64_t check_overdue(void *context)
+{
+    struct store *store = context;
+    uint64_t delay = CLOCK_SECOND;
+
+    if (!store->overdue_checker.runs)
+        return delay;
+    for (struct table *table = NULL; (table = catalog_next(store, table));)
+        if (table_is_usable(table))
+            delay = delay_after(store, table, overdue_check(table), "checking expect_every", delay);
+    return delay;
+}
+
 /*
  * A table that cannot be recovered now, on a full disk say, is tried again before its next batch.
  */
@@ -91,6 +107,8 @@ static int start_tasks(struct store *store)
         err = periodic_task_start(&store->catch_up, maintain_tables, store);
     if (!err)
         err = periodic_task_start(&store->settler, settle_due_files, store);
+    if (!err && store->options.on_batch)
+        err = periodic_task_start(&store->overdue_checker, check_overdue, store);
     return err ? err : periodic_task_start(&store->streamer, stream_start_due, store);
 }
 
@@ -142,7 +160,7 @@ static struct store *store_new(const struct store_options *options)
     if (!store)
         return NULL;
     store->options = *options;
-    store->hooks = (struct table_hooks){attach_layers, detach_layers, announce};
+    store->hooks = (struct table_hooks){attach_layers, detach_layers, announce, being_written_list};
     store->options.read_only |= options->observe;
     store->options.create &= !store->options.read_only;
     store->directory = store->lock_fd = store->removal_lock_fd = -1;
@@ -186,6 +204,7 @@ void store_close(struct store *store)
          store->catch_up.is_started && (table = catalog_next(store, table));)
         if (table_is_usable(table) && follow_catch_up(table))
             store_report(store, table, "catching up");
+    periodic_task_stop(&store->overdue_checker);
     periodic_task_stop(&store->streamer);
     periodic_task_stop(&store->catch_up);
     periodic_task_stop(&store->compactor);

@@ -1,5 +1,11 @@
 manual_pages = {
-  'upsertfs.1': ['../command.md', '../service.md', '../erase.md', '../repair.md'],
+  'upsertfs.1': [
+    '../command.md',
+    '../service.md',
+    '../monitoring.md',
+    '../erase.md',
+    '../repair.md',
+  ],
   'upsertfs-delta.1': ['../lake.md'],
   'upsertfs.5': ['../tables.md', '../review.md', '../reading-back.md'],
   'upsertfs-schema.5': [

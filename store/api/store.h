@@ -73,7 +73,10 @@ struct store_options {
     const char *converters; /* the folder of the programs that `convert` may name; or NULL */
     unsigned converter_timeout; /* in seconds; 0 for a limit that grows with the file */
     const char *mountpoint;     /* what store_find_mount tells others; may be NULL */
-    /* Called once each batch is durable, in order per table. It must not block or call this API. */
+    /*
+     * Called once each batch is durable, in order per table. It must not block or call this API. A
+     * table that becomes overdue gives a line with only a time, a message and the status "overdue".
+     */
     void (*on_batch)(void *context, const struct audit_line *line);
     /* Called for an error that has no caller to return to. The text is safe to print. */
     void (*on_background_error)(void *context, const char *message);
@@ -313,17 +316,6 @@ int view_list(struct view *view, list_fn *take, void *context);
 int view_read(struct view *view, void *into, size_t size, uint64_t offset, size_t *got);
 
 /* ---- A table at a glance ---- */
-
-struct waiting_file {
-    const char *path;   /* like "review/a.csv" */
-    const char *status; /* "proposed", "held" or "failed" */
-    uint64_t batch;
-    const char *message;
-};
-
-/* Lists the files in review/ that have a batch. Escape the strings before printing them. */
-int table_list_waiting(struct table *table,
-                       int (*take)(void *context, const struct waiting_file *file), void *context);
 
 /* Gives what report.html shows, as docs/review.md describes it. Batch 0 is the newest with a plan.
  */

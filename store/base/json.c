@@ -1,6 +1,14 @@
 #include "base/json.h"
 
+#include <errno.h>
+
+#include "base/error.h"
 #include "base/phrase.h"
+
+int json_status(int result)
+{
+    return result == 0 ? 0 : error_plain(ENOMEM);
+}
 
 const char *json_string_at(const json_t *object, const char *key)
 {

@@ -5,6 +5,9 @@
 #include "base/buffer.h"
 #include <jansson.h>
 
+/* 0, or ENOMEM for any other result of a jansson function that builds something. */
+int json_status(int result);
+
 /* These give "" or 0 for a key that is missing. */
 const char *json_string_at(const json_t *object, const char *key);
 uint64_t json_number_at(const json_t *object, const char *key);

@@ -44,3 +44,18 @@ struct phrase phrase_bytes(uint64_t bytes)
     snprintf(phrase.string, sizeof phrase.string, "%.1f %s", amount, units[unit]);
     return phrase;
 }
+
+struct phrase phrase_duration(uint64_t seconds)
+{
+    static const struct {
+        uint64_t seconds;
+        const char *one;
+        const char *many;
+    } units[] = {{86400, "day", "days"}, {3600, "hour", "hours"}, {60, "minute", "minutes"}};
+
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (seconds % units[i].seconds == 0)
+            return phrase_count(seconds / units[i].seconds, units[i].one, units[i].many);
+    }
+    return phrase_count(seconds, "second", "seconds");
+}

@@ -12,4 +12,7 @@ struct phrase phrase_number(uint64_t number);
 struct phrase phrase_count(uint64_t number, const char *one, const char *many);
 struct phrase phrase_bytes(uint64_t bytes);
 
+/* In the largest unit that gives a whole number, like "26 hours". */
+struct phrase phrase_duration(uint64_t seconds);
+
 #endif

@@ -5,6 +5,7 @@ store_sources += files(
   'define.c',
   'follow.c',
   'net_effect.c',
+  'overdue.c',
   'replay.c',
   'retention.c',
   'rewrite.c',

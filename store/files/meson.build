@@ -1,4 +1,5 @@
 store_sources += files(
+  'being_written.c',
   'directory.c',
   'finalize.c',
   'marker.c',

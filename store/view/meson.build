@@ -22,8 +22,10 @@ store_sources += files(
   'source.c',
   'split.c',
   'status.c',
+  'status_json.c',
   'summary.c',
   'to_fix.c',
+  'unapplied.c',
   'versions.c',
   'view.c',
 )

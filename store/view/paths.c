@@ -56,6 +56,7 @@ static const struct member table_members[] = {
     {"audit.csv", &audit_view},
     {"rejects.csv", &rejects_view},
     {"status.txt", &status_view},
+    {"status.json", &status_json_view},
     {"columns.csv", &columns_view},
     {"events.csv", &events_view},
     {"changes.csv", &changes_view},
@@ -90,6 +91,9 @@ static const struct member key_members[] = {
 static bool is_there(const struct view_type *type, const struct view *directory,
                      const struct version *version)
 {
+    /* It is for the command, which asks for it by name. */
+    if (type == &status_json_view)
+        return false;
     if (type == &create_view)
         return version->columns->count != 0;
     if (type == &versions_view)

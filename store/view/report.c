@@ -7,24 +7,26 @@
 #include "base/hash.h"
 #include "review/page.h"
 #include "review/planned_batch.h"
+#include "view/unapplied.h"
 #include "view/view.h"
 
-static int note_if_waiting(void *context, const struct waiting_file *file)
+static int note_if_waiting(void *context, const char *path, const struct batch *batch)
 {
     struct view *view = context;
 
-    if (file->batch == view->batch.meta.number)
-        buffer_set(&view->subject, slice_of(file->path));
+    if (batch && batch->meta.number == view->batch.meta.number)
+        buffer_set(&view->subject, slice_of(path));
     return buffer_status(&view->subject);
 }
 
 /* The page says how to approve its file, so it changes when that moves. */
 static int prepare_report(struct view *view)
 {
+    size_t left_out;
     int err = view_prepare_planned(view);
 
     if (!err && view->batch.meta.status != STATUS_APPLIED)
-        err = table_list_waiting(view->table, note_if_waiting, view);
+        err = unapplied_visit(view->table, SIZE_MAX, note_if_waiting, view, &left_out);
     view->stamp = hash_slice(buffer_slice(&view->subject),
                              hash_slice(slice_of(table_name(view->table).string), 0));
     return err;

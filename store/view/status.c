@@ -1,82 +1,17 @@
 /* status.txt: a table at a glance, for people. Users' text in it is made safe for a terminal. */
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/hash.h"
 #include "storage/table/catalog.h"
-#include "storage/table/inode.h"
+#include "storage/table/freshness.h"
 #include "storage/table/role.h"
+#include "view/unapplied.h"
 #include "view/view.h"
 
 enum {
     FILES_SHOWN = 200,
     RESTORES_SHOWN = 10,
 };
-
-typedef int unapplied_fn(void *context, const struct inode *inode, const char *path,
-                         const struct batch *batch);
-
-/* Visits the newest `limit` unapplied files. `batch` is NULL unless the file waits in review/. */
-static int visit_unapplied(struct table *table, size_t limit, unapplied_fn *visit, void *context,
-                           size_t *left_out)
-{
-    struct number_list files = {0};
-    struct batch batch = {0};
-    struct buffer path = {0};
-    struct kv_key prefix;
-
-    int err = kv_list_numbers(table->db, kv_key_of(&prefix, KEYSPACE_UNAPPLIED, table->id), &files);
-    *left_out = files.count - min(files.count, limit);
-    for (size_t i = *left_out; i < files.count && !err; i++) {
-        struct inode inode;
-
-        err = inode_get(table->db, table, files.items[i], &inode);
-        bool is_waiting = !err && inode.meta.state == FILE_WAITING;
-        if (!err)
-            err = inode_path(table->db, table, inode_place(&inode), &path);
-        if (!err && is_waiting)
-            err = batch_load(&batch, table->db, table->id, inode.meta.batch);
-        if (!err)
-            err = visit(context, &inode, path.data, is_waiting ? &batch : NULL);
-        else if (err == ENOENT)
-            err = 0;
-    }
-    number_list_release(&files);
-    batch_release(&batch);
-    buffer_release(&path);
-    return err;
-}
-
-struct waiting_listing {
-    int (*take)(void *context, const struct waiting_file *file);
-    void *context;
-};
-
-static int list_if_waiting(void *context, const struct inode *inode, const char *path,
-                           const struct batch *batch)
-{
-    const struct waiting_listing *listing = context;
-    struct buffer message = {0};
-
-    if (!batch)
-        return 0;
-    buffer_add_slice(&message, batch->message);
-
-    struct waiting_file file = {path, batch_status_name(batch->meta.status), inode->meta.batch,
-                                buffer_string(&message)};
-    int err = message.failed ? buffer_status(&message) : listing->take(listing->context, &file);
-    buffer_release(&message);
-    return err;
-}
-
-int table_list_waiting(struct table *table,
-                       int (*take)(void *context, const struct waiting_file *file), void *context)
-{
-    size_t left_out;
-
-    return visit_unapplied(table, SIZE_MAX, list_if_waiting,
-                           &(struct waiting_listing){take, context}, &left_out);
-}
 
 static void add_counts(const struct counts *counts, struct buffer *out)
 {
@@ -124,6 +59,7 @@ struct sections {
     const struct version *version;
     struct buffer review;
     struct buffer staging;
+    struct buffer being_written;
     struct buffer old_lines; /* these two are as `changed_lines` in struct view_cache */
     struct buffer new_lines;
 };
@@ -153,36 +89,37 @@ static int add_most_changed(struct sections *sections, const struct batch_meta *
     return err;
 }
 
-static int add_unapplied(void *context, const struct inode *inode, const char *path,
-                         const struct batch *batch)
+static void add_file(struct slice path, struct slice reason, struct buffer *out)
 {
-    static const char *const causes[] = {
-        [ROLE_PLAIN] =
-            ("not a data file's name (see the files option), or under a name that starts "
-             "with . or _"),
-        [ROLE_DATA] = "stored before it had a data file's name; copy it in again to deliver it",
-        [ROLE_PROPOSAL] = "stored before it had a data file's name; copy it in again to plan it",
-        [ROLE_UNMARKED] = "waits for its done_marker",
-        [ROLE_PART] =
-            "waits for its directory's directory_marker, or to be moved with that directory",
-    };
+    buffer_add_string(out, "  ");
+    buffer_add_escaped(out, path);
+    buffer_add_string(out, ": ");
+    buffer_add_slice(out, reason);
+    buffer_add_char(out, '\n');
+}
+
+static int add_being_written(void *lines, const char *path, const char *reason)
+{
+    add_file(slice_of(path), slice_of(reason), lines);
+    return 0;
+}
+
+static int add_unapplied(void *context, const char *path, const struct batch *batch)
+{
     struct sections *sections = context;
     struct buffer *out =
         path_area(slice_of(path)) == AREA_REVIEW ? &sections->review : &sections->staging;
-    enum role role = role_of(sections->table, path);
-    const char *advice = role_advise(sections->table, path);
+    struct buffer reason = {0};
 
-    (void)inode;
     if (batch) {
         add_batch(batch, slice_of(path), out);
         return add_most_changed(sections, &batch->meta, out);
     }
-    if (causes[role]) {
-        buffer_add_string(out, "  ");
-        buffer_add_escaped(out, slice_of(path));
-        buffer_printf(out, ": %s%s\n", advice ? "not a data file's name; " : causes[role],
-                      advice ? advice : "");
-    }
+    unapplied_explain(sections->table, path, &reason);
+    if (reason.size)
+        add_file(slice_of(path), buffer_slice(&reason), out);
+    out->failed |= reason.failed;
+    buffer_release(&reason);
     return 0;
 }
 
@@ -251,7 +188,7 @@ static int add_leaders_restores(const struct version *version, struct buffer *ou
     return err;
 }
 
-static void add_summary(struct view *view, struct buffer *out)
+static void add_summary(struct view *view, const struct freshness *freshness, struct buffer *out)
 {
     const struct version *version = view->version;
     const struct table_state *state = version_state(version);
@@ -264,6 +201,11 @@ static void add_summary(struct view *view, struct buffer *out)
     if (!version->definition)
         buffer_add_string(
             out, "It has no definition yet. Write one: echo 'PRIMARY KEY id' > schema.sql\n");
+    if (freshness->is_overdue) {
+        buffer_add_string(out, "It is overdue: ");
+        freshness_explain(freshness, out);
+        buffer_add_string(out, ".\n");
+    }
     if (state->first_batch > 1)
         buffer_printf(out, "Batches before %" PRIu64 " have expired.\n", state->first_batch);
     if (state->undo_cursor.restore)
@@ -280,22 +222,32 @@ static int prepare_status(struct view *view)
     struct view_cache *cache = view->table->view_cache;
     struct sections sections = {view->table, view->version};
     struct buffer *out = &view->head;
+    struct freshness freshness;
     size_t left_out = 0;
+
+    int err = freshness_find(view->version, &freshness);
+    if (err)
+        return err;
 
     mutex_lock(&view->table->lock, RANK_VERSIONS);
     buffer_set(&sections.old_lines, buffer_slice(&cache->changed_lines));
     mutex_unlock(&view->table->lock);
-    add_summary(view, out);
-    int err = visit_unapplied(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out);
+    add_summary(view, &freshness, out);
+    err = view->table->store->hooks.list_being_written(view->table, add_being_written,
+                                                       &sections.being_written);
+    if (!err)
+        err = unapplied_visit(view->table, FILES_SHOWN, add_unapplied, &sections, &left_out);
     if (!err && version_leader(view->version))
         err = add_leaders_restores(view->version, out);
     add_section("Waiting in review/ (to approve a planned file, move it to staging/)",
                 &sections.review, out);
     add_section("Stored in staging/, and not loaded", &sections.staging, out);
+    add_section("Being written", &sections.being_written, out);
     if (left_out)
         buffer_printf(out, "\n%zu older files that are not applied are left out.\n", left_out);
     buffer_release(&sections.review);
     buffer_release(&sections.staging);
+    buffer_release(&sections.being_written);
     buffer_release(&sections.old_lines);
     if (err || sections.new_lines.failed)
         buffer_release(&sections.new_lines);

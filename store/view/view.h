@@ -100,7 +100,7 @@ void view_cache_destroy(struct view_cache *cache);
 extern const struct view_type audit_view, rejects_view, events_view, changes_view, history_view,
     current_view, earlier_view, plan_view, source_view, columns_view, status_view, key_current_view,
     key_history_view, key_plan_view, versions_view, partition_view, partitions_view, summary_view,
-    diff_view, to_fix_view, report_view, at_link_view, since_view, create_view;
+    diff_view, to_fix_view, report_view, at_link_view, since_view, create_view, status_json_view;
 
 /* view_open, for the table as it stands: it runs no load. */
 int view_new(struct table *table, const char *path, struct view **opened);

@@ -261,7 +261,9 @@ def test_status_json_of_a_new_table_whose_name_is_not_utf8(mount):
     os.mkdir(bytes(mount.root) + b"/caf\xe9")
     report = json.loads(upsertfs("status", mount.store, "--json").stdout)
     assert report["mountpoint"] == str(mount.root)
-    assert report["tables"] == [{"name": "caf\\xe9", "rows": 0, "last_batch": None, "waiting": []}]
+    (table,) = report["tables"]
+    wanted = {"name": "caf\\xe9", "rows": 0, "last_batch": None, "waiting": []}
+    assert {key: table[key] for key in wanted} == wanted
 
 
 def test_status_is_coloured_only_on_a_terminal_that_wants_it(store):

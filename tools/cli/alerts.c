@@ -82,4 +82,6 @@ void alerts_log_batch(struct alerts *alerts, const struct audit_line *line)
     if (strcmp(status, "held") == 0 || strcmp(status, "failed") == 0)
         alerts_log(alerts, "%s/%s: batch %s %s: %s", line->table, value_of(line, "file"),
                    value_of(line, "batch"), status, value_of(line, "message"));
+    else if (strcmp(status, "overdue") == 0)
+        alerts_log(alerts, "%s: overdue: %s", line->table, value_of(line, "message"));
 }

@@ -20,7 +20,7 @@ void alerts_release(struct alerts *alerts);
 void alerts_log(struct alerts *alerts, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Logs the batch if it is held or failed, since many writers ignore what close returns. */
+/* Logs an overdue table, or a held or failed batch, since many writers ignore close's result. */
 void alerts_log_batch(struct alerts *alerts, const struct audit_line *line);
 
 #endif

@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/disk.h"
+#include "base/memory.h"
 #include "mounts.h"
 
 static void on_background_error(void *context, const char *message)
@@ -45,6 +47,12 @@ int client_open_with(struct client *client, const char *store, enum client_purpo
     return code == EBUSY && !options.observe && find_mount(client) ? 0 : code;
 }
 
+void client_open_mount(struct client *client, const char *store, const char *mountpoint)
+{
+    *client = (struct client){.path = store};
+    snprintf(client->mountpoint, sizeof client->mountpoint, "%s", mountpoint);
+}
+
 void client_close(struct client *client)
 {
     if (client->store)
@@ -79,6 +87,26 @@ static int locate(const struct client *client, const char *table, const char *pa
     if (snprintf(place, PATH_MAX, "%s/%s/%s", client->mountpoint, table, path) >= PATH_MAX)
         return error_prefix(error_plain(ENAMETOOLONG), "%s: ", slice_escape(slice_of(path)).string);
     return 0;
+}
+
+int client_list_tables(struct client *client, list_fn *take, void *context)
+{
+    struct dirent **entries = NULL;
+    int code = 0;
+
+    if (client->store)
+        return store_list(client->store, take, context);
+
+    const int count = scandir(client->mountpoint, &entries, NULL, NULL);
+    if (count < 0)
+        return error_system("cannot list %s", client->mountpoint);
+    for (int i = 0; i < count; i++) {
+        if (!code && is_plain_name(slice_of(entries[i]->d_name)))
+            code = take(context, entries[i]->d_name, S_IFDIR, 0);
+        memory_free(entries[i]);
+    }
+    memory_free(entries);
+    return code;
 }
 
 int client_find_table(struct client *client, const char *table)

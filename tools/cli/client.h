@@ -38,7 +38,13 @@ int client_open(struct client *client, const char *store, enum client_purpose pu
 /* `options` count only if the store is not mounted. */
 int client_open_with(struct client *client, const char *store, enum client_purpose purpose,
                      struct store_options options);
+
+/* Goes through this mount, and never opens the store. */
+void client_open_mount(struct client *client, const char *store, const char *mountpoint);
 void client_close(struct client *client);
+
+/* The ids that it lists mean nothing. */
+int client_list_tables(struct client *client, list_fn *take, void *context);
 
 /* ENOENT, with a message that names it, if there is no such table. */
 int client_find_table(struct client *client, const char *table);

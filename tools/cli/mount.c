@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ struct mount {
     struct mount_options options;
     bool in_foreground;
     bool made_mountpoint;
+    bool hides_files; /* the mountpoint was not empty */
 
     int stop;
     struct alerts alerts;
@@ -88,6 +90,28 @@ static int prepare_mountpoint(struct mount *mount)
     return 0;
 }
 
+/* False also if it cannot be listed. */
+static bool has_entries(const char *path)
+{
+    DIR *directory = opendir(path);
+    bool has_one = false;
+
+    if (!directory)
+        return false;
+    for (const struct dirent *entry; !has_one && (entry = readdir(directory));)
+        has_one = strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    closedir(directory);
+    return has_one;
+}
+
+static void warn_of_hidden_files(const struct mount *mount)
+{
+    fputs("upsertfs: warning: the mountpoint ", stderr);
+    print_escaped(stderr, slice_of(mount->mountpoint));
+    fputs(" is not empty; its files are not loaded, and are hidden until it is unmounted\n",
+          stderr);
+}
+
 static int open_store(struct mount *mount)
 {
     struct store_options options = {
@@ -127,6 +151,7 @@ static int start(struct mount *mount)
         code = fs_new(&mount->fs, &fs_options);
     if (!code)
         code = prepare_mountpoint(mount);
+    mount->hides_files = !code && has_entries(mount->mountpoint);
     if (!code)
         code = open_store(mount);
     return code ? code : fs_mount(mount->fs, mount->store, mount->mountpoint);
@@ -149,6 +174,8 @@ static enum exit_status serve(struct mount *mount)
     enum exit_status status = conclude(start(mount));
 
     if (status == EXIT_DONE) {
+        if (mount->hides_files)
+            warn_of_hidden_files(mount);
         daemon_ready(!mount->in_foreground);
         fs_serve(mount->fs, mount->stop);
         daemon_stopping();
@@ -193,7 +220,8 @@ const struct verb mount_verb = {
     .operands = {"STORE", "MOUNTPOINT"},
     .summary = "show a store's tables as directories",
     .details = "Mounts the store, and returns when the mount is ready. Makes the store and the\n"
-               "mountpoint if need be, and replaces a mount whose daemon has died.\n\n"
+               "mountpoint if need be, and replaces a mount whose daemon has died. Warns if the\n"
+               "mountpoint is not empty.\n\n"
                "Mount options:\n"
                "  ro                     read only\n"
                "  memory=SIZE            for all loads together (default up to 1G)\n"

@@ -143,8 +143,10 @@ static bool is_mounted_by(const struct mntent *entry, uid_t owner)
     return user == 0 || user == owner;
 }
 
-/* For those who may use a mount, by allow_other, but may not read its store. */
-static bool search_mount_table(const char *store, struct buffer *mountpoint)
+typedef bool mount_test_fn(const char *store, const char *mountpoint);
+
+/* Finds the last of a store's mounts that passes `test`, or of them all if that is NULL. */
+static bool search_mount_table(const char *store, mount_test_fn *test, struct buffer *mountpoint)
 {
     struct stat directory;
     struct mount_table table = {0};
@@ -156,7 +158,7 @@ static bool search_mount_table(const char *store, struct buffer *mountpoint)
         return false;
     while (mount_table_next(&table, &entry)) {
         if (strcmp(entry.mnt_type, MOUNT_TYPE) == 0 && strcmp(entry.mnt_fsname, store) == 0 &&
-            is_mounted_by(&entry, directory.st_uid))
+            is_mounted_by(&entry, directory.st_uid) && (!test || test(store, entry.mnt_dir)))
             buffer_set(mountpoint, slice_of(entry.mnt_dir));
     }
     mount_table_close(&table);
@@ -172,12 +174,44 @@ bool mount_of_store(const char *store, char mountpoint[static PATH_MAX])
 
     if (path_resolve(store, resolved))
         return false;
+    /* Some may use a mount, by allow_other, but may not read its store. */
     if (store_find_mount(store, &in_use, &found) == EACCES)
-        in_use = search_mount_table(resolved, &found);
+        in_use = search_mount_table(resolved, NULL, &found);
     snprintf(mountpoint, PATH_MAX, "%s", buffer_string(&found));
     buffer_release(&found);
     return in_use && mount_inspect(mountpoint, mounted) == MOUNT_LIVE &&
            strcmp(mounted, resolved) == 0;
+}
+
+/*
+ * FUSE shuts even root out of another user's mount, which then looks alive. But a daemon holds its
+ * store's lock for as long as the mount is there.
+ */
+static bool is_dead(const char *store, const char *mountpoint)
+{
+    struct buffer note = {0};
+    char mounted[PATH_MAX];
+    bool in_use = true;
+
+    const bool is_unlocked = access(mountpoint, F_OK) < 0 && errno == EACCES &&
+                             store_find_mount(store, &in_use, &note) == 0 && !in_use;
+    buffer_release(&note);
+
+    const enum mount_state state = mount_inspect(mountpoint, mounted);
+    return (state == MOUNT_DEAD || (state == MOUNT_LIVE && is_unlocked)) &&
+           strcmp(mounted, store) == 0;
+}
+
+bool mount_find_dead(const char *store, char mountpoint[static PATH_MAX])
+{
+    struct buffer found = {0};
+    char resolved[PATH_MAX];
+    const bool is_found =
+        path_resolve(store, resolved) == 0 && search_mount_table(resolved, is_dead, &found);
+
+    snprintf(mountpoint, PATH_MAX, "%s", buffer_string(&found));
+    buffer_release(&found);
+    return is_found;
 }
 
 void mount_sync(const char *mountpoint)

@@ -24,6 +24,9 @@ enum mount_state mount_inspect(const char *mountpoint, char store[static PATH_MA
 /* Whether the store has a live mount that can be reached from here, and where. */
 bool mount_of_store(const char *store, char mountpoint[static PATH_MAX]);
 
+/* Whether the store has a mount whose daemon has died, and where. */
+bool mount_find_dead(const char *store, char mountpoint[static PATH_MAX]);
+
 /* Waits until every file that has been closed is delivered, if this user may ask for that. */
 void mount_sync(const char *mountpoint);
 

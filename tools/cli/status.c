@@ -1,149 +1,21 @@
-/*
- * The state of a whole store. It is gathered as the JSON that --json prints, and the form for
- * people is drawn from that, so the two cannot disagree.
- */
+/* The status verb, and its report as people read it. */
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/json.h"
+#include "base/error.h"
 #include "command.h"
-#include "format/csv/writer.h"
-#include "records.h"
+#include "metrics.h"
+#include "status_report.h"
 #include "terminal.h"
 
 enum {
-    OPTION_JSON
+    OPTION_JSON,
+    OPTION_PROMETHEUS,
 };
 
-struct report_builder {
-    struct client client;
-    json_t *tables;
-    size_t needing_attention;
+enum {
+    FILES_SHOWN = 20 /* of each of a table's lists of names */
 };
-
-static int status_of(int json_result)
-{
-    return json_result == 0 ? 0 : error_plain(ENOMEM);
-}
-
-static json_t *json_of_audit_column(struct records *audit, const char *column)
-{
-    static const char *const text_columns[] = {"time", "status", "file", "user", "message", NULL};
-
-    for (const char *const *name = text_columns; *name; name++) {
-        if (strcmp(*name, column) == 0)
-            return json_of_text(records_value(audit, column));
-    }
-    return json_integer((json_int_t)records_number(audit, column));
-}
-
-static int add_audit_line(json_t *table, struct records *audit)
-{
-    json_t *batch = json_object();
-    int code = status_of(json_object_set_new(table, "last_batch", batch));
-
-    for (struct slice names = buffer_slice(&audit->header); !code && names.size > 0;) {
-        struct escaped column = slice_escape(csv_take_field(&names));
-
-        code = status_of(
-            json_object_set_new(batch, column.string, json_of_audit_column(audit, column.string)));
-    }
-    return code;
-}
-
-static int add_batches(struct report_builder *builder, const char *name, json_t *table)
-{
-    struct records audit;
-    bool is_applied = false;
-    int code = records_open(&audit, &builder->client, name, "audit.csv");
-
-    /* A proposed or held batch shows the rows that the table would have, so those are passed over.
-     */
-    for (bool is_last = true; !code && !is_applied && records_remain(&audit); is_last = false) {
-        code = records_read_last(&audit);
-        if (!code && is_last)
-            code = add_audit_line(table, &audit);
-        is_applied = !code && strcmp(records_value(&audit, "status"), "applied") == 0;
-    }
-    if (is_applied)
-        code = status_of(json_object_set_new(
-            table, "rows", json_integer((json_int_t)records_number(&audit, "table_rows"))));
-    return records_close(&audit, code);
-}
-
-static int add_waiting_file(void *files, const struct waiting_file *file)
-{
-    return status_of(json_array_append_new(
-        files,
-        json_pack("{s:o, s:s, s:I, s:o}", "file", json_of_text(file->path), "status", file->status,
-                  "batch", (json_int_t)file->batch, "message", json_of_text(file->message))));
-}
-
-static int add_waiting_files(struct report_builder *builder, const char *name, json_t *files)
-{
-    struct table *table = NULL;
-    int code = table_find(builder->client.store, name, &table);
-
-    if (code)
-        return code;
-    code = table_list_waiting(table, add_waiting_file, files);
-    table_release(table);
-    for (size_t i = 0; i < json_array_size(files); i++)
-        builder->needing_attention +=
-            strcmp(json_string_at(json_array_get(files, i), "status"), "proposed") != 0;
-    return code;
-}
-
-static int add_table(struct report_builder *builder, const char *name)
-{
-    json_t *table = json_pack("{s:o, s:i, s:n, s:[]}", "name", json_of_text(name), "rows", 0,
-                              "last_batch", "waiting");
-    int code = status_of(json_array_append_new(builder->tables, table));
-
-    if (!code)
-        code = add_batches(builder, name, table);
-    return code ? code : add_waiting_files(builder, name, json_object_get(table, "waiting"));
-}
-
-/* Puts a name among the sorted ones, which are held as strings of any bytes. */
-static int add_name(void *names, const char *name, mode_t type, uint64_t id)
-{
-    size_t place = json_array_size(names);
-
-    (void)type;
-    (void)id;
-    while (place > 0 && strcmp(json_string_value(json_array_get(names, place - 1)), name) > 0)
-        place--;
-    return status_of(json_array_insert_new(names, place, json_string_nocheck(name)));
-}
-
-/* The caller owns the report, for json_decref. */
-static int report_new(json_t **report, const char *store)
-{
-    struct report_builder builder = {.tables = json_array()};
-    json_t *names = json_array();
-    struct error outcome;
-    int code = client_open(&builder.client, store, CLIENT_OBSERVE);
-
-    if (!code)
-        code = store_list(builder.client.store, add_name, names);
-    for (size_t i = 0; !code && i < json_array_size(names); i++)
-        code = add_table(&builder, json_string_value(json_array_get(names, i)));
-    if (!code) {
-        const char *mountpoint = builder.client.mountpoint;
-
-        *report =
-            json_pack("{s:o, s:o, s:I, s:O}", "store", json_of_text(store), "mountpoint",
-                      mountpoint[0] ? json_of_text(mountpoint) : json_null(), "held_or_failed",
-                      (json_int_t)builder.needing_attention, "tables", builder.tables);
-        code = status_of(!*report);
-    }
-    error_save(&outcome, code);
-    json_decref(names);
-    json_decref(builder.tables);
-    client_close(&builder.client);
-    return error_restore(&outcome);
-}
 
 enum column {
     COLUMN_TABLE,
@@ -237,16 +109,69 @@ static void print_tables(const json_t *tables)
     }
 }
 
-static void print_waiting_file(const json_t *table, const json_t *file)
+/* Starts a line about a table, or about its file if `path` is not NULL. */
+static void print_subject(const json_t *table, const char *path)
 {
     print_escaped(stdout, slice_of(json_string_at(table, "name")));
-    putchar('/');
-    print_escaped(stdout, slice_of(json_string_at(file, "file")));
-    printf(": batch %ju ", (uintmax_t)json_number_at(file, "batch"));
+    if (path) {
+        putchar('/');
+        print_escaped(stdout, slice_of(path));
+    }
+    fputs(": ", stdout);
+}
+
+static void print_waiting_file(const json_t *table, const json_t *file)
+{
+    print_subject(table, json_string_at(file, "file"));
+    printf("batch %ju ", (uintmax_t)json_number_at(file, "batch"));
     print_styled(style_of_status(json_string_at(file, "status")), json_string_at(file, "status"));
     fputs(json_string_at(file, "message")[0] ? ": " : "", stdout);
     print_escaped(stdout, slice_of(json_string_at(file, "message")));
     putchar('\n');
+}
+
+static void print_files(const json_t *table, const char *key, const char *state)
+{
+    const json_t *paths = json_object_get(table, key);
+    const size_t count = json_array_size(paths);
+
+    for (size_t i = 0; i < count && i < FILES_SHOWN; i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+
+        print_subject(table, path);
+        printf("%s: ", state);
+        print_escaped(stdout, slice_of(json_string_at(json_object_get(table, "reasons"), path)));
+        putchar('\n');
+    }
+    if (count > FILES_SHOWN) {
+        print_subject(table, NULL);
+        printf("%s %s; --json lists them all\n",
+               phrase_count(count - FILES_SHOWN, "more file is", "more files are").string, state);
+    }
+}
+
+static bool has_notes(const json_t *table)
+{
+    return json_is_true(json_object_get(table, "overdue")) ||
+           json_array_size(json_object_get(table, "waiting")) > 0 ||
+           json_object_size(json_object_get(table, "reasons")) > 0;
+}
+
+static void print_notes(const json_t *table)
+{
+    const json_t *waiting = json_object_get(table, "waiting");
+
+    if (json_is_true(json_object_get(table, "overdue"))) {
+        print_subject(table, NULL);
+        print_styled(RED, "overdue");
+        fputs(": ", stdout);
+        print_escaped(stdout, slice_of(json_string_at(table, "overdue_message")));
+        putchar('\n');
+    }
+    for (size_t i = 0; i < json_array_size(waiting); i++)
+        print_waiting_file(table, json_array_get(waiting, i));
+    print_files(table, "not_loaded", "not loaded");
+    print_files(table, "being_written", "being written");
 }
 
 static void print_for_people(const json_t *report)
@@ -258,48 +183,81 @@ static void print_for_people(const json_t *report)
     print_escaped(stdout, slice_of(json_string_at(report, "store")));
     fputs(mountpoint[0] ? " is mounted on " : " is not mounted", stdout);
     print_escaped(stdout, slice_of(mountpoint));
+    if (json_is_null(tables)) {
+        puts(", and its tables cannot be read");
+        return;
+    }
     puts(json_array_size(tables) > 0 ? "\n" : ", and has no tables");
     if (json_array_size(tables) > 0)
         print_tables(tables);
 
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
-        const json_t *waiting = json_object_get(table, "waiting");
 
-        for (size_t j = 0; j < json_array_size(waiting); j++) {
+        if (has_notes(table)) {
             fputs(gap, stdout);
             gap = "";
-            print_waiting_file(table, json_array_get(waiting, j));
+            print_notes(table);
         }
     }
+}
+
+static enum exit_status judge(const json_t *report)
+{
+    const char *dead = json_string_at(report, "dead_mountpoint");
+
+    if (dead[0] && json_string_at(report, "mountpoint")[0])
+        return conclude(error_set(
+            ENOTCONN, "the daemon of the mount on %s has died; clear it with: upsertfs unmount %s",
+            dead, dead));
+    if (dead[0])
+        return conclude(error_set(ENOTCONN,
+                                  "the daemon of the mount on %s has died; restart its service, or "
+                                  "mount it again with its options: upsertfs mount %s %s",
+                                  dead, json_string_at(report, "store"), dead));
+    return json_number_at(report, "held_or_failed") > 0 || json_number_at(report, "overdue") > 0
+               ? EXIT_REFUSED
+               : EXIT_DONE;
 }
 
 static enum exit_status run(const struct invocation *invocation)
 {
     json_t *report = NULL;
 
-    if (report_new(&report, invocation->operands[0]))
+    if (invocation->options[OPTION_JSON] && invocation->options[OPTION_PROMETHEUS]) {
+        error_format("status: give --json or --prometheus, not both; see upsertfs status --help");
+        return complain(EXIT_USAGE);
+    }
+    if (status_report_new(&report, invocation->operands[0]))
         return complain(EXIT_REFUSED);
     if (invocation->options[OPTION_JSON]) {
         json_dumpf(report, stdout, JSON_INDENT(2));
         putchar('\n');
+    } else if (invocation->options[OPTION_PROMETHEUS]) {
+        metrics_print(report);
     } else {
         print_for_people(report);
     }
 
-    bool needs_attention = json_number_at(report, "held_or_failed") > 0;
+    const enum exit_status status = judge(report);
     json_decref(report);
-    return needs_attention ? EXIT_REFUSED : EXIT_DONE;
+    return status;
 }
 
 const struct verb status_verb = {
     .name = "status",
     .operands = {"STORE"},
     .summary = "show all tables at a glance",
-    .details = "Shows each table's rows, its newest batch, and the files that wait in its\n"
-               "review/, whether the store is mounted or not. Exits with 1 if a held or failed\n"
-               "file is among them.",
-    .example = "upsertfs status ~/store > /dev/null || echo 'a file needs attention'",
-    .options = {[OPTION_JSON] = {.name = "json", .help = "print JSON, for programs"}},
+    .details = "Shows each table's rows, its newest batch, and the files that wait in review/,\n"
+               "are not loaded or are being written, whether the store is mounted or not.\n"
+               "STORE may be a mountpoint, which needs only the right to read the tables.\n\n"
+               "Exits with 1 if a held or failed file waits, if a table is overdue by its\n"
+               "expect_every option, or if the mount's daemon has died.",
+    .example = "upsertfs status ~/tables > /dev/null || echo 'something needs attention'",
+    .options =
+        {
+            [OPTION_JSON] = {.name = "json", .help = "print JSON, for programs"},
+            [OPTION_PROMETHEUS] = {.name = "prometheus", .help = "print metrics for Prometheus"},
+        },
     .run = run,
 };

@@ -16,10 +16,10 @@ static const struct serial_type root_record_type = {FIELDS(root_record, root_rec
 static const struct serial_field table_record_fields[] = {
     {MEMBER(table_record, is_dropped)}, {MEMBER(table_record, reclaimed)},
     {MEMBER(table_record, created)},    {MEMBER(table_record, name.string), SERIAL_CHARS},
-    {MEMBER(table_record, compacted)},
+    {MEMBER(table_record, compacted)},  {MEMBER(table_record, announced_overdue)},
 };
 const struct serial_type table_record_type = {FIELDS(table_record, table_record_fields),
-                                              .tagged_only = 1, .is_open_ended = true};
+                                              .tagged_only = 2, .is_open_ended = true};
 
 /* The key depends on the format, so that a store is never read as one of another. */
 static const struct kv_key *root_kv_key(struct kv_key *kv_key, const struct kv *kv)
@@ -166,6 +166,7 @@ static int load_table(struct store *store, uint64_t id)
         return err;
     memcpy(table->name, record.name.string, sizeof table->name);
     table->created = record.created;
+    table->announced_overdue = record.announced_overdue;
     table->is_dropped = record.is_dropped;
     if (table->is_dropped)
         return 0;

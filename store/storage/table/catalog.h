@@ -15,6 +15,8 @@ struct table_record {
     uint64_t created;
     struct table_name name;
     uint64_t compacted;
+    /* If it has been announced as overdue and still is: the time that this counts from. Else 0. */
+    uint64_t announced_overdue;
 };
 
 int root_get(struct kv *kv, struct root_record *root);

@@ -5,6 +5,7 @@ store_sources += files(
   'column_set.c',
   'definition.c',
   'erased_keys.c',
+  'freshness.c',
   'hidden_order.c',
   'history_cursor.c',
   'inode.c',

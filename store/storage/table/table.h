@@ -11,6 +11,13 @@
 #include "storage/blob/blob_file.h"
 #include "storage/table/erased_keys.h"
 
+/* What freshness.c has found in the batches up to `batch`, kept so that it reads each only once. */
+struct delivery_times {
+    uint64_t batch;
+    uint64_t last_delivery;
+    uint64_t option_set; /* only found for a table that has expect_every and no delivery */
+};
+
 struct table {
     struct store *store;
     struct kv *db;
@@ -22,7 +29,8 @@ struct table {
     _Atomic uint64_t next_file;
     _Atomic uint64_t views_changed; /* when a version was last published */
     _Atomic uint64_t followed;      /* the last of its leader's batches that it has examined */
-    uint64_t compacted; /* the last batch that compaction has examined; only it uses this */
+    uint64_t compacted;         /* the last batch that compaction has examined; only it uses this */
+    uint64_t announced_overdue; /* as in struct table_record; only overdue_check uses this */
     struct erased_keys erased_keys;
     struct error *damage; /* why it could not be opened, or NULL */
 
@@ -39,6 +47,7 @@ struct table {
     struct version *published;
     struct version *working;
     struct version *versions;
+    struct delivery_times delivery_times; /* also under `lock` */
 
     /* The state of higher layers, which the store's hooks make and free. */
     struct table_files *files;
@@ -47,10 +56,14 @@ struct table {
 
 struct version;
 
+/* Takes a path like "staging/a.csv", and why it is listed. An error stops the listing. */
+typedef int file_reason_fn(void *context, const char *path, const char *reason);
+
 struct table_hooks {
     int (*attach)(struct table *table);
     void (*detach)(struct table *table);               /* also after `attach` has failed */
     void (*on_publish)(const struct version *version); /* once its batch is durable */
+    int (*list_being_written)(struct table *table, file_reason_fn *take, void *context);
 };
 
 struct store {
@@ -78,6 +91,7 @@ struct store {
     struct periodic_task catch_up; /* feeds followers, finishes undos and applies retain_days */
     struct periodic_task streamer;
     struct periodic_task settler;
+    struct periodic_task overdue_checker;
 };
 
 static inline bool table_is_usable(const struct table *table)
