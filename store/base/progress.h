@@ -1,6 +1,6 @@
 /* How far a long job has got, for whoever shows that. */
-#ifndef UPSERTFS_BASE_PROGRESS_H
-#define UPSERTFS_BASE_PROGRESS_H
+#ifndef BASE_PROGRESS_H
+#define BASE_PROGRESS_H
 
 #include <stdint.h>
 

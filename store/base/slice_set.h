@@ -1,6 +1,6 @@
 /* A set of byte strings, which is filled and then searched. It copies them. Start one as {0}. */
-#ifndef UPSERTFS_BASE_SLICE_SET_H
-#define UPSERTFS_BASE_SLICE_SET_H
+#ifndef BASE_SLICE_SET_H
+#define BASE_SLICE_SET_H
 
 #include "base/slice.h"
 

@@ -62,6 +62,8 @@ int handle_start_writing(struct handle *handle, int flags)
     /* logrotate's copytruncate opens a live log O_RDWR, and then only truncates it. */
     if (handle->appends)
         count_appender(handle, true);
+    else if (truncates && !handle->settle && file->writers && open_file_is_buffered(file))
+        err = refuse_second_writer(); /* one server may be taking two uploads of one name */
     else
         err = claim(handle, (flags & O_ACCMODE) == O_RDWR && !truncates);
 

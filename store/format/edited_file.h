@@ -26,8 +26,8 @@
  *     slices   of a faulty record: its error with a NUL, column, message, and fields as CSV
  *     number   and the size of its text, which the CSV has as it stood
  */
-#ifndef UPSERTFS_FORMAT_EDITED_FILE_H
-#define UPSERTFS_FORMAT_EDITED_FILE_H
+#ifndef FORMAT_EDITED_FILE_H
+#define FORMAT_EDITED_FILE_H
 
 #include "base/buffer.h"
 #include "format/input.h"

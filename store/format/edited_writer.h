@@ -1,6 +1,6 @@
 /* Writes what edited_file.h reads. */
-#ifndef UPSERTFS_FORMAT_EDITED_WRITER_H
-#define UPSERTFS_FORMAT_EDITED_WRITER_H
+#ifndef FORMAT_EDITED_WRITER_H
+#define FORMAT_EDITED_WRITER_H
 
 #include "format/edited_file.h"
 

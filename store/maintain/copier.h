@@ -6,8 +6,8 @@
  * databases names only its own files, so whichever is there after a crash is whole, and the next
  * start removes the files of the other.
  */
-#ifndef UPSERTFS_MAINTAIN_COPIER_H
-#define UPSERTFS_MAINTAIN_COPIER_H
+#ifndef MAINTAIN_COPIER_H
+#define MAINTAIN_COPIER_H
 
 #include "maintain/job.h"
 #include "storage/kv/bulk_writer.h"

@@ -1,6 +1,6 @@
 /* Copies the files of a store that never change: its segments and blob files. */
-#ifndef UPSERTFS_MAINTAIN_FILE_COPY_H
-#define UPSERTFS_MAINTAIN_FILE_COPY_H
+#ifndef MAINTAIN_FILE_COPY_H
+#define MAINTAIN_FILE_COPY_H
 
 #include <stdbool.h>
 #include <stdint.h>

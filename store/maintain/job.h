@@ -1,6 +1,6 @@
 /* What every kind of maintenance has: its options, its progress, and a way to report. */
-#ifndef UPSERTFS_MAINTAIN_JOB_H
-#define UPSERTFS_MAINTAIN_JOB_H
+#ifndef MAINTAIN_JOB_H
+#define MAINTAIN_JOB_H
 
 #include "api/store.h"
 #include "storage/table/version.h"

@@ -1,6 +1,6 @@
 /* Works out anew which sources are in use, after a job has changed many of their users. */
-#ifndef UPSERTFS_MAINTAIN_RECOUNT_H
-#define UPSERTFS_MAINTAIN_RECOUNT_H
+#ifndef MAINTAIN_RECOUNT_H
+#define MAINTAIN_RECOUNT_H
 
 #include "storage/kv/kv.h"
 

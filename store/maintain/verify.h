@@ -1,6 +1,6 @@
 /* The tests of single things that `check` and `repair` share. Each gives EUCLEAN for damage. */
-#ifndef UPSERTFS_MAINTAIN_VERIFY_H
-#define UPSERTFS_MAINTAIN_VERIFY_H
+#ifndef MAINTAIN_VERIFY_H
+#define MAINTAIN_VERIFY_H
 
 #include "storage/blob/source.h"
 #include "storage/table/version.h"

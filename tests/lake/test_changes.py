@@ -155,6 +155,7 @@ def test_the_other_ways_to_merge_are_published(mount, delta, schema):
                 "printf 'id,n,v,w\\n2,1,b,y\\n4,6,c,z\\n' > 1.csv; touch _SUCCESS")
     assert delta.publish(table).startswith("merged")
 
+
 @pytest.mark.parametrize("old, new", [("v", "value"), ("region", "area"), ("id", "code")])
 def test_a_rename_is_followed(table, delta, old, new):
     names = {"id": "id", "region": "region", "v": "v"} | {old: new}

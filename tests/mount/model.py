@@ -105,9 +105,8 @@ class Reading(NamedTuple):
         def others(rows):
             return [(line, row) for line, row in rows if row["id"] != str(key[0])]
 
-        delivery = self.delivery
-        return self._replace(
-            delivery=delivery._replace(rows=others(delivery.rows), earlier=others(delivery.earlier)))
+        rows, earlier = others(self.delivery.rows), others(self.delivery.earlier)
+        return self._replace(delivery=self.delivery._replace(rows=rows, earlier=earlier))
 
 
 class Applied(NamedTuple):

@@ -245,7 +245,8 @@ def test_a_plan_only_counts_and_needs_no_unmounting(mount, people):
     assert mount.run("erase", "--plan", "t", "id", "2", "3", "9").stdout.startswith(
         b"t: would erase 2 rows, the past of 2 keys, and 4 records")
     for words, cause in [(["t", "id", "2"], b"unmount"), (["--plan", "t", "emial", "x"], b"email"),
-                         (["--plan", "t", "id", " "], b"empty"), (["--plan", "u", "a", "b"], b"no table")]:
+                         (["--plan", "t", "id", " "], b"empty"),
+                         (["--plan", "u", "a", "b"], b"no table")]:
         done = mount.run("erase", *words)
         assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
     assert people.text("audit.csv") == before
@@ -298,7 +299,8 @@ def test_waiting_files_can_still_be_approved_and_unreadable_ones_are_listed(moun
     table.propose(f'id;v\n3;c\n4;x;{MARKER}\n5;e;f\n', "review/b.csv")
     table.deliver(f"nothing\n{MARKER}\n", "staging/c.csv", "failed")
     table.write("staging/.d.part", f"id,v\n6,{MARKER}\n7,g\n")
-    assert "t/review/c.csv is deleted, since it cannot be searched" in erase(mount, "t", "v", MARKER)
+    said = erase(mount, "t", "v", MARKER)
+    assert "t/review/c.csv is deleted, since it cannot be searched" in said
     assert table.text("review/b.csv") == "id;v\n3;c\n5;e;f\n"
     with raises_errno(errno.EAGAIN):
         table.approve("a.xlsx")

@@ -51,7 +51,8 @@ def test_postgresql_takes_the_table_exactly(mount, postgres):
 
 def test_sqlite_takes_the_table(mount, tmp_path):
     table = make_table(mount)
-    script = (f"{table.text('create.sql')}\n.import --csv --skip 1 current.csv '{table.path.name}'\n"
+    script = (f"{table.text('create.sql')}\n"
+              f".import --csv --skip 1 current.csv '{table.path.name}'\n"
               f".mode csv\nSELECT * FROM {QUOTED_NAME} ORDER BY 1;\n")
     done = subprocess.run(["sqlite3", "-bail", tmp_path / "t.db"], input=script, text=True,
                           capture_output=True, cwd=table.path, check=True)

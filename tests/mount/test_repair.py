@@ -88,7 +88,8 @@ def test_any_one_lost_page_costs_at_most_one_table_in_ten(original, store, third
     if "UPSERTFS_DAMAGES" not in os.environ:
         pages = [third, *random.Random(test_damage.SEED).sample(pages, 20)]
     for page in pages:
-        (store / "data.mdb").write_bytes(whole[:page * PAGE] + bytes(PAGE) + whole[(page + 1) * PAGE:])
+        start = page * PAGE
+        (store / "data.mdb").write_bytes(whole[:start] + bytes(PAGE) + whole[start + PAGE:])
         said, names = repair(store, original[1])
         assert len(names) >= 9, (page, said)
 
@@ -144,8 +145,10 @@ def test_without_the_files_the_lost_keys_are_listed(large):
     wanted = read_views(large.store, ["t"])
     spoil_blocks(large.store)
     said, _ = repair(large.store, wanted)
-    count, first, end = re.search(r'lost: t: ([\d,]+) rows, .* "(\d+)" to before "(\d+)"', said).groups()
-    left = parse_csv(upsertfs("cat", large.store.parent / "mounted/store", "t/current.csv").stdout.decode())
+    loss = re.search(r'lost: t: ([\d,]+) rows, .* "(\d+)" to before "(\d+)"', said)
+    count, first, end = loss.groups()
+    repaired = large.store.parent / "mounted/store"
+    left = parse_csv(upsertfs("cat", repaired, "t/current.csv").stdout.decode())
     assert [row[0] for row in left[1:]] == [
         f"{key:06}" for key in range(60000) if not int(first) <= key < int(end)]
     assert int(count.replace(",", "")) == int(end) - int(first)
@@ -168,7 +171,7 @@ def test_check_goes_on_past_the_first_fault(large):
     for source in (large.store / "sources").iterdir():
         source.unlink()
     done = upsertfs("check", large.store)
-    assert (done.returncode, b"segment-" in done.stderr, b"sources/" in done.stderr) == (1, True, True)
+    assert done.returncode == 1 and b"segment-" in done.stderr and b"sources/" in done.stderr
 
 
 def test_a_mounted_store_and_a_place_that_is_taken_are_refused(mount, table, tmp_path):

@@ -204,8 +204,8 @@ def test_one_process_can_open_again_what_it_is_writing(table):
 def test_the_last_descriptor_delivers_though_it_wrote_nothing(table):
     table.write("staging/a.csv", "")
     with open_to_write(table / "staging/a.csv"):
-        table.write("staging/a.csv", "id\n1\n2\n")
         table.write("staging/a.csv", "id\n3\n")
+        assert statuses(table) == []
     assert (statuses(table), table.text()) == (["applied"], "id\n3\n")
 
 

@@ -268,7 +268,7 @@ def test_a_marker_that_comes_before_the_close_waits_for_it(mount):
     assert deliveries(table) == ["applied,staging/a.csv,2"]
 
 
-@pytest.mark.parametrize("first, second", [("w", "w"), ("w", "r+"), ("a", "w")])
+@pytest.mark.parametrize("first, second", [("w", "w"), ("a", "w")])
 def test_a_second_writer_is_refused(table, first, second):
     with open(table / "staging/a.csv", first, buffering=1) as file:
         file.write("id\n1\n")

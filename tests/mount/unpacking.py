@@ -15,7 +15,8 @@ ROOM = ctypes.create_string_buffer(4 << 20)
 
 def unzstd(data):
     size = ZSTD.ZSTD_findFrameCompressedSize(data, ctypes.c_size_t(len(data)))
-    got = ZSTD.ZSTD_decompress(ROOM, ctypes.c_size_t(len(ROOM)), data, ctypes.c_size_t(max(size, 0)))
+    got = ZSTD.ZSTD_decompress(ROOM, ctypes.c_size_t(len(ROOM)),
+                               data, ctypes.c_size_t(max(size, 0)))
     return ctypes.string_at(ROOM, max(got, 0))
 
 
@@ -36,7 +37,8 @@ def unlz4(data):
             token, at = data[at], at + 1
             literals = length(token >> 4)
             out += data[at:at + literals]
-            distance, at = int.from_bytes(data[at + literals:at + literals + 2], "little"), at + literals + 2
+            at += literals + 2
+            distance = int.from_bytes(data[at - 2:at], "little")
             if not 0 < distance <= len(out):
                 break
             for _ in range(length(token & 15) + 4):

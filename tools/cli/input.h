@@ -1,6 +1,6 @@
 /* A file or a pipe that `upsertfs load` copies into a table. Errors are as in store.h. */
-#ifndef CLI_INPUT_H
-#define CLI_INPUT_H
+#ifndef TOOLS_CLI_INPUT_H
+#define TOOLS_CLI_INPUT_H
 
 #include <sys/stat.h>
 

@@ -2,8 +2,8 @@
  * `upsertfs load --together`: copies files into a hidden directory of staging/, and renames that
  * into place, which delivers them as one batch. Errors are as in store.h.
  */
-#ifndef CLI_TOGETHER_H
-#define CLI_TOGETHER_H
+#ifndef TOOLS_CLI_TOGETHER_H
+#define TOOLS_CLI_TOGETHER_H
 
 #include "outcome.h"
 

@@ -1,6 +1,6 @@
 /* Gives a stored value the spelling of another type, when its column's type has changed. */
-#ifndef UPSERTFS_LOAD_CLEAN_RETYPE_H
-#define UPSERTFS_LOAD_CLEAN_RETYPE_H
+#ifndef LOAD_CLEAN_RETYPE_H
+#define LOAD_CLEAN_RETYPE_H
 
 #include "schema/schema.h"
 #include "storage/table/column_set.h"

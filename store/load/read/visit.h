@@ -1,6 +1,6 @@
 /* Reads a file as a load would, but only to show its records to the caller. */
-#ifndef UPSERTFS_LOAD_READ_VISIT_H
-#define UPSERTFS_LOAD_READ_VISIT_H
+#ifndef LOAD_READ_VISIT_H
+#define LOAD_READ_VISIT_H
 
 #include "load/read/scan.h"
 

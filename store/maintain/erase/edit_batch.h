@@ -1,6 +1,6 @@
 /* Writes what is left of the file and the rejects of one batch: see format/edited_file.h. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_EDIT_BATCH_H
-#define UPSERTFS_MAINTAIN_ERASE_EDIT_BATCH_H
+#ifndef MAINTAIN_ERASE_EDIT_BATCH_H
+#define MAINTAIN_ERASE_EDIT_BATCH_H
 
 #include "maintain/erase/erasure.h"
 

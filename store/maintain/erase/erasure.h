@@ -10,8 +10,8 @@
  *
  * Then it copies the store without them: see maintain/copier.h.
  */
-#ifndef UPSERTFS_MAINTAIN_ERASE_ERASURE_H
-#define UPSERTFS_MAINTAIN_ERASE_ERASURE_H
+#ifndef MAINTAIN_ERASE_ERASURE_H
+#define MAINTAIN_ERASE_ERASURE_H
 
 #include "base/slice_set.h"
 #include "maintain/copier.h"

@@ -1,6 +1,6 @@
 /* Tells whether a row or a record is wanted. Values are compared as the target spells them. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_PATTERN_H
-#define UPSERTFS_MAINTAIN_ERASE_PATTERN_H
+#ifndef MAINTAIN_ERASE_PATTERN_H
+#define MAINTAIN_ERASE_PATTERN_H
 
 #include "load/clean/cleaner.h"
 #include "maintain/erase/erasure.h"

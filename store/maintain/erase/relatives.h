@@ -1,6 +1,6 @@
 /* Finds the tables that an erasure reaches, and what each calls the columns of its patterns. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_RELATIVES_H
-#define UPSERTFS_MAINTAIN_ERASE_RELATIVES_H
+#ifndef MAINTAIN_ERASE_RELATIVES_H
+#define MAINTAIN_ERASE_RELATIVES_H
 
 #include "maintain/erase/erasure.h"
 

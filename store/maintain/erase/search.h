@@ -1,6 +1,6 @@
 /* Finds all that an erasure is to remove: each member's keys, the marks, and the dirty sources. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_SEARCH_H
-#define UPSERTFS_MAINTAIN_ERASE_SEARCH_H
+#ifndef MAINTAIN_ERASE_SEARCH_H
+#define MAINTAIN_ERASE_SEARCH_H
 
 #include "maintain/erase/erasure.h"
 

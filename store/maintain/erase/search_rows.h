@@ -1,6 +1,6 @@
 /* Finds the keys of a member that have, or have had, a wanted row. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_SEARCH_ROWS_H
-#define UPSERTFS_MAINTAIN_ERASE_SEARCH_ROWS_H
+#ifndef MAINTAIN_ERASE_SEARCH_ROWS_H
+#define MAINTAIN_ERASE_SEARCH_ROWS_H
 
 #include "maintain/erase/pattern.h"
 #include "storage/table/plan.h"

@@ -1,6 +1,6 @@
 /* Reads the file of a batch, or a file in an inbox, under the definition of its time. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_STORED_FILE_H
-#define UPSERTFS_MAINTAIN_ERASE_STORED_FILE_H
+#ifndef MAINTAIN_ERASE_STORED_FILE_H
+#define MAINTAIN_ERASE_STORED_FILE_H
 
 #include "load/read/visit.h"
 #include "maintain/erase/erasure.h"

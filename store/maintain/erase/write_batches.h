@@ -1,6 +1,6 @@
 /* Copies a member's batch records, with sizes that no longer count what is erased. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_WRITE_BATCHES_H
-#define UPSERTFS_MAINTAIN_ERASE_WRITE_BATCHES_H
+#ifndef MAINTAIN_ERASE_WRITE_BATCHES_H
+#define MAINTAIN_ERASE_WRITE_BATCHES_H
 
 #include "maintain/erase/write_rows.h"
 

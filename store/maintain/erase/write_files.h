@@ -7,8 +7,8 @@
  *     any other                          keeps the erasure from starting
  *     one that cannot be read            is deleted
  */
-#ifndef UPSERTFS_MAINTAIN_ERASE_WRITE_FILES_H
-#define UPSERTFS_MAINTAIN_ERASE_WRITE_FILES_H
+#ifndef MAINTAIN_ERASE_WRITE_FILES_H
+#define MAINTAIN_ERASE_WRITE_FILES_H
 
 #include "maintain/erase/erasure.h"
 

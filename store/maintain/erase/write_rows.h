@@ -1,6 +1,6 @@
 /* Copies a member's blocks, plans and key lists without its erased keys. */
-#ifndef UPSERTFS_MAINTAIN_ERASE_WRITE_ROWS_H
-#define UPSERTFS_MAINTAIN_ERASE_WRITE_ROWS_H
+#ifndef MAINTAIN_ERASE_WRITE_ROWS_H
+#define MAINTAIN_ERASE_WRITE_ROWS_H
 
 #include "maintain/erase/erasure.h"
 

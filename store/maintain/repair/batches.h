@@ -1,6 +1,6 @@
 /* Finds which of a table's batches are damaged, and leaves a record for each that can be read. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_BATCHES_H
-#define UPSERTFS_MAINTAIN_REPAIR_BATCHES_H
+#ifndef MAINTAIN_REPAIR_BATCHES_H
+#define MAINTAIN_REPAIR_BATCHES_H
 
 #include "maintain/repair/repair.h"
 

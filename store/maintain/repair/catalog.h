@@ -1,6 +1,6 @@
 /* Gives the copy a root, and each table that has any record a place in the catalog. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_CATALOG_H
-#define UPSERTFS_MAINTAIN_REPAIR_CATALOG_H
+#ifndef MAINTAIN_REPAIR_CATALOG_H
+#define MAINTAIN_REPAIR_CATALOG_H
 
 #include "maintain/repair/repair.h"
 

@@ -1,6 +1,6 @@
 /* Makes a table's directory whole again, without the files whose bytes are lost. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_FILES_H
-#define UPSERTFS_MAINTAIN_REPAIR_FILES_H
+#ifndef MAINTAIN_REPAIR_FILES_H
+#define MAINTAIN_REPAIR_FILES_H
 
 #include "maintain/repair/repair.h"
 

@@ -2,8 +2,8 @@
  * Makes a table's blocks and plans anew, by running each of its applied batches again under its own
  * number. Each must come to the plan and the rows that its record has counted.
  */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_REBUILD_H
-#define UPSERTFS_MAINTAIN_REPAIR_REBUILD_H
+#ifndef MAINTAIN_REPAIR_REBUILD_H
+#define MAINTAIN_REPAIR_REBUILD_H
 
 #include "maintain/repair/repair.h"
 

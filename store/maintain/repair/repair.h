@@ -3,8 +3,8 @@
  * then mends that copy. A table whose rows or plans are damaged is rebuilt from its batches' files
  * if it has them all. If not, it loses the damaged blocks, and its history up to the damage.
  */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_REPAIR_H
-#define UPSERTFS_MAINTAIN_REPAIR_REPAIR_H
+#ifndef MAINTAIN_REPAIR_REPAIR_H
+#define MAINTAIN_REPAIR_REPAIR_H
 
 #include "maintain/job.h"
 #include "storage/kv/gaps.h"

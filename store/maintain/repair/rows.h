@@ -1,6 +1,6 @@
 /* Finds which of a table's blocks are damaged, and does without them. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_ROWS_H
-#define UPSERTFS_MAINTAIN_REPAIR_ROWS_H
+#ifndef MAINTAIN_REPAIR_ROWS_H
+#define MAINTAIN_REPAIR_ROWS_H
 
 #include "maintain/repair/repair.h"
 

@@ -1,6 +1,6 @@
 /* Finds the sources that cannot be read, and empties them. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_SOURCES_H
-#define UPSERTFS_MAINTAIN_REPAIR_SOURCES_H
+#ifndef MAINTAIN_REPAIR_SOURCES_H
+#define MAINTAIN_REPAIR_SOURCES_H
 
 #include "maintain/repair/repair.h"
 

@@ -1,6 +1,6 @@
 /* Mends one table of the copy, and says in a batch of its own what it has lost. */
-#ifndef UPSERTFS_MAINTAIN_REPAIR_TABLE_H
-#define UPSERTFS_MAINTAIN_REPAIR_TABLE_H
+#ifndef MAINTAIN_REPAIR_TABLE_H
+#define MAINTAIN_REPAIR_TABLE_H
 
 #include "maintain/repair/repair.h"
 

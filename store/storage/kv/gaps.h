@@ -1,6 +1,6 @@
 /* The ranges of KV keys in which a damaged database may have lost records. */
-#ifndef UPSERTFS_STORAGE_KV_GAPS_H
-#define UPSERTFS_STORAGE_KV_GAPS_H
+#ifndef STORAGE_KV_GAPS_H
+#define STORAGE_KV_GAPS_H
 
 #include "base/buffer.h"
 #include "storage/kv/kv_key.h"

@@ -101,4 +101,20 @@ static inline uint64_t kv_key_take(struct slice *rest)
     return number;
 }
 
+/* The keys of mirrors: see mirror.h. */
+enum {
+    MIRROR_BIT = 0x80
+};
+
+static inline bool kv_key_is_mirror(struct slice kv_key)
+{
+    return kv_key.size && (kv_key.data[0] & MIRROR_BIT);
+}
+
+/* The key itself, if it is no mirror's. */
+struct slice kv_key_original(struct slice kv_key, struct kv_key *room);
+
+/* The key of a record's mirror, or the reverse. */
+struct slice kv_key_flip_mirror(struct slice kv_key, struct kv_key *room);
+
 #endif

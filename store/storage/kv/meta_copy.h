@@ -3,8 +3,8 @@
  * other would silently give the store as it was one commit earlier. The copy is written after each
  * commit and never synced, so it may be old or missing. Only a repair reads it.
  */
-#ifndef UPSERTFS_STORAGE_KV_META_COPY_H
-#define UPSERTFS_STORAGE_KV_META_COPY_H
+#ifndef STORAGE_KV_META_COPY_H
+#define STORAGE_KV_META_COPY_H
 
 #include "storage/kv/page_format.h"
 

@@ -9,19 +9,6 @@ enum {
     MIRROR_OF_LARGE
 };
 
-static struct slice flip(struct slice kv_key, struct kv_key *room)
-{
-    room->size = 0;
-    kv_key_add_bytes(room, kv_key);
-    room->data[0] = (char)(room->data[0] ^ MIRROR_BIT);
-    return kv_key_slice(room);
-}
-
-struct slice mirror_original(struct slice kv_key, struct kv_key *room)
-{
-    return kv_key_is_mirror(kv_key) ? flip(kv_key, room) : kv_key;
-}
-
 /* Rows and files are too much to store twice. A table cannot do without any of the rest. */
 static bool is_bulk(struct slice kv_key)
 {
@@ -42,7 +29,7 @@ int mirror_put(struct kv *kv, struct slice kv_key, struct slice record, struct s
         record = (struct slice){size,
                                 (size_t)(pack_number_at(size, record.size + checksum.size) - size)};
 
-    MDB_val key = env_value(flip(kv_key, &room));
+    MDB_val key = env_value(kv_key_flip_mirror(kv_key, &room));
     MDB_val value = {1 + record.size + checksum.size, NULL};
     const int result = mdb_put(kv->txn, kv->env->dbi, &key, &value, MDB_RESERVE);
     if (result)
@@ -57,7 +44,7 @@ int mirror_put(struct kv *kv, struct slice kv_key, struct slice record, struct s
 int mirror_delete(struct kv *kv, struct slice kv_key)
 {
     struct kv_key room;
-    MDB_val key = env_value(flip(kv_key, &room));
+    MDB_val key = env_value(kv_key_flip_mirror(kv_key, &room));
     const int result = mdb_del(kv->txn, kv->env->dbi, &key, NULL);
 
     return result == MDB_NOTFOUND ? 0 : env_error(kv->env, result);

@@ -7,22 +7,10 @@
  *
  * Formats 1 and 2 have none. Private to storage/kv/.
  */
-#ifndef UPSERTFS_STORAGE_KV_MIRROR_H
-#define UPSERTFS_STORAGE_KV_MIRROR_H
+#ifndef STORAGE_KV_MIRROR_H
+#define STORAGE_KV_MIRROR_H
 
 #include "storage/kv/kv.h"
-
-enum {
-    MIRROR_BIT = 0x80
-};
-
-static inline bool kv_key_is_mirror(struct slice kv_key)
-{
-    return kv_key.size && (kv_key.data[0] & MIRROR_BIT);
-}
-
-/* The key itself, if it is no mirror's. */
-struct slice mirror_original(struct slice kv_key, struct kv_key *room);
 
 /* Inside an update. These take the original's key, and its value in two parts. */
 int mirror_put(struct kv *kv, struct slice kv_key, struct slice record, struct slice checksum);

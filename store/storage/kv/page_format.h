@@ -1,6 +1,6 @@
 /* The structs and numbers of LMDB's file format, version 1. Private to storage/kv/. */
-#ifndef UPSERTFS_STORAGE_KV_PAGE_FORMAT_H
-#define UPSERTFS_STORAGE_KV_PAGE_FORMAT_H
+#ifndef STORAGE_KV_PAGE_FORMAT_H
+#define STORAGE_KV_PAGE_FORMAT_H
 
 #include "base/slice.h"
 #include <stdbool.h>

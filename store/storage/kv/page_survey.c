@@ -9,7 +9,6 @@
 #include "storage/kv/checksum.h"
 #include "storage/kv/kv.h"
 #include "storage/kv/meta_copy.h"
-#include "storage/kv/mirror.h"
 
 static void report(const struct page_survey *survey, size_t page, const char *is)
 {
@@ -110,7 +109,7 @@ static bool has_sound_keys(const struct page_head *leaf)
         struct slice key;
         const struct slot slot = page_slot(leaf, i, &key);
 
-        if (!slot.flags && !checksum_is_for_key(mirror_original(key, &room),
+        if (!slot.flags && !checksum_is_for_key(kv_key_original(key, &room),
                                                 (struct slice){key.data + key.size, slot.size}))
             return false;
     }

@@ -2,8 +2,8 @@
  * Finds the leaves of a damaged data.mdb, without LMDB and trusting no page. Below a lost branch
  * they are those pages that are neither free nor reached in another way. Private to storage/kv/.
  */
-#ifndef UPSERTFS_STORAGE_KV_PAGE_SURVEY_H
-#define UPSERTFS_STORAGE_KV_PAGE_SURVEY_H
+#ifndef STORAGE_KV_PAGE_SURVEY_H
+#define STORAGE_KV_PAGE_SURVEY_H
 
 #include "base/numbers.h"
 #include "storage/kv/gaps.h"

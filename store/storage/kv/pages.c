@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "storage/kv/checksum.h"
 #include "storage/kv/kv.h"
-#include "storage/kv/mirror.h"
 #include "storage/kv/page_format.h"
 
 struct walk {
@@ -166,7 +165,7 @@ static int check_value(struct walk *walk, size_t leaf, struct slot slot, struct 
     if (is_free_tree(walk))
         return claim_free_list(walk, leaf, value);
     struct kv_key original;
-    return checksum_is_for_key(mirror_original(key, &original), value)
+    return checksum_is_for_key(kv_key_original(key, &original), value)
                ? 0
                : damaged(leaf, "has a record under the wrong key");
 }

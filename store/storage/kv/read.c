@@ -8,7 +8,6 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "storage/kv/env.h"
-#include "storage/kv/mirror.h"
 
 enum {
     READERS_POLL_MICROSECONDS = 200

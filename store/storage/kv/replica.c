@@ -1,7 +1,6 @@
 #include "storage/kv/replica.h"
 
 #include "storage/kv/env.h"
-#include "storage/kv/mirror.h"
 
 enum {
     UPDATE_SIZE = 16 << 20 /* an update's pages are on the heap until it commits */

@@ -1,6 +1,6 @@
 /* Makes one database hold exactly the records of another, writing only those that differ. */
-#ifndef UPSERTFS_STORAGE_KV_REPLICA_H
-#define UPSERTFS_STORAGE_KV_REPLICA_H
+#ifndef STORAGE_KV_REPLICA_H
+#define STORAGE_KV_REPLICA_H
 
 #include "base/progress.h"
 #include "storage/kv/kv.h"

@@ -164,7 +164,7 @@ static int take_mirror(struct salvage *salvage, struct slot slot, struct slice m
     if (!kv_key_is_mirror(mirror_key))
         return 0;
 
-    const struct slice key = mirror_original(mirror_key, &room);
+    const struct slice key = kv_key_original(mirror_key, &room);
     int err = was_given(salvage, &room);
     if (err == ENOENT) {
         buffer_set(&mirror, read_value(salvage, slot, mirror_key));
@@ -180,7 +180,7 @@ static int take_mirror(struct salvage *salvage, struct slot slot, struct slice m
 static int take_root(struct salvage *salvage, struct slot slot, struct slice key)
 {
     struct kv_key room;
-    const struct slice original = mirror_original(key, &room);
+    const struct slice original = kv_key_original(key, &room);
     struct slice rest = slice_after(original, 1);
 
     if (original.data[0] != KEYSPACE_ROOT ||

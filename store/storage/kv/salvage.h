@@ -2,8 +2,8 @@
  * Reads what is intact in a damaged database, and changes nothing. A record is given only if its
  * checksum holds. LMDB counts its records, so if that many are found, none has gone unnoticed.
  */
-#ifndef UPSERTFS_STORAGE_KV_SALVAGE_H
-#define UPSERTFS_STORAGE_KV_SALVAGE_H
+#ifndef STORAGE_KV_SALVAGE_H
+#define STORAGE_KV_SALVAGE_H
 
 #include "storage/kv/gaps.h"
 #include "storage/kv/kv.h"

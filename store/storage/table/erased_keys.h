@@ -4,8 +4,8 @@
  * sequence that the key ever had. The salt is the record of hash 0. They are no part of any batch's
  * state, so no restore takes them back, and they change only while the store is not mounted.
  */
-#ifndef UPSERTFS_STORAGE_TABLE_ERASED_KEYS_H
-#define UPSERTFS_STORAGE_TABLE_ERASED_KEYS_H
+#ifndef STORAGE_TABLE_ERASED_KEYS_H
+#define STORAGE_TABLE_ERASED_KEYS_H
 
 #include "base/numbers.h"
 #include "storage/kv/kv.h"

@@ -3,8 +3,8 @@
  * the first lowest. It only grows, since no row is rewritten when the partitioning changes. A row
  * that was stored before a column joined the list has no value for it.
  */
-#ifndef UPSERTFS_STORAGE_TABLE_HIDDEN_ORDER_H
-#define UPSERTFS_STORAGE_TABLE_HIDDEN_ORDER_H
+#ifndef STORAGE_TABLE_HIDDEN_ORDER_H
+#define STORAGE_TABLE_HIDDEN_ORDER_H
 
 #include "schema/schema.h"
 #include "storage/table/column_set.h"
