@@ -76,6 +76,7 @@ struct fuse_entry_param attributes_entry(const struct node *node,
 {
     return (struct fuse_entry_param){
         .ino = node_id(node),
+        .generation = node->generation,
         .attr = stat_of(node, attributes),
         .attr_timeout = attribute_timeout(node),
         .entry_timeout = entry_timeout(node),

@@ -64,6 +64,8 @@ int nodes_init(struct nodes *nodes)
     *nodes = (struct nodes){
         .root = node_new(NODE_ROOT, NULL, ""),
         .buckets = memory_zeroed(FIRST_BUCKET_COUNT, sizeof(struct node *)),
+        /* A client may still have the file handles of an earlier mount. */
+        .last_generation = (uint32_t)clock_now(),
     };
     TAILQ_INIT(&nodes->untrimmed.nodes);
     TAILQ_INIT(&nodes->trimmed.nodes);
@@ -230,6 +232,7 @@ static struct node *add(struct nodes *nodes, struct node *candidate, struct view
     struct node **link = find_link(nodes, candidate);
     if (!*link) {
         *link = candidate;
+        candidate->generation = ++nodes->last_generation;
         nodes->count++;
         nodes->nested_size += nested_size(candidate);
     }

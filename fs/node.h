@@ -58,6 +58,7 @@ struct node {
     uint64_t number; /* a file's id, or what tells a view from the others at its path */
     uint64_t stamp;  /* its view's stamp */
     uint64_t inode;
+    uint32_t generation; /* tells it from earlier nodes at its address, in an NFS file handle */
 
     /* On a table's directory: the thread to which schema.sql seems removed, and until when. */
     _Atomic pid_t schema_hidden_from;
@@ -86,6 +87,7 @@ struct nodes {
     struct node **buckets;
     size_t bucket_count;
     size_t count;
+    uint32_t last_generation;
     size_t nested_size;       /* of the nodes under keys/, batches/ and partitions/, in bytes */
     atomic_size_t cache_size; /* the store's view_cache_size, known from the first view on */
     struct idle_list untrimmed;
