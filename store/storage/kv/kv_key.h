@@ -111,10 +111,19 @@ static inline bool kv_key_is_mirror(struct slice kv_key)
     return kv_key.size && (kv_key.data[0] & MIRROR_BIT);
 }
 
-/* The key itself, if it is no mirror's. */
-struct slice kv_key_original(struct slice kv_key, struct kv_key *room);
-
 /* The key of a record's mirror, or the reverse. */
-struct slice kv_key_flip_mirror(struct slice kv_key, struct kv_key *room);
+static inline struct slice kv_key_flip_mirror(struct slice kv_key, struct kv_key *room)
+{
+    room->size = 0;
+    kv_key_add_bytes(room, kv_key);
+    room->data[0] = (char)(room->data[0] ^ MIRROR_BIT);
+    return kv_key_slice(room);
+}
+
+/* The key itself, if it is no mirror's. */
+static inline struct slice kv_key_original(struct slice kv_key, struct kv_key *room)
+{
+    return kv_key_is_mirror(kv_key) ? kv_key_flip_mirror(kv_key, room) : kv_key;
+}
 
 #endif
