@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "load/read/scan.h"
+#include "load/read/read.h"
 
 /* Whether a directory's batch has had a part that an earlier one had too. */
 static int share_part(const struct table *table, const struct batch_meta *undone,
@@ -86,6 +86,8 @@ static int check_readable(struct version *now, const struct batch_meta *meta)
     int err = original_load(&original, now->table->db, now, meta);
     if (!err)
         err = scan_open(&scan, &request);
+    if (!err)
+        err = scan_check_regions(scan);
     for (bool has_next = true; !err && has_next;) {
         err = check_required_columns(&scan->binding);
         if (!err && original.reading.dialect)

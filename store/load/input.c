@@ -170,6 +170,7 @@ int input_choose(struct load_state *load, const struct table_txn *txn)
     if (load->is_quarantined) {
         keep_read_under(range, &delivery->range);
         range->edits = delivery->range.edits;
+        range->lacks_regions = delivery->range.lacks_regions;
         range->parts = range->edits ? delivery->range.parts : range->parts;
         range->converted = delivery->range.converted;
         range->converted_size = delivery->range.converted_size;

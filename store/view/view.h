@@ -64,6 +64,7 @@ struct view {
     struct buffer subject; /* such as an encoded key, a time, or a partition's path */
     uint64_t since;        /* the N of since/N */
     uint64_t first_block;  /* the first that was made after that batch */
+    bool shows_all_rows;   /* as updates, even those that have not changed */
 
     uint64_t stamp;
     uint64_t changed_in_batch; /* the batch that last changed its bytes */

@@ -1,6 +1,7 @@
 """upsertfs erase leaves no byte of a person, and all that everyone else had."""
 
 import bz2
+import contextlib
 import errno
 import gzip
 import lzma
@@ -350,3 +351,47 @@ def test_a_kill_leaves_the_store_as_before_or_as_after(tmp_path):
         assert (history == before) == bool(files_with(copy.store, MARKER))
         outcomes.add(history)
     assert len(outcomes) == 2
+
+
+def test_a_finer_key_keeps_somebody_else_who_has_the_same_id(mount):
+    mount.table("PRIMARY KEY id").deliver(f"tenant,id,v\nmain,2,{MARKER}\n")
+    follower = mount.table("PRIMARY KEY tenant, id FROM t AS READ", "tenants")
+    follower.deliver("tenant,id,v\nother,2,zed\n")
+    erase(mount, "t", "v", MARKER)
+    assert follower.text() == "tenant,id,v\nother,2,zed\n"
+
+
+@pytest.mark.parametrize("others, is_refused", [("", True), ("5,A\n", False)])
+def test_no_undo_forgets_a_region_that_only_an_erased_record_named(mount, others, is_refused):
+    table = mount.table("PRIMARY KEY id WITH (load = 'snapshot', snapshot_by = 'r')")
+    table.deliver(f"id,r\n1,A\n{MARKER},A\n3,B\n")
+    table.deliver("id,r\n3,B\n4,B\n", "staging/x.csv")
+    table.deliver(f"id,r\n{MARKER},A\n{others}", "staging/b.csv")
+    erase(mount, "t", "id", MARKER)
+    with raises_errno(errno.EINVAL) if is_refused else contextlib.nullcontext():
+        table.command("undo 3")
+    assert table.select("current.csv", "id") == ["3", "4" if is_refused else "5"]
+
+
+@pytest.mark.parametrize("key", ["email", "id"])
+def test_a_record_that_where_left_out_is_found_by_a_computed_value(mount, key):
+    table = mount.table(f"PRIMARY KEY {key} SELECT id, lower(email) AS email WHERE st <> 'closed'")
+    table.deliver(f"id,email,st\n1,a@x,ok\n2,{MARKER},closed\n")
+    erase(mount, "t", "email", MARKER.lower())
+    assert table.select("events.csv", "id") == ["1"]
+
+
+def test_a_row_that_was_taken_for_a_footer_goes(mount):
+    table = mount.table("PRIMARY KEY id WITH (skip_footer = 1)")
+    table.deliver(f"id,email\n1,a\n2,{MARKER}\nEND\n")
+    table.deliver(f"id,email\n1,b\n2,{MARKER}\n", "staging/b.csv", "held")
+    erase(mount, "t", "email", MARKER)
+    assert table.text("review/b.csv") == "id,email\n1,b\n"
+
+
+def test_an_updated_backup_has_no_erased_byte(mount, tmp_path):
+    mount.table("PRIMARY KEY id").deliver(f"id,email\n1,a\n2,{MARKER}\n")
+    assert mount.run("backup", tmp_path / "backup").returncode == 0
+    erase(mount, "t", "id", "2")
+    assert mount.run("backup", "--update", tmp_path / "backup").returncode == 0
+    assert files_with(tmp_path / "backup", MARKER) == []

@@ -90,3 +90,12 @@ def test_nothing_of_an_expired_batch_is_left_after_compact(mount, schema, data, 
     mount.compact()
     assert not [path for path in mount.store.rglob("*")
                 if path.is_file() and b"secret" in path.read_bytes()]
+
+
+def test_a_reader_is_sent_every_row_when_a_dropped_column_has_come_back(table):
+    table.deliver("id,y\n1,old\n2,old\n")
+    table.command("drop column y")
+    table.deliver("id,y\n2,new\n")
+    lines = table.select("since/2/changes.csv", "_change_type,id,y")
+    assert lines[1::2] == ["update_postimage,1,", "update_postimage,2,new"]
+    assert len(table.rows("since/3/changes.csv")) == 3

@@ -182,3 +182,27 @@ def test_a_mounted_store_and_a_place_that_is_taken_are_refused(mount, table, tmp
     for place in tmp_path / "taken", mount.store / "inside", "-":
         assert mount.run("repair", place).returncode == 1
     assert os.listdir(tmp_path / "taken") == ["file"]
+
+
+def test_a_follower_takes_the_batches_that_get_the_numbers_of_lost_ones(tmp_path):
+    with Mount(tmp_path) as mount:
+        leader = mount.table("PRIMARY KEY id")
+        follower = mount.table("PRIMARY KEY id FROM t", "follower")
+        for key in range(120):
+            leader.deliver(f"id\n{key}\n")
+            if key >= 80:
+                leader.write("control", "expire 1")
+        assert len(follower.rows()) == 121
+        mount.stop()
+        whole = (mount.store / "data.mdb").read_bytes()
+        pages = [whole[start:start + PAGE] for start in range(0, len(whole), PAGE)]
+        (mount.store / "data.mdb").write_bytes(b"".join(
+            bytes(PAGE) if b"expire 1" in page else page for page in pages))
+        done = upsertfs("repair", mount.store, tmp_path / "repaired")
+        assert b"lost: t: any batches after" in done.stdout
+        shutil.rmtree(mount.store)
+        (tmp_path / "repaired").rename(mount.store)
+        mount.start()
+        assert "read since/0 again" in leader.last_batch()["message"]
+        leader.deliver("id\nnew\n")
+        assert "new" in follower.select("current.csv", "id")

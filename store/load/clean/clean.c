@@ -225,6 +225,10 @@ static int check_rows(struct cleaner *cleaner, size_t from, size_t to, struct se
     reject_faults(cleaner, live);
     if (query->where)
         where_filter(cleaner, live);
+    /* Whoever inspects the rows needs the values of those that are left out too. */
+    FOR_EACH_ROW (row, cleaner->output.inspect ? cleaner->left_out >> from << from : 0)
+        if (row < to && !cleaner->batch->records[row].fault)
+            selection_set_bits(live, selection_bits(live) | row_bit(row));
     sort_key_add_key(cleaner, live);
     *keyed = *live;
     if (cleaner->file.only_counts) {

@@ -205,6 +205,14 @@ static int move_to_next_part(struct file_scan *scan, const struct scan_request *
     return err;
 }
 
+int scan_check_regions(const struct file_scan *scan)
+{
+    return scan->range.lacks_regions && scan->binding.schema->snapshot_by.count
+               ? error_set(EBADMSG, "only erased records named one of the regions that this "
+                                    "snapshot replaced, so it would not delete the same rows")
+               : 0;
+}
+
 static int read_once(struct file_scan **made, const struct scan_request *request, bool may_fork)
 {
     int err = scan_open(made, request);
@@ -220,7 +228,9 @@ static int read_once(struct file_scan **made, const struct scan_request *request
         scan->skipped = max(scan->skipped, scan->seen.records ? log.skip : 0);
         scan->seen = (struct read_position){0};
     }
-    err = scan_start_lookups(scan, request);
+    err = scan_check_regions(scan);
+    if (!err)
+        err = scan_start_lookups(scan, request);
     if (!err)
         err = start_cleaner(scan, request);
     if (!err && schema->has_occurrence)

@@ -30,6 +30,10 @@ struct editor {
     bool is_plain;
     struct slice_set lines; /* of the erased records, as name_line spells them */
     struct buffer room;
+
+    /* Under snapshot_by, those that the two kinds of record mention. */
+    struct slice_set erased_regions;
+    struct slice_set kept_regions;
 };
 
 static struct slice name_line(struct buffer *room, uint64_t line, struct slice part)
@@ -87,6 +91,41 @@ static int take_records(void *context, const struct file_scan *scan,
     if (!err)
         err = edited_writer_add(&editor->writer, scan->reader, batch, erased);
     return err || editor->writer.text.size < TEXT_AT_ONCE ? err : write_text(editor);
+}
+
+static int take_regions(void *context, const struct cleaner *cleaner, size_t from, size_t to)
+{
+    struct editor *editor = context;
+    struct buffer *name = &editor->room;
+    int err = 0;
+
+    for (size_t row = from; row < to && !err; row++) {
+        if (!cleaner->file.binding->schema->snapshot_by.count || cleaner->rows[row].is_rejected ||
+            (cleaner->left_out & row_bit(row)))
+            continue;
+        scope_name_values(cleaner->file.binding, cleaner->columns, row, name);
+        err =
+            name->failed
+                ? buffer_status(name)
+                : slice_set_add(number_list_has(&editor->marks->places, cleaner_place(cleaner, row))
+                                    ? &editor->erased_regions
+                                    : &editor->kept_regions,
+                                buffer_slice(name));
+    }
+    return err;
+}
+
+/* A region that is named by an erased value or key has no rows left, so it is not missed. */
+static bool loses_region(const struct erasure *erasure, struct editor *editor)
+{
+    bool loses = false;
+
+    slice_set_sort(&editor->erased_regions);
+    slice_set_sort(&editor->kept_regions);
+    for (size_t i = 0; i < editor->erased_regions.count && !loses; i++)
+        loses = !slice_set_has(&editor->kept_regions, editor->erased_regions.items[i]) &&
+                !slice_set_has(&erasure->texts, editor->erased_regions.items[i]);
+    return loses;
 }
 
 static int add_part(struct editor *editor, const char *name)
@@ -277,12 +316,15 @@ static int edit_file(struct kv *kv, struct erasure *erasure, struct editor *edit
                      struct batch_meta *edited)
 {
     const struct marks place = marks_place_of(&edited->range);
+    const bool has_regions = version_schema(editor->member->version)->snapshot_by.count;
 
     int err = erasure_get_marks(erasure, &place, &editor->marks);
     if (!err)
-        err = stored_file_visit_batch(
-            editor->member, editor->batch,
-            &(struct scan_visitor){take_records, .end_file = end_file, .context = editor});
+        err = stored_file_visit_batch(editor->member, editor->batch,
+                                      &(struct scan_visitor){take_records,
+                                                             has_regions ? take_regions : NULL,
+                                                             end_file, editor});
+    edited->range.lacks_regions |= loses_region(erasure, editor);
     if (!err)
         err = store_text(kv, editor, &edited->range);
     if (!err)
@@ -328,6 +370,8 @@ int edit_batch(struct kv *kv, struct erasure *erasure, const struct member *memb
     write_buffer_destroy(editor.archive);
     edited_writer_release(&editor.writer);
     slice_set_release(&editor.lines);
+    slice_set_release(&editor.erased_regions);
+    slice_set_release(&editor.kept_regions);
     buffer_release(&editor.room);
     return err;
 }

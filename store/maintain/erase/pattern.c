@@ -7,10 +7,6 @@
 #include "load/clean/retype.h"
 #include "value/key.h"
 
-enum {
-    TELLING_SIZE = 6 /* a shorter value is in too many records by chance */
-};
-
 /* A value that does not fit the target's type is compared as text. */
 static void pattern_add_value(const struct erasure *erasure, const struct column *column,
                               struct type from, struct slice value, struct buffer *tuple)
@@ -253,7 +249,7 @@ static bool record_matches(struct matcher *matcher, enum pattern_kind kind,
 {
     const struct pattern *pattern = &matcher->erasure->patterns[kind];
     const bool has_values = !cleaner->rows[row].is_rejected && !cleaner->rows[row].is_delete &&
-                            !(cleaner->left_out & row_bit(row));
+                            !cleaner->batch->records[row].fault;
 
     matcher->tuple.size = 0;
     for (size_t i = 0; i < pattern->count; i++) {

@@ -5,6 +5,10 @@
 #include "load/clean/cleaner.h"
 #include "maintain/erase/erasure.h"
 
+enum {
+    TELLING_SIZE = 6 /* a shorter value is in too many records by chance */
+};
+
 /* EINVAL if the target has no such column. The second is called again whenever it has new keys. */
 int patterns_start(struct erasure *erasure);
 int patterns_add_keys(struct erasure *erasure);

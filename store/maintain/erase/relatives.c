@@ -1,6 +1,7 @@
 #include "maintain/erase/relatives.h"
 
 #include "base/memory.h"
+#include "command/follow.h"
 #include "storage/table/catalog.h"
 
 struct member *relatives_find(const struct erasure *erasure, uint64_t table)
@@ -103,13 +104,58 @@ static bool is_related(const struct erasure *erasure, const struct table *table)
     return false;
 }
 
-/* Every table of a family is given the same files, so their names are what the tables share. */
-static void translate_names(const struct erasure *erasure, struct member *member)
+/* Whether a file has ever been applied to it that its leader did not give it. */
+static int has_own_files(const struct member *member, bool *has)
 {
+    uint64_t cursor = 0;
+    int err = 0;
+
+    *has = false;
+    for (uint64_t number = 1; number <= version_number(member->version) && !err && !*has;
+         number++) {
+        struct batch_meta meta;
+
+        err = batch_load_meta(&meta, member->table->db, member->table->id, number);
+        *has = !err && batch_is_applied_delivery(&meta) && !meta.original &&
+               meta.state.follow_cursor.cursor == cursor;
+        cursor = err ? 0 : meta.state.follow_cursor.cursor;
+    }
+    return err;
+}
+
+static bool has_finer_key(const struct erasure *erasure, const struct member *member)
+{
+    const struct name_list *key = &version_schema(member->version)->key;
+    const size_t count = erasure->patterns[BY_KEY].count;
+    size_t shared = 0;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; member->names[BY_KEY][i] && j < key->count; j++)
+            shared +=
+                name_matches_loosely(slice_of(key->items[j]), slice_of(member->names[BY_KEY][i]));
+    return shared == count && key->count > count;
+}
+
+/*
+ * Every table of a family is given the same files, so their names are what the tables share. But
+ * where the key is (tenant, id), an id from the table's own files may be somebody else's.
+ */
+static int translate_names(const struct erasure *erasure, struct member *member)
+{
+    bool has_other_ids = false;
+
     for (size_t kind = 0; kind < PATTERN_KINDS; kind++)
         for (size_t i = 0; i < erasure->patterns[kind].count; i++)
             member->names[kind][i] = name_known_to(member, version_schema(erasure->target->version),
                                                    erasure->target->names[kind][i]);
+
+    const int err =
+        has_finer_key(erasure, member) && !table_follows(erasure->target->table, member->table)
+            ? has_own_files(member, &has_other_ids)
+            : 0;
+    if (has_other_ids)
+        memset(member->names[BY_KEY], 0, sizeof member->names[BY_KEY]);
+    return err;
 }
 
 int relatives_add_all(struct erasure *erasure)
@@ -128,6 +174,6 @@ int relatives_add_all(struct erasure *erasure)
     }
     for (struct member *member = erasure->target->next; member && !err; member = member->next)
         if (member->version->definition)
-            translate_names(erasure, member);
+            err = translate_names(erasure, member);
     return err;
 }

@@ -1,5 +1,6 @@
 #include "maintain/erase/search.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/error.h"
@@ -14,6 +15,7 @@ struct file_search {
     struct matcher matcher;
     struct marks *marks;
     struct number_list new_places;
+    bool is_applied;
     bool has_real_keys; /* not so for the rows of a table without a key, until they are applied */
 };
 
@@ -35,7 +37,7 @@ static int take_row(struct file_search *search, const struct cleaner *cleaner, s
         err = number_list_add(&search->new_places, place);
     }
     /* The key of a record that could not be split is only a guess. */
-    if (err || !has_key || is_known ||
+    if (err || !has_key || is_known || (!is_target && (cleaner->left_out & row_bit(row))) ||
         (cleaner->batch->records[row].fault && member_has_key(member)))
         return err;
     return slice_set_add(&member->keys, key);
@@ -50,6 +52,36 @@ static int take_rows(void *context, const struct cleaner *cleaner, size_t from, 
     for (size_t row = from; row < to && !err; row++)
         err = take_row(search, cleaner, row);
     return err;
+}
+
+static bool has_word(struct slice text, struct slice word)
+{
+    const char *const end = text.data + text.size;
+
+    for (const char *at = text.data;
+         word.size && at < end && (at = memmem(at, (size_t)(end - at), word.data, word.size)); at++)
+        if ((at == text.data || !isalnum((unsigned char)at[-1])) &&
+            (at + word.size == end || !isalnum((unsigned char)at[word.size])))
+            return true;
+    return false;
+}
+
+/*
+ * If a file lacks its footer, skip_footer takes a row for that. An edited file has no footer, so
+ * it is enough to mark a place that no record has.
+ */
+static int search_footer(void *context, const struct file_scan *scan)
+{
+    struct file_search *search = context;
+    const struct slice_set *texts = &search->erasure->texts;
+
+    if (!scan->summary.footer_rows || search->marks->places.count)
+        return 0;
+    for (size_t i = 0; i < texts->count; i++)
+        if ((!search->is_applied || texts->items[i].size >= TELLING_SIZE) &&
+            has_word(scan->summary.footer, texts->items[i]))
+            return number_list_add(&search->new_places, UINT64_MAX);
+    return 0;
 }
 
 static int note_dirty(struct erasure *erasure, uint64_t source)
@@ -89,9 +121,10 @@ static int search_batch(struct file_search *search, const struct batch *batch)
     int err = erasure_get_marks(search->erasure, &place, &search->marks);
     if (err)
         return err;
-    search->has_real_keys = member_has_key(search->member) || meta->status == STATUS_APPLIED;
-    err = stored_file_visit_batch(
-        search->member, batch, &(struct scan_visitor){.take_rows = take_rows, .context = search});
+    search->is_applied = meta->status == STATUS_APPLIED;
+    search->has_real_keys = member_has_key(search->member) || search->is_applied;
+    err = stored_file_visit_batch(search->member, batch,
+                                  &(struct scan_visitor){NULL, take_rows, search_footer, search});
     if (err == EBADMSG && meta->status == STATUS_APPLIED)
         return error_prefix(
             EUCLEAN,
@@ -117,6 +150,7 @@ static int search_inode(void *context, const struct inode *inode, const char *pa
     if (err || place.from != UINT64_MAX)
         return err;
     err = erasure_get_marks(search->erasure, &place, &search->marks);
+    search->is_applied = false;
     search->has_real_keys = member_has_key(search->member);
     return err ? err
                : finish_file(search,

@@ -172,6 +172,7 @@ static int find_newest(struct batch_mender *mender, struct batch_meta *newest)
         repair_lose(mender->repair, table,
                     "any batches after %" PRIu64 "; the table is as that one left it",
                     mender->newest);
+        mender->damage->may_lack_newest = true;
         err = kv_update(table->db, delete_later_checkpoints, mender);
     }
     if (!err)

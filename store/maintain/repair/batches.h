@@ -8,6 +8,7 @@
 struct batch_damage {
     struct number_list plans; /* the applied batches whose plans or rejects cannot be read */
     uint64_t last_lost;       /* the last applied batch whose record or file is lost, or 0 */
+    bool may_lack_newest;
 };
 
 /*

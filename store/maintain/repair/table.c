@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/phrase.h"
 #include "gc/gc.h"
 #include "maintain/repair/batches.h"
 #include "maintain/repair/files.h"
@@ -83,8 +84,9 @@ static int give_up_rows(struct table_mender *mender)
     int err = rows_give_up(mender->repair, mender->version, &mender->rows, &blocks);
     if (!err)
         err = rows_keep_only(mender->table, blocks);
-    buffer_printf(buffer_start_clause(&mender->message), "%" PRIu64 " of its rows were lost",
-                  state->rows.rows - block_index_stats(blocks).rows);
+    buffer_printf(
+        buffer_start_clause(&mender->message), "it lost %s",
+        phrase_count(state->rows.rows - block_index_stats(blocks).rows, "row", "rows").string);
     state->rows = block_index_stats(blocks);
     state->changed_in_digits = mender->rows.changed_in_digits;
     /* As after an erasure, whoever follows its changes must start again. */
@@ -170,6 +172,38 @@ static void report_memories(struct table_mender *mender, bool lacks_blobs)
         repair_lose(repair, table, "perhaps which keys were erased");
 }
 
+/*
+ * The numbers of lost batches are used again. So whoever reads a table's changes must start anew,
+ * and a follower must not take its leader's next batches for those that it has had.
+ */
+static int prepare_for_reused_numbers(struct table_mender *mender)
+{
+    struct table_state *state = &mender->newest.state;
+    struct follow_cursor *follow = &state->follow_cursor;
+    struct kv_key prefix;
+    uint64_t last = 0;
+
+    if (mender->batches.may_lack_newest) {
+        state->erased = mender->newest.number + 1;
+        buffer_add_string(buffer_start_clause(&mender->message),
+                          "any later batches were lost, so read since/0 again");
+    }
+
+    const int err = follow->leader
+                        ? kv_last_number(mender->table->db,
+                                         kv_key_of(&prefix, KEYSPACE_BATCH, follow->leader), &last)
+                        : 0;
+    if (err || !last || max(follow->cursor, follow->attached) <= last)
+        return err;
+    follow->cursor = min(follow->cursor, last);
+    follow->attached = min(follow->attached, last);
+    follow->cursor_at_attach = min(follow->cursor_at_attach, last);
+    buffer_add_string(buffer_start_clause(&mender->message),
+                      "it keeps the rows of batches that its leader has lost");
+    repair_note(mender->repair, mender->table, "%s", buffer_string(&mender->message));
+    return 0;
+}
+
 static int mend_contents(struct table_mender *mender)
 {
     const struct table_state *state = &mender->newest.state;
@@ -189,6 +223,8 @@ static int mend_contents(struct table_mender *mender)
         err = find_last_lost(mender, &last_lost);
     if (!err && last_lost >= state->first_batch)
         err = give_up_history(mender, last_lost);
+    if (!err)
+        err = prepare_for_reused_numbers(mender);
     if (!err && lacks_blobs && !mender->message.size)
         buffer_add_string(&mender->message, "what it had learned from its files was lost");
     if (!err && (mender->message.size || mender->message.failed))

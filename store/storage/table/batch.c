@@ -54,9 +54,10 @@ static const struct serial_field input_range_fields[] = {
     {MEMBER(input_range, is_fix), SERIAL_FLAG},
     {MEMBER(input_range, is_approved), SERIAL_FLAG},
     {MEMBER(input_range, edits)},
+    {MEMBER(input_range, lacks_regions), SERIAL_FLAG},
 };
 static const struct serial_type input_range_type = {FIELDS(input_range, input_range_fields),
-                                                    .tagged_only = 8};
+                                                    .tagged_only = 9};
 
 static const struct serial_field reading_fields[] = {
     {MEMBER(reading, dialect)},

@@ -77,10 +77,11 @@ struct input_range {
     enum batch_parts parts;
     bool omits_parts; /* its directory has others, which an earlier batch had */
     bool is_fix;      /* it is read under definition_for_fixes */
-    bool
-        is_approved; /* here or by a leader, so a follower that takes it AS READ does not hold it */
+    /* Here or by a leader, so a follower that takes it AS READ does not hold it. */
+    bool is_approved;
     /* A metadata blob, if an erasure has left only `converted`: see format/edited_file.h. Or 0. */
     uint64_t edits;
+    bool lacks_regions; /* only erased records mentioned one of the regions that it replaced */
 };
 
 /* The bytes that are parsed. */
