@@ -12,7 +12,7 @@ def is_upgraded(request):
     return request.param == "upgraded"
 
 
-@pytest.fixture(params=["format-1", "format-1-lz4", "format-2"])
+@pytest.fixture(params=["format-1", "format-1-lz4", "format-2", "format-3"])
 def frozen(request, tmp_path, is_upgraded):
     thaw(request.param, tmp_path)
     mount = Mount(tmp_path)
@@ -104,3 +104,18 @@ def test_an_undo_keeps_the_reading_that_an_earlier_release_s_undo_gave(tmp_path,
         table.command("undo 3")
         assert table.text() == "id,v\n3,c\n"
         assert table.select("events.csv", "v")[-1] == " c "
+
+
+def test_what_only_format_3_remembers_still_counts(tmp_path):
+    thaw("format-3", tmp_path)
+    with Mount(tmp_path) as mount:
+        people, regions = Table(mount.root / "people"), Table(mount.root / "regions")
+        resent = people.deliver("id,n,pay,email\n2,1,6,Erased@x\n4,2,1.5,Cy@x\n", "staging/c.csv")
+        assert counts(resent) == {"late": 1, "updated": 1}
+        people.command("undo 3")
+        assert people.select("current.csv", "id,wage,login") == [
+            "1,5.000,ada@x", "4,1.500,cy@x", "30,,near@x"]
+        regions.write("staging/a.csv", "id,region\n3,north\n")
+        assert regions.select("current.csv", "id") == ["1", "2"]
+        (regions / "staging/a.csv").rename(regions / "staging/b.csv")
+        assert regions.select("current.csv", "id") == ["2", "3"]

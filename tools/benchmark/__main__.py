@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import chart, expressions, formats, merge, review, scale, space, speed
+from . import chart, expressions, formats, maintenance, merge, review, scale, space, speed
 
 PARTS = ("main", "shapes", "formats", "expressions", "merge", "review", "memory", "history",
-         "space", "partitions")
+         "space", "partitions", "maintenance")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -47,6 +47,8 @@ def run_part(part: str, arguments: argparse.Namespace, work: Path) -> Iterable[s
         return figure_lines(scale.history(rows, arguments.batches, work))
     if part == "partitions":
         return figure_lines(scale.partitions(rows, work))
+    if part == "maintenance":
+        return figure_lines(maintenance.compare(rows, work))
     if part == "space":
         return figure_lines(space.compare(rows, work))
 
