@@ -2,17 +2,18 @@
 
 #include <errno.h>
 
-#include "files/open_file.h"
+#include "files/settle.h"
 
 /*
  * NULL if the file is only being read. The write state tells whether there is a write buffer, whose
  * own lock may be held for as long as a load takes.
  */
-static const char *reason_of(const struct open_file *file)
+static const char *reason_of(const struct open_file *file, bool settles)
 {
     if (file->settles_at)
         return "waits to settle";
-    if (open_file_is_buffered(file) || file->writers)
+    /* A server may keep a file open long after it has settled. */
+    if (open_file_is_buffered(file) || (file->writers && !settles))
         return "open for writing";
     return file->appenders ? "open for appending" : NULL;
 }
@@ -33,12 +34,13 @@ static int find_path(const struct open_file *file, struct buffer *path)
 
 int being_written_list(struct table *table, file_reason_fn *take, void *context)
 {
+    const bool settles = settle_period(table, "staging/") != 0;
     struct buffer path = {0};
     int err = 0;
 
     mutex_lock(&table->files->lock, RANK_FILES);
     for (const struct open_file *file = table->files->open_files; file && !err; file = file->next) {
-        const char *reason = reason_of(file);
+        const char *reason = reason_of(file, settles);
 
         if (!reason)
             continue;

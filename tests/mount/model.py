@@ -357,11 +357,15 @@ class Model:
     def net_changes(self, batch):
         """The lines of since/N/changes.csv, without their stamps."""
         old, new = self.states[batch].rows if batch else {}, self.state.rows
+        reuses_name = any(column.name in self.names() and column not in self.columns
+                          for column in self.columns_after.get(batch, []))
         for key in sorted(old | new):
             before, after = (key in rows and self.fields(rows[key]) for rows in (old, new))
-            if before and before != after:
+            if before == after and not reuses_name:
+                continue
+            if before:
                 yield ["update_preimage" if after else "delete", *before]
-            if after and before != after:
+            if after:
                 yield ["update_postimage" if before else "insert", *after]
 
     def drop_column(self, name):

@@ -30,7 +30,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from model import Model
+from model import Model, Remembered
 from model_files import HEADERS, NAMES, RUNS, VALUES, File, Parts, contents, remove
 from model_review import changes_between, changes_of_plan, check_review, count_emptied
 from model_rules import PART_LINES, SLASHED_DATE, WIDTHS, Rules
@@ -267,7 +267,7 @@ class TableLife(RuleBasedStateMachine):
                 key,
                 decision.action,
                 format_csv([self.model.fields(state.rows.get(key, {}))]).rstrip(",\n"),
-                decision.action == "late" and state.remembered[key].sequence,
+                decision.action == "late" and state.remembered.get(key, Remembered()).sequence,
             )
             for key, decision in state.plan(self.model.read(file.delivery)).items()
         ]

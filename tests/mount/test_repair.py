@@ -206,3 +206,18 @@ def test_a_follower_takes_the_batches_that_get_the_numbers_of_lost_ones(tmp_path
         assert "read since/0 again" in leader.last_batch()["message"]
         leader.deliver("id\nnew\n")
         assert "new" in follower.select("current.csv", "id")
+
+
+def test_a_lost_plan_that_has_no_lines_is_rebuilt_too(tmp_path):
+    with Mount(tmp_path) as mount:
+        table = mount.table("PRIMARY KEY id")
+        table.deliver("id,v,w\n" + numbered(60000, "dropped,kept"), "staging/3.csv")
+        table.command("drop column v")
+    mount.compact()
+    wanted = read_views(mount.store, ["t"])
+    for segment in mount.store.glob("segment-*"):
+        whole = segment.read_bytes()
+        for start in range(0, len(whole), max(PAGE, len(whole) // 6)):
+            segment.write_bytes(whole[:start] + bytes(64) + whole[start + 64:])
+            assert repair(mount.store, wanted)[1] == ["t"]
+        segment.write_bytes(whole)

@@ -1,6 +1,7 @@
 """Files that come through a server which closes them often, late or never."""
 
 import errno
+import json
 import os
 import subprocess
 import time
@@ -51,6 +52,7 @@ def test_a_file_that_is_never_closed_is_delivered_and_can_grow(mount):
     with open_to_write(table / "staging/a.csv") as file:
         file.write(b"id\n1\n")
         assert settled(table) == ["applied"]
+        wait_until(lambda: not json.loads(table.text("status.json"))["being_written"])
         file.write(b"2\n")
         assert settled(table, 2) == ["applied"] * 2
     assert table.text() == "id\n1\n2\n"

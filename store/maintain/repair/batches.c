@@ -73,6 +73,16 @@ static void stand_in(struct batch_mender *mender, uint64_t number)
     repair_lose(mender->repair, mender->table, "batch %" PRIu64 "'s line of audit.csv", number);
 }
 
+/* A plan's size and fingerprint cover only the lines of plan.csv, and a reshape has none. */
+static bool may_lack_decisions(const struct batch_mender *mender)
+{
+    struct kv_key prefix;
+
+    return mender->batch.meta.status == STATUS_APPLIED &&
+           gaps_touch(mender->repair->gaps, kv_key_in(&prefix, KEYSPACE_PLAN, mender->table->id,
+                                                      mender->batch.meta.number));
+}
+
 /* Sets `is_changed` if the record must be stored again. */
 static int mend_details(struct batch_mender *mender, bool *is_changed)
 {
@@ -90,7 +100,7 @@ static int mend_details(struct batch_mender *mender, bool *is_changed)
         *is_changed = true;
     }
 
-    const int err = is_kept ? verify(mender) : 0;
+    const int err = !is_kept ? 0 : may_lack_decisions(mender) ? EUCLEAN : verify(mender);
     if (err != EUCLEAN)
         return err;
     if (meta->status == STATUS_APPLIED)
