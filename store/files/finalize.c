@@ -157,7 +157,9 @@ static int deliver_bytes(struct finalization *finalization)
     /* Programs remove a file that they could not complete, so a removed file is suspect. */
     if (finalization->state.is_removed && !finalization->is_append && !finalization->absorbed &&
         !delivery.tainted)
-        delivery.tainted = "the file was removed or replaced before it was closed";
+        delivery.tainted = finalization->file->settles_at
+                               ? "the file was removed or replaced before it had settled"
+                               : "the file was removed or replaced before it was closed";
 
     int err = submit_delivery(&delivery);
     finalization->needs_whole = delivery.state == DELIVERY_NEEDS_WHOLE;
@@ -340,6 +342,7 @@ int finalize_write_buffer(struct open_file *file)
     file->write_buffer = NULL;
     file->base = 0;
     file->writer_info = (struct writer_info){0};
+    holes_release(&file->holes);
 
     mutex_lock(&file->table->files->lock, RANK_FILES);
     open_file_enter(file, WRITE_IDLE);

@@ -2,6 +2,7 @@ store_sources += files(
   'being_written.c',
   'directory.c',
   'finalize.c',
+  'holes.c',
   'marker.c',
   'open.c',
   'open_file.c',

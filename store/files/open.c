@@ -28,6 +28,8 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
     handle->id = state.written.inode.id;
     handle->settle = writes ? settle_period(file->table, buffer_string(&state.path)) : 0;
     handle->appends = writes && (flags & O_APPEND) && !handle->settle;
+    handle->writer_info.edits_planned =
+        handle->settle && state.written.inode.meta.state == FILE_WAITING;
     handle->writes_at_end = (flags & O_APPEND) && handle->settle;
     /* A file that was left to settle under an earlier definition comes before any new bytes. */
     if (!err && writes && !handle->settle && file->settles_at)
@@ -45,6 +47,8 @@ static int handle_new(struct open_file *file, int flags, const struct caller *ca
         return err;
     }
     handle->writer_info.delivers = role == ROLE_DATA;
+    if (writes && role == ROLE_DATA && !handle->settle)
+        settle_note_overtaking(file->table);
     handle->is_touched = (flags & O_CREAT) || (writes && role_is_marker(role));
     if (handle->is_touched)
         handle->has_work = true;

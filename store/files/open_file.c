@@ -28,6 +28,7 @@ void open_file_note_writer(struct open_file *file, const struct writer_info *wri
 
     all->caller = writer->caller;
     all->delivers |= writer->delivers;
+    all->edits_planned |= writer->edits_planned;
     all->is_stream |= writer->is_stream;
     all->exit_is_hidden |= writer->exit_is_hidden;
     if (!all->tainted[0])

@@ -9,6 +9,7 @@
 #ifndef FILES_OPEN_FILE_H
 #define FILES_OPEN_FILE_H
 
+#include "files/holes.h"
 #include "files/table_files.h"
 #include "load/request.h"
 
@@ -19,6 +20,7 @@ struct writer_info {
     int write_error;
     bool exit_is_hidden; /* as in struct delivery */
     bool delivers;       /* the file had a data name when it was opened */
+    bool edits_planned;  /* it settles, and the file had a plan in review/ when it was opened */
     bool is_stream;      /* some of what the handle wrote has been delivered as it went */
 };
 
@@ -62,10 +64,12 @@ struct open_file {
     struct speculation *speculation;
     struct deferred_append *deferred;
     struct writer_info writer_info; /* of all who have changed `write_buffer` */
+    struct holes holes;             /* tracked only for writers that settle */
 
     /* For settle.c. The first changes under `write_lock`, and the second under the store's lock. */
     _Atomic uint64_t settles_at; /* by clock_steady; 0 unless it is among the store's `settling` */
     struct open_file *next_settling;
+    atomic_bool is_overtaken; /* another file has been delivered at once since it last changed */
 };
 
 /* The caller holds the table's files->lock. */

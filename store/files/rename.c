@@ -304,6 +304,9 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
     open_file_unlock_shared(paused);
     if (!err)
         err = settle_now(table, renaming.inode.id);
+    if (!err && renaming.inode.meta.state != FILE_APPLIED &&
+        role_of(table, renaming.to_path.data) == ROLE_DATA)
+        settle_note_overtaking(table);
     if (!err)
         err = settle_deliver_marker(table, renaming.role, to, caller);
     buffer_release(&renaming.from_path);

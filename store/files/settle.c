@@ -24,6 +24,7 @@ void settle_after(struct open_file *file, uint64_t period)
 {
     struct store *store = file->table->store;
 
+    file->is_overtaken = false;
     if (atomic_exchange(&file->settles_at, clock_steady() + period))
         return;
     mutex_lock(&file->table->files->lock, RANK_FILES);
@@ -51,6 +52,14 @@ static void stop_waiting(struct open_file *file)
     open_file_leave(file);
 }
 
+void settle_note_overtaking(struct table *table)
+{
+    mutex_lock(&table->files->lock, RANK_FILES);
+    for (struct open_file *file = table->files->open_files; file; file = file->next)
+        file->is_overtaken = true;
+    mutex_unlock(&table->files->lock);
+}
+
 void settle_open_marker(struct open_file *marker, const struct writer_info *writer)
 {
     rwlock_write(&marker->write_lock, RANK_WRITE_LOCK);
@@ -74,15 +83,44 @@ static bool is_loaded_alone(enum role role)
     return role == ROLE_DATA || role == ROLE_PROPOSAL;
 }
 
+/* Whether the later of two files wins, whatever their rows say. */
+static bool goes_by_arrival(struct table *table)
+{
+    struct version *version = version_published(table);
+    const struct schema *schema = version_schema(version);
+    const bool by_arrival = schema && schema->key.count && !schema->sequence.count;
+
+    version_release(version);
+    return by_arrival;
+}
+
+/* Why a file must not be applied, or NULL. The caller holds `write_lock`. */
+static const char *find_doubt(struct open_file *file, bool is_stopping)
+{
+    const enum role role = role_of_open(file);
+
+    if (!is_loaded_alone(role))
+        return NULL;
+    if (is_stopping)
+        return "the mount stopped before this file had settled, so it may be incomplete";
+    if (holes_exist(&file->holes))
+        return "a part of this file was never written, so its upload is incomplete";
+    if (role == ROLE_DATA && file->writer_info.edits_planned)
+        return "it was changed in review/ after its plan was made";
+    if (role == ROLE_DATA && file->is_overtaken && goes_by_arrival(file->table))
+        return "a later file was delivered while this one waited to settle, so its rows may be "
+               "older";
+    return NULL;
+}
+
 /* What became of a file that was asked to commit. */
 struct settled {
     bool is_sound; /* it was committed, and none of its writers had failed */
     struct caller writer;
 };
 
-/* Commits a file that is due by `time`. If `why_held` is given, it is not applied. */
-static int commit(struct open_file *file, uint64_t time, const char *why_held,
-                  struct settled *settled)
+/* Commits a file that is due by `time`. */
+static int commit(struct open_file *file, uint64_t time, bool is_stopping, struct settled *settled)
 {
     struct writer_info *writers = &file->writer_info;
     int err = 0;
@@ -91,6 +129,8 @@ static int commit(struct open_file *file, uint64_t time, const char *why_held,
     const uint64_t due = file->settles_at;
     *settled = (struct settled){due && due <= time && !writers->tainted[0], writers->caller};
     if (due && due <= time) {
+        const char *why_held = find_doubt(file, is_stopping);
+
         if (why_held && !writers->tainted[0])
             snprintf(writers->tainted, sizeof writers->tainted, "%s", why_held);
         err = file->write_buffer ? finalize_write_buffer(file) : open_file_store(file);
@@ -100,10 +140,10 @@ static int commit(struct open_file *file, uint64_t time, const char *why_held,
     return err;
 }
 
-static int commit_and_deliver(struct open_file *file, uint64_t time, const char *why_held)
+static int commit_and_deliver(struct open_file *file, uint64_t time, bool is_stopping)
 {
     struct settled settled;
-    const int err = commit(file, time, why_held, &settled);
+    const int err = commit(file, time, is_stopping, &settled);
 
     return err || !settled.is_sound ? err : settle_deliver_marked(file, &settled.writer);
 }
@@ -115,15 +155,16 @@ int settle_now(struct table *table, uint64_t id)
 
     if (err)
         return err;
+    file->is_overtaken = false; /* it comes now, at its owner's wish */
     if (file->settles_at)
-        err = commit_and_deliver(file, ANY_TIME, NULL);
+        err = commit_and_deliver(file, ANY_TIME, false);
     open_file_leave(file);
     return err;
 }
 
 int settle_if_marker(struct open_file *file)
 {
-    return role_is_marker(role_of_open(file)) ? commit_and_deliver(file, ANY_TIME, NULL) : 0;
+    return role_is_marker(role_of_open(file)) ? commit_and_deliver(file, ANY_TIME, false) : 0;
 }
 
 static void report(struct open_file *file, int err)
@@ -134,7 +175,7 @@ static void report(struct open_file *file, int err)
 
 void settle_in_background(struct open_file *file)
 {
-    report(file, commit_and_deliver(file, ANY_TIME, NULL));
+    report(file, commit_and_deliver(file, ANY_TIME, false));
 }
 
 typedef bool wanted_fn(struct open_file *file, const void *context);
@@ -160,7 +201,7 @@ static int commit_each(struct table *table, wanted_fn *is_wanted, const void *co
             break;
 
         const int result =
-            is_wanted(file, context) ? commit(file, ANY_TIME, NULL, &(struct settled){0}) : 0;
+            is_wanted(file, context) ? commit(file, ANY_TIME, false, &(struct settled){0}) : 0;
         if (result && !outcome.code)
             error_save(&outcome, result);
         open_file_leave(file);
@@ -218,6 +259,9 @@ int settle_deliver_marker(struct table *table, enum role role, struct file_place
                   : 0;
     error_save(&outcome, err ? err : marker_deliver(table, role, place, caller));
     err = commit_each(table, is_marked, NULL);
+    /* What was added to a stored file has only been stored too. */
+    if (!err && !outcome.code && role == ROLE_MARKER && settle_period(table, "staging/"))
+        err = marker_deliver(table, role, place, caller);
     return outcome.code ? error_restore(&outcome) : err;
 }
 
@@ -269,19 +313,13 @@ uint64_t settle_due_files(void *context)
     const uint64_t now = clock_steady();
     const uint64_t due = file->settles_at;
     if (due <= now)
-        report(file, commit_and_deliver(file, now, NULL));
+        report(file, commit_and_deliver(file, now, false));
     open_file_leave(file);
     return due <= now ? 0 : due - now;
 }
 
 void settle_stop(struct store *store)
 {
-    for (struct open_file *file; (file = take_first(store)); open_file_leave(file)) {
-        const char *why_held =
-            is_loaded_alone(role_of_open(file))
-                ? "the mount stopped before this file had settled, so it may be incomplete"
-                : NULL;
-
-        report(file, commit_and_deliver(file, ANY_TIME, why_held));
-    }
+    for (struct open_file *file; (file = take_first(store)); open_file_leave(file))
+        report(file, commit_and_deliver(file, ANY_TIME, true));
 }

@@ -16,6 +16,9 @@ void settle_after(struct open_file *file, uint64_t period);
 
 /* The caller of the functions below holds no `write_lock`. */
 
+/* Call it when a file has been delivered at once, and so ahead of those that are waiting. */
+void settle_note_overtaking(struct table *table);
+
 /* A marker counts soon after it is opened, since a file server may never close it. */
 void settle_open_marker(struct open_file *marker, const struct writer_info *writer);
 

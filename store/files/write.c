@@ -170,7 +170,12 @@ static int write_buffered(struct handle *handle, struct slice bytes, uint64_t of
     bool was_in_memory = file->write_buffer->fd < 0;
     if (!is_in_order)
         open_file_stop_speculating(file);
-    err = write_buffer_write(file->write_buffer, bytes, offset - file->base);
+    if (handle->settle)
+        err = holes_add(&file->holes, file->base + file->write_buffer->size, offset);
+    if (!err)
+        err = holes_fill(&file->holes, offset, offset + bytes.size);
+    if (!err)
+        err = write_buffer_write(file->write_buffer, bytes, offset - file->base);
     if (err)
         open_file_stop_speculating(file);
     else if (file->speculation)
@@ -269,6 +274,10 @@ static int resize_write_buffer(struct handle *handle, uint64_t size)
     open_file_stop_speculating(file);
     if (size < file->base)
         err = finalize_copy_stored_bytes(file, size);
+    if (!err && handle->settle)
+        err = holes_add(&file->holes, now.size, size);
+    if (!err)
+        err = holes_fill(&file->holes, size, UINT64_MAX);
     if (!err)
         err = write_buffer_resize(file->write_buffer, size - file->base);
     /* Nothing is left of what an earlier writer failed to complete. */

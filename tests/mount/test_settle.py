@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from harness import wait_until
+from harness import numbered, wait_until
 
 SOON = "PRIMARY KEY id WITH (settle = '1s')"
 NEVER = "PRIMARY KEY id WITH (settle = '1h')"
@@ -142,6 +142,44 @@ def test_a_directory_of_open_parts_is_one_batch(mount, directory):
         (place / "_SUCCESS").touch()
         place.rename(table / "staging/night")
         assert (statuses(table), table.text()) == (["applied"], "id\n1\n2\n")
+
+
+@pytest.mark.parametrize("sequence, status", [("", "held"), ("SEQUENCE BY n", "applied")])
+def test_an_older_file_does_not_undo_one_that_overtook_it(mount, sequence, status):
+    table = mount.table(f"PRIMARY KEY id {sequence} WITH (settle = '3s')")
+    table.write("staging/monday.csv", "id,n\n1,1\n")
+    table.write("staging/.part", "id,n\n1,2\n")
+    (table / "staging/.part").rename(table / "staging/tuesday.csv")
+    assert (settled(table, 2), table.text()) == (["applied", status], "id,n\n1,2\n")
+
+
+def test_a_file_with_a_piece_that_never_came_is_held(mount):
+    table = mount.table(SOON)
+    data = ("id,v\n" + numbered(3000, "some value")).encode()
+    with open_to_write(table / "staging/a.csv") as file:
+        for start, end in (30000, len(data)), (0, 10000), (20000, 30000), (10000, 19990):
+            os.pwrite(file.fileno(), data[start:end], start)
+    assert settled(table) == ["held"]
+    assert "never written" in table.last_batch()["message"]
+
+
+@pytest.mark.parametrize("mode", ["wb", "ab"])
+def test_an_approval_lets_in_no_change_that_has_yet_to_settle(mount, mode):
+    table = mount.table(SOON.replace("1s", "2s"))
+    table.write("review/a.csv", "id\n1\n")
+    assert settled(table) == ["proposed"]
+    table.write("review/a.csv", "id\n2\n" if mode == "wb" else "2\n", mode)
+    table.write("control", "approve 2\n")
+    assert (settled(table, 3), table.text()) == (["proposed", "applied", "held"], "id\n1\n")
+
+
+def test_a_marker_delivers_a_stored_file_with_what_has_just_been_added(mount):
+    table = mount.table(NEVER.replace(")", ", done_marker = '.done')"))
+    table.write("staging/.part", "id\n1\n")
+    (table / "staging/.part").rename(table / "staging/a.csv")
+    table.write("staging/a.csv", "2\n", "ab")
+    (table / "staging/a.done").touch()
+    assert (statuses(table), table.text()) == (["applied"], "id\n1\n2\n")
 
 
 @pytest.mark.parametrize("stop", ["stop", "kill"])

@@ -32,6 +32,7 @@ const struct verb backup_verb = {
     .details = "Copies the store as of one moment into the new directory DEST, also while it is\n"
                "mounted and loads are running. The copy is a store, and mounts as it is.",
     .example = "upsertfs backup ~/store /backups/store-$(date +%F)",
-    .options = {[UPDATE] = {"update", 0, NULL, "bring an earlier backup in DEST up to date"}},
+    .options = {[UPDATE] = {"update", 0, NULL,
+                            "bring the backup in DEST up to date, or make the first"}},
     .run = run,
 };

@@ -18,8 +18,8 @@ const struct verb compact_verb = {
     .name = "compact",
     .operands = {"STORE"},
     .summary = "make an unmounted store as small as it can be",
-    .details = "A mounted store compresses its history and frees space by itself. This does\n"
-               "all of that at once, and copies what is in use, so that no freed byte is left.",
+    .details = "Compresses the history and copies what is in use, so that no freed byte is left.\n"
+               "A mounted store compresses and frees space by itself, but more slowly.",
     .example = "upsertfs unmount ~/tables && upsertfs compact ~/store",
     .run = run,
 };

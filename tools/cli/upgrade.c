@@ -19,7 +19,8 @@ const struct verb upgrade_verb = {
     .name = "upgrade",
     .operands = {"STORE"},
     .summary = "rewrite an unmounted store in the newest format",
-    .details = "It takes effect whole or not at all, and needs room for a copy of data.mdb.\n"
+    .details = "Rewrites a store that an earlier release made, so that it has every feature.\n"
+               "It takes effect whole or not at all, and needs room for a copy of data.mdb.\n"
                "Earlier releases cannot open the store afterwards.",
     .example = "upsertfs unmount ~/tables && upsertfs upgrade ~/store",
     .run = run,
