@@ -21,6 +21,7 @@ class Delivery(NamedTuple):
     extends: int | None = None  # for an append that delivers its whole file: that file's batch
     earlier: list = []  # for any other append: the rows that its file had
     is_fix: bool = False
+    is_approved: bool = False
 
 
 class Remembered(NamedTuple):

@@ -82,7 +82,7 @@ class TableLife(RuleBasedStateMachine):
         self.first_read = {}  # batch -> {view: bytes}, which compaction must not change
         self.follower = self.follower_model = None
         self.has_taken_back = False  # since the follower came
-        self.has_erased = False
+        self.follows_as_read = self.has_erased = False
 
     def teardown(self):
         self.cleanup.close()
@@ -147,7 +147,8 @@ class TableLife(RuleBasedStateMachine):
         self.feed_follower(delivery)
 
     def feed_follower(self, delivery):
-        if self.follower and not self.follower_model.read(delivery).rejects_all():
+        if self.follower and ((delivery.is_approved and self.follows_as_read)
+                              or not self.follower_model.read(delivery).rejects_all()):
             self.follower_model.deliver(delivery)
 
     def note_staged(self, name, file):
@@ -285,7 +286,7 @@ class TableLife(RuleBasedStateMachine):
     def carry_out(self, name):
         file, _ = self.proposed.pop(name)
         self.rename_into_staging(name, file)
-        self.note_applied(file.delivery)
+        self.note_applied(file.delivery._replace(is_approved=True))
         self.note_staged(name, file)
 
     @precondition(lambda self: self.proposed)
@@ -393,6 +394,7 @@ class TableLife(RuleBasedStateMachine):
         self.follower = RenamedTable(self.mount.table(name="follower").path)
         self.follower.write("schema.sql", rules.schema() + "FROM t" + " AS READ" * as_read)
         self.follower_model = Model(rules)
+        self.follows_as_read = as_read or self.model.rules.form != "named"
         self.follower_model.allowed = self.model.allowed
         for applied in self.model.state.applied:
             self.feed_follower(applied.reading.delivery)
