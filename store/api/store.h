@@ -123,13 +123,13 @@ struct check_totals {
  * These two may run while another process has the store mounted; the others give EBUSY then.
  * Damage gives EUCLEAN, with the first fault as its message. `bytes` is how many were copied.
  */
-int store_check(const char *path, const struct maintenance *job, struct check_totals *totals);
+int store_check(const char *path, const struct maintenance *options, struct check_totals *totals);
 int store_backup(const char *path, const char *destination, bool updates,
-                 const struct maintenance *job, uint64_t *bytes);
+                 const struct maintenance *options, uint64_t *bytes);
 
-int store_compact(const char *path, const struct maintenance *job, uint64_t *bytes_before,
+int store_compact(const char *path, const struct maintenance *options, uint64_t *bytes_before,
                   uint64_t *bytes_after);
-int store_upgrade(const char *path, const struct maintenance *job, unsigned *version_before,
+int store_upgrade(const char *path, const struct maintenance *options, unsigned *version_before,
                   unsigned *version_after);
 
 struct erase_request {
@@ -142,10 +142,10 @@ struct erase_request {
 
 /* It reports what goes from each table. */
 int store_erase(const char *path, const struct erase_request *request,
-                const struct maintenance *job);
+                const struct maintenance *options);
 
 /* It reports what it has rebuilt, and each loss. `destination` is then sound. */
-int store_repair(const char *path, const char *destination, const struct maintenance *job,
+int store_repair(const char *path, const char *destination, const struct maintenance *options,
                  uint64_t *losses);
 
 /* ---- Without a store ---- */

@@ -32,7 +32,7 @@ int copier_start_replacement(struct copier *copier, const char *path, struct sto
                              struct kv_format format, struct progress *progress);
 
 /* A kv_visit_fn for whole keys. A record can be read only after copier_flush. */
-int copier_put(void *copier, struct slice kv_key, struct slice record);
+int copier_put(void *context, struct slice kv_key, struct slice record);
 
 /* The same for the records of a write batch, all blocks or all plans, which it empties. */
 int copier_send(struct copier *copier, struct buffer *write_batch);

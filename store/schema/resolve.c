@@ -160,8 +160,9 @@ static void check_renames(const struct resolver *resolver)
         const char *first = schema_new_name(schema, slice_of(rename->source));
 
         if (system_column_of(rename->source) || strcmp(first, rename->target) != 0 ||
-            (place != NAME_UNKNOWN && (place == NAME_AMBIGUOUS ||
-                                       strcmp(resolver->names.items[place], rename->target) != 0)))
+            place == NAME_AMBIGUOUS ||
+            (place < resolver->names.count &&
+             strcmp(resolver->names.items[place], rename->target) != 0))
             parser_refuse(resolver->parser, schema_builder_origin(rename->source),
                           "%s cannot be an earlier name of %s, since the definition has another "
                           "use for it; call a renamed column by its new name everywhere else",

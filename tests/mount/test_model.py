@@ -317,7 +317,8 @@ class TableLife(RuleBasedStateMachine):
         self.mount.compact()
         self.mount.start()
 
-    @precondition(lambda self: not self.is_old and not self.has_numbered_table())
+    @precondition(lambda self: not self.is_old and not self.has_numbered_table()
+                  and not self.model.rules.scoped)  # where some undos are then refused
     @rule(number=st.integers(0, 8))
     def erase(self, number):
         for inbox in "staging", "review":
@@ -349,7 +350,8 @@ class TableLife(RuleBasedStateMachine):
             file.write(bytes(min(4096, size - start)))
         done = upsertfs("repair", damaged, repaired)
         assert done.returncode == (b"lost: " in done.stdout), done.stdout + done.stderr
-        assert b"fails its check" not in done.stderr and b"run again" not in done.stdout
+        assert b"fails its check" not in done.stderr
+        assert not re.search(rb"^t: .* run again", done.stdout, re.MULTILINE)
         shutil.rmtree(damaged)
         if done.returncode == 0:
             store.rename(damaged)

@@ -25,6 +25,7 @@ static int visit(const struct member *member, const struct batch_meta *then,
     }
     if (!err)
         err = scan_visit(request, visitor);
+    request->original = NULL;
     original_release(&original);
     version_release(request->version);
     content_reader_release(&content);

@@ -116,7 +116,7 @@ static inline struct slice kv_key_flip_mirror(struct slice kv_key, struct kv_key
 {
     room->size = 0;
     kv_key_add_bytes(room, kv_key);
-    room->data[0] = (char)(room->data[0] ^ MIRROR_BIT);
+    room->data[0] = (char)(kv_key.data[0] ^ MIRROR_BIT);
     return kv_key_slice(room);
 }
 
