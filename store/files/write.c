@@ -370,9 +370,23 @@ bool handle_has_work(struct handle *handle)
     return handle->has_work || (handle->is_writer && open_file_is_buffered(handle->file));
 }
 
+/* Leaves the write buffer to another writer, or to settle. The caller holds both locks. */
+static int leave_write_buffer(struct handle *handle)
+{
+    struct open_file *file = handle->file;
+    const int err = note_outcome(handle, finalize_persist(file, file->write_buffer, file->base != 0,
+                                                          &handle->writer_info.caller));
+
+    open_file_note_writer(file, &handle->writer_info);
+    /* The bytes may be from a handle that was opened before the table had the option. */
+    if (handle->settle && !file->settles_at)
+        settle_after(file, handle->settle);
+    return err;
+}
+
 /*
- * The last writer commits the write buffer, unless that is left to settle. Any other only makes it
- * survive a crash. The caller holds the handle's lock.
+ * The last writer commits the write buffer. A claim ends under `write_lock`, so that two writers
+ * cannot each leave that to the other. The caller holds the handle's lock.
  */
 static int finish_write_buffer(struct handle *handle, bool *had_bytes)
 {
@@ -381,26 +395,23 @@ static int finish_write_buffer(struct handle *handle, bool *had_bytes)
 
     rwlock_write(&file->write_lock, RANK_WRITE_LOCK);
     *had_bytes = open_file_is_buffered(file) || file->write_buffer;
-    if (*had_bytes) {
-        /* A file that was only truncated has no write buffer yet. */
+    /* A file that was only truncated has no write buffer yet. */
+    if (*had_bytes)
         err = start_write_buffer(handle, true);
-        open_file_note_writer(file, &handle->writer_info);
-    }
 
     mutex_lock(&handle->table->files->lock, RANK_FILES);
     const bool is_last = file->writers == 1 && !handle->settle;
-    if (!is_last)
-        drop_claim(handle);
     mutex_unlock(&handle->table->files->lock);
 
     if (*had_bytes && is_last) {
+        open_file_note_writer(file, &handle->writer_info);
+
         const int outcome = finalize_write_buffer(file);
         err = err ? err : outcome;
     } else if (*had_bytes && !err) {
-        err = note_outcome(handle, finalize_persist(file, file->write_buffer, file->base != 0,
-                                                    &handle->writer_info.caller));
-        open_file_note_writer(file, &handle->writer_info);
+        err = leave_write_buffer(handle);
     }
+    stop_writing(handle);
     rwlock_unlock(&file->write_lock);
     return err;
 }

@@ -1,5 +1,6 @@
 """Files that come through a server which closes them often, late or never."""
 
+import concurrent.futures
 import errno
 import json
 import os
@@ -208,6 +209,31 @@ def test_a_waiting_file_goes_before_one_that_no_longer_has_to_wait(mount):
     table.define("PRIMARY KEY id")
     table.write("staging/a.csv", "id\n2\n")
     assert table.text() == "id\n1\n2\n"
+
+
+def test_a_file_that_was_open_before_the_option_came_settles_too(table):
+    with open_to_write(table / "staging/a.csv") as earlier:
+        earlier.write(b"id\n1\n")
+        table.define(SOON)
+        later = open_to_write(table / "staging/a.csv")
+    later.close()
+    assert (settled(table, 2), table.text()) == (["applied"] * 2, "id\n1\n")
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("schema", ["PRIMARY KEY id", SOON])
+def test_threads_that_share_a_file_leave_no_piece_behind(mount, schema):
+    table = mount.table(schema)
+    path = table / "staging/a.txt"
+
+    def write_piece(place):
+        with open_to_write(path) as file:
+            os.pwrite(file.fileno(), b"%03d\n" % place, 4 * place)
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(write_piece, range(200)))
+    mount.remount()
+    assert path.read_bytes() == b"".join(b"%03d\n" % place for place in range(200))
 
 
 @pytest.mark.parametrize("is_mounted", [True, False])
