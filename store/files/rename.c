@@ -301,8 +301,10 @@ int file_rename(struct table *table, struct file_place from, struct file_place t
         err = check_places(&renaming, may_replace, &is_same);
     if (!err && !is_same)
         err = rename_inode(&renaming);
+
+    const bool is_settling = paused && paused->settles_at;
     open_file_unlock_shared(paused);
-    if (!err)
+    if (!err && is_settling)
         err = settle_now(table, renaming.inode.id);
     if (!err && renaming.inode.meta.state != FILE_APPLIED &&
         role_of(table, renaming.to_path.data) == ROLE_DATA)
