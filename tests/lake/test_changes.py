@@ -164,8 +164,16 @@ def test_a_rename_is_followed(table, delta, old, new):
     table.define(f"CREATE TABLE t ({columns}) PRIMARY KEY {names['id']} DELETE WHEN gone "
                  f"PARTITIONED BY {names['region']}")
     assert delta.publish(table) == "snapshot of 3 rows (a column was dropped, moved or renamed)"
+    assert delta.open().metadata().partition_columns == [names["region"]]
     table.append("1,west,x,0\n")
     assert delta.publish(table) == "merged 1 keys"
+
+
+def test_a_dropped_partition_column_is_followed(table, delta):
+    table.define("PRIMARY KEY id DELETE WHEN gone")
+    table.command("drop column region")
+    assert delta.publish(table).startswith("snapshot of 3 rows")
+    assert delta.open().metadata().partition_columns == []
 
 
 def test_a_change_of_type_is_followed(mount, delta):

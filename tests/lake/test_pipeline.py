@@ -85,6 +85,14 @@ def test_a_snapshot_and_an_append_reach_a_bucket(delta_in_s3, mount):
     assert delta_in_s3.publish(table) == "already published"
 
 
+def test_a_renamed_partition_column_reaches_a_bucket(delta_in_s3, mount):
+    table = mount.table("PRIMARY KEY id PARTITIONED BY p")
+    table.deliver("id,p\n1,a\n2,b\n")
+    delta_in_s3.publish(table)
+    table.define("CREATE TABLE t (id text, q text FORMERLY p) PRIMARY KEY id PARTITIONED BY q")
+    assert delta_in_s3.publish(table).startswith("snapshot of 2 rows")
+
+
 def test_a_server_that_is_down_is_named(endpoint, mount):
     table = mount.table("PRIMARY KEY id")
     table.deliver("id\n1\n")

@@ -10,11 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import deltalake
-import pyarrow as pa
-import pyarrow.parquet
-from deltalake.transaction import AddAction
-
-from .values import TIMESTAMP
 
 LOG = "_delta_log"
 
@@ -31,38 +26,6 @@ def sync(directory: Path) -> None:
             raise OSError(f"cannot sync {directory}: {cause}; its last commit may not be durable")
     finally:
         os.close(descriptor)
-
-
-def spell_for_the_log(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Delta Lake's log has partition values as strings, and timestamps without their zone."""
-    if values.type == TIMESTAMP:
-        values = values.cast(pa.timestamp("us"))
-    return values.cast(pa.string())
-
-
-def write_files(directory: Path, rows: pa.Table, partitioning: list[str]) -> Iterator[AddAction]:
-    """Writes a file for each partition, under a name that has no partition values in it.
-
-    Readers take those from the log. Naming directories after them is only a custom.
-    """
-    names = [str(position) for position in range(len(partitioning))]
-    values = pa.table([spell_for_the_log(rows[name]) for name in partitioning], names=names)
-    numbered = values.append_column("row", pa.arange(0, rows.num_rows))
-    groups = numbered.group_by(names).aggregate([("row", "list")])
-    others = rows.drop_columns(partitioning)
-
-    for group, numbers in zip(groups.select(names).to_pylist(), groups["row_list"], strict=True):
-        path = directory / f"part-{uuid.uuid4()}.snappy.parquet"
-        pyarrow.parquet.write_table(others.take(numbers.values), path)
-        status = path.stat()
-        yield AddAction(
-            path=path.name,
-            size=status.st_size,
-            partition_values=dict(zip(partitioning, (group[name] for name in names), strict=True)),
-            modification_time=status.st_mtime_ns // 1_000_000,
-            data_change=True,
-            stats=json.dumps({"numRecords": len(numbers)}),
-        )
 
 
 @contextlib.contextmanager

@@ -44,10 +44,12 @@ def take_snapshot(backlog: Backlog, target: Target, reason: str) -> str:
         [] if keeps_partitioning else fit.choose_partitioning(table.partitioning(), schema)
     )
     current, mark = table.view(backlog.newest, "current.csv"), backlog.newest.mark
+    is_repartitioned = target.delta and not keeps_partitioning
+    replace = target.replace_with_own_files if is_repartitioned else target.replace
     try:
-        target.replace(rows.read_current(current, schema), schema, mark, partitioning)
+        replace(rows.read_current(current, schema), schema, mark, partitioning)
     except NameTooLong:
-        target.replace_with_short_names(
+        target.replace_with_own_files(
             rows.read_current(current, schema), schema, mark, partitioning
         )
     return f"snapshot of {backlog.newest.table_rows} rows ({reason})"

@@ -19,6 +19,7 @@ from deltalake.exceptions import TableNotFoundError
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
 from . import Refusal, local
+from .data_files import write_files
 from .rows import NetChanges
 from .table import Mark
 
@@ -118,31 +119,21 @@ class Target:
         """Makes these the publisher's only rows. `partitioning` is for a table that needs one."""
         self._write(rows, schema, mark, "overwrite", self._partitioning(partitioning, schema))
 
-    def replace_with_short_names(
+    def replace_with_own_files(
         self, rows: Iterable[pa.Table], schema: pa.Schema, mark: Mark, partitioning: list[str]
     ) -> None:
-        """The same on a local path, for rows with which `replace` raises NameTooLong."""
-        directory = self.address.directory
-        assert directory
+        """The same where the partitioning changes, or `replace` raises NameTooLong."""
         partitioning = self._partitioning(partitioning, schema)
-        files = [
-            file
-            for part in rows
-            for file in local.write_files(directory, self._with_shard(part), partitioning)
-        ]
+        files: list[AddAction] = []
+        for part in rows:
+            with explained(f"write to {self.address.uri}"):
+                files += write_files(self.address.uri, self._with_shard(part), partitioning)
         schema = self._with_shard(schema.empty_table()).schema
         with explained(f"commit to {self.address.uri}"):
-            if self.delta:
+            if self.keeps_partitioning(schema):
                 self._overwrite_with(files, schema, mark)
             else:
-                create_table_with_add_actions(
-                    self.address.uri,
-                    deltalake.Schema.from_arrow(schema),
-                    files,
-                    partition_by=partitioning,
-                    configuration=NO_BOUNDS_IN_THE_LOG,
-                    commit_properties=self._properties(mark),
-                )
+                self._create_with(files, schema, mark, partitioning)
 
     def merge(self, changes: NetChanges, key: list[str], mark: Mark) -> None:
         assert self.delta
@@ -210,13 +201,32 @@ class Target:
             max_commit_retries=None if self.delta else 0,
         )
 
-    def _overwrite_with(self, files: list[AddAction], schema: pa.Schema, mark: Mark) -> None:
-        """Other shards may have committed while the files were written, which does not matter."""
-        directory, shard = self.address.directory, self.address.shard
-        assert directory
+    def _reopen(self) -> "Target":
+        """Other shards may have committed while files were written, which does not matter."""
         latest = Target(self.address)
         if latest.mark != self.mark:
             raise TargetFailure(f"another publisher of {self.address} came first")
+        return latest
+
+    def _create_with(
+        self, files: list[AddAction], schema: pa.Schema, mark: Mark, partitioning: list[str]
+    ) -> None:
+        """Only CREATE OR REPLACE can change the partitioning. It keeps the earlier versions."""
+        old = self._reopen().delta if self.delta else None
+        create_table_with_add_actions(
+            self.address.uri,
+            deltalake.Schema.from_arrow(schema),
+            files,
+            mode="overwrite" if old else "error",
+            partition_by=partitioning,
+            configuration=old.metadata().configuration if old else NO_BOUNDS_IN_THE_LOG,
+            commit_properties=self._properties(mark),
+        )
+
+    def _overwrite_with(self, files: list[AddAction], schema: pa.Schema, mark: Mark) -> None:
+        directory, shard = self.address.directory, self.address.shard
+        assert directory
+        latest = self._reopen()
         if shard:  # the other shards keep the columns that this one lacks
             schema = pa.unify_schemas([latest.schema, schema])
         with local.commit_with(directory, latest.version, self._transactions(mark)) as delta:
