@@ -77,7 +77,7 @@ def test_every_view_reads_as_before(uncompacted, copy):
     assert copy.paths_taken() >= {"source delta", "key list", "shared key list", "packed rows"}
     uncompacted.check(copy)
     copy.compact()
-    assert copy.paths_taken() <= {"trim"}
+    assert copy.paths_taken() <= {"segment", "trim"}  # only the copy itself
 
 
 def test_rows_of_free_text_are_left_to_zstd(tmp_path):

@@ -10,6 +10,7 @@ from dumps import HEADER, SCHEMA, Orders
 from harness import Mount, wait_until
 
 RESERVE = 1 << 20
+UNTRIMMED = 1 << 20  # free pages of data.mdb, which a small store keeps
 
 
 @pytest.fixture
@@ -42,11 +43,16 @@ def test_a_load_writes_its_file_and_little_else(tmp_path):
             mount.start()
 
 
-def test_a_first_dump_takes_less_than_its_size_and_later_ones_what_changed(mount):
+def test_a_first_dump_takes_less_than_its_size(mount):
+    dump = Orders(500_000).dump()
+    mount.table(SCHEMA).deliver(dump)
+    shrinks_to(mount, 0.7 * len(dump) + UNTRIMMED)
+
+
+def test_later_dumps_take_what_changed(mount):
     table = mount.table(SCHEMA)
-    first, *later = Orders(200_000).dumps(18)
+    first, *later = Orders(100_000).dumps(30)
     table.deliver(first)
-    shrinks_to(mount, 0.7 * len(first))
     for dump in later:
         table.deliver(dump)
     shrinks_to(mount, (0.7 + 0.06 * len(later)) * len(first))

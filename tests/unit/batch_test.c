@@ -28,7 +28,9 @@ static void a_batch_record_keeps_every_number_and_text(struct kv *kv)
     batch.meta.reading.drops_currency = true;
     memset(&batch.meta.range.parts, 0, sizeof(uint64_t));
     batch.meta.range.parts = PARTS_OF_DIRECTORY;
-    batch.meta.range.omits_parts = batch.meta.range.is_fix = true;
+    batch.meta.range.omits_parts = batch.meta.range.is_fix = batch.meta.range.is_approved = true;
+    memset(&batch.meta.range.lacks_regions, 0, sizeof(uint64_t));
+    batch.meta.range.lacks_regions = true;
     memset(&batch.meta.rereads, 0, sizeof(uint64_t));
     batch.meta.rereads = true;
     assert_ok(batch_store(&batch, kv, TABLE));

@@ -16,7 +16,7 @@ static struct kv_key *key_of(uint64_t number)
 {
     static struct kv_key kv_key;
 
-    return kv_key_in(&kv_key, KEYSPACE_BATCH, TABLE, number);
+    return kv_key_in(&kv_key, KEYSPACE_EXTENT, TABLE, number);
 }
 
 static int put_records(struct kv *kv, void *context)
