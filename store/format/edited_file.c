@@ -158,6 +158,7 @@ static void add_record(struct edited_reader *reader, struct slice raw)
                                                                   : slice_of("");
     }
     batch->rows++;
+    reader->summary.data.records++;
 }
 
 /* A batch has the records of one run only, so they are all alike. */

@@ -395,3 +395,11 @@ def test_an_updated_backup_has_no_erased_byte(mount, tmp_path):
     erase(mount, "t", "id", "2")
     assert mount.run("backup", "--update", tmp_path / "backup").returncode == 0
     assert files_with(tmp_path / "backup", MARKER) == []
+
+
+def test_the_parts_of_a_batch_that_is_read_again_are_all_events(mount):
+    table = mount.table("PRIMARY KEY id WITH (files = '*.tar,*.csv')")
+    table.write("staging/a.tar", tarred({"1.csv": b"id\n17\n1\n", "2.csv": b"id\n2\n"}))
+    erase(mount, "t", "id", VICTIM)
+    table.command("reread 2")
+    assert [row[-1] for row in table.rows("events.csv")[1:]] == ["1", "2", "1", "2"]
