@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "storage/block/row_codec.h"
+#include "storage/kv/meta_copy.h"
 #include "storage/table/batch.h"
 #include "storage/table/inode.h"
 #include "storage/table/meta_blob.h"
@@ -230,7 +231,8 @@ static struct kv *open_database(void)
     int directory = open(path, O_RDONLY | O_DIRECTORY);
     require(!close(openat(directory, KV_FILE, O_CREAT | O_WRONLY, 0600)));
     require(!kv_open(&db, path, directory, KV_CREATE, KV_FORMAT_LATEST));
-    require(!unlinkat(directory, KV_FILE, 0) && !rmdir(path));
+    require(!unlinkat(directory, KV_FILE, 0) && !unlinkat(directory, META_COPY_FILE, 0));
+    require(!rmdir(path));
     return db;
 }
 
