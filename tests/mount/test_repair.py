@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 import test_damage
+from formats import tarred
 from harness import EAGER, Mount, Table, numbered, parse_csv, thaw, upsertfs
 
 PAGE = test_damage.PAGE
@@ -221,3 +222,16 @@ def test_a_lost_plan_that_has_no_lines_is_rebuilt_too(tmp_path):
             segment.write_bytes(whole[:start] + bytes(64) + whole[start + 64:])
             assert repair(mount.store, wanted)[1] == ["t"]
         segment.write_bytes(whole)
+
+
+def test_rows_are_rebuilt_though_a_later_part_brought_a_column(tmp_path):
+    parts = {"1.csv": ("id,v\n" + numbered(60000)).encode(), "2.csv": b"id,v,w\nx,1,2\n"}
+    with Mount(tmp_path) as mount:
+        table = mount.table("PRIMARY KEY id WITH (files = '*.tar,*.csv')")
+        table.write("staging/a.tar", tarred(parts))
+        table.deliver("id,v,w\ny,1,2\n", "staging/3.csv")
+    wanted = read_views(mount.store, ["t"])
+    for segment in mount.store.glob("segment-*"):
+        segment.unlink()
+    said, names = repair(mount.store, wanted)
+    assert (names, "rebuilt" in said, "lost: " in said) == (["t"], True, False)

@@ -114,7 +114,7 @@ static int take_outcome(struct rebuild *rebuild)
     const struct plan_summary *plan = &txn->batch.meta.plan;
     if (!err &&
         (plan->bytes != recorded->plan.bytes || plan->fingerprint != recorded->plan.fingerprint ||
-         memcmp(&rows, &recorded->state.rows, sizeof rows) != 0))
+         !csv_stats_agree(rows, recorded->state.rows)))
         err = error_set(EBADMSG, "it does not do what it did then");
     return err;
 }

@@ -13,7 +13,7 @@ int rows_examine(struct repair *repair, const struct version *version, struct ro
     int err = 0;
 
     /* A block that has only tombstones adds nothing to the count. */
-    damage->lacks_blocks = memcmp(&indexed, &version_state(version)->rows, sizeof indexed) != 0 ||
+    damage->lacks_blocks = !csv_stats_agree(indexed, version_state(version)->rows) ||
                            repair_has_gap(repair, KEYSPACE_MANIFEST, version->table->id) ||
                            repair_has_gap(repair, KEYSPACE_GARBAGE, version->table->id);
     progress_start(&repair->job.progress, "checking rows", block_index_count(version->blocks));

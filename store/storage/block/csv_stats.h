@@ -5,6 +5,7 @@
 #ifndef STORAGE_BLOCK_CSV_STATS_H
 #define STORAGE_BLOCK_CSV_STATS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct csv_stats {
@@ -34,6 +35,12 @@ static inline void csv_stats_subtract(struct csv_stats *stats, struct csv_stats 
 static inline struct csv_stats csv_stats_of_line(uint64_t size, uint64_t fields)
 {
     return (struct csv_stats){1, size + 1, fields, size == 0};
+}
+
+/* Whether they may be of the same lines, stored with more or less padding. */
+static inline bool csv_stats_agree(struct csv_stats a, struct csv_stats b)
+{
+    return a.rows == b.rows && a.bytes - a.fields == b.bytes - b.fields;
 }
 
 static inline uint64_t csv_stats_size(struct csv_stats stats, uint64_t columns)

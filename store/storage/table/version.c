@@ -60,7 +60,7 @@ int version_load(struct kv *kv, struct table *table)
         err = manifest_load(kv, table->id, state->next_block, &version->blocks);
 
     struct csv_stats indexed = block_index_stats(version->blocks);
-    if (!err && memcmp(&indexed, &state->rows, sizeof indexed) != 0)
+    if (!err && !csv_stats_agree(indexed, state->rows))
         err = kv_damaged(kv_key_slice(kv_key_in(&kv_key, KEYSPACE_BATCH, table->id, number)),
                          "counts other rows than the table's index has");
     if (err) {
