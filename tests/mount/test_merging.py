@@ -184,3 +184,13 @@ def test_any_order_and_grouping_gives_the_same_table(mount, options, nothing, vi
             assert shuffled.text(view) == in_order.text(view)
 
     check()
+
+
+def test_a_partial_row_from_before_a_delete_does_not_bring_in_a_new_default(mount):
+    schema = ("CREATE TABLE t (id int, n int, v text DEFAULT '{}') PRIMARY KEY id SEQUENCE BY n "
+              "DELETE WHEN gone WITH (load = 'partial')")
+    table = mount.table(schema.format("old"))
+    table.deliver("id,n,v,gone\n1,3,,1\n1,8,,0\n")
+    table.define(schema.format("new"))
+    table.deliver("id,n,v,gone\n1,1,stale,0\n1,9,,0\n")
+    assert table.text() == "id,n,v\n1,9,old\n"

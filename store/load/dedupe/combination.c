@@ -61,6 +61,7 @@ int combination_add_cells(struct combination *combination, struct rank rank, str
 
 int combination_add_rows(struct combination *combination, struct sort_list rows)
 {
+    const struct rank deleted = combination->deleted;
     int err = 0;
 
     for (size_t i = 0; i < rows.count && !err; i++) {
@@ -69,7 +70,7 @@ int combination_add_rows(struct combination *combination, struct sort_list rows)
 
         if (row->kind == SORT_ROW_DELETE)
             combination_add_delete(combination, rank);
-        else
+        else if (rank_compare(rank, deleted) > 0)
             err = combination_add_cells(combination, rank, sort_row_text(row));
     }
     return err;

@@ -55,6 +55,7 @@ void combination_release(struct combination *combination);
 
 void combination_add_delete(struct combination *combination, struct rank rank);
 int combination_add_cells(struct combination *combination, struct rank rank, struct slice cells);
+/* Passes over the rows that a delete already in the combination has removed. */
 int combination_add_rows(struct combination *combination, struct sort_list rows);
 
 static inline bool combination_is_live(const struct combination *combination)
