@@ -114,6 +114,11 @@ void memory_unmap(void *pages, size_t size)
         munmap(pages, size);
 }
 
+bool memory_free_lazily(void *pages, size_t size)
+{
+    return madvise(pages, size, MADV_FREE) == 0;
+}
+
 uint64_t memory_available(void)
 {
     static _Atomic uint64_t size;

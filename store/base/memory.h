@@ -30,6 +30,9 @@ int memory_grow(void *array, size_t *capacity, size_t wanted, size_t item_size);
 void *memory_map(size_t size);
 void memory_unmap(void *pages, size_t size);
 
+/* Lets the kernel zero or take each mapped page until it is next written. False if it cannot. */
+bool memory_free_lazily(void *pages, size_t size);
+
 /*
  * Prefetches the cache lines after `end` for writing. Use it when appending to more lists at once
  * than the hardware prefetcher can track.

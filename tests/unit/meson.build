@@ -29,6 +29,7 @@ unit_tests = [
   'runs',
   'schema',
   'serial',
+  'slab',
   'source_diff',
   'state_machine',
   'store_fault',

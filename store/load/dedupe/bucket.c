@@ -18,27 +18,6 @@ struct arena {
     size_t count; /* set when the bucket moves on from it */
 };
 
-struct slab *slab_new(size_t size)
-{
-    struct slab *slab = size >= SLAB_HUGE ? memory_map(size) : memory_new(size);
-
-    if (slab) {
-        atomic_init(&slab->references, 1);
-        slab->size = size;
-    }
-    return slab;
-}
-
-void slab_release(struct slab *slab)
-{
-    if (!slab || atomic_fetch_sub(&slab->references, 1) != 1)
-        return;
-    if (slab->size >= SLAB_HUGE)
-        memory_unmap(slab, slab->size);
-    else
-        memory_free(slab);
-}
-
 void bucket_release(struct bucket *bucket)
 {
     for (size_t i = 0; i < bucket->arena_count; i++)

@@ -2,28 +2,9 @@
 #ifndef LOAD_DEDUPE_BUCKET_H
 #define LOAD_DEDUPE_BUCKET_H
 
-#include <stdatomic.h>
-
 #include "base/memory.h"
+#include "load/dedupe/slab.h"
 #include "load/dedupe/sort_row.h"
-
-enum {
-    SLAB_HUGE = MEMORY_HUGE_PAGE
-};
-
-/*
- * Memory for rows, which several buckets cut their arenas from. That lets many small buckets share
- * huge pages. A slab is freed when the last reference to it is released, by any thread.
- */
-struct slab {
-    atomic_size_t references;
-    size_t size; /* with this header */
-    _Alignas(uint64_t) char bytes[];
-};
-
-/* NULL if memory ran out. */
-struct slab *slab_new(size_t size);
-void slab_release(struct slab *slab);
 
 struct bucket {
     char *free;

@@ -4,6 +4,7 @@ store_sources += files(
   'dedupe.c',
   'run_ranges.c',
   'runs.c',
+  'slab.c',
   'sort.c',
   'sort_buffer.c',
   'sort_row.c',

@@ -219,6 +219,7 @@ size_t sort_buffer_borrow(struct sort_buffer *sort_buffer, size_t size)
     while (!budget_take(sort_buffer->budget, size, size <= ALWAYS_ALLOWED))
         size = max(size / 2, ALWAYS_ALLOWED);
     sort_buffer->taken += size;
+    slab_drop_spares(size);
     return size;
 }
 
