@@ -11,6 +11,10 @@ from pathlib import Path
 from .data import MARKER, SEQUENCE, Shape, sql_string
 from .measure import Peak, disk_used, shell, wait_until_idle, watching_heap
 
+# Compaction starts within two seconds of a large delivery. The peers rest as long, because a
+# virtual machine hands back memory that has just been freed more quickly than any other.
+REST_SECONDS = 2.2
+
 
 class Engine(ABC):
     name: str
@@ -43,6 +47,7 @@ class Engine(ABC):
     def settle(self) -> None:
         """Lets work that is left over end, so that it slows nobody's next step."""
         os.sync()
+        time.sleep(REST_SECONDS)
 
     def disk_used(self) -> int:
         return disk_used(self.directory)
@@ -216,8 +221,7 @@ class Upsertfs(Engine):
         return ["cat", str(self.table / "current.csv")]
 
     def settle(self) -> None:
-        # Compaction starts within two seconds of a large delivery.
-        wait_until_idle(self.daemon.pid, 2.2 if any(self.store.glob("sources/*")) else 0.1)
+        wait_until_idle(self.daemon.pid, REST_SECONDS if any(self.store.glob("sources/*")) else 0.1)
 
     def disk_used(self) -> int:
         return disk_used(self.store)

@@ -16,7 +16,7 @@ Figures = Iterator[tuple[str, str]]
 PARTITIONS = 1000
 SMALL_BATCHES = 30
 APPENDS = 200
-MEMORY_CAP = 128 * MIB  # far less than the smaller load writes
+MEMORY_CAP = 256 * MIB  # a fifth of what the smaller load writes
 
 
 def in_turn(works: Iterable[Callable[[], object]], times: int) -> list[float]:
