@@ -264,6 +264,8 @@ int table_command(struct table *table, struct slice line, const struct caller *c
     int err = parse(&command, line);
     if (!err && command.verb->run != run_drop)
         follow_catch_up(table);
+    if (!err)
+        follow_feed_askers(table);
     if (!err && command.verb->run == run_expire)
         follow_feed_all(table);
     if (!err)

@@ -246,3 +246,24 @@ void follow_feed_all(struct table *leader)
         if (table_is_usable(table) && table_follows(table, leader))
             follow_catch_up(table);
 }
+
+static bool asks(struct table *table, const char *name)
+{
+    struct version *version = version_published(table);
+    const struct schema *schema = version_schema(version);
+    bool is_found = false;
+
+    for (size_t i = 0; schema && i < schema->query.lookup_count; i++)
+        is_found |= strcmp(schema->query.lookups[i].table, name) == 0;
+    version_release(version);
+    return is_found;
+}
+
+void follow_feed_askers(struct table *asked)
+{
+    const struct table_name name = table_name(asked);
+
+    for (struct table *table = NULL; (table = catalog_next(asked->store, table));)
+        if (table_is_usable(table) && asks(table, name.string))
+            follow_catch_up(table);
+}

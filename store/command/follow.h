@@ -14,6 +14,9 @@
  */
 int follow_catch_up(struct table *table);
 
+/* Has the followers that ask this table with `IN` catch up, before its rows change. */
+void follow_feed_askers(struct table *asked);
+
 /* Has all of the table's followers catch up now. */
 void follow_feed_all(struct table *leader);
 

@@ -26,6 +26,7 @@ static int catch_up(struct table *table)
 {
     catch_up_lookups(table);
     follow_catch_up(table);
+    follow_feed_askers(table);
     return undo_resume(table);
 }
 

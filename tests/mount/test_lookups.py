@@ -92,3 +92,16 @@ def test_many_questions_from_several_threads(tmp_path, size, path):
         customers.command("restore 1")
         table.command("undo 2")
         assert table.select("current.csv", "id") == sorted(wanted)
+
+
+@pytest.mark.parametrize("path, change", [("staging/2.csv", "v,gone\nx,1\n"),
+                                          ("control", "restore 1\n")])
+def test_a_follower_that_is_behind_gets_the_answers_of_each_files_time(mount, path, change):
+    allowed = mount.table("PRIMARY KEY v DELETE WHEN gone", "allowed")
+    allowed.deliver("v,gone\nx,0\n")
+    leader = mount.table("PRIMARY KEY id", "leader")
+    follower = mount.table("PRIMARY KEY id FROM leader EXPECT v IN allowed", "follower")
+    leader.write("staging/1.csv", "id,v\n" + numbered(300_000))
+    leader.write("staging/2.csv", "id,v\nlast,x\n")
+    allowed.write(path, change)
+    assert follower.text("keys/last/current.csv") == "id,v\nlast,x\n"
