@@ -39,6 +39,7 @@ class Rules(NamedTuple):
     holds_emptying: bool = False
     renames_day: bool = False  # to "due", which the test reads as "day"
     day_type: str = "date"
+    settles: bool = False
     takes_parts: bool = True
     scoped: bool = False  # a snapshot is by `part`
     versions: bool = False
@@ -90,7 +91,7 @@ class Rules(NamedTuple):
             PARTITIONED BY part
             WITH (load = '{load}', {"snapshot_by = 'part'," * self.is_by_part()}
                   {f"keep = '{KEEP_WORD}'," * self.has_keep_word}
-                  {"versions = true," * self.versions}
+                  {"versions = true," * self.versions} {"settle = '1h'," * self.settles}
                   {"directory_marker = '_SUCCESS'," * self.takes_parts}
                   {form} files = '*.csv,*.jsonl,*.xlsx,*.zip,*.tar',
                   soft_delete = '{FLAG if self.soft else ""}',

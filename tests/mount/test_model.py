@@ -109,8 +109,21 @@ class TableLife(RuleBasedStateMachine):
             (self.table / name).mkdir()
             for part in data:
                 self.table.write(f"{name}/{part}", data[part])
+        elif self.model.rules.settles:
+            self.put_in_pieces(name, data)
         else:
             self.table.write(name, data, mode)
+
+    def put_in_pieces(self, name, data):
+        """As behind a file server: the pieces come in any order, and each is closed."""
+        temporary = self.table / "staging/.upload"
+        temporary.touch()
+        for start in reversed(range(0, len(data), len(data) // 3 + 1)):
+            with open(temporary, "r+b") as file:
+                file.seek(start)
+                file.write(data[start:start + len(data) // 3 + 1])
+        remove(self.table / name)
+        temporary.rename(self.table / name)
 
     def check_plan(self, delivery):
         """The newest batch must be the model's plan for `delivery`, in its state so far."""
@@ -206,6 +219,13 @@ class TableLife(RuleBasedStateMachine):
         self.staged.pop(name, None)
         if self.write(f"staging/{name}", file.data, "wb", file.delivery, file):
             self.note_staged(name, file)
+
+    @precondition(lambda self: not self.is_old)
+    @rule(name=NAMES.filter(lambda name: "parts" not in name), header=HEADERS, runs=RUNS)
+    def upload(self, name, header, runs):
+        self.redefine({"settles": True})
+        self.deliver(name, header, runs)
+        self.redefine({"settles": False})
 
     @precondition(lambda self: not self.is_old and not self.has_numbered_table())
     @rule(header=HEADERS, runs=RUNS)
@@ -351,7 +371,7 @@ class TableLife(RuleBasedStateMachine):
         done = upsertfs("repair", damaged, repaired)
         assert done.returncode == (b"lost: " in done.stdout), done.stdout + done.stderr
         assert b"fails its check" not in done.stderr
-        assert not re.search(rb"^t: .* run again", done.stdout, re.MULTILINE)
+        assert b"run again" not in done.stdout
         shutil.rmtree(damaged)
         if done.returncode == 0:
             store.rename(damaged)
