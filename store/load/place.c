@@ -189,7 +189,7 @@ static int remember(struct table_txn *txn, struct load_state *load, struct batch
         inferred->footer = scan->summary.footer_size ? 1 + scan->summary.footer_rows : 0;
     }
     if (!scan->binding.schema->key.count)
-        meta->state.next_ordinal = scan->cleaner.file.ordinal_base + scan->position.lines + 1;
+        meta->state.next_ordinal = scan_next_ordinal(scan);
     if (scan->binding.schema->snapshot) {
         inferred->snapshot_dialect = meta->after.dialect;
         err = meta_blob_put(kv, table->id, buffer_slice(&scan->cleaner.highest),

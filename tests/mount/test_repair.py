@@ -235,3 +235,22 @@ def test_rows_are_rebuilt_though_a_later_part_brought_a_column(tmp_path):
         segment.unlink()
     said, names = repair(mount.store, wanted)
     assert (names, "rebuilt" in said, "lost: " in said) == (["t"], True, False)
+
+
+@pytest.mark.parametrize("release", ["format-1", "format-2"])
+def test_an_append_only_table_of_an_earlier_release_is_rebuilt_and_takes_more(tmp_path, release):
+    thaw(release, tmp_path)
+    mount = Mount(tmp_path)
+    mount.upgrade()
+    mount.compact()
+    rows = mount.run("cat", "raw/current.csv").stdout.decode()
+    for segment in mount.store.glob("segment-*"):
+        segment.unlink()
+    done = upsertfs("repair", mount.store, tmp_path / "repaired")
+    assert (done.returncode, b"raw: its rows and plans were rebuilt" in done.stdout) == (0, True)
+    shutil.rmtree(mount.store)
+    (tmp_path / "repaired").rename(mount.store)
+    with mount:
+        table = Table(mount.root / "raw")
+        table.write("staging/big.csv", "last,row\n", "ab")
+        assert table.text() == rows + "last,row,\n"

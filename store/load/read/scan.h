@@ -129,6 +129,12 @@ int scan_finish_rejects(struct file_scan *scan);
 /* Moves the scan's position past a record. Records must come in the order of the file. */
 void scan_pass_record(struct file_scan *scan, const struct record *record);
 
+/* In an append-only table, the first key after those of the lines that have been read. */
+static inline uint64_t scan_next_ordinal(const struct file_scan *scan)
+{
+    return scan->cleaner.file.ordinal_base + scan->position.lines + 1;
+}
+
 /* Whether the scan can be reused: reading the file for `request` would give the same result. */
 bool scan_fits(const struct file_scan *scan, const struct scan_request *request);
 

@@ -203,8 +203,9 @@ static bool erases_decision(struct row_writer *writer, const struct decision *de
     const struct marks place = marks_place_of(&meta->range);
     const struct marks *marks = erasure_find_marks(writer->erasure, &place);
     const uint64_t first_ordinal = meta->state.next_ordinal - meta->range.before.lines - 1;
-    return (marks &&
-            number_list_has(&marks->places, slice_word(decision->key.data) - first_ordinal)) ||
+    const uint64_t line =
+        meta->range.parts ? slice_word(decision->key.data) - first_ordinal : decision->line;
+    return (marks && number_list_has(&marks->places, line)) ||
            plan_matcher_wants(&writer->matcher, decision);
 }
 

@@ -16,6 +16,8 @@ struct rebuild {
     struct batch batch;
     struct block_index *blocks; /* as the batch before left them */
     uint64_t next_block;
+    /* It may pass the recorded one: earlier releases numbered by rows, and not by lines. */
+    uint64_t next_ordinal;
     struct table_txn txn;
 };
 
@@ -61,6 +63,8 @@ static int run_delivery(struct rebuild *rebuild)
         err = plan_make(&load, &rebuild->txn, true, NULL);
     if (!err)
         err = store_rejects(rebuild, load.scan);
+    if (!err && !load.scan->binding.schema->key.count)
+        rebuild->next_ordinal = scan_next_ordinal(load.scan);
     scan_destroy(load.scan);
     original_release(&original);
     content_reader_release(&content);
@@ -130,6 +134,7 @@ static int run_batch(struct rebuild *rebuild)
 
     int err = batch_load_meta(&before, table->db, table->id, meta->number - 1);
     before.state.next_block = rebuild->next_block;
+    before.state.next_ordinal = max(before.state.next_ordinal, rebuild->next_ordinal);
     /* A file that is read as it was then brings no column, so the table must have them already. */
     if (meta->kind == BATCH_DELIVERY)
         before.state.columns = meta->state.columns;
@@ -153,11 +158,11 @@ static int run_batch(struct rebuild *rebuild)
 }
 
 int rebuild_table(struct repair *repair, const struct version *newest,
-                  const struct number_list *damaged, uint64_t *next_block,
+                  const struct number_list *damaged, struct table_state *state,
                   struct block_index **blocks)
 {
     struct table *table = newest->table;
-    struct rebuild rebuild = {table, damaged, .next_block = *next_block};
+    struct rebuild rebuild = {table, damaged, .next_block = state->next_block};
     int err = 0;
 
     progress_start(&repair->job.progress, "rebuilding", version_number(newest));
@@ -174,7 +179,8 @@ int rebuild_table(struct repair *repair, const struct version *newest,
         block_index_release(rebuild.blocks);
         return err;
     }
-    *next_block = rebuild.next_block;
+    state->next_block = rebuild.next_block;
+    state->next_ordinal = max(state->next_ordinal, rebuild.next_ordinal);
     *blocks = rebuild.blocks;
     return 0;
 }

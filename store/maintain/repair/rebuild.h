@@ -8,12 +8,12 @@
 #include "maintain/repair/repair.h"
 
 /*
- * The table must have all its batches, unexpired. The new blocks have ids from `*next_block` on,
- * and no old one is touched. The rejects of the batches in `damaged` are written too.
- * EUCLEAN if a batch comes out otherwise; the plans up to that one are then not to be used.
+ * The table must have all its batches, unexpired. New blocks and rows take their ids and ordinals
+ * from `state`, and no old block is touched. The rejects of the batches in `damaged` are written
+ * too. EUCLEAN if a batch comes out otherwise; the plans up to that one are then not to be used.
  */
 int rebuild_table(struct repair *repair, const struct version *newest,
-                  const struct number_list *damaged, uint64_t *next_block,
+                  const struct number_list *damaged, struct table_state *state,
                   struct block_index **blocks);
 
 #endif

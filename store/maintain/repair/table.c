@@ -55,8 +55,8 @@ static int try_rebuilding(struct table_mender *mender)
 
     int err = rows_keep_only(table, mender->version->blocks);
     if (!err)
-        err = rebuild_table(mender->repair, mender->version, &mender->batches.plans,
-                            &state->next_block, &blocks);
+        err =
+            rebuild_table(mender->repair, mender->version, &mender->batches.plans, state, &blocks);
     if (err == EUCLEAN) {
         job_report(&mender->repair->job, "%s: %s", slice_escape(slice_of(table->name)).string,
                    error_message());
