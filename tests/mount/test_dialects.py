@@ -76,7 +76,9 @@ def files(draw):
     options = ["quote = '" + quote.replace("'", "''") + "'"]
     options += ["escape = '\\'"] if escape else []
     options += [f"encoding = '{encoding}'"] if encoding else []
-    return rows, ", ".join(options), "a.csv" + suffix, pack(bom + text.encode(codec))
+    content = pack(bom + text.encode(codec))
+    assume(last_line_ends or len(content) % 512)  # else it is held, as perhaps cut
+    return rows, ", ".join(options), "a.csv" + suffix, content
 
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY id", "CREATE TABLE t (id text)"])
