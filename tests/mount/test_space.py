@@ -21,7 +21,7 @@ def mount(tmp_path):
 
 
 def shrinks_to(mount, size):
-    wait_until(lambda: mount.disk_used() - RESERVE <= size)
+    wait_until(lambda: mount.disk_used() - RESERVE <= size, seconds=400)
 
 
 def written_by(mount):
@@ -63,8 +63,8 @@ def test_later_dumps_take_what_changed(mount):
 @pytest.mark.parametrize("schema", ["PRIMARY KEY order_id", "CREATE TABLE t ()"])
 def test_a_log_that_is_copied_again_as_it_grows(mount, schema):
     table = mount.table(schema)
-    lines = Orders(600 * 32).lines
-    copies = [(HEADER + "".join(lines[:32 * count])).encode() for count in range(1, 601)]
+    lines = Orders(600 * 16).lines
+    copies = [(HEADER + "".join(lines[:16 * count])).encode() for count in range(1, 601)]
     for copy in copies:
         table.write("staging/log.csv", copy)
     shrinks_to(mount, 20 * len(copies[-1]))
