@@ -254,3 +254,22 @@ def test_an_append_only_table_of_an_earlier_release_is_rebuilt_and_takes_more(tm
         table = Table(mount.root / "raw")
         table.write("staging/big.csv", "last,row\n", "ab")
         assert table.text() == rows + "last,row,\n"
+
+
+def test_a_file_that_an_undo_delivered_again_expires_with_the_record_of_its_definition(tmp_path):
+    thaw("format-2", tmp_path)  # which has no mirrors
+    with Mount(tmp_path) as mount:
+        table = mount.table("PRIMARY KEY id", "replayed")
+        for number in range(2, 40):
+            table.deliver(f"id\n{number}\n", f"staging/number-{number}.csv")
+        table.command("undo 2")
+    mount.compact()
+    whole = (mount.store / "data.mdb").read_bytes()
+    pages = [start for start in range(0, len(whole), PAGE)
+             if b"staging/number-2.csv" in whole[start:start + PAGE]]
+    wanted = read_views(mount.store, ["replayed"])
+    reports = []
+    for start in pages:
+        (mount.store / "data.mdb").write_bytes(whole[:start] + bytes(PAGE) + whole[start + PAGE:])
+        reports.append(repair(mount.store, wanted)[0])
+    assert any("lost: replayed: batch 2's line" in said for said in reports)

@@ -16,6 +16,7 @@ struct batch_mender {
     uint64_t definition_id;
     struct number_list hashes; /* of the checkpoints of lost batches */
     uint64_t newest;
+    uint64_t last_stand_in;
 };
 
 static int store_batch(struct kv *kv, void *context)
@@ -69,7 +70,7 @@ static void stand_in(struct batch_mender *mender, uint64_t number)
     batch->file = slice_of("repair");
     batch->user = batch->checkpoint_path = (struct slice){0};
     batch->message = slice_of("the record of this batch was lost");
-    mender->damage->last_lost = number;
+    mender->damage->last_lost = mender->last_stand_in = number;
     repair_lose(mender->repair, mender->table, "batch %" PRIu64 "'s line of audit.csv", number);
 }
 
@@ -99,6 +100,11 @@ static int mend_details(struct batch_mender *mender, bool *is_changed)
         meta->range = (struct input_range){.parts = meta->range.parts};
         *is_changed = true;
     }
+
+    /* A file that an undo delivered again is read by the records from its first delivery on. */
+    if (is_kept && batch_is_applied_delivery(meta) && mender->last_stand_in &&
+        batch_read_as(meta) - 1 <= mender->last_stand_in)
+        mender->damage->last_lost = meta->number;
 
     const int err = !is_kept ? 0 : may_lack_decisions(mender) ? EUCLEAN : verify(mender);
     if (err != EUCLEAN)
